@@ -1,0 +1,61 @@
+// The code that a recording ran: its binaries, and where they lay in each process over time.
+// Any thread may call these functions. What they return lives as long as the image.
+#pragma once
+
+#include "decode/image/binary.h"
+
+typedef struct {
+    char **binaries; // --binary; NULL-terminated, or NULL
+    char **memories; // --memory FILE@ADDRESS; likewise
+    char *symfs, *buildid_dir;
+} ImageOptions;
+
+typedef struct Image Image;
+
+// Opens only the files that the options name. The recording must outlive the image.
+Image *image_new(const Recording *recording, const ImageOptions *options, GError **error);
+void image_free(Image *image);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Image, image_free)
+
+// Ids are dense and include UNMAPPED_BINARY.
+size_t image_binary_count(const Image *image);
+Binary *image_binary(const Image *image, BinaryId id);
+
+// Adds what went wrong so far in finding code, such as a wrong build id or an unused --binary.
+void image_add_notes(const Image *image, Notes *notes);
+
+// A process's address space, with the kernel's, for as long as nothing in it is replaced. Clocks in a trace
+// are coarse, so a layout also holds the mappings that are only added during that time.
+typedef struct Layout Layout;
+
+// Never NULL. At NO_TIME it is the process's last layout. For pid NO_ID it holds the mappings on which all
+// processes that use an address agree.
+const Layout *image_layout(Image *image, int32_t pid, uint64_t time);
+
+// When the process's next layout takes over, or END_OF_TIME.
+uint64_t layout_until(const Layout *layout);
+// Counts the process's execs so far.
+uint32_t layout_generation(const Layout *layout);
+
+// Run-time addresses in [start, end) are the places of `binary` at address - bias.
+typedef struct {
+    uint64_t start, end, bias;
+    BinaryId binary;
+} Region;
+
+// Between mappings it gives the hole, as UNMAPPED_BINARY with no bias.
+Region layout_region(const Layout *layout, uint64_t address);
+Place layout_place(const Layout *layout, uint64_t address);
+
+// The entry of the function that holds `place`. Where no function is known, all of a binary's code counts
+// as one, whose entry is image_unknown_function().
+Place image_function_entry(const Image *image, Place place);
+
+static inline Place image_unknown_function(BinaryId binary)
+{
+    return place_make(binary, UINT64_MAX);
+}
+
+// For people, never NULL: the display name of the function that holds `place`; "libc.so.6+0x2a1b0" for one
+// without a symbol; "[libc.so.6]" for image_unknown_function(); "[unknown]" outside all mappings.
+const char *image_function_name(const Image *image, Place place);

@@ -1,0 +1,29 @@
+// A place is an address in a binary, the same in every process wherever the binary was loaded.
+// The address is the ELF's own (link-time) one, or a file offset if the binary is missing.
+#pragma once
+
+#include <stdint.h>
+
+// Adding a byte count to a place gives the place that many bytes on.
+typedef uint64_t Place;
+typedef uint16_t BinaryId;
+
+#define NO_PLACE UINT64_C(0)
+#define UNMAPPED_BINARY 0 // holds, at their run-time addresses, the places that no mapping covers
+#define PLACE_ADDRESS_BITS 48
+
+static inline Place place_make(BinaryId binary, uint64_t address)
+{
+    return (uint64_t)binary << PLACE_ADDRESS_BITS | (address & ((UINT64_C(1) << PLACE_ADDRESS_BITS) - 1));
+}
+
+static inline BinaryId place_binary(Place place)
+{
+    return (BinaryId)(place >> PLACE_ADDRESS_BITS);
+}
+
+// Sign-extended, as x86-64 addresses are.
+static inline uint64_t place_address(Place place)
+{
+    return (uint64_t)((int64_t)(place << (64 - PLACE_ADDRESS_BITS)) >> (64 - PLACE_ADDRESS_BITS));
+}

@@ -1,0 +1,176 @@
+// What a trace file holds, whatever its format. A recording never changes once open, so any thread may
+// read it. Its strings and bytes live as long as it does. Times are perf's, in nanoseconds.
+#pragma once
+
+#include "decode/error.h"
+#include "decode/input/tsc.h"
+#include "decode/notes.h"
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#define NO_ID (-1)          // a pid, tid or CPU that is not known
+#define NO_TIME UINT64_C(0) // also the time of what precedes the recording
+#define END_OF_TIME UINT64_MAX
+
+typedef enum {
+    FORMAT_PERF_DATA,
+    FORMAT_PERF_SCRIPT,
+    FORMAT_LLDB_BUNDLE,
+    FORMAT_RAW,
+} RecordingFormat;
+
+typedef struct {
+    uint8_t size; // 0 when there is none. Older files pad a shorter id with zeros to 20 bytes.
+    uint8_t bytes[20];
+} BuildId;
+
+typedef struct {
+    bool known; // an Intel CPU of this family, model and stepping
+    uint16_t family;
+    uint8_t model, stepping;
+} CpuModel;
+
+typedef struct {
+    const char *name;
+    bool is_pt;
+    bool has_branches, has_callchain;
+    bool branches_are_stack; // call-stack LBR: the entries are open calls, not a history
+    bool branches_filtered;  // only some kinds of branch were kept, so no ranges lie between them
+    uint64_t samples, branch_entries;
+} Event;
+
+typedef enum {
+    TASK_MAP,
+    TASK_RENAME,
+    TASK_EXEC, // also renames
+    TASK_FORK,
+    TASK_EXIT,
+} TaskChangeKind;
+
+typedef struct {
+    uint64_t time;
+    TaskChangeKind kind;
+    int32_t pid, tid;               // pid NO_ID: the kernel's mapping, or one that holds for every process
+    int32_t parent_pid, parent_tid; // TASK_FORK
+    bool synthesized;               // TASK_FORK: of a task that ran already, so no mappings are inherited
+    const char *name;               // the new name, or the mapped path as recorded
+
+    // TASK_MAP. Only executable mappings are listed.
+    uint64_t start, size, file_offset;
+    bool is_kernel;
+    bool is_whole_module; // `start` is where the file's lowest segment lies; size and offset are unknown
+    const char *copy;     // where the recording keeps a copy of the file, or NULL
+    BuildId build_id;     // from the record, or else from the file's table
+} TaskChange;
+
+typedef enum {
+    SWITCH_IN,
+    SWITCH_OUT,
+    SWITCH_TRACE_START, // the task was running on the CPU when tracing started there
+} SwitchKind;
+
+typedef struct {
+    uint64_t time;
+    int32_t cpu, pid, tid;
+    int32_t other_pid, other_tid; // the task before or after, where the record names it
+    SwitchKind kind;
+    bool preempted;
+} Switch;
+
+typedef struct {
+    TscClock clock;
+    CpuModel cpu;
+    bool has_flow; // false when branch packets were off: only time and PTWRITEs can be read
+    bool has_tsc, has_mtc, has_cyc;
+    bool traces_kernel;
+    uint8_t mtc_period;                      // an MTC every 2^n crystal ticks
+    uint32_t ctc_numerator, ctc_denominator; // TSC ticks per crystal tick; 0 when unknown
+    uint8_t nominal_ratio;                   // the bus ratio at which a cycle is a TSC tick; 0 when unknown
+    const char *address_filter;              // as recorded, or NULL
+} PtConfig;
+
+typedef struct {
+    const uint8_t *bytes;
+    uint64_t size;          // not 0
+    uint64_t offset;        // in the stream: the sum of the sizes before it
+    uint64_t reference_tsc; // a full TSC value near the piece's time, or 0
+    bool after_loss;        // trace was lost before it. Otherwise it goes on, perhaps within a packet.
+} PtPiece;
+
+// One trace buffer's bytes in order, with padding and snapshot overlaps removed.
+typedef struct {
+    int32_t cpu;      // NO_ID for a per-thread buffer or raw PT
+    int32_t pid, tid; // a per-thread buffer's owner, else NO_ID
+    GArray *pieces;   // PtPiece
+    uint64_t size;
+} PtStream;
+
+// Where a sample lies, with what selections test.
+typedef struct {
+    uint64_t time;
+    uint64_t location; // for the reader that made it
+    int32_t pid, tid, cpu;
+    uint32_t event; // index into `events`
+} SampleRef;
+
+typedef struct {
+    uint64_t from, to;
+    uint16_t cycles; // since the entry before; 0 when not recorded
+    bool mispredicted, predicted, in_transaction, aborted;
+} BranchEntry;
+
+// A buffer to read samples into, one after the other. Start with all zeros.
+typedef struct {
+    uint64_t ip;     // 0 when not recorded
+    uint64_t repeat; // how many identical samples it stands for
+    uint64_t period;
+    uint64_t *frames; // leaf first, then return addresses; no context markers
+    size_t frame_count;
+    BranchEntry *branches; // newest first; no all-zero entries
+    size_t branch_count;
+    size_t frame_capacity, branch_capacity;
+} Sample;
+
+void sample_clear(Sample *sample);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Sample, sample_clear)
+
+typedef struct RecordingStorage RecordingStorage;
+
+typedef struct {
+    RecordingFormat format;
+    const char *path;
+    const char *folder; // the one that holds the trace; NULL for standard input
+    GPtrArray *files;   // const char *: every file that was read
+    uint64_t size;      // bytes in them
+    bool is_x86;        // also when the file does not say
+    const char *arch, *host, *kernel_release, *perf_version, *cpu_name, *command_line; // each may be NULL
+    const char *kcore_dir;                                                             // or NULL
+
+    GArray *events;   // Event
+    GArray *changes;  // TaskChange, by time; ties keep the file's order
+    GArray *switches; // Switch, likewise
+    GArray *samples;  // SampleRef, likewise
+    bool samples_have_pid, samples_have_tid, samples_have_cpu, samples_have_time;
+    bool frames_may_be_offsets;    // text in which user frames may be file offsets, as perf 6.1 prints them
+    uint64_t start_time, end_time; // of all timed records; NO_TIME when there is none
+
+    PtConfig pt;
+    GArray *streams; // PtStream; empty without PT
+
+    Notes *notes;
+    RecordingStorage *storage;
+} Recording;
+
+// Recognises the format by content. "-" is standard input.
+Recording *recording_open(const char *path, GError **error);
+void recording_free(Recording *recording);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Recording, recording_free)
+
+// "perf.data", "perf-script", "lldb-bundle" or "raw".
+const char *recording_format_name(RecordingFormat format);
+
+void recording_read_sample(const Recording *recording, const SampleRef *ref, Sample *sample);
+
+// The time at which to look up a sample's mappings. In text without times, the order of the lines stands in.
+uint64_t recording_sample_map_time(const Recording *recording, const SampleRef *ref);
