@@ -1,0 +1,16 @@
+// Why a stretch of flow is not known.
+#pragma once
+
+typedef enum {
+    GAP_MISSING_CODE,   // the binary is missing, or nothing is mapped there
+    GAP_OVERFLOW,       // the CPU dropped packets
+    GAP_LOST_TRACE,     // the kernel or perf dropped part of the buffer
+    GAP_BAD_PACKET,     // bytes that are no packet
+    GAP_WRONG_CODE,     // the code's bytes do not fit the packets
+    GAP_UNKNOWN_RETURN, // a compressed return whose call lies in an earlier gap
+    GAP_OVERSIZED,      // more trace between two PSBs than ptview decodes
+    GAP_CAUSE_COUNT,
+} GapCause;
+
+// A few words for people, such as "missing code".
+const char *gap_cause_name(GapCause cause);

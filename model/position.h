@@ -1,0 +1,21 @@
+// Names one instruction of a trace without counting those before it.
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+typedef struct {
+    uint64_t offset; // of the PSB block in its stream
+    uint32_t stream;
+    uint32_t span; // within the block
+    uint32_t step; // instructions before it in the span
+} Position;
+
+// The text is STREAM.OFFSET.SPAN.STEP, the offset in hex. The caller frees it.
+char *position_format(Position position);
+bool position_parse(const char *text, Position *position);
+
+static inline bool position_in_same_span(Position a, Position b)
+{
+    return a.stream == b.stream && a.offset == b.offset && a.span == b.span;
+}

@@ -1,0 +1,70 @@
+// Calling contexts. A context is (parent, call site, callee); names, inlined frames and recursion
+// compression are applied on output. Both unwinders fill such trees.
+#pragma once
+
+#include "decode/image/place.h"
+
+#include <glib.h>
+#include <stdbool.h>
+
+typedef uint32_t ContextId;
+
+#define ROOT_CONTEXT 0 // the empty stack: it is no frame, and its own parent
+
+typedef enum {
+    FRAME_CALL,
+    FRAME_TAIL_CALL, // the parent jumped here and has left the real stack
+    FRAME_UNCALLED,  // its caller is not known, so it has no site
+    FRAME_SYSTEM_CALL,
+    FRAME_INTERRUPT, // a signal or interrupt handler; the site is the instruction that had to wait
+    FRAME_GAP,       // stands for unknown frames and has no callee. Its name is "[gap]".
+    FRAME_FOLDED,    // stands for the middle of a long chain of tail calls. Its name is "[tail calls]".
+} FrameKind;
+
+enum {
+    CONTEXT_STUB = 1,      // a PLT stub or thunk: show no frame, and give its weight to the parent
+    CONTEXT_RESOLVER = 2,  // the dynamic linker's resolver, which gives way to the function that it finds
+    CONTEXT_INDIRECT = 4,  // a tail call through a pointer
+    CONTEXT_RETURNED = 8,  // a signal handler's return trampoline
+    CONTEXT_ADOPTIVE = 16, // was entered unseen, and got its parent only when it returned
+};
+
+typedef struct {
+    Place site;   // the instruction in the parent that led here, or NO_PLACE
+    Place callee; // the entry of the frame's function; image_function_name() names it
+    ContextId parent;
+    uint32_t depth;      // 1 for an outermost frame. Valid once the tree is sealed.
+    uint8_t kind;        // FrameKind
+    uint8_t flags;       // CONTEXT_*
+    uint8_t site_length; // control comes back at site + site_length
+} Context;
+
+// A parent may have a higher id than its child, and two contexts may stand for the same stack, as callers
+// are found late. Stacks can be very deep: walk them with loops.
+typedef struct {
+    Context *contexts;
+    uint32_t count;
+
+    uint32_t capacity, slot_mask;
+    ContextId *slots;
+} ContextTree;
+
+ContextTree *context_tree_new(void);
+void context_tree_free(ContextTree *tree);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(ContextTree, context_tree_free)
+
+// Leaves only the root.
+void context_tree_clear(ContextTree *tree);
+
+// The context equal to `wanted`, which is added if it is new. Adding may move `contexts`.
+ContextId context_tree_intern(ContextTree *tree, const Context *wanted);
+// The same without adding; ROOT_CONTEXT when there is none.
+ContextId context_tree_find(const ContextTree *tree, const Context *wanted);
+// Adds a context that no search finds, so its parent and site may still be changed.
+ContextId context_tree_add_unique(ContextTree *tree, const Context *context);
+
+// Sets the depths. From then on the tree is only read, by any thread.
+void context_tree_seal(ContextTree *tree);
+
+// The ids of a sealed tree, every parent before its children. The caller frees them.
+ContextId *context_tree_order(const ContextTree *tree);
