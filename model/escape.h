@@ -1,0 +1,17 @@
+// Keeps text from a trace text. It may hold any bytes: control characters, and sequences that are not UTF-8.
+#pragma once
+
+#include <glib.h>
+
+// For the terminal: each byte of what is not a printable character becomes \xHH.
+void escape_append(GString *out, const char *text);
+// The same as a new string, which the caller frees.
+char *escape_text(const char *text);
+// The same, and each of the ASCII characters in `reserved` too.
+void escape_append_reserving(GString *out, const char *text, const char *reserved);
+
+// A JSON string with its quotes, or null for NULL. Bytes that are not UTF-8 become U+FFFD.
+void escape_append_json(GString *out, const char *text);
+
+// The terminal columns that escaped text takes.
+size_t escape_width(const char *escaped);
