@@ -1,0 +1,227 @@
+"""Recordings of real programs with their true answers, and a way to run ptview on them.
+
+    from tests.support import recordings
+    from tests.support.recordings import ptview, ptview_json
+
+    recording = recordings.named("per-cpu")     # one of NAMED, or:
+    program = recordings.build("workers.c", compiler="clang-19", flags=recordings.PROBES)
+    recording = recordings.record(program, arguments=[50], trace="thread", psb_period=256)
+
+    rows = ptview_json("threads", recording.data)
+    assert rows[0]["instructions"] == recording.threads[0].instructions
+
+`make recorder` builds the recorder. Results are cached in build/recordings and shared by all tests, so
+never change them. Recordings of one program with the same arguments are made from the same run.
+
+`python3 -m tests.support.recordings NAME` prints the folder of a named recording. It holds `perf.data`,
+a link `program`, and for each traced CPU or thread the bare packets, as `stream-N.pt`.
+"""
+import array
+import collections
+import fcntl
+import functools
+import hashlib
+import json
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[2]
+PTVIEW = ROOT / os.environ.get("PTVIEW_BUILD", "build/default") / "ptview"
+PROGRAMS = ROOT / "tests/programs"
+PLUGIN = ROOT / "build/recorder/plugin.so"
+ENCODER = ROOT / "build/recorder/encode"
+CACHE = ROOT / "build/recordings"
+TIMEOUT_SECONDS = 300
+
+# Flags for build().
+PLAIN = ("-O1", "-g")
+STATIC = (*PLAIN, "-static")
+PROBES = ("-O2", "-g", "-fpseudo-probe-for-profiling", "-fno-omit-frame-pointer", "-fuse-ld=lld")
+
+Thread = collections.namedtuple("Thread", "pid tid comm executions instructions samples")
+Execution = collections.namedtuple("Execution", "cpu pid tid start_ns end_ns instructions")
+Invocation = collections.namedtuple("Invocation", "tid function start_ns duration_ns instructions")
+# `entry` is how the function was reached from `parent`: "root", "call" or "jump". `function` is the
+# symbol, or "?". `sampled` counts instructions in LBR ranges, or samples where there are no ranges.
+Context = collections.namedtuple("Context", "parent tid entry function in_program calls instructions sampled")
+
+
+def ptview(*arguments, status=0, **options):
+    """Runs ptview and returns the finished process. Any exit status but `status` (None for any) fails."""
+    command = [str(word) for word in (PTVIEW, *arguments)]
+    options = {"text": True, "timeout": TIMEOUT_SECONDS, **options}
+    process = subprocess.run(command, capture_output=True, **options)
+    if status is not None and process.returncode != status:
+        raise AssertionError(f"{' '.join(command)}\nexited with {process.returncode}:\n{process.stderr}")
+    return process
+
+
+def ptview_json(*arguments):
+    return json.loads(ptview(*arguments, "--json").stdout)
+
+
+class Recording:
+    """A perf.data file (`data`) of a run of `program`, and what truly happened in it."""
+
+    def __init__(self, folder):
+        self.folder = folder
+        self.data = folder / "perf.data"
+        self.program = (folder / "program").resolve()
+
+    def _table(self, name, row_type):
+        with open(self.folder / f"{name}.jsonl") as rows:
+            return [row_type(*json.loads(row)) for row in rows]
+
+    @functools.cached_property
+    def threads(self):
+        """By pid and tid. The first pid is 4000, and each further copy of the run starts 100 higher."""
+        return sorted(self._table("threads", Thread))
+
+    @functools.cached_property
+    def executions(self):
+        """By start. The times are those of the switch records."""
+        return sorted(self._table("executions", Execution), key=lambda row: (row.start_ns, row.cpu))
+
+    @functools.cached_property
+    def contexts(self):
+        """The tree of true stacks. `parent` is an index into this list, or None."""
+        return self._table("contexts", Context)
+
+    @functools.cached_property
+    def calls(self):
+        """How often each symbol was entered at its start, by a call or a jump."""
+        counts = collections.Counter()
+        for context in self.contexts:
+            counts[context.function] += context.calls
+        return counts
+
+    def invocations(self, function):
+        """Each call of `function` that returned, by time."""
+        rows = [row for row in self._table("invocations", Invocation) if row.function == function]
+        return sorted(rows, key=lambda row: row.start_ns)
+
+    def addresses(self, tid):
+        """The address of each instruction that the thread ran."""
+        return array.array("Q", (self.folder / f"addresses-{tid}.bin").read_bytes()).tolist()
+
+    def stacks(self, tid=None, weight="instructions"):
+        """{(root, ..., leaf): weight} over the program's own symbols, without inlined functions.
+
+        Work in a library counts for its caller, and a function that is jumped to lies under the one that
+        jumped. `weight` may also be "sampled" or "calls".
+        """
+        paths, weights = [], collections.Counter()
+        for context in self.contexts:
+            path = () if context.parent is None else paths[context.parent]
+            paths.append((*path, context.function) if context.in_program else path)
+            if tid in (None, context.tid):
+                weights[paths[-1]] += getattr(context, weight)
+        return +weights
+
+
+@functools.cache
+def _digest(path):
+    return hashlib.sha256(path.read_bytes()).hexdigest()
+
+
+def _cached(name, inputs, fill):
+    """The folder that `fill` makes from `inputs`. Of several callers at once, one fills it."""
+    folder = CACHE / f"{name}-{hashlib.sha256(repr(inputs).encode()).hexdigest()[:12]}"
+    CACHE.mkdir(parents=True, exist_ok=True)
+    with open(f"{folder}.lock", "w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not (folder / ".complete").exists():
+            shutil.rmtree(folder, ignore_errors=True)
+            folder.mkdir()
+            fill(folder)
+            (folder / ".complete").touch()
+    return folder
+
+
+def build(*sources, compiler="gcc", flags=PLAIN):
+    """Compiles sources of tests/programs (or absolute paths) into a program named after the first."""
+    paths = [PROGRAMS / source for source in sources]
+    name = paths[0].stem
+
+    def fill(folder):
+        subprocess.run([compiler, "-D_GNU_SOURCE", "-pthread", "-Wl,--build-id", *paths, *flags,
+                        "-o", folder / name], check=True)
+
+    return _cached(name, (paths, [_digest(path) for path in paths], compiler, tuple(flags)), fill) / name
+
+
+def emulate(program, arguments, folder, status=0):
+    """Runs the program under qemu, which logs to `folder` what it does."""
+    command = [shutil.which("qemu-x86_64"), "-plugin", f"{PLUGIN},folder={folder}", program, *arguments]
+    process = subprocess.run(["prlimit", "--core=0", *command], stdin=subprocess.DEVNULL, capture_output=True,
+                             text=True, cwd=folder, env={"PATH": os.defpath}, timeout=TIMEOUT_SECONDS)
+    if process.returncode != status:
+        raise RuntimeError(f"{program} exited with {process.returncode}:\n{process.stderr}")
+
+
+def encode(run, folder, **options):
+    """Writes a recording of the run that emulate() logged. record() describes the options."""
+    words = [f"--{name.replace('_', '-')}" + ("" if value is True else f"={value}")
+             for name, value in options.items() if value is not False]
+    subprocess.run([ENCODER, *words, run, folder], check=True)
+
+
+def record(program, arguments=(), status=0, **options):
+    """Records `program`, which must end with `status` (minus the signal for a crash).
+
+    The options are those of `build/recorder/encode --help`, with `_` for `-`. The main ones:
+
+    trace       "cpu" (default): per-CPU PT, on only while the program runs, with a TSC before each switch in
+                "system": per-CPU PT that stays on, so that only MTC packets date a switch
+                "thread": per-thread PT. "none": no PT; the default with `samples`
+    switches    "task" (SWITCH), "cpu-wide" (SWITCH_CPU_WIDE) or "none"; by default as perf would choose
+    samples     "lbr", "hybrid" (LBR and call chain) or "callchain", about every `sample_period` instructions
+    timing      "mtc" (default), "tsc" or "none"
+    processes   copies of the run, side by side and at different addresses (1)
+    cpus (3), time_slice (10000 instructions), psb_period (4096 bytes), seed (1), no_return_compression
+    """
+    if not ENCODER.exists():
+        raise RuntimeError("the recorder is not built: run `make recorder`")
+    program, arguments = Path(program), [str(argument) for argument in arguments]
+    run = _cached(f"{program.name}-run", (program, _digest(program), arguments, status, _digest(PLUGIN)),
+                  lambda folder: emulate(program, arguments, folder, status))
+
+    def fill(folder):
+        encode(run, folder, **{"details": True, **options})
+        (folder / "program").symlink_to(program)
+
+    return Recording(_cached(f"{program.name}-recording", (run, sorted(options.items()), _digest(ENCODER)), fill))
+
+
+# Recordings of workers.c: how it is built, and how it is recorded.
+_CLANG = {"compiler": "clang-19", "flags": PROBES}
+NAMED = {
+    "per-cpu": ({}, {"processes": 2}),
+    "system-wide": (_CLANG, {"trace": "system", "processes": 2}),
+    "per-thread": ({}, {"trace": "thread"}),
+    "static": ({"flags": STATIC}, {}),
+    "static-per-thread": ({"flags": STATIC}, {"trace": "thread"}),
+    "probes": (_CLANG, {}),
+    "lbr": (_CLANG, {"samples": "lbr"}),
+    "hybrid": (_CLANG, {"samples": "hybrid", "processes": 2}),
+    "callchain": ({}, {"samples": "callchain"}),
+}
+
+
+def named(name, **changes):
+    """One of NAMED, with any of record()'s options changed."""
+    how_built, options = NAMED[name]
+    return record(build("workers.c", **how_built), **{**options, **changes})
+
+
+def main(name, *changes):
+    print(named(name, **dict(change.split("=") if "=" in change else (change, True) for change in changes)).folder)
+
+
+if __name__ == "__main__":
+    if len(sys.argv) < 2 or sys.argv[1] not in NAMED:
+        sys.exit(f"usage: python3 -m tests.support.recordings {'|'.join(NAMED)} [OPTION[=VALUE]]...")
+    main(*sys.argv[1:])
