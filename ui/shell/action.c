@@ -1,0 +1,121 @@
+#include "ui/shell/action.h"
+
+#include <glib.h>
+
+static const Binding bindings[] = {
+    {VIEW_THREADS, ACTION_OPEN, "Enter", "flow", "Open the thread or execution in Flow"},
+    {VIEW_THREADS, ACTION_SELECT, "Space", "select", "Select or deselect the thread, CPU or execution"},
+    {VIEW_THREADS, ACTION_SELECT_RANGE, "r", "range", "Start a time range at the cursor, or end it"},
+    {VIEW_THREADS, ACTION_ZOOM_IN, "+ =", "zoom", "Zoom in on the time cursor"},
+    {VIEW_THREADS, ACTION_ZOOM_OUT, "- _", "zoom", "Zoom out"},
+    {VIEW_THREADS, ACTION_NEXT_MODE, "v", "lanes", "Show lanes by thread or by CPU"},
+    {VIEW_THREADS, ACTION_LEFT, "Left h", "time", "Move the time cursor back"},
+    {VIEW_THREADS, ACTION_RIGHT, "Right l", "time", "Move the time cursor on"},
+    {VIEW_THREADS, ACTION_PAN_LEFT, "H <", "pan", "Pan back"},
+    {VIEW_THREADS, ACTION_PAN_RIGHT, "L >", "pan", "Pan on"},
+    {VIEW_THREADS, ACTION_PREVIOUS_EXECUTION, "[", "execution", "Go to the lane's previous execution"},
+    {VIEW_THREADS, ACTION_NEXT_EXECUTION, "]", "execution", "Go to the lane's next execution"},
+    {VIEW_THREADS, ACTION_NEXT_PANE, "Tab", "pane", "Move between the lanes and the list"},
+    {VIEW_THREADS, ACTION_ZOOM_FIT, "0", NULL, "Zoom to the selected time, or to the whole trace"},
+    {VIEW_THREADS, ACTION_TYPE_RANGE, "R", NULL, "Type a time range"},
+    {VIEW_THREADS, ACTION_GO_TO_TIME, "t", NULL, "Go to a time"},
+    {VIEW_THREADS, ACTION_ALL_TASKS, "a", NULL, "Show or hide the tasks that were not traced"},
+
+    {VIEW_FLOW, ACTION_UP, "Up k", "step", "Step back, into calls"},
+    {VIEW_FLOW, ACTION_DOWN, "Down j", "step", "Step on, into calls"},
+    {VIEW_FLOW, ACTION_STEP_OVER, "o", "over", "Step on, over calls"},
+    {VIEW_FLOW, ACTION_STEP_BACK_OVER, "O", "over", "Step back, over calls"},
+    {VIEW_FLOW, ACTION_STEP_OUT, "u", "out", "Go on to where the function returns"},
+    {VIEW_FLOW, ACTION_STEP_BACK_OUT, "U", "out", "Go back to where the function was called"},
+    {VIEW_FLOW, ACTION_NEXT_MODE, "v", "detail", "Step by instruction, source line or call"},
+    {VIEW_FLOW, ACTION_PREVIOUS_EXECUTION, "[", "execution", "Go to the previous execution or sample"},
+    {VIEW_FLOW, ACTION_NEXT_EXECUTION, "]", "execution", "Go to the next execution or sample"},
+    {VIEW_FLOW, ACTION_SELECT, "Space", "select", "Select or deselect the context at the cursor"},
+    {VIEW_FLOW, ACTION_PREVIOUS_THREAD, "{", "thread", "Go to the previous thread"},
+    {VIEW_FLOW, ACTION_NEXT_THREAD, "}", "thread", "Go to the next thread"},
+    {VIEW_FLOW, ACTION_FOLD_LOOPS, "f", "fold", "Fold or unfold loops"},
+    {VIEW_FLOW, ACTION_FIRST, "Home g", NULL, "Go to the thread's first instruction"},
+    {VIEW_FLOW, ACTION_LAST, "End G", NULL, "Go to the thread's last instruction"},
+    {VIEW_FLOW, ACTION_NEXT_GAP, "p", NULL, "Go to the next gap"},
+    {VIEW_FLOW, ACTION_PREVIOUS_GAP, "P", NULL, "Go to the previous gap"},
+    {VIEW_FLOW, ACTION_GO_TO_TIME, "t", NULL, "Go to a time"},
+    {VIEW_FLOW, ACTION_SET_MARK, "m", NULL, "Set a mark, named by the next key"},
+    {VIEW_FLOW, ACTION_GO_TO_MARK, "'", NULL, "Go to a mark"},
+    {VIEW_FLOW, ACTION_NEXT_PANE, "Tab", NULL, "Move between the flow and the stack"},
+
+    {VIEW_CONTEXTS, ACTION_SELECT, "Space", "mark", "Mark the context for the selection, or unmark it"},
+    {VIEW_CONTEXTS, ACTION_NEXT_MODE, "v", "layout", "Show top-down, bottom-up or the flame graph"},
+    {VIEW_CONTEXTS, ACTION_FILTER, "f", "filter", "Keep only the stacks that hold a name"},
+    {VIEW_CONTEXTS, ACTION_OPEN, "Enter", "open", "Expand or collapse; in the flame graph, zoom in"},
+    {VIEW_CONTEXTS, ACTION_OPEN_COUNTERS, "p", "counters", "Open the function in Counters"},
+    {VIEW_CONTEXTS, ACTION_OPEN_CALLS, "d", "calls", "Open the function in Calls"},
+    {VIEW_CONTEXTS, ACTION_LEFT, "Left h", NULL, "Collapse, or go to the parent"},
+    {VIEW_CONTEXTS, ACTION_RIGHT, "Right l", NULL, "Expand, or go to the first child"},
+    {VIEW_CONTEXTS, ACTION_EXPAND_ALL, "+ = *", "all", "Expand everything below the cursor"},
+    {VIEW_CONTEXTS, ACTION_COLLAPSE_ALL, "- _", "all", "Collapse everything below the cursor"},
+
+    {VIEW_INFO, ACTION_UP, "Up k", "move", "Move up"},
+    {VIEW_INFO, ACTION_DOWN, "Down j", "move", "Move down"},
+    {VIEW_INFO, ACTION_OPEN, "Enter", "details", "Show or hide where a binary was looked for"},
+
+    {EVERY_VIEW, ACTION_SHOW_THREADS, "1", NULL, "Threads: who ran where and when"},
+    {EVERY_VIEW, ACTION_SHOW_FLOW, "2", NULL, "Flow: what ran, and how it got there"},
+    {EVERY_VIEW, ACTION_SHOW_CONTEXTS, "3", NULL, "Contexts: where the work went"},
+    {EVERY_VIEW, ACTION_SHOW_COUNTERS, "4", NULL, "Counters: how often each block ran"},
+    {EVERY_VIEW, ACTION_SHOW_CALLS, "5", NULL, "Calls: which call was slow, and why"},
+    {EVERY_VIEW, ACTION_SHOW_INFO, "6", NULL, "Info: what is missing, and how to mend it"},
+    {EVERY_VIEW, ACTION_UP, "Up k", NULL, "Move up"},
+    {EVERY_VIEW, ACTION_DOWN, "Down j", NULL, "Move down"},
+    {EVERY_VIEW, ACTION_LEFT, "Left h", NULL, "Move left"},
+    {EVERY_VIEW, ACTION_RIGHT, "Right l", NULL, "Move right"},
+    {EVERY_VIEW, ACTION_PAGE_UP, "PgUp Ctrl-B", NULL, "Move a page up"},
+    {EVERY_VIEW, ACTION_PAGE_DOWN, "PgDn Ctrl-F", NULL, "Move a page down"},
+    {EVERY_VIEW, ACTION_HALF_PAGE_UP, "Ctrl-U", NULL, "Move half a page up"},
+    {EVERY_VIEW, ACTION_HALF_PAGE_DOWN, "Ctrl-D", NULL, "Move half a page down"},
+    {EVERY_VIEW, ACTION_FIRST, "Home g", NULL, "Go to the first row"},
+    {EVERY_VIEW, ACTION_LAST, "End G", NULL, "Go to the last row"},
+    {EVERY_VIEW, ACTION_OPEN, "Enter", NULL, "Open what is under the cursor"},
+    {EVERY_VIEW, ACTION_BACK, "Esc Backspace", "back", "Go back"},
+    {EVERY_VIEW, ACTION_SEARCH, "/", "search", "Search"},
+    {EVERY_VIEW, ACTION_SEARCH_NEXT, "n", NULL, "Go to the next match"},
+    {EVERY_VIEW, ACTION_SEARCH_PREVIOUS, "N", NULL, "Go to the previous match"},
+    {EVERY_VIEW, ACTION_CLEAR_SELECTION, "c", "clear", "Clear the selection, or a part of it"},
+    {EVERY_VIEW, ACTION_CHOOSE_EVENT, "e", NULL, "Choose the event to look at"},
+    {EVERY_VIEW, ACTION_EXPORT, "x", "export", "Export the selection"},
+    {EVERY_VIEW, ACTION_HELP, "? F1", "help", "Show the keys"},
+    {EVERY_VIEW, ACTION_REDRAW, "Ctrl-L", NULL, "Redraw the screen"},
+    {EVERY_VIEW, ACTION_SUSPEND, "Ctrl-Z", NULL, "Suspend"},
+    {EVERY_VIEW, ACTION_INTERRUPT, "Ctrl-C", NULL, "Cancel the work in progress, or else quit"},
+    {EVERY_VIEW, ACTION_QUIT, "q", "quit", "Quit"},
+};
+
+const Binding *action_bindings(size_t *count)
+{
+    *count = G_N_ELEMENTS(bindings);
+    return bindings;
+}
+
+static Action find_action(ViewId view, const char *key)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(bindings); i++) {
+        if (bindings[i].view != view)
+            continue;
+        g_auto(GStrv) keys = g_strsplit(bindings[i].keys, " ", -1);
+        if (g_strv_contains((const char *const *)keys, key))
+            return bindings[i].action;
+    }
+    return ACTION_NONE;
+}
+
+Action action_for_key(ViewId view, const char *key)
+{
+    Action action = find_action(view, key);
+    return action != ACTION_NONE ? action : find_action(EVERY_VIEW, key);
+}
+
+const char *action_view_name(ViewId view)
+{
+    static const char *const names[] = {"Threads", "Flow", "Contexts",  "Counters",
+                                        "Calls",   "Info", "Every view"};
+    return names[view];
+}

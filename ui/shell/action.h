@@ -1,0 +1,108 @@
+// Keys become named actions, and views see only actions. One table of bindings, in action.c, feeds dispatch,
+// the help screen, the hint bar and the man page.
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+
+typedef enum {
+    VIEW_THREADS,
+    VIEW_FLOW,
+    VIEW_CONTEXTS,
+    VIEW_COUNTERS,
+    VIEW_CALLS,
+    VIEW_INFO,
+    VIEW_COUNT,
+    EVERY_VIEW = VIEW_COUNT,
+} ViewId;
+
+typedef enum {
+    ACTION_NONE,
+
+    // The shell's own.
+    ACTION_SHOW_THREADS, // these six are in the order of ViewId
+    ACTION_SHOW_FLOW,
+    ACTION_SHOW_CONTEXTS,
+    ACTION_SHOW_COUNTERS,
+    ACTION_SHOW_CALLS,
+    ACTION_SHOW_INFO,
+    ACTION_SEARCH,
+    ACTION_SEARCH_NEXT,
+    ACTION_SEARCH_PREVIOUS,
+    ACTION_CLEAR_SELECTION,
+    ACTION_CHOOSE_EVENT,
+    ACTION_EXPORT,
+    ACTION_HELP,
+    ACTION_REDRAW,
+    ACTION_SUSPEND,
+    ACTION_INTERRUPT,
+    ACTION_QUIT,
+
+    // For any view.
+    ACTION_UP,
+    ACTION_DOWN,
+    ACTION_LEFT,
+    ACTION_RIGHT,
+    ACTION_PAGE_UP,
+    ACTION_PAGE_DOWN,
+    ACTION_HALF_PAGE_UP,
+    ACTION_HALF_PAGE_DOWN,
+    ACTION_FIRST,
+    ACTION_LAST,
+    ACTION_OPEN,
+    ACTION_BACK, // if the view declines it, the shell returns to the view that led here
+    ACTION_NEXT_PANE,
+    ACTION_SELECT,
+    ACTION_NEXT_MODE,
+    ACTION_GO_TO_TIME,
+    ACTION_NEXT_EXECUTION,
+    ACTION_PREVIOUS_EXECUTION,
+    ACTION_FILTER,
+    ACTION_SORT,
+
+    // Threads
+    ACTION_ZOOM_IN,
+    ACTION_ZOOM_OUT,
+    ACTION_ZOOM_FIT,
+    ACTION_PAN_LEFT,
+    ACTION_PAN_RIGHT,
+    ACTION_SELECT_RANGE,
+    ACTION_TYPE_RANGE,
+    ACTION_ALL_TASKS,
+
+    // Flow
+    ACTION_STEP_OVER,
+    ACTION_STEP_BACK_OVER,
+    ACTION_STEP_OUT,
+    ACTION_STEP_BACK_OUT,
+    ACTION_NEXT_THREAD,
+    ACTION_PREVIOUS_THREAD,
+    ACTION_NEXT_GAP,
+    ACTION_PREVIOUS_GAP,
+    ACTION_FOLD_LOOPS,
+    ACTION_SET_MARK,
+    ACTION_GO_TO_MARK,
+
+    // Contexts
+    ACTION_EXPAND_ALL,
+    ACTION_COLLAPSE_ALL,
+    ACTION_OPEN_COUNTERS,
+    ACTION_OPEN_CALLS,
+} Action;
+
+// A view's binding goes before one for every view, so a view can give a common action its own words.
+typedef struct {
+    ViewId view;
+    Action action;
+    const char *keys; // names with spaces between them, such as "Down j Ctrl-N"
+    const char *hint; // a word for the hint bar, or NULL. Neighbours with the same word share one hint.
+    const char *help;
+} Binding;
+
+// All bindings. A view's hints are in this order, and the last ones give way on a narrow screen.
+const Binding *action_bindings(size_t *count);
+
+// ACTION_NONE if the key means nothing in the view.
+Action action_for_key(ViewId view, const char *key);
+
+const char *action_view_name(ViewId view);

@@ -1,0 +1,15 @@
+// The interactive explorer.
+#pragma once
+
+#include "model/session.h"
+
+// What a command line needs, beside a selection, to open the same trace with the same code.
+typedef struct {
+    const char *trace;  // as it was typed; "-" for standard input
+    char **options;     // the words of --binary, --symfs and the like, unquoted; NULL-terminated, or NULL
+    const char *target; // --target, or NULL. It is not among `options`.
+} Invocation;
+
+// Runs until the user quits. Draws on standard output, which must be a terminal, and reads keys from the
+// controlling terminal if standard input is none. Fails if the terminal cannot be used.
+bool explorer_run(Session *session, const Selection *selection, const Invocation *invocation, GError **error);

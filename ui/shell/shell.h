@@ -1,0 +1,40 @@
+// What the shell does for its views. Call these functions on the UI thread.
+#pragma once
+
+#include "ui/shell/job.h"
+#include "ui/shell/view.h"
+
+Session *shell_session(const Shell *shell);
+
+// The selection that all views share. It holds until the next change, so give a job a copy.
+const Selection *shell_selection(const Shell *shell);
+// Takes over a changed copy. Every view, the caller too, gets NOTICE_SELECTION after the current call.
+void shell_select(Shell *shell, Selection *selection);
+// Adds a --context pattern to the selection, or removes it if it is there.
+void shell_toggle_context(Shell *shell, const char *pattern);
+
+// The shell builds the history (model/history.h) in the background from the start. This asks for one thread's
+// before the others', and resumes the work if it was cancelled. NOTICE_HISTORY follows.
+void shell_want_history(Shell *shell, uint32_t thread);
+
+// Shows a view at a destination. Esc there leads back to the current view.
+void shell_go(Shell *shell, ViewId view, const Destination *destination);
+// The thread that the user last pointed at in any view, or NO_INDEX. A view starts there.
+uint32_t shell_current_thread(const Shell *shell);
+void shell_set_current_thread(Shell *shell, uint32_t thread);
+
+// One line in place of the hint bar, until the next key.
+void shell_say(Shell *shell, const char *format, ...) G_GNUC_PRINTF(2, 3);
+void shell_complain(Shell *shell, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+// Asks for a line of text in place of the hint bar. `answer` is not called after Esc. If it fails, the
+// prompt stays, with the error. `initial` may be NULL.
+typedef bool PromptAnswer(void *data, const char *text, GError **error);
+void shell_prompt(Shell *shell, const char *label, const char *initial, PromptAnswer *answer, void *data);
+// The same for a single character, which needs no Enter.
+void shell_prompt_key(Shell *shell, const char *label, PromptAnswer *answer, void *data);
+
+// Lets the user pick one of the items, which are copied. `answer` is not called after Esc.
+typedef void MenuAnswer(void *data, size_t item);
+void shell_menu(Shell *shell, const char *title, const char *const *items, size_t count, MenuAnswer *answer,
+                void *data);

@@ -1,0 +1,73 @@
+// A view is a table of functions, listed in ui/shell/views.c. All are called on the UI thread, and none may
+// wait: see job.h. The shell redraws after each.
+#pragma once
+
+#include "model/session.h"
+#include "ui/shell/action.h"
+#include "ui/shell/canvas.h"
+
+typedef struct Shell Shell;
+
+typedef enum {
+    BACKWARDS = -1,
+    FORWARDS = 1,
+} Direction;
+
+typedef enum {
+    MOUSE_CLICK,
+    MOUSE_DOUBLE_CLICK, // follows a click. If the view takes it, the shell sends ACTION_OPEN.
+    MOUSE_WHEEL_UP,
+    MOUSE_WHEEL_DOWN,
+} MouseKind;
+
+typedef struct {
+    MouseKind kind;
+    int x, y; // on the screen, as in a Rect
+} Mouse;
+
+// A view that is out of sight gets its notices when it is next shown, so it starts no work meanwhile.
+typedef enum {
+    NOTICE_SELECTION = 1, // the selection changed. Also sent once after `create`, and after cancelled work.
+    NOTICE_HISTORY = 2,   // more threads have their history, so their spans now have whole stacks
+} Notice;
+
+typedef enum {
+    TO_THREAD,    // `thread`
+    TO_TIME,      // `thread` at `time`
+    TO_EXECUTION, // `execution`
+    TO_POSITION,  // `position`
+    TO_SAMPLE,    // `sample`
+    TO_FUNCTION,  // `function`, `name` and `context`
+} DestinationKind;
+
+typedef struct {
+    DestinationKind kind;
+    uint32_t thread, execution; // indexes into the schedule
+    uint64_t time;
+    Position position;
+    size_t sample;       // index into the recording's samples
+    Place function;      // its entry; for an inlined function, that of the function that holds it
+    const char *name;    // as `folded` prints it
+    const char *context; // a --context pattern that leads to the function, or NULL for all its contexts
+} Destination;
+
+typedef struct {
+    void *(*create)(Shell *shell); // when the view is first shown
+    void (*destroy)(void *view);
+    void (*draw)(void *view, Rect area);    // onto a blank area of at least 30 by 5
+    bool (*act)(void *view, Action action); // false if the action means nothing here
+
+    // The rest may be NULL.
+    void (*notice)(void *view, unsigned notices);  // NOTICE_* bits
+    bool (*mouse)(void *view, const Mouse *mouse); // false if there is nothing at that spot
+    // Comes after any notices. The destination's strings last only for the call.
+    void (*go)(void *view, const Destination *destination);
+    // For / n N. If it returns false, the shell says that nothing matches. A view that searches in a job
+    // returns true, and says so itself.
+    bool (*search)(void *view, const char *text, Direction direction);
+    // Whether the hint bar should offer one of the view's actions now. Without it, all are offered.
+    bool (*offers)(void *view, Action action);
+} ViewType;
+
+// NULL for a view that this build lacks.
+const ViewType *view_type(ViewId id);
