@@ -35,7 +35,8 @@ typedef struct {
     bool preempted;
 } Execution;
 
-// The executions that can own a stream's flow. A per-thread buffer has at least one.
+// The executions that can own a stream's flow. A per-thread buffer has at least one. Where lost records hide
+// who ran, there is one of the stream's thread with tid NO_ID.
 typedef struct {
     GArray *executions; // uint32_t indexes, by time; they never overlap
     uint32_t unowned;   // the execution, without bounds, that gets the rest
@@ -52,6 +53,9 @@ typedef struct {
 Schedule *schedule_new(const Recording *recording);
 void schedule_free(Schedule *schedule);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Schedule, schedule_free)
+
+// NO_INDEX if there is none. `cpu` matters only for the idle task.
+uint32_t schedule_find_thread(const Schedule *schedule, int32_t tid, int32_t cpu);
 
 // The index of the thread that the sample was taken in.
 uint32_t schedule_sample_thread(const Schedule *schedule, const SampleRef *sample);

@@ -68,6 +68,8 @@ typedef enum {
     SWITCH_IN,
     SWITCH_OUT,
     SWITCH_TRACE_START, // the task was running on the CPU when tracing started there
+    SWITCH_TRACE_STOP,  // its trace was handed over, as happens when it leaves; only where in and out are
+                        // lacking
 } SwitchKind;
 
 typedef struct {
@@ -84,7 +86,8 @@ typedef struct {
     bool has_flow; // false when branch packets were off: only time and PTWRITEs can be read
     bool has_tsc, has_mtc, has_cyc;
     bool traces_kernel;
-    uint8_t mtc_period;                      // an MTC every 2^n crystal ticks
+    bool follows_tasks; // only certain tasks and their children were traced, not all that a CPU ran
+    uint8_t mtc_period; // an MTC every 2^n crystal ticks
     uint32_t ctc_numerator, ctc_denominator; // TSC ticks per crystal tick; 0 when unknown
     uint8_t nominal_ratio;                   // the bus ratio at which a cycle is a TSC tick; 0 when unknown
     const char *address_filter;              // as recorded, or NULL
@@ -164,6 +167,8 @@ typedef struct {
 
 // Recognises the format by content. "-" is standard input.
 Recording *recording_open(const char *path, GError **error);
+// The same for a file that is in memory already. `path` serves messages and finds the files that it names.
+Recording *recording_from_bytes(const char *path, GBytes *content, GError **error);
 void recording_free(Recording *recording);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Recording, recording_free)
 

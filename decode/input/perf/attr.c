@@ -1,0 +1,133 @@
+#include "decode/input/perf/attr.h"
+
+#include <inttypes.h>
+
+enum {
+    FLAG_EXCLUDE_KERNEL = 5,
+    FLAG_SAMPLE_ID_ALL = 18,
+    BRANCH_COUNTERS = 1 << 19,
+    TRAILER_FIELDS = PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID |
+                     PERF_SAMPLE_CPU | PERF_SAMPLE_IDENTIFIER,
+};
+
+void perf_attrs_init(PerfAttrs *attrs)
+{
+    attrs->list = g_array_new(false, false, sizeof(PerfAttr));
+    attrs->ids = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);
+}
+
+void perf_attrs_clear(PerfAttrs *attrs)
+{
+    g_array_unref(attrs->list);
+    g_hash_table_unref(attrs->ids);
+}
+
+// A field that an older attr lacks reads as 0.
+static uint64_t field(Bytes attr, size_t offset)
+{
+    bytes_skip(&attr, offset);
+    return bytes_u64(&attr);
+}
+
+void perf_attrs_add(PerfAttrs *attrs, Bytes attr, Bytes ids)
+{
+    uint64_t flags = field(attr, offsetof(struct perf_event_attr, read_format) + sizeof(uint64_t));
+    PerfAttr added = {
+        .config = field(attr, offsetof(struct perf_event_attr, config)),
+        .sample_type = field(attr, offsetof(struct perf_event_attr, sample_type)),
+        .read_format = field(attr, offsetof(struct perf_event_attr, read_format)),
+        .branch_sample_type = field(attr, offsetof(struct perf_event_attr, branch_sample_type)),
+        .user_registers = field(attr, offsetof(struct perf_event_attr, sample_regs_user)),
+        .interrupt_registers = field(attr, offsetof(struct perf_event_attr, sample_regs_intr)),
+        .excludes_kernel = perf_bit_field(flags, FLAG_EXCLUDE_KERNEL, 1, attr.big_endian),
+        .has_trailer = perf_bit_field(flags, FLAG_SAMPLE_ID_ALL, 1, attr.big_endian),
+    };
+    added.type = bytes_u32(&attr);
+    added.has_branch_counters = added.branch_sample_type & BRANCH_COUNTERS;
+    while (bytes_left(&ids) >= sizeof(uint64_t)) {
+        PerfId id = {.id = bytes_u64(&ids), .attr = attrs->list->len, .cpu = NO_ID};
+        g_hash_table_add(attrs->ids, g_memdup2(&id, sizeof id));
+    }
+    g_array_append_val(attrs->list, added);
+}
+
+static size_t size_of_fields(uint64_t fields)
+{
+    size_t size = 0;
+    for (; fields; fields &= fields - 1)
+        size += sizeof(uint64_t);
+    return size;
+}
+
+// perf makes sure that the id has the same place in every event's records.
+uint64_t perf_attrs_sample_id(const PerfAttrs *attrs, Bytes body)
+{
+    uint64_t type = perf_attrs_at(attrs, 0)->sample_type;
+    if (type & PERF_SAMPLE_IDENTIFIER)
+        return field(body, 0);
+    uint64_t before = PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ADDR;
+    return type & PERF_SAMPLE_ID ? field(body, size_of_fields(type & before)) : 0;
+}
+
+// Records that perf makes up have id 0 and the layout of the first event.
+static const PerfAttr *trailer_attr(const PerfAttrs *attrs, Bytes body)
+{
+    const PerfAttr *first = perf_attrs_at(attrs, 0);
+    uint64_t type = first->sample_type;
+    if (attrs->list->len == 1 || !first->has_trailer || !(type & (PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_ID)))
+        return first;
+    uint64_t last_fields = type & PERF_SAMPLE_IDENTIFIER
+                               ? PERF_SAMPLE_IDENTIFIER
+                               : type & (PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID | PERF_SAMPLE_CPU);
+    const PerfId *id = perf_attrs_find(attrs, field(body, bytes_left(&body) - size_of_fields(last_fields)));
+    return id ? perf_attrs_at(attrs, id->attr) : first;
+}
+
+PerfOrigin perf_attrs_cut_trailer(const PerfAttrs *attrs, Bytes *body)
+{
+    PerfOrigin origin = {.time = NO_TIME, .pid = NO_ID, .tid = NO_ID, .cpu = NO_ID};
+    const PerfAttr *attr = trailer_attr(attrs, *body);
+    uint64_t type = attr->has_trailer ? attr->sample_type & TRAILER_FIELDS : 0;
+    Bytes trailer = *body;
+    *body = bytes_cut(&trailer, bytes_left(body) - size_of_fields(type));
+    if (type & PERF_SAMPLE_TID) {
+        origin.pid = bytes_i32(&trailer);
+        origin.tid = bytes_i32(&trailer);
+    }
+    if (type & PERF_SAMPLE_TIME)
+        origin.time = bytes_u64(&trailer);
+    bytes_skip(&trailer, size_of_fields(type & (PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID)));
+    if (type & PERF_SAMPLE_CPU)
+        origin.cpu = bytes_i32(&trailer);
+    return origin;
+}
+
+static const char *default_name(const PerfAttr *attr, Recording *recording)
+{
+    static const char *const hardware[] = {"cycles",       "instructions", "cache-references",
+                                           "cache-misses", "branches",     "branch-misses"};
+    static const char *const software[] = {
+        "cpu-clock",    "task-clock",   "page-faults",      "context-switches", "cpu-migrations",
+        "minor-faults", "major-faults", "alignment-faults", "emulation-faults", "dummy"};
+    if (attr->type == PERF_TYPE_HARDWARE && attr->config < G_N_ELEMENTS(hardware))
+        return hardware[attr->config];
+    if (attr->type == PERF_TYPE_SOFTWARE && attr->config < G_N_ELEMENTS(software))
+        return software[attr->config];
+    g_autofree char *name = attr->type == PERF_TYPE_RAW
+                                ? g_strdup_printf("r%" PRIx64, attr->config)
+                                : g_strdup_printf("pmu%u/config=0x%" PRIx64 "/", attr->type, attr->config);
+    return storage_string(recording, name);
+}
+
+Event perf_attr_describe(const PerfAttr *attr, Recording *recording)
+{
+    bool has_branches = attr->sample_type & PERF_SAMPLE_BRANCH_STACK;
+    uint64_t kinds = has_branches ? attr->branch_sample_type & ~(uint64_t)PERF_SAMPLE_BRANCH_PLM_ALL : 0;
+    return (Event){
+        .name = attr->name ? attr->name : default_name(attr, recording),
+        .has_branches = has_branches,
+        .has_callchain = attr->sample_type & PERF_SAMPLE_CALLCHAIN,
+        .branches_are_stack = kinds & PERF_SAMPLE_BRANCH_CALL_STACK,
+        .branches_filtered = kinds && !(kinds & PERF_SAMPLE_BRANCH_ANY),
+    };
+}

@@ -1,0 +1,7 @@
+// Reads perf.data.
+#pragma once
+
+#include "decode/input/storage.h"
+
+bool perf_file_recognise(Bytes content);
+bool perf_file_read(Recording *recording, Bytes content, GError **error);

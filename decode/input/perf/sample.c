@@ -1,0 +1,120 @@
+#include "decode/input/perf/sample.h"
+
+enum {
+    WORD = sizeof(uint64_t),
+    BRANCH_ENTRY_SIZE = 3 * WORD,
+};
+
+static uint64_t optional_word(Bytes *body, uint64_t is_present)
+{
+    return is_present ? bytes_u64(body) : 0;
+}
+
+static void skip_words(Bytes *body, uint64_t mask)
+{
+    if (mask)
+        bytes_cut_array(body, (uint64_t)__builtin_popcountll(mask), WORD);
+}
+
+static void skip_counter_values(Bytes *body, uint64_t format)
+{
+    uint64_t count = format & PERF_FORMAT_GROUP ? bytes_u64(body) : 1;
+    skip_words(body, format & (PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING));
+    size_t words = 1 + (size_t)__builtin_popcountll(format & (PERF_FORMAT_ID | PERF_FORMAT_LOST));
+    bytes_cut_array(body, count, words * WORD);
+}
+
+static Bytes cut_branches(const PerfAttr *attr, Bytes *body)
+{
+    uint64_t count = bytes_u64(body);
+    skip_words(body, attr->branch_sample_type & PERF_SAMPLE_BRANCH_HW_INDEX);
+    Bytes entries = bytes_cut_array(body, count, BRANCH_ENTRY_SIZE);
+    // Nothing but the trace is read from further on, so a file that does not name its groups still works.
+    if (attr->has_branch_counters && (attr->sample_type & PERF_SAMPLE_AUX))
+        bytes_cut_array(body, count, WORD);
+    return entries;
+}
+
+static void skip_registers(Bytes *body, uint64_t mask)
+{
+    if (bytes_u64(body) != PERF_SAMPLE_REGS_ABI_NONE)
+        skip_words(body, mask);
+}
+
+static Bytes cut_trace(const PerfAttr *attr, Bytes *body)
+{
+    uint64_t type = attr->sample_type;
+    if (type & PERF_SAMPLE_REGS_USER)
+        skip_registers(body, attr->user_registers);
+    uint64_t stack_size = optional_word(body, type & PERF_SAMPLE_STACK_USER);
+    bytes_skip(body, stack_size);
+    optional_word(body, stack_size);
+    optional_word(body, type & PERF_SAMPLE_WEIGHT_TYPE);
+    skip_words(body, type & (PERF_SAMPLE_DATA_SRC | PERF_SAMPLE_TRANSACTION));
+    if (type & PERF_SAMPLE_REGS_INTR)
+        skip_registers(body, attr->interrupt_registers);
+    skip_words(body, type & (PERF_SAMPLE_PHYS_ADDR | PERF_SAMPLE_CGROUP | PERF_SAMPLE_DATA_PAGE_SIZE |
+                             PERF_SAMPLE_CODE_PAGE_SIZE));
+    return bytes_cut(body, bytes_u64(body));
+}
+
+bool perf_sample_split(const PerfAttr *attr, Bytes body, PerfSample *fields)
+{
+    uint64_t type = attr->sample_type;
+    fields->callchain = fields->branches = fields->trace = bytes_of(NULL, 0);
+    optional_word(&body, type & PERF_SAMPLE_IDENTIFIER);
+    fields->ip = optional_word(&body, type & PERF_SAMPLE_IP);
+    fields->origin.pid = type & PERF_SAMPLE_TID ? bytes_i32(&body) : NO_ID;
+    fields->origin.tid = type & PERF_SAMPLE_TID ? bytes_i32(&body) : NO_ID;
+    fields->origin.time = optional_word(&body, type & PERF_SAMPLE_TIME);
+    skip_words(&body, type & (PERF_SAMPLE_ADDR | PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID));
+    fields->origin.cpu = NO_ID;
+    if (type & PERF_SAMPLE_CPU) {
+        fields->origin.cpu = bytes_i32(&body);
+        bytes_u32(&body);
+    }
+    fields->period = optional_word(&body, type & PERF_SAMPLE_PERIOD);
+    if (type & PERF_SAMPLE_READ)
+        skip_counter_values(&body, attr->read_format);
+    if (type & PERF_SAMPLE_CALLCHAIN)
+        fields->callchain = bytes_cut_array(&body, bytes_u64(&body), WORD);
+    if (type & PERF_SAMPLE_RAW)
+        bytes_skip(&body, bytes_u32(&body));
+    if (type & PERF_SAMPLE_BRANCH_STACK)
+        fields->branches = cut_branches(attr, &body);
+    if (type & PERF_SAMPLE_AUX)
+        fields->trace = cut_trace(attr, &body);
+    return !body.failed;
+}
+
+size_t perf_sample_branch_count(const PerfSample *fields)
+{
+    return bytes_left(&fields->branches) / BRANCH_ENTRY_SIZE;
+}
+
+static inline BranchEntry read_branch(Bytes *entries, bool big_endian)
+{
+    BranchEntry entry;
+    entry.from = bytes_u64(entries);
+    entry.to = bytes_u64(entries);
+    uint64_t flags = bytes_u64(entries);
+    entry.mispredicted = perf_bit_field(flags, 0, 1, big_endian);
+    entry.predicted = perf_bit_field(flags, 1, 1, big_endian);
+    entry.in_transaction = perf_bit_field(flags, 2, 1, big_endian);
+    entry.aborted = perf_bit_field(flags, 3, 1, big_endian);
+    entry.cycles = (uint16_t)perf_bit_field(flags, 4, 16, big_endian);
+    return entry;
+}
+
+void perf_sample_expand(const PerfSample *fields, Sample *sample)
+{
+    sample->ip = fields->ip;
+    sample->period = fields->period;
+    for (Bytes chain = fields->callchain; bytes_left(&chain) > 0;) {
+        uint64_t address = bytes_u64(&chain);
+        if (address < (uint64_t)PERF_CONTEXT_MAX)
+            sample_add_frame(sample, address);
+    }
+    for (Bytes entries = fields->branches; bytes_left(&entries) >= BRANCH_ENTRY_SIZE;)
+        sample_add_branch(sample, read_branch(&entries, entries.big_endian));
+}

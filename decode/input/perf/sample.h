@@ -1,0 +1,19 @@
+// The layout of perf's sample records.
+#pragma once
+
+#include "decode/input/perf/attr.h"
+
+// A sample's fields, with the long ones left in place.
+typedef struct {
+    PerfOrigin origin;
+    uint64_t ip, period;
+    Bytes callchain, branches, trace;
+} PerfSample;
+
+// False if the body is too short for the event's layout.
+bool perf_sample_split(const PerfAttr *attr, Bytes body, PerfSample *fields);
+
+// As stored, all-zero entries included.
+size_t perf_sample_branch_count(const PerfSample *fields);
+
+void perf_sample_expand(const PerfSample *fields, Sample *sample);

@@ -1,0 +1,217 @@
+#include "decode/input/perf/trace.h"
+
+#include "decode/input/pt_stream.h"
+
+enum {
+    TRACE_INTEL_PT = 1,
+    MOST_PADDING = 7,
+};
+
+// The words of the settings record. Older files have fewer.
+enum {
+    SETTING_PMU,
+    SETTING_TIME_SHIFT,
+    SETTING_TIME_MULTIPLIER,
+    SETTING_TIME_ZERO,
+    SETTING_TIME_IS_VALID,
+    SETTING_TSC_MASK,
+    SETTING_SNAPSHOT = 8,
+    SETTING_MTC_MASK = 10,
+    SETTING_MTC_PERIOD_MASK,
+    SETTING_CTC_NUMERATOR,
+    SETTING_CTC_DENOMINATOR,
+    SETTING_CYC_MASK,
+    SETTING_NOMINAL_RATIO,
+    SETTING_FILTER_LENGTH,
+    SETTING_COUNT,
+};
+
+#define CONFIG_PASS_THROUGH (UINT64_C(1) << 0)
+#define CONFIG_BRANCH (UINT64_C(1) << 13)
+#define CONFIG_NO_TNT (UINT64_C(1) << 55)
+
+bool perf_trace_read_settings(PerfReader *reader, Bytes body)
+{
+    reader->trace_type = bytes_u32(&body);
+    bytes_u32(&body);
+    reader->trace_settings = body;
+    return !body.failed;
+}
+
+bool perf_trace_read_chunk(PerfReader *reader, Bytes body, Bytes *rest)
+{
+    TraceChunk chunk;
+    uint64_t size = bytes_u64(&body);
+    chunk.offset = bytes_u64(&body);
+    chunk.reference_tsc = bytes_u64(&body);
+    bytes_u32(&body); // the buffer's number, which says no more than its CPU or thread
+    chunk.tid = bytes_i32(&body);
+    chunk.cpu = bytes_i32(&body);
+    chunk.data = bytes_slice(*rest, 0, MIN(size, bytes_left(rest)));
+    bytes_skip(rest, size);
+    if (body.failed || bytes_left(&chunk.data) == 0)
+        return !body.failed;
+    // A per-CPU buffer names the first task that was to be traced, if there was one.
+    reader->recording->pt.follows_tasks |= chunk.tid != NO_ID;
+    if (chunk.cpu != NO_ID)
+        chunk.tid = NO_ID;
+    g_array_append_val(reader->chunks, chunk);
+    return true;
+}
+
+// Marks the events of the PT unit, and gives the first or NULL.
+static const PerfAttr *mark_pt_events(PerfReader *reader, uint64_t pmu)
+{
+    const PerfAttr *first = NULL;
+    for (uint32_t i = 0; i < reader->attrs.list->len; i++) {
+        const PerfAttr *attr = perf_attrs_at(&reader->attrs, i);
+        if (attr->type != pmu)
+            continue;
+        Event *event = &g_array_index(reader->recording->events, Event, i);
+        event->is_pt = true;
+        event->name = attr->name ? attr->name : "intel_pt";
+        first = first ? first : attr;
+    }
+    return first;
+}
+
+static void read_clock(PtConfig *pt, const uint64_t *settings)
+{
+    uint64_t shift = settings[SETTING_TIME_SHIFT], multiplier = settings[SETTING_TIME_MULTIPLIER];
+    if (settings[SETTING_TIME_IS_VALID] && shift < 64 && multiplier > 0 && multiplier <= UINT32_MAX)
+        pt->clock = (TscClock){settings[SETTING_TIME_ZERO], (uint32_t)multiplier, (uint8_t)shift};
+    pt->ctc_numerator = (uint32_t)settings[SETTING_CTC_NUMERATOR];
+    pt->ctc_denominator = (uint32_t)settings[SETTING_CTC_DENOMINATOR];
+    pt->nominal_ratio = (uint8_t)settings[SETTING_NOMINAL_RATIO];
+    if (pt->nominal_ratio == 0 && pt->clock.multiplier != 0) {
+        // The ratio is the TSC's rate over the 100 MHz of the bus: its ticks in 10 ns.
+        uint64_t ticks = tsc_from_ns(&pt->clock, pt->clock.zero + 1000);
+        pt->nominal_ratio = (uint8_t)((ticks + 50) / 100);
+    }
+}
+
+static void read_config(PtConfig *pt, const PerfAttr *attr, const uint64_t *settings)
+{
+    uint64_t config = attr->config, period_mask = settings[SETTING_MTC_PERIOD_MASK];
+    pt->has_flow = (config & CONFIG_BRANCH || !(config & CONFIG_PASS_THROUGH)) && !(config & CONFIG_NO_TNT);
+    pt->has_tsc = config & settings[SETTING_TSC_MASK];
+    pt->has_mtc = config & settings[SETTING_MTC_MASK];
+    pt->has_cyc = config & settings[SETTING_CYC_MASK];
+    pt->mtc_period = period_mask ? ((config & period_mask) >> __builtin_ctzll(period_mask)) & 0xf : 0;
+    pt->traces_kernel = !attr->excludes_kernel;
+}
+
+static bool configure(PerfReader *reader, uint64_t *settings)
+{
+    Recording *recording = reader->recording;
+    Bytes words = reader->trace_settings;
+    for (size_t i = 0; i < SETTING_COUNT; i++)
+        settings[i] = bytes_u64(&words);
+    const PerfAttr *attr = mark_pt_events(reader, settings[SETTING_PMU]);
+    if (!attr)
+        return false;
+    read_clock(&recording->pt, settings);
+    read_config(&recording->pt, attr, settings);
+    Bytes filter = bytes_cut(&words, settings[SETTING_FILTER_LENGTH]);
+    if (bytes_left(&filter) > 0)
+        recording->pt.address_filter = storage_text(recording, filter);
+    return true;
+}
+
+static int compare_buffers(const void *left, const void *right)
+{
+    const TraceChunk *a = left, *b = right;
+    return a->cpu != b->cpu ? (a->cpu > b->cpu) - (a->cpu < b->cpu) : (a->tid > b->tid) - (a->tid < b->tid);
+}
+
+// perf pads each chunk to eight bytes, but the next one's offset does not count the padding.
+static void join_chunks(PtStream *stream, const TraceChunk *chunks, size_t count)
+{
+    bool after_loss = false;
+    for (size_t i = 0; i < count; i++) {
+        uint64_t size = bytes_left(&chunks[i].data), end = chunks[i].offset + size;
+        uint64_t next = i + 1 < count ? chunks[i + 1].offset : end;
+        if (next < end && end - next <= MOST_PADDING && next > chunks[i].offset)
+            size -= end - next;
+        pt_stream_append(stream, bytes_slice(chunks[i].data, 0, size), chunks[i].reference_tsc, after_loss);
+        after_loss = next > end;
+    }
+}
+
+static void build_streams(PerfReader *reader)
+{
+    g_array_sort(reader->chunks, compare_buffers);
+    for (size_t first = 0, count; first < reader->chunks->len; first += count) {
+        const TraceChunk *chunks = &g_array_index(reader->chunks, TraceChunk, first);
+        for (count = 1; first + count < reader->chunks->len && !compare_buffers(chunks, chunks + count);)
+            count++;
+        join_chunks(pt_stream_add(reader->recording, chunks->cpu, NO_ID, chunks->tid), chunks, count);
+    }
+}
+
+// A per-thread buffer names only its thread.
+static void find_processes(Recording *recording)
+{
+    g_autoptr(GHashTable) by_tid = g_hash_table_new(g_int_hash, g_int_equal);
+    for (size_t i = 0; i < recording->streams->len; i++) {
+        PtStream *stream = &g_array_index(recording->streams, PtStream, i);
+        if (stream->tid != NO_ID)
+            g_hash_table_insert(by_tid, &stream->tid, stream);
+    }
+    if (g_hash_table_size(by_tid) == 0)
+        return;
+    PtStream *stream;
+    for (size_t i = 0; i < recording->changes->len; i++) {
+        const TaskChange *change = &g_array_index(recording->changes, TaskChange, i);
+        if (change->pid != NO_ID && (stream = g_hash_table_lookup(by_tid, &change->tid)))
+            stream->pid = change->pid;
+    }
+    for (size_t i = 0; i < recording->switches->len; i++) {
+        const Switch *change = &g_array_index(recording->switches, Switch, i);
+        if (change->pid != NO_ID && (stream = g_hash_table_lookup(by_tid, &change->tid)))
+            stream->pid = change->pid;
+    }
+}
+
+static bool has_switch_records(const Recording *recording)
+{
+    for (size_t i = 0; i < recording->switches->len; i++)
+        if (g_array_index(recording->switches, Switch, i).kind != SWITCH_TRACE_START)
+            return true;
+    return false;
+}
+
+// Without switch records, the start of tracing does not say for how long its task kept the CPU. But a trace
+// that follows tasks is handed over whenever one of them leaves.
+static void replace_switch_records(PerfReader *reader)
+{
+    Recording *recording = reader->recording;
+    GArray *starts = recording->switches;
+    if (g_array_index(recording->streams, PtStream, 0).cpu == NO_ID) {
+        for (size_t i = 0; i < starts->len; i++)
+            g_array_index(starts, Switch, i).cpu = NO_ID;
+    } else if (recording->pt.follows_tasks && (reader->stops->len > 0 || starts->len == 1)) {
+        g_array_append_vals(starts, reader->stops->data, reader->stops->len);
+    } else {
+        g_array_set_size(starts, 0);
+        notes_remark(recording->notes,
+                     "the trace is shown by CPU, as there are no switch records to name its "
+                     "threads; record with --switch-events");
+    }
+}
+
+void perf_trace_finish(PerfReader *reader)
+{
+    Recording *recording = reader->recording;
+    uint64_t settings[SETTING_COUNT];
+    if (reader->trace_type != TRACE_INTEL_PT || !configure(reader, settings)) {
+        if (reader->chunks->len > 0)
+            notes_remark(recording->notes,
+                         "the trace is not shown, as the file does not describe it as Intel PT");
+        return;
+    }
+    build_streams(reader);
+    find_processes(recording);
+    if (recording->streams->len > 0 && !has_switch_records(recording))
+        replace_switch_records(reader);
+}

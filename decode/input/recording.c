@@ -1,0 +1,110 @@
+#include "decode/input/recording.h"
+
+#include "decode/input/perf/file.h"
+#include "decode/input/storage.h"
+#include "decode/input/time_order.h"
+
+static void stream_clear(void *stream)
+{
+    g_array_unref(((PtStream *)stream)->pieces);
+}
+
+static Recording *recording_new(const char *path)
+{
+    Recording *recording = g_new0(Recording, 1);
+    recording->storage = g_new0(RecordingStorage, 1);
+    recording->storage->contents = g_ptr_array_new_with_free_func((GDestroyNotify)g_bytes_unref);
+    recording->storage->strings = g_string_chunk_new(4096);
+    recording->files = g_ptr_array_new();
+    recording->events = g_array_new(false, false, sizeof(Event));
+    recording->changes = g_array_new(false, false, sizeof(TaskChange));
+    recording->switches = g_array_new(false, false, sizeof(Switch));
+    recording->samples = g_array_new(false, false, sizeof(SampleRef));
+    recording->streams = g_array_new(false, false, sizeof(PtStream));
+    g_array_set_clear_func(recording->streams, stream_clear);
+    recording->notes = notes_new();
+    recording->is_x86 = true;
+
+    bool is_standard_input = g_str_equal(path, "-");
+    g_autofree char *folder = g_path_get_dirname(path);
+    recording->path = storage_string(recording, is_standard_input ? "standard input" : path);
+    recording->folder = is_standard_input ? NULL : storage_string(recording, folder);
+    return recording;
+}
+
+void recording_free(Recording *recording)
+{
+    if (!recording)
+        return;
+    if (recording->storage->reader)
+        recording->storage->free_reader(recording->storage->reader);
+    g_ptr_array_unref(recording->storage->contents);
+    g_string_chunk_free(recording->storage->strings);
+    g_free(recording->storage);
+    g_ptr_array_unref(recording->files);
+    g_array_unref(recording->events);
+    g_array_unref(recording->changes);
+    g_array_unref(recording->switches);
+    g_array_unref(recording->samples);
+    g_array_unref(recording->streams);
+    notes_free(recording->notes);
+    g_free(recording);
+}
+
+static bool read_content(Recording *recording, Bytes content, GError **error)
+{
+    if (bytes_left(&content) == 0)
+        return error_fail(error, "%s: the file is empty", recording->path);
+    if (perf_file_recognise(content))
+        return perf_file_read(recording, content, error);
+    return error_fail(error, "%s: not a trace: expected perf.data", recording->path);
+}
+
+Recording *recording_from_bytes(const char *path, GBytes *content, GError **error)
+{
+    g_autoptr(Recording) recording = recording_new(path);
+    if (!read_content(recording, storage_keep_file(recording, path, content), error))
+        return NULL;
+    time_order_sort(recording->changes);
+    time_order_sort(recording->switches);
+    time_order_sort(recording->samples);
+    return g_steal_pointer(&recording);
+}
+
+Recording *recording_open(const char *path, GError **error)
+{
+    g_autoptr(GBytes) content = storage_map(path, error);
+    return content ? recording_from_bytes(path, content, error) : NULL;
+}
+
+const char *recording_format_name(RecordingFormat format)
+{
+    static const char *const names[] = {
+        [FORMAT_PERF_DATA] = "perf.data",
+        [FORMAT_PERF_SCRIPT] = "perf-script",
+        [FORMAT_LLDB_BUNDLE] = "lldb-bundle",
+        [FORMAT_RAW] = "raw",
+    };
+    return names[format];
+}
+
+void sample_clear(Sample *sample)
+{
+    g_free(sample->frames);
+    g_free(sample->branches);
+    *sample = (Sample){0};
+}
+
+void recording_read_sample(const Recording *recording, const SampleRef *ref, Sample *sample)
+{
+    sample->ip = sample->period = 0;
+    sample->frame_count = sample->branch_count = 0;
+    sample->repeat = 1;
+    recording->storage->read_sample(recording->storage->reader, ref, sample);
+}
+
+uint64_t recording_sample_map_time(const Recording *recording, const SampleRef *ref)
+{
+    return recording->format == FORMAT_PERF_SCRIPT && !recording->samples_have_time ? ref->location + 1
+                                                                                    : ref->time;
+}

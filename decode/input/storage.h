@@ -1,0 +1,65 @@
+// What the readers of all formats use to fill a recording.
+#pragma once
+
+#include "decode/input/bytes.h"
+#include "decode/input/recording.h"
+
+#include <stdio.h>
+
+struct RecordingStorage {
+    GPtrArray *contents; // GBytes: what the recording points into
+    GStringChunk *strings;
+
+    // Set by a reader that finds samples.
+    void *reader;
+    GDestroyNotify free_reader;
+    void (*read_sample)(const void *reader, const SampleRef *ref, Sample *sample);
+};
+
+// Maps a file; "-" is standard input. What cannot be mapped, such as a pipe, goes through a spool.
+GBytes *storage_map(const char *path, GError **error);
+
+// A spool is a temporary file without a name. Mapping it also closes it.
+FILE *storage_new_spool(const char *path, GError **error);
+GBytes *storage_map_spool(FILE *spool, const char *path, GError **error);
+
+// Keeps `content` for the life of the recording.
+Bytes storage_keep(Recording *recording, GBytes *content);
+// The same for the content of a file, which joins the recording's `files`.
+Bytes storage_keep_file(Recording *recording, const char *path, GBytes *content);
+bool storage_load(Recording *recording, const char *path, Bytes *bytes, GError **error);
+
+// Both give a copy that lives as long as the recording. The text ends early at a NUL.
+const char *storage_string(Recording *recording, const char *string);
+const char *storage_text(Recording *recording, Bytes text);
+
+// Widens the recording's time span.
+static inline void storage_saw_time(Recording *recording, uint64_t time)
+{
+    if (time == NO_TIME || time == END_OF_TIME)
+        return;
+    if (recording->start_time == NO_TIME || time < recording->start_time)
+        recording->start_time = time;
+    recording->end_time = MAX(recording->end_time, time);
+}
+
+static inline void sample_add_frame(Sample *sample, uint64_t address)
+{
+    if (sample->frame_count == sample->frame_capacity) {
+        sample->frame_capacity = 2 * sample->frame_capacity + 32;
+        sample->frames = g_renew(uint64_t, sample->frames, sample->frame_capacity);
+    }
+    sample->frames[sample->frame_count++] = address;
+}
+
+// Leaves out an all-zero entry, which is an LBR register that was never filled.
+static inline void sample_add_branch(Sample *sample, BranchEntry entry)
+{
+    if (entry.from == 0 && entry.to == 0)
+        return;
+    if (sample->branch_count == sample->branch_capacity) {
+        sample->branch_capacity = 2 * sample->branch_capacity + 32;
+        sample->branches = g_renew(BranchEntry, sample->branches, sample->branch_capacity);
+    }
+    sample->branches[sample->branch_count++] = entry;
+}
