@@ -31,5 +31,8 @@ GArray *frames_of_stack(const Image *image, const ContextTree *tree, ContextId c
 void frames_append(GArray *frames, const Image *image, const ContextTree *tree, ContextId context,
                    Place place);
 
+// For a stack that has no frames, since it is empty or holds only stubs: the one that stands for it.
+Frame frames_stand_in(const Image *image, const ContextTree *tree, ContextId context);
+
 // The marks as words, as in "tail call, uncertain"; empty for none. The caller frees the text.
 char *frames_describe_marks(uint8_t marks);

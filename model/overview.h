@@ -15,8 +15,8 @@ typedef struct {
 
 // The selected rows (ThreadRow), in the schedule's order: those with samples, flow or PTWRITEs, or else
 // `all`. `census` is that of the same selection. Where it is NULL, the sideband tells who may have flow.
-// Samples are those of the selection's event, or without one of all events; contexts do not narrow them.
-GArray *overview_threads(const Session *session, const Selection *selection, const Census *census, bool all);
+// Samples are those of the selection's event, or without one of all events.
+GArray *overview_threads(Session *session, const Selection *selection, const Census *census, bool all);
 
 // The selected executions (uint32_t indexes into the schedule, rising) of those same threads.
 GArray *overview_executions(const Session *session, const Selection *selection, const Census *census,

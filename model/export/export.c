@@ -1,0 +1,141 @@
+#include "model/export/export.h"
+
+#include "model/selection_text.h"
+
+#include <elf.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define MOST_LINKS 40 // as many as the kernel follows
+
+static bool fail_to_write(const char *name, GError **error)
+{
+    return error_fail(error, "cannot write %s: %s", name, g_strerror(errno));
+}
+
+static bool is_same_file(const char *path, const struct stat *file)
+{
+    struct stat other;
+    return path && stat(path, &other) == 0 && other.st_dev == file->st_dev && other.st_ino == file->st_ino;
+}
+
+static bool is_input(const Session *session, const struct stat *file)
+{
+    const Recording *recording = session->recording;
+    if (!recording->folder && is_same_file("/dev/stdin", file))
+        return true;
+    for (guint i = 0; i < recording->files->len; i++)
+        if (is_same_file(recording->files->pdata[i], file))
+            return true;
+    for (size_t id = 0; id < image_binary_count(session->image); id++)
+        if (is_same_file(binary_info(image_binary(session->image, (BinaryId)id))->found_at, file))
+            return true;
+    return false;
+}
+
+static bool check_not_input(const Session *session, const struct stat *file, const char *name, GError **error)
+{
+    if (S_ISREG(file->st_mode) && is_input(session, file))
+        return error_fail(error, "%s is one of this trace's inputs; export to another file", name);
+    return true;
+}
+
+// Debug files and binaries that turned out not to match are inputs too, and no export is an ELF file.
+static bool check_not_elf(const char *path, GError **error)
+{
+    char magic[SELFMAG];
+    int descriptor = open(path, O_RDONLY | O_CLOEXEC);
+    if (descriptor < 0)
+        return true;
+    bool is_elf = read(descriptor, magic, SELFMAG) == SELFMAG && memcmp(magic, ELFMAG, SELFMAG) == 0;
+    close(descriptor);
+    return !is_elf || error_fail(error, "%s is a binary, and may be an input; export to another file", path);
+}
+
+bool export_to_stream(const ExportJob *job, FILE *out, const char *name, GError **error)
+{
+    struct stat file;
+    if (fstat(fileno(out), &file) == 0 && !check_not_input(job->session, &file, name, error))
+        return false;
+    if (!job->options.format->write(job, out, error))
+        return false;
+    // A write that failed earlier fails again here and so tells its cause, unless the buffer is empty.
+    return (fflush(out) == 0 && !ferror(out)) || fail_to_write(name, error);
+}
+
+// Closes the descriptor.
+static bool export_to_descriptor(const ExportJob *job, int descriptor, const char *name, GError **error)
+{
+    FILE *out = fdopen(descriptor, "w");
+    if (!out) {
+        fail_to_write(name, error);
+        close(descriptor);
+        return false;
+    }
+    bool written = export_to_stream(job, out, name, error);
+    // Only files can be synced.
+    written = written &&
+              (fsync(descriptor) == 0 || errno == EINVAL || errno == EROFS || fail_to_write(name, error));
+    return fclose(out) == 0 ? written : written && fail_to_write(name, error);
+}
+
+// Where the last component leads, though nothing may be there yet.
+static char *follow_links(const char *path)
+{
+    char *followed = g_strdup(path);
+    for (int i = 0; i < MOST_LINKS; i++) {
+        g_autofree char *target = g_file_read_link(followed, NULL);
+        if (!target)
+            break;
+        g_autofree char *folder = g_path_get_dirname(followed);
+        g_free(followed);
+        followed = g_path_is_absolute(target) ? g_strdup(target) : g_build_filename(folder, target, NULL);
+    }
+    return followed;
+}
+
+// `existing` is NULL for a new file.
+static bool replace_file(const ExportJob *job, const char *path, const struct stat *existing, GError **error)
+{
+    g_autofree char *target = follow_links(path);
+    g_autofree char *folder = g_path_get_dirname(target);
+    g_autofree char *draft = g_build_filename(folder, ".ptview-XXXXXX", NULL);
+    int descriptor = g_mkstemp_full(draft, O_WRONLY | O_CLOEXEC, existing ? 0600 : 0666);
+    if (descriptor < 0)
+        return fail_to_write(path, error);
+    if (existing)
+        fchmod(descriptor, existing->st_mode & 0777);
+    bool done = export_to_descriptor(job, descriptor, path, error) && progress_check(job->progress, error) &&
+                (rename(draft, target) == 0 || fail_to_write(path, error));
+    if (!done)
+        unlink(draft);
+    return done;
+}
+
+bool export_to_file(const ExportJob *job, const char *path, GError **error)
+{
+    struct stat file;
+    if (stat(path, &file) != 0)
+        return errno == ENOENT && *path ? replace_file(job, path, NULL, error) : fail_to_write(path, error);
+    if (!S_ISREG(file.st_mode)) {
+        int descriptor = open(path, O_WRONLY | O_CLOEXEC | O_NOCTTY);
+        return descriptor < 0 ? fail_to_write(path, error)
+                              : export_to_descriptor(job, descriptor, path, error);
+    }
+    return check_not_input(job->session, &file, path, error) && check_not_elf(path, error) &&
+           (access(path, W_OK) == 0 || fail_to_write(path, error)) && replace_file(job, path, &file, error);
+}
+
+bool export_fail_empty(const ExportJob *job, GError **error)
+{
+    const char *path = job->session->recording->path;
+    g_autofree char *selected = selection_describe(job->selection, job->session, ", ");
+    if (*selected)
+        return error_fail(error, "nothing to export: no known code in %s matches the selection (%s)", path,
+                          selected);
+    return error_fail(
+        error, "nothing to export: no code in %s could be followed; ptview info shows what is missing", path);
+}

@@ -1,0 +1,52 @@
+#include "model/export/export.h"
+
+#include "model/export/folded.h"
+
+#include <string.h>
+
+static const ExportFormat formats[] = {
+    {"folded", "folded stacks, for flame graphs", "profile.folded", .write = folded_write},
+};
+
+const ExportFormat *export_formats(size_t *count)
+{
+    *count = G_N_ELEMENTS(formats);
+    return formats;
+}
+
+const ExportFormat *export_find_format(const char *name, GError **error)
+{
+    g_autoptr(GString) names = g_string_new(NULL);
+    for (size_t i = 0; i < G_N_ELEMENTS(formats); i++) {
+        if (strcmp(formats[i].name, name) == 0)
+            return &formats[i];
+        g_string_append_printf(names, "%s%s", i > 0 ? ", " : "", formats[i].name);
+    }
+    error_usage(error, "there is no format '%s'; choose from %s", name, names->str);
+    return NULL;
+}
+
+const char *export_layout_name(ExportLayout layout)
+{
+    static const char *const names[LAYOUT_COUNT] = {
+        [LAYOUT_CONTEXT] = "context", [LAYOUT_NESTED] = "nested", [LAYOUT_FLAT] = "flat"};
+    return names[layout];
+}
+
+bool export_find_layout(const ExportFormat *format, const char *name, ExportLayout *layout, GError **error)
+{
+    g_autoptr(GString) names = g_string_new(NULL);
+    for (ExportLayout each = LAYOUT_DEFAULT + 1; each < LAYOUT_COUNT; each++) {
+        if (!(format->layouts & 1U << each))
+            continue;
+        if (strcmp(export_layout_name(each), name) == 0) {
+            *layout = each;
+            return true;
+        }
+        g_string_append_printf(names, "%s%s", names->len > 0 ? ", " : "", export_layout_name(each));
+    }
+    if (names->len == 0)
+        return error_usage(error, "--format %s has no layouts", format->name);
+    return error_usage(error, "--format %s has no layout '%s'; choose from %s", format->name, name,
+                       names->str);
+}
