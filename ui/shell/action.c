@@ -45,8 +45,9 @@ static const Binding bindings[] = {
 
     {VIEW_CONTEXTS, ACTION_SELECT, "Space", "mark", "Mark the context for the selection, or unmark it"},
     {VIEW_CONTEXTS, ACTION_NEXT_MODE, "v", "layout", "Show top-down, bottom-up or the flame graph"},
-    {VIEW_CONTEXTS, ACTION_FILTER, "f", "filter", "Keep only the stacks that hold a name"},
+    {VIEW_CONTEXTS, ACTION_FILTER, "f", "filter", "Select the stacks that hold a name, and show only those"},
     {VIEW_CONTEXTS, ACTION_OPEN, "Enter", "open", "Expand or collapse; in the flame graph, zoom in"},
+    {VIEW_CONTEXTS, ACTION_ONLY_SELECTED, "s", "selected", "Show only the selected contexts, or all"},
     {VIEW_CONTEXTS, ACTION_OPEN_COUNTERS, "p", "counters", "Open the function in Counters"},
     {VIEW_CONTEXTS, ACTION_OPEN_CALLS, "d", "calls", "Open the function in Calls"},
     {VIEW_CONTEXTS, ACTION_LEFT, "Left h", NULL, "Collapse, or go to the parent"},
@@ -57,6 +58,15 @@ static const Binding bindings[] = {
     {VIEW_INFO, ACTION_UP, "Up k", "move", "Move up"},
     {VIEW_INFO, ACTION_DOWN, "Down j", "move", "Move down"},
     {VIEW_INFO, ACTION_OPEN, "Enter", "details", "Show or hide where a binary was looked for"},
+
+    {EXPORT_DIALOG, ACTION_OPEN, "Enter", "write", "Write the file"},
+    {EXPORT_DIALOG, ACTION_UP, "Up k", "format", "Choose the format above"},
+    {EXPORT_DIALOG, ACTION_DOWN, "Down j", "format", "Choose the format below"},
+    {EXPORT_DIALOG, ACTION_NAME_FILE, "f", "file", "Name the file"},
+    {EXPORT_DIALOG, ACTION_NEXT_MODE, "v", "layout", "Choose the layout of a compiler profile"},
+    {EXPORT_DIALOG, ACTION_NAME_TARGET, "t", "target", "Name the binary that a compiler profile describes"},
+    {EXPORT_DIALOG, ACTION_INFER_TAIL_CALLS, "i", NULL, "Infer tail calls in a compiler profile, or do not"},
+    {EXPORT_DIALOG, ACTION_BACK, "Esc q", "cancel", "Close the dialog"},
 
     {EVERY_VIEW, ACTION_SHOW_THREADS, "1", NULL, "Threads: who ran where and when"},
     {EVERY_VIEW, ACTION_SHOW_FLOW, "2", NULL, "Flow: what ran, and how it got there"},
@@ -115,7 +125,7 @@ Action action_for_key(ViewId view, const char *key)
 
 const char *action_view_name(ViewId view)
 {
-    static const char *const names[] = {"Threads", "Flow", "Contexts",  "Counters",
-                                        "Calls",   "Info", "Every view"};
+    static const char *const names[] = {"Threads", "Flow", "Contexts", "Counters",
+                                        "Calls",   "Info", "Export",   "Every view"};
     return names[view];
 }

@@ -13,7 +13,9 @@ typedef enum {
     VIEW_CALLS,
     VIEW_INFO,
     VIEW_COUNT,
-    EVERY_VIEW = VIEW_COUNT,
+    // Bindings have these scopes too.
+    EXPORT_DIALOG = VIEW_COUNT,
+    EVERY_VIEW,
 } ViewId;
 
 typedef enum {
@@ -88,6 +90,12 @@ typedef enum {
     ACTION_COLLAPSE_ALL,
     ACTION_OPEN_COUNTERS,
     ACTION_OPEN_CALLS,
+    ACTION_ONLY_SELECTED,
+
+    // Export
+    ACTION_NAME_FILE,
+    ACTION_NAME_TARGET,
+    ACTION_INFER_TAIL_CALLS,
 } Action;
 
 // A view's binding goes before one for every view, so a view can give a common action its own words.

@@ -5,9 +5,8 @@
 
 // What a command line needs, beside a selection, to open the same trace with the same code.
 typedef struct {
-    const char *trace;  // as it was typed; "-" for standard input
-    char **options;     // the words of --binary, --symfs and the like, unquoted; NULL-terminated, or NULL
-    const char *target; // --target, or NULL. It is not among `options`.
+    const SessionOptions *opened_with;
+    const char *target; // --target, or NULL
 } Invocation;
 
 // Runs until the user quits. Draws on standard output, which must be a terminal, and reads keys from the

@@ -1,6 +1,7 @@
 // What the shell does for its views. Call these functions on the UI thread.
 #pragma once
 
+#include "model/census.h"
 #include "ui/shell/job.h"
 #include "ui/shell/view.h"
 
@@ -16,6 +17,9 @@ void shell_toggle_context(Shell *shell, const char *pattern);
 // The shell builds the history (model/history.h) in the background from the start. This asks for one thread's
 // before the others', and resumes the work if it was cancelled. NOTICE_HISTORY follows.
 void shell_want_history(Shell *shell, uint32_t thread);
+// That of the whole trace. NULL until every thread has its history, and without PT; NOTICE_HISTORY tells.
+// It lives as long as the shell, and jobs may read it.
+const Census *shell_census(const Shell *shell);
 
 // Shows a view at a destination. Esc there leads back to the current view.
 void shell_go(Shell *shell, ViewId view, const Destination *destination);

@@ -60,6 +60,8 @@ typedef struct {
     // The rest may be NULL.
     void (*notice)(void *view, unsigned notices);  // NOTICE_* bits
     bool (*mouse)(void *view, const Mouse *mouse); // false if there is nothing at that spot
+    // The button came up again elsewhere, after a click at `from`.
+    void (*drag)(void *view, const Mouse *from, const Mouse *to);
     // Comes after any notices. The destination's strings last only for the call.
     void (*go)(void *view, const Destination *destination);
     // For / n N. If it returns false, the shell says that nothing matches. A view that searches in a job
