@@ -1,0 +1,12 @@
+// For the open-addressed tables on per-branch paths, where a GHashTable would cost too much.
+#pragma once
+
+#include <stdint.h>
+
+// Any of the result's bits may serve as an index.
+static inline uint32_t hash_three(uint64_t a, uint64_t b, uint64_t c)
+{
+    uint64_t sum = a * UINT64_C(0x9e3779b97f4a7c15) + b * UINT64_C(0xc2b2ae3d27d4eb4f) +
+                   c * UINT64_C(0xd6e8feb86659fd93);
+    return (uint32_t)(sum >> 32) ^ (uint32_t)(sum >> 48);
+}

@@ -1,0 +1,15 @@
+#include "decode/pt/gap.h"
+
+const char *gap_cause_name(GapCause cause)
+{
+    static const char *const names[GAP_CAUSE_COUNT] = {
+        [GAP_MISSING_CODE] = "missing code",
+        [GAP_OVERFLOW] = "trace overflow",
+        [GAP_LOST_TRACE] = "lost trace data",
+        [GAP_BAD_PACKET] = "bad packet",
+        [GAP_WRONG_CODE] = "code that does not match the trace",
+        [GAP_UNKNOWN_RETURN] = "return to a caller lost in an earlier gap",
+        [GAP_OVERSIZED] = "too much trace between two PSBs",
+    };
+    return names[cause];
+}
