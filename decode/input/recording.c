@@ -1,7 +1,8 @@
 #include "decode/input/recording.h"
 
 #include "decode/input/perf/file.h"
-#include "decode/input/storage.h"
+#include "decode/input/script/script.h"
+#include "decode/input/script/text.h"
 #include "decode/input/time_order.h"
 
 static void stream_clear(void *stream)
@@ -51,13 +52,25 @@ void recording_free(Recording *recording)
     g_free(recording);
 }
 
+static bool is_text(Bytes content)
+{
+    enum {
+        LOOKED_AT = 4096
+    };
+    return !memchr(content.at, 0, MIN(bytes_left(&content), LOOKED_AT));
+}
+
 static bool read_content(Recording *recording, Bytes content, GError **error)
 {
     if (bytes_left(&content) == 0)
         return error_fail(error, "%s: the file is empty", recording->path);
     if (perf_file_recognise(content))
         return perf_file_read(recording, content, error);
-    return error_fail(error, "%s: not a trace: expected perf.data", recording->path);
+    if (is_text(content)) {
+        text_accept(&content, "\xef\xbb\xbf"); // a byte order mark
+        return script_read(recording, content, error);
+    }
+    return error_fail(error, "%s: not a trace: expected perf.data or perf script text", recording->path);
 }
 
 Recording *recording_from_bytes(const char *path, GBytes *content, GError **error)
@@ -100,6 +113,7 @@ void recording_read_sample(const Recording *recording, const SampleRef *ref, Sam
     sample->ip = sample->period = 0;
     sample->frame_count = sample->branch_count = 0;
     sample->repeat = 1;
+    sample->is_damaged = false;
     recording->storage->read_sample(recording->storage->reader, ref, sample);
 }
 

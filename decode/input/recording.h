@@ -132,6 +132,7 @@ typedef struct {
     size_t frame_count;
     BranchEntry *branches; // newest first; no all-zero entries
     size_t branch_count;
+    bool is_damaged; // a malformed branch entry hides the older ones
     size_t frame_capacity, branch_capacity;
 } Sample;
 

@@ -126,3 +126,18 @@ const char *storage_text(Recording *recording, Bytes text)
     g_autofree char *string = g_strndup((const char *)text.at, bytes_left(&text));
     return storage_string(recording, string);
 }
+
+void storage_set_reader(Recording *recording, void *reader, GDestroyNotify free_reader,
+                        ReadSample read_sample)
+{
+    recording->storage->reader = reader;
+    recording->storage->free_reader = free_reader;
+    recording->storage->read_sample = read_sample;
+}
+
+void storage_note_lost_records(Recording *recording, uint64_t count)
+{
+    notes_count(recording->notes, count,
+                "records lost while recording, perhaps switches or mappings (a larger "
+                "perf record -m helps)");
+}

@@ -6,15 +6,20 @@
 
 #include <stdio.h>
 
+typedef void (*ReadSample)(const void *reader, const SampleRef *ref, Sample *sample);
+
 struct RecordingStorage {
     GPtrArray *contents; // GBytes: what the recording points into
     GStringChunk *strings;
 
-    // Set by a reader that finds samples.
     void *reader;
     GDestroyNotify free_reader;
-    void (*read_sample)(const void *reader, const SampleRef *ref, Sample *sample);
+    ReadSample read_sample;
 };
+
+// For a format that has samples. The recording frees the reader.
+void storage_set_reader(Recording *recording, void *reader, GDestroyNotify free_reader,
+                        ReadSample read_sample);
 
 // Maps a file; "-" is standard input. What cannot be mapped, such as a pipe, goes through a spool.
 GBytes *storage_map(const char *path, GError **error);
@@ -32,6 +37,8 @@ bool storage_load(Recording *recording, const char *path, Bytes *bytes, GError *
 // Both give a copy that lives as long as the recording. The text ends early at a NUL.
 const char *storage_string(Recording *recording, const char *string);
 const char *storage_text(Recording *recording, Bytes text);
+
+void storage_note_lost_records(Recording *recording, uint64_t count);
 
 // Widens the recording's time span.
 static inline void storage_saw_time(Recording *recording, uint64_t time)

@@ -50,9 +50,7 @@ PerfReader *perf_reader_new(Recording *recording)
     reader->chunks = g_array_new(false, false, sizeof(TraceChunk));
     reader->stops = g_array_new(false, false, sizeof(Switch));
     recording->format = FORMAT_PERF_DATA;
-    recording->storage->reader = reader;
-    recording->storage->free_reader = reader_free;
-    recording->storage->read_sample = read_sample;
+    storage_set_reader(recording, reader, reader_free, read_sample);
     return reader;
 }
 

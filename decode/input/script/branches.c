@@ -1,0 +1,93 @@
+#include "decode/input/script/branches.h"
+
+#include "decode/input/script/text.h"
+
+typedef uint8_t Lanes __attribute__((vector_size(16)));
+
+static Lanes load_lanes(Bytes text, size_t offset)
+{
+    Lanes lanes;
+    bytes_skip(&text, offset);
+    bytes_copy(&text, &lanes, sizeof lanes);
+    return lanes;
+}
+
+// Each entry holds "/0x" once.
+size_t branches_count(Bytes text)
+{
+    enum {
+        OVERLAP = 2,
+        LOWER_CASE = 0x20
+    };
+    size_t count = 0;
+    while (bytes_left(&text) >= sizeof(Lanes) + OVERLAP) {
+        Lanes sums = {0};
+        for (int i = 0; i < UINT8_MAX && bytes_left(&text) >= sizeof(Lanes) + OVERLAP; i++) {
+            sums -= (Lanes)((load_lanes(text, 0) == '/') & (load_lanes(text, 1) == '0') &
+                            ((load_lanes(text, 2) | LOWER_CASE) == 'x'));
+            bytes_skip(&text, sizeof(Lanes));
+        }
+        for (size_t i = 0; i < sizeof(Lanes); i++)
+            count += sums[i];
+    }
+    while (bytes_left(&text) > 0)
+        count += bytes_u8(&text) == '/' && text_accept_hex_prefix(&text);
+    return count;
+}
+
+// The file's name may itself hold brackets and spaces.
+static void skip_file(Bytes *text)
+{
+    Bytes name;
+    if (bytes_peek(text) == '(' && text_seek(text, ")/", &name))
+        text->at--;
+}
+
+// Gives the first character of the next field, or -1 if the entry has no more.
+static inline int next_field(Bytes *text)
+{
+    if (!text_accept(text, "/"))
+        return -1;
+    int first = bytes_peek(text);
+    while (bytes_peek(text) > ' ' && *text->at != '/')
+        text->at++;
+    return first;
+}
+
+static inline bool read_entry(Bytes *text, BranchEntry *entry)
+{
+    if (!text_hex(text, &entry->from))
+        return false;
+    skip_file(text);
+    if (!text_accept(text, "/") || !text_hex(text, &entry->to))
+        return false;
+    skip_file(text);
+    if (bytes_peek(text) > ' ' && *text->at != '/')
+        return false;
+    int prediction = next_field(text);
+    entry->mispredicted = prediction == 'M';
+    entry->predicted = prediction == 'P';
+    entry->in_transaction = next_field(text) == 'X';
+    entry->aborted = next_field(text) == 'A';
+    uint64_t cycles = 0;
+    if (text_accept(text, "/"))
+        text_decimal(text, &cycles);
+    entry->cycles = (uint16_t)MIN(cycles, UINT16_MAX);
+    while (bytes_peek(text) > ' ')
+        text->at++;
+    return true;
+}
+
+void branches_read(Bytes text, Sample *sample)
+{
+    // What does not begin like an entry is a later column.
+    for (Bytes ahead = text; text_accept_hex_prefix(&ahead); ahead = text) {
+        BranchEntry entry;
+        if (!read_entry(&text, &entry)) {
+            sample->is_damaged = true;
+            return;
+        }
+        sample_add_branch(sample, entry);
+        text_skip_space(&text);
+    }
+}

@@ -1,0 +1,36 @@
+// Tells what one line of `perf script` output is, whichever columns were asked for.
+#pragma once
+
+#include "decode/input/script/text.h"
+
+typedef enum {
+    LINE_BLANK,
+    LINE_COMMENT,
+    LINE_JUNK,
+    LINE_REPEAT,   // a count for the next sample, in `number`
+    LINE_FRAME,    // of a call chain: the address in `number`, and any symbol and file in `rest`
+    LINE_HEADING,  // a sample's columns, and any branch entries in `rest`
+    LINE_BRANCHES, // only branch entries, in `rest`
+    LINE_RECORD,   // columns, and what follows "PERF_RECORD_" in `rest`
+} LineKind;
+
+// Those that the line lacks are empty, 0 or NO_ID.
+typedef struct {
+    Bytes comm, event;
+    uint64_t time, period, ip;
+    int32_t pid, tid, cpu;
+    bool has_tid, has_time, has_ip;
+    bool is_certain; // it holds a column that prose does not look like
+} Columns;
+
+typedef struct {
+    LineKind kind;
+    uint64_t number;
+    Columns columns; // for headings and records
+    Bytes rest;
+} Line;
+
+// An indented address alone is a frame if samples have call chains, and else a sample without branches.
+void line_read(Bytes *text, bool has_callchains, Line *line);
+
+Columns columns_none(void);
