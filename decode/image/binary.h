@@ -35,6 +35,7 @@ typedef struct {
     const char *remedy;   // the option that would mend it; NULL when found
     bool is_main;         // some process's main executable
     bool was_given;       // by --binary
+    bool is_mapped;       // false for a --binary that matches nothing in the recording
     bool is_verified;     // a recorded build id matched the file's
     bool is_32_bit;
 } BinaryInfo;
@@ -42,7 +43,7 @@ typedef struct {
 const BinaryInfo *binary_info(Binary *binary);
 const char *binary_status_name(BinaryStatus status);
 
-// The bytes from `address` to the end of its segment; NULL when there are none.
+// The bytes from `address` to the end of its executable segment; NULL when there are none, or none for x86.
 const uint8_t *binary_code(Binary *binary, uint64_t address, size_t *size);
 
 typedef enum {
@@ -51,6 +52,10 @@ typedef enum {
     ROLE_LAZY_STUB,   // the PLT's header, which enters the dynamic linker's resolver
     ROLE_TASK_SWITCH, // the kernel's __switch_to
 } FunctionRole;
+
+// In stripped code, a part that starts with a frame already set up belongs to some other function, but
+// nothing says to which. A jump into such a part stays in the current frame.
+#define UNKNOWN_ENTRY 0
 
 // One contiguous part of a function.
 typedef struct {
@@ -68,11 +73,30 @@ const Function *binary_functions(Binary *binary, size_t *count);
 // Where an exception thrown through the call at `address` lands in its function; 0 if nowhere or unknown.
 uint64_t binary_landing_pad(Binary *binary, uint64_t address);
 
+typedef enum {
+    FRAME_POINTER_UNKNOWN,
+    FRAME_POINTER_SET,
+    FRAME_POINTER_UNSET,
+} FramePointer;
+
+// Whether the unwind tables find the frame through rbp just before the instruction runs. Not cached.
+FramePointer binary_frame_pointer(Binary *binary, uint64_t address);
+
+typedef enum {
+    BINDING_GLOBAL,
+    BINDING_WEAK,
+    BINDING_LOCAL,
+    BINDING_OLD_VERSION, // kept only for programs that were linked long ago
+} SymbolBinding;
+
 typedef struct {
-    const char *name;
     uint64_t address, size;
-    uint32_t section; // index into binary_sections()
+    const char *name;
+    uint32_t section; // index into binary_sections(); 0 for none
+    uint32_t unit;    // tells apart the object files of static symbols; 0 for the others
+    uint8_t binding;  // SymbolBinding
     bool is_function;
+    bool is_label; // has no type, as is common in assembly
 } Symbol;
 
 typedef struct {
@@ -82,8 +106,9 @@ typedef struct {
     bool is_executable;
 } Section;
 
-// Every defined symbol, aliases and data included, by address.
+// Every defined symbol, aliases and data included, by address. Those of sections are named "".
 const Symbol *binary_symbols(Binary *binary, size_t *count);
+// Section 0 is empty. A file without sections gets a nameless one for each executable segment.
 const Section *binary_sections(Binary *binary, size_t *count);
 // Also looks in a separate debug file. NULL when absent.
 const Section *binary_section(Binary *binary, const char *name);

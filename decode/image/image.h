@@ -17,6 +17,10 @@ Image *image_new(const Recording *recording, const ImageOptions *options, GError
 void image_free(Image *image);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Image, image_free)
 
+const Recording *image_recording(const Image *image);
+// The --symfs folder, or NULL.
+const char *image_symfs(const Image *image);
+
 // Ids are dense and include UNMAPPED_BINARY.
 size_t image_binary_count(const Image *image);
 Binary *image_binary(const Image *image, BinaryId id);
@@ -29,7 +33,7 @@ void image_add_notes(const Image *image, Notes *notes);
 typedef struct Layout Layout;
 
 // Never NULL. At NO_TIME it is the process's last layout. For pid NO_ID it holds the mappings on which all
-// processes that use an address agree.
+// processes that use an address agree. Before a process's first layout begins, it is that one.
 const Layout *image_layout(Image *image, int32_t pid, uint64_t time);
 
 // When the process's next layout takes over, or END_OF_TIME.
@@ -48,7 +52,7 @@ Region layout_region(const Layout *layout, uint64_t address);
 Place layout_place(const Layout *layout, uint64_t address);
 
 // The entry of the function that holds `place`. Where no function is known, all of a binary's code counts
-// as one, whose entry is image_unknown_function().
+// as one, whose entry is image_unknown_function(). A part with UNKNOWN_ENTRY stands for itself.
 Place image_function_entry(const Image *image, Place place);
 
 static inline Place image_unknown_function(BinaryId binary)

@@ -1,5 +1,6 @@
 // A place is an address in a binary, the same in every process wherever the binary was loaded.
 // The address is the ELF's own (link-time) one, or a file offset if the binary is missing.
+// Code that has no file offset, such as a missing kernel's or a JIT's, keeps its run-time address.
 #pragma once
 
 #include <stdint.h>

@@ -1,0 +1,149 @@
+#include "decode/image/address_space.h"
+
+#include "decode/image/binary_private.h"
+
+// Either a mapping or a fork.
+typedef struct {
+    uint64_t time;
+    const Mapping *mapping;
+    AddressSpace *child;
+} Step;
+
+struct AddressSpace {
+    uint64_t since;
+    bool is_pooled;
+    GArray *steps;
+    AddressSpace *parent;
+    RangeMap *inherited; // set once the parent's periods are known
+    GArray *periods;
+};
+
+static const Mapping disputed = {.pid = NO_ID};
+
+AddressSpace *address_space_new(uint64_t since)
+{
+    AddressSpace *space = g_new0(AddressSpace, 1);
+    space->since = since;
+    space->steps = g_array_new(false, false, sizeof(Step));
+    return space;
+}
+
+void address_space_free(AddressSpace *space)
+{
+    if (!space)
+        return;
+    g_clear_pointer(&space->periods, g_array_unref);
+    g_array_unref(space->steps);
+    g_free(space);
+}
+
+void address_space_map(AddressSpace *space, uint64_t time, const Mapping *mapping)
+{
+    g_array_append_vals(space->steps, &(Step){.time = time, .mapping = mapping}, 1);
+}
+
+void address_space_fork(AddressSpace *parent, AddressSpace *child)
+{
+    child->parent = parent;
+    g_array_append_vals(parent->steps, &(Step){.child = child}, 1);
+}
+
+bool address_space_is_disputed(const void *value)
+{
+    return value == &disputed;
+}
+
+void address_space_set_pooled(AddressSpace *space)
+{
+    space->is_pooled = true;
+}
+
+// What a new mapping would cover.
+typedef struct {
+    bool replaces_code;
+    uint64_t disputed_start, disputed_end;
+} Overlap;
+
+// Loaders first map a file's whole span, and later mappings then land in its holes. The vdso always does.
+static bool replaces_code(const Mapping *new, const Mapping *old, uint64_t start, uint64_t end)
+{
+    return new->binary->info.kind != BINARY_VDSO &&mapping_may_have_code(old, start, end);
+}
+
+static Overlap overlap_of(const AddressSpace *space, const RangeMap *map, const Mapping *new, uint64_t end)
+{
+    Overlap overlap = {.disputed_start = UINT64_MAX};
+    for (uint64_t at = new->start, next; at < end; at = next) {
+        MappedRange range = range_map_find(map, at);
+        const Mapping *old = range.value;
+        next = MIN(range.end, end);
+        if (!old || mapping_is_same_code(old, new))
+            continue;
+        if (old != &disputed && !replaces_code(new, old, at, next))
+            continue;
+        overlap.replaces_code |= old != &disputed;
+        if (old == &disputed || (space->is_pooled && old->pid != new->pid)) {
+            overlap.disputed_start = MIN(overlap.disputed_start, at);
+            overlap.disputed_end = next;
+        }
+    }
+    return overlap;
+}
+
+// The size of a module whose file is missing is a guess, which yields to its neighbours.
+static RangeMap *make_room_for_module(RangePool *pool, RangeMap *map, const Mapping *module, uint64_t *end)
+{
+    MappedRange range = range_map_find(map, module->start);
+    const Mapping *old = range.value;
+    if (old && old != &disputed && old->kind == MAPPING_OF_MODULE && old->pid == module->pid &&
+        !binary_file(old->binary))
+        map = range_map_put(pool, map, module->start, range.end, NULL);
+    if (!binary_file(module->binary))
+        *end = MIN(*end, range_map_find(map, module->start).end);
+    return map;
+}
+
+static RangeMap *apply(AddressSpace *space, RangePool *pool, RangeMap *map, const Step *step)
+{
+    const Mapping *mapping = step->mapping;
+    uint64_t end = mapping_end(mapping);
+    if (mapping->kind == MAPPING_OF_MODULE)
+        map = make_room_for_module(pool, map, mapping, &end);
+    Overlap overlap = overlap_of(space, map, mapping, end);
+    Period *current = &g_array_index(space->periods, Period, space->periods->len - 1);
+    if (overlap.replaces_code && step->time > current->since) {
+        current->map = map;
+        range_pool_keep(pool);
+        g_array_append_vals(space->periods, &(Period){.since = step->time}, 1);
+    }
+    map = range_map_put(pool, map, mapping->start, end, mapping);
+    return range_map_put(pool, map, overlap.disputed_start, overlap.disputed_end, &disputed);
+}
+
+static void build(AddressSpace *space, RangePool *pool)
+{
+    space->periods = g_array_new(false, false, sizeof(Period));
+    g_array_append_vals(space->periods, &(Period){.since = space->since}, 1);
+    RangeMap *map = space->inherited;
+    for (guint i = 0; i < space->steps->len; i++) {
+        const Step *step = &g_array_index(space->steps, Step, i);
+        if (step->child) {
+            step->child->inherited = map;
+            range_pool_keep(pool);
+        } else {
+            map = apply(space, pool, map, step);
+        }
+    }
+    g_array_index(space->periods, Period, space->periods->len - 1).map = map;
+    range_pool_keep(pool);
+}
+
+const GArray *address_space_periods(AddressSpace *space, RangePool *pool)
+{
+    g_autoptr(GPtrArray) unbuilt = g_ptr_array_new();
+    for (AddressSpace *ancestor = space; ancestor && !ancestor->periods; ancestor = ancestor->parent)
+        g_ptr_array_add(unbuilt, ancestor);
+    for (guint i = unbuilt->len; i-- > 0;)
+        build(unbuilt->pdata[i], pool);
+    return space->periods;
+}

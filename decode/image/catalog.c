@@ -1,0 +1,287 @@
+#include "decode/image/catalog.h"
+
+#include "decode/image/build_id.h"
+#include "decode/image/regular_file.h"
+#include "decode/image/search.h"
+
+#define KERNEL_NAME "[kernel.kallsyms]"
+#define MOST_BINARIES UINT16_MAX
+
+struct Catalog {
+    SearchPlaces places;
+    GPtrArray *binaries;
+    GHashTable *by_key;     // from what a mapping says of its file, and from its build id alone
+    GHashTable *by_given;   // from an ElfFile to the binary that it supplies
+    GHashTable *identified; // the given files whose build id some mapping has
+    uint64_t dropped_mappings;
+};
+
+static Binary *add(Catalog *catalog, BinaryKind kind, const char *path)
+{
+    if (catalog->binaries->len == MOST_BINARIES)
+        return NULL;
+    Binary *binary = binary_new((BinaryId)catalog->binaries->len, kind, path, &catalog->places);
+    g_ptr_array_add(catalog->binaries, binary);
+    return binary;
+}
+
+static bool is_given(const Catalog *catalog, const ElfFile *file)
+{
+    for (guint i = 0; i < catalog->places.given->len; i++) {
+        const ElfFile *other = catalog->places.given->pdata[i];
+        if (other->size == file->size && memcmp(other->bytes, file->bytes, file->size) == 0)
+            return true;
+    }
+    return false;
+}
+
+static bool open_given(Catalog *catalog, const char *path, GError **error)
+{
+    g_autoptr(ElfFile) file = elf_file_open(path, error);
+    if (!file)
+        return false;
+    if (file->type == ET_REL || (!file->code->len && !elf_file_section(file, ".text")))
+        return error_fail(error, "%s: not a linked program or library", path);
+    if (is_given(catalog, file))
+        return true;
+    const GArray *changes = catalog->places.recording->changes;
+    for (guint i = 0; i < changes->len; i++)
+        if (build_id_matches(&g_array_index(changes, TaskChange, i).build_id, &file->build_id))
+            g_hash_table_add(catalog->identified, file);
+    g_ptr_array_add(catalog->places.given, g_steal_pointer(&file));
+    return true;
+}
+
+static bool check_folder(const char *option, const char *path, GError **error)
+{
+    return !path || g_file_test(path, G_FILE_TEST_IS_DIR) ||
+           error_fail(error, "%s %s: not a folder", option, path);
+}
+
+Catalog *catalog_new(const Recording *recording, const ImageOptions *options, GError **error)
+{
+    Catalog *catalog = g_new0(Catalog, 1);
+    catalog->places = (SearchPlaces){
+        .recording = recording,
+        .symfs = g_strdup(options->symfs),
+        .buildid_dir = options->buildid_dir ? g_strdup(options->buildid_dir)
+                                            : g_build_filename(g_get_home_dir(), ".debug", NULL),
+        .given = g_ptr_array_new_with_free_func((GDestroyNotify)elf_file_unref),
+    };
+    catalog->binaries = g_ptr_array_new_with_free_func((GDestroyNotify)binary_free);
+    catalog->by_key = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    catalog->by_given = g_hash_table_new(NULL, NULL);
+    catalog->identified = g_hash_table_new(NULL, NULL);
+    add(catalog, BINARY_UNMAPPED, "[unknown]");
+
+    bool is_valid = check_folder("--symfs", options->symfs, error) &&
+                    check_folder("--buildid-dir", options->buildid_dir, error);
+    for (char **path = options->binaries; is_valid && path && *path; path++)
+        is_valid = open_given(catalog, *path, error);
+    if (!is_valid)
+        g_clear_pointer(&catalog, catalog_free);
+    return catalog;
+}
+
+void catalog_free(Catalog *catalog)
+{
+    if (!catalog)
+        return;
+    g_hash_table_unref(catalog->identified);
+    g_hash_table_unref(catalog->by_given);
+    g_hash_table_unref(catalog->by_key);
+    g_ptr_array_unref(catalog->binaries);
+    g_ptr_array_unref(catalog->places.given);
+    g_free(catalog->places.buildid_dir);
+    g_free(catalog->places.symfs);
+    g_free(catalog);
+}
+
+const GPtrArray *catalog_binaries(const Catalog *catalog)
+{
+    return catalog->binaries;
+}
+
+// Memory that a process fills itself, as opposed to pages such as [vsyscall] that the kernel provides.
+static bool is_generated(const TaskChange *change)
+{
+    static const char *const prefixes[] = {"//anon",    "[anon",          "[heap]", "[stack",
+                                           "/dev/zero", "/anon_hugepage", "/SYSV",  "/memfd:"};
+    for (size_t i = 0; i < G_N_ELEMENTS(prefixes); i++)
+        if (g_str_has_prefix(change->name, prefixes[i]))
+            return !change->build_id.size;
+    return !*change->name;
+}
+
+static BinaryKind kind_of(const TaskChange *change)
+{
+    if (change->is_kernel)
+        return BINARY_KERNEL;
+    if (g_str_has_prefix(change->name, "[vdso"))
+        return BINARY_VDSO;
+    return is_generated(change) || *change->name == '[' ? BINARY_ANONYMOUS : BINARY_FILE;
+}
+
+static bool has_name_of(const ElfFile *file, const TaskChange *change)
+{
+    g_autofree char *name = g_path_get_basename(file->path);
+    if (g_str_has_prefix(change->name, KERNEL_NAME))
+        return g_str_has_prefix(name, "vmlinux");
+    g_autofree char *path = search_undeleted_path(change->name);
+    g_autofree char *mapped_name = g_path_get_basename(path);
+    if (strcmp(name, mapped_name) == 0)
+        return true;
+    // The kernel records where a link such as libfoo.so.1 leads.
+    g_autofree char *real_path = realpath(file->path, NULL);
+    g_autofree char *real_name = g_path_get_basename(real_path ? real_path : file->path);
+    return strcmp(real_name, mapped_name) == 0;
+}
+
+static ElfFile *given_for(const Catalog *catalog, const TaskChange *change)
+{
+    ElfFile *namesake = NULL;
+    for (guint i = 0; i < catalog->places.given->len; i++) {
+        ElfFile *file = catalog->places.given->pdata[i];
+        if (!file->code->len)
+            continue; // a separate debug file
+        if (build_id_matches(&change->build_id, &file->build_id))
+            return file;
+        bool is_another = change->build_id.size && g_hash_table_contains(catalog->identified, file);
+        if (!is_another && has_name_of(file, change) && (!namesake || strcmp(file->path, change->name) == 0))
+            namesake = file;
+    }
+    return namesake;
+}
+
+static Binary *add_mapped(Catalog *catalog, const TaskChange *change)
+{
+    ElfFile *given = given_for(catalog, change);
+    bool is_supplied =
+        given && (!change->build_id.size || build_id_matches(&change->build_id, &given->build_id));
+    g_autofree char *id = build_id_text(&change->build_id);
+    Binary *binary = is_supplied ? g_hash_table_lookup(catalog->by_given, given) : NULL;
+    if (!binary && id && !given)
+        binary = g_hash_table_lookup(catalog->by_key, id);
+    if (binary)
+        return binary;
+    binary = add(catalog, kind_of(change),
+                 g_str_has_prefix(change->name, KERNEL_NAME) ? KERNEL_NAME : change->name);
+    if (!binary)
+        return NULL;
+    binary->mapping = change;
+    binary->given = given;
+    binary->info.was_given = given;
+    binary->info.is_mapped = true;
+    if (is_generated(change))
+        binary->info.name = binary_keep(binary, "[JIT of %d]", change->pid);
+    if (is_supplied)
+        g_hash_table_insert(catalog->by_given, given, binary);
+    else if (id && !given)
+        g_hash_table_insert(catalog->by_key, g_steal_pointer(&id), binary);
+    return binary;
+}
+
+Binary *catalog_add_mapped(Catalog *catalog, const TaskChange *change)
+{
+    g_autofree char *id = build_id_text(&change->build_id);
+    g_autofree char *key = is_generated(change)
+                               ? g_strdup_printf("pid %d", change->pid)
+                               : g_strconcat(id ? id : "", "\n", change->name, "\n", change->copy, NULL);
+    Binary *binary = g_hash_table_lookup(catalog->by_key, key);
+    if (!binary && (binary = add_mapped(catalog, change))) {
+        g_hash_table_insert(catalog->by_key, g_steal_pointer(&key), binary);
+        g_ptr_array_add(binary->paths, (void *)change->name);
+    }
+    catalog->dropped_mappings += !binary;
+    return binary;
+}
+
+// True also for a second form of a file that is in use, such as the one from before stripping.
+static bool is_used(const Catalog *catalog, const ElfFile *file)
+{
+    for (guint i = 0; i < catalog->binaries->len; i++)
+        if (((const Binary *)catalog->binaries->pdata[i])->given == file)
+            return true;
+    return g_hash_table_contains(catalog->identified, file);
+}
+
+void catalog_add_unmapped(Catalog *catalog)
+{
+    for (guint i = 0; i < catalog->places.given->len; i++) {
+        ElfFile *file = catalog->places.given->pdata[i];
+        Binary *binary =
+            file->code->len && !is_used(catalog, file) ? add(catalog, BINARY_FILE, file->path) : NULL;
+        if (binary) {
+            binary->given = file;
+            binary->info.was_given = true;
+        }
+    }
+}
+
+static bool parse_address(const char *text, uint64_t *address)
+{
+    bool is_hex = g_ascii_strncasecmp(text, "0x", 2) == 0;
+    return g_ascii_string_to_unsigned(text + (is_hex ? 2 : 0), is_hex ? 16 : 10, 0, UINT64_MAX, address,
+                                      NULL);
+}
+
+Binary *catalog_add_memory(Catalog *catalog, const char *option, GError **error)
+{
+    const char *separator = strrchr(option, '@');
+    Segment segment = {0};
+    if (!separator || separator == option || !parse_address(separator + 1, &segment.address)) {
+        error_usage(error, "--memory %s: expected FILE@ADDRESS, as in code.bin@0x400000", option);
+        return NULL;
+    }
+    g_autofree char *path = g_strndup(option, (size_t)(separator - option));
+    g_autoptr(GMappedFile) file = regular_file_map(path, error);
+    if (!file)
+        return NULL;
+    segment.bytes = (const uint8_t *)g_mapped_file_get_contents(file);
+    segment.size = MIN(g_mapped_file_get_length(file), UINT64_MAX - segment.address);
+    Binary *binary = segment.size ? add(catalog, BINARY_MEMORY, path) : NULL;
+    if (!binary) {
+        error_fail(error, "%s: %s", path, segment.size ? "too many binaries" : "the file is empty");
+        return NULL;
+    }
+    binary->memory = g_steal_pointer(&file);
+    binary->code = g_array_new(false, false, sizeof(Segment));
+    g_array_append_val(binary->code, segment);
+    binary->sections = g_array_new(false, false, sizeof(Section));
+    elf_file_make_sections(binary->code, binary->sections);
+    binary->info.status = BINARY_FOUND;
+    binary->info.found_at = binary->info.path;
+    binary->info.is_mapped = true;
+    return binary;
+}
+
+static void add_binary_notes(Binary *binary, Notes *notes)
+{
+    const BinaryInfo *info = binary_info(binary);
+    const char *host = binary->places->recording->host;
+    if (info->status == BINARY_MISMATCHED)
+        notes_remark(notes, "%s: only a file with another build id was found, and is not used; %s",
+                     info->path, info->remedy);
+    else if (info->was_given && info->status == BINARY_MISSING)
+        notes_remark(notes, "--binary %s, so it is not used", (const char *)info->tried->pdata[0]);
+    else if (info->was_given && !info->is_mapped)
+        notes_remark(notes, "--binary %s matches no mapping in the trace, by build id or by name",
+                     info->path);
+    else if (info->kind == BINARY_FILE && !info->was_given && !info->is_verified && host &&
+             g_strcmp0(info->found_at, info->path) == 0 && strcmp(host, g_get_host_name()) != 0)
+        notes_count(
+            notes, 1,
+            "binaries of this machine used for a recording from %s that has no build ids to check them by",
+            host);
+}
+
+void catalog_add_notes(const Catalog *catalog, Notes *notes)
+{
+    for (guint i = 0; i < catalog->binaries->len; i++) {
+        Binary *binary = catalog->binaries->pdata[i];
+        if (binary->given || g_atomic_pointer_get(&binary->is_located))
+            add_binary_notes(binary, notes);
+    }
+    notes_count(notes, catalog->dropped_mappings, "mappings ignored because the trace has over %d binaries",
+                MOST_BINARIES - 1);
+}

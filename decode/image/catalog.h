@@ -1,0 +1,21 @@
+// A recording's binaries: which of its mappings are of the same one, and which the options stand for.
+#pragma once
+
+#include "decode/image/image.h"
+
+typedef struct Catalog Catalog;
+
+Catalog *catalog_new(const Recording *recording, const ImageOptions *options, GError **error);
+void catalog_free(Catalog *catalog);
+
+// Binary *, by id.
+const GPtrArray *catalog_binaries(const Catalog *catalog);
+
+// The binary of a TASK_MAP change, added at first sight. NULL when ids have run out.
+Binary *catalog_add_mapped(Catalog *catalog, const TaskChange *change);
+// Adds each --binary that no mapping so far has matched.
+void catalog_add_unmapped(Catalog *catalog);
+// Adds the file of a --memory option.
+Binary *catalog_add_memory(Catalog *catalog, const char *option, GError **error);
+
+void catalog_add_notes(const Catalog *catalog, Notes *notes);

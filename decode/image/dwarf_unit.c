@@ -1,0 +1,202 @@
+#include "decode/image/dwarf_unit.h"
+
+#include "decode/image/range_map.h"
+#include "decode/image/symbol_name.h"
+
+#include <dwarf.h>
+
+#define DEEPEST_NESTING 1024
+#define GNU_DISCRIMINATOR 0x2136 // the attribute of inlined calls
+
+// A subprogram or an inlined call.
+typedef struct Scope {
+    Dwarf_Die die;
+    struct Scope *caller; // what it was inlined into
+    SourceFrame function; // its names and declaration, read at first use
+} Scope;
+
+struct DwarfUnit {
+    Dwarf_Die root;
+    CodeBounds bounds;
+    GPtrArray *scopes;
+    RangePool *pool;
+    RangeMap *innermost; // to Scope
+    GHashTable *paths;   // from libdw's file names to whole, interned paths
+};
+
+bool dwarf_unit_next_range(Dwarf_Die *die, CodeBounds bounds, DieRange *range)
+{
+    while ((range->position = dwarf_ranges(die, range->position, &range->base, &range->start, &range->end)) >
+           0)
+        if (range->start >= bounds.start && range->start < range->end && range->start < bounds.end)
+            return true;
+    return false;
+}
+
+// Gives what to pass on to the scopes below.
+typedef void *ScopeVisitor(Dwarf_Die *die, void *enclosing, void *context);
+
+static bool may_hold_code(int tag)
+{
+    return tag != DW_TAG_enumeration_type && tag != DW_TAG_subroutine_type && tag != DW_TAG_array_type &&
+           tag != DW_TAG_call_site && tag != DW_TAG_GNU_call_site && tag != DW_TAG_formal_parameter &&
+           tag != DW_TAG_member && tag != DW_TAG_variable;
+}
+
+static void visit_scopes(Dwarf_Die *parent, void *enclosing, int depth, ScopeVisitor *visit, void *context)
+{
+    Dwarf_Die die;
+    if (depth == DEEPEST_NESTING || dwarf_child(parent, &die) != 0)
+        return;
+    do {
+        int tag = dwarf_tag(&die);
+        if (tag == DW_TAG_subprogram || tag == DW_TAG_inlined_subroutine)
+            visit_scopes(&die, visit(&die, enclosing, context), depth + 1, visit, context);
+        else if (may_hold_code(tag))
+            visit_scopes(&die, enclosing, depth + 1, visit, context);
+    } while (dwarf_siblingof(&die, &die) == 0);
+}
+
+static void *index_scope(Dwarf_Die *die, void *enclosing, void *context)
+{
+    DwarfUnit *unit = context;
+    bool is_inlined = dwarf_tag(die) == DW_TAG_inlined_subroutine;
+    if (is_inlined ? !enclosing : !dwarf_hasattr(die, DW_AT_low_pc) && !dwarf_hasattr(die, DW_AT_ranges))
+        return NULL;
+    Scope *scope = g_new(Scope, 1);
+    *scope = (Scope){.die = *die, .caller = is_inlined ? enclosing : NULL};
+    g_ptr_array_add(unit->scopes, scope);
+    bool has_code = false;
+    for (DieRange range = {0}; dwarf_unit_next_range(die, unit->bounds, &range); has_code = true)
+        unit->innermost = range_map_put(unit->pool, unit->innermost, range.start, range.end, scope);
+    return has_code || is_inlined ? scope : NULL;
+}
+
+DwarfUnit *dwarf_unit_new(Dwarf_Die root, Dwarf_Die tree, CodeBounds bounds)
+{
+    DwarfUnit *unit = g_new(DwarfUnit, 1);
+    *unit = (DwarfUnit){
+        .root = root,
+        .bounds = bounds,
+        .scopes = g_ptr_array_new_with_free_func(g_free),
+        .pool = range_pool_new(),
+        .paths = g_hash_table_new(NULL, NULL),
+    };
+    visit_scopes(&tree, NULL, 0, index_scope, unit);
+    return unit;
+}
+
+void dwarf_unit_free(DwarfUnit *unit)
+{
+    if (!unit)
+        return;
+    g_hash_table_unref(unit->paths);
+    range_pool_free(unit->pool);
+    g_ptr_array_unref(unit->scopes);
+    g_free(unit);
+}
+
+static uint32_t number_of(Dwarf_Attribute *attribute)
+{
+    Dwarf_Word value;
+    return dwarf_formudata(attribute, &value) == 0 ? (uint32_t)value : 0;
+}
+
+static const char *symbol_of(Dwarf_Die *die)
+{
+    static const unsigned names[] = {DW_AT_linkage_name, DW_AT_MIPS_linkage_name, DW_AT_name};
+    const char *symbol = NULL;
+    Dwarf_Attribute attribute;
+    for (size_t i = 0; i < G_N_ELEMENTS(names) && !symbol; i++)
+        symbol = dwarf_formstring(dwarf_attr_integrate(die, names[i], &attribute));
+    return symbol;
+}
+
+static SourceFrame function_of(Scope *scope)
+{
+    SourceFrame *function = &scope->function;
+    if (!function->symbol) {
+        const char *symbol = symbol_of(&scope->die);
+        function->symbol = symbol ? symbol : "[unnamed]";
+        function->name = symbol_display_name(function->symbol);
+        Dwarf_Attribute attribute;
+        function->declaration_line =
+            number_of(dwarf_attr_integrate(&scope->die, DW_AT_decl_line, &attribute));
+    }
+    return *function;
+}
+
+static const char *whole_path(DwarfUnit *unit, const char *name)
+{
+    const char *path = g_hash_table_lookup(unit->paths, name);
+    if (path || !name)
+        return path;
+    Dwarf_Attribute attribute;
+    const char *folder = dwarf_formstring(dwarf_attr(&unit->root, DW_AT_comp_dir, &attribute));
+    // libdw has put the folder before some names already, which does not show when it is relative.
+    bool is_whole = g_path_is_absolute(name) || !folder ||
+                    (g_str_has_prefix(name, folder) && name[strlen(folder)] == '/');
+    g_autofree char *joined = is_whole ? NULL : g_build_filename(folder, name, NULL);
+    path = g_intern_string(is_whole ? name : joined);
+    g_hash_table_insert(unit->paths, (void *)name, (void *)path);
+    return path;
+}
+
+static void set_instruction_line(DwarfUnit *unit, uint64_t address, SourceFrame *frame)
+{
+    Dwarf_Line *row = dwarf_getsrc_die(&unit->root, address);
+    int line;
+    if (dwarf_lineno(row, &line) != 0)
+        return;
+    frame->line = (uint32_t)line;
+    frame->file = whole_path(unit, dwarf_linesrc(row, NULL, NULL));
+    dwarf_linediscriminator(row, &frame->discriminator);
+}
+
+static void set_call_line(DwarfUnit *unit, Dwarf_Die *call, SourceFrame *frame)
+{
+    Dwarf_Attribute attribute;
+    frame->line = number_of(dwarf_attr(call, DW_AT_call_line, &attribute));
+    frame->discriminator = number_of(dwarf_attr(call, GNU_DISCRIMINATOR, &attribute));
+    Dwarf_Files *files;
+    if (dwarf_attr(call, DW_AT_call_file, &attribute) && dwarf_getsrcfiles(&unit->root, &files, NULL) == 0)
+        frame->file = whole_path(unit, dwarf_filesrc(files, number_of(&attribute), NULL, NULL));
+}
+
+void dwarf_unit_frames(DwarfUnit *unit, uint64_t address, GArray *frames)
+{
+    Scope *callee = NULL;
+    for (Scope *scope = (Scope *)range_map_find(unit->innermost, address).value; scope;
+         scope = scope->caller) {
+        SourceFrame frame = function_of(scope);
+        if (callee)
+            set_call_line(unit, &callee->die, &frame);
+        else
+            set_instruction_line(unit, address, &frame);
+        g_array_prepend_val(frames, frame);
+        callee = scope;
+    }
+}
+
+typedef struct {
+    CodeBounds bounds;
+    GArray *ranges;
+} Listing;
+
+static void *list_function(Dwarf_Die *die, void *enclosing G_GNUC_UNUSED, void *context)
+{
+    const Listing *listing = context;
+    if (dwarf_tag(die) != DW_TAG_subprogram)
+        return NULL;
+    for (DieRange range = {0}; dwarf_unit_next_range(die, listing->bounds, &range);) {
+        DebugRange found = {range.start, range.end, symbol_of(die)};
+        if (found.symbol)
+            g_array_append_val(listing->ranges, found);
+    }
+    return NULL;
+}
+
+void dwarf_unit_list_functions(Dwarf_Die tree, CodeBounds bounds, GArray *ranges)
+{
+    visit_scopes(&tree, NULL, 0, list_function, &(Listing){bounds, ranges});
+}

@@ -1,0 +1,375 @@
+#include "decode/image/image.h"
+
+#include "decode/image/address_space.h"
+#include "decode/image/binary_private.h"
+#include "decode/image/catalog.h"
+#include "decode/image/sorted.h"
+
+#define COMM_LENGTH 15 // the kernel cuts a task's name to this
+
+// Earlier layers hide later ones.
+enum {
+    LAYER_OPTIONS,
+    LAYER_OWN,
+    LAYER_COMMON,
+    LAYER_COUNT
+};
+
+struct Layout {
+    uint64_t since, until;
+    const RangeMap *layers[LAYER_COUNT];
+    uint32_t generation;
+};
+
+// A process from a fork or an exec until the next, or until its pid is reused.
+typedef struct {
+    uint64_t since;
+    AddressSpace *space;
+    uint32_t generation;
+    gsize has_layouts;
+    GArray *layouts; // Layout, by time
+} Life;
+
+typedef struct {
+    GArray *lives;    // Life, by time
+    const char *comm; // while reading: its name since the last file that it mapped
+    bool awaits_main; // while reading: the next file that it maps, other than a library, is its executable
+} Process;
+
+struct Image {
+    const Recording *recording;
+    Catalog *catalog;
+    GArray *mappings;      // Mapping; never grows beyond its first size, as spaces point into it
+    GHashTable *processes; // from a pid
+    AddressSpace *common;  // what holds for every process
+    Process *pooled;       // all processes' mappings in one space
+    Process *stranger;     // stands for the processes of which nothing is known
+    RangeMap *options;     // from --memory and --binary
+
+    GMutex lock; // held while periods are worked out
+    RangePool *pool;
+};
+
+static Life *begin_life(Process *process, uint64_t since, uint32_t generation)
+{
+    Life life = {.since = since, .space = address_space_new(since), .generation = generation};
+    g_array_append_val(process->lives, life);
+    return &g_array_index(process->lives, Life, process->lives->len - 1);
+}
+
+static Life *current_life(Process *process)
+{
+    guint count = process->lives->len;
+    return count ? &g_array_index(process->lives, Life, count - 1) : begin_life(process, NO_TIME, 0);
+}
+
+static Process *process_new(void)
+{
+    Process *process = g_new0(Process, 1);
+    process->lives = g_array_new(false, false, sizeof(Life));
+    return process;
+}
+
+static void process_free(void *data)
+{
+    Process *process = data;
+    for (guint i = 0; i < process->lives->len; i++) {
+        Life *life = &g_array_index(process->lives, Life, i);
+        g_clear_pointer(&life->layouts, g_array_unref);
+        address_space_free(life->space);
+    }
+    g_array_unref(process->lives);
+    g_free(process);
+}
+
+static Process *process_of(Image *image, int32_t pid)
+{
+    Process *process = g_hash_table_lookup(image->processes, GINT_TO_POINTER(pid));
+    if (!process)
+        g_hash_table_insert(image->processes, GINT_TO_POINTER(pid), process = process_new());
+    return process;
+}
+
+static const Mapping *keep_mapping(Image *image, Mapping mapping)
+{
+    g_array_append_val(image->mappings, mapping);
+    return &g_array_index(image->mappings, Mapping, image->mappings->len - 1);
+}
+
+// Old kernels do not mark an exec, but the task takes the name of the file that it maps next.
+static void judge_main(Process *process, BinaryInfo *info)
+{
+    if (info->kind != BINARY_FILE)
+        return;
+    bool is_namesake = process->comm && strncmp(process->comm, info->name, COMM_LENGTH) == 0;
+    bool is_library = g_str_has_suffix(info->name, ".so") || strstr(info->name, ".so.");
+    bool is_first = process->awaits_main && !is_library;
+    info->is_main |= is_namesake || is_first;
+    process->awaits_main &= !is_first;
+    process->comm = NULL;
+}
+
+static void read_map(Image *image, const TaskChange *change)
+{
+    Binary *binary = catalog_add_mapped(image->catalog, change);
+    if (!binary)
+        return;
+    const Mapping *mapping = keep_mapping(image, mapping_of_change(change, binary));
+    if (change->pid == NO_ID || change->is_kernel) {
+        address_space_map(image->common, change->time, mapping);
+        return;
+    }
+    Process *process = process_of(image, change->pid);
+    process->awaits_main |= !process->lives->len;
+    address_space_map(current_life(process)->space, change->time, mapping);
+    address_space_map(current_life(image->pooled)->space, change->time, mapping);
+    judge_main(process, &binary->info);
+}
+
+static void read_exec(Image *image, const TaskChange *change)
+{
+    Process *process = process_of(image, change->pid);
+    begin_life(process, change->time, process->lives->len ? current_life(process)->generation + 1 : 1);
+    process->awaits_main = true;
+}
+
+static void read_fork(Image *image, const TaskChange *change)
+{
+    if (change->synthesized || change->pid == change->parent_pid)
+        return;
+    Process *child = process_of(image, change->pid), *parent = process_of(image, change->parent_pid);
+    AddressSpace *space = begin_life(child, change->time, 0)->space;
+    child->awaits_main = !parent->lives->len;
+    if (parent->lives->len)
+        address_space_fork(current_life(parent)->space, space);
+}
+
+static void read_changes(Image *image)
+{
+    const GArray *changes = image->recording->changes;
+    for (guint i = 0; i < changes->len; i++) {
+        const TaskChange *change = &g_array_index(changes, TaskChange, i);
+        if (change->kind == TASK_MAP)
+            read_map(image, change);
+        else if (change->kind == TASK_EXEC)
+            read_exec(image, change);
+        else if (change->kind == TASK_FORK)
+            read_fork(image, change);
+        else if (change->kind == TASK_RENAME && change->pid == change->tid)
+            process_of(image, change->pid)->comm = change->name;
+    }
+}
+
+static void lay_in_place(Image *image, Binary *binary)
+{
+    const Mapping *mapping = keep_mapping(image, (Mapping){.binary = binary, .kind = MAPPING_IN_PLACE});
+    const GArray *code = binary->given ? binary->given->code : binary->code;
+    for (guint i = 0; i < code->len; i++) {
+        const Segment *it = &g_array_index(code, Segment, i);
+        image->options =
+            range_map_put(image->pool, image->options, it->address, it->address + it->size, mapping);
+    }
+    binary->info.is_mapped = true;
+}
+
+// Text and raw PT need not say where code lay.
+static void lay_unmapped_binaries(Image *image)
+{
+    catalog_add_unmapped(image->catalog);
+    RecordingFormat format = image->recording->format;
+    if (format != FORMAT_PERF_SCRIPT && format != FORMAT_RAW)
+        return;
+    for (size_t id = 0; id < image_binary_count(image); id++) {
+        Binary *binary = image_binary(image, (BinaryId)id);
+        if (binary->given && !binary->mapping)
+            lay_in_place(image, binary);
+    }
+}
+
+static guint count_of(char **texts)
+{
+    return texts ? g_strv_length(texts) : 0;
+}
+
+Image *image_new(const Recording *recording, const ImageOptions *options, GError **error)
+{
+    Catalog *catalog = catalog_new(recording, options, error);
+    if (!catalog)
+        return NULL;
+    guint most_mappings = recording->changes->len + count_of(options->binaries) + count_of(options->memories);
+    g_autoptr(Image) image = g_new(Image, 1);
+    *image = (Image){
+        .recording = recording,
+        .catalog = catalog,
+        .mappings = g_array_sized_new(false, false, sizeof(Mapping), most_mappings),
+        .processes = g_hash_table_new_full(NULL, NULL, NULL, process_free),
+        .common = address_space_new(NO_TIME),
+        .pooled = process_new(),
+        .stranger = process_new(),
+        .pool = range_pool_new(),
+    };
+    g_mutex_init(&image->lock);
+    address_space_set_pooled(current_life(image->pooled)->space);
+    current_life(image->stranger);
+
+    read_changes(image);
+    lay_unmapped_binaries(image);
+    for (char **memory = options->memories; memory && *memory; memory++) {
+        Binary *binary = catalog_add_memory(catalog, *memory, error);
+        if (!binary)
+            return NULL;
+        lay_in_place(image, binary);
+    }
+    range_pool_keep(image->pool);
+    return g_steal_pointer(&image);
+}
+
+void image_free(Image *image)
+{
+    if (!image)
+        return;
+    range_pool_free(image->pool);
+    g_mutex_clear(&image->lock);
+    process_free(image->stranger);
+    process_free(image->pooled);
+    address_space_free(image->common);
+    g_hash_table_unref(image->processes);
+    g_array_unref(image->mappings);
+    catalog_free(image->catalog);
+    g_free(image);
+}
+
+const Recording *image_recording(const Image *image)
+{
+    return image->recording;
+}
+
+const char *image_symfs(const Image *image)
+{
+    return image_binary(image, UNMAPPED_BINARY)->places->symfs;
+}
+
+size_t image_binary_count(const Image *image)
+{
+    return catalog_binaries(image->catalog)->len;
+}
+
+Binary *image_binary(const Image *image, BinaryId id)
+{
+    return catalog_binaries(image->catalog)->pdata[id];
+}
+
+void image_add_notes(const Image *image, Notes *notes)
+{
+    catalog_add_notes(image->catalog, notes);
+}
+
+// The row of `rows` that is in force at `time`; before them all, the first.
+static void *in_force(const GArray *rows, uint64_t time)
+{
+    void *row = sorted_floor(rows, time);
+    return row ? row : rows->data;
+}
+
+static uint64_t end_of(const GArray *periods, const Period *period)
+{
+    return period + 1 < (const Period *)periods->data + periods->len ? period[1].since : END_OF_TIME;
+}
+
+// A layout ends when a period of the process's own space, or of the common one, does.
+static GArray *make_layouts(Image *image, const Life *life, uint64_t until)
+{
+    g_mutex_lock(&image->lock);
+    const GArray *own_periods = address_space_periods(life->space, image->pool);
+    const GArray *common_periods = address_space_periods(image->common, image->pool);
+    g_mutex_unlock(&image->lock);
+
+    GArray *layouts = g_array_new(false, false, sizeof(Layout));
+    Layout layout = {
+        .until = life->since, .layers[LAYER_OPTIONS] = image->options, .generation = life->generation};
+    do {
+        layout.since = layout.until;
+        const Period *own = in_force(own_periods, layout.since),
+                     *common = in_force(common_periods, layout.since);
+        layout.layers[LAYER_OWN] = own->map;
+        layout.layers[LAYER_COMMON] = common->map;
+        layout.until = MIN(until, MIN(end_of(own_periods, own), end_of(common_periods, common)));
+        g_array_append_val(layouts, layout);
+    } while (layout.until < until);
+    return layouts;
+}
+
+// Text seldom has fork lines, so there a process without mappings is taken for a child of the others.
+static const Process *process_for(const Image *image, int32_t pid)
+{
+    if (pid == NO_ID)
+        return image->pooled;
+    const Process *process = g_hash_table_lookup(image->processes, GINT_TO_POINTER(pid));
+    if (process && process->lives->len)
+        return process;
+    const Recording *recording = image->recording;
+    bool names_tasks = recording->samples_have_pid || recording->samples_have_tid;
+    return recording->format == FORMAT_PERF_SCRIPT && names_tasks ? image->pooled : image->stranger;
+}
+
+const Layout *image_layout(Image *image, int32_t pid, uint64_t time)
+{
+    time = time == NO_TIME ? END_OF_TIME : time;
+    const GArray *lives = process_for(image, pid)->lives;
+    Life *life = in_force(lives, time);
+    if (g_once_init_enter(&life->has_layouts)) {
+        bool is_last = life == &g_array_index(lives, Life, lives->len - 1);
+        life->layouts = make_layouts(image, life, is_last ? END_OF_TIME : life[1].since);
+        g_once_init_leave(&life->has_layouts, 1);
+    }
+    return in_force(life->layouts, time);
+}
+
+uint64_t layout_until(const Layout *layout)
+{
+    return layout->until;
+}
+
+uint32_t layout_generation(const Layout *layout)
+{
+    return layout->generation;
+}
+
+Region layout_region(const Layout *layout, uint64_t address)
+{
+    Region hole = {.end = UINT64_MAX, .binary = UNMAPPED_BINARY};
+    for (size_t layer = 0; layer < LAYER_COUNT; layer++) {
+        MappedRange range = range_map_find(layout->layers[layer], address);
+        hole.start = MAX(hole.start, range.start);
+        hole.end = MIN(hole.end, range.end);
+        if (range.value && !address_space_is_disputed(range.value))
+            return mapping_region(range.value, address, hole.start, hole.end);
+    }
+    return hole;
+}
+
+Place layout_place(const Layout *layout, uint64_t address)
+{
+    Region region = layout_region(layout, address);
+    return place_make(region.binary, address - region.bias);
+}
+
+Place image_function_entry(const Image *image, Place place)
+{
+    BinaryId id = place_binary(place);
+    const Function *function = binary_function_at(image_binary(image, id), place_address(place));
+    if (!function)
+        return image_unknown_function(id);
+    return place_make(id, function->entry == UNKNOWN_ENTRY ? function->start : function->entry);
+}
+
+const char *image_function_name(const Image *image, Place place)
+{
+    Binary *binary = image_binary(image, place_binary(place));
+    const Function *function = binary_function_at(binary, place_address(place));
+    if (function)
+        return binary_function_name(binary, function);
+    const char *name = binary->info.name;
+    g_autofree char *bracketed = *name == '[' ? NULL : g_strconcat("[", name, "]", NULL);
+    return g_intern_string(bracketed ? bracketed : name);
+}

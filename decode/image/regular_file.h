@@ -1,0 +1,10 @@
+// Opens files whose names come from a trace or a binary, and so may name a device or a FIFO.
+#pragma once
+
+#include "decode/error.h"
+
+// A descriptor for reading, or -1 with an error of the form "PATH: cause".
+int regular_file_open(const char *path, GError **error);
+GMappedFile *regular_file_map(const char *path, GError **error);
+// NUL-terminated. Also reads files that state no size, as under /proc. The caller frees the text.
+char *regular_file_read(const char *path, size_t *size, GError **error);
