@@ -23,7 +23,9 @@ import functools
 import hashlib
 import json
 import os
+import re
 import shutil
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -44,8 +46,8 @@ PROBES = ("-O2", "-g", "-fpseudo-probe-for-profiling", "-fno-omit-frame-pointer"
 Thread = collections.namedtuple("Thread", "pid tid comm executions instructions samples")
 Execution = collections.namedtuple("Execution", "cpu pid tid start_ns end_ns instructions")
 Invocation = collections.namedtuple("Invocation", "tid function start_ns duration_ns instructions")
-# `entry` is how the function was reached from `parent`: "root", "call" or "jump". `function` is the
-# symbol, or "?". `sampled` counts instructions in LBR ranges, or samples where there are no ranges.
+# `entry` is how the function was reached from `parent`: "root", "call" or "jump". `function` is "?"
+# without a symbol. `sampled` counts instructions in LBR ranges, or else samples.
 Context = collections.namedtuple("Context", "parent tid entry function in_program calls instructions sampled")
 
 
@@ -61,6 +63,15 @@ def ptview(*arguments, status=0, **options):
 
 def ptview_json(*arguments):
     return json.loads(ptview(*arguments, "--json").stdout)
+
+
+def _with_plain_names(rows):
+    """Demangles each row's function, without parameters or clang's suffix for static functions."""
+    symbols = {row.function: re.sub(r"\.__uniq\.\d+", "", row.function).partition(".") for row in rows}
+    stems = subprocess.run(["c++filt", "-p"], input="\n".join(parts[0] for parts in symbols.values()),
+                           capture_output=True, text=True, check=True).stdout.splitlines()
+    names = {symbol: stem + dot + suffix for (symbol, (_, dot, suffix)), stem in zip(symbols.items(), stems)}
+    return [row._replace(function=names[row.function]) for row in rows]
 
 
 class Recording:
@@ -88,11 +99,11 @@ class Recording:
     @functools.cached_property
     def contexts(self):
         """The tree of true stacks. `parent` is an index into this list, or None."""
-        return self._table("contexts", Context)
+        return _with_plain_names(self._table("contexts", Context))
 
     @functools.cached_property
     def calls(self):
-        """How often each symbol was entered at its start, by a call or a jump."""
+        """How often each function was entered at its start, by a call or a jump."""
         counts = collections.Counter()
         for context in self.contexts:
             counts[context.function] += context.calls
@@ -100,8 +111,8 @@ class Recording:
 
     def invocations(self, function):
         """Each call of `function` that returned, by time."""
-        rows = [row for row in self._table("invocations", Invocation) if row.function == function]
-        return sorted(rows, key=lambda row: row.start_ns)
+        rows = _with_plain_names(self._table("invocations", Invocation))
+        return sorted((row for row in rows if row.function == function), key=lambda row: row.start_ns)
 
     def addresses(self, tid):
         """The address of each instruction that the thread ran."""
@@ -193,7 +204,8 @@ def record(program, arguments=(), status=0, **options):
         encode(run, folder, **{"details": True, **options})
         (folder / "program").symlink_to(program)
 
-    return Recording(_cached(f"{program.name}-recording", (run, sorted(options.items()), _digest(ENCODER)), fill))
+    inputs = (run, sorted(options.items()), _digest(ENCODER))
+    return Recording(_cached(f"{program.name}-recording", inputs, fill))
 
 
 # Recordings of workers.c: how it is built, and how it is recorded.
@@ -217,8 +229,15 @@ def named(name, **changes):
     return record(build("workers.c", **how_built), **{**options, **changes})
 
 
+def demo(crash=False):
+    """What `make demo` opens: server.c, in which one call of `handle_request` in a hundred is slow."""
+    ending = {"arguments": ["crash"], "status": -signal.SIGSEGV} if crash else {}
+    return record(build("server.c", **_CLANG), **ending, cpus=4, time_slice=150000, mtc_period=0)
+
+
 def main(name, *changes):
-    print(named(name, **dict(change.split("=") if "=" in change else (change, True) for change in changes)).folder)
+    options = dict(change.split("=") if "=" in change else (change, True) for change in changes)
+    print(named(name, **options).folder)
 
 
 if __name__ == "__main__":

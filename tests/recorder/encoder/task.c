@@ -1,0 +1,95 @@
+#include "tests/recorder/encoder/task.h"
+
+#include "tests/recorder/encoder/options.h"
+#include "tests/recorder/encoder/output.h"
+
+Task *task_new(int32_t pid, int32_t tid, uint32_t copy, Cursor cursor)
+{
+    Task *task = g_new(Task, 1);
+    *task = (Task){.now = {.pid = pid, .tid = tid}, .copy = copy, .cursor = cursor, .stack = stack_new(tid)};
+    if (options.trace == TRACE_THREAD)
+        task->tracer = tracer_new(tid, -1);
+    if (options.details)
+        task->addresses = output_open("addresses-%d.bin", tid);
+    return task;
+}
+
+static void execute(Task *task, const Instruction *first, uint32_t count)
+{
+    if (!count)
+        return;
+    if (task->tracer)
+        tracer_run(task->tracer, first, count, task->copy, task->now.time);
+    for (uint32_t i = 0; task->addresses && i < count; i++)
+        fwrite(&(uint64_t){instruction_address(&first[i], task->copy)}, sizeof(uint64_t), 1, task->addresses);
+    task->stack.context->instructions += count;
+    task->instructions += count;
+    task->now.time += count;
+}
+
+static void take_branch(Task *task, const Instruction *branch, uint64_t slot, const Instruction *target)
+{
+    uint64_t from = instruction_address(branch, task->copy), to = instruction_address(target, task->copy);
+    uint64_t next = from + branch->length;
+    TakenBranch taken = {from, to, task->stack.context, task->instructions};
+    Progress progress = {task->now.time, task->instructions};
+    if (task->tracer)
+        tracer_branch(task->tracer, branch->class, next, to);
+
+    if (branch->class == CLASS_CALL || branch->class == CLASS_INDIRECT_CALL)
+        stack_call(&task->stack, slot, next, target, progress);
+    else if (branch->class == CLASS_RETURN)
+        stack_return(&task->stack, slot, to, progress);
+    else if (branch->class == CLASS_INDIRECT_JUMP)
+        stack_drop_dead_frames(&task->stack, task->cursor);
+    stack_go_to(&task->stack, target);
+
+    bool fell_through = branch->class == CLASS_PLAIN || (branch->class == CLASS_CONDITIONAL && to == next);
+    if (options.samples != SAMPLES_NONE && !fell_through)
+        sampler_branch(&task->sampler, taken, &task->stack, task->now);
+}
+
+static void interrupt_before(Task *task, const Instruction *instruction)
+{
+    if (task->tracer)
+        tracer_interrupt(task->tracer, instruction_address(instruction, task->copy));
+}
+
+// Returns whether the thread is still in user mode.
+static bool run_step(Task *task)
+{
+    Step step = task->cursor.step;
+    cursor_advance(&task->cursor);
+    if (step_last_class(&step) == CLASS_SYSCALL) {
+        execute(task, step.first, step.count);
+        if (task->tracer)
+            tracer_branch(task->tracer, CLASS_SYSCALL, 0, 0);
+        return false;
+    }
+    if (task->cursor.step.kind != STEP_CODE) {
+        uint32_t count = step.is_cut ? step.count : step.count - 1; // where a last branch led is not known
+        execute(task, step.first, count);
+        interrupt_before(task, &step.first[count]);
+        return false;
+    }
+    execute(task, step.first, step.count);
+    if (step.count)
+        take_branch(task, &step.first[step.count - 1], step.slot, task->cursor.step.first);
+    return true;
+}
+
+void task_run_user_code(Task *task, uint64_t deadline)
+{
+    Step *step = &task->cursor.step;
+    stack_go_to(&task->stack, step->first);
+    if (task->tracer)
+        tracer_enter_user(task->tracer, instruction_address(step->first, task->copy), task->now.time);
+    while (task->now.time + step->count <= deadline)
+        if (!run_step(task))
+            return;
+    uint32_t count = (uint32_t)(deadline - task->now.time);
+    execute(task, step->first, count);
+    step->first += count;
+    step->count -= count;
+    interrupt_before(task, step->first);
+}

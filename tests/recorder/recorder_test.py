@@ -1,0 +1,107 @@
+"""perf and the test program's own arithmetic judge the recorder, so it cannot share a mistake with ptview."""
+import collections
+import re
+import unittest
+
+from tests.support import perf, recordings, sequences
+
+
+class PerfDecodesTheSameInstructions(unittest.TestCase):
+    def check(self, recording):
+        addresses, errors = perf.decode(recording)
+        self.assertEqual(errors, [])
+        self.assertEqual(sorted(addresses), sorted(thread.tid for thread in recording.threads))
+        for thread in recording.threads:
+            self.assertEqual(len(addresses[thread.tid]), thread.instructions)
+            sequences.assert_same(addresses[thread.tid], recording.addresses(thread.tid), recording.data)
+
+    def test_per_cpu(self):
+        self.check(recordings.named("per-cpu"))
+
+    def test_system_wide(self):
+        self.check(recordings.named("system-wide"))
+
+    def test_per_thread(self):
+        self.check(recordings.named("per-thread"))
+
+    def test_task_bound_with_cpu_wide_switches(self):
+        self.check(recordings.named("static", switches="cpu-wide"))
+
+    def test_many_switches_in_a_block(self):
+        self.check(recordings.named("static", time_slice=200, cpus=2, psb_period=100000))
+
+    def test_many_blocks_in_an_execution(self):
+        self.check(recordings.named("static", psb_period=16, aux_size=300))
+
+    def test_no_return_compression(self):
+        self.check(recordings.named("static", no_return_compression=True))
+
+    def test_no_timing(self):
+        self.check(recordings.named("static-per-thread", timing="none"))
+
+
+class Samples(unittest.TestCase):
+    def test_perf_counts_the_same_samples(self):
+        for name in ("lbr", "hybrid", "callchain"):
+            recording = recordings.named(name)
+            counts = collections.Counter(int(line) for line in perf.script(recording, "-F", "tid"))
+            self.assertEqual(counts, {thread.tid: thread.samples for thread in recording.threads})
+
+    def test_perf_names_the_same_call_chains(self):
+        recording = recordings.named("callchain")
+        own = {name for stack in recording.stacks() for name in stack}
+        stacks = collections.Counter()
+        for sample in "\n".join(perf.script(recording, "--no-inline", "-F", "ip,sym")).strip().split("\n\n"):
+            names = [line.split()[1] for line in reversed(sample.strip().splitlines())]
+            if "worker" in names:
+                stacks[tuple(name for name in names if name in own)] += 1
+        truth = recording.stacks(weight="sampled")
+        self.assertEqual(stacks, {stack: count for stack, count in truth.items() if "worker" in stack})
+
+    def test_branches_follow_the_instructions(self):
+        recording = recordings.named("lbr")
+        addresses = recording.addresses(4001)
+        steps = set(zip(addresses, addresses[1:]))
+        samples = perf.script(recording, "--tid", "4001", "-F", "brstack")
+        branches = [(int(source, 16), int(target, 16))
+                    for source, target in re.findall(r"(0x\w+)/(0x\w+)", "".join(samples))]
+        self.assertEqual(len(branches), 32 * recording.threads[1].samples)
+        self.assertLessEqual(set(branches), steps)
+
+
+class Truth(unittest.TestCase):
+    def test_calls_are_those_of_the_source(self):
+        calls = recordings.named("static").calls
+        self.assertEqual([calls[name] for name in ("main", "worker", "run_round", "on_odd", "review", "mix")],
+                         [1, 3, 600, 300, 12, 2412])
+
+    def test_stacks_are_those_of_the_source(self):
+        calls = recordings.named("per-thread").stacks(tid=4001, weight="calls")
+        self.assertEqual(calls["worker", "run_round", "review", "fib", "fib"], 8)
+        self.assertEqual(calls["worker", "run_round", "mix"], 800)
+
+    def test_a_sleep_is_time_off_the_cpu(self):
+        recording = recordings.named("static", time_slice=1000000, cpus=4)
+        for call in recording.invocations("review"):
+            self.assertGreater(call.duration_ns, 20000)
+        self.assertEqual([thread.executions for thread in recording.threads[1:]], [5, 5, 5])
+
+    def test_threads_migrate_and_never_share_a_cpu(self):
+        executions = recordings.named("per-cpu").executions
+        self.assertGreater(len({row.cpu for row in executions if row.tid == 4000}), 1)
+        for key in ("cpu", "tid"):
+            ends = {}
+            for row in executions:
+                self.assertLess(ends.get(getattr(row, key), 0), row.start_ns)
+                ends[getattr(row, key)] = row.end_ns
+
+    def test_the_demo_has_rare_slow_requests(self):
+        durations = sorted(call.duration_ns for call in recordings.demo().invocations("handle_request"))
+        self.assertEqual(len(durations), 3000)
+        self.assertEqual(sum(duration > 15000 for duration in durations), 30)
+
+    def test_a_crash_ends_before_the_faulting_instruction(self):
+        recording = recordings.demo(crash=True)
+        last = perf.script(recording, "--tid", "4000", "--itrace=be", "-F", "ip,sym,flags")[-1]
+        self.assertRegex(last, r"tr end .* report$")
+        self.assertEqual((recording.calls["report"], len(recording.invocations("report"))), (3, 2))

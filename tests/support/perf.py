@@ -1,0 +1,24 @@
+"""What `perf script` makes of a recording."""
+import collections
+import subprocess
+
+
+def script(recording, *options):
+    """The lines that it prints. A warning fails."""
+    process = subprocess.run(["perf", "script", "-i", recording.data, *options], capture_output=True,
+                             text=True, check=True)
+    if process.stderr:
+        raise AssertionError(f"perf script -i {recording.data} warns:\n{process.stderr}")
+    return process.stdout.splitlines()
+
+
+def decode(recording):
+    """{tid: the address of each instruction}, and the decoder's errors."""
+    addresses, errors = collections.defaultdict(list), []
+    for line in script(recording, "--itrace=i1ie", "-F", "tid,ip"):
+        if "error" in line:
+            errors.append(line)
+        else:
+            tid, address = line.split()
+            addresses[int(tid)].append(int(address, 16))
+    return dict(addresses), errors

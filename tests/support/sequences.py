@@ -1,0 +1,12 @@
+"""Assertions on lists of addresses, which are too long for unittest's own diff."""
+import itertools
+
+
+def assert_same(actual, expected, label):
+    if actual == expected:
+        return
+    index = next(i for i, (a, b) in enumerate(itertools.zip_longest(actual, expected)) if a != b)
+    near = slice(max(index - 3, 0), index + 4)
+    raise AssertionError(f"{label}: {len(actual)} addresses for {len(expected)}, which differ at {index}:\n"
+                         f"  actual   {' '.join(f'{address:x}' for address in actual[near])}\n"
+                         f"  expected {' '.join(f'{address:x}' for address in expected[near])}")
