@@ -80,6 +80,11 @@ class Truth(unittest.TestCase):
         self.assertEqual(calls["worker", "run_round", "review", "fib", "fib"], 8)
         self.assertEqual(calls["worker", "run_round", "mix"], 800)
 
+    def test_each_thread_has_one_stack(self):
+        recording = recordings.named("system-wide")
+        roots = [context.tid for context in recording.contexts if context.entry == "root"]
+        self.assertEqual(sorted(roots), [thread.tid for thread in recording.threads])
+
     def test_a_sleep_is_time_off_the_cpu(self):
         recording = recordings.named("static", time_slice=1000000, cpus=4)
         for call in recording.invocations("review"):

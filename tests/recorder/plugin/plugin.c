@@ -61,11 +61,12 @@ static void on_block(unsigned cpu, void *data)
     on_instruction(cpu, data);
 }
 
-// The last access of a call or a return is the one to the return address.
-static void on_access(G_GNUC_UNUSED unsigned cpu, G_GNUC_UNUSED uint32_t kind, uint64_t address,
-                      G_GNUC_UNUSED void *data)
+// The last access of a call or a return is the one to the return address. qemu also reports the accesses of
+// some later instructions, such as xsave.
+static void on_access(G_GNUC_UNUSED unsigned cpu, G_GNUC_UNUSED uint32_t kind, uint64_t address, void *data)
 {
-    writer_note_slot(address);
+    if (data == last_begun)
+        writer_note_slot(address);
 }
 
 static void watch(QemuInstruction *instruction, const LogInstruction *logged, Translated *translated)
@@ -74,7 +75,7 @@ static void watch(QemuInstruction *instruction, const LogInstruction *logged, Tr
                                            QEMU_NO_REGISTERS, translated);
     if (logged->class == CLASS_CALL || logged->class == CLASS_INDIRECT_CALL || logged->class == CLASS_RETURN)
         qemu_plugin_register_vcpu_mem_cb(instruction, on_access, QEMU_NO_REGISTERS, QEMU_LOADS_AND_STORES,
-                                         NULL);
+                                         translated);
 }
 
 static void on_translate(G_GNUC_UNUSED uint64_t plugin, QemuBlock *block)
