@@ -1,6 +1,8 @@
 // Why the code between two entries of a branch stack cannot be taken as having run.
 #pragma once
 
+#include "decode/notes.h"
+
 typedef enum {
     RANGE_SOUND,
     RANGE_NO_START,    // it ends at the oldest entry, so nothing tells where it began. Nothing is lost.
@@ -17,3 +19,6 @@ typedef enum {
 
 // For people; reads well after "because", as in "its binary is missing". NULL for RANGE_SOUND.
 const char *range_fault_text(RangeFault fault);
+
+// Counts ranges with this fault in the notes, if something is lost by it.
+void range_fault_note(Notes *notes, RangeFault fault, uint64_t count);

@@ -1,0 +1,192 @@
+#include "unwind/lbr/binary_rules.h"
+
+#include "decode/image/debug_info.h"
+
+// A frame below the running one.
+typedef struct {
+    Place site;        // NO_PLACE for a run of frames outside the binary
+    ContextId context; // of its callee
+} Caller;
+
+struct BinaryRules {
+    Locator *locator;
+    CodeMap *code;
+    bool with_stacks;
+    ContextTree *tree;
+    Caller *callers; // outermost first
+    size_t depth, capacity;
+};
+
+BinaryRules *binary_rules_new(Locator *locator, bool with_stacks)
+{
+    BinaryRules *rules = g_new0(BinaryRules, 1);
+    rules->locator = locator;
+    rules->code = scope_code(locator->scope, locator->scope->binary);
+    rules->with_stacks = with_stacks;
+    return rules;
+}
+
+void binary_rules_free(BinaryRules *rules)
+{
+    if (!rules)
+        return;
+    g_free(rules->callers);
+    g_free(rules);
+}
+
+static Place inside(const Spot *spot)
+{
+    return spot->op ? spot->place : NO_PLACE;
+}
+
+static Place call_site(const Spot *spot)
+{
+    return spot_follows_call(spot) ? spot_place_of(spot, spot->before) : NO_PLACE;
+}
+
+static ContextId current_context(const BinaryRules *rules)
+{
+    return rules->depth ? rules->callers[rules->depth - 1].context : ROOT_CONTEXT;
+}
+
+// What is called from outside starts a new root.
+static void push_caller(BinaryRules *rules, Place site)
+{
+    Context wanted = {.site = site, .parent = current_context(rules)};
+    ContextId context = site == NO_PLACE ? ROOT_CONTEXT : context_tree_intern(rules->tree, &wanted);
+    rules->callers[rules->depth++] = (Caller){site, context};
+}
+
+static void load_call_chain(BinaryRules *rules, const Sample *sample)
+{
+    size_t end = 1;
+    for (; end < sample->frame_count; end++) {
+        Spot spot = locator_find(rules->locator, sample->frames[end]);
+        if (spot.op && !spot_follows_call(&spot))
+            break;
+    }
+    // A run of outside frames is one: none at the root, and the leaf's own if it reaches the leaf.
+    bool was_outside = true;
+    for (size_t i = end - 1; i > 0; i--) {
+        Spot spot = locator_find(rules->locator, sample->frames[i]);
+        if (spot.op || !was_outside)
+            push_caller(rules, call_site(&spot));
+        was_outside = !spot.op;
+    }
+    if (rules->depth && was_outside && !locator_find(rules->locator, sample->frames[0]).op)
+        rules->depth--;
+}
+
+static int compare_range_start(const void *address, const void *range)
+{
+    uint64_t x = *(const uint64_t *)address, y = ((const DebugRange *)range)->start;
+    return (x > y) - (x < y);
+}
+
+static bool starts_function(const BinaryRules *rules, const Op *op)
+{
+    const Scope *scope = rules->locator->scope;
+    size_t count;
+    const DebugRange *ranges = debug_info_ranges(image_binary(scope->image, scope->binary), &count);
+    return op && count && bsearch(&op->address, ranges, count, sizeof *ranges, compare_range_start);
+}
+
+// There the frame pointer is the caller's, so the call chain lacks a frame.
+static bool is_at_edge(const BinaryRules *rules, const Spot *leaf)
+{
+    if (!leaf->op)
+        return false;
+    const Op *next = code_map_next(rules->code, leaf->op);
+    return leaf->op->class == INSTRUCTION_RETURN || (next && next->class == INSTRUCTION_RETURN) ||
+           starts_function(rules, leaf->op) || starts_function(rules, leaf->before);
+}
+
+static SampleFault start_sample(BinaryRules *rules, const Event *event, const Sample *sample)
+{
+    rules->depth = 0;
+    if (!sample->branch_count)
+        return SAMPLE_NO_ENTRIES;
+    if (!event->has_callchain)
+        return SAMPLE_SOUND;
+    if (!sample->frame_count)
+        return SAMPLE_NO_STACK;
+    Spot leaf = locator_find(rules->locator, sample->frames[0]);
+    if (is_at_edge(rules, &leaf))
+        return SAMPLE_AT_EDGE;
+    if (!rules->with_stacks)
+        return SAMPLE_SOUND;
+    if (rules->capacity < sample->frame_count + sample->branch_count) {
+        rules->capacity = sample->frame_count + sample->branch_count;
+        rules->callers = g_renew(Caller, rules->callers, rules->capacity);
+    }
+    load_call_chain(rules, sample);
+    return SAMPLE_SOUND;
+}
+
+// Whether the range broke the sample's continuity.
+static bool add_range(const BinaryRules *rules, UnwoundStep *step, const Spot *first, const Op *last)
+{
+    step->first = inside(first);
+    if (!first->op || !last) {
+        step->fault = first->op || last ? RANGE_STRADDLES : RANGE_OUTSIDE;
+        return step->fault == RANGE_STRADDLES;
+    }
+    step->fault = code_map_measure(rules->code, first->op, last, &step->instructions);
+    step->first_op = first->op;
+    step->last = step->source;
+    step->range_context = current_context(rules);
+    return step->fault != RANGE_SOUND;
+}
+
+static void undo_branch(BinaryRules *rules, const Spot *source, const Spot *target)
+{
+    bool is_callback = !source->op && !spot_follows_call(target);
+    if (is_callback || (source->op && op_is_call(source->op))) {
+        if (rules->depth && rules->callers[rules->depth - 1].site == inside(source))
+            rules->depth--;
+    } else if (!source->op || source->op->class == INSTRUCTION_RETURN) {
+        push_caller(rules, call_site(target));
+    }
+}
+
+// An interrupt may leave from any instruction.
+static void judge_source(Unwinding *result, const Spot *source, const Spot *target)
+{
+    if (!source->has_code || (target->in_kernel && !source->in_kernel))
+        return;
+    result->sources++;
+    result->false_sources += !source->op || source->op->class == INSTRUCTION_PLAIN;
+}
+
+Unwinding binary_rules_unwind(BinaryRules *rules, const Event *event, const Sample *sample, ContextTree *tree,
+                              StepList *steps)
+{
+    rules->tree = tree;
+    Unwinding result = {.fault = start_sample(rules, event, sample)};
+    if (result.fault != SAMPLE_SOUND)
+        return result;
+    bool has_stack = rules->with_stacks && event->has_callchain;
+    const Op *newer_source = NULL;
+    for (size_t i = 0; i < sample->branch_count; i++) {
+        Spot source = locator_find(rules->locator, sample->branches[i].from);
+        Spot target = locator_find(rules->locator, sample->branches[i].to);
+        judge_source(&result, &source, &target);
+        if (!source.op && !target.op)
+            continue;
+        if (steps->count && add_range(rules, &steps->items[steps->count - 1], &target, newer_source)) {
+            has_stack = false;
+            rules->depth = 0;
+        }
+        if (has_stack)
+            undo_branch(rules, &source, &target);
+        UnwoundStep *step = step_list_add(steps, i);
+        step->fault = RANGE_NO_START;
+        step->source = inside(&source);
+        step->target = inside(&target);
+        step->has_branch = true;
+        step->branch_context = source.op ? current_context(rules) : ROOT_CONTEXT;
+        newer_source = source.op;
+    }
+    result.fault = steps->count ? SAMPLE_SOUND : SAMPLE_OUTSIDE;
+    return result;
+}

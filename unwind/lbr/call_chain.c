@@ -1,0 +1,178 @@
+#include "unwind/lbr/call_chain.h"
+
+// A walk from the leaf outwards.
+typedef struct {
+    Sketch *sketch;
+    const uint64_t *next, *end; // the addresses that are left
+    FrameId frame;              // the outermost so far
+    Place place;                // where that frame stands
+    bool in_kernel;
+    FrameId newest;   // NO_FRAME once the walk has met it
+    bool is_complete; // the chain holds a frame that frame pointers would miss, so it was made otherwise
+} Walk;
+
+static Spot locate(const Walk *walk, uint64_t address)
+{
+    return locator_find(walk->sketch->locator, address);
+}
+
+static const Context *link_of(const Walk *walk, FrameId frame)
+{
+    return &walk->sketch->frames[frame].link;
+}
+
+// Beyond the outermost frame a walk of frame pointers reads whatever lies on the stack.
+static void drop_unmapped_root(Walk *walk)
+{
+    while (walk->end > walk->next && place_binary(locate(walk, walk->end[-1]).place) == UNMAPPED_BINARY)
+        walk->end--;
+}
+
+// Without code or names, all of a binary is one function.
+static bool is_same_unknown(const Walk *walk, const Spot *spot)
+{
+    return !spot->has_code && !spot_has_function(spot) && spot->in_kernel == walk->in_kernel &&
+           spot->entry == link_of(walk, walk->frame)->callee;
+}
+
+static bool peek(Walk *walk, Spot *spot)
+{
+    for (; walk->next < walk->end; walk->next++) {
+        *spot = locate(walk, *walk->next);
+        if (!is_same_unknown(walk, spot))
+            return true;
+    }
+    return false;
+}
+
+// The sample may have been taken a few branches after the branch stack was frozen, so any of the open frames
+// will do for the leaf.
+static FrameId frame_for(Walk *walk, const Spot *spot, bool is_leaf)
+{
+    for (FrameId at = walk->newest; at != NO_FRAME; at = is_leaf ? link_of(walk, at)->parent : NO_FRAME) {
+        if (link_of(walk, at)->callee == spot->entry) {
+            walk->newest = NO_FRAME;
+            return at;
+        }
+    }
+    return sketch_add(walk->sketch, spot);
+}
+
+static FramePointer frame_pointer(const Walk *walk)
+{
+    return walk->is_complete ? FRAME_POINTER_UNKNOWN : sketch_frame_pointer(walk->sketch, walk->place);
+}
+
+// Passes the callers that the branch stack has shown. False if the chain contradicts one.
+static bool pass_known_callers(Walk *walk)
+{
+    for (const Context *link; (link = link_of(walk, walk->frame))->parent != NO_FRAME;
+         walk->frame = link->parent) {
+        if (link->kind == FRAME_TAIL_CALL)
+            continue;
+        Spot spot;
+        if (peek(walk, &spot)) {
+            FramePointer pointer = frame_pointer(walk);
+            // In recursion, the address that follows a skipped one can be its equal.
+            bool is_skipped =
+                pointer == FRAME_POINTER_UNSET && link->callee == link_of(walk, link->parent)->callee;
+            if (!is_skipped && sketch_returns_to(walk->sketch, walk->frame, &spot)) {
+                walk->next++;
+                walk->in_kernel = spot.in_kernel;
+            } else if (pointer == FRAME_POINTER_SET) {
+                return false;
+            }
+        }
+        walk->place = link->site;
+    }
+    return true;
+}
+
+static void move_out(Walk *walk, FrameId caller, const Spot *site)
+{
+    walk->frame = caller;
+    walk->place = site->place;
+    walk->in_kernel = site->in_kernel;
+}
+
+// Where the kernel was entered, the chain holds the address at which execution will resume.
+static void add_interrupted(Walk *walk, const Spot *resumed)
+{
+    bool is_system_call =
+        resumed->before ? resumed->before->class == INSTRUCTION_FAR_CALL : !resumed->has_code;
+    Spot site = is_system_call ? sketch_call_before(walk->sketch, resumed) : *resumed;
+    FrameId caller = frame_for(walk, &site, false);
+    sketch_link(walk->sketch, walk->frame, caller, &site,
+                is_system_call ? FRAME_SYSTEM_CALL : FRAME_INTERRUPT);
+    move_out(walk, caller, &site);
+}
+
+static void add_caller(Walk *walk, const Spot *site, uint64_t target)
+{
+    bool may_skip = frame_pointer(walk) == FRAME_POINTER_UNSET;
+    FrameId caller = frame_for(walk, site, false);
+    bool is_recursion = site->entry == link_of(walk, walk->frame)->callee;
+    if (sketch_link_across(walk->sketch, walk->frame, caller, site, target, may_skip) && !is_recursion)
+        walk->is_complete |= may_skip;
+    move_out(walk, caller, site);
+}
+
+static SampleFault follow_return_addresses(Walk *walk)
+{
+    for (Spot spot;; walk->next++) {
+        if (!pass_known_callers(walk))
+            return SAMPLE_TORN;
+        if (!peek(walk, &spot))
+            return SAMPLE_SOUND;
+        bool can_be_return = spot_follows_call(&spot) || !spot.has_code;
+        if (walk->in_kernel && (!spot.in_kernel || !can_be_return)) {
+            add_interrupted(walk, &spot);
+        } else if (can_be_return) {
+            Spot site = sketch_call_before(walk->sketch, &spot);
+            add_caller(walk, &site, 0);
+        } else {
+            return SAMPLE_CUT;
+        }
+    }
+}
+
+// Call-stack LBR takes over where the call chain reaches the privilege level that it was kept for.
+static SampleFault follow_open_calls(Walk *walk, const Sample *sample)
+{
+    const uint64_t *end = walk->next;
+    if (walk->in_kernel && !locate(walk, sample->branches[0].from).in_kernel)
+        while (end < walk->end && locate(walk, *end++).in_kernel)
+            continue;
+    walk->end = end;
+    SampleFault fault = follow_return_addresses(walk);
+    walk->is_complete = true;
+    for (size_t i = 0; i < sample->branch_count && fault == SAMPLE_SOUND; i++) {
+        Spot site = locate(walk, sample->branches[i].from);
+        if (!is_same_unknown(walk, &site))
+            add_caller(walk, &site, sample->branches[i].to);
+    }
+    return fault;
+}
+
+FrameId call_chain_add(Sketch *sketch, const Event *event, const Sample *sample, FrameId newest,
+                       Unwinding *result)
+{
+    if (!sample->frame_count && !sample->ip)
+        return NO_FRAME;
+    const uint64_t *chain = sample->frame_count ? sample->frames : &sample->ip;
+    Walk walk = {
+        .sketch = sketch, .next = chain + 1, .end = chain + MAX(sample->frame_count, 1), .newest = newest};
+    Spot spot = locate(&walk, chain[0]);
+    FrameId leaf = frame_for(&walk, &spot, true);
+    result->place = spot.place;
+    move_out(&walk, leaf, &spot);
+    drop_unmapped_root(&walk);
+
+    bool has_open_calls = event->branches_are_stack && sample->branch_count;
+    result->fault = has_open_calls ? follow_open_calls(&walk, sample) : follow_return_addresses(&walk);
+    if (result->fault == SAMPLE_SOUND && sample->frame_count && walk.newest != NO_FRAME)
+        result->fault = SAMPLE_TORN;
+    else if (result->fault == SAMPLE_SOUND)
+        sketch->frames[walk.frame].is_rooted = sample->frame_count > 0;
+    return leaf;
+}

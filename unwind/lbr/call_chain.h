@@ -1,0 +1,12 @@
+// Turns a sample's call chain, or its call-stack LBR, into frames. A chain of frame pointers misses the
+// caller of any function that has not set its own, and misses tail calls, so each link is checked against the
+// code.
+#pragma once
+
+#include "unwind/lbr/sketch.h"
+#include "unwind/lbr/unwinder.h"
+
+// `newest` is the frame that the branch stack ends in, or NO_FRAME; it gets its callers where the two agree.
+// Gives the frame in which the sample was taken, or NO_FRAME, and sets the result's place and fault.
+FrameId call_chain_add(Sketch *sketch, const Event *event, const Sample *sample, FrameId newest,
+                       Unwinding *result);

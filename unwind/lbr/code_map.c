@@ -1,0 +1,214 @@
+#include "unwind/lbr/code_map.h"
+
+#include "decode/image/sorted.h"
+
+#include <stdatomic.h>
+#include <string.h>
+
+#define LOCK_PREFIX 0xf0
+
+typedef struct {
+    uint64_t start, end;
+    _Atomic(GArray *) ops; // Op; NULL until first use
+} Stretch;
+
+struct CodeMap {
+    Binary *binary;
+    Sweep sweep;
+    ExecutionMode mode;
+    Stretch *stretches; // by address; they never overlap
+    size_t count;
+};
+
+// The addresses in a section at which an instruction is known to start, in order.
+static GArray *known_starts(const CodeMap *map, const Section *section, uint32_t index)
+{
+    GArray *starts = g_array_new(false, false, sizeof(uint64_t));
+    size_t count;
+    if (map->sweep == SWEEP_SYMBOLS) {
+        const Symbol *symbols = binary_symbols(map->binary, &count);
+        for (size_t i = 0; i < count; i++)
+            if (symbols[i].section == index && symbols[i].address - section->address < section->size)
+                g_array_append_val(starts, symbols[i].address);
+        return starts;
+    }
+    g_array_append_val(starts, section->address);
+    const Function *functions = binary_functions(map->binary, &count);
+    for (size_t i = 0; i < count; i++)
+        if (functions[i].start - section->address < section->size)
+            g_array_append_val(starts, functions[i].start);
+    return starts;
+}
+
+static void add_stretches(const CodeMap *map, const Section *section, uint32_t index, GArray *stretches)
+{
+    g_autoptr(GArray) starts = known_starts(map, section, index);
+    uint64_t end = section->address + section->size;
+    g_array_append_val(starts, end);
+    for (size_t i = 1; i < starts->len; i++) {
+        Stretch stretch = {.start = g_array_index(starts, uint64_t, i - 1),
+                           .end = g_array_index(starts, uint64_t, i)};
+        if (stretch.start < stretch.end)
+            g_array_append_val(stretches, stretch);
+    }
+}
+
+CodeMap *code_map_new(Binary *binary, Sweep sweep)
+{
+    CodeMap *map = g_new(CodeMap, 1);
+    *map = (CodeMap){binary, sweep, binary_info(binary)->is_32_bit ? MODE_32_BIT : MODE_64_BIT, NULL, 0};
+    GArray *stretches = g_array_new(false, false, sizeof(Stretch));
+    size_t count;
+    const Section *sections = binary_sections(binary, &count);
+    for (uint32_t i = 0; i < count; i++)
+        if (sections[i].is_executable && (sweep != SWEEP_SYMBOLS || strcmp(sections[i].name, ".plt") != 0))
+            add_stretches(map, &sections[i], i, stretches);
+    sorted_order(stretches);
+    map->count = stretches->len;
+    map->stretches = (Stretch *)g_array_free(stretches, false);
+    // Only a damaged file has sections that overlap.
+    for (size_t i = 1; i < map->count; i++)
+        map->stretches[i - 1].end = MIN(map->stretches[i - 1].end, map->stretches[i].start);
+    return map;
+}
+
+void code_map_free(CodeMap *map)
+{
+    if (!map)
+        return;
+    for (size_t i = 0; i < map->count; i++)
+        if (map->stretches[i].ops)
+            g_array_unref(map->stretches[i].ops);
+    g_free(map->stretches);
+    g_free(map);
+}
+
+static void add_op(const CodeMap *map, GArray *ops, uint64_t address, Instruction instruction)
+{
+    Op op = {
+        .address = address,
+        .displacement = instruction.displacement,
+        .length = instruction.length & 0xfU,
+        .class = instruction.class & 0xfU,
+        .is_first = ops->len == 0,
+    };
+    op.is_barrier = op_is_call(&op) || op.class == INSTRUCTION_RETURN || op.class == INSTRUCTION_FAR_RETURN ||
+                    op.class == INSTRUCTION_JUMP ||
+                    (op.class == INSTRUCTION_INDIRECT_JUMP && map->sweep == SWEEP_FUNCTIONS);
+    g_array_append_val(ops, op);
+}
+
+static void measure_straights(GArray *ops)
+{
+    for (size_t i = ops->len; i-- > 0;) {
+        Op *op = &g_array_index(ops, Op, i);
+        op->is_last = i + 1 == ops->len;
+        if (!op->is_last && !op->is_barrier)
+            op->straight = (uint16_t)MIN(op[1].straight + 1, UINT16_MAX);
+    }
+}
+
+static GArray *sweep_stretch(const CodeMap *map, const Stretch *stretch)
+{
+    g_autoptr(InstructionReader) reader = instruction_reader_new();
+    GArray *ops = g_array_new(false, false, sizeof(Op));
+    size_t size = 0;
+    const uint8_t *bytes = binary_code(map->binary, stretch->start, &size);
+    size_t end = bytes ? MIN(size, stretch->end - stretch->start) : 0;
+    for (size_t at = 0; at < end;) {
+        Instruction instruction;
+        if (!instruction_read(reader, bytes + at, size - at, map->mode, &instruction, 1)) {
+            at++;
+            continue;
+        }
+        if (map->sweep == SWEEP_SYMBOLS && bytes[at] == LOCK_PREFIX)
+            instruction = (Instruction){.length = 1, .class = INSTRUCTION_PLAIN};
+        add_op(map, ops, stretch->start + at, instruction);
+        at += instruction.length;
+    }
+    measure_straights(ops);
+    return ops;
+}
+
+// Two threads may sweep one stretch at once; the first to finish wins.
+static const GArray *stretch_ops(const CodeMap *map, Stretch *stretch)
+{
+    GArray *ops = atomic_load(&stretch->ops);
+    if (ops)
+        return ops;
+    GArray *swept = sweep_stretch(map, stretch);
+    if (atomic_compare_exchange_strong(&stretch->ops, &ops, swept))
+        return swept;
+    g_array_unref(swept);
+    return ops;
+}
+
+// The index of the first stretch that ends above `address`.
+static size_t find_stretch(const CodeMap *map, uint64_t address)
+{
+    size_t low = 0, high = map->count;
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+        if (map->stretches[middle].end <= address)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+static size_t count_ops_below(const GArray *ops, uint64_t address)
+{
+    const Op *below = address ? sorted_floor(ops, address - 1) : NULL;
+    return below ? (size_t)(below - (const Op *)ops->data) + 1 : 0;
+}
+
+bool code_map_covers(const CodeMap *map, uint64_t address)
+{
+    size_t index = find_stretch(map, address);
+    return index < map->count && map->stretches[index].start <= address;
+}
+
+const Op *code_map_from(CodeMap *map, uint64_t address)
+{
+    for (size_t i = find_stretch(map, address); i < map->count; i++) {
+        const GArray *ops = stretch_ops(map, &map->stretches[i]);
+        size_t below = count_ops_below(ops, address);
+        if (below < ops->len)
+            return &g_array_index(ops, Op, below);
+    }
+    return NULL;
+}
+
+const Op *code_map_at(CodeMap *map, uint64_t address)
+{
+    const Op *op = code_map_covers(map, address) ? code_map_from(map, address) : NULL;
+    return op && op->address == address ? op : NULL;
+}
+
+const Op *code_map_before(CodeMap *map, uint64_t address)
+{
+    for (size_t i = MIN(find_stretch(map, address - 1) + 1, map->count); i-- > 0;) {
+        const GArray *ops = stretch_ops(map, &map->stretches[i]);
+        size_t below = count_ops_below(ops, address);
+        if (below)
+            return &g_array_index(ops, Op, below - 1);
+    }
+    return NULL;
+}
+
+RangeFault code_map_measure(CodeMap *map, const Op *first, const Op *last, uint32_t *count)
+{
+    if (last->address < first->address)
+        return RANGE_BACKWARDS;
+    uint32_t passed = 0;
+    while (first[first->straight].address < last->address) {
+        const Op *end = first + first->straight;
+        if (end->is_barrier)
+            return RANGE_CROSSES;
+        passed += first->straight + 1U;
+        first = code_map_next(map, end);
+    }
+    *count = passed + (uint32_t)(last - first) + 1;
+    return RANGE_SOUND;
+}

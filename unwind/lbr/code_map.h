@@ -1,0 +1,62 @@
+// A binary's instructions, found by sweeping its code from known starts. Each stretch between two starts is
+// decoded at first use. Any thread may call these functions; ops live as long as the map.
+#pragma once
+
+#include "decode/image/binary.h"
+#include "decode/image/instruction.h"
+#include "unwind/range_fault.h"
+
+typedef enum {
+    SWEEP_FUNCTIONS, // all code, from each function's start
+    // As llvm-profgen sees it: from each symbol, without the PLT, and a leading lock prefix is an
+    // instruction.
+    SWEEP_SYMBOLS,
+} Sweep;
+
+typedef struct {
+    uint64_t address;
+    int32_t displacement;
+    uint16_t straight; // this many ops follow in the array with no barrier before the last of them
+    uint8_t length : 4;
+    uint8_t class : 4;   // InstructionClass
+    bool is_barrier : 1; // it always branches, so no range runs over it
+    bool is_first : 1;   // in its stretch
+    bool is_last : 1;
+} Op;
+
+typedef struct CodeMap CodeMap;
+
+CodeMap *code_map_new(Binary *binary, Sweep sweep);
+void code_map_free(CodeMap *map);
+
+bool code_map_covers(const CodeMap *map, uint64_t address);
+
+// Each gives NULL if there is no such op.
+const Op *code_map_at(CodeMap *map, uint64_t address);
+const Op *code_map_from(CodeMap *map, uint64_t address);   // the first at or after
+const Op *code_map_before(CodeMap *map, uint64_t address); // the last that starts below
+
+static inline const Op *code_map_next(CodeMap *map, const Op *op)
+{
+    return op->is_last ? code_map_from(map, op->address + 1) : op + 1;
+}
+
+// Whether control can run straight from `first` to `last`, and if so over how many ops, both included.
+RangeFault code_map_measure(CodeMap *map, const Op *first, const Op *last, uint32_t *count);
+
+static inline bool op_is_call(const Op *op)
+{
+    return op->class == INSTRUCTION_CALL || op->class == INSTRUCTION_INDIRECT_CALL;
+}
+
+static inline bool op_is_direct(const Op *op)
+{
+    return op->class == INSTRUCTION_CALL || op->class == INSTRUCTION_JUMP ||
+           op->class == INSTRUCTION_CONDITIONAL;
+}
+
+// How far a direct branch's target lies from the op's own address.
+static inline uint64_t op_reach(const Op *op)
+{
+    return (uint64_t)((int64_t)op->displacement + op->length);
+}

@@ -1,0 +1,288 @@
+#include "unwind/lbr/process_rules.h"
+
+#include "unwind/lbr/call_chain.h"
+
+typedef enum {
+    TRANSFER_LOCAL,
+    TRANSFER_CALL,
+    TRANSFER_SYSTEM_CALL,
+    TRANSFER_INTERRUPT,
+    TRANSFER_RETURN,
+    TRANSFER_RESUME, // from a system call or interrupt
+    TRANSFER_JUMP,   // to another function
+} Transfer;
+
+// Until the frames are interned, the steps' contexts are FrameIds.
+typedef struct {
+    Sketch *sketch;
+    StepList *steps;
+    FrameId frame; // the running one
+} Replay;
+
+static Context *link_of(const Replay *replay, FrameId frame)
+{
+    return &replay->sketch->frames[frame].link;
+}
+
+static Transfer guess_transfer(const Spot *source, const Spot *target)
+{
+    if (source->entry == target->entry)
+        return TRANSFER_LOCAL;
+    return target->place == target->entry ? TRANSFER_CALL : TRANSFER_RETURN;
+}
+
+static Transfer classify(const Spot *source, const Spot *target, bool is_abort)
+{
+    const Op *op = source->op;
+    if (source->in_kernel && !target->in_kernel)
+        return TRANSFER_RESUME;
+    if (target->in_kernel && !source->in_kernel)
+        return !op || op->class == INSTRUCTION_FAR_CALL ? TRANSFER_SYSTEM_CALL : TRANSFER_INTERRUPT;
+    if (!op)
+        return guess_transfer(source, target);
+    Transfer jump = source->entry == target->entry ? TRANSFER_LOCAL : TRANSFER_JUMP;
+    bool cannot_lead_there =
+        op_is_direct(op) ? source->address + op_reach(op) != target->address : op->class == INSTRUCTION_PLAIN;
+    // Within a function, that is the kernel patching its own code.
+    if (is_abort || cannot_lead_there)
+        return is_abort || jump == TRANSFER_LOCAL ? jump : TRANSFER_INTERRUPT;
+    // A retpoline calls into itself, and a call of the next instruction only reads its address.
+    if (op_is_call(op) && jump == TRANSFER_LOCAL && spot_has_function(target) &&
+        target->place != target->entry)
+        return TRANSFER_LOCAL;
+    if (op_is_call(op))
+        return TRANSFER_CALL;
+    if (op->class == INSTRUCTION_RETURN)
+        return source->role == ROLE_STUB && target->place == target->entry ? TRANSFER_JUMP : TRANSFER_RETURN;
+    return op->class == INSTRUCTION_FAR_RETURN ? TRANSFER_RESUME : jump;
+}
+
+static void start_again(Replay *replay, const Spot *spot)
+{
+    replay->frame = sketch_add(replay->sketch, spot);
+}
+
+static void enter(Replay *replay, const Spot *site, const Spot *target, FrameKind kind)
+{
+    FrameId frame = sketch_add(replay->sketch, target);
+    sketch_link(replay->sketch, frame, replay->frame, site, kind);
+    replay->frame = frame;
+}
+
+static void follow_return(Replay *replay, const Spot *source, const Spot *target)
+{
+    FrameId root = replay->frame;
+    bool root_returns = true;
+    for (; link_of(replay, root)->parent != NO_FRAME; root = link_of(replay, root)->parent) {
+        if (sketch_returns_to(replay->sketch, root, target)) {
+            replay->frame = link_of(replay, root)->parent;
+            return;
+        }
+        root_returns &= link_of(replay, root)->kind == FRAME_TAIL_CALL;
+    }
+    start_again(replay, target);
+    // Between two binaries without code or names, a return cannot be told from a call.
+    bool is_known = source->op || spot_has_function(target);
+    if (root_returns && (target->has_code ? spot_follows_call(target) : is_known)) {
+        Spot site = sketch_call_before(replay->sketch, target);
+        sketch_link_across(replay->sketch, root, replay->frame, &site, 0, false);
+    }
+}
+
+static void follow_resume(Replay *replay, const Spot *target)
+{
+    for (FrameId at = replay->frame; link_of(replay, at)->parent != NO_FRAME;
+         at = link_of(replay, at)->parent) {
+        const Context *link = link_of(replay, at);
+        bool entered_kernel = link->kind == FRAME_INTERRUPT || link->kind == FRAME_SYSTEM_CALL;
+        if (entered_kernel && link_of(replay, link->parent)->callee == target->entry) {
+            replay->frame = link->parent;
+            return;
+        }
+    }
+    start_again(replay, target);
+}
+
+// As longjmp and exceptions do.
+static void land(Replay *replay, const Spot *target)
+{
+    while (replay->frame != NO_FRAME && link_of(replay, replay->frame)->callee != target->entry)
+        replay->frame = link_of(replay, replay->frame)->parent;
+    if (replay->frame == NO_FRAME)
+        start_again(replay, target);
+}
+
+static void follow_jump(Replay *replay, const Spot *source, const Spot *target)
+{
+    FrameId from = replay->frame;
+    if (link_of(replay, from)->flags & (CONTEXT_STUB | CONTEXT_RESOLVER)) {
+        start_again(replay, target);
+        sketch_replace(replay->sketch, from, replay->frame);
+        if (source->role == ROLE_LAZY_STUB)
+            link_of(replay, replay->frame)->flags |= CONTEXT_RESOLVER;
+    } else if (target->place == target->entry || !spot_has_function(target) ||
+               (source->op && op_is_direct(source->op))) {
+        enter(replay, source, target, FRAME_TAIL_CALL);
+    } else {
+        land(replay, target);
+    }
+}
+
+static void follow(Replay *replay, Transfer transfer, const Spot *source, const Spot *target)
+{
+    switch (transfer) {
+    case TRANSFER_LOCAL:
+        break;
+    case TRANSFER_CALL:
+        enter(replay, source, target, FRAME_CALL);
+        break;
+    case TRANSFER_SYSTEM_CALL:
+        enter(replay, source, target, FRAME_SYSTEM_CALL);
+        break;
+    case TRANSFER_INTERRUPT:
+        enter(replay, source, target, FRAME_INTERRUPT);
+        break;
+    case TRANSFER_RETURN:
+        follow_return(replay, source, target);
+        break;
+    case TRANSFER_RESUME:
+        follow_resume(replay, target);
+        break;
+    case TRANSFER_JUMP:
+        follow_jump(replay, source, target);
+        break;
+    }
+}
+
+static CodeMap *code_at(const Replay *replay, const Spot *spot)
+{
+    return scope_code(replay->sketch->locator->scope, place_binary(spot->place));
+}
+
+static RangeFault measure(const Replay *replay, const Spot *first, const Spot *last, uint32_t *count)
+{
+    if (place_binary(first->place) != place_binary(last->place) || first->in_kernel != last->in_kernel)
+        return RANGE_STRADDLES;
+    if (last->place < first->place)
+        return RANGE_BACKWARDS;
+    if (!first->has_code || !last->has_code)
+        return RANGE_NO_CODE;
+    if (!first->op || !last->op)
+        return RANGE_MISALIGNED;
+    return code_map_measure(code_at(replay, first), first->op, last->op, count);
+}
+
+static UnwoundStep *add_range(Replay *replay, size_t entry, const Spot *first, const Op *last, uint32_t count)
+{
+    UnwoundStep *step = step_list_add(replay->steps, entry);
+    step->first = first->place;
+    step->fault = count ? RANGE_SOUND : RANGE_INTERRUPTED;
+    step->first_op = first->op;
+    step->last = count ? MAX(first->place, spot_place_of(first, last)) : NO_PLACE;
+    step->instructions = count;
+    step->range_context = replay->frame;
+    return step;
+}
+
+// Adds a step for each function that the range falls out of. Leaves `first` in the last, and returns how many
+// instructions remain.
+static uint32_t fall_through(Replay *replay, size_t entry, Spot *first, uint32_t count)
+{
+    Spot at = *first;
+    for (uint32_t passed = 1; passed < count; passed++) {
+        const Op *op = code_map_next(code_at(replay, &at), at.op);
+        Spot next =
+            locator_find(replay->sketch->locator, at.address + (op->address - place_address(at.place)));
+        next.op = op;
+        if (next.entry != at.entry) {
+            add_range(replay, entry, first, at.op, passed);
+            enter(replay, &at, &next, FRAME_TAIL_CALL);
+            *first = next;
+            count -= passed;
+            passed = 0;
+        }
+        at = next;
+    }
+    return count;
+}
+
+// A recording of user code alone holds the way back from the kernel, but not the way in.
+static void bridge_fault(Replay *replay, RangeFault fault, const Spot *first, const Spot *source,
+                         const Spot *target)
+{
+    if (fault == RANGE_NO_CODE && first->entry == source->entry)
+        return;
+    if (fault == RANGE_STRADDLES && source->in_kernel && !first->in_kernel && first->entry == target->entry)
+        enter(replay, target, source, FRAME_INTERRUPT);
+    else
+        start_again(replay, source);
+}
+
+// `fault` is RANGE_SOUND if code ran straight from `first` to the entry.
+static void replay_entry(Replay *replay, const Sample *sample, size_t entry, Spot first, RangeFault fault)
+{
+    const BranchEntry *branch = &sample->branches[entry];
+    Spot source = locator_find(replay->sketch->locator, branch->from);
+    Spot target = locator_find(replay->sketch->locator, branch->to);
+    Transfer transfer = classify(&source, &target, branch->aborted);
+    bool is_interrupt = transfer == TRANSFER_INTERRUPT;
+    uint32_t count = 0;
+    if (fault == RANGE_SOUND)
+        fault = measure(replay, &first, &source, &count);
+
+    UnwoundStep *step;
+    if (fault == RANGE_SOUND) {
+        if (first.entry != source.entry)
+            count = fall_through(replay, entry, &first, count);
+        const Op *last =
+            is_interrupt ? code_map_before(code_at(replay, &first), source.op->address) : source.op;
+        step = add_range(replay, entry, &first, last, count - is_interrupt);
+    } else {
+        bridge_fault(replay, fault, &first, &source, &target);
+        step = step_list_add(replay->steps, entry);
+        step->first = first.place;
+        step->fault = fault;
+        step->range_context = replay->frame;
+    }
+    step->source = source.place;
+    step->target = target.place;
+    step->has_branch = true;
+    step->is_interrupt = is_interrupt;
+    follow(replay, transfer, &source, &target);
+}
+
+static void replay_branches(Replay *replay, const Event *event, const Sample *sample)
+{
+    for (size_t i = sample->branch_count; i-- > 0;) {
+        if (event->branches_filtered)
+            replay_entry(replay, sample, i, (Spot){0}, RANGE_FILTERED);
+        else if (i + 1 == sample->branch_count)
+            replay_entry(replay, sample, i, (Spot){0}, RANGE_NO_START);
+        else
+            replay_entry(replay, sample, i, locator_find(replay->sketch->locator, sample->branches[i + 1].to),
+                         RANGE_SOUND);
+    }
+}
+
+Unwinding process_rules_unwind(Sketch *sketch, const Event *event, const Sample *sample, ContextTree *tree,
+                               StepList *steps)
+{
+    sketch->count = 0;
+    Replay replay = {sketch, steps, NO_FRAME};
+    if (!event->branches_are_stack)
+        replay_branches(&replay, event, sample);
+    Unwinding result = {0};
+    FrameId newest = event->branches_filtered ? NO_FRAME : replay.frame;
+    FrameId leaf = call_chain_add(sketch, event, sample, newest, &result);
+
+    sketch_finish(sketch);
+    if (leaf != NO_FRAME)
+        result.context = sketch_intern(sketch, leaf, tree);
+    for (size_t i = 0; i < steps->count; i++) {
+        UnwoundStep *step = &steps->items[i];
+        FrameId frame = step->range_context;
+        step->range_context = step->branch_context = sketch_intern(sketch, frame, tree);
+        step->is_partial = !sketch->frames[frame].is_rooted;
+    }
+    return result;
+}

@@ -1,0 +1,10 @@
+// Unwinds a sample over the whole process. It replays the branch stack from its oldest entry, so that it sees
+// tail calls, stubs and interrupts happen, and then joins the call chain to the frames that are still open.
+// Where the entries do not fit together, the stack starts again without callers.
+#pragma once
+
+#include "unwind/lbr/sketch.h"
+#include "unwind/lbr/step_list.h"
+
+Unwinding process_rules_unwind(Sketch *sketch, const Event *event, const Sample *sample, ContextTree *tree,
+                               StepList *steps);

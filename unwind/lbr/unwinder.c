@@ -1,0 +1,80 @@
+#include "unwind/lbr/unwinder.h"
+
+#include "unwind/lbr/binary_rules.h"
+#include "unwind/lbr/process_rules.h"
+
+struct Unwinder {
+    Locator locator;
+    Sketch *sketch;            // over the process
+    BinaryRules *binary_rules; // over one binary
+    StepList steps;
+    Unwinding result;
+};
+
+Unwinder *unwinder_new(Scope *scope, bool with_stacks)
+{
+    Unwinder *unwinder = g_new0(Unwinder, 1);
+    unwinder->locator.scope = scope;
+    if (scope->is_one_binary)
+        unwinder->binary_rules = binary_rules_new(&unwinder->locator, with_stacks);
+    else
+        unwinder->sketch = sketch_new(&unwinder->locator);
+    return unwinder;
+}
+
+void unwinder_free(Unwinder *unwinder)
+{
+    if (!unwinder)
+        return;
+    sketch_free(unwinder->sketch);
+    binary_rules_free(unwinder->binary_rules);
+    g_free(unwinder->steps.items);
+    g_free(unwinder);
+}
+
+const Unwinding *unwinder_run(Unwinder *unwinder, const Event *event, const Layout *layout,
+                              const Sample *sample, ContextTree *tree)
+{
+    unwinder->locator.layout = layout;
+    unwinder->steps.count = 0;
+    Unwinding *result = &unwinder->result;
+    if (unwinder->sketch)
+        *result = process_rules_unwind(unwinder->sketch, event, sample, tree, &unwinder->steps);
+    else
+        *result = binary_rules_unwind(unwinder->binary_rules, event, sample, tree, &unwinder->steps);
+    result->steps = unwinder->steps.items;
+    result->step_count = unwinder->steps.count;
+    return result;
+}
+
+void fault_counts_add(FaultCounts *counts, const Sample *sample, SampleFault fault)
+{
+    counts->samples[fault] += sample->repeat;
+    counts->damaged_samples += sample->is_damaged ? sample->repeat : 0;
+}
+
+void fault_counts_merge(FaultCounts *into, const FaultCounts *from)
+{
+    into->damaged_samples += from->damaged_samples;
+    for (size_t i = 0; i < SAMPLE_FAULT_COUNT; i++)
+        into->samples[i] += from->samples[i];
+    for (size_t i = 0; i < RANGE_FAULT_COUNT; i++)
+        into->ranges[i] += from->ranges[i];
+}
+
+void fault_counts_note(const FaultCounts *counts, Notes *notes)
+{
+    static const char *const causes[SAMPLE_FAULT_COUNT] = {
+        [SAMPLE_TORN] = "samples that lack callers because their call chain and branch stack disagree",
+        [SAMPLE_CUT] = "call chains cut short at a return address that follows no call",
+        [SAMPLE_NO_ENTRIES] = "samples dropped because their branch stack is empty",
+        [SAMPLE_OUTSIDE] = "samples dropped because none of their branches touches the target",
+        [SAMPLE_NO_STACK] = "samples dropped because they have no address or call chain",
+        [SAMPLE_AT_EDGE] = "samples dropped because they were taken in a prologue or epilogue",
+    };
+    for (size_t i = SAMPLE_SOUND + 1; i < SAMPLE_FAULT_COUNT; i++)
+        notes_count(notes, counts->samples[i], "%s", causes[i]);
+    notes_count(notes, counts->damaged_samples, "branch stacks cut short at a malformed entry");
+    for (RangeFault fault = 0; fault < RANGE_FAULT_COUNT; fault++)
+        range_fault_note(notes, fault, counts->ranges[fault]);
+}
