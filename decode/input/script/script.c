@@ -46,18 +46,28 @@ static void add_junk(Junk *junk, uint64_t count, const uint8_t *line)
 // What the lines so far allow next.
 typedef struct {
     bool has_begun, chain_has_ended;
-    uint64_t inlined_at; // the address of the frame before, if it was an inlined one
+    PrintedFrame inlined; // held back, unless its number is 0
 } Progress;
 
-// perf lists the functions inlined at an address as frames of their own, each with that address.
+static void visit(const Item *item, PrintedFrame frame)
+{
+    if (item->visit_frame)
+        item->visit_frame(frame, item->context);
+}
+
+// perf lists the functions inlined at an address before the frame that has it, each with the same address.
 static void take_frame(Item *item, Progress *progress, const Line *line)
 {
-    bool repeats_address = progress->inlined_at != 0 && progress->inlined_at == line->number;
-    progress->inlined_at = text_ends_with(line->rest, "(inlined)") ? line->number : 0;
+    PrintedFrame frame = {line->number, line->rest};
+    if (progress->inlined.number != 0 && progress->inlined.number != frame.number)
+        visit(item, progress->inlined);
+    progress->inlined.number = 0;
+    if (text_ends_with(frame.label, "(inlined)"))
+        progress->inlined = frame;
+    else
+        visit(item, frame);
     progress->has_begun = item->is_sample = true;
     item->frame_count++;
-    if (item->visit_frame && !repeats_address)
-        item->visit_frame((PrintedFrame){line->number, line->rest}, item->context);
 }
 
 static bool begins_another(const Progress *progress, LineKind kind)
@@ -116,6 +126,8 @@ static void read_item(const Script *script, Bytes *text, Item *item)
         is_complete = take_line(item, &progress, &line);
         *text = rest;
     }
+    if (progress.inlined.number != 0)
+        visit(item, progress.inlined);
     if (progress.has_begun && !item->is_sample)
         add_junk(&item->junk, 1, last_taken);
 }
