@@ -8,7 +8,7 @@ static bool is_stub(const ContextTree *tree, ContextId context)
 }
 
 // A function that stubs led to was entered in the way that the first of them was.
-static uint8_t entry_marks(const ContextTree *tree, ContextId context)
+uint8_t frames_entry_marks(const ContextTree *tree, ContextId context)
 {
     while (tree->contexts[context].kind == FRAME_TAIL_CALL && is_stub(tree, tree->contexts[context].parent))
         context = tree->contexts[context].parent;
@@ -41,7 +41,7 @@ void frames_append(GArray *frames, const Image *image, const ContextTree *tree, 
                    .place = place,
                    .function = own->callee,
                    .context = context,
-                   .marks = entry_marks(tree, context)};
+                   .marks = frames_entry_marks(tree, context)};
     SourceStack source = source_within(image, own->callee, place);
     if (source.count == 0)
         g_array_append_val(frames, frame);

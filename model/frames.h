@@ -34,5 +34,8 @@ void frames_append(GArray *frames, const Image *image, const ContextTree *tree, 
 // For a stack that has no frames, since it is empty or holds only stubs: the one that stands for it.
 Frame frames_stand_in(const Image *image, const ContextTree *tree, ContextId context);
 
+// MARK_TAIL_CALL, MARK_INTERRUPT or none: how the context's function was entered.
+uint8_t frames_entry_marks(const ContextTree *tree, ContextId context);
+
 // The marks as words, as in "tail call, uncertain"; empty for none. The caller frees the text.
 char *frames_describe_marks(uint8_t marks);

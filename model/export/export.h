@@ -44,7 +44,7 @@ struct ExportFormat {
 };
 
 const ExportFormat *export_formats(size_t *count);
-// Fails with a usage error that lists the formats.
+// Fails, also for NULL, with a usage error that lists the formats.
 const ExportFormat *export_find_format(const char *name, GError **error);
 
 // "context", "nested" or "flat"; NULL for LAYOUT_DEFAULT.

@@ -18,11 +18,14 @@ const ExportFormat *export_find_format(const char *name, GError **error)
 {
     g_autoptr(GString) names = g_string_new(NULL);
     for (size_t i = 0; i < G_N_ELEMENTS(formats); i++) {
-        if (strcmp(formats[i].name, name) == 0)
+        if (g_strcmp0(formats[i].name, name) == 0)
             return &formats[i];
         g_string_append_printf(names, "%s%s", i > 0 ? ", " : "", formats[i].name);
     }
-    error_usage(error, "there is no format '%s'; choose from %s", name, names->str);
+    if (name)
+        error_usage(error, "there is no format '%s'; choose from %s", name, names->str);
+    else
+        error_usage(error, "an export needs a --format; choose from %s", names->str);
     return NULL;
 }
 

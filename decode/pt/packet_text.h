@@ -1,0 +1,17 @@
+// The packets of a PSB block, for people.
+#pragma once
+
+#include "decode/pt/psb.h"
+
+typedef struct {
+    uint64_t offset; // in the stream
+    const uint8_t *bytes;
+    size_t size;
+    const char *name;    // as in Intel's manual, such as "TIP.PGE"; "BAD" or "CUT" for the rest of a block
+    const char *payload; // empty for none. Addresses are whole, not as compressed.
+} PacketText;
+
+// Visits each packet in order, a run of PADs as one, until `visit` returns false. A packet lasts for its
+// call.
+void packet_text_list(const PtStream *stream, PsbBlock block,
+                      bool (*visit)(void *data, const PacketText *packet), void *data);

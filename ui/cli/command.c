@@ -1,0 +1,78 @@
+#include "ui/cli/command.h"
+
+#include "model/selection_text.h"
+
+#include <string.h>
+
+static const Command *const commands[] = {
+    &info_command,       // what the file holds
+    &threads_command,    // who ran
+    &executions_command, // where and when
+    &contexts_command,   // where the work went
+    &dump_command,       // what exactly ran
+    &export_command,     // for other tools
+    NULL,
+};
+
+static const Option code_options[] = {
+    {"binary", "FILE",
+     .help = "use this file for the mappings with its build id, or else its name; repeatable"},
+    {"target", "NAME",
+     .help = "the binary that a compiler profile describes (default: the sole --binary, else the sole main "
+             "executable)"},
+    {"symfs", "DIR", .help = "look for recorded paths under this folder"},
+    {"buildid-dir", "DIR", .help = "perf's build-id cache (default: ~/.debug)"},
+    {"memory", "FILE@ADDRESS", .help = "place the file's bytes, as they are, at this address; repeatable"},
+    {"cpu-model", "F/M/S", .help = "the CPU's family, model and stepping, for its errata"},
+    {0},
+};
+
+static const Option general_options[] = {
+    {"jobs", "N", "worker threads (default: all cores)", .letter = 'j'},
+    {"help", NULL, "show this help", .letter = 'h'},
+    {"version", .help = "show the version"},
+    {0},
+};
+
+const Command *const *command_list(void)
+{
+    return commands;
+}
+
+const Command *command_find(const char *name)
+{
+    const Command *const *command = commands;
+    while (*command && strcmp((*command)->name, name) != 0)
+        command++;
+    return *command;
+}
+
+static const Option *list_selection_options(void)
+{
+    size_t count;
+    const SelectionOption *from = selection_options(&count);
+    Option *options = g_new0(Option, count + 1);
+    for (size_t i = 0; i < count; i++)
+        options[i] = (Option){from[i].name, from[i].argument, .help = from[i].help};
+    return options;
+}
+
+const OptionGroup *command_shared_options(void)
+{
+    static OptionGroup groups[] = {
+        {"Selection", NULL}, {"Finding code", code_options}, {"General", general_options}, {0}};
+    if (!groups[0].options)
+        groups[0].options = list_selection_options();
+    return groups;
+}
+
+GPtrArray *command_own_options(const Command *command)
+{
+    static const Option json = {"json", .help = "print JSON instead of text"};
+    GPtrArray *options = g_ptr_array_new();
+    for (const Option *option = command->options; option && option->name; option++)
+        g_ptr_array_add(options, (Option *)option);
+    if (command->has_json)
+        g_ptr_array_add(options, (Option *)&json);
+    return options;
+}

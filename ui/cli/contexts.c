@@ -1,0 +1,92 @@
+#include "model/outline.h"
+#include "model/quantity.h"
+#include "ui/cli/arguments.h"
+#include "ui/cli/table.h"
+
+#define MOST_INDENT 40 // levels; deeper rows state their depth
+
+static void add_node(Table *table, const OutlineNode *node, uint64_t whole, GString *label)
+{
+    g_autofree char *marks = frames_describe_marks(node->marks);
+    g_string_printf(label, "%*s", 2 * (int)MIN(node->depth - 1, MOST_INDENT), "");
+    if (node->depth - 1 > MOST_INDENT)
+        g_string_append_printf(label, "%u: ", node->depth);
+    g_string_append(label, node->name);
+    if (*marks)
+        g_string_append_printf(label, "  (%s)", marks);
+
+    table_id(table, node->depth);
+    table_text(table, node->name);
+    table_count(table, node->total);
+    table_text(table, quantity_percent(node->total, whole).text);
+    table_count(table, node->self);
+    table_text(table, quantity_percent(node->self, whole).text);
+    table_text(table, label->str);
+    table_flag(table, node->marks & MARK_INLINED);
+    table_flag(table, node->marks & MARK_TAIL_CALL);
+    table_flag(table, node->marks & MARK_INTERRUPT);
+    table_flag(table, node->marks & MARK_UNCERTAIN);
+}
+
+static bool print_outline(const Request *request, Outline *outline, uint64_t most_depth, GError **error)
+{
+    static const Column columns[] = {
+        {"depth", NULL, true},      {"function", NULL, false},  {"total", "TOTAL", true},
+        {NULL, "%", true},          {"self", "SELF", true},     {NULL, "%", true},
+        {NULL, "FUNCTION", false},  {"inlined", NULL, false},   {"tail_call", NULL, false},
+        {"interrupt", NULL, false}, {"uncertain", NULL, false},
+    };
+    g_autoptr(Table) table = table_new(columns, G_N_ELEMENTS(columns), request->json);
+    g_autoptr(GString) label = g_string_new(NULL);
+    const OutlineNode *node = outline_root(outline);
+    uint64_t whole = node->total;
+    while ((node = outline_next(outline, node, node->depth < most_depth)) && !table_has_failed(table))
+        add_node(table, node, whole, label);
+    table_comment(table, "%s: %s", outline_unit_name(outline), quantity_count(whole).text);
+    return table_finish(table, error);
+}
+
+static bool read_depth(const Arguments *arguments, uint64_t *depth, GError **error)
+{
+    // In full, a bottom-up tree repeats each stack once for each of its frames.
+    *depth = arguments_has(arguments, "bottom-up") ? 2 : UINT32_MAX;
+    return arguments_number(arguments, "depth", UINT32_MAX, depth, error);
+}
+
+static bool check(const Arguments *arguments, GError **error)
+{
+    uint64_t depth;
+    return read_depth(arguments, &depth, error);
+}
+
+static bool run(const Request *request, GError **error)
+{
+    uint64_t depth;
+    if (!read_depth(request->arguments, &depth, error))
+        return false;
+    g_autoptr(Outline) top_down =
+        outline_collect(request->session, request->selection, request->notes, request->progress, error);
+    if (!top_down)
+        return false;
+    g_autoptr(Outline) bottom_up =
+        arguments_has(request->arguments, "bottom-up") ? outline_invert(top_down) : NULL;
+    return print_outline(request, bottom_up ? bottom_up : top_down, depth, error);
+}
+
+static const Option options[] = {
+    {"bottom-up", .help = "list all functions by their own weight, each over its callers"},
+    {"depth", "N", .help = "show only N levels (default: all, or 2 with --bottom-up)"},
+    {0},
+};
+
+const Command contexts_command = {
+    .name = "contexts",
+    .summary = "the context tree with self and total weights",
+    .details =
+        "Shows the calling contexts of the selection as a tree, heaviest first, with inlined functions. The "
+        "weight is instructions; for LBR, those in the sampled ranges; and samples where there are neither.",
+    .options = options,
+    .has_json = true,
+    .check = check,
+    .run = run,
+};

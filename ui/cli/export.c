@@ -1,0 +1,97 @@
+#include "model/export/export.h"
+#include "ui/cli/arguments.h"
+
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+static bool read_options(const Arguments *arguments, ExportOptions *options, GError **error)
+{
+    const char *format = arguments_value(arguments, "format"), *layout = arguments_value(arguments, "layout");
+    *options = (ExportOptions){.format = export_find_format(format, error),
+                               .target = arguments_value(arguments, "target"),
+                               .no_infer_tail_calls = arguments_has(arguments, "no-infer-tail-calls")};
+    if (!options->format)
+        return false;
+    if (options->no_infer_tail_calls && !options->format->is_compiler_profile)
+        return error_usage(error, "--format %s takes no --no-infer-tail-calls", format);
+    return !layout || export_find_layout(options->format, layout, &options->layout, error);
+}
+
+// NULL for standard output. A path that leads there, as /dev/stdout does, must not replace what the shell
+// opened.
+static const char *output_path(const Arguments *arguments)
+{
+    const char *path = arguments_value(arguments, "output");
+    struct stat named, standard;
+    if (!path || strcmp(path, "-") == 0)
+        return NULL;
+    bool is_standard = stat(path, &named) == 0 && fstat(STDOUT_FILENO, &standard) == 0 &&
+                       named.st_dev == standard.st_dev && named.st_ino == standard.st_ino;
+    return is_standard ? NULL : path;
+}
+
+static bool check(const Arguments *arguments, GError **error)
+{
+    ExportOptions options;
+    if (!read_options(arguments, &options, error))
+        return false;
+    if (options.format->is_binary && !output_path(arguments) && isatty(STDOUT_FILENO))
+        return error_usage(error, "--format %s is not text; name a file, as in -o %s", options.format->name,
+                           options.format->file_name);
+    return true;
+}
+
+static bool run(const Request *request, GError **error)
+{
+    ExportJob job = {request->session, request->selection, .progress = request->progress,
+                     .notes = request->notes};
+    if (!read_options(request->arguments, &job.options, error))
+        return false;
+    const char *path = output_path(request->arguments);
+    return path ? export_to_file(&job, path, error)
+                : export_to_stream(&job, stdout, "standard output", error);
+}
+
+static const char *format_choice(size_t index, const char **meaning)
+{
+    size_t count;
+    const ExportFormat *formats = export_formats(&count);
+    if (index >= count)
+        return NULL;
+    *meaning = formats[index].description;
+    return formats[index].name;
+}
+
+static const char *layout_choice(size_t index, const char **meaning)
+{
+    static const char *const meanings[LAYOUT_COUNT] = {
+        [LAYOUT_CONTEXT] = "an entry per calling context (the default where there are stacks)",
+        [LAYOUT_NESTED] = "callees within their callers",
+        [LAYOUT_FLAT] = "an entry per function",
+    };
+    size_t layout = LAYOUT_DEFAULT + 1 + index;
+    if (layout >= LAYOUT_COUNT)
+        return NULL;
+    *meaning = meanings[layout];
+    return export_layout_name((ExportLayout)layout);
+}
+
+static const Option options[] = {
+    {"format", "FORMAT", "what to write:", .choice = format_choice},
+    {"output", "FILE", "where to write it (default: standard output)", .letter = 'o'},
+    {"layout", "LAYOUT", "how a compiler profile is arranged:", .choice = layout_choice},
+    {"no-infer-tail-calls", .help = "in a compiler profile, leave out the frames that tail calls removed"},
+    {0},
+};
+
+const Command export_command = {
+    .name = "export",
+    .synopsis = "--format FORMAT [-o FILE]",
+    .summary = "write the selection as a profile",
+    .details = "Writes the selection for a compiler or a viewer. A file is replaced in one step, and never "
+               "if it is the trace or a binary. An export that would be empty fails and says why.",
+    .options = options,
+    .check = check,
+    .run = run,
+};

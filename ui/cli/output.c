@@ -1,0 +1,45 @@
+#include "ui/cli/output.h"
+
+#include "model/escape.h"
+#include "model/quantity.h"
+
+#include <errno.h>
+#include <stdio.h>
+
+static int write_errno;
+
+bool output_write(const char *bytes, size_t size)
+{
+    if (write_errno == 0 && (fwrite(bytes, 1, size, stdout) != size || fflush(stdout) != 0))
+        write_errno = errno;
+    return write_errno == 0;
+}
+
+bool output_check(GError **error)
+{
+    return write_errno == 0 || error_fail(error, "cannot write standard output: %s", g_strerror(write_errno));
+}
+
+bool output_finish(const GString *text, GError **error)
+{
+    output_write(text->str, text->len);
+    return output_check(error);
+}
+
+void output_warnings(const Notes *notes)
+{
+    for (size_t i = 0; i < notes_length(notes); i++) {
+        const Note *note = notes_at(notes, i);
+        g_autofree char *cause = escape_text(note->cause);
+        if (note->count > 0)
+            fprintf(stderr, "ptview: warning: %s: %s\n", cause, quantity_count(note->count).text);
+        else
+            fprintf(stderr, "ptview: warning: %s\n", cause);
+    }
+}
+
+void output_error(const char *message)
+{
+    g_autofree char *escaped = escape_text(message);
+    fprintf(stderr, "ptview: %s\n", escaped);
+}

@@ -1,0 +1,16 @@
+// Standard output, and the lines on standard error. One thread at a time may write.
+#pragma once
+
+#include "decode/error.h"
+#include "decode/notes.h"
+
+// Writes at once. After a failure it writes nothing more, and returns false.
+bool output_write(const char *bytes, size_t size);
+// Fails if any write did.
+bool output_check(GError **error);
+// Both in one.
+bool output_finish(const GString *text, GError **error);
+
+// Each escapes its text, and keeps it to one line.
+void output_warnings(const Notes *notes);
+void output_error(const char *message);

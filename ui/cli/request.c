@@ -1,0 +1,87 @@
+#include "ui/cli/request.h"
+
+#include "model/selection_text.h"
+#include "ui/cli/output.h"
+
+#define MOST_JOBS 1024
+
+// "F/M/S" or "F/M", in decimal.
+static bool parse_cpu_model(const char *text, CpuModel *cpu, GError **error)
+{
+    g_auto(GStrv) parts = g_strsplit(text, "/", 3);
+    guint64 family, model, stepping = 0;
+    if (g_strv_length(parts) < 2 || !g_ascii_string_to_unsigned(parts[0], 10, 0, UINT16_MAX, &family, NULL) ||
+        !g_ascii_string_to_unsigned(parts[1], 10, 0, UINT8_MAX, &model, NULL) ||
+        (parts[2] && !g_ascii_string_to_unsigned(parts[2], 10, 0, UINT8_MAX, &stepping, NULL)))
+        return error_usage(error, "--cpu-model takes FAMILY/MODEL/STEPPING, as in 6/85/4, not '%s'", text);
+    *cpu = (CpuModel){true, (uint16_t)family, (uint8_t)model, (uint8_t)stepping};
+    return true;
+}
+
+static bool read_session_options(const Arguments *arguments, SessionOptions *options, GError **error)
+{
+    options->image = (ImageOptions){.binaries = arguments_values(arguments, "binary"),
+                                    .memories = arguments_values(arguments, "memory"),
+                                    .symfs = arguments_value(arguments, "symfs"),
+                                    .buildid_dir = arguments_value(arguments, "buildid-dir")};
+    uint64_t jobs = 0;
+    const char *model = arguments_value(arguments, "cpu-model");
+    if (!arguments_number(arguments, "jobs", MOST_JOBS, &jobs, error))
+        return false;
+    options->threads = (unsigned)jobs;
+    return !model || parse_cpu_model(model, &options->cpu, error);
+}
+
+static void session_options_clear(SessionOptions *options)
+{
+    g_free(options->image.binaries);
+    g_free(options->image.memories);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(SessionOptions, session_options_clear)
+
+static bool parse_selection(const Arguments *arguments, Session *session, Selection *selection, Notes *notes,
+                            GError **error)
+{
+    size_t count;
+    const SelectionOption *options = selection_options(&count);
+    for (size_t i = 0; i < count; i++) {
+        g_autofree char **values = arguments_values(arguments, options[i].name);
+        for (char **value = values; *value; value++)
+            if (!selection_parse_option(selection, session, options[i].name, *value, notes, error))
+                return false;
+    }
+    return true;
+}
+
+static bool open_and_run(Request request, GError **error)
+{
+    g_autoptr(Session) session = session_open(request.arguments->trace, request.opened_with, error);
+    g_autoptr(Selection) selection = selection_new();
+    if (!session || !parse_selection(request.arguments, session, selection, request.notes, error))
+        return false;
+    request.session = session;
+    request.selection = selection;
+    notes_merge(request.notes, session->recording->notes);
+    bool done = request.arguments->command->run(&request, error);
+    image_add_notes(session->image, request.notes);
+    return done;
+}
+
+bool request_run(const Arguments *arguments, GError **error)
+{
+    const Command *command = arguments->command;
+    g_auto(SessionOptions) options = {0};
+    if (!arguments->trace)
+        return error_usage(error, "name a trace to open; see ptview --help");
+    if (!read_session_options(arguments, &options, error) ||
+        (command->check && !command->check(arguments, error)))
+        return false;
+
+    Progress progress = {0};
+    g_autoptr(Notes) notes = notes_new();
+    Request request = {arguments, &options, .progress = &progress, .notes = notes,
+                       .json = arguments_has(arguments, "json")};
+    bool done = open_and_run(request, error);
+    output_warnings(notes);
+    return done;
+}

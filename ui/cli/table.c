@@ -1,0 +1,289 @@
+#include "ui/cli/table.h"
+
+#include "decode/input/recording.h"
+#include "model/escape.h"
+#include "model/quantity.h"
+#include "ui/cli/output.h"
+
+#include <string.h>
+
+#define HELD_LINES 2000 // how many are measured before the first is written
+#define MOST_WIDTH 60   // a longer cell pushes the rest of its own row, not the column
+#define FLUSH_BYTES 65536
+#define GUTTER 2
+
+// Text is made with a tab between cells, which no escaped cell holds, and is aligned as it is written.
+struct Table {
+    const Column *columns;
+    size_t count, next; // the column of the next cell
+    bool json, has_failed, has_heading, row_is_open;
+    uint64_t rows, lines;
+    GString *pending, *aligned;
+    size_t shown;   // columns in text
+    size_t *widths; // of those
+    bool *is_number;
+};
+
+Table *table_new(const Column *columns, size_t count, bool json)
+{
+    Table *table = g_new(Table, 1);
+    *table = (Table){.columns = columns,
+                     .count = count,
+                     .json = json,
+                     .pending = g_string_new(NULL),
+                     .aligned = g_string_new(NULL),
+                     .widths = g_new0(size_t, count),
+                     .is_number = g_new0(bool, count)};
+    for (size_t i = 0; i < count; i++)
+        if (columns[i].heading)
+            table->is_number[table->shown++] = columns[i].is_number;
+    return table;
+}
+
+void table_free(Table *table)
+{
+    if (!table)
+        return;
+    g_string_free(table->pending, true);
+    g_string_free(table->aligned, true);
+    g_free(table->widths);
+    g_free(table->is_number);
+    g_free(table);
+}
+
+static void widen(Table *table, size_t column, size_t width)
+{
+    table->widths[column] = MAX(table->widths[column], MIN(width, MOST_WIDTH));
+}
+
+static void append_spaces(GString *text, size_t count)
+{
+    g_string_set_size(text, text->len + count);
+    memset(text->str + text->len - count, ' ', count);
+}
+
+// Spaces are owed rather than written, so that no line ends in them.
+static void align_cell(Table *table, size_t column, const char *cell, size_t length, size_t width,
+                       size_t *owed)
+{
+    size_t spare = table->widths[column] - MIN(width, table->widths[column]);
+    *owed += table->is_number[column] ? spare : 0;
+    if (length > 0) {
+        append_spaces(table->aligned, *owed);
+        g_string_append_len(table->aligned, cell, (gssize)length);
+        *owed = 0;
+    }
+    *owed += GUTTER + (table->is_number[column] ? 0 : spare);
+}
+
+static void align_heading(Table *table)
+{
+    size_t owed = 0;
+    for (size_t i = 0, column = 0; i < table->count; i++) {
+        const char *heading = table->columns[i].heading;
+        if (!heading)
+            continue;
+        g_autofree char *cell = g_strconcat(column == 0 ? "# " : "", heading, NULL);
+        widen(table, column, strlen(cell));
+        align_cell(table, column++, cell, strlen(cell), strlen(cell), &owed);
+    }
+    // A number's heading was pushed to the right, and the '#' with it.
+    *strchr(table->aligned->str, '#') = ' ';
+    table->aligned->str[0] = '#';
+    g_string_append_c(table->aligned, '\n');
+}
+
+// Returns the start of the next line.
+static char *align_line(Table *table, char *line)
+{
+    char *end = strchr(line, '\n');
+    if (*line == '#') {
+        g_string_append_len(table->aligned, line, end + 1 - line);
+        return end + 1;
+    }
+    *end = '\0';
+    size_t owed = 0;
+    for (size_t column = 0; line; column++) {
+        const char *cell = strsep(&line, "\t");
+        align_cell(table, column, cell, strlen(cell), escape_width(cell), &owed);
+    }
+    g_string_append_c(table->aligned, '\n');
+    return end + 1;
+}
+
+static void flush(Table *table)
+{
+    GString *text = table->pending;
+    if (!table->json && table->shown > 1) {
+        if (!table->has_heading)
+            align_heading(table);
+        table->has_heading = true;
+        for (char *line = text->str; *line;)
+            line = align_line(table, line);
+        text = table->aligned;
+    }
+    table->has_failed = !output_write(text->str, text->len);
+    g_string_truncate(table->pending, 0);
+    g_string_truncate(table->aligned, 0);
+}
+
+static void end_line(Table *table)
+{
+    if (++table->lines >= HELD_LINES && table->pending->len >= FLUSH_BYTES)
+        flush(table);
+}
+
+typedef struct {
+    GString *text; // NULL if the column is left out
+    size_t start;
+} Cell;
+
+static Cell begin_cell(Table *table)
+{
+    const Column *column = &table->columns[table->next];
+    GString *text = table->pending;
+    if (!(table->json ? column->key : column->heading))
+        return (Cell){0};
+    if (table->json) {
+        g_string_append(text, table->row_is_open ? ", \"" : table->rows > 0 ? ",\n{\"" : "[\n{\"");
+        g_string_append(g_string_append(text, column->key), "\": ");
+    } else if (table->row_is_open) {
+        g_string_append_c(text, '\t');
+    }
+    table->row_is_open = true;
+    return (Cell){text, text->len};
+}
+
+static void measure(Table *table, Cell cell)
+{
+    size_t column = 0;
+    for (size_t i = 0; i < table->next; i++)
+        column += table->columns[i].heading != NULL;
+    if (column == 0 && cell.text->str[cell.start] == '#')
+        g_string_insert(g_string_erase(cell.text, (gssize)cell.start, 1), (gssize)cell.start, "\\x23");
+    if (table->shown > 1)
+        widen(table, column, escape_width(cell.text->str + cell.start));
+}
+
+static void end_cell(Table *table, Cell cell)
+{
+    if (cell.text && !table->json)
+        measure(table, cell);
+    if (++table->next < table->count)
+        return;
+    g_string_append_c(table->pending, table->json ? '}' : '\n');
+    table->next = 0;
+    table->row_is_open = false;
+    table->rows++;
+    end_line(table);
+}
+
+// `text` needs no escaping.
+static void add_plain(Table *table, const char *text)
+{
+    Cell cell = begin_cell(table);
+    if (cell.text)
+        g_string_append(cell.text, text);
+    end_cell(table, cell);
+}
+
+static inline void add_digits(Table *table, uint64_t value, unsigned base, bool quoted)
+{
+    char digits[24], *first = digits + sizeof digits;
+    *--first = '\0';
+    if (quoted)
+        *--first = '"';
+    do
+        *--first = "0123456789abcdef"[value % base];
+    while ((value /= base) > 0);
+    if (quoted)
+        *--first = '"';
+    add_plain(table, first);
+}
+
+void table_null(Table *table)
+{
+    add_plain(table, table->json ? "null" : "-");
+}
+
+void table_text(Table *table, const char *text)
+{
+    if (!text) {
+        table_null(table);
+        return;
+    }
+    Cell cell = begin_cell(table);
+    if (cell.text)
+        (table->json ? escape_append_json : escape_append)(cell.text, text);
+    end_cell(table, cell);
+}
+
+void table_count(Table *table, uint64_t count)
+{
+    if (table->json)
+        add_digits(table, count, 10, false);
+    else
+        add_plain(table, quantity_count(count).text);
+}
+
+void table_id(Table *table, int64_t id)
+{
+    if (id < 0)
+        table_null(table);
+    else
+        add_digits(table, (uint64_t)id, 10, false);
+}
+
+void table_address(Table *table, uint64_t value)
+{
+    add_digits(table, value, 16, table->json);
+}
+
+void table_flag(Table *table, bool flag)
+{
+    add_plain(table, table->json ? (flag ? "true" : "false") : (flag ? "yes" : "no"));
+}
+
+void table_duration(Table *table, uint64_t ns)
+{
+    if (table->json)
+        table_count(table, ns);
+    else
+        add_plain(table, quantity_duration(ns).text);
+}
+
+void table_time(Table *table, uint64_t time, uint64_t start)
+{
+    if (time == NO_TIME || time == END_OF_TIME)
+        table_null(table);
+    else if (table->json)
+        table_count(table, time);
+    else
+        add_plain(table, quantity_offset(time, start).text);
+}
+
+void table_comment(Table *table, const char *format, ...)
+{
+    if (table->json)
+        return;
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *text = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    escape_append(g_string_append(table->pending, "# "), text);
+    g_string_append_c(table->pending, '\n');
+    end_line(table);
+}
+
+bool table_has_failed(const Table *table)
+{
+    return table->has_failed;
+}
+
+bool table_finish(Table *table, GError **error)
+{
+    if (table->json)
+        g_string_append(table->pending, table->rows > 0 ? "\n]\n" : "[]\n");
+    flush(table);
+    return output_check(error);
+}

@@ -1,0 +1,161 @@
+// `threads` and `executions`, which count the same things by thread and by stay.
+#include "model/overview.h"
+#include "ui/cli/arguments.h"
+#include "ui/cli/table.h"
+
+// Leaves `census` NULL under --no-decode.
+static bool take_census(const Request *request, Census **census, GError **error)
+{
+    if (arguments_has(request->arguments, "no-decode"))
+        return true;
+    *census = census_take(request->session, request->selection, request->progress, error);
+    if (*census)
+        notes_merge(request->notes, (*census)->notes);
+    return *census != NULL;
+}
+
+// Flow is not known without PT, or before it is decoded.
+static bool knows_flow(const Request *request, const Census *census)
+{
+    return census && request->session->recording->streams->len > 0;
+}
+
+static void add_count_if(Table *table, bool known, uint64_t count)
+{
+    if (known)
+        table_count(table, count);
+    else
+        table_null(table);
+}
+
+static void add_thread(Table *table, const ThreadRow *row, bool has_flow)
+{
+    table_id(table, row->pid);
+    table_id(table, row->tid);
+    table_text(table, row->comm);
+    table_count(table, row->executions);
+    if (row->running_ns > 0)
+        table_duration(table, row->running_ns);
+    else
+        table_null(table);
+    add_count_if(table, has_flow, row->instructions);
+    table_count(table, row->samples);
+    add_count_if(table, has_flow, row->gaps);
+    add_count_if(table, has_flow, row->ptwrites);
+}
+
+static bool run_threads(const Request *request, GError **error)
+{
+    static const Column columns[] = {
+        {"pid", "PID", true},
+        {"tid", "TID", true},
+        {"comm", "COMM", false},
+        {"executions", "EXECUTIONS", true},
+        {"running_ns", "RUNNING", true},
+        {"instructions", "INSTRUCTIONS", true},
+        {"samples", "SAMPLES", true},
+        {"gaps", "GAPS", true},
+        {"ptwrites", "PTWRITES", true},
+    };
+    g_autoptr(Census) census = NULL;
+    if (!take_census(request, &census, error))
+        return false;
+    g_autoptr(GArray) rows = overview_threads(request->session, request->selection, census,
+                                              arguments_has(request->arguments, "all"));
+    g_autoptr(Table) table = table_new(columns, G_N_ELEMENTS(columns), request->json);
+    for (guint i = 0; i < rows->len; i++)
+        add_thread(table, &g_array_index(rows, ThreadRow, i), knows_flow(request, census));
+    return table_finish(table, error);
+}
+
+// `flow` is NULL if it is not known.
+static void add_execution(Table *table, const Session *session, uint32_t index, const FlowCount *flow)
+{
+    const Execution *execution = schedule_execution(session->schedule, index);
+    const Thread *thread = schedule_thread(session->schedule, execution->thread);
+    table_id(table, (int64_t)index + 1);
+    table_id(table, execution->cpu);
+    table_id(table, execution->pid);
+    table_id(table, thread->tid);
+    table_text(table, thread->comm);
+    table_time(table, execution->start, session->start_time);
+    table_time(table, execution->end, session->start_time);
+    if (execution->start_bound != BOUND_UNKNOWN && execution->end_bound != BOUND_UNKNOWN)
+        table_duration(table, execution->end - execution->start);
+    else
+        table_null(table);
+    table_text(table, schedule_bound_name(execution->start_bound));
+    table_text(table, schedule_bound_name(execution->end_bound));
+    add_count_if(table, flow != NULL, flow ? flow->instructions : 0);
+}
+
+static bool run_executions(const Request *request, GError **error)
+{
+    static const Column columns[] = {
+        {"id", "ID", true},
+        {"cpu", "CPU", true},
+        {"pid", "PID", true},
+        {"tid", "TID", true},
+        {"comm", "COMM", false},
+        {"start_ns", "FROM", true},
+        {"end_ns", "TO", true},
+        {NULL, "DURATION", true},
+        {"start", "START", false},
+        {"end", "END", false},
+        {"instructions", "INSTRUCTIONS", true},
+    };
+    g_autoptr(Census) census = NULL;
+    if (!take_census(request, &census, error))
+        return false;
+    g_autoptr(GArray) rows = overview_executions(request->session, request->selection, census,
+                                                 arguments_has(request->arguments, "all"));
+    if (request->session->schedule->executions->len == 0)
+        notes_remark(request->notes,
+                     "the trace has no switch records; record with --switch-events to see executions");
+    g_autoptr(Table) table = table_new(columns, G_N_ELEMENTS(columns), request->json);
+    for (guint i = 0; i < rows->len && !table_has_failed(table); i++) {
+        uint32_t index = g_array_index(rows, uint32_t, i);
+        add_execution(table, request->session, index,
+                      knows_flow(request, census) ? &census->executions[index] : NULL);
+    }
+    return table_finish(table, error);
+}
+
+static bool check(const Arguments *arguments, GError **error)
+{
+    static const char *const need_flow[] = {"from", "to", "context"};
+    for (size_t i = 0; i < G_N_ELEMENTS(need_flow); i++)
+        if (arguments_has(arguments, "no-decode") && arguments_has(arguments, need_flow[i]))
+            return error_usage(error, "--%s selects by the flow, which --no-decode leaves unread",
+                               need_flow[i]);
+    return true;
+}
+
+static const Option options[] = {
+    {"all", .help = "also every other task that the switch records name, idle included"},
+    {"no-decode", .help = "answer at once from the sideband, without instruction counts"},
+    {0},
+};
+
+const Command threads_command = {
+    .name = "threads",
+    .summary = "a row per thread, with its instructions, samples and gaps",
+    .details = "Lists each thread that has samples, traced flow or PTWRITEs. Flow that no thread owns gets "
+               "one row without ids.",
+    .options = options,
+    .has_json = true,
+    .check = check,
+    .run = run_threads,
+};
+
+const Command executions_command = {
+    .name = "executions",
+    .summary = "a row per stay of a thread on a CPU",
+    .details =
+        "Lists each stay of a thread on a CPU, by time. A stay's start and end are each recorded, inferred "
+        "from a neighbouring record, or unknown. --execution takes the ids, and --time takes the times.",
+    .options = options,
+    .has_json = true,
+    .check = check,
+    .run = run_executions,
+};
