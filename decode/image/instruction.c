@@ -22,7 +22,7 @@ typedef uint8_t Shape;
 
 // The shape of most 64-bit instructions follows from a few bits of their first bytes, so libipt is asked
 // once for each pattern of those bits.
-#define PATTERN_BITS 21
+#define PATTERN_BITS 22
 #define NO_PATTERN UINT32_MAX
 static _Atomic Shape known_shapes[1 << PATTERN_BITS];
 
@@ -146,15 +146,16 @@ static inline uint32_t pattern_of(const uint8_t *bytes)
         [0x62] = true, [0x8f] = true, [0xc4] = true, [0xc5] = true, [0xd5] = true};
     uint32_t prefix = prefixes[*bytes];
     bytes += prefix != 0;
-    uint32_t is_wide = *bytes >> 3 == 9;
-    bytes += *bytes >> 4 == 4;
+    uint32_t has_rex = *bytes >> 4 == 4, is_wide = *bytes >> 3 == 9;
+    bytes += has_rex;
     uint32_t is_escaped = *bytes == 0x0f;
     bytes += is_escaped;
     uint32_t opcode = bytes[0], modrm = bytes[1];
     if (is_escaped ? opcode >> 3 == 7 : is_prefix((uint8_t)opcode, MODE_64_BIT) || extends_opcode[opcode])
         return NO_PATTERN;
     uint32_t has_no_base = ((modrm & 0xc7) == 4) & ((bytes[2] & 7) == 5);
-    return prefix << 19 | has_no_base << 18 | is_wide << 17 | is_escaped << 16 | opcode << 8 | modrm;
+    return prefix << 20 | has_no_base << 19 | is_wide << 18 | has_rex << 17 | is_escaped << 16 | opcode << 8 |
+           modrm;
 }
 
 static inline Shape shape_of(InstructionReader *reader, const uint8_t *bytes, size_t size, ExecutionMode mode)
