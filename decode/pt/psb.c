@@ -84,13 +84,13 @@ static uint64_t find_in_piece(const PtStream *stream, const PtPiece *piece, uint
     return NO_OFFSET;
 }
 
-static uint64_t find_between(const PtStream *stream, uint64_t from, uint64_t until)
+uint64_t psb_find_between(const PtStream *stream, uint64_t offset, uint64_t until)
 {
-    if (from >= stream->size)
+    if (offset >= stream->size)
         return NO_OFFSET;
-    for (const PtPiece *piece = psb_piece_at(stream, from);
+    for (const PtPiece *piece = psb_piece_at(stream, offset);
          piece < pieces_end(stream) && piece->offset < until; piece++) {
-        uint64_t found = find_in_piece(stream, piece, MAX(from, piece->offset), until);
+        uint64_t found = find_in_piece(stream, piece, MAX(offset, piece->offset), until);
         if (found != NO_OFFSET)
             return found;
     }
@@ -99,7 +99,7 @@ static uint64_t find_between(const PtStream *stream, uint64_t from, uint64_t unt
 
 uint64_t psb_find_from(const PtStream *stream, uint64_t offset)
 {
-    return find_between(stream, offset, stream->size);
+    return psb_find_between(stream, offset, stream->size);
 }
 
 uint64_t psb_find_before(const PtStream *stream, uint64_t offset)
@@ -107,7 +107,7 @@ uint64_t psb_find_before(const PtStream *stream, uint64_t offset)
     for (uint64_t until = MIN(offset, stream->size); until > 0; until -= MIN(until, BACKWARD_STRIDE)) {
         uint64_t last = NO_OFFSET;
         for (uint64_t at = until - MIN(until, BACKWARD_STRIDE);
-             (at = find_between(stream, at, until)) != NO_OFFSET; at++)
+             (at = psb_find_between(stream, at, until)) != NO_OFFSET; at++)
             last = at;
         if (last != NO_OFFSET)
             return last;
@@ -129,6 +129,18 @@ PsbBlock psb_block_at(const PtStream *stream, uint64_t offset)
     }
     block.size = end - offset;
     return block;
+}
+
+bool psb_follows_loss(const PtStream *stream, uint64_t offset)
+{
+    const PtPiece *first = &g_array_index(stream->pieces, PtPiece, 0);
+    for (const PtPiece *piece = psb_piece_at(stream, offset); piece > first; piece--) {
+        if (psb_find_between(stream, piece->offset, offset) != NO_OFFSET)
+            return false;
+        if (piece->after_loss)
+            return psb_find_before(stream, piece->offset) != NO_OFFSET;
+    }
+    return false;
 }
 
 GArray *psb_blocks(const PtStream *stream)

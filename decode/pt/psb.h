@@ -14,11 +14,16 @@ typedef struct {
 
 // The offset of the first PSB that starts at or after `offset`, or NO_OFFSET.
 uint64_t psb_find_from(const PtStream *stream, uint64_t offset);
+// The same, if it starts before `until`.
+uint64_t psb_find_between(const PtStream *stream, uint64_t offset, uint64_t until);
 // The offset of the last PSB that starts before `offset`, or NO_OFFSET.
 uint64_t psb_find_before(const PtStream *stream, uint64_t offset);
 
 // `offset` is that of a PSB.
 PsbBlock psb_block_at(const PtStream *stream, uint64_t offset);
+
+// Whether trace was lost between this block and the one before it, if there is one.
+bool psb_follows_loss(const PtStream *stream, uint64_t offset);
 
 // All of a stream's blocks (PsbBlock), which takes a scan of its bytes.
 GArray *psb_blocks(const PtStream *stream);

@@ -1,0 +1,109 @@
+#include "decode/pt/flow_state.h"
+
+// A wrong address soon meets a packet that does not fit. One that has outlasted this many cues is right.
+enum {
+    PROBATION_CUES = 8
+};
+
+void flow_reserve(FlowDecoder *decoder, size_t steps, size_t events)
+{
+    const FlowMark *length = &decoder->now.length;
+    if (length->steps + steps > decoder->path_capacity) {
+        decoder->path_capacity = 2 * (length->steps + steps);
+        decoder->flow.path = g_renew(BlockId, decoder->flow.path, decoder->path_capacity);
+    }
+    if (length->events + events > decoder->event_capacity) {
+        decoder->event_capacity = 2 * (length->events + events);
+        decoder->flow.events = g_renew(FlowEvent, decoder->flow.events, decoder->event_capacity);
+    }
+}
+
+FlowEvent *flow_emit(FlowDecoder *decoder, EventKind kind, uint64_t value)
+{
+    FlowMark *length = &decoder->now.length;
+    flow_reserve(decoder, 0, 1);
+    FlowEvent *event = &decoder->flow.events[length->events++];
+    *event = (FlowEvent){
+        .value = value, .instructions = length->instructions, .step = length->steps, .kind = kind};
+    return event;
+}
+
+void flow_emit_transfer(FlowDecoder *decoder, EventKind kind, BlockId from, BlockId to)
+{
+    FlowEvent *event = flow_emit(decoder, kind, 0);
+    event->from = from;
+    event->to = to;
+}
+
+void flow_emit_block(FlowDecoder *decoder, BlockId block)
+{
+    FlowMark *length = &decoder->now.length;
+    flow_reserve(decoder, 1, 0);
+    decoder->flow.path[length->steps++] = block;
+    length->instructions += decoder->graph->links[block].instructions;
+}
+
+void flow_retract(FlowDecoder *decoder, FlowMark mark)
+{
+    FlowProgress *now = &decoder->now;
+    uint32_t end = now->length.events;
+    now->length = now->settled = mark;
+    for (uint32_t i = mark.events; i < end; i++) {
+        FlowEvent event = decoder->flow.events[i];
+        if (event.kind == EVENT_TIME || event.kind == EVENT_PTWRITE || event.kind == EVENT_REBASE ||
+            event.kind == EVENT_PROGRAM)
+            flow_emit(decoder, event.kind, event.value);
+    }
+}
+
+void flow_pause(FlowDecoder *decoder)
+{
+    FlowProgress *now = &decoder->now;
+    if (now->status != FLOW_ON)
+        return;
+    flow_emit(decoder, EVENT_LEAVE, decoder->graph->blocks[now->block].place);
+    now->status = FLOW_OFF;
+}
+
+void flow_lose(FlowDecoder *decoder, GapCause cause, uint64_t address)
+{
+    FlowProgress *now = &decoder->now;
+    bool in_gap = now->status == FLOW_LOST;
+    bool is_mismatch = cause == GAP_WRONG_CODE || cause == GAP_BAD_PACKET;
+    // Lost packets are news even within a gap: what follows may be another task's, and has no known callers.
+    bool is_news = !in_gap || (now->is_missing_code && cause != GAP_MISSING_CODE);
+    if (now->on_probation && is_mismatch && !now->was_lost &&
+        now->cue - now->probation_cue < PROBATION_CUES) {
+        flow_retract(decoder, now->probation);
+        cause = GAP_BAD_PACKET;
+        is_news = false;
+    }
+    if (is_news)
+        flow_pause(decoder);
+    Place place = address ? layout_place(now->layout, address) : NO_PLACE;
+    if (is_news)
+        flow_emit(decoder, EVENT_GAP, place)->cause = cause;
+    now->status = FLOW_LOST;
+    now->was_lost = true;
+    now->on_probation = cause == GAP_BAD_PACKET;
+    now->probation = now->settled = now->length;
+    now->is_missing_code = cause == GAP_MISSING_CODE && (is_news || now->is_missing_code);
+    now->lost_in = place_binary(place);
+    // Calls and returns pair up within the kernel. Elsewhere a gap hides how many of each there were.
+    if (!now->is_missing_code || !address_is_kernel(address))
+        now->expected = now->interrupted = 0;
+}
+
+void flow_count_loss(FlowDecoder *decoder, uint32_t branches)
+{
+    const FlowProgress *now = &decoder->now;
+    GArray *losses = decoder->flow.losses;
+    if (branches == 0 || now->status != FLOW_LOST || !now->is_missing_code)
+        return;
+    FlowLoss loss = {.span = decoder->flow.spans->len - 1, .branches = branches, .binary = now->lost_in};
+    FlowLoss *last = losses->len ? &g_array_index(losses, FlowLoss, losses->len - 1) : NULL;
+    if (last && last->span == loss.span && last->binary == loss.binary)
+        last->branches += branches;
+    else
+        g_array_append_val(losses, loss);
+}

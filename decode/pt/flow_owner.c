@@ -1,0 +1,147 @@
+#include "decode/pt/flow_state.h"
+
+void flow_close_span(FlowDecoder *decoder)
+{
+    const FlowProgress *now = &decoder->now;
+    if (!now->has_span)
+        return;
+    if (now->status == FLOW_ON)
+        flow_emit(decoder, EVENT_LEAVE, decoder->graph->blocks[now->block].place);
+    FlowSpan *span = flow_open_span(decoder);
+    span->end_step = now->length.steps;
+    span->end_event = now->length.events;
+    span->end_instruction = now->length.instructions;
+    for (uint32_t i = span->first_event; i < span->end_event; i++) {
+        const FlowEvent *event = &decoder->flow.events[i];
+        span->gaps += event->kind == EVENT_GAP && !event->goes_on;
+        span->ptwrites += event->kind == EVENT_PTWRITE;
+        span->end_time = event->kind == EVENT_TIME ? event->value : span->end_time;
+    }
+}
+
+static void use_layout(FlowDecoder *decoder, uint64_t time)
+{
+    FlowProgress *now = &decoder->now;
+    const Roster *roster = &now->source->roster;
+    uint32_t stay = flow_open_span(decoder)->stay;
+    const Layout *layout =
+        image_layout(roster->image, stay == NO_STAY ? NO_ID : roster->stays[stay].pid, time);
+    if (!now->layout || layout_generation(layout) != layout_generation(now->layout))
+        flow_emit(decoder, EVENT_PROGRAM, layout_generation(layout));
+    now->layout = layout;
+    now->layout_until = layout_until(layout);
+}
+
+// Traced kernel flow goes on through a switch. Where __switch_to is not seen, the next switch-in record ends
+// it.
+static uint64_t handover_time(const FlowProgress *now, uint32_t stay)
+{
+    const Roster *roster = &now->source->roster;
+    if (!roster->traces_kernel || roster->is_per_thread || now->time == NO_TIME)
+        return END_OF_TIME;
+    uint32_t next = stay == NO_STAY ? roster_first_ending_after(roster, now->time) : stay + 1;
+    return next < roster->count ? MAX(roster->stays[next].start, now->time + 1) : END_OF_TIME;
+}
+
+static void open_span(FlowDecoder *decoder, Owner owner)
+{
+    FlowProgress *now = &decoder->now;
+    flow_close_span(decoder);
+    FlowSpan span = {
+        .stay = owner.stay,
+        .first_step = now->length.steps,
+        .first_event = now->length.events,
+        .first_instruction = now->length.instructions,
+        .start_time = now->time,
+        .end_time = now->time,
+        .bias = now->bias,
+    };
+    g_array_append_val(decoder->flow.spans, span);
+    now->has_span = true;
+    now->on_probation = false;
+    now->expected = now->interrupted = 0;
+    now->handover = handover_time(now, owner.stay);
+    now->layout = NULL;
+    use_layout(decoder, owner.time);
+    if (now->status == FLOW_ON)
+        flow_emit_transfer(decoder, EVENT_ARRIVE, NO_BLOCK, now->block);
+    now->settled = now->length;
+}
+
+static Arrival describe_arrival(FlowDecoder *decoder, uint64_t address)
+{
+    FlowProgress *now = &decoder->now;
+    if (now->next_time < now->cue)
+        now->next_time = now->cue;
+    while (now->next_time->kind != CUE_TIME && now->next_time->kind != CUE_END)
+        now->next_time++;
+    const Cue *tick = now->next_time, *stop = now->cue;
+    while (stop < tick && stop->kind != CUE_DISABLE && stop->kind != CUE_GAP && stop->kind != CUE_PTWRITE)
+        stop++;
+    return (Arrival){
+        .address = address,
+        .earliest = now->time,
+        .latest = tick->kind == CUE_TIME ? tick->value : decoder->cues->end_time,
+        .runs_until_latest = address != 0 && stop == tick && tick->value != 0 && !tick->restarts,
+        .stops_at_switches = tick->restarts,
+        .previous = now->has_span ? flow_open_span(decoder)->stay : NO_STAY,
+        .interrupted = now->interrupted,
+    };
+}
+
+void flow_claim(FlowDecoder *decoder, uint64_t address)
+{
+    FlowProgress *now = &decoder->now;
+    Arrival arrival = describe_arrival(decoder, address);
+    Owner owner = roster_owner(&now->source->roster, &arrival);
+    if (!now->has_span || owner.stay != arrival.previous) {
+        open_span(decoder, owner);
+        if (now->status == FLOW_LOST)
+            now->status = FLOW_OFF; // the gap was the other task's
+    }
+    flow_open_span(decoder)->in_doubt |= owner.in_doubt;
+    if (owner.time >= now->layout_until)
+        use_layout(decoder, owner.time);
+    // The clock may not have ticked since an exec or mmap that the address plainly follows.
+    while (address != 0 && now->layout_until <= arrival.latest && now->layout_until != END_OF_TIME &&
+           layout_region(now->layout, address).binary == UNMAPPED_BINARY)
+        use_layout(decoder, now->layout_until);
+}
+
+void flow_take_time(FlowDecoder *decoder, uint64_t time)
+{
+    FlowProgress *now = &decoder->now;
+    now->time = time;
+    if (now->status == FLOW_OFF)
+        return;
+    if (time >= now->handover) {
+        bool was_lost = now->status == FLOW_LOST;
+        flow_claim(decoder, 0);
+        if (was_lost && now->status == FLOW_OFF) {
+            flow_emit(decoder, EVENT_GAP, NO_PLACE)->cause =
+                now->is_missing_code ? GAP_MISSING_CODE : GAP_LOST_TRACE;
+            now->status = FLOW_LOST;
+        }
+    }
+    if (time >= now->layout_until)
+        use_layout(decoder, time);
+    flow_emit(decoder, EVENT_TIME, time);
+}
+
+void flow_switch_task(FlowDecoder *decoder)
+{
+    FlowProgress *now = &decoder->now;
+    const Roster *roster = &now->source->roster;
+    FlowSpan *span = flow_open_span(decoder);
+    if (span->stay == NO_STAY || roster->is_per_thread)
+        return;
+    uint32_t next = span->stay + 1;
+    // A block that begins between the two records of a switch was taken for the next task's too early.
+    if (!now->has_switched && span->stay > 0 && span->start_time < roster->stays[span->stay].start)
+        next = span->stay--;
+    now->has_switched = true;
+    if (next < roster->count)
+        open_span(decoder, (Owner){.stay = next, .time = MAX(now->time, roster->stays[next].start)});
+    else
+        open_span(decoder, (Owner){.stay = NO_STAY, .time = now->time});
+}

@@ -1,0 +1,109 @@
+// The basic blocks that a trace has run, read from the code once and linked as they are followed.
+// Blocks belong to binaries, so all processes share them. Any thread may use the graph; blocks never move.
+#pragma once
+
+#include "decode/image/image.h"
+#include "decode/image/instruction.h"
+
+#include <stdatomic.h>
+
+typedef uint32_t BlockId;
+
+#define NO_BLOCK 0
+
+// How the decoder's inner loop may leave a block.
+typedef enum {
+    LINK_CONDITIONAL, // both ways stay in the function
+    LINK_STRAIGHT,    // jumps or falls on within the function
+    LINK_TAIL_JUMP,
+    LINK_CALL,
+    LINK_RETURN,
+    LINK_INDIRECT_CALL,
+    LINK_INDIRECT_JUMP,
+    LINK_RARE, // not at all
+} LinkKind;
+
+// What the inner loop needs of a block, kept small for the CPU's caches.
+typedef struct {
+    _Atomic BlockId next[2]; // after the last instruction, and at its direct target; NO_BLOCK until followed
+    uint32_t function;       // equal for the blocks of one function
+    uint8_t instructions;
+    uint8_t kind;    // LinkKind
+    uint8_t onwards; // LINK_STRAIGHT: the index into `next`
+} Link;
+
+enum {
+    BLOCK_ENTRY = 1,        // starts its function
+    BLOCK_STUB = 2,         // only passes control on
+    BLOCK_LAZY_STUB = 4,    // a stub that enters the dynamic linker
+    BLOCK_NO_FUNCTION = 8,  // nothing says where functions begin and end here
+    BLOCK_SPLIT_OFF = 16,   // a part of some function, but not known of which
+    BLOCK_TASK_SWITCH = 32, // starts __switch_to
+    BLOCK_ONLY_JUMPS = 64,  // its call or return acts as a jump, as in a retpoline
+};
+
+// A block ends at its first branch, at its function's end, or at a length limit. Blocks may overlap.
+typedef struct {
+    Place place;
+    Place function;         // its entry; see image_function_entry()
+    const uint8_t *lengths; // of each instruction
+    int32_t displacement;   // of the last instruction
+    uint16_t size;
+    uint8_t instructions;
+    uint8_t last_length;
+    uint8_t exit; // InstructionClass of the last instruction
+    uint8_t mode; // ExecutionMode
+    uint8_t flags;
+    bool is_cut; // made by graph_cut()
+} Block;
+
+typedef struct GraphBuilder GraphBuilder;
+
+typedef struct {
+    Link *links;   // by BlockId
+    Block *blocks; // likewise
+    const Image *image;
+    GraphBuilder *builder;
+} Graph;
+
+Graph *graph_new(const Image *image, GError **error);
+void graph_free(Graph *graph);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Graph, graph_free)
+
+// NO_BLOCK where there is no instruction, and when the graph is full.
+BlockId graph_block(Graph *graph, Place place, ExecutionMode mode);
+
+// Fills in the link, if the successor lies in the same binary.
+BlockId graph_follow(Graph *graph, BlockId from, bool taken);
+
+// The first instructions of a block, for flow that stops within it.
+BlockId graph_cut(Graph *graph, BlockId whole, unsigned instructions);
+
+// The block whose call returns to `site`, or NO_BLOCK if no call lies before it.
+BlockId graph_call_before(Graph *graph, BlockId site);
+
+// Whether the code at `place` begins with these bytes.
+bool graph_has_bytes(const Graph *graph, Place place, const uint8_t *bytes, size_t size);
+
+static inline Place block_end(const Block *block)
+{
+    return block->place + block->size;
+}
+
+static inline Place block_last_place(const Block *block)
+{
+    return block_end(block) - block->last_length;
+}
+
+// Whether the trace must say where flow goes after the block.
+static inline bool block_needs_trace(const Block *block)
+{
+    return block->exit != INSTRUCTION_PLAIN && block->exit != INSTRUCTION_PTWRITE &&
+           block->exit != INSTRUCTION_JUMP && block->exit != INSTRUCTION_CALL;
+}
+
+// Whether flow can only go on at the block's direct target.
+static inline bool block_branches_directly(const Block *block)
+{
+    return block->exit == INSTRUCTION_JUMP || block->exit == INSTRUCTION_CALL;
+}
