@@ -48,6 +48,13 @@ void counters_free(Counters *counters)
     g_free(counters);
 }
 
+void counters_clear(Counters *counters)
+{
+    if (counters->count > 0)
+        memset(counters->slots, 0, ((size_t)counters->slot_mask + 1) * sizeof *counters->slots);
+    counters->count = 0;
+}
+
 void counters_add(Counters *counters, ContextId context, Place from, Place to, uint64_t count)
 {
     if (counters->count == counters->capacity)

@@ -22,5 +22,6 @@ Counters *counters_new(void);
 void counters_free(Counters *counters);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Counters, counters_free)
 
+void counters_clear(Counters *counters);
 void counters_add(Counters *counters, ContextId context, Place from, Place to, uint64_t count);
 void counters_merge(Counters *into, const Counters *from);

@@ -1,0 +1,331 @@
+#include "unwind/callstack.h"
+
+void callstack_init(Callstack *stack, Graph *graph, ContextTree *tree, GArray *verdicts)
+{
+    *stack = (Callstack){.frames = {tree, graph->blocks}, .image = graph->image, .verdicts = verdicts};
+    stack->recovery = recovery_new(graph, tree);
+}
+
+void callstack_init_replay(Callstack *stack, const Graph *graph, const ContextTree *tree,
+                           const GArray *verdicts, const StackState *state)
+{
+    *stack = (Callstack){
+        .state = *state,
+        .frames = {(ContextTree *)tree, graph->blocks, .is_replay = true},
+        .image = graph->image,
+        .verdicts = (GArray *)verdicts,
+    };
+}
+
+void callstack_clear(Callstack *stack)
+{
+    g_clear_pointer(&stack->recovery, recovery_free);
+}
+
+static const Context *frame_at(const Callstack *stack, ContextId id)
+{
+    return frames_at(&stack->frames, id);
+}
+
+static void pop_to(Callstack *stack, ContextId frame)
+{
+    stack_pop_to(&stack->frames, &stack->state.tip, frame);
+}
+
+static void solve(Callstack *stack, Puzzle puzzle, BlockId to)
+{
+    StackState *state = &stack->state;
+    if (stack->recovery) {
+        Verdict verdict = recovery_decide(stack->recovery, puzzle, state->tip, to);
+        g_array_append_val(stack->verdicts, verdict);
+    }
+    // A replay runs short of verdicts only if the trace file was changed under it.
+    if (state->verdict >= stack->verdicts->len)
+        return;
+    Verdict verdict = g_array_index(stack->verdicts, Verdict, state->verdict++);
+    state->tip.top = verdict.top;
+    state->tip.anchor = verdict.anchor;
+    state->tip.entered = to != NO_BLOCK && stack->frames.blocks[to].flags & BLOCK_ENTRY;
+    state->switched |= verdict.switched;
+}
+
+static void doubt_callers(Callstack *stack)
+{
+    stack->state.tip.anchor = stack->state.tip.top;
+}
+
+// Pops a frame whose end is out of sight. Flow should come back where that frame began.
+static void pop_and_expect(Callstack *stack, ContextId id)
+{
+    const Context *frame = frame_at(stack, id);
+    stack->state.expected = frame->site + frame->site_length;
+    stack->state.leave_length = frame->site_length;
+    pop_to(stack, frame->parent);
+}
+
+static void push_handler(Callstack *stack, FrameKind kind, const Block *to)
+{
+    StackState *state = &stack->state;
+    Context frame = {
+        .parent = state->tip.top,
+        .site = state->expected - state->leave_length,
+        .site_length = state->leave_length,
+        .callee = block_callee(to),
+        .kind = kind,
+    };
+    state->tip.top = frames_child(&stack->frames, &frame);
+    state->tip.entered = true;
+}
+
+static bool is_handler(const Context *frame)
+{
+    return frame->kind == FRAME_INTERRUPT || frame->kind == FRAME_SYSTEM_CALL;
+}
+
+static void take_return(Callstack *stack, BlockId to_id)
+{
+    const Block *to = &stack->frames.blocks[to_id];
+    ContextId real = frames_real(&stack->frames, stack->state.tip.top);
+    if (!frames_end_at(&stack->frames, real) && frame_at(stack, real)->kind == FRAME_INTERRUPT) {
+        Context trampoline = *frame_at(stack, real);
+        trampoline.callee = block_callee(to);
+        trampoline.flags = CONTEXT_RETURNED;
+        pop_to(stack, trampoline.parent);
+        stack->state.tip.top = frames_child(&stack->frames, &trampoline);
+        return;
+    }
+    for (ContextId at = real; !frames_end_at(&stack->frames, at); at = frame_at(stack, at)->parent) {
+        if (context_returns_to(frame_at(stack, at), to->place)) {
+            pop_to(stack, frame_at(stack, at)->parent);
+            return;
+        }
+    }
+    solve(stack, PUZZLE_RETURN, to_id);
+}
+
+// Of several frames of one function, an exception lands in the innermost whose pending call has this pad.
+static ContextId find_catching_frame(const Callstack *stack, const Block *to)
+{
+    Binary *binary = image_binary(stack->image, place_binary(to->place));
+    for (ContextId at = stack->state.tip.top; !frames_end_at(&stack->frames, at);
+         at = frame_at(stack, at)->parent) {
+        const Context *frame = frame_at(stack, at);
+        bool may_own_pad =
+            to->flags & BLOCK_SPLIT_OFF || frame_at(stack, frame->parent)->callee == to->function;
+        if (frame->kind == FRAME_CALL && may_own_pad &&
+            place_binary(frame->site) == place_binary(to->place) &&
+            binary_landing_pad(binary, place_address(frame->site)) == place_address(to->place))
+            return frame->parent;
+    }
+    return ROOT_CONTEXT;
+}
+
+// longjmp and exceptions jump into the middle of a function further out.
+static void land(Callstack *stack, const Block *from, BlockId to_id)
+{
+    const Block *to = &stack->frames.blocks[to_id];
+    ContextId frame = find_catching_frame(stack, to);
+    if (frame != ROOT_CONTEXT) {
+        pop_to(stack, frame);
+        return;
+    }
+    frame = recovery_find_frame(&stack->frames, stack->state.tip.top, to, false);
+    if (frame != ROOT_CONTEXT) {
+        pop_to(stack, frame);
+        if (!frames_end_at(&stack->frames, frame) &&
+            recovery_find_frame(&stack->frames, frame_at(stack, frame)->parent, to, false) != ROOT_CONTEXT)
+            doubt_callers(stack);
+    } else if (to->flags & BLOCK_NO_FUNCTION) {
+        stack_tail_call(&stack->frames, &stack->state.tip, from, to);
+    } else if (!(to->flags & BLOCK_SPLIT_OFF)) {
+        solve(stack, PUZZLE_JUMP, to_id);
+    }
+}
+
+static void take_jump(Callstack *stack, const FlowEvent *event)
+{
+    const Block *from = &stack->frames.blocks[event->from], *to = &stack->frames.blocks[event->to];
+    ContextId top = stack->state.tip.top;
+    if (from->flags & BLOCK_STUB &&
+        (frames_end_at(&stack->frames, top) || frame_at(stack, top)->kind == FRAME_UNCALLED))
+        solve(stack, PUZZLE_STUB, event->to);
+    else if (to->flags & (BLOCK_ENTRY | BLOCK_STUB))
+        stack_tail_call(&stack->frames, &stack->state.tip, from, to);
+    else
+        land(stack, from, event->to);
+}
+
+static void take_leave(Callstack *stack, const FlowEvent *event)
+{
+    StackState *state = &stack->state;
+    state->expected = event->value;
+    state->leave_length = event->last_length;
+    state->sight = event->is_call || event->value == NO_PLACE ? SIGHT_OUTSIDE : SIGHT_PAUSED;
+    if (event->value == NO_PLACE &&
+        frame_at(stack, state->tip.top)->flags & (CONTEXT_STUB | CONTEXT_RESOLVER))
+        pop_and_expect(stack, state->tip.top);
+}
+
+static void take_exit(Callstack *stack)
+{
+    StackState *state = &stack->state;
+    ContextId real = frames_real(&stack->frames, state->tip.top);
+    state->sight = SIGHT_OUTSIDE;
+    state->expected = NO_PLACE;
+    if (frames_end_at(&stack->frames, real))
+        solve(stack, PUZZLE_EXIT, NO_BLOCK);
+    else
+        pop_and_expect(stack, real);
+}
+
+static void take_far_return(Callstack *stack)
+{
+    StackState *state = &stack->state;
+    ContextId at = state->tip.top;
+    while (!frames_end_at(&stack->frames, at) && !is_handler(frame_at(stack, at)))
+        at = frame_at(stack, at)->parent;
+    state->expected = NO_PLACE;
+    if (frames_end_at(&stack->frames, at)) {
+        state->sight = state->tip.anchor == ROOT_CONTEXT ? SIGHT_NONE_YET : SIGHT_LOST;
+        return;
+    }
+    pop_and_expect(stack, at);
+    state->sight = SIGHT_PAUSED;
+}
+
+static bool is_kernel(Place place)
+{
+    return address_is_kernel(place_address(place));
+}
+
+static void take_gap(Callstack *stack, const FlowEvent *event)
+{
+    StackState *state = &stack->state;
+    bool is_missing = event->cause == GAP_MISSING_CODE;
+    // To user code, a kernel that is missing is the same as one that is not traced.
+    bool hides_kernel = is_missing && state->sight == SIGHT_PAUSED && !is_kernel(state->expected) &&
+                        (event->value == NO_PLACE || is_kernel(event->value));
+    if (state->sight == SIGHT_NONE_YET || hides_kernel)
+        return;
+    // The callers are still there when a return finds its address gone from the decoder's stack.
+    bool keeps_callers = is_missing || event->cause == GAP_UNKNOWN_RETURN;
+    state->sight = keeps_callers && state->sight != SIGHT_LOST ? SIGHT_MISSING : SIGHT_LOST;
+}
+
+static void resume_after_gap(Callstack *stack, BlockId to_id)
+{
+    StackState *state = &stack->state;
+    const Block *to = &stack->frames.blocks[to_id];
+    ContextId frame = recovery_find_frame(&stack->frames, state->tip.top, to, false);
+    if (to->place == state->expected && state->tip.top != ROOT_CONTEXT)
+        frame = state->tip.top;
+    state->switched |= state->sight == SIGHT_LOST || state->sight == SIGHT_PAUSED;
+    if (frame == ROOT_CONTEXT) {
+        solve(stack, PUZZLE_RESUME, to_id);
+        return;
+    }
+    pop_to(stack, frame);
+    state->tip.entered |= to->flags & BLOCK_ENTRY && to->place != state->expected;
+    if (state->sight != SIGHT_OUTSIDE)
+        doubt_callers(stack);
+}
+
+// A system call that a signal cut short runs again.
+static bool was_expected(const StackState *state, Place place)
+{
+    return place == state->expected || place == state->expected - state->leave_length;
+}
+
+static void resume_after_pause(Callstack *stack, BlockId to_id)
+{
+    StackState *state = &stack->state;
+    const Block *to = &stack->frames.blocks[to_id];
+    if (!was_expected(state, to->place) && frame_at(stack, state->tip.top)->flags & CONTEXT_RETURNED)
+        pop_and_expect(stack, state->tip.top);
+    if (was_expected(state, to->place))
+        return;
+    if (to->flags & (BLOCK_ENTRY | BLOCK_NO_FUNCTION))
+        push_handler(stack, FRAME_INTERRUPT, to);
+    else
+        resume_after_gap(stack, to_id);
+}
+
+static void roll_back(Callstack *stack)
+{
+    StackState *state = &stack->state;
+    state->switched |= state->tip.top != state->transaction;
+    state->tip.top = state->transaction;
+    if (state->tip.anchor != ROOT_CONTEXT)
+        doubt_callers(stack);
+}
+
+static void take_arrival(Callstack *stack, BlockId to_id)
+{
+    StackState *state = &stack->state;
+    Place place = stack->frames.blocks[to_id].place;
+    if (state->was_replaced && !is_kernel(place)) {
+        state->sight = place == state->expected ? state->sight : SIGHT_NONE_YET;
+        state->was_replaced = false;
+    }
+    if (state->sight == SIGHT_NONE_YET)
+        solve(stack, PUZZLE_START, to_id);
+    else if (state->was_aborted && state->transaction != ROOT_CONTEXT)
+        roll_back(stack);
+    else if (state->sight == SIGHT_PAUSED && !state->was_aborted)
+        resume_after_pause(stack, to_id);
+    else
+        resume_after_gap(stack, to_id);
+    if (state->was_aborted)
+        state->transaction = ROOT_CONTEXT;
+    state->was_aborted = false;
+    state->sight = SIGHT_FOLLOWED;
+    state->expected = NO_PLACE;
+}
+
+void callstack_apply(Callstack *stack, const FlowEvent *event)
+{
+    StackState *state = &stack->state;
+    if (stack_settle(&stack->frames, &state->tip, event))
+        return;
+    switch (event->kind) {
+    case EVENT_RETURN:
+        take_return(stack, event->to);
+        break;
+    case EVENT_JUMP:
+        take_jump(stack, event);
+        break;
+    case EVENT_ENTER:
+        push_handler(stack, state->leave_length ? FRAME_SYSTEM_CALL : FRAME_INTERRUPT,
+                     &stack->frames.blocks[event->to]);
+        state->sight = SIGHT_FOLLOWED;
+        break;
+    case EVENT_LEAVE:
+        take_leave(stack, event);
+        break;
+    case EVENT_EXIT:
+        take_exit(stack);
+        break;
+    case EVENT_FAR_RETURN:
+        take_far_return(stack);
+        break;
+    case EVENT_GAP:
+        take_gap(stack, event);
+        break;
+    case EVENT_ARRIVE:
+        take_arrival(stack, event->to);
+        break;
+    case EVENT_PROGRAM:
+        state->was_replaced |= state->sight != SIGHT_NONE_YET && state->program != event->value;
+        state->program = (uint32_t)event->value;
+        break;
+    case EVENT_TRANSACTION_BEGIN:
+    case EVENT_TRANSACTION_COMMIT:
+        state->transaction = event->kind == EVENT_TRANSACTION_BEGIN ? state->tip.top : ROOT_CONTEXT;
+        break;
+    case EVENT_TRANSACTION_ABORT:
+        state->was_aborted = true;
+        break;
+    default:
+        g_assert_not_reached();
+    }
+}

@@ -1,0 +1,194 @@
+#include "unwind/recovery.h"
+
+#include "unwind/parking.h"
+
+enum {
+    // Each adoptive frame starts a subtree of its own. Past this many, unseen frames no longer get callers.
+    MAX_ADOPTIVE_FRAMES = 4096,
+    MAX_GAP_FRAMES = 4,
+    MAX_SEARCHED_FRAMES = 1 << 17,
+};
+
+struct Recovery {
+    Graph *graph;
+    Frames frames;
+    Parking *parking;
+    unsigned adoptive_count;
+    bool has_switched; // the thread is known to use several stacks
+};
+
+Recovery *recovery_new(Graph *graph, ContextTree *tree)
+{
+    Recovery *recovery = g_new(Recovery, 1);
+    *recovery = (Recovery){.graph = graph, .frames = {tree, graph->blocks}, .parking = parking_new()};
+    return recovery;
+}
+
+void recovery_free(Recovery *recovery)
+{
+    if (!recovery)
+        return;
+    parking_free(recovery->parking);
+    g_free(recovery);
+}
+
+ContextId recovery_find_frame(const Frames *frames, ContextId top, const Block *block, bool past_known)
+{
+    for (unsigned count = 0; top != ROOT_CONTEXT && count < MAX_SEARCHED_FRAMES; count++) {
+        const Context *frame = frames_at(frames, top);
+        if (frame->callee == block_callee(block))
+            return top;
+        if (!past_known && frames_end_at(frames, top))
+            break;
+        if (context_returns_to(frame, block->place))
+            return frame->parent;
+        top = frame->parent;
+    }
+    return ROOT_CONTEXT;
+}
+
+static Context *frame_at(const Recovery *recovery, ContextId id)
+{
+    return &recovery->frames.tree->contexts[id];
+}
+
+static Verdict verdict_for(const Recovery *recovery, ContextId top, bool switched)
+{
+    bool has_callers = frame_at(recovery, top)->parent != ROOT_CONTEXT;
+    return (Verdict){.top = top, .anchor = has_callers ? top : ROOT_CONTEXT, .switched = switched};
+}
+
+static ContextId add_unseen_frame(Recovery *recovery, ContextId parent, const Block *block, bool may_adopt)
+{
+    Context frame = {.parent = parent,
+                     .callee = block->flags & BLOCK_NO_FUNCTION ? block->function : block_callee(block),
+                     .kind = FRAME_UNCALLED};
+    if (!may_adopt || recovery->adoptive_count == MAX_ADOPTIVE_FRAMES)
+        return context_tree_intern(recovery->frames.tree, &frame);
+    recovery->adoptive_count++;
+    frame.flags = CONTEXT_ADOPTIVE;
+    return context_tree_add_unique(recovery->frames.tree, &frame);
+}
+
+// The frame that stands for the unknown ones between `top` and what runs now.
+static ContextId gap_frame(Recovery *recovery, ContextId top)
+{
+    ContextId innermost = ROOT_CONTEXT;
+    unsigned gaps = 0, count = 0;
+    for (ContextId at = top; at != ROOT_CONTEXT && count++ < MAX_SEARCHED_FRAMES;
+         at = frame_at(recovery, at)->parent)
+        if (frame_at(recovery, at)->kind == FRAME_GAP && gaps++ == 0)
+            innermost = at;
+    if (innermost == top || gaps >= MAX_GAP_FRAMES)
+        return innermost;
+    return context_tree_intern(recovery->frames.tree, &(Context){.parent = top, .kind = FRAME_GAP});
+}
+
+static bool is_within(const Recovery *recovery, ContextId frame, ContextId outer)
+{
+    while (frame != ROOT_CONTEXT && frame != outer)
+        frame = frame_at(recovery, frame)->parent;
+    return frame == outer;
+}
+
+// Gives a frame that was entered unseen the caller that it now returns to.
+static Verdict adopt(Recovery *recovery, ContextId orphan, BlockId call_id, const Block *to)
+{
+    const Block *call = &recovery->graph->blocks[call_id];
+    ContextId outer = frame_at(recovery, orphan)->parent;
+    ContextId caller = parking_resume(recovery->parking, recovery->frames.tree, to->place);
+    if (caller == ROOT_CONTEXT || is_within(recovery, caller, orphan))
+        caller = recovery_find_frame(&recovery->frames, outer, to, true);
+    if (caller == ROOT_CONTEXT)
+        caller = add_unseen_frame(recovery, outer, to, true);
+
+    Context link = {.parent = caller, .site = block_last_place(call), .site_length = call->last_length};
+    BlockId called_id =
+        call->exit == INSTRUCTION_CALL ? graph_follow(recovery->graph, call_id, true) : NO_BLOCK;
+    const Block *called = &recovery->graph->blocks[called_id];
+    Place callee = frame_at(recovery, orphan)->callee;
+    if (called_id != NO_BLOCK && !(called->flags & BLOCK_STUB)) {
+        link.callee = block_callee(called);
+        if (callee == image_unknown_function(place_binary(callee)))
+            callee = link.callee;
+        // The call went to another function, so that one has got here by tail calls.
+        if (link.callee != callee)
+            link = (Context){.parent = context_tree_intern(recovery->frames.tree, &link),
+                             .kind = FRAME_TAIL_CALL};
+    }
+    Context *frame = frame_at(recovery, orphan);
+    frame->parent = link.parent;
+    frame->site = link.site;
+    frame->site_length = link.site_length;
+    frame->kind = link.kind;
+    return verdict_for(recovery, caller, false);
+}
+
+static Verdict resume(Recovery *recovery, ContextId top, const Block *to)
+{
+    ContextId found = recovery_find_frame(&recovery->frames, top, to, true);
+    if (found == ROOT_CONTEXT)
+        found = add_unseen_frame(recovery, gap_frame(recovery, top), to, true);
+    return verdict_for(recovery, found, false);
+}
+
+// With every frame certain, flow that fits none of them is on another stack.
+static Verdict change_stack(Recovery *recovery, StackTip tip, const Block *to)
+{
+    ContextId found = parking_resume(recovery->parking, recovery->frames.tree, to->place);
+    if (found == ROOT_CONTEXT && !(to->flags & BLOCK_ENTRY))
+        found = recovery_find_frame(&recovery->frames, frame_at(recovery, tip.top)->parent, to, true);
+    parking_leave(recovery->parking, recovery->frames.tree, tip.top);
+    if (found == ROOT_CONTEXT)
+        found = add_unseen_frame(recovery, ROOT_CONTEXT, to, !(to->flags & BLOCK_ENTRY));
+    return verdict_for(recovery, found, true);
+}
+
+static Verdict decide_return(Recovery *recovery, StackTip tip, BlockId to_id)
+{
+    const Block *to = &recovery->graph->blocks[to_id];
+    ContextId real = frames_real(&recovery->frames, tip.top);
+    const Context frame = *frame_at(recovery, real);
+    bool is_orphan = frame.kind == FRAME_UNCALLED && frame.flags & CONTEXT_ADOPTIVE;
+    BlockId call = is_orphan ? graph_call_before(recovery->graph, to_id) : NO_BLOCK;
+    if (call != NO_BLOCK)
+        return adopt(recovery, real, call, to);
+    if (real != ROOT_CONTEXT && context_returns_to(&frame, to->place))
+        return verdict_for(recovery, frame.parent, false);
+    // A frame that was last seen before a gap may since have been called from elsewhere.
+    bool was_guessed = tip.anchor != ROOT_CONTEXT && frames_real(&recovery->frames, tip.anchor) == real;
+    if (was_guessed && !(to->flags & BLOCK_ENTRY) && !recovery->has_switched)
+        return resume(recovery, frame.parent, to);
+    recovery->has_switched = true;
+    return change_stack(recovery, tip, to);
+}
+
+static Verdict replace_stub(Recovery *recovery, StackTip tip, const Block *to)
+{
+    Context *frame = frame_at(recovery, tip.top);
+    if (!(frame->flags & CONTEXT_ADOPTIVE))
+        return verdict_for(recovery, add_unseen_frame(recovery, frame->parent, to, false), false);
+    frame->callee = block_callee(to);
+    return (Verdict){.top = tip.top, .anchor = tip.anchor};
+}
+
+Verdict recovery_decide(Recovery *recovery, Puzzle puzzle, StackTip tip, BlockId to)
+{
+    const Block *block = &recovery->graph->blocks[to];
+    switch (puzzle) {
+    case PUZZLE_START:
+        return verdict_for(recovery, add_unseen_frame(recovery, ROOT_CONTEXT, block, true), true);
+    case PUZZLE_RETURN:
+        return decide_return(recovery, tip, to);
+    case PUZZLE_JUMP:
+        return change_stack(recovery, tip, block);
+    case PUZZLE_RESUME:
+        return resume(recovery, tip.top, block);
+    case PUZZLE_EXIT:
+        return verdict_for(recovery, frame_at(recovery, frames_real(&recovery->frames, tip.top))->parent,
+                           false);
+    case PUZZLE_STUB:
+        return replace_stub(recovery, tip, block);
+    }
+    g_assert_not_reached();
+}

@@ -1,0 +1,28 @@
+// Unwinds a span without knowing its callers, so that spans can be done on all cores. A summary holds the
+// span's own contexts with their counts and, in order, the events that it could not settle alone. Joining a
+// thread's summaries in order gives what one pass over its events would.
+#pragma once
+
+#include "unwind/callstack.h"
+#include "unwind/counters.h"
+
+typedef struct Summary Summary;
+
+// One thread at a time may use a summariser.
+typedef struct Summariser Summariser;
+
+// With `counts_ranges`, summaries also count the ranges in each binary that has debug info.
+Summariser *summariser_new(const Graph *graph, bool counts_ranges);
+void summariser_free(Summariser *summariser);
+
+Summary *summary_new(Summariser *summariser, const Flow *flow, const FlowSpan *span);
+void summary_free(Summary *summary);
+
+// What joins add up to, per context of the stack's tree.
+typedef struct {
+    GArray *weights;   // uint64_t
+    GArray *uncertain; // bool: flow was found in the context after a gap
+    Counters *ranges;  // NULL unless the summaries count them
+} Totals;
+
+void summary_join(Summary *summary, Callstack *stack, Totals *totals);
