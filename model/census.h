@@ -13,7 +13,7 @@ typedef struct {
 
 typedef struct {
     uint64_t gaps;     // those that began in the binary
-    uint64_t branches; // that the trace recorded in it and that could not be followed
+    uint64_t branches; // recorded in it but not followed; for part of an execution, by whole PSB blocks
 } BinaryCost;
 
 typedef struct {
@@ -29,3 +29,8 @@ typedef struct {
 Census *census_take(Session *session, const Selection *selection, Progress *progress, GError **error);
 void census_free(Census *census);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Census, census_free)
+
+struct Extent;
+
+// The notes for surveyed executions, each taken whole, which needs no decoding.
+void census_add_notes(const struct Extent *extent, Notes *notes);

@@ -19,9 +19,7 @@ typedef struct {
     Image *image;
     Schedule *schedule;
     unsigned threads;
-    // Of the sideband and of the first and last PSBs, so timed flow can end a little later. NO_TIME if
-    // untimed.
-    uint64_t start_time, end_time;
+    uint64_t start_time, end_time; // of the sideband, the samples and the trace; NO_TIME if untimed
     Trace *trace; // the state of PT decoding
 } Session;
 

@@ -22,10 +22,11 @@ typedef enum {
 
 typedef struct {
     union {
-        uint64_t address; // of the first instruction, at run time
+        uint64_t address; // of `place` at run time; 0 where a gap's is not known
         uint64_t value;
     };
     Place place;
+    Place target;           // where a taken branch went; NO_PLACE if that is out of sight
     const uint8_t *lengths; // of each instruction
     uint64_t time; // the latest known, within the execution's bounds; NO_TIME if the trace is untimed
     uint32_t step; // instructions before it in the span
@@ -37,6 +38,7 @@ typedef struct {
     uint8_t cause;     // GapCause
     uint8_t mode;      // ExecutionMode
     uint8_t exit;      // InstructionClass of the last instruction
+    bool goes_on : 1;  // RUN_GAP: the rest of one that began in an earlier span
     bool taken : 1;    // the last instruction branched
     bool entered : 1;  // a call, tail call or handler has just begun the context's frame (never a stub's)
     bool switched : 1; // the thread has just changed stacks, or lost track of its own: open calls did not
@@ -65,6 +67,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(HeldSpan, span_unref)
 const Span *span_at(Session *session, Position position);
 const Span *span_next(Session *session, const Span *span, const Progress *progress);
 const Span *span_previous(Session *session, const Span *span, const Progress *progress);
+const Span *span_within_execution(Session *session, const Span *span, bool backwards,
+                                  const Progress *progress);
 const Span *span_first_of_thread(Session *session, uint32_t thread, const Progress *progress);
 const Span *span_last_of_thread(Session *session, uint32_t thread, const Progress *progress);
 const Span *span_first_of_execution(Session *session, uint32_t execution, const Progress *progress);
