@@ -71,6 +71,7 @@ typedef enum {
     ACTION_SELECT_RANGE,
     ACTION_TYPE_RANGE,
     ACTION_ALL_TASKS,
+    ACTION_NEXT_ITEM_KIND,
 
     // Flow
     ACTION_STEP_OVER,

@@ -104,3 +104,5 @@ void pen_skip(Pen *pen, int width);
 void pen_level(Pen *pen, Role role, double fraction);
 
 int text_width(const char *text);
+// The lines (char *) of a paragraph. The caller frees the array.
+GPtrArray *text_wrap(const char *text, int width);

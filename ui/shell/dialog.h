@@ -1,0 +1,24 @@
+// A dialog lies over the view and takes the keys until it closes. Dialogs stack.
+#pragma once
+
+#include "ui/shell/explorer.h"
+#include "ui/shell/input.h"
+
+typedef struct {
+    // `bar` is the hint bar's row, blank; it has no height unless the dialog is the topmost.
+    void (*draw)(void *dialog, Rect body, Rect bar);
+    void (*input)(void *dialog, const Input *input); // keys and the mouse
+    GDestroyNotify free;
+} DialogType;
+
+void dialog_open(Shell *shell, const DialogType *type, void *dialog);
+// Frees it.
+void dialog_close(Shell *shell, void *dialog);
+
+// Draws the shell's message, or else the hints of the scope's bindings that `offers` (or NULL) agrees to.
+void dialog_draw_hints(Shell *shell, Rect bar, ViewId scope, bool (*offers)(void *data, Action action),
+                       void *data);
+// One hint, for a dialog whose keys are not in the table.
+void dialog_draw_hint(Pen *pen, const char *keys, const char *word);
+
+const Invocation *dialog_invocation(const Shell *shell);

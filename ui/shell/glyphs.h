@@ -1,0 +1,12 @@
+// Turns any text into characters that the terminal can show.
+#pragma once
+
+#include <glib.h>
+#include <wchar.h>
+
+// Call it once the locale is set.
+void glyphs_start(void);
+
+// An array of wchar_t, each with a width. The caller frees it.
+GArray *glyphs_of(const char *text);
+wchar_t glyphs_ellipsis(void);

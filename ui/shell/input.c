@@ -1,0 +1,143 @@
+#include "ui/shell/input.h"
+
+#include <curses.h>
+
+#define ESCAPE_DELAY_MS 25
+#define DOUBLE_CLICK_US 400000
+#define IDLE_QUERY_CODE (KEY_MAX + 9999)
+
+typedef struct {
+    wint_t code;
+    const char *name;
+} KeyName;
+
+static const KeyName function_keys[] = {
+    {KEY_UP, "Up"},     {KEY_DOWN, "Down"}, {KEY_LEFT, "Left"},   {KEY_RIGHT, "Right"},
+    {KEY_HOME, "Home"}, {KEY_END, "End"},   {KEY_PPAGE, "PgUp"},  {KEY_NPAGE, "PgDn"},
+    {KEY_DC, "Delete"}, {KEY_F(1), "F1"},   {KEY_ENTER, "Enter"}, {KEY_BACKSPACE, "Backspace"},
+    {KEY_BTAB, "Tab"},
+};
+
+static const KeyName characters[] = {
+    {'\r', "Enter"}, {'\n', "Enter"},     {'\t', "Tab"},       {' ', "Space"},
+    {033, "Esc"},    {'\b', "Backspace"}, {0177, "Backspace"},
+};
+
+// Input is read from a window that is never drawn on, since reading refreshes the window.
+static WINDOW *window;
+
+void input_start(void)
+{
+    raw();
+    noecho();
+    nonl();
+    typeahead(-1);
+    set_escdelay(ESCAPE_DELAY_MS);
+    window = newpad(1, 1);
+    keypad(window, true);
+    nodelay(window, true);
+    mousemask(BUTTON1_PRESSED | BUTTON1_RELEASED | BUTTON4_PRESSED | BUTTON5_PRESSED, NULL);
+    mouseinterval(0);
+    define_key("\033[9999~", IDLE_QUERY_CODE);
+}
+
+static bool name_key(Input *input, const KeyName *names, size_t count, wint_t code)
+{
+    for (size_t i = 0; i < count; i++)
+        if (names[i].code == code)
+            return g_strlcpy(input->key, names[i].name, sizeof input->key) > 0;
+    return false;
+}
+
+static void name_character(Input *input, wint_t code)
+{
+    input->character = g_unichar_isprint(code) ? code : 0;
+    if (name_key(input, characters, G_N_ELEMENTS(characters), code))
+        return;
+    if (code < ' ')
+        g_snprintf(input->key, sizeof input->key, "Ctrl-%c", (int)code + '@');
+    else
+        g_unichar_to_utf8(code, input->key);
+}
+
+static bool read_mouse(Input *input)
+{
+    static Mouse last_click;
+    static gint64 last_click_time;
+    MEVENT event;
+    if (getmouse(&event) != OK)
+        return false;
+    input->kind = INPUT_MOUSE;
+    input->mouse = (Mouse){MOUSE_CLICK, event.x, event.y};
+    bool has_moved = event.x != last_click.x || event.y != last_click.y;
+    if (event.bstate & (BUTTON4_PRESSED | BUTTON5_PRESSED)) {
+        input->mouse.kind = event.bstate & BUTTON4_PRESSED ? MOUSE_WHEEL_UP : MOUSE_WHEEL_DOWN;
+    } else if (event.bstate & BUTTON1_PRESSED) {
+        gint64 now = g_get_monotonic_time();
+        bool is_double = !has_moved && now - last_click_time < DOUBLE_CLICK_US;
+        input->mouse.kind = is_double ? MOUSE_DOUBLE_CLICK : MOUSE_CLICK;
+        last_click = input->mouse;
+        last_click_time = is_double ? 0 : now;
+    } else {
+        input->kind = INPUT_DRAG;
+        input->origin = last_click;
+        return event.bstate & BUTTON1_RELEASED && has_moved;
+    }
+    return true;
+}
+
+// Reads a character that has arrived already; 0 if there is none.
+static wint_t read_pending(void)
+{
+    wint_t code;
+    int status = wget_wch(window, &code);
+    if (status == KEY_CODE_YES)
+        ungetch((int)code);
+    return status == OK ? code : 0;
+}
+
+// Swallows the rest of a sequence that the terminal's description lacks, which would otherwise act as keys.
+// Terminals disagree with their descriptions about Home and End, so those are named here.
+static bool read_escape(Input *input)
+{
+    static const KeyName endings[] = {{'H', "Home"}, {'F', "End"}};
+    wint_t code = read_pending();
+    if (code != '[' && code != 'O') {
+        if (code)
+            unget_wch((wchar_t)code);
+        name_character(input, 033);
+        return true;
+    }
+    do
+        code = read_pending();
+    while (code >= ' ' && code < '@');
+    return name_key(input, endings, G_N_ELEMENTS(endings), code);
+}
+
+static bool translate(Input *input, int status, wint_t code)
+{
+    if (status == OK && code == 033)
+        return read_escape(input);
+    if (status == OK)
+        name_character(input, code);
+    else if (code == IDLE_QUERY_CODE)
+        input->kind = INPUT_IDLE_QUERY;
+    else if (code == KEY_MOUSE)
+        return read_mouse(input);
+    else
+        return name_key(input, function_keys, G_N_ELEMENTS(function_keys), code);
+    return true;
+}
+
+bool input_read(Input *input)
+{
+    for (;;) {
+        wint_t code;
+        int status = wget_wch(window, &code);
+        if (status == ERR)
+            return false;
+        *input = (Input){.kind = INPUT_KEY};
+        if (translate(input, status, code))
+            return true;
+    }
+}

@@ -1,0 +1,191 @@
+#include "ui/shell/canvas.h"
+
+#include "ui/shell/glyphs.h"
+#include "ui/shell/theme.h"
+
+#include <curses.h>
+#include <math.h>
+
+#define EIGHTHS 8
+
+Pen pen_at(Rect area, int row)
+{
+    bool is_inside = row >= 0 && row < area.height;
+    return (Pen){.x = area.x, .y = area.y + row, .end = area.x + (is_inside ? area.width : 0)};
+}
+
+Pen pen_highlighted(Rect area, int row, Highlight highlight)
+{
+    Pen pen = pen_at(area, row);
+    pen.highlight = highlight;
+    Pen filler = pen;
+    pen_repeat(&filler, ROLE_TEXT, area.width, " ");
+    return pen;
+}
+
+int pen_room(const Pen *pen)
+{
+    return pen->end - pen->x;
+}
+
+static int fit(const Pen *pen, int width)
+{
+    return MAX(0, MIN(width, pen_room(pen)));
+}
+
+void pen_skip(Pen *pen, int width)
+{
+    pen->x += fit(pen, width);
+}
+
+Pen pen_take(Pen *pen, int width)
+{
+    Pen part = *pen;
+    pen_skip(pen, width);
+    part.end = pen->x;
+    return part;
+}
+
+Pen pen_take_right(Pen *pen, int width)
+{
+    Pen part = *pen;
+    pen->end -= fit(pen, width);
+    part.x = pen->end;
+    return part;
+}
+
+static int width_of(const wchar_t *glyphs, size_t count)
+{
+    return count ? wcswidth(glyphs, count) : 0;
+}
+
+int text_width(const char *text)
+{
+    g_autoptr(GArray) glyphs = glyphs_of(text);
+    return width_of((wchar_t *)glyphs->data, glyphs->len);
+}
+
+static void put(Pen *pen, const wchar_t *glyphs, size_t count)
+{
+    if (count)
+        mvaddnwstr(pen->y, pen->x, glyphs, (int)count);
+    pen->x += width_of(glyphs, count);
+}
+
+// Of text that does not fit, keeps `tail_width` cells from its end, after the ellipsis.
+static void put_eliding(Pen *pen, Role role, const char *text, int tail_width)
+{
+    int room = pen_room(pen);
+    if (room <= 0)
+        return;
+    g_autoptr(GArray) array = glyphs_of(text);
+    const wchar_t *glyphs = (wchar_t *)array->data;
+    theme_use(role, pen->highlight);
+    if (width_of(glyphs, array->len) <= room) {
+        put(pen, glyphs, array->len);
+        return;
+    }
+    size_t head_end = 0, tail_start = array->len;
+    int used = 1;
+    while (tail_width > 0 && used + wcwidth(glyphs[tail_start - 1]) <= tail_width)
+        used += wcwidth(glyphs[--tail_start]);
+    while (used + wcwidth(glyphs[head_end]) <= room)
+        used += wcwidth(glyphs[head_end++]);
+    put(pen, glyphs, head_end);
+    put(pen, (wchar_t[]){glyphs_ellipsis()}, 1);
+    put(pen, glyphs + tail_start, array->len - tail_start);
+}
+
+void pen_text(Pen *pen, Role role, const char *text)
+{
+    put_eliding(pen, role, text, 0);
+}
+
+void pen_format(Pen *pen, Role role, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *text = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    pen_text(pen, role, text);
+}
+
+// The '>' that closes the '<' at `open`, or NULL.
+static const char *closing_bracket(const char *open)
+{
+    size_t depth = 0;
+    for (const char *at = open; *at; at++) {
+        if (*at == '<')
+            depth++;
+        else if (*at == '>' && at[-1] != '-' && --depth == 0)
+            return at;
+    }
+    return NULL;
+}
+
+// Arguments follow a name. Other brackets, as in Rust's <Type as Trait>::method, say what the function is.
+static char *without_arguments(const char *name)
+{
+    GString *text = g_string_new(NULL);
+    for (const char *at = name; *at; at++) {
+        g_string_append_c(text, *at);
+        if (*at != '<' || at == name || !(g_ascii_isalnum(at[-1]) || at[-1] == '_') ||
+            g_str_has_suffix(text->str, "operator<"))
+            continue;
+        const char *close = closing_bracket(at);
+        g_string_append(text, close ? "…>" : at + 1);
+        if (!close)
+            break;
+        at = close;
+    }
+    return g_string_free(text, false);
+}
+
+void pen_name(Pen *pen, Role role, const char *name)
+{
+    g_autofree char *shorter = text_width(name) > pen_room(pen) ? without_arguments(name) : NULL;
+    put_eliding(pen, role, shorter ? shorter : name, pen_room(pen) * 2 / 3);
+}
+
+void pen_left(Pen *pen, Role role, int width, const char *text)
+{
+    Pen column = pen_take(pen, width);
+    pen_text(&column, role, text);
+}
+
+void pen_right(Pen *pen, Role role, int width, const char *text)
+{
+    Pen column = pen_take(pen, width);
+    pen_skip(&column, width - text_width(text));
+    pen_text(&column, role, text);
+}
+
+void pen_repeat(Pen *pen, Role role, int width, const char *glyph)
+{
+    g_autoptr(GArray) glyphs = glyphs_of(glyph);
+    theme_use(role, pen->highlight);
+    for (int i = fit(pen, width); i > 0; i--)
+        put(pen, (wchar_t *)glyphs->data, 1);
+}
+
+// Anything above 0 takes a step, so that little does not look like nothing.
+static int steps_of(double fraction, int steps)
+{
+    return fraction > 0 ? MAX(1, (int)lround(MIN(fraction, 1) * steps)) : 0;
+}
+
+void pen_bar(Pen *pen, Role role, int width, double fraction)
+{
+    static const char *const parts[EIGHTHS] = {"", "▏", "▎", "▍", "▌", "▋", "▊", "▉"};
+    Pen column = pen_take(pen, width);
+    int eighths = steps_of(fraction, MAX(width, 0) * EIGHTHS);
+    pen_repeat(&column, role, eighths / EIGHTHS, "█");
+    pen_text(&column, role, parts[eighths % EIGHTHS]);
+}
+
+void pen_level(Pen *pen, Role role, double fraction)
+{
+    // Without the full block, rows that touch stay apart.
+    static const char *const levels[EIGHTHS] = {" ", "▁", "▂", "▃", "▄", "▅", "▆", "▇"};
+    pen_repeat(pen, role, 1, levels[steps_of(fraction, EIGHTHS - 1)]);
+}

@@ -1,0 +1,146 @@
+#include "ui/shell/state.h"
+
+Session *shell_session(const Shell *shell)
+{
+    return shell->session;
+}
+
+const Selection *shell_selection(const Shell *shell)
+{
+    return shell->selection;
+}
+
+void shell_notify(Shell *shell, Notice notice)
+{
+    for (int id = 0; id < VIEW_COUNT; id++)
+        shell->views[id].notices |= notice;
+}
+
+void shell_select(Shell *shell, Selection *selection)
+{
+    if (!selection_equal(selection, shell->selection))
+        shell_notify(shell, NOTICE_SELECTION);
+    selection_free(shell->selection);
+    shell->selection = selection;
+}
+
+void shell_toggle_context(Shell *shell, const char *pattern)
+{
+    Selection *selection = selection_copy(shell->selection);
+    guint index;
+    if (g_ptr_array_find_with_equal_func(selection->contexts, pattern, g_str_equal, &index))
+        g_ptr_array_remove_index(selection->contexts, index);
+    else
+        g_ptr_array_add(selection->contexts, g_strdup(pattern));
+    shell_select(shell, selection);
+}
+
+void shell_update_view(Shell *shell)
+{
+    ViewSlot *slot = &shell->views[shell->current];
+    const ViewType *type = view_type(shell->current);
+    if (!slot->data) {
+        slot->data = type->create(shell);
+        slot->notices |= NOTICE_SELECTION;
+    }
+    while (slot->notices) {
+        unsigned notices = slot->notices;
+        slot->notices = 0;
+        if (type->notice)
+            type->notice(slot->data, notices);
+    }
+}
+
+void shell_resume(Shell *shell)
+{
+    if (!shell->was_interrupted)
+        return;
+    shell->was_interrupted = false;
+    job_drop(&shell->summary.job);
+    summary_start(shell);
+    shell_notify(shell, NOTICE_SELECTION);
+}
+
+static bool check_view(Shell *shell, ViewId view)
+{
+    if (!view_type(view))
+        shell_complain(shell, "This build has no %s view", action_view_name(view));
+    return view_type(view);
+}
+
+void shell_show(Shell *shell, ViewId view)
+{
+    if (!check_view(shell, view))
+        return;
+    g_array_set_size(shell->trail, 0);
+    shell->current = view;
+    shell_resume(shell);
+}
+
+void shell_go(Shell *shell, ViewId view, const Destination *destination)
+{
+    if (!check_view(shell, view))
+        return;
+    if (view != shell->current)
+        g_array_append_val(shell->trail, shell->current);
+    shell->current = view;
+    shell_update_view(shell);
+    if (view_type(view)->go)
+        view_type(view)->go(shell->views[view].data, destination);
+}
+
+uint32_t shell_current_thread(const Shell *shell)
+{
+    return shell->current_thread;
+}
+
+void shell_set_current_thread(Shell *shell, uint32_t thread)
+{
+    shell->current_thread = thread;
+}
+
+G_GNUC_PRINTF(3, 0) static void set_message(Shell *shell, Role role, const char *format, va_list arguments)
+{
+    char *message = g_strdup_vprintf(format, arguments);
+    g_free(shell->message);
+    shell->message = message;
+    shell->message_role = role;
+}
+
+void shell_say(Shell *shell, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    set_message(shell, ROLE_STRONG, format, arguments);
+    va_end(arguments);
+}
+
+void shell_complain(Shell *shell, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    set_message(shell, ROLE_ERROR, format, arguments);
+    va_end(arguments);
+}
+
+void dialog_open(Shell *shell, const DialogType *type, void *dialog)
+{
+    g_array_append_vals(shell->dialogs, &(Dialog){type, dialog}, 1);
+}
+
+void dialog_close(Shell *shell, void *dialog)
+{
+    for (guint i = 0; i < shell->dialogs->len; i++) {
+        Dialog entry = g_array_index(shell->dialogs, Dialog, i);
+        if (entry.data == dialog) {
+            g_array_remove_index(shell->dialogs, i);
+            entry.type->free(dialog);
+            return;
+        }
+    }
+}
+
+const Invocation *dialog_invocation(const Shell *shell)
+{
+    return shell->invocation;
+}

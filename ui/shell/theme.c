@@ -1,0 +1,105 @@
+#include "ui/shell/theme.h"
+
+#include <curses.h>
+
+#define DEFAULT (-1)
+
+typedef struct {
+    short text, background;
+} Colours;
+
+typedef struct {
+    Colours rich, basic; // with 256 colours, and with 8
+    attr_t attributes;
+    attr_t monochrome;
+} Look;
+
+enum {
+    LOOK_CURSOR = ROLE_COUNT,
+    LOOK_RESTING,
+    LOOK_COUNT,
+};
+
+// The terminal's background is not known. Text on it has a middle tone, which reads on black and on white,
+// and whatever sets a background sets the text's colour too.
+static const Look looks[LOOK_COUNT] = {
+    [ROLE_TEXT] = {{DEFAULT, DEFAULT}, {DEFAULT, DEFAULT}, 0, 0},
+    [ROLE_DIM] = {{244, DEFAULT}, {DEFAULT, DEFAULT}, 0, A_DIM},
+    [ROLE_STRONG] = {{DEFAULT, DEFAULT}, {DEFAULT, DEFAULT}, A_BOLD, A_BOLD},
+    [ROLE_HEADING] = {{67, DEFAULT}, {COLOR_CYAN, DEFAULT}, A_BOLD, A_BOLD},
+    [ROLE_BORDER] = {{242, DEFAULT}, {DEFAULT, DEFAULT}, 0, A_DIM},
+    [ROLE_ACCENT] = {{32, DEFAULT}, {COLOR_CYAN, DEFAULT}, 0, 0},
+    [ROLE_KEY] = {{32, DEFAULT}, {COLOR_CYAN, DEFAULT}, A_BOLD, A_BOLD},
+    [ROLE_FUNCTION] = {{DEFAULT, DEFAULT}, {DEFAULT, DEFAULT}, A_BOLD, A_BOLD},
+    [ROLE_SOURCE] = {{65, DEFAULT}, {COLOR_GREEN, DEFAULT}, 0, 0},
+    [ROLE_NUMBER] = {{31, DEFAULT}, {COLOR_CYAN, DEFAULT}, 0, 0},
+    [ROLE_BRANCH] = {{133, DEFAULT}, {COLOR_MAGENTA, DEFAULT}, 0, 0},
+    [ROLE_GOOD] = {{64, DEFAULT}, {COLOR_GREEN, DEFAULT}, 0, 0},
+    [ROLE_WARNING] = {{136, DEFAULT}, {COLOR_MAGENTA, DEFAULT}, 0, 0},
+    [ROLE_ERROR] = {{167, DEFAULT}, {COLOR_RED, DEFAULT}, A_BOLD, A_BOLD},
+    [ROLE_SELECTED] = {{166, DEFAULT}, {COLOR_MAGENTA, DEFAULT}, A_BOLD, A_BOLD},
+    [ROLE_BAR] = {{32, DEFAULT}, {COLOR_CYAN, DEFAULT}, 0, 0},
+    [ROLE_TITLE] = {{252, 238}, {COLOR_WHITE, COLOR_BLUE}, 0, A_REVERSE},
+    [ROLE_TITLE_STRONG] = {{231, 238}, {COLOR_WHITE, COLOR_BLUE}, A_BOLD, A_REVERSE | A_BOLD},
+    [ROLE_TITLE_SELECTION] = {{16, 214}, {COLOR_BLACK, COLOR_YELLOW}, 0, A_BOLD},
+    [ROLE_TAB] = {{231, 31}, {COLOR_WHITE, COLOR_BLUE}, A_BOLD, A_REVERSE | A_BOLD},
+    [ROLE_HEAT] = {{67, DEFAULT}, {DEFAULT, DEFAULT}, 0, 0},
+    {{64, DEFAULT}, {COLOR_GREEN, DEFAULT}, 0, 0},
+    {{136, DEFAULT}, {COLOR_MAGENTA, DEFAULT}, 0, 0},
+    {{166, DEFAULT}, {COLOR_RED, DEFAULT}, 0, A_BOLD},
+    {{196, DEFAULT}, {COLOR_RED, DEFAULT}, 0, A_BOLD},
+    [ROLE_SERIES] = {{68, DEFAULT}, {COLOR_BLUE, DEFAULT}, 0, 0},
+    {{71, DEFAULT}, {COLOR_GREEN, DEFAULT}, 0, 0},
+    {{173, DEFAULT}, {COLOR_RED, DEFAULT}, 0, 0},
+    {{134, DEFAULT}, {COLOR_MAGENTA, DEFAULT}, 0, 0},
+    {{37, DEFAULT}, {COLOR_CYAN, DEFAULT}, 0, 0},
+    {{168, DEFAULT}, {COLOR_YELLOW, DEFAULT}, 0, 0},
+    [ROLE_FLAME] = {{16, 209}, {COLOR_BLACK, COLOR_YELLOW}, 0, A_UNDERLINE},
+    {{16, 215}, {COLOR_WHITE, COLOR_RED}, 0, A_UNDERLINE},
+    {{16, 221}, {COLOR_BLACK, COLOR_YELLOW}, 0, A_UNDERLINE},
+    {{16, 216}, {COLOR_WHITE, COLOR_RED}, 0, A_UNDERLINE},
+    {{16, 179}, {COLOR_BLACK, COLOR_YELLOW}, 0, A_UNDERLINE},
+    {{16, 222}, {COLOR_WHITE, COLOR_RED}, 0, A_UNDERLINE},
+    [LOOK_CURSOR] = {{231, 25}, {COLOR_BLACK, COLOR_CYAN}, 0, A_REVERSE},
+    [LOOK_RESTING] = {{255, 240}, {COLOR_BLACK, COLOR_WHITE}, 0, A_UNDERLINE},
+};
+
+static bool is_coloured;
+
+void theme_start(void)
+{
+    const char *no_color = g_getenv("NO_COLOR");
+    is_coloured = !(no_color && *no_color) && has_colors() && start_color() == OK &&
+                  use_default_colors() == OK && COLOR_PAIRS > LOOK_COUNT;
+    for (int i = 0; is_coloured && i < LOOK_COUNT; i++) {
+        Colours colours = COLORS >= 256 ? looks[i].rich : looks[i].basic;
+        init_pair((short)(i + 1), colours.text, colours.background);
+    }
+}
+
+void theme_use(Role role, Highlight highlight)
+{
+    int look = highlight == HIGHLIGHT_CURSOR    ? LOOK_CURSOR
+               : highlight == HIGHLIGHT_RESTING ? LOOK_RESTING
+                                                : (int)role;
+    // Eight colours have no grey.
+    attr_t dim = COLORS < 256 ? looks[look].monochrome & A_DIM : 0;
+    if (is_coloured)
+        attr_set(looks[role].attributes | dim, (short)(look + 1), NULL);
+    else
+        attr_set(looks[look].monochrome | (looks[role].monochrome & A_BOLD), 0, NULL);
+}
+
+Role role_heat(double fraction)
+{
+    static const double thresholds[HEAT_LEVELS - 1] = {0.02, 0.1, 0.3, 0.6};
+    unsigned level = 0;
+    while (level < G_N_ELEMENTS(thresholds) && fraction >= thresholds[level])
+        level++;
+    return ROLE_HEAT + level;
+}
+
+Role role_series(unsigned index)
+{
+    return ROLE_SERIES + index % SERIES_COLOURS;
+}

@@ -1,0 +1,13 @@
+#include "ui/shell/view.h"
+
+extern const ViewType threads_view, contexts_view, info_view;
+
+const ViewType *view_type(ViewId id)
+{
+    static const ViewType *const types[VIEW_COUNT] = {
+        [VIEW_THREADS] = &threads_view,
+        [VIEW_CONTEXTS] = &contexts_view,
+        [VIEW_INFO] = &info_view,
+    };
+    return types[id];
+}

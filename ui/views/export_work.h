@@ -1,0 +1,20 @@
+// The export dialog's work: a preview of the start of an export, or the export itself.
+#pragma once
+
+#include "model/export/export.h"
+
+typedef struct {
+    ExportJob job;
+    Selection *selection; // the job's
+    char *target;         // likewise
+    char *path;           // NULL for a preview
+    GString *start;       // a preview's bytes
+    bool is_cut;          // the export is longer than `start`
+} ExportWork;
+
+// Copies what it is given.
+ExportWork *export_work_new(const ExportJob *job, const char *path);
+void export_work_free(void *data);
+
+// A job's `run`.
+bool export_work_run(void *data, Progress *progress, GError **error);

@@ -1,0 +1,330 @@
+// The Info view: what the trace holds, what is missing, what that cost and how to mend it.
+#include "model/info.h"
+#include "model/quantity.h"
+#include "model/tally.h"
+#include "ui/shell/list.h"
+#include "ui/shell/shell.h"
+
+#define LABEL_WIDTH 13
+
+typedef struct {
+    char *label, *text;
+    Role label_role, role;
+    const BinaryInfo *binary; // the one that the line is about, or NULL
+} Line;
+
+typedef struct {
+    Shell *shell;
+    Info *info;          // NULL at first
+    Notes *sample_notes; // what unwinding the selected samples dropped; NULL until known, and for PT
+    Job *info_job, *sample_job;
+    GHashTable *toggled; // binaries whose details the user has opened or closed
+    GArray *lines;       // Line
+    int width;           // that the lines are wrapped to; 0 if they are out of date
+    List list;
+} InfoView;
+
+typedef struct {
+    Session *session;
+    Selection *selection;
+    Info *info;
+    Notes *notes;
+} InfoWork;
+
+static bool collect_info(void *data, Progress *progress, G_GNUC_UNUSED GError **error)
+{
+    InfoWork *work = data;
+    progress_begin(progress, "finding code", 0);
+    work->info = info_collect(work->session);
+    return true;
+}
+
+static bool collect_sample_notes(void *data, Progress *progress, GError **error)
+{
+    InfoWork *work = data;
+    g_autoptr(Tally) tally = tally_collect(work->session, work->selection, &(Grain){0}, progress, error);
+    if (!tally)
+        return false;
+    work->notes = notes_new();
+    notes_merge(work->notes, tally->notes);
+    return true;
+}
+
+static void adopt(void *owner, void *data, const GError *error)
+{
+    InfoView *view = owner;
+    InfoWork *work = data;
+    if (work->info) {
+        info_free(view->info);
+        view->info = g_steal_pointer(&work->info);
+    } else {
+        view->sample_notes = g_steal_pointer(&work->notes);
+    }
+    if (error && error->code != ERROR_CANCELLED)
+        shell_complain(view->shell, "%s", error->message);
+    view->width = 0;
+}
+
+static void free_work(void *data)
+{
+    InfoWork *work = data;
+    selection_free(work->selection);
+    info_free(work->info);
+    notes_free(work->notes);
+    g_free(work);
+}
+
+static void start(InfoView *view, Job **slot, const JobType *type)
+{
+    InfoWork *work = g_new(InfoWork, 1);
+    *work = (InfoWork){.session = shell_session(view->shell),
+                       .selection = selection_copy(shell_selection(view->shell))};
+    job_start(view->shell, slot, type, view, work);
+}
+
+static void notice(void *data, unsigned notices)
+{
+    static const JobType info_job = {collect_info, adopt, free_work};
+    static const JobType sample_job = {collect_sample_notes, adopt, free_work};
+    InfoView *view = data;
+    view->width = 0;
+    // Decoding can add to the notes on finding code.
+    if (view->info ? notices & NOTICE_HISTORY && shell_census(view->shell) : !view->info_job)
+        start(view, &view->info_job, &info_job);
+    if (!(notices & NOTICE_SELECTION))
+        return;
+    g_clear_pointer(&view->sample_notes, notes_free);
+    job_drop(&view->sample_job);
+    Source source;
+    if (session_source(shell_session(view->shell), shell_selection(view->shell), &source, NULL) &&
+        !source.is_pt)
+        start(view, &view->sample_job, &sample_job);
+}
+
+// Wraps the text; the label stands only in the first line.
+static void add(InfoView *view, Line line)
+{
+    g_autoptr(GPtrArray) texts = text_wrap(line.text, view->width - LABEL_WIDTH - 2);
+    for (guint i = 0; i < MAX(texts->len, 1); i++) {
+        Line piece = line;
+        piece.label = g_strdup(i == 0 ? line.label : "");
+        piece.text = g_strdup(i < texts->len ? texts->pdata[i] : "");
+        g_array_append_val(view->lines, piece);
+    }
+}
+
+static void add_heading(InfoView *view, char *title, char *summary)
+{
+    if (view->lines->len > 0)
+        add(view, (Line){.label = "", .text = ""});
+    add(view, (Line){title, summary, ROLE_HEADING, ROLE_DIM, NULL});
+}
+
+G_GNUC_PRINTF(4, 5)
+static void add_detail(InfoView *view, const BinaryInfo *binary, Role role, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *text = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    add(view, (Line){"", text, ROLE_DIM, role, binary});
+}
+
+static BinaryCost cost_of(const InfoView *view, const BinaryInfo *binary)
+{
+    const Census *census = shell_census(view->shell);
+    return census ? census->binaries[binary->id] : (BinaryCost){0};
+}
+
+static void add_binary(InfoView *view, const BinaryInfo *binary, bool is_open)
+{
+    static const Role roles[] = {
+        [BINARY_FOUND] = ROLE_GOOD, [BINARY_MISSING] = ROLE_WARNING, [BINARY_MISMATCHED] = ROLE_ERROR};
+    g_autofree char *label = g_strconcat(is_open ? "▾ " : "▸ ", binary_status_name(binary->status), NULL);
+    add(view, (Line){label, (char *)binary->path, roles[binary->status], ROLE_TEXT, binary});
+    BinaryCost cost = cost_of(view, binary);
+    if (cost.gaps > 0 || cost.branches > 0)
+        add_detail(view, binary, ROLE_ERROR, "cost: %s, %s branches not followed",
+                   quantity_of(cost.gaps, "gap").text, quantity_count(cost.branches).text);
+    if (!is_open)
+        return;
+    if (binary->remedy)
+        add_detail(view, binary, ROLE_STRONG, "mend: %s", binary->remedy);
+    if (binary->found_at)
+        add_detail(view, binary, ROLE_DIM, "found at %s", binary->found_at);
+    if (binary->build_id)
+        add_detail(view, binary, ROLE_DIM, "build id %s%s", binary->build_id,
+                   binary->is_verified ? ", verified" : "");
+    for (guint i = 0; binary->tried && i < binary->tried->len; i++)
+        add_detail(view, binary, ROLE_DIM, "tried %s", (const char *)binary->tried->pdata[i]);
+}
+
+// What cost most comes first, then whatever is not found. Ties keep their order.
+static int by_urgency(const void *a, const void *b, void *data)
+{
+    const BinaryInfo *one = *(const BinaryInfo *const *)a, *other = *(const BinaryInfo *const *)b;
+    BinaryCost one_cost = cost_of(data, one), other_cost = cost_of(data, other);
+    uint64_t one_loss = one_cost.branches + one_cost.gaps, other_loss = other_cost.branches + other_cost.gaps;
+    if (one_loss != other_loss)
+        return one_loss > other_loss ? -1 : 1;
+    return (int)other->status - (int)one->status;
+}
+
+static void add_binaries(InfoView *view)
+{
+    g_autoptr(GPtrArray) binaries = g_ptr_array_copy(view->info->binaries, NULL, NULL);
+    g_ptr_array_sort_with_data(binaries, by_urgency, view);
+    unsigned counts[BINARY_MISMATCHED + 1] = {0};
+    for (guint i = 0; i < binaries->len; i++)
+        counts[((const BinaryInfo *)binaries->pdata[i])->status]++;
+    g_autofree char *summary = g_strdup_printf("%u found, %u missing, %u mismatched", counts[BINARY_FOUND],
+                                               counts[BINARY_MISSING], counts[BINARY_MISMATCHED]);
+    add_heading(view, "Binaries", summary);
+    for (guint i = 0; i < binaries->len; i++) {
+        const BinaryInfo *binary = binaries->pdata[i];
+        bool opens_by_itself = i == 0 && binary->status != BINARY_FOUND;
+        add_binary(view, binary, opens_by_itself != g_hash_table_contains(view->toggled, binary));
+    }
+}
+
+static void add_notes(InfoView *view)
+{
+    const Census *census = shell_census(view->shell);
+    g_autoptr(Notes) notes = notes_new();
+    notes_merge(notes, view->info->notes);
+    if (census)
+        notes_merge(notes, census->notes);
+    if (view->sample_notes)
+        notes_merge(notes, view->sample_notes);
+    bool is_pending =
+        view->sample_job || (!census && shell_session(view->shell)->recording->streams->len > 0);
+    add_heading(view, "Warnings",
+                is_pending            ? "more may come once the trace is decoded"
+                : notes_length(notes) ? ""
+                                      : "none: nothing was lost or dropped");
+    for (size_t i = 0; i < notes_length(notes); i++) {
+        const Note *note = notes_at(notes, i);
+        g_autofree char *count =
+            g_strdup_printf("%*s", LABEL_WIDTH - 2, note->count ? quantity_count(note->count).text : "•");
+        add(view, (Line){count, note->cause, ROLE_WARNING, ROLE_TEXT, NULL});
+    }
+}
+
+static void make_lines(InfoView *view, int width)
+{
+    view->width = width;
+    g_array_set_size(view->lines, 0);
+    for (guint i = 0; i < view->info->facts->len; i++) {
+        const InfoFact *fact = &g_array_index(view->info->facts, InfoFact, i);
+        add(view, (Line){(char *)fact->label, fact->text, ROLE_DIM, ROLE_TEXT, NULL});
+    }
+    add_notes(view);
+    add_binaries(view);
+    list_set_count(&view->list, view->lines->len);
+}
+
+static const Line *line_at(const InfoView *view, size_t row)
+{
+    return &g_array_index(view->lines, Line, row);
+}
+
+static void draw_line(void *data, size_t row, Pen *pen)
+{
+    const Line *line = line_at(data, row);
+    pen_skip(pen, 1);
+    pen_left(pen, line->label_role, LABEL_WIDTH, line->label);
+    pen_text(pen, line->role, line->text);
+}
+
+static void draw(void *data, Rect area)
+{
+    InfoView *view = data;
+    area = canvas_box(area, "Info", true);
+    if (!view->info) {
+        canvas_explain(area, "Looking for the binaries…", NULL);
+        return;
+    }
+    if (view->width != area.width)
+        make_lines(view, area.width);
+    list_draw(&view->list, area, true, draw_line, view);
+}
+
+static const BinaryInfo *current_binary(const InfoView *view)
+{
+    return view->list.count > 0 ? line_at(view, view->list.cursor)->binary : NULL;
+}
+
+static bool act(void *data, Action action)
+{
+    InfoView *view = data;
+    const BinaryInfo *binary = current_binary(view);
+    if (action != ACTION_OPEN || !binary)
+        return list_act(&view->list, action);
+    if (!g_hash_table_remove(view->toggled, binary))
+        g_hash_table_add(view->toggled, (void *)binary);
+    while (line_at(view, view->list.cursor - 1)->binary == binary)
+        view->list.cursor--;
+    view->width = 0;
+    return true;
+}
+
+static bool offers(void *data, Action action)
+{
+    return action != ACTION_OPEN || current_binary(data);
+}
+
+static bool take_mouse(void *data, const Mouse *mouse)
+{
+    InfoView *view = data;
+    return list_mouse(&view->list, mouse);
+}
+
+static bool line_matches(void *data, size_t row, const char *text)
+{
+    const Line *line = line_at(data, row);
+    return search_matches(line->label, text) || search_matches(line->text, text);
+}
+
+static bool search(void *data, const char *text, Direction direction)
+{
+    InfoView *view = data;
+    return list_search(&view->list, text, direction, line_matches, view);
+}
+
+static void clear_line(void *data)
+{
+    Line *line = data;
+    g_free(line->label);
+    g_free(line->text);
+}
+
+static void *create(Shell *shell)
+{
+    InfoView *view = g_new(InfoView, 1);
+    *view = (InfoView){.shell = shell,
+                       .toggled = g_hash_table_new(NULL, NULL),
+                       .lines = g_array_new(false, false, sizeof(Line))};
+    g_array_set_clear_func(view->lines, clear_line);
+    return view;
+}
+
+static void destroy(void *data)
+{
+    InfoView *view = data;
+    info_free(view->info);
+    notes_free(view->sample_notes);
+    g_hash_table_unref(view->toggled);
+    g_array_unref(view->lines);
+    g_free(view);
+}
+
+const ViewType info_view = {
+    .create = create,
+    .destroy = destroy,
+    .draw = draw,
+    .act = act,
+    .notice = notice,
+    .mouse = take_mouse,
+    .search = search,
+    .offers = offers,
+};
