@@ -5,12 +5,13 @@
 static const Binding bindings[] = {
     {VIEW_THREADS, ACTION_OPEN, "Enter", "flow", "Open the thread or execution in Flow"},
     {VIEW_THREADS, ACTION_SELECT, "Space", "select", "Select or deselect the thread, CPU or execution"},
-    {VIEW_THREADS, ACTION_SELECT_RANGE, "r", "range", "Start a time range at the cursor, or end it"},
+        {VIEW_THREADS, ACTION_LEFT, "Left h", "time", "Move the time cursor back"},
+    {VIEW_THREADS, ACTION_RIGHT, "Right l", "time", "Move the time cursor on"},
+{VIEW_THREADS, ACTION_SELECT_RANGE, "r", "range", "Start a time range at the cursor, or end it"},
     {VIEW_THREADS, ACTION_ZOOM_IN, "+ =", "zoom", "Zoom in on the time cursor"},
     {VIEW_THREADS, ACTION_ZOOM_OUT, "- _", "zoom", "Zoom out"},
     {VIEW_THREADS, ACTION_NEXT_MODE, "v", "lanes", "Show lanes by thread or by CPU"},
-    {VIEW_THREADS, ACTION_LEFT, "Left h", "time", "Move the time cursor back"},
-    {VIEW_THREADS, ACTION_RIGHT, "Right l", "time", "Move the time cursor on"},
+    
     {VIEW_THREADS, ACTION_PAN_LEFT, "H <", "pan", "Pan back"},
     {VIEW_THREADS, ACTION_PAN_RIGHT, "L >", "pan", "Pan on"},
     {VIEW_THREADS, ACTION_PREVIOUS_EXECUTION, "[", "execution", "Go to the lane's previous execution"},

@@ -20,15 +20,14 @@ void bars_draw_title(Shell *shell, Rect row)
         const char *text = text_width(full) < room ? full : full + strlen(" selection:");
         Pen right = pen_take_right(&pen, MIN(text_width(text) + 1, room));
         Pen margin = pen_take_right(&right, 1);
-        pen_name(&right, ROLE_TITLE_SELECTION, text);
+        pen_text(&right, ROLE_TITLE_SELECTION, text);
         pen_text(&margin, ROLE_TITLE_SELECTION, " ");
         pen_take_right(&pen, 1);
     }
     pen_text(&pen, ROLE_TITLE, " ptview  ");
     pen_name(&pen, ROLE_TITLE_STRONG, file);
-    pen_skip(&pen, 2);
-    if (pen_room(&pen) >= MIN(text_width(shell->headline), PROGRESS_WIDTH))
-        pen_text(&pen, ROLE_TITLE, shell->headline);
+    for (char **part = shell->headline; *part && text_width(*part) + 3 <= pen_room(&pen); part++)
+        pen_format(&pen, ROLE_TITLE, "%s%s", part == shell->headline ? "  " : " · ", *part);
 }
 
 static void add_spot(Shell *shell, const Pen *from, const Pen *to, Action action)

@@ -235,7 +235,7 @@ static void clear_shell(Shell *shell)
     g_array_unref(shell->dialogs);
     g_array_unref(shell->trail);
     selection_free(shell->selection);
-    g_free(shell->headline);
+    g_strfreev(shell->headline);
     g_free(shell->message);
     g_free(shell->searched);
 }
@@ -251,11 +251,12 @@ bool explorer_run(Session *session, const Selection *selection, const Invocation
 {
     if (!terminal_open(error))
         return false;
-    Shell shell = {
+    g_autofree char *headline = info_headline(session, "\n");
+Shell shell = {
         .session = session,
         .invocation = invocation,
         .selection = selection_copy(selection),
-        .headline = info_headline(session, " · "),
+        .headline = g_strsplit(headline, "\n", -1),
         .trail = g_array_new(false, false, sizeof(ViewId)),
         .dialogs = g_array_new(false, false, sizeof(Dialog)),
         .hints = g_array_new(false, false, sizeof(HintSpot)),

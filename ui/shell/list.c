@@ -43,7 +43,7 @@ static void draw_scroll_bar(const List *list, bool has_focus)
     Rect track = {list->area.x + list->area.width, list->area.y, 1, list->area.height};
     for (size_t row = start; row < start + length; row++) {
         Pen pen = pen_at(track, (int)row);
-        pen_text(&pen, has_focus ? ROLE_ACCENT : ROLE_DIM, "█");
+        pen_text(&pen, has_focus ? ROLE_ACCENT : ROLE_DIM, "┃");
     }
 }
 

@@ -7,6 +7,7 @@
 #include <math.h>
 
 #define EIGHTHS 8
+#define LEAST_ROOM_FOR_TAIL 12
 
 Pen pen_at(Rect area, int row)
 {
@@ -144,7 +145,7 @@ static char *without_arguments(const char *name)
 void pen_name(Pen *pen, Role role, const char *name)
 {
     g_autofree char *shorter = text_width(name) > pen_room(pen) ? without_arguments(name) : NULL;
-    put_eliding(pen, role, shorter ? shorter : name, pen_room(pen) * 2 / 3);
+    put_eliding(pen, role, shorter ? shorter : name, pen_room(pen) >= LEAST_ROOM_FOR_TAIL ? pen_room(pen) * 2 / 3 : 0);
 }
 
 void pen_left(Pen *pen, Role role, int width, const char *text)
@@ -176,11 +177,11 @@ static int steps_of(double fraction, int steps)
 
 void pen_bar(Pen *pen, Role role, int width, double fraction)
 {
-    static const char *const parts[EIGHTHS] = {"", "▏", "▎", "▍", "▌", "▋", "▊", "▉"};
+    // Full blocks in neighbouring rows would run together.
     Pen column = pen_take(pen, width);
-    int eighths = steps_of(fraction, MAX(width, 0) * EIGHTHS);
-    pen_repeat(&column, role, eighths / EIGHTHS, "█");
-    pen_text(&column, role, parts[eighths % EIGHTHS]);
+    int halves = steps_of(fraction, MAX(width, 0) * 2);
+    pen_repeat(&column, role, halves / 2, "━");
+    pen_repeat(&column, role, halves % 2, "╸");
 }
 
 void pen_level(Pen *pen, Role role, double fraction)

@@ -32,7 +32,7 @@ struct Shell {
     Session *session;
     const Invocation *invocation;
     Selection *selection;
-    char *headline;
+    char **headline; // its parts
 
     ViewSlot views[VIEW_COUNT];
     ViewId current;

@@ -4,6 +4,7 @@
 #include "model/selection_text.h"
 #include "ui/shell/dialog.h"
 #include "ui/shell/list.h"
+#include "ui/views/command_lines.h"
 #include "ui/views/export_work.h"
 
 #include <sys/stat.h>
@@ -282,52 +283,13 @@ static void draw_preview(const ExportDialog *dialog, Rect box)
         draw_start(dialog->start->str, area);
 }
 
-// Appends a command's next character, or an escape within $'...', and keeps track of the open quote.
-static const char *take_character(const char *at, GString *line, const char **quote)
-{
-    size_t length = (size_t)(g_utf8_next_char(at) - at);
-    if (*at == '\\' && at[1] && (!*quote || **quote == '$'))
-        length = *quote && at[1] == 'x' ? 4 : 2;
-    else if (!*quote && g_str_has_prefix(at, "$'"))
-        length = strlen(*quote = "$'");
-    else if (*at == '\'')
-        *quote = *quote ? NULL : "'";
-    g_string_append_len(line, at, (gssize)length);
-    return at + length;
-}
-
-// Breaks a command into lines (char *) that a shell joins again, so that it can be copied from the screen.
-static GPtrArray *break_command(const char *command, int width)
-{
-    enum {
-        LONGEST_STEP = 6,
-        CONTINUATION = 2
-    };
-    GPtrArray *lines = g_ptr_array_new_with_free_func(g_free);
-    g_autoptr(GString) line = g_string_new(NULL);
-    const char *quote = NULL;
-    for (const char *at = command; *at;) {
-        at = take_character(at, line, &quote);
-        int room = width - CONTINUATION - text_width(line->str);
-        g_autofree char *word = g_strndup(at, strcspn(at, " "));
-        bool word_needs_a_line =
-            !quote && at[-1] == ' ' && text_width(word) > room && text_width(word) < width - CONTINUATION;
-        if (!*at || !(word_needs_a_line || (room < LONGEST_STEP && text_width(word) > room) || room <= 0))
-            continue;
-        g_ptr_array_add(lines, g_strconcat(line->str, quote ? "'" : "", "\\", NULL));
-        g_string_assign(line, quote ? quote : "");
-    }
-    g_ptr_array_add(lines, g_strdup(line->str));
-    return lines;
-}
-
 // It has no border, which would be copied with it.
 static void draw_command(const ExportDialog *dialog, Rect *body)
 {
     ExportJob job = job_of(dialog);
     g_autofree char *command =
         export_command_line(&job, dialog_invocation(dialog->shell)->opened_with, path_of(dialog));
-    g_autoptr(GPtrArray) lines = break_command(command, body->width);
+    g_autoptr(GPtrArray) lines = command_lines_break(command, body->width);
     Rect area = rect_take_bottom(body, MIN((int)lines->len + 1, body->height));
     Pen pen = pen_at(area, 0);
     pen_text(&pen, ROLE_DIM,

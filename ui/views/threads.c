@@ -304,7 +304,7 @@ static bool offers(void *data, Action action)
     case ACTION_OPEN:
     case ACTION_SELECT:
     case ACTION_NEXT_PANE:
-        return true;
+        return view->range_anchor == NO_TIME;
     default:
         return threads_are_timed(view);
     }

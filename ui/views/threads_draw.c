@@ -77,8 +77,7 @@ static void draw_cell(const Painter *painter, const Lane *lane, int cell, Pen *p
     uint64_t from = time_axis_time(&view->axis, cell), to = time_axis_time(&view->axis, cell + 1);
     bool is_pending = from < painter->pending_to && to > painter->pending_from;
     bool is_cursor = cell == time_axis_cell(&view->axis, view->axis.cursor);
-    bool is_current = lane == threads_lane(view, view->lane_list.cursor);
-    pen->highlight = is_cursor && is_current ? HIGHLIGHT_CURSOR : HIGHLIGHT_NONE;
+    pen->highlight = HIGHLIGHT_NONE;
     LaneStretch stretch = measure_cell(view, lane, cell);
     if (stretch.count == 0) {
         pen_text(pen, ROLE_BORDER, is_cursor ? "│" : " ");
@@ -88,7 +87,9 @@ static void draw_cell(const Painter *painter, const Lane *lane, int cell, Pen *p
     LaneItem item = typical_item(painter, lane, stretch, &is_selected);
     is_selected &= from < painter->selection->to_time && to > painter->selection->from_time;
     Role role = is_pending ? ROLE_SELECTED : is_selected ? role_series(item.thread) : ROLE_BORDER;
-    if (item.is_vague)
+    if (is_cursor)
+ role = ROLE_STRONG;
+ if (item.is_vague)
         pen_text(pen, role, "░");
     else if (view->lanes->options.of_samples)
         pen_level(pen, role, (double)stretch.count / (double)painter->most_samples);
