@@ -60,26 +60,26 @@ static void add_instructions(FlowDump *state, const Run *run)
         add_row(state, run, index, offset);
 }
 
-// Where the flow is known to be at the start of these runs.
-static Location first_location(const Run *run, const Run *end)
+// The run-time address of `place`, if the first of these runs that has a place starts there; else 0.
+static uint64_t address_ahead(const Run *run, const Run *end, Place place)
 {
     while (run < end && run->kind != RUN_CODE && run->kind != RUN_GAP && run->kind != RUN_INTERRUPT)
         run++;
-    if (run == end || (run->kind == RUN_GAP && run->cause != GAP_MISSING_CODE))
-        return (Location){0};
-    return (Location){run->address, run->place};
+    return run < end && run->place == place ? run->address : 0;
 }
 
-static Location branch_target(const FlowDump *state, const Run *run)
+static uint64_t target_address(const FlowDump *state, const Run *run)
 {
+    if (run->target == NO_PLACE)
+        return 0;
+    if (place_binary(run->target) == place_binary(run->place))
+        return run->address + (run->target - run->place);
     const Span *span = state->slice->span;
-    const Run *end = span->runs + span->run_count;
-    g_autoptr(HeldSpan) next = run + 1 == end ? span_next(state->session, span, NULL) : NULL;
-    Location target =
-        next ? first_location(next->runs, next->runs + next->run_count) : first_location(run + 1, end);
-    // Where the kernel is not traced, the next code is what a system call came back to.
-    bool is_hidden = run->exit == INSTRUCTION_FAR_CALL && !state->session->recording->pt.traces_kernel;
-    return is_hidden ? (Location){0} : target;
+    uint64_t address = address_ahead(run + 1, span->runs + span->run_count, run->target);
+    if (address != 0)
+        return address;
+    g_autoptr(HeldSpan) next = span_next(state->session, span, NULL);
+    return next ? address_ahead(next->runs, next->runs + next->run_count, run->target) : 0;
 }
 
 static void add_branch(FlowDump *state, const Run *run)
@@ -88,7 +88,7 @@ static void add_branch(FlowDump *state, const Run *run)
         return;
     state->row.kind = dump_branch_kind(run->exit);
     if (dump_is_printing(state->dump))
-        state->row.target = branch_target(state, run);
+        state->row.target = (Location){target_address(state, run), run->target};
     add_row(state, run, run->instructions - 1U, (uint32_t)(run_last_place(run) - run->place));
 }
 
@@ -111,13 +111,13 @@ static void add_call(FlowDump *state, const Run *run)
 
 static void add_gap(FlowDump *state, const Run *run)
 {
-    const char *cause = gap_cause_name(run->cause);
+    const char *cause = gap_cause_name(run->cause), *word = run->goes_on ? "gap goes on" : "gap";
     if (run->place == NO_PLACE)
-        table_comment(state->dump->table, "gap: %s", cause);
+        table_comment(state->dump->table, "%s: %s", word, cause);
     else
-        table_comment(state->dump->table, "gap: %s in %s", cause,
+        table_comment(state->dump->table, "%s: %s in %s", word, cause,
                       image_function_name(state->session->image, run->place));
-    state->gaps[run->cause]++;
+    state->gaps[run->cause] += !run->goes_on;
 }
 
 static void add_event(FlowDump *state, const Run *run)
@@ -197,6 +197,6 @@ bool dump_flow(Dump *dump, GError **error)
         dump_slice(&state, &g_array_index(last_slices, Slice, i));
     context_filter_free(state.filter);
     for (GapCause cause = 0; cause < GAP_CAUSE_COUNT; cause++)
-        notes_count(request->notes, state.gaps[cause], "gaps in the flow (%s)", gap_cause_name(cause));
+        notes_count(request->notes, state.gaps[cause], "gaps from %s", gap_cause_name(cause));
     return done;
 }
