@@ -97,6 +97,15 @@ void context_filter_free(ContextFilter *filter)
     g_free(filter);
 }
 
+void context_filter_follow(ContextFilter **filter, const Selection *selection, const Image *image,
+                           const ContextTree *tree)
+{
+    if (selection->contexts->len == 0 || (*filter && (*filter)->tree == tree))
+        return;
+    context_filter_free(*filter);
+    *filter = context_filter_new(selection, image, tree);
+}
+
 static State intern_next(ContextFilter *filter)
 {
     if (filter->next->len == 0)

@@ -11,6 +11,10 @@ ContextFilter *context_filter_new(const Selection *selection, const Image *image
 void context_filter_free(ContextFilter *filter);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ContextFilter, context_filter_free)
 
+// Makes `*filter`, which starts as NULL, one for `tree`. It stays NULL for a selection without patterns.
+void context_filter_follow(ContextFilter **filter, const Selection *selection, const Image *image,
+                           const ContextTree *tree);
+
 // Whether the instruction at `place`, with the frames inlined there, is selected under `context`.
 // Always true for a selection without patterns.
 bool context_filter_matches(ContextFilter *filter, ContextId context, Place place);

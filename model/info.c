@@ -123,10 +123,18 @@ static void add_event(Info *info, const Event *event)
     add_fact(info, "Event", "%s: %s", event->name, list->str);
 }
 
-static int by_path(const void *a, const void *b)
+// What users care for most comes first: executables, their libraries, the kernel, its modules.
+static int rank(const BinaryInfo *binary)
+{
+    if (binary->kind == BINARY_KERNEL)
+        return binary->path[0] == '[' ? 3 : 4;
+    return binary->is_main || binary->was_given ? 0 : binary->kind == BINARY_VDSO ? 2 : 1;
+}
+
+static int by_interest(const void *a, const void *b)
 {
     const BinaryInfo *one = *(const BinaryInfo *const *)a, *other = *(const BinaryInfo *const *)b;
-    int order = strcmp(one->path, other->path);
+    int order = rank(one) != rank(other) ? rank(one) - rank(other) : strcmp(one->path, other->path);
     return order != 0 ? order : one->id - other->id;
 }
 
@@ -138,7 +146,7 @@ static GPtrArray *list_binaries(const Image *image)
         if (binary->kind != BINARY_UNMAPPED && binary->kind != BINARY_ANONYMOUS)
             g_ptr_array_add(binaries, (BinaryInfo *)binary);
     }
-    g_ptr_array_sort(binaries, by_path);
+    g_ptr_array_sort(binaries, by_interest);
     return binaries;
 }
 

@@ -10,7 +10,7 @@ typedef struct {
 
 typedef struct {
     GArray *facts;       // InfoFact: the file, the machine, the events, the trace's settings
-    GPtrArray *binaries; // const BinaryInfo *: the files of code, by path
+    GPtrArray *binaries; // const BinaryInfo *: executables first, kernel modules last
     uint64_t samples, branch_entries, psb_blocks; // as stored
     Notes *notes;                                 // on the recording and on finding its code
 } Info;

@@ -7,7 +7,54 @@ typedef struct {
     const Selection *selection;
     const Census *census;
     bool all;
+    uint64_t *samples; // the selected ones, by thread
+    bool *is_sampled;  // by execution: it holds one of them. Known only if the selection has contexts.
 } Question;
+
+static void mark_sampled_execution(Question *question, uint32_t thread, uint64_t time)
+{
+    const GArray *executions = schedule_thread(question->schedule, thread)->executions;
+    for (guint low = 0, high = executions->len; low < high;) {
+        guint middle = low + (high - low) / 2;
+        uint32_t index = g_array_index(executions, uint32_t, middle);
+        const Execution *execution = schedule_execution(question->schedule, index);
+        question->is_sampled[index] |= execution->start <= time && time < execution->end;
+        if (time < execution->start)
+            high = middle;
+        else
+            low = middle + 1;
+    }
+}
+
+static Question question_new(Session *session, const Selection *selection, const Census *census, bool all)
+{
+    const Schedule *schedule = session->schedule;
+    Question question = {schedule,
+                         selection,
+                         census,
+                         all,
+                         g_new0(uint64_t, schedule->threads->len + 1),
+                         g_new0(bool, schedule->executions->len + 1)};
+    g_autoptr(SampleSelector) selector = sample_selector_new(session, selection);
+    const GArray *samples = session->recording->samples;
+    for (guint i = 0; i < samples->len; i++) {
+        const SampleRef *sample = &g_array_index(samples, SampleRef, i);
+        if (!sample_selector_has(selector, sample) || !sample_selector_has_stack(selector, sample))
+            continue;
+        uint32_t thread = schedule_sample_thread(schedule, sample);
+        question.samples[thread]++;
+        if (selection->contexts->len > 0)
+            mark_sampled_execution(&question, thread, sample->time);
+    }
+    return question;
+}
+
+static void question_clear(Question *question)
+{
+    g_free(question->samples);
+    g_free(question->is_sampled);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Question, question_clear)
 
 // The index after the last entry that makes a row with the one at `first`.
 static uint32_t end_of_row(const Schedule *schedule, uint32_t first)
@@ -41,9 +88,8 @@ static bool is_listed(const Question *question, uint32_t index)
         return false;
     if (question->census && question->census->executions[index].has_flow)
         return true;
-    // These parts of a selection are judged on flow alone.
-    if (question->census && (selection->has_from || selection->has_to))
-        return false;
+    if (question->census && (selection->has_from || selection->has_to || selection->contexts->len > 0))
+        return question->is_sampled[index];
     const Execution *execution = schedule_execution(question->schedule, index);
     if (schedule_thread(question->schedule, execution->thread)->tid == NO_ID)
         return !question->census && has_flow(question, execution->thread);
@@ -65,7 +111,7 @@ static void add_executions(ThreadRow *row, const Question *question, const GArra
     }
 }
 
-static ThreadRow make_row(const Question *question, uint32_t first, const uint64_t *samples)
+static ThreadRow make_row(const Question *question, uint32_t first)
 {
     const Thread *thread = schedule_thread(question->schedule, first);
     ThreadRow row = {.pid = thread->pid,
@@ -75,7 +121,7 @@ static ThreadRow make_row(const Question *question, uint32_t first, const uint64
                      .thread_count = end_of_row(question->schedule, first) - first};
     for (uint32_t index = first; index < first + row.thread_count; index++) {
         add_executions(&row, question, schedule_thread(question->schedule, index)->executions);
-        row.samples += samples[index];
+        row.samples += question->samples[index];
         if (question->census) {
             row.instructions += question->census->threads[index].instructions;
             row.gaps += question->census->threads[index].gaps;
@@ -85,26 +131,12 @@ static ThreadRow make_row(const Question *question, uint32_t first, const uint64
     return row;
 }
 
-static uint64_t *count_samples(Session *session, const Selection *selection)
-{
-    uint64_t *counts = g_new0(uint64_t, session->schedule->threads->len + 1);
-    g_autoptr(SampleSelector) selector = sample_selector_new(session, selection);
-    const GArray *samples = session->recording->samples;
-    for (guint i = 0; i < samples->len; i++) {
-        const SampleRef *sample = &g_array_index(samples, SampleRef, i);
-        if (sample_selector_has(selector, sample) && sample_selector_has_stack(selector, sample))
-            counts[schedule_sample_thread(session->schedule, sample)]++;
-    }
-    return counts;
-}
-
 GArray *overview_threads(Session *session, const Selection *selection, const Census *census, bool all)
 {
-    Question question = {session->schedule, selection, census, all};
-    g_autofree uint64_t *samples = count_samples(session, selection);
+    g_auto(Question) question = question_new(session, selection, census, all);
     GArray *rows = g_array_new(false, false, sizeof(ThreadRow));
     for (uint32_t first = 0; first < session->schedule->threads->len;) {
-        ThreadRow row = make_row(&question, first, samples);
+        ThreadRow row = make_row(&question, first);
         uint32_t end = first + row.thread_count;
         if (row.samples > 0 || (row.executions > 0 && is_of_interest(&question, first, end)))
             g_array_append_val(rows, row);
@@ -113,11 +145,10 @@ GArray *overview_threads(Session *session, const Selection *selection, const Cen
     return rows;
 }
 
-GArray *overview_executions(const Session *session, const Selection *selection, const Census *census,
-                            bool all)
+GArray *overview_executions(Session *session, const Selection *selection, const Census *census, bool all)
 {
     const Schedule *schedule = session->schedule;
-    Question question = {schedule, selection, census, all};
+    g_auto(Question) question = question_new(session, selection, census, all);
     g_autofree bool *wanted = g_new0(bool, schedule->threads->len + 1);
     for (uint32_t thread = 0; thread < schedule->threads->len;) {
         uint32_t end = end_of_row(schedule, thread);

@@ -18,6 +18,6 @@ typedef struct {
 // Samples are those of the selection's event, or without one of all events.
 GArray *overview_threads(Session *session, const Selection *selection, const Census *census, bool all);
 
-// The selected executions (uint32_t indexes into the schedule, rising) of those same threads.
-GArray *overview_executions(const Session *session, const Selection *selection, const Census *census,
-                            bool all);
+// The selected executions (uint32_t indexes into the schedule, rising) of those same threads. Under positions
+// or contexts, only those with selected flow or samples.
+GArray *overview_executions(Session *session, const Selection *selection, const Census *census, bool all);

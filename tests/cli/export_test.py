@@ -57,12 +57,13 @@ class ExportTest(CommandTest):
         (self.folder / "soft").symlink_to(self.trace)
         (self.folder / "hard").hardlink_to(self.trace)
         before = self.files()
+        code = "--binary", program, "--memory", f"{self.folder}/memory@0x1000"
         for name in "perf.data", "soft", "hard", "inlined", "memory":
-            self.assert_refused([*self.command, "--binary", program, "--memory", f"{self.folder}/memory@0x1000",
-                                 "-o", self.folder / name], 1, "input")
+            self.assert_refused([*self.command, *code, "-o", self.folder / name], 1, "input")
         self.assert_refused([*self.command, "-o", program], 1, "is a binary")
         with open(self.trace) as trace:
-            self.assert_refused(["export", "-", "--format", "folded", "-o", self.trace], 1, "input", stdin=trace)
+            self.assert_refused(["export", "-", "--format", "folded", "-o", self.trace], 1, "input",
+                                stdin=trace)
         with open(self.trace, "a") as trace:
             run = subprocess.run([PTVIEW, *self.command], stdout=trace, stderr=subprocess.PIPE)
         self.assertEqual(run.returncode, 1)
@@ -85,7 +86,8 @@ class ExportTest(CommandTest):
 
     def test_separators_in_a_name_are_escaped_and_select_it(self):
         program = self.folder / "inlined"
-        subprocess.run(["objcopy", "--redefine-sym", "odd=^a;b\n\x1bc:7", self.recording.program, program], check=True)
+        subprocess.run(["objcopy", "--redefine-sym", "odd=^a;b\n\x1bc:7", self.recording.program, program],
+                       check=True)
         name = r"\x5ea\x3bb\x0a\x1bc\x3a7"
         stacks = folded(self.trace, "--binary", program, "--context", name)
         self.assertEqual([stack.split(";")[-2:] for stack in stacks], [["main", name]])

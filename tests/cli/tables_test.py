@@ -40,10 +40,10 @@ class TablesTest(CommandTest):
 
     def test_flow_that_nobody_owns_is_one_row(self):
         recording = recordings.named("static", switches="none")
-        unowned = [row for row in ptview_json("threads", recording.data, "--all") if row["tid"] is None]
-        self.assertLessEqual(len(unowned), 1)
-        raw = ptview_json("threads", recording.folder / "stream-0.pt")
-        self.assertEqual([(row["pid"], row["tid"]) for row in raw], [(None, None)])
+        table = ptview_json("threads", recording.data)
+        self.assertEqual([row["pid"] for row in table if row["tid"] is None], [None])
+        self.assertEqual(sum(row["instructions"] for row in table),
+                         sum(thread.instructions for thread in recording.threads))
 
     def test_an_empty_table(self):
         trace = recordings.named("per-cpu").data
@@ -67,7 +67,8 @@ class TablesTest(CommandTest):
 
     def test_names_stay_text(self):
         trace = self.new_folder() / "perf.data"
-        trace.write_bytes(recordings.named("per-cpu").data.read_bytes().replace(b"worker-1", b'\x1b[2J"\xff\n#'))
+        content = recordings.named("per-cpu").data.read_bytes()
+        trace.write_bytes(content.replace(b"worker-1", b'\x1b[2J"\xff\n#'))
         self.assertIn('\x1b[2J"\ufffd\n#', [row["comm"] for row in ptview_json("threads", trace)])
         for command in "threads", "executions", "dump --calls", "dump --calls -F comm,tid":
             text = ptview(*command.split(), trace).stdout

@@ -9,8 +9,7 @@
 typedef struct {
     Dump *dump;
     Session *session;
-    ContextFilter *filter; // NULL without contexts
-    const ContextTree *filtered_tree;
+    ContextFilter *filter;    // NULL without contexts
     uint32_t named_execution; // the last to get a heading
     GArray *last_slices;      // Slice, newest first, each with a reference to its span
     uint64_t gaps[GAP_CAUSE_COUNT];
@@ -126,7 +125,10 @@ static void add_event(FlowDump *state, const Run *run)
                                         [RUN_TRANSACTION_BEGIN] = "transaction begins",
                                         [RUN_TRANSACTION_COMMIT] = "transaction commits",
                                         [RUN_TRANSACTION_ABORT] = "transaction aborts"};
-    if (!is_selected(state, run, NO_PLACE) || !begin_line(state))
+    // A gap is cut up by PSBs, which mean nothing to the reader.
+    bool repeats =
+        run->kind == RUN_GAP && run->goes_on && state->named_execution == state->slice->span->execution;
+    if (repeats || !is_selected(state, run, NO_PLACE) || !begin_line(state))
         return;
     if (run->kind == RUN_GAP)
         add_gap(state, run);
@@ -139,12 +141,7 @@ static void add_event(FlowDump *state, const Run *run)
 static void begin_slice(FlowDump *state, const Slice *slice)
 {
     const Span *span = slice->span;
-    const Selection *selection = state->dump->request->selection;
-    if (selection->contexts->len > 0 && state->filtered_tree != span->tree) {
-        context_filter_free(state->filter);
-        state->filter = context_filter_new(selection, state->session->image, span->tree);
-        state->filtered_tree = span->tree;
-    }
+    context_filter_follow(&state->filter, state->dump->request->selection, state->session->image, span->tree);
     const Execution *execution = schedule_execution(state->session->schedule, span->execution);
     const Thread *thread = schedule_thread(state->session->schedule, span->thread);
     state->slice = slice;
