@@ -86,6 +86,25 @@ ElfFile *binary_debug_file(Binary *binary)
     return binary->debug_file;
 }
 
+const Segment *binary_segments(Binary *binary, size_t *count)
+{
+    binary_info(binary);
+    *count = binary->code ? binary->code->len : 0;
+    return *count ? (const Segment *)binary->code->data : NULL;
+}
+
+bool binary_address_of_offset(Binary *binary, uint64_t file_offset, uint64_t *address)
+{
+    *address = file_offset;
+    if (binary_info(binary)->status != BINARY_FOUND)
+        return true;
+    const Segment *segment = sorted_floor(binary->code, file_offset);
+    if (!segment || file_offset - segment->offset >= segment->size)
+        return false;
+    *address = segment->address + (file_offset - segment->offset);
+    return true;
+}
+
 const uint8_t *binary_code(Binary *binary, uint64_t address, size_t *size)
 {
     *size = 0;

@@ -43,6 +43,16 @@ typedef struct {
 const BinaryInfo *binary_info(Binary *binary);
 const char *binary_status_name(BinaryStatus status);
 
+typedef struct {
+    uint64_t offset, address, size;
+    const uint8_t *bytes;
+} Segment;
+
+// The executable segments, by file offset. None unless the binary was found.
+const Segment *binary_segments(Binary *binary, size_t *count);
+// False for an offset outside them. In a missing binary, an offset is its own address.
+bool binary_address_of_offset(Binary *binary, uint64_t file_offset, uint64_t *address);
+
 // The bytes from `address` to the end of its executable segment; NULL when there are none, or none for x86.
 const uint8_t *binary_code(Binary *binary, uint64_t address, size_t *size);
 

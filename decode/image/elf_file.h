@@ -7,11 +7,6 @@
 #include <elfutils/libdw.h>
 
 typedef struct {
-    uint64_t offset, address, size;
-    const uint8_t *bytes;
-} Segment;
-
-typedef struct {
     char *path;
     BuildId build_id;
     uint16_t type, machine; // ET_ and EM_ values

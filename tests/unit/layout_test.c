@@ -144,6 +144,11 @@ static void test_load_addresses(const void *path)
     scene_open(scene);
     for (int32_t pid = 1; pid <= 3; pid++)
         assert_main_at(scene, pid, BASE);
+    uint64_t address;
+    Binary *binary = image_binary(scene->image, 1);
+    g_assert_true(binary_address_of_offset(binary, code->offset + 1, &address) &&
+                  address == code->address + 1);
+    g_assert_false(binary_address_of_offset(binary, code->offset + code->size, &address));
     g_assert_cmpstr(name_at(scene, 3, 1, BASE + file->base - 1), ==, "below");
     g_assert_cmpstr(name_at(scene, 3, 1, BASE + file->end), ==, "[unknown]");
 }
