@@ -2,16 +2,12 @@
 // wait: see job.h. The shell redraws after each.
 #pragma once
 
+#include "model/direction.h"
 #include "model/session.h"
 #include "ui/shell/action.h"
 #include "ui/shell/canvas.h"
 
 typedef struct Shell Shell;
-
-typedef enum {
-    BACKWARDS = -1,
-    FORWARDS = 1,
-} Direction;
 
 typedef enum {
     MOUSE_CLICK,

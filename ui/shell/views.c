@@ -1,11 +1,12 @@
 #include "ui/shell/view.h"
 
-extern const ViewType threads_view, contexts_view, info_view;
+extern const ViewType threads_view, flow_view, contexts_view, info_view;
 
 const ViewType *view_type(ViewId id)
 {
     static const ViewType *const types[VIEW_COUNT] = {
         [VIEW_THREADS] = &threads_view,
+        [VIEW_FLOW] = &flow_view,
         [VIEW_CONTEXTS] = &contexts_view,
         [VIEW_INFO] = &info_view,
     };

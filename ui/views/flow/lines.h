@@ -1,0 +1,22 @@
+// Puts rows of flow into words: instructions and events, with headings between them.
+#pragma once
+
+#include "model/cursor_listing.h"
+#include "ui/views/flow/stepper.h"
+
+typedef struct {
+    Scene *scene;
+    const Session *session;
+    SourceTexts *sources;
+    InstructionReader *reader;
+    Step before; // the last step that was shown
+    bool has_before;
+} LineWriter;
+
+LineWriter line_writer_begin(const Stage *stage);
+void line_writer_clear(LineWriter *writer);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(LineWriter, line_writer_clear)
+
+// Adds any heading and then the row's own line, which it returns. `next` is where control went from the row,
+// or NO_PLACE.
+Line *line_writer_add(LineWriter *writer, const Row *row, int number, Place next);

@@ -1,0 +1,289 @@
+#include "ui/views/flow/navigator.h"
+
+#include "model/context_pattern.h"
+#include "ui/shell/label.h"
+#include "ui/views/advice.h"
+#include "ui/views/flow/stepper.h"
+
+struct Navigator {
+    Stage stage;
+    const StepperType *type;
+    void *stepper;
+    bool is_placed;
+    char *failure; // why the selection has no source, or NULL
+};
+
+void request_clear(void *data)
+{
+    Request *request = data;
+    g_clear_pointer(&request->selection, selection_free);
+}
+
+bool request_selects(const Request *request)
+{
+    return request->action == ACTION_SELECT;
+}
+
+Direction action_direction(Action action)
+{
+    switch (action) {
+    case ACTION_FIRST:
+    case ACTION_PREVIOUS_EXECUTION:
+    case ACTION_PREVIOUS_THREAD:
+        return BACKWARDS;
+    default:
+        return FORWARDS;
+    }
+}
+
+double lane_fraction(const Session *session, uint64_t time)
+{
+    uint64_t start = session->start_time, end = MAX(session->end_time, start + 1);
+    return (double)(CLAMP(time, start, end) - start) / (double)(end - start);
+}
+
+Navigator *navigator_new(Session *session)
+{
+    Navigator *navigator = g_new0(Navigator, 1);
+    navigator->stage.session = session;
+    navigator->stage.sources = source_texts_new(session->image);
+    return navigator;
+}
+
+void navigator_free(Navigator *navigator)
+{
+    if (navigator->type)
+        navigator->type->destroy(navigator->stepper);
+    g_clear_pointer(&navigator->stage.selection, selection_free);
+    source_texts_free(navigator->stage.sources);
+    g_free(navigator->failure);
+    g_free(navigator);
+}
+
+static void use_stepper(Navigator *navigator, const StepperType *type)
+{
+    if (navigator->type == type)
+        return;
+    if (navigator->type)
+        navigator->type->destroy(navigator->stepper);
+    navigator->type = type;
+    navigator->stepper = type->create(&navigator->stage);
+    navigator->is_placed = false;
+}
+
+static bool is_cancelled(const Navigator *navigator)
+{
+    return !progress_check(navigator->stage.progress, NULL);
+}
+
+static Bookmark locate(const Navigator *navigator)
+{
+    return navigator->is_placed ? navigator->type->locate(navigator->stepper)
+                                : (Bookmark){.thread = NO_INDEX};
+}
+
+static bool go(Navigator *navigator, const Destination *destination)
+{
+    if (!navigator->type->go(navigator->stepper, destination))
+        return false;
+    navigator->stage.scene->has_jumped = true;
+    navigator->is_placed = true;
+    return true;
+}
+
+static bool has_id(const GArray *ids, int32_t id)
+{
+    for (size_t i = 0; i < ids->len; i++)
+        if (g_array_index(ids, int32_t, i) == id)
+            return true;
+    return ids->len == 0;
+}
+
+// To the nearest thread after `from` that has something to show, at the given time.
+static bool go_to_other_thread(Navigator *navigator, uint32_t from, Direction direction, uint64_t time,
+                               bool only_selected)
+{
+    const Stage *stage = &navigator->stage;
+    uint32_t count = stage->session->schedule->threads->len, index = from;
+    for (uint32_t i = from != NO_INDEX; i < count && !is_cancelled(navigator); i++) {
+        index = (direction == FORWARDS ? index + 1 : index + count - 1) % count;
+        const Thread *thread = schedule_thread(stage->session->schedule, index);
+        if (only_selected &&
+            !(has_id(stage->selection->pids, thread->pid) && has_id(stage->selection->tids, thread->tid)))
+            continue;
+        if (go(navigator, &(Destination){.kind = TO_TIME, .thread = index, .time = time}))
+            return true;
+    }
+    return false;
+}
+
+// Starts where the selection does.
+static bool ensure_placed(Navigator *navigator)
+{
+    const Selection *selection = navigator->stage.selection;
+    if (navigator->is_placed || navigator->failure)
+        return !navigator->failure;
+    return (selection->has_from && go(navigator, &(Destination){TO_POSITION, .position = selection->from})) ||
+           (selection->executions->len > 0 &&
+            go(navigator, &(Destination){TO_EXECUTION,
+                                         .execution = g_array_index(selection->executions, uint32_t, 0)})) ||
+           go_to_other_thread(navigator, NO_INDEX, FORWARDS, selection->from_time, true);
+}
+
+static void take_selection(Navigator *navigator, const Selection *selection)
+{
+    Stage *stage = &navigator->stage;
+    Bookmark origin = locate(navigator);
+    Source source = stage->source;
+    g_clear_pointer(&stage->selection, selection_free);
+    g_clear_pointer(&navigator->failure, g_free);
+    stage->selection = selection_copy(selection);
+    g_autoptr(GError) error = NULL;
+    if (!session_source(stage->session, selection, &stage->source, &error)) {
+        navigator->failure = g_strdup(error->message);
+        return;
+    }
+    use_stepper(navigator, stage->source.is_pt ? &trace_stepper : &sample_stepper);
+    navigator->type->refresh(navigator->stepper);
+    if (source.is_pt != stage->source.is_pt || (!source.is_pt && source.event != stage->source.event)) {
+        navigator->is_placed = false;
+        if (origin.is_set)
+            go(navigator, &(Destination){TO_TIME, .thread = origin.thread, .time = origin.time});
+    }
+}
+
+static void go_or_explain(Navigator *navigator, const Destination *destination)
+{
+    Stage *stage = &navigator->stage;
+    if (destination->kind == TO_POSITION || destination->kind == TO_SAMPLE)
+        use_stepper(navigator, destination->kind == TO_SAMPLE ? &sample_stepper : &trace_stepper);
+    if (go(navigator, destination) || is_cancelled(navigator))
+        return;
+    const char *what = navigator->type == &trace_stepper ? "traced flow" : "selected samples";
+    const char *where = destination->kind == TO_EXECUTION ? "That execution" : "That place";
+    if (destination->kind == TO_THREAD || destination->kind == TO_TIME)
+        where =
+            scene_format(stage->scene, "%s",
+                         label_thread(schedule_thread(stage->session->schedule, destination->thread)).text);
+    scene_complain(stage->scene, scene_format(stage->scene, "%s has no %s", where, what));
+}
+
+static void read_stack(Navigator *navigator)
+{
+    g_clear_pointer(&navigator->stage.scene->stack, g_array_unref);
+    navigator->type->describe_stack(navigator->stepper);
+}
+
+// The pattern holds the frames from the innermost out to the first that is not known.
+static void select_context(Navigator *navigator)
+{
+    Scene *scene = navigator->stage.scene;
+    read_stack(navigator);
+    size_t end = 0;
+    while (scene_frame(scene, end) && !(scene_frame(scene, end)->marks & MARK_GAP))
+        end++;
+    g_autoptr(GString) pattern = g_string_new(NULL);
+    for (size_t i = end; i-- > 0;) {
+        context_pattern_append_name(pattern, scene_frame(scene, i)->name);
+        if (i > 0)
+            g_string_append_c(pattern, ';');
+    }
+    if (pattern->len > 0)
+        scene->context = scene_format(scene, "%s", pattern->str);
+    else
+        scene_complain(scene, "No function is known here");
+}
+
+static void change_thread(Navigator *navigator, Direction direction)
+{
+    Bookmark origin = locate(navigator);
+    if (!go_to_other_thread(navigator, origin.thread, direction, origin.time, true) &&
+        !go_to_other_thread(navigator, origin.thread, direction, origin.time, false))
+        scene_complain(navigator->stage.scene, "No other thread has anything to show");
+}
+
+static void act(Navigator *navigator, Action action)
+{
+    if (action == ACTION_NEXT_THREAD || action == ACTION_PREVIOUS_THREAD)
+        change_thread(navigator, action_direction(action));
+    else if (action == ACTION_SELECT)
+        select_context(navigator);
+    else
+        navigator->type->act(navigator->stepper, action);
+}
+
+static void move(Navigator *navigator, const Request *request)
+{
+    Stage *stage = &navigator->stage;
+    Bookmark origin = locate(navigator);
+    stage->scene->message = NULL;
+    switch (request->kind) {
+    case REQUEST_STEP:
+        navigator->type->step(navigator->stepper, request->count);
+        break;
+    case REQUEST_ROW:
+        if (request->numbering == stage->numbering)
+            navigator->type->step(navigator->stepper,
+                                  request->count - navigator->type->row(navigator->stepper));
+        break;
+    case REQUEST_TIME:
+        go(navigator, &(Destination){TO_TIME, .thread = origin.thread, .time = request->destination.time});
+        break;
+    default:
+        act(navigator, request->action);
+    }
+}
+
+static void carry_out(Navigator *navigator, const Request *request)
+{
+    if (request->kind == REQUEST_SELECTION)
+        take_selection(navigator, request->selection);
+    else if (navigator->failure)
+        return;
+    else if (request->kind == REQUEST_REFRESH)
+        navigator->type->refresh(navigator->stepper);
+    else if (is_cancelled(navigator))
+        return;
+    else if (request->kind == REQUEST_GO)
+        go_or_explain(navigator, &request->destination);
+    else if (ensure_placed(navigator))
+        move(navigator, request);
+}
+
+static void explain_emptiness(const Navigator *navigator, Scene *scene)
+{
+    if (navigator->failure) {
+        scene->reason = scene_format(scene, "There is no flow to show: %s.", navigator->failure);
+        scene->advice = ADVICE_RECORD;
+    } else if (is_cancelled(navigator)) {
+        scene->reason = "Decoding was cancelled.";
+        scene->advice = "Press Home to start again.";
+    } else if (navigator->type == &trace_stepper && !navigator->stage.session->recording->pt.has_flow) {
+        scene->reason = "This trace was recorded without branches.";
+        scene->advice = "Record it again without `branch=0` to step through it.";
+    } else {
+        scene->reason = navigator->type == &trace_stepper ? "No selected thread has any traced flow."
+                                                          : "No sample is selected.";
+        scene->advice = "Press c to clear the selection, or 6 to see what the recording holds.";
+    }
+}
+
+Scene *navigator_run(Navigator *navigator, const GArray *requests, int reach, Progress *progress)
+{
+    Stage *stage = &navigator->stage;
+    Scene *scene = stage->scene = scene_new();
+    stage->progress = progress;
+    for (size_t i = 0; i < requests->len; i++)
+        carry_out(navigator, &g_array_index(requests, Request, i));
+    if (!ensure_placed(navigator)) {
+        explain_emptiness(navigator, scene);
+        return scene;
+    }
+    scene->thread = locate(navigator).thread;
+    navigator->type->describe(navigator->stepper, reach);
+    scene->numbering = stage->numbering;
+    read_stack(navigator);
+    const Frame *frame = scene_frame(scene, 0);
+    scene->source = frame ? source_text(stage->sources, place_binary(frame->place), frame->file) : NULL;
+    return scene;
+}

@@ -1,0 +1,325 @@
+#include "ui/views/flow/panes.h"
+
+#include "ui/shell/label.h"
+
+#include <limits.h>
+#include <string.h>
+
+enum {
+    SCROLL_MARGIN = 4,
+    NARROWEST_WITH_SIDE = 64,
+    SOURCE_COLUMN = 48, // where source text starts beside instructions, if the pane has room for
+    SOURCE_ROOM = 28,   // this much of it
+    SHORTEST_NAME = 12,
+    TAB_WIDTH = 4,
+    MOST_WRAPPED_ROWS = 3,
+    MIDDLE = INT_MIN, // for cursor_y
+};
+
+static const Line *line_at(const Scene *scene, size_t index)
+{
+    return &g_array_index(scene->lines, Line, index);
+}
+
+// Drops up to `*cells` cells from the front of the text.
+static const char *skip_cells(const char *text, int *cells)
+{
+    while (*cells > 0 && *text) {
+        const char *next = g_utf8_find_next_char(text, NULL);
+        g_autofree char *character = g_strndup(text, (size_t)(next - text));
+        *cells -= text_width(character);
+        text = next;
+    }
+    return text;
+}
+
+static void draw_phrase(Pen *pen, const Phrase *phrase)
+{
+    int excess = phrase_width(phrase) - pen_room(pen);
+    for (size_t i = 0; i < phrase->count; i++) {
+        const Piece *piece = &phrase->pieces[i];
+        if (!piece->is_name || excess <= 0) {
+            pen_text(pen, piece->role, piece->text);
+            continue;
+        }
+        // A name gives way to what follows it only if it would take up most of the line.
+        int width = text_width(piece->text), start = pen->x;
+        Pen column = *pen;
+        column.end = MIN(pen->end, start + MAX(width - excess, MAX(pen_room(pen) * 3 / 5, SHORTEST_NAME)));
+        pen_name(&column, piece->role, piece->text);
+        pen->x = column.x;
+        excess -= width - (pen->x - start);
+    }
+}
+
+static void draw_notes(Pen *pen, const Phrase *notes)
+{
+    if (notes->count == 0)
+        return;
+    Pen column = pen_take_right(pen, phrase_width(notes) + 2);
+    pen_skip(&column, 1);
+    draw_phrase(&column, notes);
+}
+
+static char *expand_tabs(const char *text)
+{
+    GString *expanded = g_string_new(NULL);
+    for (; *text; text++) {
+        if (*text == '\t')
+            g_string_append_printf(expanded, "%*s", TAB_WIDTH - (int)(expanded->len % TAB_WIDTH), "");
+        else
+            g_string_append_c(expanded, *text);
+    }
+    return g_string_free(expanded, false);
+}
+
+// Beside an instruction: the source line that begins there, or on a narrow pane its number.
+static void draw_aside(Pen *pen, const Line *line, int pane_width)
+{
+    if (line->source_line == 0)
+        return;
+    g_autofree char *number = g_strdup_printf("%u", line->source_line);
+    int spare = pen_room(pen) - phrase_width(&line->text);
+    int width = pane_width >= SOURCE_COLUMN + SOURCE_ROOM ? pen_room(pen) - SOURCE_COLUMN : 0;
+    if (width >= SHORTEST_NAME && spare >= SHORTEST_NAME) {
+        Pen column = pen_take_right(pen, MIN(width, spare));
+        pen_right(&column, ROLE_SOURCE, 6, number);
+        pen_skip(&column, 2);
+        pen_text(&column, ROLE_DIM, line->source_text ? line->source_text : "");
+    } else if (spare > text_width(number) + 2) {
+        Pen column = pen_take_right(pen, text_width(number) + 2);
+        pen_format(&column, ROLE_SOURCE, ":%s", number);
+    }
+}
+
+static void draw_gutter(Pen *pen, const Line *line, bool is_cursor)
+{
+    pen_skip(pen, 1);
+    if (line->is_stop)
+        pen_text(pen, ROLE_ACCENT, is_cursor ? "▸" : " ");
+}
+
+static void draw_line(Panes *panes, const Scene *scene, size_t index, int y)
+{
+    const Line *line = line_at(scene, index);
+    bool is_cursor = index == scene->cursor_line;
+    Pen pen = pen_highlighted(panes->flow, y, is_cursor ? HIGHLIGHT_CURSOR : HIGHLIGHT_NONE);
+    draw_gutter(&pen, line, is_cursor);
+    draw_notes(&pen, &line->notes);
+    if (line->is_rule)
+        pen_text(&pen, ROLE_BORDER, line->is_stop ? "─ " : "── ");
+    draw_aside(&pen, line, panes->flow.width);
+    draw_phrase(&pen, &line->text);
+    if (line->is_rule) {
+        pen_skip(&pen, 1);
+        pen_repeat(&pen, ROLE_BORDER, MAX(pen_room(&pen) - 1, 0), "─");
+    }
+}
+
+static void scroll_flow(Panes *panes, const Scene *scene)
+{
+    int height = panes->flow.height, margin = MIN(SCROLL_MARGIN, (height - 1) / 2);
+    int above = (int)scene->cursor_line, below = (int)scene->lines->len - above - 1;
+    int y = panes->cursor_y == MIDDLE ? height / 2 : CLAMP(panes->cursor_y, margin, height - 1 - margin);
+    panes->cursor_y = MIN(MAX(y, height - 1 - below), above);
+    panes->top_line = above - panes->cursor_y;
+}
+
+static void draw_flow(Panes *panes, const Scene *scene, Rect area)
+{
+    panes->flow = canvas_box(area, scene->is_sample ? "One sample" : "Flow", true);
+    if (panes->flow.height == 0)
+        return;
+    scroll_flow(panes, scene);
+    for (int y = 0; y < panes->flow.height && panes->top_line + y < (int)scene->lines->len; y++)
+        draw_line(panes, scene, (size_t)(panes->top_line + y), y);
+}
+
+// A narrow pane has the room for a sign, but not for a word.
+static const char *frame_sign(const Frame *frame)
+{
+    if (frame->marks & MARK_UNCERTAIN)
+        return "?";
+    if (frame->marks & MARK_INLINED)
+        return "·";
+    if (frame->marks & MARK_INTERRUPT)
+        return "!";
+    return frame->marks & MARK_TAIL_CALL ? "↳" : " ";
+}
+
+static void draw_frame(void *data, size_t row, Pen *pen)
+{
+
+    const Frame *frame = scene_frame(data, row);
+    bool is_doubtful = frame->marks & (MARK_UNCERTAIN | MARK_GAP);
+    pen_text(pen, is_doubtful ? ROLE_WARNING : ROLE_DIM, frame_sign(frame));
+    Phrase text = {0}, notes = {0};
+    phrase_add_name(&text, is_doubtful ? ROLE_WARNING : ROLE_FUNCTION, frame->name);
+    g_autofree char *marks = frames_describe_marks(frame->marks & (uint8_t)~MARK_GAP);
+    g_autofree char *words = g_strdup_printf(*marks ? " %s" : "%s", marks);
+    int spare = pen_room(pen) - MIN(phrase_width(&text), pen_room(pen) * 3 / 4) - 2;
+    if (text_width(words) <= spare - 4 && *marks) {
+        phrase_add(&text, ROLE_DIM, words);
+        spare -= text_width(words);
+    }
+    g_autofree char *place = g_strdup_printf("%s:%u", frame->file ? file_name(frame->file) : "", frame->line);
+    if (frame->line > 0)
+        phrase_add(&notes, ROLE_SOURCE, text_width(place) <= spare ? place : strrchr(place, ':'));
+    draw_notes(pen, &notes);
+    draw_phrase(pen, &text);
+}
+
+static void draw_stack(Panes *panes, const Scene *scene, Rect area)
+{
+    Rect inside = canvas_box(area, "Stack", false);
+    list_set_count(&panes->stack, scene->stack->len);
+    list_draw(&panes->stack, inside, false, draw_frame, (void *)scene);
+    if (scene->is_partial)
+        canvas_box_note(area, ROLE_WARNING, "partial");
+    Pen pen = pen_at(inside, (int)MIN(scene->stack->len, (guint)inside.height));
+    if (scene->is_partial)
+        pen_text(&pen, ROLE_DIM, scene->is_sample ? " callers were not recorded" : " looking for callers…");
+    else if (scene->stack->len == 0)
+        pen_text(&pen, ROLE_DIM, " no frame is known");
+}
+
+// The indentation that all of these lines have.
+static int common_indent(char **lines)
+{
+    size_t least = SIZE_MAX;
+    for (; *lines; lines++) {
+        size_t indent = strspn(*lines, " ");
+        if ((*lines)[indent] != '\0')
+            least = MIN(least, indent);
+    }
+    return (int)MIN(least, INT_MAX);
+}
+
+// The current line goes on below if it is too long. Returns the rows that it took.
+static int draw_source_line(Rect area, int y, const char *number, const char *text, bool is_current)
+{
+    int width = area.width - text_width(number) - 1, rows = 0;
+    do {
+        Pen pen = pen_highlighted(area, y + rows, is_current ? HIGHLIGHT_RESTING : HIGHLIGHT_NONE);
+        pen_left(&pen, is_current ? ROLE_SOURCE : ROLE_DIM, text_width(number), rows == 0 ? number : "");
+        pen_text(&pen, ROLE_ACCENT, is_current && rows == 0 ? "▸" : " ");
+        int cells = width;
+        const char *rest =
+            is_current && ++rows < MOST_WRAPPED_ROWS ? skip_cells(text, &cells) : strchr(text, '\0');
+        g_autofree char *part = g_strndup(text, (size_t)(rest - text));
+        pen_text(&pen, is_current ? ROLE_STRONG : ROLE_TEXT, part);
+        text = rest;
+    } while (*text);
+    return MAX(rows, 1);
+}
+
+static void draw_source_lines(const SourceText *source, uint32_t current, Rect area)
+{
+    uint32_t first = (uint32_t)MAX((int64_t)current - (area.height - 1) / 2, 1);
+    uint32_t count = (uint32_t)MIN((size_t)area.height, source->line_count - first + 1);
+    g_auto(GStrv) lines = g_new0(char *, count + 1);
+    for (uint32_t i = 0; i < count; i++)
+        lines[i] = expand_tabs(source_text_line(source, first + i));
+    g_autofree char *widest = g_strdup_printf("%u", first + count - 1);
+    int indent = common_indent(lines), y = 0;
+    for (uint32_t i = 0; i < count; i++) {
+        g_autofree char *number = g_strdup_printf("%*u", (int)strlen(widest), first + i);
+        int cells = indent;
+        y += draw_source_line(area, y, number, skip_cells(lines[i], &cells), first + i == current);
+    }
+}
+
+static char *explain_lack_of_source(const Scene *scene, const Frame *frame, const Session *session)
+{
+    if (!frame || frame->place == NO_PLACE)
+        return g_strdup("It is not known which code ran here.");
+    const BinaryInfo *binary = binary_info(image_binary(session->image, place_binary(frame->place)));
+    if (binary->remedy)
+        return g_strdup_printf("%s is %s. Info (6) tells where it was looked for and how to supply it.",
+                               binary->name, binary_status_name(binary->status));
+    if (!frame->file || frame->line == 0)
+        return g_strdup_printf("%s has no line information for this code.", binary->name);
+    if (scene->source)
+        return g_strdup_printf("%s has no line %u.", scene->source->path, frame->line);
+    return g_strdup_printf("Not found. Put it beside the binary or the trace.\n\n%s", frame->file);
+}
+
+static void draw_source(const Scene *scene, const Session *session, Rect area)
+{
+    const Frame *frame = scene_frame(scene, 0);
+    Rect inside = canvas_box(area, frame && frame->file ? file_name(frame->file) : "Source", false);
+    if (frame && source_text_line(scene->source, frame->line)) {
+        draw_source_lines(scene->source, frame->line, inside);
+        return;
+    }
+    g_autofree char *text = explain_lack_of_source(scene, frame, session);
+    canvas_paragraph(rect_inset(inside, 1, 0), ROLE_DIM, text);
+}
+
+static void draw_lane(Panes *panes, const Scene *scene, Pen *pen)
+{
+    int width = pen_room(pen) - 2, marker = MIN((int)(scene->lane_place * width), width - 1);
+    panes->lane = (Rect){0};
+    if (scene->lane_place < 0 || width < 4)
+        return;
+    pen_text(pen, ROLE_BORDER, "▕");
+    panes->lane = (Rect){pen->x, pen->y, width, 1};
+    for (int cell = 0; cell < width; cell++) {
+        int first = cell * LANE_SLOTS / width, end = MAX((cell + 1) * LANE_SLOTS / width, first + 1);
+        double sum = 0;
+        for (int slot = first; slot < end; slot++)
+            sum += scene->lane[slot];
+        if (cell == marker)
+            pen_text(pen, ROLE_KEY, "▲");
+        else
+            pen_level(pen, ROLE_BAR, sum / (end - first));
+    }
+    pen_text(pen, ROLE_BORDER, "▏");
+}
+
+static void draw_status(Panes *panes, const Scene *scene, const Session *session, Rect area)
+{
+    // Room for the status to grow, so that the lane keeps still.
+    enum {
+        STATUS_WIDTH = 42
+    };
+    Pen pen = pen_at(area, 0);
+    pen_format(&pen, ROLE_STRONG, " %s ",
+               label_thread(schedule_thread(session->schedule, scene->thread)).text);
+    Pen status = pen_take_right(&pen, MAX(text_width(scene->status) + 2, STATUS_WIDTH));
+    pen_right(&status, ROLE_TEXT, MAX(pen_room(&status) - 1, 0), scene->status);
+    draw_lane(panes, scene, &pen);
+}
+
+void panes_draw(Panes *panes, const Scene *scene, const Session *session, Rect area)
+{
+    draw_status(panes, scene, session, rect_take_top(&area, 1));
+    panes->stack.area = (Rect){0};
+    if (area.width < NARROWEST_WITH_SIDE) {
+        draw_flow(panes, scene, area);
+        return;
+    }
+    Rect side = rect_take_right(&area, area.width * 2 / 5);
+    draw_flow(panes, scene, area);
+    draw_stack(panes, scene, rect_take_top(&side, side.height >= 10 ? side.height * 9 / 20 : side.height));
+    if (side.height > 0)
+        draw_source(scene, session, side);
+}
+
+void panes_follow(Panes *panes, const Scene *old, const Scene *scene)
+{
+    if (!old || old->reason || scene->has_jumped)
+        panes->cursor_y = MIDDLE;
+    if (panes->cursor_y == MIDDLE || scene->reason || old->numbering != scene->numbering)
+        return;
+    int old_row = line_at(old, old->cursor_line)->row;
+    for (size_t i = 0; i < scene->lines->len; i++)
+        if (line_at(scene, i)->is_stop && line_at(scene, i)->row == old_row)
+            panes->cursor_y += (int)scene->cursor_line - (int)i;
+}
+
+const Line *panes_line_at(const Panes *panes, const Scene *scene, int x, int y)
+{
+    size_t index = (size_t)(panes->top_line + y - panes->flow.y);
+    return rect_contains(panes->flow, x, y) && index < scene->lines->len ? line_at(scene, index) : NULL;
+}

@@ -1,0 +1,23 @@
+// Draws a scene: the thread's lane over the panes of flow, stack and source.
+#pragma once
+
+#include "ui/shell/list.h"
+#include "ui/views/flow/scene.h"
+
+// What lasts from one scene to the next. Start with all zeros.
+typedef struct {
+    int cursor_y; // in the flow pane
+    List stack;
+
+    // As last drawn.
+    Rect flow, lane;
+    int top_line; // negative if the scene does not reach the top
+} Panes;
+
+void panes_draw(Panes *panes, const Scene *scene, const Session *session, Rect area);
+
+// Scrolls no more than it must to go from one scene to the other. `old` may be NULL.
+void panes_follow(Panes *panes, const Scene *old, const Scene *scene);
+
+// NULL if the flow pane has no line there.
+const Line *panes_line_at(const Panes *panes, const Scene *scene, int x, int y);

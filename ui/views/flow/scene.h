@@ -1,0 +1,79 @@
+// All that the Flow view shows at one moment. A worker fills it in, so drawing it reads no file and decodes
+// nothing.
+#pragma once
+
+#include "model/cursor.h"
+#include "model/frames.h"
+#include "model/source_text.h"
+#include "ui/shell/canvas.h"
+
+#define LANE_SLOTS 512
+
+typedef struct {
+    const char *text;
+    Role role;
+    bool is_name; // it gives way when the line is too long
+} Piece;
+
+typedef struct {
+    Piece pieces[8];
+    size_t count;
+} Phrase;
+
+typedef struct {
+    Phrase text;
+    Phrase notes;            // at the right end
+    const char *source_text; // of the source line that begins here, or NULL
+    uint32_t source_line;    // its number, or 0
+    int row;                 // that it shows or comes before
+    bool is_stop;            // the cursor can rest on it
+    bool is_rule;            // it is drawn within a horizontal line
+} Line;
+
+typedef struct {
+    GStringChunk *strings;
+    const char *reason, *advice; // why there is nothing to show, or NULL
+
+    bool is_sample;
+    GArray *lines; // Line
+    size_t cursor_line;
+    unsigned numbering; // two scenes' rows have the same numbers if this is equal
+    bool has_jumped;    // the cursor came from afar
+
+    uint32_t thread;
+    const char *status;     // where the cursor is, as in "execution 14 of 66 · CPU 2"
+    float lane[LANE_SLOTS]; // how busy the thread is, from 0 to 1, over the whole trace
+    double lane_place;      // the cursor's, from 0 to 1; negative if there is no lane
+
+    GArray *stack; // Frame, outermost first
+    bool is_partial;
+    const SourceText *source;
+
+    const char *message; // or NULL
+    bool is_complaint;
+    const char *context; // to toggle in the selection, or NULL
+} Scene;
+
+Scene *scene_new(void);
+void scene_free(Scene *scene);
+
+// The text lives as long as the scene.
+const char *scene_format(Scene *scene, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+void scene_say(Scene *scene, const char *message);
+void scene_complain(Scene *scene, const char *message);
+
+// The pointers hold until the next line is added.
+Line *scene_add_line(Scene *scene, int row);
+Line *scene_add_rule(Scene *scene, int row, Role role, const char *text);
+
+// Each keeps the pointer, so the text must live as long as the scene.
+void phrase_add(Phrase *phrase, Role role, const char *text);
+void phrase_add_name(Phrase *phrase, Role role, const char *name);
+int phrase_width(const Phrase *phrase);
+
+// NULL if the stack has no such frame.
+const Frame *scene_frame(const Scene *scene, size_t from_innermost);
+
+// The last component of a path.
+const char *file_name(const char *path);

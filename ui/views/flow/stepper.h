@@ -1,0 +1,57 @@
+// What moves through one kind of recording for the navigator: a trace's flow, or samples. All of it runs on
+// a worker.
+#pragma once
+
+#include "model/cursor.h"
+#include "ui/shell/view.h"
+#include "ui/views/flow/scene.h"
+
+#define TIME_RESOLUTION_NS 100
+
+typedef struct {
+    bool is_set;
+    uint32_t thread;
+    uint64_t time;
+} Bookmark;
+
+// What the navigator shares with its steppers.
+typedef struct {
+    Session *session;
+    SourceTexts *sources;
+    Selection *selection;
+    Source source;
+    unsigned numbering; // a stepper raises it whenever its rows get other numbers
+
+    // Those of the job at hand.
+    Scene *scene;
+    Progress *progress;
+} Stage;
+
+// Only `create`, `destroy`, `go`, and `refresh` are called before the stepper is somewhere.
+typedef struct {
+    void *(*create)(Stage *stage);
+    void (*destroy)(void *stepper);
+
+    // False, without moving, if there is nothing at the destination.
+    bool (*go)(void *stepper, const Destination *destination);
+    Bookmark (*locate)(void *stepper);
+    // After the selection or the history has changed.
+    void (*refresh)(void *stepper);
+
+    int (*row)(void *stepper); // the number of the cursor's
+    void (*step)(void *stepper, int rows);
+    // False if it has not moved; it says why in the scene.
+    bool (*act)(void *stepper, Action action);
+
+    // Both fill in the scene: its stack, and the rest with up to `reach` rows on either side of the cursor.
+    void (*describe_stack)(void *stepper);
+    void (*describe)(void *stepper, int reach);
+} StepperType;
+
+extern const StepperType trace_stepper, sample_stepper;
+
+// The way that an action leads.
+Direction action_direction(Action action);
+
+// Where a time lies in the lane, from 0 to 1.
+double lane_fraction(const Session *session, uint64_t time);

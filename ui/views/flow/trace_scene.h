@@ -1,0 +1,12 @@
+// Fills in the stage's scene for a place in a thread's traced flow.
+#pragma once
+
+#include "model/cursor_listing.h"
+#include "ui/views/flow/stepper.h"
+
+// Adds the rows that the listing has within `reach` of the cursor's.
+void trace_scene_add_rows(const Stage *stage, const Listing *listing, int cursor_row, int reach);
+
+void trace_scene_set_status(const Stage *stage, const Cursor *cursor);
+
+void trace_scene_measure_lane(const Session *session, uint32_t thread, float lane[LANE_SLOTS]);

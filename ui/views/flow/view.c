@@ -1,0 +1,246 @@
+// The Flow view. Keys become requests in a queue, which one job at a time takes to the navigator, so none
+// waits and none is lost.
+#include "ui/shell/shell.h"
+#include "ui/views/flow/navigator.h"
+#include "ui/views/flow/panes.h"
+
+enum {
+    FIRST_REACH = 50, // rows, until the screen's height is known
+    WHEEL_STEP = 3,
+};
+
+typedef struct {
+    Shell *shell;
+    Navigator *navigator; // the job's while there is one
+    Job *job;
+    GArray *queue; // Request
+    Scene *scene;  // NULL until the first job has finished
+    Panes panes;
+    int reach;
+    uint32_t thread; // the shell's current one, as last seen
+} FlowView;
+
+typedef struct {
+    Navigator *navigator;
+    GArray *requests;
+    int reach;
+    Scene *scene;
+} Errand;
+
+static GArray *new_requests(void)
+{
+    GArray *requests = g_array_new(false, false, sizeof(Request));
+    g_array_set_clear_func(requests, request_clear);
+    return requests;
+}
+
+static bool run_errand(void *work, Progress *progress, GError **error)
+{
+    Errand *errand = work;
+    errand->scene = navigator_run(errand->navigator, errand->requests, errand->reach, progress);
+    return progress_check(progress, error);
+}
+
+static void free_errand(void *work)
+{
+    Errand *errand = work;
+    g_array_unref(errand->requests);
+    scene_free(errand->scene);
+    g_free(errand);
+}
+
+static void report(FlowView *view, const Scene *scene)
+{
+    if (scene->message && scene->is_complaint)
+        shell_complain(view->shell, "%s", scene->message);
+    else if (scene->message)
+        shell_say(view->shell, "%s", scene->message);
+    if (scene->context)
+        shell_toggle_context(view->shell, scene->context);
+}
+
+// What was asked for during cancelled work is cancelled with it.
+static void drop_moves(FlowView *view)
+{
+    for (guint i = view->queue->len; i-- > 0;)
+        if (g_array_index(view->queue, Request, i).kind != REQUEST_SELECTION)
+            g_array_remove_index(view->queue, i);
+}
+
+static void start_errand(FlowView *view);
+
+static void finish_errand(void *owner, void *work, const GError *error)
+{
+    FlowView *view = owner;
+    Scene *scene = g_steal_pointer(&((Errand *)work)->scene);
+    if (scene) {
+        panes_follow(&view->panes, view->scene, scene);
+        scene_free(view->scene);
+        view->scene = scene;
+    }
+    if (error) {
+        drop_moves(view);
+    } else if (scene) {
+        report(view, scene);
+        if (scene->is_partial && !scene->is_sample)
+            shell_want_history(view->shell, scene->thread);
+    }
+    if (scene && !scene->reason && view->thread == shell_current_thread(view->shell))
+        shell_set_current_thread(view->shell, view->thread = scene->thread);
+    start_errand(view);
+}
+
+static void start_errand(FlowView *view)
+{
+    static const JobType type = {run_errand, finish_errand, free_errand};
+    if (view->job || view->queue->len == 0)
+        return;
+    Errand *errand = g_new(Errand, 1);
+    *errand = (Errand){view->navigator, new_requests(), view->reach, NULL};
+    for (bool is_full = false; !is_full && errand->requests->len < view->queue->len;) {
+        Request *request = &g_array_index(view->queue, Request, errand->requests->len);
+        is_full = request_selects(request);
+        g_array_append_val(errand->requests, *request);
+        *request = (Request){0};
+    }
+    g_array_remove_range(view->queue, 0, errand->requests->len);
+    job_start(view->shell, &view->job, &type, view, errand);
+}
+
+static bool submit(FlowView *view, Request request)
+{
+    g_array_append_val(view->queue, request);
+    start_errand(view);
+    return true;
+}
+
+static void *create(Shell *shell)
+{
+    FlowView *view = g_new(FlowView, 1);
+    *view = (FlowView){shell, navigator_new(shell_session(shell)), .queue = new_requests(),
+                       .reach = FIRST_REACH, .thread = NO_INDEX};
+    return view;
+}
+
+static void destroy(void *data)
+{
+    FlowView *view = data;
+    navigator_free(view->navigator);
+    g_array_unref(view->queue);
+    scene_free(view->scene);
+    g_free(view);
+}
+
+// Both wait for the next drawing to start a job, since a destination may follow the notice.
+static void notice(void *data, unsigned notices)
+{
+    FlowView *view = data;
+    Request request = {.kind = REQUEST_REFRESH};
+    if (notices & NOTICE_SELECTION)
+        request = (Request){REQUEST_SELECTION, .selection = selection_copy(shell_selection(view->shell))};
+    g_array_append_val(view->queue, request);
+}
+
+static void go(void *data, const Destination *destination)
+{
+    FlowView *view = data;
+    Request request = {REQUEST_GO, .destination = *destination};
+    request.destination.name = request.destination.context = NULL;
+    view->thread = shell_current_thread(view->shell);
+    g_array_append_val(view->queue, request);
+}
+
+// Another view may have pointed at another thread meanwhile.
+static void follow_current_thread(FlowView *view)
+{
+    uint32_t thread = shell_current_thread(view->shell);
+    if (thread != view->thread && thread != NO_INDEX)
+        go(view, &(Destination){TO_THREAD, .thread = thread});
+}
+
+static void draw(void *data, Rect area)
+{
+    FlowView *view = data;
+    follow_current_thread(view);
+    if (area.height > view->reach)
+        g_array_append_val(view->queue, ((Request){.kind = REQUEST_REFRESH}));
+    view->reach = area.height;
+    start_errand(view);
+    if (!view->scene)
+        canvas_explain(area, "Decoding…", NULL);
+    else if (view->scene->reason)
+        canvas_explain(area, view->scene->reason, view->scene->advice);
+    else
+        panes_draw(&view->panes, view->scene, shell_session(view->shell), area);
+}
+
+// 0 for an action that does not move by rows.
+static int count_rows(Action action, int height)
+{
+    int page = MAX(height * 2 / 3, 1); // headings take up some of a page's lines
+    switch (action) {
+    case ACTION_UP:
+        return -1;
+    case ACTION_DOWN:
+        return 1;
+    case ACTION_PAGE_UP:
+        return -page;
+    case ACTION_PAGE_DOWN:
+        return page;
+    case ACTION_HALF_PAGE_UP:
+        return -(page + 1) / 2;
+    case ACTION_HALF_PAGE_DOWN:
+        return (page + 1) / 2;
+    default:
+        return 0;
+    }
+}
+
+static bool act(void *data, Action action)
+{
+    FlowView *view = data;
+    Panes *panes = &view->panes;
+    follow_current_thread(view);
+    int rows = count_rows(action, panes->flow.height);
+    if (rows != 0)
+        return submit(view, (Request){REQUEST_STEP, .count = rows});
+    return action != ACTION_BACK && submit(view, (Request){REQUEST_ACTION, .action = action});
+}
+
+static bool click_lane(FlowView *view, int x)
+{
+    const Session *session = shell_session(view->shell);
+    double fraction = (x - view->panes.lane.x + 0.5) / view->panes.lane.width;
+    uint64_t time =
+        session->start_time + (uint64_t)(fraction * (double)(session->end_time - session->start_time));
+    return session->start_time != NO_TIME && submit(view, (Request){REQUEST_TIME, .destination.time = time});
+}
+
+static bool mouse(void *data, const Mouse *event)
+{
+    FlowView *view = data;
+    Panes *panes = &view->panes;
+    if (!view->scene || view->scene->reason)
+        return false;
+    if (list_mouse(&panes->stack, event))
+        return true;
+    if (event->kind == MOUSE_WHEEL_UP || event->kind == MOUSE_WHEEL_DOWN)
+        return submit(
+            view, (Request){REQUEST_STEP, .count = event->kind == MOUSE_WHEEL_UP ? -WHEEL_STEP : WHEEL_STEP});
+    if (rect_contains(panes->lane, event->x, event->y))
+        return event->kind == MOUSE_CLICK && click_lane(view, event->x);
+    const Line *line = panes_line_at(panes, view->scene, event->x, event->y);
+    if (!line || event->kind == MOUSE_DOUBLE_CLICK)
+        return line != NULL;
+    return submit(view, (Request){REQUEST_ROW, .count = line->row, .numbering = view->scene->numbering});
+}
+
+const ViewType flow_view = {
+    .create = create,
+    .destroy = destroy,
+    .draw = draw,
+    .act = act,
+    .notice = notice,
+    .mouse = mouse,
+    .go = go,
+};
