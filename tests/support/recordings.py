@@ -65,12 +65,16 @@ def ptview_json(*arguments):
     return json.loads(ptview(*arguments, "--json").stdout)
 
 
-def _with_plain_names(rows):
-    """Demangles each row's function, without parameters or clang's suffix for static functions."""
-    symbols = {row.function: re.sub(r"\.__uniq\.\d+", "", row.function).partition(".") for row in rows}
-    stems = subprocess.run(["c++filt", "-p"], input="\n".join(parts[0] for parts in symbols.values()),
+def plain_names(symbols):
+    """{symbol: its name}, demangled, without parameters or clang's suffix for static functions."""
+    parts = {symbol: re.sub(r"\.__uniq\.\d+", "", symbol).partition(".") for symbol in symbols}
+    stems = subprocess.run(["c++filt", "-p"], input="\n".join(stem for stem, _, _ in parts.values()),
                            capture_output=True, text=True, check=True).stdout.splitlines()
-    names = {symbol: stem + dot + suffix for (symbol, (_, dot, suffix)), stem in zip(symbols.items(), stems)}
+    return {symbol: stem + dot + suffix for (symbol, (_, dot, suffix)), stem in zip(parts.items(), stems)}
+
+
+def _with_plain_names(rows):
+    names = plain_names(row.function for row in rows)
     return [row._replace(function=names[row.function]) for row in rows]
 
 
