@@ -1,0 +1,37 @@
+// A trace written by hand: code in assembly, and its packets in words that name the code's labels.
+//
+// In the code, `fn NAME` and `end NAME` enclose a function, and `kernel;` traces the kernel too, with what
+// follows as its code.
+// The words, with L a label or a number in hex, and times in nanoseconds:
+//
+//   psb[:L][@TIME]    a whole PSB+, with a FUP if L is given
+//   tnt:TNT...        taken and not-taken bits, in one packet
+//   tip:L fup:L pge:L pgd[:L] ovf mode:32|64
+//   xbegin xend xabort ptw:VALUE ptwip:VALUE
+//   tsc@TIME tma:CRYSTAL mtc:N cbr:N cyc:N   (an MTC comes every 50 ns; a cycle takes 10/cbr ns)
+//   raw:HEX           bytes as they are
+//   loss              the kernel dropped trace here
+//   in:TID@TIME out:TID@TIME   switch records. Without them the trace is thread 7's own.
+//   cpu:F/M/S         the CPU's family, model and stepping
+#pragma once
+
+#include "model/session.h"
+
+typedef struct {
+    Session *session;
+    char *folder;
+    GHashTable *addresses, *labels;
+} Scenario;
+
+Scenario *scenario_new(const char *code, const char *words);
+void scenario_free(Scenario *scenario);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Scenario, scenario_free)
+
+enum {
+    SHOW_STACKS = 1,  // "[main;f]" where the stack changes; "?" marks an uncertain frame, "~" a tail call
+    SHOW_THREADS = 2, // "7:" where a thread's flow begins, "-:" for nobody's
+    SHOW_TIMES = 4,   // "@100" where the time changes
+};
+
+// Asserts what ran: the labels of instructions, and "<what>" for gaps and events.
+void assert_flow(const char *code, const char *words, unsigned show, const char *expected);
