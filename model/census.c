@@ -9,8 +9,7 @@ typedef struct {
     Session *session;
     const Selection *selection;
     Ledger *ledger;
-    ContextFilter *filter;
-    const ContextTree *filtered_tree;
+    ContextFilter *filter; // NULL without patterns
 } Enumerator;
 
 static unsigned count_matching(ContextFilter *filter, const Slice *slice, const Run *run)
@@ -47,12 +46,9 @@ static bool count_slice(void *data, const Slice *slice)
 {
     Enumerator *enumerator = data;
     const Span *span = slice->span;
-    if (enumerator->selection->contexts->len > 0 && enumerator->filtered_tree != span->tree) {
-        context_filter_free(enumerator->filter);
-        enumerator->filter =
-            context_filter_new(enumerator->selection, enumerator->session->image, span->tree);
-        enumerator->filtered_tree = span->tree;
-    }
+    if (enumerator->selection->contexts->len > 0)
+        context_filter_follow(&enumerator->filter, enumerator->selection, enumerator->session->image,
+                              span->tree);
     const Ledger *whole = span_ledger(span);
     LedgerEntry entry = {.execution = span->execution,
                          .in_doubt = g_array_index(whole->entries, LedgerEntry, 0).in_doubt};
@@ -120,10 +116,37 @@ static void add_surveyed(Census *census, const Extent *extent)
             add_ledger(census, extent, extent->session->trace->ledgers[thread]);
 }
 
-static void note_gaps(Census *census)
+enum {
+    MAX_NAMED_BINARIES = 5
+};
+
+// Names the missing binaries that cost the most.
+static void note_binaries(Census *census, const Image *image)
+{
+    g_autofree bool *is_named = g_new0(bool, image_binary_count(image));
+    for (unsigned named = 0; named < MAX_NAMED_BINARIES; named++) {
+        BinaryId worst = UNMAPPED_BINARY;
+        uint64_t branches = 0;
+        for (size_t id = 0; id < image_binary_count(image); id++) {
+            if (!is_named[id] && census->binaries[id].branches > branches) {
+                worst = (BinaryId)id;
+                branches = census->binaries[id].branches;
+            }
+        }
+        const BinaryInfo *info = binary_info(image_binary(image, worst));
+        is_named[worst] = true;
+        if (worst == UNMAPPED_BINARY)
+            notes_count(census->notes, branches, "branches not followed because nothing is mapped there");
+        else
+            notes_count(census->notes, branches, "branches not followed in %s, whose code is missing (see `ptview info`)", info->name);
+    }
+}
+
+static void note_gaps(Census *census, const Image *image)
 {
     for (GapCause cause = 0; cause < GAP_CAUSE_COUNT; cause++)
         notes_count(census->notes, census->gaps[cause], "gaps from %s", gap_cause_name(cause));
+    note_binaries(census, image);
 }
 
 static Census *census_new(const Session *session)
@@ -150,7 +173,7 @@ Census *census_take(Session *session, const Selection *selection, Progress *prog
             return NULL;
         add_surveyed(census, &extent);
     }
-    note_gaps(census);
+    note_gaps(census, session->image);
     return g_steal_pointer(&census);
 }
 
@@ -158,7 +181,7 @@ void census_add_notes(const Extent *extent, Notes *notes)
 {
     g_autoptr(Census) census = census_new(extent->session);
     add_surveyed(census, extent);
-    note_gaps(census);
+    note_gaps(census, extent->session->image);
     notes_merge(notes, census->notes);
 }
 

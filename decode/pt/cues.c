@@ -33,6 +33,7 @@ typedef struct {
     ExecutionMode mode, next_mode; // a MODE.Exec holds from the next target on
     CueKind next_fup;              // what a FUP would mean now
     bool in_status;
+uint64_t status_ip; // held until PSBEND, as the time and the mode may come after it
 } Reader;
 
 // Per short TNT packet: its bits, oldest first, one to a byte, and their number in the top byte.
@@ -143,8 +144,8 @@ static void take_ip_packet(Reader *reader, const struct pt_packet *packet)
                    : reader->in_status           ? CUE_SYNC
                                                  : reader->next_fup;
     reader->next_fup = CUE_INTERRUPT;
-    if (!reader->has_flow)
-        return;
+    if (!reader->has_flow) return;
+if (kind == CUE_SYNC && reader->in_status) { reader->status_ip = ip; return; }
     if (kind == CUE_TARGET || kind == CUE_ENABLE || kind == CUE_SYNC)
         reader->mode = reader->next_mode;
     if (kind == CUE_ENABLE)
@@ -167,6 +168,15 @@ static void take_mode(Reader *reader, const struct pt_packet_mode *mode)
                                                  : CUE_TRANSACTION_COMMIT;
 }
 
+static void end_status(Reader *reader)
+{
+    reader->mode = reader->in_status ? reader->next_mode : reader->mode;
+    if (reader->status_ip != 0)
+        add(reader, CUE_SYNC, reader->status_ip);
+    reader->status_ip = 0;
+    reader->in_status = false;
+}
+
 static void take_packet(Reader *reader, const struct pt_packet *packet)
 {
     switch (packet->type) {
@@ -184,13 +194,11 @@ static void take_packet(Reader *reader, const struct pt_packet *packet)
     case ppt_mode:
         take_mode(reader, &packet->payload.mode);
         break;
-    case ppt_psb:
-    case ppt_psbend:
-        reader->in_status = packet->type == ppt_psb;
-        break;
+    case ppt_psb: reader->in_status = true; break;
+case ppt_psbend: end_status(reader); break;
     case ppt_ovf:
-        add(reader, CUE_GAP, GAP_OVERFLOW);
-        reader->in_status = false;
+        end_status(reader);
+add(reader, CUE_GAP, GAP_OVERFLOW);
         reader->next_fup = CUE_SYNC;
         break;
     case ppt_ptw:
@@ -285,7 +293,7 @@ static void read_packets(Reader *reader)
 {
     const uint8_t *hot_end = reader->end - MIN(reader->end - reader->begin, LONGEST_HOT_PACKET);
     for (const uint8_t *at = reader->begin; at < reader->end;) {
-        if (reader->has_flow && reader->mode == reader->next_mode && reader->next_fup == CUE_INTERRUPT)
+        if (reader->has_flow && !reader->in_status && reader->mode == reader->next_mode && reader->next_fup == CUE_INTERRUPT)
             at = read_branches(reader, at, hot_end);
         if (at < hot_end && *at == OPCODE_MTC) {
             if (pt_clock_mtc(&reader->clock, at[1]))

@@ -98,9 +98,12 @@ static void divert(FlowDecoder *decoder, const Cue *cue, EventKind how)
 
 static void take_interrupt(FlowDecoder *decoder, const Cue *cue)
 {
-    if (come_to(decoder, cue) && is_completed_vm_entry(decoder))
+    bool has_code = come_to(decoder, cue);
+    if (has_code && is_completed_vm_entry(decoder))
         return;
-    flow_emit(decoder, EVENT_INTERRUPT, layout_place(decoder->now.layout, cue->value));
+    // Within a gap, only one in user code is worth telling: it may be the fault that ended the thread.
+    if (has_code || !address_is_kernel(cue->value))
+        flow_emit(decoder, EVENT_INTERRUPT, layout_place(decoder->now.layout, cue->value));
     divert(decoder, cue, EVENT_ENTER);
 }
 

@@ -82,6 +82,7 @@ static Arrival describe_arrival(FlowDecoder *decoder, uint64_t address)
         .address = address,
         .earliest = now->time,
         .latest = tick->kind == CUE_TIME ? tick->value : decoder->cues->end_time,
+        .was_running = now->cue[-1].kind != CUE_ENABLE,
         .runs_until_latest = address != 0 && stop == tick && tick->value != 0 && !tick->restarts,
         .stops_at_switches = tick->restarts,
         .previous = now->has_span ? flow_open_span(decoder)->stay : NO_STAY,
@@ -108,21 +109,45 @@ void flow_claim(FlowDecoder *decoder, uint64_t address)
         use_layout(decoder, now->layout_until);
 }
 
+// A block that begins between the two records of a switch is at first the outgoing task's. If its code is
+// followed up to the second record without meeting __switch_to, that lay in the block before.
+static bool began_after_switch(const FlowDecoder *decoder)
+{
+    const FlowSpan *span = flow_open_span(decoder);
+    const Roster *roster = &decoder->now.source->roster;
+    return decoder->now.status == FLOW_ON && decoder->flow.spans->len == 1 && span->stay != NO_STAY &&
+           span->start_time >= roster->stays[span->stay].end && !roster->stays[span->stay + 1].is_untraced;
+}
+
+static void hand_over(FlowDecoder *decoder)
+{
+    FlowProgress *now = &decoder->now;
+    FlowSpan *span = flow_open_span(decoder);
+    if (began_after_switch(decoder)) {
+        now->handover = handover_time(now, ++span->stay);
+        now->layout = NULL;
+        use_layout(decoder, now->time);
+        FlowEvent *events = decoder->flow.events;
+        events[span->first_event].value = events[--now->length.events].value; // both are EVENT_PROGRAM
+        return;
+    }
+    bool was_lost = now->status == FLOW_LOST;
+    flow_claim(decoder, 0);
+    if (was_lost && now->status == FLOW_OFF) {
+        flow_emit(decoder, EVENT_GAP, NO_PLACE)->cause =
+            now->is_missing_code ? GAP_MISSING_CODE : GAP_LOST_TRACE;
+        now->status = FLOW_LOST;
+    }
+}
+
 void flow_take_time(FlowDecoder *decoder, uint64_t time)
 {
     FlowProgress *now = &decoder->now;
     now->time = time;
     if (now->status == FLOW_OFF)
         return;
-    if (time >= now->handover) {
-        bool was_lost = now->status == FLOW_LOST;
-        flow_claim(decoder, 0);
-        if (was_lost && now->status == FLOW_OFF) {
-            flow_emit(decoder, EVENT_GAP, NO_PLACE)->cause =
-                now->is_missing_code ? GAP_MISSING_CODE : GAP_LOST_TRACE;
-            now->status = FLOW_LOST;
-        }
-    }
+    if (time >= now->handover)
+        hand_over(decoder);
     if (time >= now->layout_until)
         use_layout(decoder, time);
     flow_emit(decoder, EVENT_TIME, time);
@@ -132,14 +157,11 @@ void flow_switch_task(FlowDecoder *decoder)
 {
     FlowProgress *now = &decoder->now;
     const Roster *roster = &now->source->roster;
-    FlowSpan *span = flow_open_span(decoder);
+    const FlowSpan *span = flow_open_span(decoder);
     if (span->stay == NO_STAY || roster->is_per_thread)
         return;
     uint32_t next = span->stay + 1;
-    // A block that begins between the two records of a switch was taken for the next task's too early.
-    if (!now->has_switched && span->stay > 0 && span->start_time < roster->stays[span->stay].start)
-        next = span->stay--;
-    now->has_switched = true;
+
     if (next < roster->count)
         open_span(decoder, (Owner){.stay = next, .time = MAX(now->time, roster->stays[next].start)});
     else

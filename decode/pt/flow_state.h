@@ -66,7 +66,7 @@ typedef struct {
     FlowMark probation;
     const Cue *probation_cue;
 
-    bool has_span, has_switched;
+    bool has_span;
     const Layout *layout;
     uint64_t layout_until, handover; // the times at which the layout, and the owner of kernel flow, change
 } FlowProgress;

@@ -133,15 +133,17 @@ static bool is_retpoline_exit(const Graph *graph, Place place)
            code[3] == 0x24 && code[4] == 0xc3;
 }
 
-static bool only_jumps(const Graph *graph, const Block *block)
+static bool only_jumps(const Graph *graph, const Block *block, const Function *function)
 {
     static const uint8_t drop_return_address[] = {0x48, 0x8d, 0x64,
                                                   0x24, 0x08, 0xc3}; // lea rsp, [rsp + 8]; ret
     Place target = place_plus(block_end(block), block->displacement);
     if (block->exit == INSTRUCTION_RETURN)
         return is_retpoline_exit(graph, place_plus(block_last_place(block), -4));
+    // A call to the next instruction fetches its address, unless another function begins there.
+    bool ends_function = function && place_address(target) == function->end;
     return block->exit == INSTRUCTION_CALL &&
-           (block->displacement == 0 || is_retpoline_exit(graph, target) ||
+           ((block->displacement == 0 && !ends_function) || is_retpoline_exit(graph, target) ||
             graph_has_bytes(graph, target, drop_return_address, sizeof drop_return_address));
 }
 
@@ -184,7 +186,7 @@ static LinkKind link_kind(const Graph *graph, const Block *block, const Function
                    ? LINK_CONDITIONAL
                    : LINK_RARE;
     case INSTRUCTION_CALL:
-        return LINK_CALL;
+        return block->displacement == 0 ? LINK_RARE : LINK_CALL;
     case INSTRUCTION_RETURN:
         return LINK_RETURN;
     case INSTRUCTION_INDIRECT_CALL:
@@ -222,7 +224,7 @@ static BlockId read_block(Graph *graph, Place place, ExecutionMode mode)
     block.lengths = (const uint8_t *)g_string_chunk_insert_len(builder->lengths, lengths, block.instructions);
 
     block.flags = function_flags(function, address);
-    if (only_jumps(graph, &block))
+    if (only_jumps(graph, &block, function))
         block.flags |= BLOCK_ONLY_JUMPS;
     // A retpoline that the compiler put inline has no symbol to tell by.
     if (block.flags & BLOCK_ONLY_JUMPS && block.instructions == 1 && block.displacement != 0)

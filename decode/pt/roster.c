@@ -24,16 +24,24 @@ static uint64_t earliest_resume(const Stay *stay)
     return stay->start - MIN(stay->start, RESUME_LEAD_NS);
 }
 
+// The kernel runs on for a task after it has written its switch-out record, until about this time.
+static uint64_t switch_end(const Roster *roster, uint32_t index)
+{
+    uint64_t end = roster->stays[index].end;
+    return MIN(end + MIN(END_OF_TIME - end, RESUME_LEAD_NS),
+               index + 1 < roster->count ? roster->stays[index + 1].start : END_OF_TIME);
+}
+
 TimeWindow roster_window(const Roster *roster, uint32_t index)
 {
     const Stay *stay = &roster->stays[index];
-    bool is_last = index + 1 == roster->count;
+
     TimeWindow window = {.from = index == 0 ? NO_TIME : MIN(stay[-1].end, earliest_resume(stay)),
                          .to = stay->end};
-    if (is_last && roster->is_per_thread)
+    if (index + 1 == roster->count && roster->is_per_thread)
         window.to = END_OF_TIME;
-    else if (!is_last && roster->traces_kernel)
-        window.to = MAX(stay->end, stay[1].start); // the switch itself lies between its two records
+    else if (roster->traces_kernel)
+        window.to = MAX(switch_end(roster, index), index + 1 < roster->count ? stay[1].start : NO_TIME);
     return window;
 }
 
@@ -97,6 +105,9 @@ Owner roster_owner(const Roster *roster, const Arrival *arrival)
     uint32_t index = roster_first_ending_after(roster, owner.time);
     // A tick in the very nanosecond of a switch-out record came before it.
     if (is_timed && index > 0 && roster->stays[index - 1].end == owner.time)
+        index--;
+    if (arrival->was_running && !is_user && roster->traces_kernel && index > 0 &&
+        owner.time < switch_end(roster, index - 1))
         index--;
     if (arrival->previous != NO_STAY)
         index = MAX(index, arrival->previous);

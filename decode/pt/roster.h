@@ -26,6 +26,7 @@ typedef struct {
     uint64_t address;       // 0 if there is none
     uint64_t earliest;      // the last time before the point
     uint64_t latest;        // the first time after it
+    bool was_running;       // tracing is not turned on here
     bool runs_until_latest; // tracing stays on until then
     bool stops_at_switches; // tracing is turned back on by then, so it was off for any other task
 

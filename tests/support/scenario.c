@@ -86,12 +86,9 @@ static void flush_trace(Script *script, uint64_t flags)
 static void write_psb(Script *script, uint64_t address, uint64_t time)
 {
     pt_write_bare(&script->writer, ppt_psb);
-    if (time)
-        pt_write_tsc(&script->writer, time - PT_TIME_ZERO);
-    if (address) {
-        pt_write_mode(&script->writer, script->mode);
-        pt_write_ip(&script->writer, ppt_fup, address);
-    }
+    if (address) { pt_write_mode(&script->writer, script->mode); pt_write_ip(&script->writer, ppt_fup, address); }
+if (time) // after the address, as real CPUs send it
+pt_write_tsc(&script->writer, time - PT_TIME_ZERO);
     pt_write_bare(&script->writer, ppt_psbend);
 }
 

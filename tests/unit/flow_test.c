@@ -25,7 +25,7 @@ static void test_psb_loses_and_doubles_nothing(void)
 
 static void test_call_to_next_instruction_is_not_pushed(void)
 {
-    assert_flow("a: call c; b: syscall; c: call d; d: pop rax; e: ret", "psb pge:a tnt:T pgd", 0,
+    assert_flow("a: call f; b: syscall; fn f; c: call d; d: pop rax; e: ret; end f", "psb pge:a tnt:T pgd", 0,
                 "a c d e b");
 }
 
@@ -70,7 +70,7 @@ static void test_bad_packet(void)
 
 static void test_wrong_code(void)
 {
-    assert_flow(loop, "psb pge:a tip:g pgd", 0, "<code that does not match the trace> g");
+    assert_flow(loop, "psb pge:a tip:g pgd", 0, "a b <code that does not match the trace> g");
     assert_flow("a: jz b; b: nop; c: jmp b; d: syscall", "psb pge:a tnt:TT tip:d pgd", 0,
                 "a <code that does not match the trace> d");
     assert_flow("a: call a; d: syscall", "psb pge:a pgd pge:d pgd", 0,

@@ -13,8 +13,7 @@ enum {
 
 static void test_opening_decodes_nothing_and_an_end_little(void)
 {
-    static const char *const recordings[] = {"per-cpu psb_period=64", "per-thread psb_period=64",
-                                             "system-wide psb_period=64"};
+    static const char *const recordings[] = {"per-cpu psb_period=64 processes=4", "per-thread psb_period=64 processes=4", "system-wide psb_period=64 processes=4"};
     for (size_t i = 0; i < G_N_ELEMENTS(recordings); i++) {
         g_autoptr(Session) session = recorded_open(recordings[i], 0);
         g_assert_cmpuint(session_count_blocks(session), >=, 1000);
@@ -131,7 +130,7 @@ static void test_join_equals_one_pass(const void *recording)
     for (size_t i = 0; i < G_N_ELEMENTS(periods); i++) {
         g_autofree char *description =
             g_strdup_printf("%s psb_period=%u", (const char *)recording, periods[i]);
-        g_autoptr(Session) session = recorded_open(description, 1 + i % 3);
+        g_autoptr(Session) session = recorded_open(description, 1 + (unsigned)i % 3);
         g_autoptr(Selection) everything = selection_new();
         g_assert_true(history_build(session, everything, NULL, NULL));
         guint rank = 0;

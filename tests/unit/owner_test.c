@@ -46,6 +46,15 @@ static void test_nobodys_flow(void)
                 SHOW_THREADS, "-: b f 7: a c");
 }
 
+// Without the kernel's code, its flow is a gap, but still somebody's.
+static void test_psb_while_switching_out(void)
+{
+    assert_flow("a: syscall; kernel;",
+                "in:7@100 psb@110 pge:a tip:0xffffffff81000010 out:7@200 psb:0xffffffff81000020@205 fup:0xffffffff81000030 pgd "
+                "tsc@299 in:8@300 pge:0xffffffff81000030 tip:a pgd out:8@400",
+                SHOW_THREADS, "7: a <missing code> 8: <missing code> a");
+}
+
 static void test_missing_records(void)
 {
     assert_flow(calls, "psb@50 pge:a pgd out:7@200 tsc@300 pge:b pgd out:8@400 in:9@500 tsc@600 pge:c pgd",
@@ -61,6 +70,7 @@ int main(int argc, char **argv)
     g_test_add_func("/owner/tick-within", test_a_tick_within_flow_names_its_owner);
     g_test_add_func("/owner/no-ticks", test_without_ticks_interrupts_tell);
     g_test_add_func("/owner/nobody", test_nobodys_flow);
-    g_test_add_func("/owner/missing-records", test_missing_records);
+    g_test_add_func("/owner/switching-out", test_psb_while_switching_out);
+g_test_add_func("/owner/missing-records", test_missing_records);
     return g_test_run();
 }
