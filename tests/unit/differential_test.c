@@ -354,7 +354,7 @@ static void test_recorded_runs(void)
 }
 
 // Up to the first fault that either sees, both must give the same. They may differ in the last few
-// instructions before a fault, but ptview may not give up on trace that libipt follows to its end.
+// instructions before a fault, but ptview may not give up on trace that libipt decodes right.
 static void test_damaged_trace(void)
 {
     unsigned faults = 0;
@@ -367,14 +367,15 @@ static void test_damaged_trace(void)
         g_autoptr(GArray) expected = reference.addresses, addresses = ours.addresses;
         g_test_message("seed %u", seed);
         size_t common = common_length(addresses, expected);
-if (reference.met_gap && ours.met_gap) {
-g_assert_cmpuint(common + 16, >=, MIN(addresses->len, expected->len));
-} else if (reference.met_gap) {
-g_assert_cmpuint(common, ==, MIN(addresses->len, expected->len));
-} else {
-g_assert_cmpuint(common, ==, expected->len);
-g_assert_cmpuint(common, ==, addresses->len);
-}
+        if (reference.met_gap && ours.met_gap) {
+            g_assert_cmpuint(common + 16, >=, MIN(addresses->len, expected->len));
+        } else if (reference.met_gap || expected->len != machine->truth->len ||
+                   common_length(expected, machine->truth) != expected->len) {
+            g_assert_cmpuint(common, ==, MIN(addresses->len, expected->len));
+        } else {
+            g_assert_cmpuint(common, ==, expected->len);
+            g_assert_cmpuint(common, ==, addresses->len);
+        }
         faults += ours.met_gap;
     }
     g_assert_cmpuint(faults, >, 100);

@@ -13,7 +13,9 @@ enum {
 
 static void test_opening_decodes_nothing_and_an_end_little(void)
 {
-    static const char *const recordings[] = {"per-cpu psb_period=64 processes=4", "per-thread psb_period=64 processes=4", "system-wide psb_period=64 processes=4"};
+    static const char *const recordings[] = {"per-cpu psb_period=64 processes=6",
+                                             "per-thread psb_period=64 processes=6",
+                                             "system-wide psb_period=64 processes=6"};
     for (size_t i = 0; i < G_N_ELEMENTS(recordings); i++) {
         g_autoptr(Session) session = recorded_open(recordings[i], 0);
         g_assert_cmpuint(session_count_blocks(session), >=, 1000);
