@@ -16,12 +16,11 @@ typedef struct Scope {
 } Scope;
 
 struct DwarfUnit {
-    Dwarf_Die root;
     CodeBounds bounds;
     GPtrArray *scopes;
     RangePool *pool;
     RangeMap *innermost; // to Scope
-    GHashTable *paths;   // from libdw's file names to whole, interned paths
+    LineTable *lines;
 };
 
 bool dwarf_unit_next_range(Dwarf_Die *die, CodeBounds bounds, DieRange *range)
@@ -76,11 +75,10 @@ DwarfUnit *dwarf_unit_new(Dwarf_Die root, Dwarf_Die tree, CodeBounds bounds)
 {
     DwarfUnit *unit = g_new(DwarfUnit, 1);
     *unit = (DwarfUnit){
-        .root = root,
         .bounds = bounds,
         .scopes = g_ptr_array_new_with_free_func(g_free),
         .pool = range_pool_new(),
-        .paths = g_hash_table_new(NULL, NULL),
+        .lines = line_table_read(&root, bounds),
     };
     visit_scopes(&tree, NULL, 0, index_scope, unit);
     return unit;
@@ -90,7 +88,7 @@ void dwarf_unit_free(DwarfUnit *unit)
 {
     if (!unit)
         return;
-    g_hash_table_unref(unit->paths);
+    line_table_free(unit->lines);
     range_pool_free(unit->pool);
     g_ptr_array_unref(unit->scopes);
     g_free(unit);
@@ -126,41 +124,22 @@ static SourceFrame function_of(Scope *scope)
     return *function;
 }
 
-static const char *whole_path(DwarfUnit *unit, const char *name)
-{
-    const char *path = g_hash_table_lookup(unit->paths, name);
-    if (path || !name)
-        return path;
-    Dwarf_Attribute attribute;
-    const char *folder = dwarf_formstring(dwarf_attr(&unit->root, DW_AT_comp_dir, &attribute));
-    // libdw has put the folder before some names already, which does not show when it is relative.
-    bool is_whole = g_path_is_absolute(name) || !folder ||
-                    (g_str_has_prefix(name, folder) && name[strlen(folder)] == '/');
-    g_autofree char *joined = is_whole ? NULL : g_build_filename(folder, name, NULL);
-    path = g_intern_string(is_whole ? name : joined);
-    g_hash_table_insert(unit->paths, (void *)name, (void *)path);
-    return path;
-}
-
 static void set_instruction_line(DwarfUnit *unit, uint64_t address, SourceFrame *frame)
 {
-    Dwarf_Line *row = dwarf_getsrc_die(&unit->root, address);
-    int line;
-    if (dwarf_lineno(row, &line) != 0)
+    const LineRow *row = line_table_row(unit->lines, address);
+    if (!row)
         return;
-    frame->line = (uint32_t)line;
-    frame->file = whole_path(unit, dwarf_linesrc(row, NULL, NULL));
-    dwarf_linediscriminator(row, &frame->discriminator);
+    frame->file = line_table_file(unit->lines, row->file);
+    frame->line = row->line;
+    frame->discriminator = row->discriminator;
 }
 
 static void set_call_line(DwarfUnit *unit, Dwarf_Die *call, SourceFrame *frame)
 {
     Dwarf_Attribute attribute;
+    frame->file = line_table_file(unit->lines, number_of(dwarf_attr(call, DW_AT_call_file, &attribute)));
     frame->line = number_of(dwarf_attr(call, DW_AT_call_line, &attribute));
     frame->discriminator = number_of(dwarf_attr(call, GNU_DISCRIMINATOR, &attribute));
-    Dwarf_Files *files;
-    if (dwarf_attr(call, DW_AT_call_file, &attribute) && dwarf_getsrcfiles(&unit->root, &files, NULL) == 0)
-        frame->file = whole_path(unit, dwarf_filesrc(files, number_of(&attribute), NULL, NULL));
 }
 
 void dwarf_unit_frames(DwarfUnit *unit, uint64_t address, GArray *frames)

@@ -3,13 +3,7 @@
 #pragma once
 
 #include "decode/image/debug_info.h"
-
-#include <elfutils/libdw.h>
-
-// The addresses that hold code. Linkers leave the DWARF of discarded functions, with addresses outside.
-typedef struct {
-    uint64_t start, end;
-} CodeBounds;
+#include "decode/image/line_table.h"
 
 // Steps through a DIE's ranges that lie in code. Start with all zeros.
 typedef struct {

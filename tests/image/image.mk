@@ -3,7 +3,7 @@ SPECIMENS := build/specimens
 
 INLINES := $(addprefix $(SPECIMENS)/inlines-,gcc-4 gcc-5 clang-4 clang-5)
 INLINES_gcc := g++
-INLINES_clang := clang++-19 -fdebug-info-for-profiling -ffunction-sections -fuse-ld=lld -Wl,--gc-sections
+INLINES_clang := clang++-19 -fdebug-info-for-profiling -fpseudo-probe-for-profiling -ffunction-sections -fuse-ld=lld -Wl,--gc-sections
 $(INLINES): $(SPECIMENS)/inlines-%: tests/image/inlines.cc
 	@mkdir -p $(@D)
 	@$(INLINES_$(word 1,$(subst -, ,$*))) -O2 -gdwarf-$(word 2,$(subst -, ,$*)) -o $@ $<
