@@ -178,8 +178,7 @@ static void end_cell(Table *table, Cell cell)
     end_line(table);
 }
 
-// `text` needs no escaping.
-static void add_plain(Table *table, const char *text)
+void table_verbatim(Table *table, const char *text)
 {
     Cell cell = begin_cell(table);
     if (cell.text)
@@ -198,12 +197,12 @@ static inline void add_digits(Table *table, uint64_t value, unsigned base, bool 
     while ((value /= base) > 0);
     if (quoted)
         *--first = '"';
-    add_plain(table, first);
+    table_verbatim(table, first);
 }
 
 void table_null(Table *table)
 {
-    add_plain(table, table->json ? "null" : "-");
+    table_verbatim(table, table->json ? "null" : "-");
 }
 
 void table_text(Table *table, const char *text)
@@ -223,7 +222,7 @@ void table_count(Table *table, uint64_t count)
     if (table->json)
         add_digits(table, count, 10, false);
     else
-        add_plain(table, quantity_count(count).text);
+        table_verbatim(table, quantity_count(count).text);
 }
 
 void table_id(Table *table, int64_t id)
@@ -241,7 +240,7 @@ void table_address(Table *table, uint64_t value)
 
 void table_flag(Table *table, bool flag)
 {
-    add_plain(table, table->json ? (flag ? "true" : "false") : (flag ? "yes" : "no"));
+    table_verbatim(table, table->json ? (flag ? "true" : "false") : (flag ? "yes" : "no"));
 }
 
 void table_duration(Table *table, uint64_t ns)
@@ -249,7 +248,7 @@ void table_duration(Table *table, uint64_t ns)
     if (table->json)
         table_count(table, ns);
     else
-        add_plain(table, quantity_duration(ns).text);
+        table_verbatim(table, quantity_duration(ns).text);
 }
 
 void table_time(Table *table, uint64_t time, uint64_t start)
@@ -259,7 +258,7 @@ void table_time(Table *table, uint64_t time, uint64_t start)
     else if (table->json)
         table_count(table, time);
     else
-        add_plain(table, quantity_offset(time, start).text);
+        table_verbatim(table, quantity_offset(time, start).text);
 }
 
 void table_comment(Table *table, const char *format, ...)
