@@ -3,6 +3,7 @@
 #include <curses.h>
 
 #define ESCAPE_DELAY_MS 25
+#define MOST_MOUSE_EVENTS 8
 #define DOUBLE_CLICK_US 400000
 #define IDLE_QUERY_CODE (KEY_MAX + 9999)
 
@@ -60,15 +61,21 @@ static void name_character(Input *input, wint_t code)
         g_unichar_to_utf8(code, input->key);
 }
 
-static bool read_mouse(Input *input)
+// Events that arrive together come as one KEY_MOUSE, and curses hands them out newest first.
+static MEVENT mouse_events[MOST_MOUSE_EVENTS];
+static size_t mouse_event_count;
+
+static void collect_mouse_events(void)
+{
+    while (mouse_event_count < MOST_MOUSE_EVENTS && getmouse(&mouse_events[mouse_event_count]) == OK)
+        mouse_event_count++;
+}
+
+static bool translate_mouse(Input *input, MEVENT event)
 {
     static Mouse last_click;
     static gint64 last_click_time;
-    MEVENT event;
-    if (getmouse(&event) != OK)
-        return false;
-    input->kind = INPUT_MOUSE;
-    input->mouse = (Mouse){MOUSE_CLICK, event.x, event.y};
+    *input = (Input){.kind = INPUT_MOUSE, .mouse = {MOUSE_CLICK, event.x, event.y}};
     bool has_moved = event.x != last_click.x || event.y != last_click.y;
     if (event.bstate & (BUTTON4_PRESSED | BUTTON5_PRESSED)) {
         input->mouse.kind = event.bstate & BUTTON4_PRESSED ? MOUSE_WHEEL_UP : MOUSE_WHEEL_DOWN;
@@ -122,8 +129,7 @@ static bool translate(Input *input, int status, wint_t code)
         name_character(input, code);
     else if (code == IDLE_QUERY_CODE)
         input->kind = INPUT_IDLE_QUERY;
-    else if (code == KEY_MOUSE)
-        return read_mouse(input);
+
     else
         return name_key(input, function_keys, G_N_ELEMENTS(function_keys), code);
     return true;
@@ -132,12 +138,17 @@ static bool translate(Input *input, int status, wint_t code)
 bool input_read(Input *input)
 {
     for (;;) {
+        while (mouse_event_count > 0)
+            if (translate_mouse(input, mouse_events[--mouse_event_count]))
+                return true;
         wint_t code;
         int status = wget_wch(window, &code);
         if (status == ERR)
             return false;
         *input = (Input){.kind = INPUT_KEY};
-        if (translate(input, status, code))
+        if (status == KEY_CODE_YES && code == KEY_MOUSE)
+            collect_mouse_events();
+        else if (translate(input, status, code))
             return true;
     }
 }
