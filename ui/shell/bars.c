@@ -122,9 +122,9 @@ static int common_rank(const Shell *shell, Action action)
     case ACTION_CLEAR_SELECTION:
         return selection_is_everything(shell->selection) ? -1 : 3;
     case ACTION_SEARCH:
-        return 7;
+        return 8;
     case ACTION_QUIT:
-        return 6;
+        return 7;
     default:
         return 1;
     }

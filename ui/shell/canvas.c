@@ -87,11 +87,19 @@ void canvas_box_note(Rect area, Role role, const char *note)
     pen_format(&pen, role, " %s ", note);
 }
 
+// A word that must be broken anyway may as well begin where it stands.
+static bool next_line_holds(const char *text, int width)
+{
+    g_autofree char *word = g_strndup(text, strcspn(text, " \n"));
+    return text_width(word) <= width;
+}
+
 // The length in bytes of the longest start of `text` that fits, up to a space if there is one. Not 0 unless
 // the line is empty.
 static size_t line_length(const char *text, int width)
 {
     size_t length = 0, last_space = 0;
+    int full_width = width;
     while (text[length] && text[length] != '\n') {
         size_t size = 1;
         while (size < 4 && (text[length + size] & 0xc0) == 0x80)
@@ -101,7 +109,7 @@ static size_t line_length(const char *text, int width)
         g_autofree char *character = g_strndup(text + length, size);
         width -= text_width(character);
         if (width < 0 && length > 0)
-            return last_space ? last_space : length;
+            return last_space && next_line_holds(text + last_space + 1, full_width) ? last_space : length;
         length += size;
     }
     return length;

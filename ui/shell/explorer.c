@@ -184,14 +184,17 @@ static void handle(Shell *shell, const Input *input)
 static bool handle_inputs(Shell *shell, unsigned *idle_queries)
 {
     gint64 deadline = g_get_monotonic_time() + FRAME_US;
+    bool is_laid_out = true;
     Input input;
     while (!shell->is_quitting && input_read(&input)) {
         if (input.kind == INPUT_IDLE_QUERY) {
             ++*idle_queries;
             continue;
         }
+        if (!is_laid_out)
+            draw(shell);
         handle(shell, &input);
-        draw(shell);
+        is_laid_out = false;
         if (g_get_monotonic_time() > deadline)
             return true;
     }
@@ -201,15 +204,11 @@ static bool handle_inputs(Shell *shell, unsigned *idle_queries)
 static void run(Shell *shell)
 {
     unsigned idle_queries = 0, answered_queries = 0;
-    bool has_terminal = true;
-    while (has_terminal) {
+    for (bool has_more = true; !shell->is_quitting; has_more = handle_inputs(shell, &idle_queries)) {
+        shell_update_view(shell);
         jobs_deliver(shell);
-        if (shell->summary.job)
-            summary_poll(shell);
+        summary_poll(shell);
         draw(shell);
-        bool has_more = handle_inputs(shell, &idle_queries);
-        if (shell->is_quitting)
-            return;
         terminal_show_frame();
         bool is_working = shell->jobs->len > 0;
         if (!is_working && !has_more && answered_queries != idle_queries) {
@@ -217,7 +216,8 @@ static void run(Shell *shell)
             terminal_set_title(title);
             answered_queries = idle_queries;
         }
-        has_terminal = terminal_wait(has_more ? 0 : is_working ? PROGRESS_INTERVAL_MS : -1);
+        if (!terminal_wait(has_more ? 0 : is_working ? PROGRESS_INTERVAL_MS : -1))
+            return;
     }
 }
 
@@ -252,7 +252,7 @@ bool explorer_run(Session *session, const Selection *selection, const Invocation
     if (!terminal_open(error))
         return false;
     g_autofree char *headline = info_headline(session, "\n");
-Shell shell = {
+    Shell shell = {
         .session = session,
         .invocation = invocation,
         .selection = selection_copy(selection),

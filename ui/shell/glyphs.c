@@ -10,7 +10,7 @@ static const struct {
     const char *symbols;
     char ascii;
 } stand_ins[] = {
-    {"─–—╌┄·╸", '-'},    {"━═", '='},      {"│┃▏▕╎┊", '|'},    {"┌┐└┘├┤┬┴┼╭╮╰╯", '+'},
+    {"─–—╌┄·╸", '-'},   {"━═", '='},      {"│┃▏▕╎┊", '|'},    {"┌┐└┘├┤┬┴┼╭╮╰╯", '+'},
     {"▸▶►→›»↳↪⇒", '>'}, {"◂◀←‹«↩↲", '<'}, {"▴▲↑", '^'},       {"▾▼↓", 'v'},
     {"●•◆■★", '*'},     {"○◦◇□", 'o'},    {"█▇▆▉▊▋▌▐▓", '#'}, {"▅▄▍▒", '='},
     {"▃▂▎░", ':'},      {"▁", '.'},       {"…≈", '~'},        {"×✗", 'x'},
@@ -46,7 +46,7 @@ static void append_code_point(GArray *glyphs, gunichar character)
 GArray *glyphs_of(const char *text)
 {
     g_autofree char *escaped = escape_text(text);
-    GArray *glyphs = g_array_new(false, false, sizeof(wchar_t));
+    GArray *glyphs = g_array_sized_new(false, false, sizeof(wchar_t), (guint)strlen(escaped));
     for (const char *at = escaped; *at; at = g_utf8_next_char(at)) {
         gunichar character = g_utf8_get_char(at);
         wchar_t glyph = showable(character);
@@ -58,7 +58,8 @@ GArray *glyphs_of(const char *text)
     return glyphs;
 }
 
-wchar_t glyphs_ellipsis(void)
+wchar_t glyphs_symbol(const char *symbol)
 {
-    return showable(L'…');
+    wchar_t glyph = showable(g_utf8_get_char(symbol));
+    return glyph ? glyph : '?';
 }

@@ -9,4 +9,5 @@ void glyphs_start(void);
 
 // An array of wchar_t, each with a width. The caller frees it.
 GArray *glyphs_of(const char *text);
-wchar_t glyphs_ellipsis(void);
+// One of the explorer's own symbols, which are one cell wide.
+wchar_t glyphs_symbol(const char *symbol);

@@ -49,6 +49,11 @@ void job_drop(Job **slot)
     job->progress.cancelled = true;
 }
 
+const Progress *job_progress(const Job *job)
+{
+    return &job->progress;
+}
+
 static void retire(Job *job)
 {
     g_thread_join(job->thread);

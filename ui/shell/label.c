@@ -1,6 +1,6 @@
 #include "ui/shell/label.h"
 
-#include <inttypes.h>
+#include "model/quantity.h"
 
 Label label_time(const Session *session, uint64_t time, uint64_t resolution_ns)
 {
@@ -35,4 +35,15 @@ Label label_thread(const Thread *thread)
     else
         g_snprintf(label.text, sizeof label.text, "%.64s %d", name, thread->tid);
     return label;
+}
+
+void label_draw_note(Pen *pen, const Note *note)
+{
+    g_autofree char *count =
+        note->count ? g_strconcat(": ", quantity_count(note->count).text, NULL) : g_strdup("");
+    int count_width = MIN(text_width(count), pen_room(pen));
+    pen->end -= count_width;
+    pen_text(pen, ROLE_WARNING, note->cause);
+    pen->end += count_width;
+    pen_text(pen, ROLE_WARNING, count);
 }

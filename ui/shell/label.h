@@ -3,6 +3,7 @@
 #pragma once
 
 #include "model/session.h"
+#include "ui/shell/canvas.h"
 
 typedef struct {
     char text[96];
@@ -13,3 +14,6 @@ typedef struct {
 Label label_time(const Session *session, uint64_t time, uint64_t resolution_ns);
 // "shop 4001", or "CPU 2, no owner" for flow that nobody owns.
 Label label_thread(const Thread *thread);
+
+// "CAUSE: COUNT", with the count kept where the cause does not fit.
+void label_draw_note(Pen *pen, const Note *note);

@@ -93,7 +93,7 @@ static void put_eliding(Pen *pen, Role role, const char *text, int tail_width)
     while (used + wcwidth(glyphs[head_end]) <= room)
         used += wcwidth(glyphs[head_end++]);
     put(pen, glyphs, head_end);
-    put(pen, (wchar_t[]){glyphs_ellipsis()}, 1);
+    put(pen, (wchar_t[]){glyphs_symbol("…")}, 1);
     put(pen, glyphs + tail_start, array->len - tail_start);
 }
 
@@ -145,7 +145,8 @@ static char *without_arguments(const char *name)
 void pen_name(Pen *pen, Role role, const char *name)
 {
     g_autofree char *shorter = text_width(name) > pen_room(pen) ? without_arguments(name) : NULL;
-    put_eliding(pen, role, shorter ? shorter : name, pen_room(pen) >= LEAST_ROOM_FOR_TAIL ? pen_room(pen) * 2 / 3 : 0);
+    put_eliding(pen, role, shorter ? shorter : name,
+                pen_room(pen) >= LEAST_ROOM_FOR_TAIL ? pen_room(pen) * 2 / 3 : 0);
 }
 
 void pen_left(Pen *pen, Role role, int width, const char *text)
@@ -163,10 +164,10 @@ void pen_right(Pen *pen, Role role, int width, const char *text)
 
 void pen_repeat(Pen *pen, Role role, int width, const char *glyph)
 {
-    g_autoptr(GArray) glyphs = glyphs_of(glyph);
     theme_use(role, pen->highlight);
-    for (int i = fit(pen, width); i > 0; i--)
-        put(pen, (wchar_t *)glyphs->data, 1);
+    wchar_t symbol = glyphs_symbol(glyph);
+    for (int end = pen->x + fit(pen, width); pen->x < end; pen->x++)
+        mvaddnwstr(pen->y, pen->x, &symbol, 1);
 }
 
 // Anything above 0 takes a step, so that little does not look like nothing.

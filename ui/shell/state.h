@@ -59,6 +59,7 @@ void shell_show(Shell *shell, ViewId view);
 void shell_update_view(Shell *shell);
 
 // job.c
+const Progress *job_progress(const Job *job);
 void jobs_deliver(Shell *shell);
 // False if there was nothing to cancel.
 bool jobs_cancel(Shell *shell);

@@ -28,7 +28,6 @@ static void finish(void *owner, void *data, const GError *error)
 {
     Shell *shell = owner;
     SummaryWork *work = data;
-    summary_poll(shell);
     if (error) {
         if (error->code != ERROR_CANCELLED)
             shell_complain(shell, "%s", error->message);
@@ -72,23 +71,26 @@ void summary_poll(Shell *shell)
     shell->summary.ready = ready;
 }
 
-// Threads are summarised in the schedule's order.
-static bool others_come_first(const Session *session, uint32_t thread)
+// Threads are summarised together, so putting one first throws away what was done so far.
+static bool is_worth_restarting(const Shell *shell, uint32_t thread)
 {
-    for (uint32_t other = 0; other < thread; other++)
-        if (schedule_thread(session->schedule, other)->may_have_flow && !history_is_ready(session, other))
+    const Summary *summary = &shell->summary;
+    const Progress *progress = job_progress(summary->job);
+    if (summary->favourite == thread || progress->done > progress->total / 4)
+        return false;
+    const Schedule *schedule = shell->session->schedule;
+    for (uint32_t other = 0; other < schedule->threads->len; other++)
+        if (other != thread && schedule_thread(schedule, other)->may_have_flow &&
+            !history_is_ready(shell->session, other))
             return true;
     return false;
 }
 
 void shell_want_history(Shell *shell, uint32_t thread)
 {
-    const Summary *summary = &shell->summary;
     if (shell->session->recording->streams->len == 0 || history_is_ready(shell->session, thread))
         return;
-    bool is_next = summary->favourite == NO_INDEX ? !others_come_first(shell->session, thread)
-                                                  : summary->favourite == thread;
-    if (!summary->job || !is_next)
+    if (!shell->summary.job || is_worth_restarting(shell, thread))
         start(shell, thread);
 }
 

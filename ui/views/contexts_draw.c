@@ -2,6 +2,7 @@
 #include "ui/views/contexts.h"
 
 #include "model/quantity.h"
+#include "ui/shell/label.h"
 #include "ui/views/advice.h"
 
 #define PERCENT_WIDTH 7
@@ -200,12 +201,11 @@ static void draw_warning(const Notes *notes, Rect row)
 {
     Pen pen = pen_at(row, 0);
     g_autofree char *more =
-        g_strdup_printf("  %s in 6 Info ", quantity_of(notes_length(notes), "warning").text);
+        g_strdup_printf("  6 shows %s ", quantity_of(notes_length(notes), "warning").text);
     Pen right = pen_take_right(&pen, text_width(more));
     pen_text(&right, ROLE_DIM, more);
-    const Note *note = notes_at(notes, 0);
-    pen_format(&pen, ROLE_WARNING, " %s%s%s", note->cause, note->count ? ": " : "",
-               note->count ? quantity_count(note->count).text : "");
+    pen_skip(&pen, 1);
+    label_draw_note(&pen, notes_at(notes, 0));
 }
 
 static void explain_emptiness(const Contexts *view, Rect area)

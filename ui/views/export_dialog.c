@@ -3,6 +3,7 @@
 #include "model/quantity.h"
 #include "model/selection_text.h"
 #include "ui/shell/dialog.h"
+#include "ui/shell/label.h"
 #include "ui/shell/list.h"
 #include "ui/views/command_lines.h"
 #include "ui/views/export_work.h"
@@ -238,10 +239,9 @@ static void draw_settings(const ExportDialog *dialog, Rect area)
 static void draw_notes(const Notes *notes, Rect *area)
 {
     for (size_t i = 0; i < MIN(notes_length(notes), MOST_NOTES) && area->height > 2; i++) {
-        const Note *note = notes_at(notes, i);
+
         Pen pen = pen_at(rect_take_bottom(area, 1), 0);
-        pen_format(&pen, ROLE_WARNING, "%s%s%s", note->cause, note->count ? ": " : "",
-                   note->count ? quantity_count(note->count).text : "");
+        label_draw_note(&pen, notes_at(notes, i));
     }
 }
 

@@ -1,6 +1,7 @@
 // The Info view: what the trace holds, what is missing, what that cost and how to mend it.
 #include "model/info.h"
 #include "model/quantity.h"
+#include "model/sample_place.h"
 #include "model/tally.h"
 #include "ui/shell/list.h"
 #include "ui/shell/shell.h"
@@ -15,8 +16,9 @@ typedef struct {
 
 typedef struct {
     Shell *shell;
-    Info *info;          // NULL at first
-    Notes *sample_notes; // what unwinding the selected samples dropped; NULL until known, and for PT
+    Info *info;               // NULL at first
+    Notes *sample_notes;      // what unwinding the selected samples dropped; NULL until known, and for PT
+    uint64_t *binary_samples; // by BinaryId; likewise
     Job *info_job, *sample_job;
     GHashTable *toggled; // binaries whose details the user has opened or closed
     GArray *lines;       // Line
@@ -27,8 +29,10 @@ typedef struct {
 typedef struct {
     Session *session;
     Selection *selection;
+    uint32_t event;
     Info *info;
     Notes *notes;
+    uint64_t *binary_samples;
 } InfoWork;
 
 static bool collect_info(void *data, Progress *progress, G_GNUC_UNUSED GError **error)
@@ -47,7 +51,8 @@ static bool collect_sample_notes(void *data, Progress *progress, GError **error)
         return false;
     work->notes = notes_new();
     notes_merge(work->notes, tally->notes);
-    return true;
+    work->binary_samples = sample_place_count(work->session, work->selection, work->event, progress, error);
+    return work->binary_samples;
 }
 
 static void adopt(void *owner, void *data, const GError *error)
@@ -59,6 +64,7 @@ static void adopt(void *owner, void *data, const GError *error)
         view->info = g_steal_pointer(&work->info);
     } else {
         view->sample_notes = g_steal_pointer(&work->notes);
+        view->binary_samples = g_steal_pointer(&work->binary_samples);
     }
     if (error && error->code != ERROR_CANCELLED)
         shell_complain(view->shell, "%s", error->message);
@@ -71,14 +77,16 @@ static void free_work(void *data)
     selection_free(work->selection);
     info_free(work->info);
     notes_free(work->notes);
+    g_free(work->binary_samples);
     g_free(work);
 }
 
-static void start(InfoView *view, Job **slot, const JobType *type)
+static void start(InfoView *view, Job **slot, const JobType *type, uint32_t event)
 {
     InfoWork *work = g_new(InfoWork, 1);
     *work = (InfoWork){.session = shell_session(view->shell),
-                       .selection = selection_copy(shell_selection(view->shell))};
+                       .selection = selection_copy(shell_selection(view->shell)),
+                       .event = event};
     job_start(view->shell, slot, type, view, work);
 }
 
@@ -90,15 +98,16 @@ static void notice(void *data, unsigned notices)
     view->width = 0;
     // Decoding can add to the notes on finding code.
     if (view->info ? notices & NOTICE_HISTORY && shell_census(view->shell) : !view->info_job)
-        start(view, &view->info_job, &info_job);
+        start(view, &view->info_job, &info_job, NO_INDEX);
     if (!(notices & NOTICE_SELECTION))
         return;
     g_clear_pointer(&view->sample_notes, notes_free);
+    g_clear_pointer(&view->binary_samples, g_free);
     job_drop(&view->sample_job);
     Source source;
     if (session_source(shell_session(view->shell), shell_selection(view->shell), &source, NULL) &&
         !source.is_pt)
-        start(view, &view->sample_job, &sample_job);
+        start(view, &view->sample_job, &sample_job, source.event);
 }
 
 // Wraps the text; the label stands only in the first line.
@@ -130,10 +139,37 @@ static void add_detail(InfoView *view, const BinaryInfo *binary, Role role, cons
     add(view, (Line){"", text, ROLE_DIM, role, binary});
 }
 
-static BinaryCost cost_of(const InfoView *view, const BinaryInfo *binary)
+typedef struct {
+    uint64_t gaps, branches, samples;
+} Cost;
+
+static Cost cost_of(const InfoView *view, const BinaryInfo *binary)
 {
     const Census *census = shell_census(view->shell);
-    return census ? census->binaries[binary->id] : (BinaryCost){0};
+    BinaryCost flow = census ? census->binaries[binary->id] : (BinaryCost){0};
+    bool lost_samples = view->binary_samples && binary->status != BINARY_FOUND;
+    return (Cost){flow.gaps, flow.branches, lost_samples ? view->binary_samples[binary->id] : 0};
+}
+
+static uint64_t loss_of(const InfoView *view, const BinaryInfo *binary)
+{
+    Cost cost = cost_of(view, binary);
+    return cost.gaps + cost.branches + cost.samples;
+}
+
+static void add_cost(InfoView *view, const BinaryInfo *binary)
+{
+    Cost cost = cost_of(view, binary);
+    g_autoptr(GString) text = g_string_new(NULL);
+    if (cost.branches > 0)
+        g_string_append_printf(text, ", %s branch%s not followed", quantity_count(cost.branches).text,
+                               cost.branches == 1 ? "" : "es");
+    if (cost.gaps > 0)
+        g_string_append_printf(text, ", %s", quantity_of(cost.gaps, "gap").text);
+    if (cost.samples > 0)
+        g_string_append_printf(text, ", %s taken in it", quantity_of(cost.samples, "sample").text);
+    if (text->len > 0)
+        add_detail(view, binary, ROLE_ERROR, "cost:%s", text->str + 1);
 }
 
 static void add_binary(InfoView *view, const BinaryInfo *binary, bool is_open)
@@ -142,10 +178,7 @@ static void add_binary(InfoView *view, const BinaryInfo *binary, bool is_open)
         [BINARY_FOUND] = ROLE_GOOD, [BINARY_MISSING] = ROLE_WARNING, [BINARY_MISMATCHED] = ROLE_ERROR};
     g_autofree char *label = g_strconcat(is_open ? "▾ " : "▸ ", binary_status_name(binary->status), NULL);
     add(view, (Line){label, (char *)binary->path, roles[binary->status], ROLE_TEXT, binary});
-    BinaryCost cost = cost_of(view, binary);
-    if (cost.gaps > 0 || cost.branches > 0)
-        add_detail(view, binary, ROLE_ERROR, "cost: %s, %s branches not followed",
-                   quantity_of(cost.gaps, "gap").text, quantity_count(cost.branches).text);
+    add_cost(view, binary);
     if (!is_open)
         return;
     if (binary->remedy)
@@ -159,31 +192,43 @@ static void add_binary(InfoView *view, const BinaryInfo *binary, bool is_open)
         add_detail(view, binary, ROLE_DIM, "tried %s", (const char *)binary->tried->pdata[i]);
 }
 
-// What cost most comes first, then whatever is not found. Ties keep their order.
+// Many files are mapped and never run, so a missing one matters only if it has cost something.
+static bool needs_mending(const InfoView *view, const BinaryInfo *binary)
+{
+    return loss_of(view, binary) > 0 || binary->status == BINARY_MISMATCHED;
+}
+
+// What cost most comes first, and what is missing at no cost last. Ties keep their order.
 static int by_urgency(const void *a, const void *b, void *data)
 {
     const BinaryInfo *one = *(const BinaryInfo *const *)a, *other = *(const BinaryInfo *const *)b;
-    BinaryCost one_cost = cost_of(data, one), other_cost = cost_of(data, other);
-    uint64_t one_loss = one_cost.branches + one_cost.gaps, other_loss = other_cost.branches + other_cost.gaps;
+    uint64_t one_loss = loss_of(data, one), other_loss = loss_of(data, other);
     if (one_loss != other_loss)
         return one_loss > other_loss ? -1 : 1;
-    return (int)other->status - (int)one->status;
+    return (int)one->status - (int)other->status;
 }
 
-static void add_binaries(InfoView *view)
+static void add_binaries(InfoView *view, char *title, bool to_mend)
 {
-    g_autoptr(GPtrArray) binaries = g_ptr_array_copy(view->info->binaries, NULL, NULL);
-    g_ptr_array_sort_with_data(binaries, by_urgency, view);
+    g_autoptr(GPtrArray) binaries = g_ptr_array_new();
     unsigned counts[BINARY_MISMATCHED + 1] = {0};
-    for (guint i = 0; i < binaries->len; i++)
-        counts[((const BinaryInfo *)binaries->pdata[i])->status]++;
-    g_autofree char *summary = g_strdup_printf("%u found, %u missing, %u mismatched", counts[BINARY_FOUND],
-                                               counts[BINARY_MISSING], counts[BINARY_MISMATCHED]);
-    add_heading(view, "Binaries", summary);
+    for (guint i = 0; i < view->info->binaries->len; i++) {
+        BinaryInfo *binary = view->info->binaries->pdata[i];
+        counts[binary->status]++;
+        if (needs_mending(view, binary) == to_mend)
+            g_ptr_array_add(binaries, binary);
+    }
+    if (to_mend && binaries->len == 0)
+        return;
+    g_ptr_array_sort_with_data(binaries, by_urgency, view);
+    g_autofree char *summary =
+        g_strdup_printf("%u found, %u missing, %u mismatched in all", counts[BINARY_FOUND],
+                        counts[BINARY_MISSING], counts[BINARY_MISMATCHED]);
+    add_heading(view, title, to_mend ? "the binaries that cost most come first" : summary);
     for (guint i = 0; i < binaries->len; i++) {
-        const BinaryInfo *binary = binaries->pdata[i];
-        bool opens_by_itself = i == 0 && binary->status != BINARY_FOUND;
-        add_binary(view, binary, opens_by_itself != g_hash_table_contains(view->toggled, binary));
+        bool opens_by_itself = to_mend && i == 0;
+        add_binary(view, binaries->pdata[i],
+                   opens_by_itself != g_hash_table_contains(view->toggled, binaries->pdata[i]));
     }
 }
 
@@ -214,12 +259,14 @@ static void make_lines(InfoView *view, int width)
 {
     view->width = width;
     g_array_set_size(view->lines, 0);
+    add_notes(view);
+    add_binaries(view, "To mend", true);
+    add_heading(view, "Recording", "");
     for (guint i = 0; i < view->info->facts->len; i++) {
         const InfoFact *fact = &g_array_index(view->info->facts, InfoFact, i);
         add(view, (Line){(char *)fact->label, fact->text, ROLE_DIM, ROLE_TEXT, NULL});
     }
-    add_notes(view);
-    add_binaries(view);
+    add_binaries(view, "Binaries", false);
     list_set_count(&view->list, view->lines->len);
 }
 
@@ -313,6 +360,7 @@ static void destroy(void *data)
     InfoView *view = data;
     info_free(view->info);
     notes_free(view->sample_notes);
+    g_free(view->binary_samples);
     g_hash_table_unref(view->toggled);
     g_array_unref(view->lines);
     g_free(view);

@@ -131,7 +131,7 @@ static void notice(void *data, G_GNUC_UNUSED unsigned notices)
 static void *create(Shell *shell)
 {
     Threads *view = g_new0(Threads, 1);
-    view->shell = shell;
+    view->shell = view->sample_names.shell = shell;
     view->session = shell_session(shell);
     return view;
 }
@@ -140,6 +140,7 @@ static void destroy(void *data)
 {
     Threads *view = data;
     lanes_free(view->lanes);
+    sample_names_clear(&view->sample_names);
     g_free(view);
 }
 

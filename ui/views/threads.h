@@ -5,6 +5,7 @@
 #include "ui/shell/label.h"
 #include "ui/shell/list.h"
 #include "ui/shell/shell.h"
+#include "ui/views/sample_names.h"
 #include "ui/views/time_axis.h"
 
 typedef struct {
@@ -13,6 +14,7 @@ typedef struct {
     LaneOptions options; // as wanted; the lanes follow once their job ends
     Lanes *lanes;        // NULL at first
     Job *job;
+    SampleNames sample_names;
 
     List lane_list, item_list;
     bool items_have_focus;

@@ -80,7 +80,7 @@ static void draw_cell(const Painter *painter, const Lane *lane, int cell, Pen *p
     pen->highlight = HIGHLIGHT_NONE;
     LaneStretch stretch = measure_cell(view, lane, cell);
     if (stretch.count == 0) {
-        pen_text(pen, ROLE_BORDER, is_cursor ? "│" : " ");
+        pen_repeat(pen, ROLE_BORDER, 1, is_cursor ? "│" : " ");
         return;
     }
     bool is_selected;
@@ -88,9 +88,9 @@ static void draw_cell(const Painter *painter, const Lane *lane, int cell, Pen *p
     is_selected &= from < painter->selection->to_time && to > painter->selection->from_time;
     Role role = is_pending ? ROLE_SELECTED : is_selected ? role_series(item.thread) : ROLE_BORDER;
     if (is_cursor)
- role = ROLE_STRONG;
- if (item.is_vague)
-        pen_text(pen, role, "░");
+        role = ROLE_STRONG;
+    if (item.is_vague)
+        pen_repeat(pen, role, 1, "░");
     else if (view->lanes->options.of_samples)
         pen_level(pen, role, (double)stretch.count / (double)painter->most_samples);
     else
@@ -300,8 +300,9 @@ static void draw_sample(const Painter *painter, const LaneItem *item, Pen *pen)
     recording_read_sample(view->session->recording, ref, &sample);
     pen_right(pen, ROLE_TEXT, DURATION_WIDTH, quantity_count(sample.branch_count).text);
     pen_right(pen, ROLE_TEXT, DURATION_WIDTH - 2, quantity_count(sample.frame_count).text);
-    if (sample.ip)
-        pen_format(pen, ROLE_DIM, "  %" G_GINT64_MODIFIER "x", sample.ip);
+    const char *name = sample_names_find(&view->sample_names, item->index);
+    pen_skip(pen, 2);
+    pen_name(pen, ROLE_TEXT, name ? name : "…");
     if (sample.repeat > 1)
         pen_format(pen, ROLE_NUMBER, "  × %s", quantity_count(sample.repeat).text);
 }
@@ -326,7 +327,7 @@ static void draw_item_headings(const Painter *painter, Pen pen)
     pen_right(&pen, ROLE_HEADING, DURATION_WIDTH, options.of_samples ? "Branches" : "Duration");
     if (options.of_samples) {
         pen_right(&pen, ROLE_HEADING, DURATION_WIDTH - 2, "Frames");
-        pen_text(&pen, ROLE_HEADING, "  Address");
+        pen_text(&pen, ROLE_HEADING, "  Function");
         return;
     }
     if (options.event == NO_INDEX) {
@@ -356,6 +357,9 @@ static void draw_items(Threads *view, Painter *painter, Rect box)
     painter->longest_ns = MAX(lane->longest_ns, 1);
     draw_item_headings(painter, pen_at(rect_take_top(&area, 1), 0));
     list_draw(&view->item_list, area, view->items_have_focus, draw_item, painter);
+    if (of_samples)
+        sample_names_want(&view->sample_names, lane->items, view->item_list.top,
+                          view->item_list.top + (size_t)area.height);
 }
 
 static void explain_emptiness(const Threads *view, Rect area)
