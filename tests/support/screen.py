@@ -36,11 +36,14 @@ class Screen:
         self.folder.mkdir()
         self._queries = 0
         inherited = {name: value for name, value in os.environ.items() if name.endswith("SAN_OPTIONS")}
-        variables = {"PATH": f"{PTVIEW.parent}:{os.defpath}", "HOME": self.folder, "PS1": f"{PROMPT} ",
-                     "TERM": "tmux-256color", "LANG": "C.UTF-8", "G_SLICE": "always-malloc",
-                     "G_DEBUG": "fatal-warnings", **inherited, **(environment or {})}
-        self.tmux("new-session", "-d", "-x", size[0], "-y", size[1], "-c", self.folder, "env", "-i",
-                  *(f"{name}={value}" for name, value in variables.items()), "bash", "--norc", "--noediting")
+        self.environment = {"PATH": f"{PTVIEW.parent}:{os.defpath}", "HOME": str(self.folder), "PS1": f"{PROMPT} ",
+                            "TERM": "tmux-256color", "LANG": "C.UTF-8", "G_SLICE": "always-malloc",
+                            "G_DEBUG": "fatal-warnings", **inherited, **(environment or {})}
+        variables = [f"{name}={value}" for name, value in self.environment.items()]
+        # Without a history file, which the shell would write while its folder is removed.
+        self.tmux("new-session", "-d", "-x", size[0], "-y", size[1], "-c", self.folder,
+                  "env", "-i", *variables, "HISTFILE=",
+                  "bash", "--norc", "--noediting", ";", "set-option", "status", "off")
         self.wait_for(PROMPT)
 
     def close(self):
@@ -166,6 +169,11 @@ class Screen:
 
 def command_line(*arguments):
     return shlex.join(str(word) for word in ("ptview", *arguments))
+
+
+def shown_command(screen):
+    """The export dialog's command, as it would be copied from the screen."""
+    return "\n".join(screen.lines()[screen.find("# The same from a shell")[1] + 1:-1])
 
 
 class ScreenTest(unittest.TestCase):
