@@ -219,11 +219,10 @@ bool trace_block_may_hold(Session *session, const TimedBlock *block, FlowTest wa
     if (!roster_owns_all(roster, window) && wanted(data, owners->unowned, block))
         return true;
     uint32_t first = roster_first_ending_after(roster, block->time - (block->time > 0));
-    for (uint32_t stay = first - (first > 0); stay < roster->count; stay++) {
+    for (uint32_t stay = first - (first > 0); !roster_is_past(roster, stay, window.to); stay++) {
         TimeWindow reach = roster_window(roster, stay);
-        if (reach.from > window.to)
-            break;
-        if (reach.to >= window.from && wanted(data, g_array_index(owners->executions, uint32_t, stay), block))
+        if (reach.from <= window.to && reach.to >= window.from &&
+            wanted(data, g_array_index(owners->executions, uint32_t, stay), block))
             return true;
     }
     return false;

@@ -24,6 +24,11 @@ static uint64_t earliest_resume(const Stay *stay)
     return stay->start - MIN(stay->start, RESUME_LEAD_NS);
 }
 
+static bool may_own(const Stay *stay, bool is_user)
+{
+    return !stay->is_untraced && !(is_user && stay->is_idle);
+}
+
 // The kernel runs on for a task after it has written its switch-out record, until about this time.
 static uint64_t switch_end(const Roster *roster, uint32_t index)
 {
@@ -36,8 +41,9 @@ TimeWindow roster_window(const Roster *roster, uint32_t index)
 {
     const Stay *stay = &roster->stays[index];
 
-    TimeWindow window = {.from = index == 0 ? NO_TIME : MIN(stay[-1].end, earliest_resume(stay)),
-                         .to = stay->end};
+    TimeWindow window = {.from = index == 0 ? NO_TIME : stay[-1].end, .to = stay->end};
+    if (index > 0 && !may_own(stay - 1, true))
+        window.from = MIN(window.from, earliest_resume(stay));
     if (index + 1 == roster->count && roster->is_per_thread)
         window.to = END_OF_TIME;
     else if (roster->traces_kernel)
@@ -45,9 +51,10 @@ TimeWindow roster_window(const Roster *roster, uint32_t index)
     return window;
 }
 
-static bool may_own(const Stay *stay, bool is_user)
+bool roster_is_past(const Roster *roster, uint32_t index, uint64_t time)
 {
-    return !stay->is_untraced && !(is_user && stay->is_idle);
+    return index >= roster->count ||
+           (index > 0 && MIN(roster->stays[index - 1].end, earliest_resume(&roster->stays[index])) > time);
 }
 
 bool roster_owns_all(const Roster *roster, TimeWindow block)
