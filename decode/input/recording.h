@@ -85,6 +85,7 @@ typedef struct {
     CpuModel cpu;
     bool has_flow; // false when branch packets were off: only time and PTWRITEs can be read
     bool has_tsc, has_mtc, has_cyc;
+    bool has_all_returns; // return compression was off, so every return carries its address
     bool traces_kernel;
     bool follows_tasks; // only certain tasks and their children were traced, not all that a CPU ran
     uint8_t mtc_period; // an MTC every 2^n crystal ticks

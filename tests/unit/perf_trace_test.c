@@ -48,6 +48,7 @@ static void test_settings(void)
     const PtConfig *pt = &recording->pt;
     g_assert_true(g_array_index(recording->events, Event, 0).is_pt);
     g_assert_true(pt->has_flow && pt->has_tsc && pt->has_mtc && !pt->has_cyc && !pt->traces_kernel);
+    g_assert_false(pt->has_all_returns);
     g_assert_true(pt->mtc_period == 3 && pt->ctc_numerator == 100 && pt->ctc_denominator == 2);
     g_assert_cmpuint(tsc_to_ns(&pt->clock, 100), ==, PT_TIME_ZERO + 100);
     g_assert_cmpuint(pt->nominal_ratio, ==, 10);

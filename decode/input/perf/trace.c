@@ -15,6 +15,7 @@ enum {
     SETTING_TIME_ZERO,
     SETTING_TIME_IS_VALID,
     SETTING_TSC_MASK,
+    SETTING_ALL_RETURNS_MASK,
     SETTING_SNAPSHOT = 8,
     SETTING_MTC_MASK = 10,
     SETTING_MTC_PERIOD_MASK,
@@ -95,6 +96,7 @@ static void read_config(PtConfig *pt, const PerfAttr *attr, const uint64_t *sett
     uint64_t config = attr->config, period_mask = settings[SETTING_MTC_PERIOD_MASK];
     pt->has_flow = (config & CONFIG_BRANCH || !(config & CONFIG_PASS_THROUGH)) && !(config & CONFIG_NO_TNT);
     pt->has_tsc = config & settings[SETTING_TSC_MASK];
+    pt->has_all_returns = config & settings[SETTING_ALL_RETURNS_MASK];
     pt->has_mtc = config & settings[SETTING_MTC_MASK];
     pt->has_cyc = config & settings[SETTING_CYC_MASK];
     pt->mtc_period = period_mask ? ((config & period_mask) >> __builtin_ctzll(period_mask)) & 0xf : 0;

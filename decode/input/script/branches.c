@@ -54,12 +54,17 @@ static inline int next_field(Bytes *text)
     return first;
 }
 
+static inline bool has_hex_prefix(Bytes text)
+{
+    return text_accept_hex_prefix(&text);
+}
+
 static inline bool read_entry(Bytes *text, BranchEntry *entry)
 {
     if (!text_hex(text, &entry->from))
         return false;
     skip_file(text);
-    if (!text_accept(text, "/") || !text_hex(text, &entry->to))
+    if (!text_accept(text, "/") || !has_hex_prefix(*text) || !text_hex(text, &entry->to))
         return false;
     skip_file(text);
     if (bytes_peek(text) > ' ' && *text->at != '/')
@@ -81,7 +86,7 @@ static inline bool read_entry(Bytes *text, BranchEntry *entry)
 void branches_read(Bytes text, Sample *sample)
 {
     // What does not begin like an entry is a later column.
-    for (Bytes ahead = text; text_accept_hex_prefix(&ahead); ahead = text) {
+    while (has_hex_prefix(text)) {
         BranchEntry entry;
         if (!read_entry(&text, &entry)) {
             sample->is_damaged = true;
