@@ -1,5 +1,7 @@
 #include "decode/input/storage.h"
 
+#include "decode/image/regular_file.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/stat.h>
@@ -75,8 +77,7 @@ static GBytes *read_descriptor(int descriptor, const char *path, GError **error)
         return map_descriptor(descriptor, path, error);
     if (S_ISFIFO(status.st_mode) || S_ISSOCK(status.st_mode))
         return spool_descriptor(descriptor, path, error);
-    error_fail(error, "%s: is %s, not a file or a pipe", path,
-               S_ISDIR(status.st_mode) ? "a folder" : "a terminal or device");
+    error_fail(error, "%s: not a trace: it is neither a file nor a pipe", path);
     return NULL;
 }
 
@@ -107,13 +108,12 @@ Bytes storage_keep_file(Recording *recording, const char *path, GBytes *content)
 
 bool storage_load(Recording *recording, const char *path, Bytes *bytes, GError **error)
 {
-    // A pipe that a trace names would be waited on for ever.
-    if (g_file_test(path, G_FILE_TEST_EXISTS) && !g_file_test(path, G_FILE_TEST_IS_REGULAR))
-        return error_fail(error, "%s: is not a regular file", path);
-    g_autoptr(GBytes) content = storage_map(path, error);
-    if (content)
-        *bytes = storage_keep_file(recording, path, content);
-    return content != NULL;
+    g_autoptr(GMappedFile) file = regular_file_map(path, error);
+    if (!file)
+        return false;
+    g_autoptr(GBytes) content = g_mapped_file_get_bytes(file);
+    *bytes = storage_keep_file(recording, path, content);
+    return true;
 }
 
 const char *storage_string(Recording *recording, const char *string)

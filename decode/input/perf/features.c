@@ -99,6 +99,25 @@ static void read_event_names(PerfReader *reader, Bytes *body)
     }
 }
 
+// One member's branch counters are in the samples of all.
+static void read_groups(PerfReader *reader, Bytes *body)
+{
+    uint64_t end = 0;
+    for (uint32_t count = bytes_u32(body); count > 0 && !body->failed; count--) {
+        read_string(reader->recording, body);
+        uint32_t leader = bytes_u32(body), members = bytes_u32(body);
+        if (leader < end || (end = (uint64_t)leader + members) > reader->attrs.list->len) {
+            bytes_fail(body);
+            return;
+        }
+        bool has_counters = false;
+        for (uint32_t i = leader; i < end; i++)
+            has_counters |= perf_attrs_at(&reader->attrs, i)->has_branch_counters;
+        for (uint32_t i = leader; i < end; i++)
+            perf_attrs_at(&reader->attrs, i)->has_branch_counters = has_counters;
+    }
+}
+
 bool perf_features_read(PerfReader *reader, uint64_t feature, Bytes body)
 {
     Recording *recording = reader->recording;
@@ -131,6 +150,9 @@ bool perf_features_read(PerfReader *reader, uint64_t feature, Bytes body)
         break;
     case FEATURE_EVENT_NAMES:
         read_event_names(reader, &body);
+        break;
+    case FEATURE_GROUPS:
+        read_groups(reader, &body);
         break;
     default:
         break;

@@ -14,6 +14,8 @@ enum {
     FEATURE_CPU_ID = 9,
     FEATURE_COMMAND_LINE = 11,
     FEATURE_EVENT_NAMES = 12,
+    FEATURE_GROUPS = 17,
+    FEATURE_DATA_FILES = 24,
 };
 
 // Both give false if the bytes are damaged.

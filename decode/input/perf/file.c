@@ -1,5 +1,6 @@
 #include "decode/input/perf/file.h"
 
+#include "decode/input/perf/directory.h"
 #include "decode/input/perf/features.h"
 
 enum {
@@ -61,6 +62,10 @@ static Header read_header(Bytes *bytes)
     read_section(bytes); // event types, long unused
     for (size_t i = 0; i < FEATURE_WORDS; i++)
         header.features[i] = bytes_u64(bytes);
+    // The bits are an array of longs. perf always records the host's name, which shows their width.
+    if (bytes->big_endian && !has_feature(&header, FEATURE_HOST))
+        for (size_t i = 0; i < FEATURE_WORDS; i++)
+            header.features[i] = header.features[i] << 32 | header.features[i] >> 32;
     return header;
 }
 
@@ -105,13 +110,11 @@ static bool read_sections(PerfReader *reader, Bytes content, const Header *heade
     // perf writes the size of the data, and the features, only when it ends in good order.
     if (header->data.size == 0 || header->data.size > bytes_left(&rest)) {
         reader->is_cut_short = true;
-        perf_reader_walk(reader, rest);
-        return true;
+        return perf_reader_walk(reader, rest, error);
     }
     Bytes data = bytes_cut(&rest, header->data.size);
     read_features(reader, content, header, rest);
-    perf_reader_walk(reader, data);
-    return true;
+    return perf_reader_walk(reader, data, error);
 }
 
 bool perf_file_read(Recording *recording, Bytes content, GError **error)
@@ -120,12 +123,12 @@ bool perf_file_read(Recording *recording, Bytes content, GError **error)
     PerfReader *reader = perf_reader_new(recording);
     Bytes rest = content;
     bytes_skip(&rest, MAGIC_SIZE);
-    if (bytes_u64(&rest) == PIPE_HEADER_SIZE) {
-        perf_reader_walk(reader, rest);
-        return perf_reader_finish(reader, error);
-    }
+    if (bytes_u64(&rest) == PIPE_HEADER_SIZE)
+        return perf_reader_walk(reader, rest, error) && perf_reader_finish(reader, error);
     Header header = read_header(&rest);
     if (rest.failed)
         return error_fail(error, "%s: the file is truncated: it ends within the header", recording->path);
-    return read_sections(reader, content, &header, error) && perf_reader_finish(reader, error);
+    return read_sections(reader, content, &header, error) &&
+           perf_directory_read(reader, has_feature(&header, FEATURE_DATA_FILES), content.big_endian, error) &&
+           perf_reader_finish(reader, error);
 }

@@ -1,6 +1,8 @@
 #include "decode/input/perf/reader.h"
 
+#include "decode/input/limits.h"
 #include "decode/input/perf/features.h"
+#include "decode/input/perf/inflater.h"
 #include "decode/input/perf/sample.h"
 #include "decode/input/perf/sideband.h"
 #include "decode/input/perf/trace.h"
@@ -10,9 +12,13 @@ enum {
     RECORD_ATTR = 64,
     RECORD_TRACING_DATA = 66,
     RECORD_BUILD_ID = 67,
+    RECORD_ID_INDEX = 69,
     RECORD_AUXTRACE_INFO = 70,
     RECORD_AUXTRACE = 71,
+    RECORD_EVENT_UPDATE = 78,
     RECORD_FEATURE = 80,
+    RECORD_COMPRESSED = 81,
+    RECORD_COMPRESSED_PADDED = 83,
 };
 
 enum {
@@ -26,7 +32,10 @@ static void reader_free(void *data)
     g_array_unref(reader->areas);
     g_hash_table_unref(reader->build_ids);
     g_array_unref(reader->chunks);
+    g_array_unref(reader->sampled_chunks);
+    g_array_unref(reader->losses);
     g_array_unref(reader->stops);
+    g_hash_table_unref(reader->deferred_chains);
     g_free(reader);
 }
 
@@ -37,7 +46,7 @@ static void read_sample(const void *data, const SampleRef *ref, Sample *sample)
     bytes_skip(&area, ref->location & ((UINT64_C(1) << AREA_SHIFT) - 1));
     PerfSample fields;
     if (perf_sample_split(perf_attrs_at(&reader->attrs, ref->event), perf_record_next(&area).body, &fields))
-        perf_sample_expand(&fields, sample);
+        perf_sample_expand(&fields, reader->deferred_chains, sample);
 }
 
 PerfReader *perf_reader_new(Recording *recording)
@@ -48,6 +57,9 @@ PerfReader *perf_reader_new(Recording *recording)
     reader->areas = g_array_new(false, false, sizeof(Bytes));
     reader->build_ids = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free);
     reader->chunks = g_array_new(false, false, sizeof(TraceChunk));
+    reader->sampled_chunks = g_array_new(false, false, sizeof(TraceChunk));
+    reader->losses = g_array_new(false, false, sizeof(TraceChunk));
+    reader->deferred_chains = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);
     reader->stops = g_array_new(false, false, sizeof(Switch));
     recording->format = FORMAT_PERF_DATA;
     storage_set_reader(recording, reader, reader_free, read_sample);
@@ -82,6 +94,11 @@ static bool index_sample(PerfReader *reader, Bytes body, uint64_t location)
     Event *event = &g_array_index(recording->events, Event, index);
     event->samples++;
     event->branch_entries += perf_sample_branch_count(&fields);
+    if (bytes_left(&fields.trace) > 0) {
+        TraceChunk chunk = {fields.trace, origin.time, 0, origin.cpu == NO_ID && id ? id->cpu : origin.cpu,
+                            origin.tid};
+        g_array_append_val(reader->sampled_chunks, chunk);
+    }
     return true;
 }
 
@@ -97,6 +114,35 @@ static bool read_attr(PerfReader *reader, Bytes body)
     return true;
 }
 
+static bool read_id_index(PerfReader *reader, Bytes body)
+{
+    enum {
+        ENTRY_SIZE = 32
+    };
+    Bytes entries = bytes_cut_array(&body, bytes_u64(&body), ENTRY_SIZE);
+    while (bytes_left(&entries) > 0) {
+        PerfId *id = perf_attrs_find(&reader->attrs, bytes_u64(&entries));
+        bytes_u64(&entries); // the buffer's number
+        int32_t cpu = (int32_t)bytes_u64(&entries);
+        bytes_u64(&entries); // the thread
+        if (id)
+            id->cpu = cpu;
+    }
+    return !body.failed;
+}
+
+static bool read_event_update(PerfReader *reader, Bytes body)
+{
+    enum {
+        UPDATE_NAME = 2
+    };
+    uint64_t kind = bytes_u64(&body);
+    const PerfId *id = perf_attrs_find(&reader->attrs, bytes_u64(&body));
+    if (kind == UPDATE_NAME && id && bytes_peek(&body) > 0)
+        perf_attrs_at(&reader->attrs, id->attr)->name = storage_text(reader->recording, body);
+    return !body.failed;
+}
+
 // Two kinds are followed by bytes that their size does not count, and take those from `rest`.
 static bool read_perf_record(PerfReader *reader, PerfRecord record, Bytes *rest)
 {
@@ -109,6 +155,10 @@ static bool read_perf_record(PerfReader *reader, PerfRecord record, Bytes *rest)
         return !body.failed;
     case RECORD_BUILD_ID:
         return perf_features_read_build_id(reader, record);
+    case RECORD_ID_INDEX:
+        return read_id_index(reader, body);
+    case RECORD_EVENT_UPDATE:
+        return read_event_update(reader, body);
     case RECORD_AUXTRACE_INFO:
         return perf_trace_read_settings(reader, body);
     case RECORD_AUXTRACE:
@@ -133,23 +183,69 @@ static bool read_record(PerfReader *reader, PerfRecord record, uint64_t location
     return perf_sideband_read(reader, record);
 }
 
-void perf_reader_walk(PerfReader *reader, Bytes area)
+static bool is_compressed(PerfRecord record)
+{
+    return record.type == RECORD_COMPRESSED || record.type == RECORD_COMPRESSED_PADDED;
+}
+
+static bool is_within_limits(const PerfReader *reader, GError **error)
+{
+    if (reader->attrs.list->len > MOST_EVENTS)
+        return error_fail(error, "%s: more than the limit of %d events", reader->recording->path,
+                          MOST_EVENTS);
+    if (reader->record_count > MOST_RECORDS)
+        return error_fail(error, "%s: more than the limit of %d records", reader->recording->path,
+                          MOST_RECORDS);
+    return true;
+}
+
+// Leaves the compressed pieces for later, in `compressed`.
+static bool walk_area(PerfReader *reader, Bytes area, GArray *compressed, GError **error)
 {
     uint64_t first_location = (uint64_t)reader->areas->len << AREA_SHIFT, damaged = 0;
     g_array_append_val(reader->areas, area);
     add_new_events(reader);
     Bytes rest = area;
-    while (bytes_left(&rest) > 0) {
+    for (; bytes_left(&rest) > 0; reader->record_count++) {
         size_t offset = (size_t)(rest.at - area.at);
         PerfRecord record = perf_record_next(&rest);
         if (record.is_impossible)
             notes_count(reader->recording->notes, bytes_left(&area) - offset,
                         "bytes not read because a damaged record hides where the next one begins");
-        else if (!rest.failed)
+        else if (record.type == RECORD_COMPRESSED_PADDED)
+            record.body = bytes_cut(&record.body, bytes_u64(&record.body));
+        if (record.is_impossible || rest.failed)
+            break;
+        if (is_compressed(record))
+            g_array_append_val(compressed, record.body);
+        else
             damaged += !read_record(reader, record, first_location + offset, &rest);
+        if (!is_within_limits(reader, error))
+            return false;
     }
     reader->is_cut_short |= rest.failed;
     notes_count(reader->recording->notes, damaged, "records skipped because they are damaged");
+    return true;
+}
+
+bool perf_reader_walk(PerfReader *reader, Bytes area, GError **error)
+{
+    g_autoptr(GArray) pieces = g_array_new(false, false, sizeof(Bytes));
+    if (!walk_area(reader, area, pieces, error))
+        return false;
+    if (pieces->len == 0)
+        return true;
+    g_autoptr(Inflater) inflater = inflater_new(reader->recording, bytes_left(&area), error);
+    if (!inflater)
+        return false;
+    for (size_t i = 0; i < pieces->len; i++)
+        if (!inflater_feed(inflater, g_array_index(pieces, Bytes, i), error))
+            return false;
+    Bytes records;
+    if (!inflater_finish(inflater, &records, error))
+        return false;
+    records.big_endian = area.big_endian;
+    return walk_area(reader, records, pieces, error);
 }
 
 static void describe_events(PerfReader *reader)
@@ -180,6 +276,5 @@ bool perf_reader_finish(PerfReader *reader, GError **error)
         notes_remark(recording->notes, "the recording is cut short (truncated); showing what it holds");
     describe_events(reader);
     perf_features_apply_build_ids(reader);
-    perf_trace_finish(reader);
-    return true;
+    return perf_trace_finish(reader, error);
 }

@@ -3,6 +3,7 @@
 enum {
     WORD = sizeof(uint64_t),
     BRANCH_ENTRY_SIZE = 3 * WORD,
+    CONTEXT_USER_DEFERRED = -640,
 };
 
 static uint64_t optional_word(Bytes *body, uint64_t is_present)
@@ -106,15 +107,27 @@ static inline BranchEntry read_branch(Bytes *entries, bool big_endian)
     return entry;
 }
 
-void perf_sample_expand(const PerfSample *fields, Sample *sample)
+// Gives the cookie that stands for the rest of the chain, or 0.
+static uint64_t add_frames(Bytes chain, Sample *sample)
 {
-    sample->ip = fields->ip;
-    sample->period = fields->period;
-    for (Bytes chain = fields->callchain; bytes_left(&chain) > 0;) {
+    while (bytes_left(&chain) > 0) {
         uint64_t address = bytes_u64(&chain);
+        if (address == (uint64_t)CONTEXT_USER_DEFERRED)
+            return bytes_u64(&chain);
         if (address < (uint64_t)PERF_CONTEXT_MAX)
             sample_add_frame(sample, address);
     }
+    return 0;
+}
+
+void perf_sample_expand(const PerfSample *fields, GHashTable *deferred_chains, Sample *sample)
+{
+    sample->ip = fields->ip;
+    sample->period = fields->period;
+    uint64_t cookie = add_frames(fields->callchain, sample);
+    const DeferredChain *deferred = cookie ? g_hash_table_lookup(deferred_chains, &cookie) : NULL;
+    if (deferred)
+        add_frames(deferred->callchain, sample);
     for (Bytes entries = fields->branches; bytes_left(&entries) >= BRANCH_ENTRY_SIZE;)
         sample_add_branch(sample, read_branch(&entries, entries.big_endian));
 }

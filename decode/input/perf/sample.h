@@ -16,4 +16,10 @@ bool perf_sample_split(const PerfAttr *attr, Bytes body, PerfSample *fields);
 // As stored, all-zero entries included.
 size_t perf_sample_branch_count(const PerfSample *fields);
 
-void perf_sample_expand(const PerfSample *fields, Sample *sample);
+// The user part of a call chain, which newer kernels can write in a later record.
+typedef struct {
+    uint64_t cookie;
+    Bytes callchain;
+} DeferredChain;
+
+void perf_sample_expand(const PerfSample *fields, GHashTable *deferred_chains, Sample *sample);

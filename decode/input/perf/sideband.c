@@ -1,6 +1,10 @@
 #include "decode/input/perf/sideband.h"
 
+#include "decode/input/perf/sample.h"
+
 enum {
+    RECORD_CALLCHAIN_DEFERRED = 22,
+    MISC_FILTERED_OUT = 1 << 15,
     FILE_IDENTITY_SIZE = 24,
     PROTECTION_AND_FLAGS_SIZE = 8,
 };
@@ -100,12 +104,47 @@ static bool read_trace_start(Recording *recording, Bytes body, PerfOrigin origin
     return !body.failed;
 }
 
-static bool read_trace_stop(PerfReader *reader, PerfOrigin origin)
+static bool read_trace_stop(PerfReader *reader, Bytes body, PerfOrigin origin)
 {
+    uint64_t offset = bytes_u64(&body), size = bytes_u64(&body), flags = bytes_u64(&body);
+    if (body.failed)
+        return false;
     Switch stop = switch_at(origin, SWITCH_TRACE_STOP);
     if (origin.time != NO_TIME)
         g_array_append_val(reader->stops, stop);
+    Notes *notes = reader->recording->notes;
+    if (flags & PERF_AUX_FLAG_TRUNCATED) {
+        TraceChunk loss = {.offset = offset + size, .cpu = origin.cpu, .tid = origin.tid};
+        g_array_append_val(reader->losses, loss);
+        notes_count(
+            notes, 1,
+            "times that trace was lost because its buffer was full (a larger perf record -m,SIZE helps)");
+    }
+    if (flags & PERF_AUX_FLAG_PARTIAL)
+        notes_count(notes, 1, "stretches of trace with holes in them, as when a virtual machine ran");
     return true;
+}
+
+static bool read_lost_records(Recording *recording, Bytes body)
+{
+    bytes_u64(&body); // the event's id
+    storage_note_lost_records(recording, bytes_u64(&body));
+    return !body.failed;
+}
+
+static bool read_lost_samples(Recording *recording, PerfRecord record)
+{
+    if (!(record.misc & MISC_FILTERED_OUT))
+        notes_count(recording->notes, bytes_u64(&record.body), "samples lost while recording");
+    return !record.body.failed;
+}
+
+static bool read_deferred_chain(PerfReader *reader, Bytes body)
+{
+    DeferredChain chain = {.cookie = bytes_u64(&body)};
+    chain.callchain = bytes_cut_array(&body, bytes_u64(&body), sizeof(uint64_t));
+    g_hash_table_add(reader->deferred_chains, g_memdup2(&chain, sizeof chain));
+    return !body.failed;
 }
 
 bool perf_sideband_read(PerfReader *reader, PerfRecord record)
@@ -130,7 +169,17 @@ bool perf_sideband_read(PerfReader *reader, PerfRecord record)
     case PERF_RECORD_ITRACE_START:
         return read_trace_start(recording, record.body, origin);
     case PERF_RECORD_AUX:
-        return read_trace_stop(reader, origin);
+        return read_trace_stop(reader, record.body, origin);
+    case PERF_RECORD_LOST:
+        return read_lost_records(recording, record.body);
+    case PERF_RECORD_LOST_SAMPLES:
+        return read_lost_samples(recording, record);
+    case RECORD_CALLCHAIN_DEFERRED:
+        return read_deferred_chain(reader, record.body);
+    case PERF_RECORD_TEXT_POKE:
+        notes_count(recording->notes, 1,
+                    "changes to kernel code (TEXT_POKE) not applied, so flow through them may be wrong");
+        return true;
     default:
         return true;
     }

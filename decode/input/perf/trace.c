@@ -1,10 +1,7 @@
 #include "decode/input/perf/trace.h"
 
-#include "decode/input/pt_stream.h"
-
 enum {
     TRACE_INTEL_PT = 1,
-    MOST_PADDING = 7,
 };
 
 // The words of the settings record. Older files have fewer.
@@ -17,7 +14,8 @@ enum {
     SETTING_TSC_MASK,
     SETTING_ALL_RETURNS_MASK,
     SETTING_SNAPSHOT = 8,
-    SETTING_MTC_MASK = 10,
+    SETTING_PER_CPU,
+    SETTING_MTC_MASK,
     SETTING_MTC_PERIOD_MASK,
     SETTING_CTC_NUMERATOR,
     SETTING_CTC_DENOMINATOR,
@@ -120,37 +118,6 @@ static bool configure(PerfReader *reader, uint64_t *settings)
     return true;
 }
 
-static int compare_buffers(const void *left, const void *right)
-{
-    const TraceChunk *a = left, *b = right;
-    return a->cpu != b->cpu ? (a->cpu > b->cpu) - (a->cpu < b->cpu) : (a->tid > b->tid) - (a->tid < b->tid);
-}
-
-// perf pads each chunk to eight bytes, but the next one's offset does not count the padding.
-static void join_chunks(PtStream *stream, const TraceChunk *chunks, size_t count)
-{
-    bool after_loss = false;
-    for (size_t i = 0; i < count; i++) {
-        uint64_t size = bytes_left(&chunks[i].data), end = chunks[i].offset + size;
-        uint64_t next = i + 1 < count ? chunks[i + 1].offset : end;
-        if (next < end && end - next <= MOST_PADDING && next > chunks[i].offset)
-            size -= end - next;
-        pt_stream_append(stream, bytes_slice(chunks[i].data, 0, size), chunks[i].reference_tsc, after_loss);
-        after_loss = next > end;
-    }
-}
-
-static void build_streams(PerfReader *reader)
-{
-    g_array_sort(reader->chunks, compare_buffers);
-    for (size_t first = 0, count; first < reader->chunks->len; first += count) {
-        const TraceChunk *chunks = &g_array_index(reader->chunks, TraceChunk, first);
-        for (count = 1; first + count < reader->chunks->len && !compare_buffers(chunks, chunks + count);)
-            count++;
-        join_chunks(pt_stream_add(reader->recording, chunks->cpu, NO_ID, chunks->tid), chunks, count);
-    }
-}
-
 // A per-thread buffer names only its thread.
 static void find_processes(Recording *recording)
 {
@@ -202,18 +169,69 @@ static void replace_switch_records(PerfReader *reader)
     }
 }
 
-void perf_trace_finish(PerfReader *reader)
+static void keep_one_id(GArray *chunks, bool keeps_cpu)
+{
+    for (size_t i = 0; i < chunks->len; i++) {
+        TraceChunk *chunk = &g_array_index(chunks, TraceChunk, i);
+        *(keeps_cpu && chunk->cpu != NO_ID ? &chunk->tid : &chunk->cpu) = NO_ID;
+    }
+}
+
+// A sample holds the latest bytes of its CPU's buffer, whoever ran them. Only switch records can tell that;
+// without them, all goes to the sampled thread.
+static bool join_sampled_chunks(PerfReader *reader, bool is_per_cpu, GError **error)
+{
+    Recording *recording = reader->recording;
+    GArray *chunks = reader->sampled_chunks;
+    keep_one_id(chunks, is_per_cpu && recording->pt.has_tsc && has_switch_records(recording));
+    for (size_t i = 0; i < chunks->len; i++) {
+        TraceChunk *chunk = &g_array_index(chunks, TraceChunk, i);
+        if (recording->pt.clock.multiplier != 0 && chunk->offset != NO_TIME)
+            chunk->reference_tsc = tsc_from_ns(&recording->pt.clock, chunk->offset);
+    }
+    return buffers_join_snapshots(recording, chunks, error);
+}
+
+static bool build_streams(PerfReader *reader, const uint64_t *settings, GError **error)
+{
+    GArray *chunks = reader->chunks;
+    if (chunks->len == 0)
+        return join_sampled_chunks(reader, settings[SETTING_PER_CPU], error);
+    notes_count(reader->recording->notes, reader->sampled_chunks->len,
+                "samples whose own trace is not shown, as the recording has whole trace buffers too");
+    if (settings[SETTING_SNAPSHOT]) {
+        for (size_t i = 0; i < chunks->len; i++)
+            g_array_index(chunks, TraceChunk, i).offset = i;
+        return buffers_join_snapshots(reader->recording, chunks, error);
+    }
+    keep_one_id(reader->losses, g_array_index(chunks, TraceChunk, 0).cpu != NO_ID);
+    return buffers_join(reader->recording, chunks, reader->losses, error);
+}
+
+static const char *trace_type_name(uint32_t type)
+{
+    static const char *const names[] = {
+        [2] = "Intel BTS",   [3] = "Arm CoreSight ETM", [4] = "Arm SPE",
+        [5] = "s390 CPU-MF", [6] = "HiSilicon PTT",     [7] = "PowerPC dispatch",
+    };
+    return type < G_N_ELEMENTS(names) && names[type] ? names[type] : "undescribed";
+}
+
+bool perf_trace_finish(PerfReader *reader, GError **error)
 {
     Recording *recording = reader->recording;
     uint64_t settings[SETTING_COUNT];
     if (reader->trace_type != TRACE_INTEL_PT || !configure(reader, settings)) {
-        if (reader->chunks->len > 0)
+        if (reader->chunks->len > 0 || reader->sampled_chunks->len > 0)
             notes_remark(recording->notes,
-                         "the trace is not shown, as the file does not describe it as Intel PT");
-        return;
+                         "the %s trace in this recording is not shown: only Intel PT can be decoded",
+                         trace_type_name(reader->trace_type));
+        return true;
     }
-    build_streams(reader);
+    if (!build_streams(reader, settings, error))
+        return false;
     find_processes(recording);
     if (recording->streams->len > 0 && !has_switch_records(recording))
         replace_switch_records(reader);
+    return true;
 }

@@ -8,4 +8,4 @@ bool perf_trace_read_settings(PerfReader *reader, Bytes body);
 bool perf_trace_read_chunk(PerfReader *reader, Bytes body, Bytes *rest);
 
 // Fills the recording's `pt` and `streams`.
-void perf_trace_finish(PerfReader *reader);
+bool perf_trace_finish(PerfReader *reader, GError **error);

@@ -1,6 +1,6 @@
 #include "decode/input/script/branches.h"
 
-#include "decode/input/script/text.h"
+#include "decode/input/text.h"
 
 typedef uint8_t Lanes __attribute__((vector_size(16)));
 

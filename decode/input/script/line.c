@@ -1,7 +1,5 @@
 #include "decode/input/script/line.h"
 
-#include "decode/input/recording.h"
-
 // perf pads its columns, and their widths tell bare numbers apart.
 enum {
     TID_WIDTH = 5,

@@ -1,7 +1,7 @@
 // Tells what one line of `perf script` output is, whichever columns were asked for.
 #pragma once
 
-#include "decode/input/script/text.h"
+#include "decode/input/text.h"
 
 typedef enum {
     LINE_BLANK,

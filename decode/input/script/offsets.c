@@ -1,6 +1,6 @@
 #include "decode/input/script/offsets.h"
 
-#include "decode/input/script/text.h"
+#include "decode/input/text.h"
 
 #include <limits.h>
 

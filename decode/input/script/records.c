@@ -6,21 +6,6 @@ static bool add_change(Recording *recording, const TaskChange *change)
     return true;
 }
 
-// In place of the device and inode there may be "<BUILD-ID>".
-static BuildId read_build_id(Bytes identity)
-{
-    BuildId id = {0};
-    text_skip_space(&identity);
-    if (!text_accept(&identity, "<"))
-        return id;
-    for (uint64_t byte; id.size < sizeof id.bytes; id.bytes[id.size++] = (uint8_t)byte) {
-        Bytes digits = bytes_cut(&identity, 2);
-        if (!text_hex(&digits, &byte))
-            break;
-    }
-    return id;
-}
-
 // 7/7: [0x400000(0x1000) @ 0 08:01 100 0]: r-xp /bin/true
 static bool read_map(Recording *recording, Bytes text, uint64_t time)
 {
@@ -37,7 +22,8 @@ static bool read_map(Recording *recording, Bytes text, uint64_t time)
     Bytes protection = text_word(&text);
     if (!text_seek(&protection, "x", &skipped))
         return true;
-    map.build_id = read_build_id(identity);
+    if (text_seek(&identity, "<", &skipped)) // in place of the device and inode
+        map.build_id = text_build_id(&identity);
     map.name = storage_text(recording, text_trim(text));
     map.is_kernel = map.pid == NO_ID;
     return *map.name && add_change(recording, &map);

@@ -346,14 +346,6 @@ static void drop_cut_entry(Recording *recording, Bytes *text)
     }
 }
 
-static size_t line_number(Bytes text, const uint8_t *place)
-{
-    size_t number = 0;
-    for (; bytes_left(&text) > 0 && text.at <= place; number++)
-        bytes_split(&text, '\n');
-    return number;
-}
-
 static void script_free(void *data)
 {
     Script *script = data;
@@ -384,7 +376,7 @@ bool script_read(Recording *recording, Bytes text, GError **error)
     if (index.junk.count > 0)
         notes_count(recording->notes, index.junk.count,
                     "lines skipped because they are not perf script output (the first is line %zu)",
-                    line_number(text, index.junk.first));
+                    text_line_number(text, index.junk.first));
     if (recording->frames_may_be_offsets)
         detect_offsets(recording, script);
     return true;

@@ -2,8 +2,7 @@
 #pragma once
 
 #include "decode/input/bytes.h"
-
-#include <glib.h>
+#include "decode/input/recording.h"
 
 static inline bool text_is_space(int character)
 {
@@ -132,4 +131,30 @@ static inline bool text_id_pair(Bytes *text, const char *separator, int32_t *pid
     *tid = second;
     *text = rest;
     return true;
+}
+
+// Pairs of hex digits, with any dashes between them, for as long as they fit. The size is 0 if there are
+// none.
+static inline BuildId text_build_id(Bytes *text)
+{
+    BuildId id = {0};
+    while (id.size < sizeof id.bytes) {
+        text_accept(text, "-");
+        Bytes pair = bytes_slice(*text, 0, 2);
+        uint64_t byte;
+        if (!text_hex(&pair, &byte) || bytes_left(&pair) > 0)
+            break;
+        id.bytes[id.size++] = (uint8_t)byte;
+        bytes_skip(text, 2);
+    }
+    return id;
+}
+
+// Of the line that holds `place`, counted from 1.
+static inline size_t text_line_number(Bytes text, const uint8_t *place)
+{
+    size_t number = 0;
+    for (; bytes_left(&text) > 0 && text.at <= place; number++)
+        bytes_split(&text, '\n');
+    return number;
 }

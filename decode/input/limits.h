@@ -1,0 +1,12 @@
+// What a trace may hold, far above real use. docs/inputs.md lists these.
+#pragma once
+
+enum {
+    MOST_EVENTS = 1 << 16,
+    MOST_STREAMS = 1 << 15,
+    MOST_DATA_FILES = 1 << 14,
+    MOST_RECORDS = 1 << 30,
+    MOST_EXPANSION = 10000,
+    MOST_JSON_SIZE = 64 << 20,
+    MOST_BYTES_BEFORE_PSB = 256 << 20,
+};
