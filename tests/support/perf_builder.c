@@ -2,11 +2,15 @@
 
 #include "tests/support/recording_checks.h"
 
+#include <zstd.h>
+
 enum {
     RECORD_ATTR = 64,
     RECORD_AUXTRACE_INFO = 70,
     RECORD_AUXTRACE = 71,
     RECORD_FEATURE = 80,
+    RECORD_COMPRESSED = 81,
+    RECORD_COMPRESSED_PADDED = 83,
     PT_PMU = 8,
     HEADER_SIZE = 104,
     SECTION_SIZE = 16,
@@ -133,6 +137,25 @@ void perf_builder_trace(PerfBuilder *builder, int32_t cpu, int32_t tid, uint64_t
         WORDS(size + padding, offset, builder->time, pair(builder, cpu, tid), pair(builder, cpu, 0)), NULL);
     g_byte_array_append(builder->data, bytes, (guint)size);
     put(builder, builder->data, 0, padding);
+}
+
+void perf_builder_compress(PerfBuilder *builder, size_t step, bool is_padded)
+{
+    g_autoptr(GByteArray) plain = builder->data;
+    builder->data = g_byte_array_new();
+    ZSTD_CCtx *context = ZSTD_createCCtx();
+    for (size_t at = 0; at < plain->len; at += step) {
+        uint8_t piece[4096];
+        ZSTD_inBuffer in = {plain->data + at, MIN(step, plain->len - at), 0};
+        ZSTD_outBuffer out = {piece, sizeof piece, 0};
+        g_assert_cmpuint(ZSTD_compressStream2(context, &out, &in, ZSTD_e_flush), ==, 0);
+        g_autoptr(GByteArray) body = g_byte_array_new();
+        put(builder, body, out.pos, is_padded ? 8 : 0);
+        g_byte_array_append(body, piece, (guint)out.pos);
+        put(builder, body, UINT64_MAX, is_padded ? -out.pos % 8 : 0);
+        put_record(builder, builder->data, is_padded ? RECORD_COMPRESSED_PADDED : RECORD_COMPRESSED, 0, body);
+    }
+    ZSTD_freeCCtx(context);
 }
 
 static GByteArray *feature_section(PerfBuilder *builder, unsigned feature)

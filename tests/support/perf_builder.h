@@ -52,6 +52,9 @@ void perf_builder_sample(PerfBuilder *builder, uint64_t ip, Words more);
 void perf_builder_trace(PerfBuilder *builder, int32_t cpu, int32_t tid, uint64_t offset, const void *bytes,
                         size_t size);
 
+// Replaces the records so far by compressed ones, each of which holds `step` bytes of them.
+void perf_builder_compress(PerfBuilder *builder, size_t step, bool is_padded);
+
 // Both append to a feature's section.
 void perf_builder_feature(PerfBuilder *builder, unsigned feature, Words words, const char *text);
 void perf_builder_string_feature(PerfBuilder *builder, unsigned feature, const char *text);

@@ -1,5 +1,7 @@
+#include "decode/input/limits.h"
 #include "tests/support/perf_builder.h"
 #include "tests/support/recording_checks.h"
+#include "tests/support/specimen.h"
 
 typedef struct perf_event_attr Attr;
 
@@ -253,6 +255,108 @@ static void test_missing_empty_and_foreign_files(void)
     assert_refused(picture, "not a trace");
 }
 
+static void test_losses_become_notes(void)
+{
+    g_autoptr(PerfBuilder) builder = builder_with(0, 0);
+    perf_builder_record(builder, PERF_RECORD_LOST, 0, WORDS(EVENT_ID(0), 12), NULL);
+    perf_builder_record(builder, PERF_RECORD_LOST, 0, WORDS(EVENT_ID(0), 3), NULL);
+    perf_builder_record(builder, PERF_RECORD_LOST_SAMPLES, 0, WORDS(4), NULL);
+    perf_builder_record(builder, PERF_RECORD_TEXT_POKE, 0, WORDS(0x1000, 0), NULL);
+    g_autoptr(Recording) recording = perf_builder_open(builder);
+    g_assert_cmpuint(note_count(recording, "records lost"), ==, 15);
+    g_assert_cmpuint(note_count(recording, "samples lost"), ==, 4);
+    g_assert_cmpuint(note_count(recording, "TEXT_POKE"), ==, 1);
+}
+
+static void test_deferred_user_frames(void)
+{
+    g_autoptr(PerfBuilder) builder = builder_with(PERF_SAMPLE_CALLCHAIN, 0);
+    perf_builder_sample(builder, 0x10, WORDS(3, 0x10, (uint64_t)-640, 55));
+    perf_builder_sample(builder, 0x11, WORDS(3, 0x11, (uint64_t)-640, 56));
+    perf_builder_record(builder, 22, 0, WORDS(55, 3, PERF_CONTEXT_USER, 0x20, 0x30), NULL);
+    g_autoptr(Recording) recording = perf_builder_open(builder);
+    assert_samples(recording, "10 [10 20 30]\n11 [11]\n");
+}
+
+static void test_branch_counters_of_a_group(void)
+{
+    g_autoptr(PerfBuilder) builder = perf_builder_new();
+    uint64_t fields = USUAL_FIELDS | PERF_SAMPLE_BRANCH_STACK | PERF_SAMPLE_AUX;
+    perf_builder_event(builder, (Attr){.sample_type = fields});
+    perf_builder_event(builder, (Attr){.sample_type = fields, .branch_sample_type = 1 << 19});
+    perf_builder_feature(builder, 17, WORDS(PAIR(1, 0), PAIR(0, 2)), NULL);
+    perf_builder_sample(builder, 0x10, WORDS(1, 0xa, 0xb, 0, 0xffff, 0));
+    g_autoptr(Recording) recording = perf_builder_open(builder);
+    assert_samples(recording, "10 [] a>b\n");
+}
+
+static void test_compressed_pieces_end_within_records(void)
+{
+    for (int is_padded = 0; is_padded < 2; is_padded++) {
+        g_autoptr(PerfBuilder) builder = builder_with(0, 0);
+        for (uint64_t ip = 1; ip <= 3; ip++)
+            perf_builder_sample(builder, ip, NO_WORDS);
+        perf_builder_compress(builder, 20, is_padded);
+        perf_builder_sample(builder, 4, NO_WORDS);
+        g_autoptr(Recording) recording = perf_builder_open(builder);
+        assert_samples(recording, "4 []\n1 []\n2 []\n3 []\n");
+        g_assert_cmpuint(notes_length(recording->notes), ==, 0);
+    }
+}
+
+static void test_damaged_compression_keeps_what_came_before(void)
+{
+    g_autoptr(PerfBuilder) builder = builder_with(0, 0);
+    perf_builder_sample(builder, 1, NO_WORDS);
+    perf_builder_compress(builder, 1000, false);
+    perf_builder_record(builder, 81, 0, WORDS(UINT64_MAX, UINT64_MAX), NULL);
+    g_autoptr(Recording) recording = perf_builder_open(builder);
+    assert_samples(recording, "1 []\n");
+    g_assert_cmpuint(note_count(recording, "compressed bytes"), >, 0);
+}
+
+static void test_compression_has_a_limit(void)
+{
+    g_autoptr(PerfBuilder) builder = builder_with(0, 0);
+    g_byte_array_set_size(builder->data, 8 << 20);
+    memset(builder->data->data, 0, builder->data->len);
+    perf_builder_compress(builder, builder->data->len, false);
+    g_autoptr(GBytes) file = perf_builder_file(builder);
+    assert_refused(file, "expand past the limit");
+}
+
+static void test_too_many_events(void)
+{
+    g_autoptr(PerfBuilder) builder = perf_builder_new();
+    builder->attr_size = PERF_ATTR_SIZE_VER0;
+    g_array_set_size(builder->attrs, MOST_EVENTS + 1);
+    memset(builder->attrs->data, 0, builder->attrs->len * sizeof(Attr));
+    g_autoptr(GBytes) file = perf_builder_pipe(builder);
+    assert_refused(file, "limit of 65536 events");
+}
+
+static void test_directory(void)
+{
+    g_autoptr(PerfBuilder) builder = builder_with(0, 0);
+    perf_builder_feature(builder, 24, WORDS(1), NULL);
+    perf_builder_sample(builder, 1, NO_WORDS);
+    g_autoptr(GBytes) header = perf_builder_file(builder);
+    g_autoptr(Scene) scene = scene_new();
+    scene_write(scene, "data", g_bytes_get_data(header, NULL), (gssize)g_bytes_get_size(header));
+    g_autoptr(GError) error = NULL;
+    g_assert_null(recording_open(scene->folder, &error));
+    g_assert_nonnull(strstr(error->message, "data.N"));
+
+    scene_write(scene, "data.0", "", 0);
+    scene_write(scene, "data.7", (const char *)builder->data->data, builder->data->len);
+    scene_write(scene, "kcore_dir/kallsyms", "", 0);
+    g_autoptr(Recording) recording = recording_open(scene->folder, NULL);
+    assert_samples(recording, "1 []\n1 []\n");
+    g_assert_cmpuint(recording->files->len, ==, 3);
+    g_assert_true(g_str_has_prefix(recording->kcore_dir, scene->folder));
+    g_assert_cmpstr(recording->folder, ==, g_get_tmp_dir());
+}
+
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
@@ -269,5 +373,15 @@ int main(int argc, char **argv)
     g_test_add_func("/perf-data/unfinished-recording", test_unfinished_recording);
     g_test_add_func("/perf-data/damaged-records-are-counted", test_damaged_records_are_counted);
     g_test_add_func("/perf-data/missing-empty-and-foreign-files", test_missing_empty_and_foreign_files);
+    g_test_add_func("/perf-data/losses-become-notes", test_losses_become_notes);
+    g_test_add_func("/perf-data/deferred-user-frames", test_deferred_user_frames);
+    g_test_add_func("/perf-data/branch-counters-of-a-group", test_branch_counters_of_a_group);
+    g_test_add_func("/perf-data/compressed-pieces-end-within-records",
+                    test_compressed_pieces_end_within_records);
+    g_test_add_func("/perf-data/damaged-compression-keeps-what-came-before",
+                    test_damaged_compression_keeps_what_came_before);
+    g_test_add_func("/perf-data/compression-has-a-limit", test_compression_has_a_limit);
+    g_test_add_func("/perf-data/too-many-events", test_too_many_events);
+    g_test_add_func("/perf-data/directory", test_directory);
     return g_test_run();
 }

@@ -1,3 +1,4 @@
+#include "decode/input/limits.h"
 #include "tests/support/perf_builder.h"
 #include "tests/support/recording_checks.h"
 
@@ -99,6 +100,114 @@ static void test_file_cut_within_a_chunk(void)
     note_count(recording, "cut short");
 }
 
+static void test_full_buffer_breaks_the_stream(void)
+{
+    g_autoptr(PerfBuilder) builder = pt_builder(CONFIG_USUAL, false);
+    for (int32_t cpu = 0; cpu < 2; cpu++) {
+        add_trace(builder, cpu, NO_ID, 0, "abcdefgh");
+        add_trace(builder, cpu, NO_ID, 8, "ijklmnop");
+    }
+    perf_builder_at(builder, 10, 1, 7, 7);
+    perf_builder_record(builder, PERF_RECORD_AUX, 0, WORDS(0, 3, PERF_AUX_FLAG_TRUNCATED), NULL);
+    perf_builder_record(builder, PERF_RECORD_AUX, 0, WORDS(3, 5, PERF_AUX_FLAG_TRUNCATED), NULL);
+    perf_builder_record(builder, PERF_RECORD_AUX, 0, WORDS(8, 2, 0), NULL);
+    g_autoptr(Recording) recording = perf_builder_open(builder);
+    assert_stream(recording, 0, "abcdefghijklmnop");
+    assert_stream(recording, 1, "abc|defgh|ijklmnop");
+    g_assert_cmpuint(note_count(recording, "buffer was full"), ==, 2);
+}
+
+#define PSB "\x02\x82\x02\x82\x02\x82\x02\x82\x02\x82\x02\x82\x02\x82\x02\x82"
+#define BLOCK(time) PSB time "\x02\x23"
+
+static void assert_snapshots(const char *const *snapshots, const char *expected)
+{
+    g_autoptr(PerfBuilder) builder = pt_builder(CONFIG_USUAL, true);
+    for (; *snapshots; snapshots++)
+        add_trace(builder, 0, NO_ID, 0, *snapshots);
+    g_autoptr(Recording) recording = perf_builder_open(builder);
+    assert_stream(recording, 0, expected);
+}
+
+#define SNAPSHOTS(...) ((const char *const[]){__VA_ARGS__, NULL})
+
+static void test_overlapping_snapshots_count_once(void)
+{
+    assert_snapshots(SNAPSHOTS("xy" BLOCK("1") "gh" BLOCK("2") "i", "h" BLOCK("2") "ijkl"),
+                     BLOCK("1") "gh" BLOCK("2") "ijkl");
+    assert_snapshots(SNAPSHOTS(BLOCK("1") "g", BLOCK("1") "g", "no PSB", BLOCK("1") "ghijk"),
+                     BLOCK("1") "ghijk");
+}
+
+static void test_snapshots_apart_leave_a_gap(void)
+{
+    assert_snapshots(SNAPSHOTS(BLOCK("1") "ghijk", BLOCK("2") "ghijk"),
+                     BLOCK("1") "ghijk|" BLOCK("2") "ghijk");
+    assert_snapshots(SNAPSHOTS(BLOCK("1") "ghijk" PSB, BLOCK("9") "ghijk"),
+                     BLOCK("1") "ghijk" PSB "|" BLOCK("9") "ghijk");
+}
+
+static void add_sampled_trace(PerfBuilder *builder, uint64_t time, const char *trace)
+{
+    uint64_t words[16] = {1, 0xaa, 0xbb, 8, 0xcc, 8, strlen(trace)}; // registers and stack come first
+    memcpy(words + 7, trace, words[6]);
+    perf_builder_at(builder, time, 3, 7, 8);
+    perf_builder_sample(builder, 0x10, (Words){words, 7 + words[6] / 8});
+}
+
+static void test_trace_within_samples(void)
+{
+    for (int has_switches = 0; has_switches < 2; has_switches++) {
+        g_autoptr(PerfBuilder) builder = pt_builder(CONFIG_USUAL, false);
+        uint64_t fields = USUAL_FIELDS | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER | PERF_SAMPLE_AUX;
+        perf_builder_event(builder,
+                           (struct perf_event_attr){.sample_type = fields, .sample_regs_user = 0x81});
+        builder->event = 1;
+        add_sampled_trace(builder, 200, BLOCK("1") "ghijk");
+        add_sampled_trace(builder, 100, "xyz" BLOCK("1") "gh");
+        if (has_switches)
+            perf_builder_record(builder, PERF_RECORD_SWITCH, 0, NO_WORDS, NULL);
+        g_autoptr(Recording) recording = perf_builder_open(builder);
+        assert_stream(recording, 0, BLOCK("1") "ghijk");
+        const PtStream *stream = stream_at(recording, 0);
+        g_assert_true(has_switches ? stream->cpu == 3 && stream->tid == NO_ID
+                                   : stream->cpu == NO_ID && stream->tid == 8);
+        g_assert_cmpuint(g_array_index(stream->pieces, PtPiece, 0).reference_tsc, ==, 100 - PT_TIME_ZERO);
+    }
+}
+
+static void test_other_kinds_of_trace_are_named(void)
+{
+    g_autoptr(PerfBuilder) builder = perf_builder_new();
+    perf_builder_event(builder, (struct perf_event_attr){.type = 9, .sample_type = USUAL_FIELDS});
+    perf_builder_record(builder, 70, 0, WORDS(PAIR(3, 0)), NULL);
+    add_trace(builder, 0, NO_ID, 0, "abcdefgh");
+    g_autoptr(Recording) recording = perf_builder_open(builder);
+    g_assert_cmpuint(recording->streams->len, ==, 0);
+    note_count(recording, "CoreSight");
+}
+
+static void test_too_many_buffers(void)
+{
+    g_autoptr(PerfBuilder) builder = pt_builder(CONFIG_USUAL, false);
+    for (int32_t cpu = 0; cpu <= MOST_STREAMS; cpu++)
+        add_trace(builder, cpu, NO_ID, 0, "abcdefgh");
+    g_autoptr(GBytes) file = perf_builder_file(builder);
+    assert_refused(file, "limit of 32768 trace buffers");
+}
+
+static void test_raw_trace(void)
+{
+    static const char trace[] = "{ text?" BLOCK("1");
+    g_autoptr(GBytes) content = g_bytes_new_static(trace, strlen(trace));
+    g_autoptr(Recording) recording = open_bytes(content);
+    g_assert_true(recording->format == FORMAT_RAW && recording->pt.has_flow);
+    assert_stream(recording, 0, trace);
+
+    g_autoptr(GBytes) program = g_bytes_new_static("\177ELF" PSB, 20);
+    assert_refused(program, "--binary");
+}
+
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
@@ -109,5 +218,12 @@ int main(int argc, char **argv)
     g_test_add_func("/perf-trace/buffer-of-a-thread-knows-its-process",
                     test_buffer_of_a_thread_knows_its_process);
     g_test_add_func("/perf-trace/file-cut-within-a-chunk", test_file_cut_within_a_chunk);
+    g_test_add_func("/perf-trace/full-buffer-breaks-the-stream", test_full_buffer_breaks_the_stream);
+    g_test_add_func("/perf-trace/overlapping-snapshots-count-once", test_overlapping_snapshots_count_once);
+    g_test_add_func("/perf-trace/snapshots-apart-leave-a-gap", test_snapshots_apart_leave_a_gap);
+    g_test_add_func("/perf-trace/trace-within-samples", test_trace_within_samples);
+    g_test_add_func("/perf-trace/other-kinds-of-trace-are-named", test_other_kinds_of_trace_are_named);
+    g_test_add_func("/perf-trace/too-many-buffers", test_too_many_buffers);
+    g_test_add_func("/perf-trace/raw-trace", test_raw_trace);
     return g_test_run();
 }
