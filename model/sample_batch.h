@@ -1,6 +1,8 @@
-// Reads the selected samples of one event in batches of bounded size, with identical ones merged.
+// Works through the selected samples of one event on all cores, in batches of bounded size in which identical
+// samples are merged. Results are taken in order, so they never depend on the number of threads.
 #pragma once
 
+#include "model/progress.h"
 #include "model/session.h"
 
 // Samples of one thread and address space that hold the same addresses. `sample.repeat` counts them all.
@@ -11,18 +13,18 @@ typedef struct {
     uint32_t hash;
 } SampleGroup;
 
-// One thread at a time may use a batch. What it is made from must outlive it.
-typedef struct SampleBatch SampleBatch;
+typedef struct {
+    void *data;
+    // What one thread needs for itself.
+    void *(*start)(void *data);
+    GDestroyNotify finish;
+    // Runs on any thread. The groups are in the order of their first samples.
+    void *(*count)(void *data, void *worker, const SampleGroup *groups, size_t count);
+    // Runs on any thread, one call at a time.
+    void (*merge)(void *data, const void *result);
+    GDestroyNotify free_result;
+} SampleWork;
 
-SampleBatch *sample_batch_new(Session *session, const Selection *selection, uint32_t event);
-void sample_batch_free(SampleBatch *batch);
-
-// How many batches the recording's samples make.
-size_t sample_batch_count(const Session *session);
-
-// The groups of the batch with this index, in the order of their first samples. They hold until the next
-// call.
-const SampleGroup *sample_batch_load(SampleBatch *batch, size_t index, size_t *count);
-
-// Reads one sample, and gives the address space that it was taken in.
-const Layout *sample_read(Session *session, const SampleRef *ref, Sample *sample);
+// Adds what was lost in reading to `notes`. Fails only if it is cancelled.
+bool sample_batches_run(Session *session, const Selection *selection, uint32_t event, const SampleWork *work,
+                        Notes *notes, Progress *progress, GError **error);

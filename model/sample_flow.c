@@ -1,11 +1,12 @@
 #include "model/sample_flow.h"
 
-#include "model/sample_batch.h"
+#include "model/sample_source.h"
 #include "unwind/lbr/unwinder.h"
 
 struct SampleReader {
     Session *session;
     Scope *scope;
+    SampleSource *source; // NULL until the first read, like the unwinder
     Unwinder *unwinder;
     Sample sample;
 };
@@ -15,7 +16,6 @@ SampleReader *sample_reader_new(Session *session)
     SampleReader *reader = g_new0(SampleReader, 1);
     reader->session = session;
     reader->scope = scope_of_process(session->image);
-    reader->unwinder = unwinder_new(reader->scope, true);
     return reader;
 }
 
@@ -26,6 +26,7 @@ void sample_reader_free(SampleReader *reader)
     sample_clear(&reader->sample);
     unwinder_free(reader->unwinder);
     scope_free(reader->scope);
+    sample_source_free(reader->source);
     g_free(reader);
 }
 
@@ -84,8 +85,12 @@ static void add_ranges(SampleFlow *flow, SampleReader *reader, const Unwinding *
 
 SampleFlow *sample_flow_read(SampleReader *reader, const SampleRef *ref)
 {
+    if (!reader->source) {
+        reader->source = sample_source_new(reader->session, NULL);
+        reader->unwinder = sample_unwinder_new(reader->session, reader->scope);
+    }
     const Sample *sample = &reader->sample;
-    const Layout *layout = sample_read(reader->session, ref, &reader->sample);
+    const Layout *layout = sample_source_read(reader->source, ref, &reader->sample);
     const Event *event = &g_array_index(reader->session->recording->events, Event, ref->event);
     ContextTree *tree = context_tree_new();
     const Unwinding *unwinding = unwinder_run(reader->unwinder, event, layout, sample, tree);

@@ -1,9 +1,8 @@
 #include "model/sample_tally.h"
 
-#include "model/pipeline.h"
 #include "model/sample_batch.h"
+#include "model/sample_source.h"
 #include "unwind/counted_tree.h"
-#include "unwind/lbr/unwinder.h"
 
 // What some samples come to.
 typedef struct {
@@ -20,11 +19,6 @@ typedef struct {
     bool counts_ranges; // otherwise samples
     Share *total;
 } Job;
-
-typedef struct {
-    SampleBatch *batch;
-    Unwinder *unwinder;
-} Worker;
 
 static int compare_threads(const void *a, const void *b, void *unused G_GNUC_UNUSED)
 {
@@ -60,19 +54,8 @@ static const Event *job_event(const Job *job)
 
 static void *start_worker(void *data)
 {
-    Job *job = data;
-    Worker *worker = g_new(Worker, 1);
-    worker->batch = sample_batch_new(job->session, job->selection, job->event);
-    worker->unwinder = unwinder_new(job->scope, true);
-    return worker;
-}
-
-static void finish_worker(void *data G_GNUC_UNUSED, void *state)
-{
-    Worker *worker = state;
-    sample_batch_free(worker->batch);
-    unwinder_free(worker->unwinder);
-    g_free(worker);
+    const Job *job = data;
+    return sample_unwinder_new(job->session, job->scope);
 }
 
 static void count_range(const Job *job, CountedTree *counted, const UnwoundStep *step, uint64_t repeat)
@@ -86,7 +69,7 @@ static void count_steps(const Job *job, CountedTree *counted, const Unwinding *u
                         const Sample *sample, FaultCounts *faults)
 {
     uint64_t repeat = sample->repeat;
-    fault_counts_add(faults, sample, unwinding->step_count ? unwinding->fault : SAMPLE_NO_ENTRIES);
+    faults->samples[unwinding->step_count ? unwinding->fault : SAMPLE_NO_ENTRIES] += sample->repeat;
     for (size_t i = 0; i < unwinding->step_count; i++) {
         const UnwoundStep *step = &unwinding->steps[i];
         faults->ranges[step->fault] += repeat;
@@ -101,7 +84,8 @@ static void count_steps(const Job *job, CountedTree *counted, const Unwinding *u
 static void count_sample(const Job *job, CountedTree *counted, const Unwinding *unwinding,
                          const Sample *sample, FaultCounts *faults)
 {
-    fault_counts_add(faults, sample, unwinding->context == ROOT_CONTEXT ? SAMPLE_NO_STACK : unwinding->fault);
+    faults->samples[unwinding->context == ROOT_CONTEXT ? SAMPLE_NO_STACK : unwinding->fault] +=
+        sample->repeat;
     if (unwinding->context == ROOT_CONTEXT)
         return;
     UnwoundStep leaf = {
@@ -113,17 +97,14 @@ static void count_sample(const Job *job, CountedTree *counted, const Unwinding *
     count_range(job, counted, &leaf, sample->repeat);
 }
 
-static void *count_batch(void *data, void *state, size_t index)
+static void *count_batch(void *data, void *unwinder, const SampleGroup *groups, size_t count)
 {
     const Job *job = data;
-    Worker *worker = state;
     Share *share = share_new();
-    size_t count;
-    const SampleGroup *groups = sample_batch_load(worker->batch, index, &count);
     for (const SampleGroup *group = groups; group < groups + count; group++) {
         CountedTree *counted = share_thread(share, group->thread);
         const Unwinding *unwinding =
-            unwinder_run(worker->unwinder, job_event(job), group->layout, &group->sample, counted->tree);
+            unwinder_run(unwinder, job_event(job), group->layout, &group->sample, counted->tree);
         (job->counts_ranges ? count_steps : count_sample)(job, counted, unwinding, &group->sample,
                                                           &share->faults);
     }
@@ -136,29 +117,19 @@ static gboolean merge_thread(void *thread, void *counted, void *total)
     return false;
 }
 
-static bool merge_batch(void *data, size_t index G_GNUC_UNUSED, void *result)
+static void merge_batch(void *data, const void *result)
 {
     Job *job = data;
-    Share *share = result;
+    const Share *share = result;
     g_tree_foreach(share->threads, merge_thread, job->total);
     fault_counts_merge(&job->total->faults, &share->faults);
-    share_free(share);
-    return true;
 }
 
-static bool count_all(Job *job, Progress *progress, GError **error)
+static bool count_all(Job *job, Notes *notes, Progress *progress, GError **error)
 {
-    Pipeline pipeline = {
-        .count = sample_batch_count(job->session),
-        .data = job,
-        .start = start_worker,
-        .finish = finish_worker,
-        .produce = count_batch,
-        .consume = merge_batch,
-        .discard = share_free,
-    };
-    progress_begin(progress, "unwinding", pipeline.count);
-    return pipeline_run(&pipeline, job->session->threads, progress, error);
+    SampleWork work = {job,         start_worker, (GDestroyNotify)unwinder_free,
+                       count_batch, merge_batch,  share_free};
+    return sample_batches_run(job->session, job->selection, job->event, &work, notes, progress, error);
 }
 
 static gboolean hand_over_thread(void *thread, void *value, void *tally)
@@ -182,7 +153,7 @@ bool sample_tally_fill(Tally *tally, Session *session, const Selection *selectio
     g_autoptr(Scope) scope = scope_of_process(session->image);
     Job job = {session, selection, grain, event, scope, .total = share_new()};
     job.counts_ranges = event_has_ranges(job_event(&job));
-    bool ok = count_all(&job, progress, error);
+    bool ok = count_all(&job, tally->notes, progress, error);
 
     const uint64_t *ranges = job.total->faults.ranges;
     if (ok && !ranges[RANGE_SOUND] && ranges[RANGE_NO_CODE]) {
@@ -191,7 +162,8 @@ bool sample_tally_fill(Tally *tally, Session *session, const Selection *selectio
         share_free(job.total);
         job.total = share_new();
         job.counts_ranges = false;
-        ok = count_all(&job, progress, error);
+        g_autoptr(Notes) repeated = notes_new();
+        ok = count_all(&job, repeated, progress, error);
     }
     tally->unit = job.counts_ranges ? WEIGHT_SAMPLED_INSTRUCTIONS : WEIGHT_SAMPLES;
     g_tree_foreach(job.total->threads, hand_over_thread, tally);

@@ -126,7 +126,7 @@ static SampleFault start_sample(BinaryRules *rules, const Event *event, const Sa
 // Whether the range broke the sample's continuity.
 static bool add_range(const BinaryRules *rules, UnwoundStep *step, const Spot *first, const Op *last)
 {
-    step->first = inside(first);
+    step->first = first->place;
     if (!first->op || !last) {
         step->fault = first->op || last ? RANGE_STRADDLES : RANGE_OUTSIDE;
         return step->fault == RANGE_STRADDLES;
@@ -181,8 +181,8 @@ Unwinding binary_rules_unwind(BinaryRules *rules, const Event *event, const Samp
             undo_branch(rules, &source, &target);
         UnwoundStep *step = step_list_add(steps, i);
         step->fault = RANGE_NO_START;
-        step->source = inside(&source);
-        step->target = inside(&target);
+        step->source = source.place;
+        step->target = target.place;
         step->has_branch = true;
         step->branch_context = source.op ? current_context(rules) : ROOT_CONTEXT;
         newer_source = source.op;

@@ -7,8 +7,9 @@ typedef struct {
     FrameId frame;              // the outermost so far
     Place place;                // where that frame stands
     bool in_kernel;
-    FrameId newest;   // NO_FRAME once the walk has met it
-    bool is_complete; // the chain holds a frame that frame pointers would miss, so it was made otherwise
+    FrameId newest; // NO_FRAME once the walk has met it
+    bool is_complete;
+    int evidence; // as in Unwinding
 } Walk;
 
 static Spot locate(const Walk *walk, uint64_t address)
@@ -60,7 +61,28 @@ static FrameId frame_for(Walk *walk, const Spot *spot, bool is_leaf)
 
 static FramePointer frame_pointer(const Walk *walk)
 {
-    return walk->is_complete ? FRAME_POINTER_UNKNOWN : sketch_frame_pointer(walk->sketch, walk->place);
+    return walk->is_complete ? FRAME_POINTER_SET : sketch_frame_pointer(walk->sketch, walk->place);
+}
+
+// False if the chain contradicts the link.
+static bool pass_known_caller(Walk *walk, const Context *link)
+{
+    Spot spot;
+    if (!peek(walk, &spot))
+        return true;
+    FramePointer pointer = frame_pointer(walk);
+    bool matches = sketch_returns_to(walk->sketch, walk->frame, &spot);
+    if (pointer == FRAME_POINTER_UNSET) {
+        // In recursion, the address that follows a skipped one can be its equal.
+        if (link->callee == link_of(walk, link->parent)->callee)
+            return true;
+        walk->evidence += matches ? 1 : -1;
+    }
+    if (matches) {
+        walk->next++;
+        walk->in_kernel = spot.in_kernel;
+    }
+    return matches || pointer != FRAME_POINTER_SET;
 }
 
 // Passes the callers that the branch stack has shown. False if the chain contradicts one.
@@ -70,19 +92,8 @@ static bool pass_known_callers(Walk *walk)
          walk->frame = link->parent) {
         if (link->kind == FRAME_TAIL_CALL)
             continue;
-        Spot spot;
-        if (peek(walk, &spot)) {
-            FramePointer pointer = frame_pointer(walk);
-            // In recursion, the address that follows a skipped one can be its equal.
-            bool is_skipped =
-                pointer == FRAME_POINTER_UNSET && link->callee == link_of(walk, link->parent)->callee;
-            if (!is_skipped && sketch_returns_to(walk->sketch, walk->frame, &spot)) {
-                walk->next++;
-                walk->in_kernel = spot.in_kernel;
-            } else if (pointer == FRAME_POINTER_SET) {
-                return false;
-            }
-        }
+        if (!pass_known_caller(walk, link))
+            return false;
         walk->place = link->site;
     }
     return true;
@@ -112,8 +123,9 @@ static void add_caller(Walk *walk, const Spot *site, uint64_t target)
     bool may_skip = frame_pointer(walk) == FRAME_POINTER_UNSET;
     FrameId caller = frame_for(walk, site, false);
     bool is_recursion = site->entry == link_of(walk, walk->frame)->callee;
-    if (sketch_link_across(walk->sketch, walk->frame, caller, site, target, may_skip) && !is_recursion)
-        walk->is_complete |= may_skip;
+    bool is_straight = sketch_link_across(walk->sketch, walk->frame, caller, site, target, may_skip);
+    if (may_skip && !is_recursion && site->op && op_is_direct(site->op))
+        walk->evidence += is_straight ? 1 : -1;
     move_out(walk, caller, site);
 }
 
@@ -162,6 +174,7 @@ FrameId call_chain_add(Sketch *sketch, const Event *event, const Sample *sample,
     const uint64_t *chain = sample->frame_count ? sample->frames : &sample->ip;
     Walk walk = {
         .sketch = sketch, .next = chain + 1, .end = chain + MAX(sample->frame_count, 1), .newest = newest};
+    walk.is_complete = sketch->chains_are_complete;
     Spot spot = locate(&walk, chain[0]);
     FrameId leaf = frame_for(&walk, &spot, true);
     result->place = spot.place;
@@ -174,5 +187,6 @@ FrameId call_chain_add(Sketch *sketch, const Event *event, const Sample *sample,
         result->fault = SAMPLE_TORN;
     else if (result->fault == SAMPLE_SOUND)
         sketch->frames[walk.frame].is_rooted = sample->frame_count > 0;
+    result->completeness = walk.evidence;
     return leaf;
 }

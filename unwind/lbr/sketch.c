@@ -1,17 +1,14 @@
 #include "unwind/lbr/sketch.h"
 
-#define MEMORY_BITS 12
+#include "unwind/lbr/ways.h"
 
-// The direct branches of one kind from a function to another's entry.
-typedef struct {
-    const Op *op; // one of them, or NULL
-    bool is_only;
-} Way;
+#define MEMORY_BITS 12
+#define LONGEST_CHAIN 32
 
 typedef struct {
     Place from, to;
-    Way call, jump;
-} Ways;
+    Ways ways;
+} KnownWays;
 
 typedef struct {
     Place place;
@@ -19,7 +16,7 @@ typedef struct {
 } KnownPointer;
 
 struct SketchMemory {
-    Ways ways[1 << MEMORY_BITS];
+    KnownWays ways[1 << MEMORY_BITS];
     KnownPointer pointers[1 << MEMORY_BITS];
     GArray *path; // FrameId
 };
@@ -94,40 +91,39 @@ void sketch_replace(Sketch *sketch, FrameId stub, FrameId frame)
     sketch->frames[stub].heir = frame;
 }
 
-static const Ways *find_ways(Sketch *sketch, Place from, Place to)
+static Ways find_ways(Sketch *sketch, Place from, Place to)
 {
-    Ways *ways = &sketch->memory->ways[cache_slot(from * 31 + to, MEMORY_BITS)];
-    if (ways->from == from && ways->to == to)
-        return ways;
-    *ways = (Ways){.from = from, .to = to};
-    Scope *scope = sketch->locator->scope;
-    const Function *function =
-        binary_function_at(image_binary(scope->image, place_binary(from)), place_address(from));
-    if (!function || place_binary(from) != place_binary(to))
-        return ways;
-    CodeMap *code = scope_code(scope, place_binary(from));
-    for (const Op *op = code_map_at(code, function->start); op && op->address < function->end;
-         op = code_map_next(code, op)) {
-        Way *way = op_is_call(op) ? &ways->call : &ways->jump;
-        if (op_is_direct(op) && op->address + op_reach(op) == place_address(to))
-            *way = (Way){op, !way->op};
-    }
-    return ways;
+    KnownWays *known = &sketch->memory->ways[cache_slot(from * 31 + to, MEMORY_BITS)];
+    if (known->from != from || known->to != to)
+        *known = (KnownWays){from, to, ways_find(sketch->locator->scope, from, to)};
+    return known->ways;
 }
 
-// Links the frame to `parent` by a branch in the parent's code; false if there is none that fits.
-static bool link_by_code(Sketch *sketch, FrameId frame, FrameId parent, bool may_be_call)
+static void link_by_way(Sketch *sketch, FrameId frame, FrameId parent, Way way)
 {
-    Place from = sketch->frames[parent].link.callee;
-    const Ways *ways = find_ways(sketch, from, sketch->frames[frame].link.callee);
-    bool is_call = may_be_call && ways->call.op;
-    Way way = is_call ? ways->call : ways->jump;
-    if (!way.op)
-        return false;
-    Place site = way.is_only ? place_make(place_binary(from), way.op->address) : NO_PLACE;
-    set_link(sketch, frame, parent, site, way.is_only ? way.op->length : 0,
-             is_call ? FRAME_CALL : FRAME_TAIL_CALL);
-    return true;
+    BinaryId binary = place_binary(sketch->frames[parent].link.callee);
+    set_link(sketch, frame, parent, way.is_only ? place_make(binary, way.op->address) : NO_PLACE,
+             way.is_only ? way.op->length : 0, op_is_call(way.op) ? FRAME_CALL : FRAME_TAIL_CALL);
+}
+
+// Links the frame to `parent` by the branches in the code. Where they do not lead all the way, it returns the
+// frame that they end in, and otherwise NO_FRAME.
+static FrameId link_by_code(Sketch *sketch, FrameId frame, FrameId parent, bool may_be_call)
+{
+    Place goal = sketch->frames[frame].link.callee;
+    for (unsigned i = 0; i < LONGEST_CHAIN; i++) {
+        Ways ways = find_ways(sketch, sketch->frames[parent].link.callee, goal);
+        Way way = may_be_call && ways.call.op && i == 0 ? ways.call : ways.jump;
+        if (!way.op)
+            break;
+        Place reached = place_make(place_binary(goal), way.op->address + op_reach(way.op));
+        FrameId next = reached == goal ? frame : add_frame(sketch, reached, 0);
+        link_by_way(sketch, next, parent, way);
+        if (next == frame)
+            return NO_FRAME;
+        parent = next;
+    }
+    return parent;
 }
 
 // Puts a gap above the frame, and returns it.
@@ -148,7 +144,8 @@ bool sketch_link_across(Sketch *sketch, FrameId frame, FrameId parent, const Spo
     if (!is_straight && target && !is_stub(&called) && spot_has_function(&called)) {
         FrameId middle = sketch_add(sketch, &called);
         sketch_link(sketch, middle, parent, site, FRAME_CALL);
-        if (!link_by_code(sketch, frame, middle, may_skip))
+        middle = link_by_code(sketch, frame, middle, may_skip);
+        if (middle != NO_FRAME)
             set_link(sketch, add_gap(sketch, frame), middle, NO_PLACE, 0, FRAME_GAP);
     } else if (!is_straight && may_skip) {
         sketch_link(sketch, add_gap(sketch, frame), parent, site, FRAME_GAP);

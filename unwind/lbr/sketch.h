@@ -18,7 +18,8 @@ typedef struct SketchMemory SketchMemory;
 
 typedef struct {
     Locator *locator;
-    SketchFrame *frames; // adding a frame may move them
+    bool chains_are_complete; // they were not made by walking frame pointers
+    SketchFrame *frames;      // adding a frame may move them
     uint32_t count, capacity;
     SketchMemory *memory;
 } Sketch;

@@ -32,6 +32,11 @@ void unwinder_free(Unwinder *unwinder)
     g_free(unwinder);
 }
 
+void unwinder_trust_chains(Unwinder *unwinder)
+{
+    unwinder->sketch->chains_are_complete = true;
+}
+
 const Unwinding *unwinder_run(Unwinder *unwinder, const Event *event, const Layout *layout,
                               const Sample *sample, ContextTree *tree)
 {
@@ -47,15 +52,8 @@ const Unwinding *unwinder_run(Unwinder *unwinder, const Event *event, const Layo
     return result;
 }
 
-void fault_counts_add(FaultCounts *counts, const Sample *sample, SampleFault fault)
-{
-    counts->samples[fault] += sample->repeat;
-    counts->damaged_samples += sample->is_damaged ? sample->repeat : 0;
-}
-
 void fault_counts_merge(FaultCounts *into, const FaultCounts *from)
 {
-    into->damaged_samples += from->damaged_samples;
     for (size_t i = 0; i < SAMPLE_FAULT_COUNT; i++)
         into->samples[i] += from->samples[i];
     for (size_t i = 0; i < RANGE_FAULT_COUNT; i++)
@@ -74,7 +72,6 @@ void fault_counts_note(const FaultCounts *counts, Notes *notes)
     };
     for (size_t i = SAMPLE_SOUND + 1; i < SAMPLE_FAULT_COUNT; i++)
         notes_count(notes, counts->samples[i], "%s", causes[i]);
-    notes_count(notes, counts->damaged_samples, "branch stacks cut short at a malformed entry");
     for (RangeFault fault = 0; fault < RANGE_FAULT_COUNT; fault++)
         range_fault_note(notes, fault, counts->ranges[fault]);
 }

@@ -3,7 +3,7 @@
 //
 // Over the whole process, contexts are as in unwind/context_tree.h. Over one binary they follow
 // llvm-profgen: a context is only its chain of call sites, with no callees, so ROOT_CONTEXT is the code that
-// has no caller in the binary; and NO_PLACE stands for every address outside.
+// has no caller in the binary.
 #pragma once
 
 #include "unwind/context_tree.h"
@@ -42,6 +42,9 @@ typedef struct {
     // Over the process: where the sample was taken. NO_PLACE and ROOT_CONTEXT if that was not recorded.
     Place place;
     ContextId context;
+    // Above 0 if the call chain holds callers that a walk of frame pointers would miss, below 0 if it lacks
+    // them.
+    int completeness;
 
     // Over one binary: how many branches left from it, and how many of those from no branch instruction.
     uint32_t sources, false_sources;
@@ -54,6 +57,9 @@ Unwinder *unwinder_new(Scope *scope, bool with_stacks);
 void unwinder_free(Unwinder *unwinder);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Unwinder, unwinder_free)
 
+// Over the process: from now on, call chains are taken to hold every caller, as those from DWARF do.
+void unwinder_trust_chains(Unwinder *unwinder);
+
 // Adds the sample's contexts to `tree`, parents first. The result holds until the next call.
 const Unwinding *unwinder_run(Unwinder *unwinder, const Event *event, const Layout *layout,
                               const Sample *sample, ContextTree *tree);
@@ -62,10 +68,8 @@ const Unwinding *unwinder_run(Unwinder *unwinder, const Event *event, const Layo
 typedef struct {
     uint64_t samples[SAMPLE_FAULT_COUNT];
     uint64_t ranges[RANGE_FAULT_COUNT];
-    uint64_t damaged_samples;
 } FaultCounts;
 
-void fault_counts_add(FaultCounts *counts, const Sample *sample, SampleFault fault);
 void fault_counts_merge(FaultCounts *into, const FaultCounts *from);
 void fault_counts_note(const FaultCounts *counts, Notes *notes);
 

@@ -1,0 +1,17 @@
+// perf 6.1 prints the user frames of a call chain as offsets into their files, without naming the files.
+// This finds the run-time addresses again, by which mapping has a fitting instruction at each offset.
+// One thread at a time may use a resolver.
+#pragma once
+
+#include "decode/image/image.h"
+
+typedef struct FrameResolver FrameResolver;
+
+FrameResolver *frame_resolver_new(const Image *image);
+void frame_resolver_free(FrameResolver *resolver);
+
+// Above 0 if the sample's frames fit the code better as offsets, below 0 if better as addresses.
+int frame_resolver_weigh(FrameResolver *resolver, const Layout *layout, const Sample *sample);
+
+// Returns false if it had to cut the chain at a frame that fits several binaries.
+bool frame_resolver_mend(FrameResolver *resolver, const Layout *layout, Sample *sample);
