@@ -46,7 +46,7 @@ static void append_code_point(GArray *glyphs, gunichar character)
 GArray *glyphs_of(const char *text)
 {
     g_autofree char *escaped = escape_text(text);
-    GArray *glyphs = g_array_sized_new(false, false, sizeof(wchar_t), (guint)strlen(escaped));
+    GArray *glyphs = g_array_sized_new(true, false, sizeof(wchar_t), (guint)strlen(escaped));
     for (const char *at = escaped; *at; at = g_utf8_next_char(at)) {
         gunichar character = g_utf8_get_char(at);
         wchar_t glyph = showable(character);

@@ -66,6 +66,7 @@ int text_width(const char *text)
     return width_of((wchar_t *)glyphs->data, glyphs->len);
 }
 
+// Curses reads one character past the count, so there must be one.
 static void put(Pen *pen, const wchar_t *glyphs, size_t count)
 {
     if (count)
@@ -93,7 +94,7 @@ static void put_eliding(Pen *pen, Role role, const char *text, int tail_width)
     while (used + wcwidth(glyphs[head_end]) <= room)
         used += wcwidth(glyphs[head_end++]);
     put(pen, glyphs, head_end);
-    put(pen, (wchar_t[]){glyphs_symbol("…")}, 1);
+    put(pen, (wchar_t[]){glyphs_symbol("…"), 0}, 1);
     put(pen, glyphs + tail_start, array->len - tail_start);
 }
 
@@ -165,9 +166,9 @@ void pen_right(Pen *pen, Role role, int width, const char *text)
 void pen_repeat(Pen *pen, Role role, int width, const char *glyph)
 {
     theme_use(role, pen->highlight);
-    wchar_t symbol = glyphs_symbol(glyph);
+    wchar_t symbol[] = {glyphs_symbol(glyph), 0};
     for (int end = pen->x + fit(pen, width); pen->x < end; pen->x++)
-        mvaddnwstr(pen->y, pen->x, &symbol, 1);
+        mvaddwstr(pen->y, pen->x, symbol);
 }
 
 // Anything above 0 takes a step, so that little does not look like nothing.
