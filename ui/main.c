@@ -1,8 +1,8 @@
 #include "ui/cli/help.h"
+#include "ui/cli/man_page.h"
 #include "ui/cli/output.h"
 #include "ui/cli/request.h"
-
-#include <signal.h>
+#include "ui/cli/signals.h"
 
 enum {
     STATUS_DONE,
@@ -18,6 +18,8 @@ static bool run(int count, char **words, GError **error)
     g_autoptr(GString) text = NULL;
     if (arguments_has(arguments, "help"))
         text = help_text(arguments->command);
+    else if (arguments_has(arguments, "man"))
+        text = man_page_text();
     else if (arguments_has(arguments, "version"))
         text = g_string_new("ptview " PTVIEW_VERSION "\n");
     return text ? output_finish(text, error) : request_run(arguments, error);
@@ -25,10 +27,7 @@ static bool run(int count, char **words, GError **error)
 
 int main(int argc, char **argv)
 {
-    // A closed pipe and a file size limit become errors of write(), which name their cause.
-    signal(SIGPIPE, SIG_IGN);
-    signal(SIGXFSZ, SIG_IGN);
-
+    signals_install();
     g_autoptr(GError) error = NULL;
     if (run(argc, argv, &error))
         return STATUS_DONE;

@@ -11,6 +11,16 @@
 
 #define MOST_LINKS 40 // as many as the kernel follows
 
+// The file that an export is writing, for signal handlers.
+static char draft_path[PATH_MAX];
+static atomic_bool has_draft;
+
+void export_discard_draft(void)
+{
+    if (has_draft)
+        unlink(draft_path);
+}
+
 static bool fail_to_write(const char *name, GError **error)
 {
     return error_fail(error, "cannot write %s: %s", name, g_strerror(errno));
@@ -106,12 +116,15 @@ static bool replace_file(const ExportJob *job, const char *path, const struct st
     int descriptor = g_mkstemp_full(draft, O_WRONLY | O_CLOEXEC, existing ? 0600 : 0666);
     if (descriptor < 0)
         return fail_to_write(path, error);
+    g_strlcpy(draft_path, draft, sizeof draft_path);
+    has_draft = true;
     if (existing)
         fchmod(descriptor, existing->st_mode & 0777);
     bool done = export_to_descriptor(job, descriptor, path, error) && progress_check(job->progress, error) &&
                 (rename(draft, target) == 0 || fail_to_write(path, error));
     if (!done)
         unlink(draft);
+    has_draft = false;
     return done;
 }
 

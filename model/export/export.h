@@ -58,6 +58,9 @@ bool export_to_file(const ExportJob *job, const char *path, GError **error);
 // `name` is the stream's, for messages. Refuses a stream that leads to the trace or a binary.
 bool export_to_stream(const ExportJob *job, FILE *out, const char *name, GError **error);
 
+// Removes the half-written file of the export in progress, from a signal handler that ends the process.
+void export_discard_draft(void);
+
 // For writers: sets an error that says why the selection holds nothing, and returns false.
 bool export_fail_empty(const ExportJob *job, GError **error);
 

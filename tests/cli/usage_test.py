@@ -2,7 +2,7 @@
 import re
 
 from tests.support import recordings
-from tests.support.commands import CommandTest
+from tests.support.commands import CommandTest, command_names
 from tests.support.recordings import ptview
 
 WRONG_USAGE = {
@@ -50,8 +50,7 @@ class UsageTest(CommandTest):
         self.assertEqual(ptview(trace).stdout, ptview("info", trace).stdout)
 
     def test_each_command_has_help_that_fits_the_screen(self):
-        listing = ptview("--help").stdout.split("Commands")[1].split("\n\n")[0]
-        commands = re.findall(r"^  (\w+)", listing, re.M)
+        commands = command_names()
         self.assertLessEqual({"info", "threads", "executions", "contexts", "dump", "export"}, set(commands))
         for command in commands:
             text = ptview(command, "--help").stdout

@@ -1,5 +1,6 @@
 """What the tests of the subcommands share."""
 import collections
+import re
 import tempfile
 import unittest
 from pathlib import Path
@@ -10,6 +11,11 @@ from tests.support.recordings import ptview
 def rows(*arguments):
     """The lines of the output that are rows."""
     return [line for line in ptview(*arguments).stdout.splitlines() if not line.startswith("#")]
+
+
+def command_names():
+    listing = ptview("--help").stdout.split("Commands")[1].split("\n\n")[0]
+    return re.findall(r"^  (\w+)", listing, re.M)
 
 
 def parse_folded(text):

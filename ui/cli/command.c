@@ -30,6 +30,7 @@ static const Option code_options[] = {
 static const Option general_options[] = {
     {"jobs", "N", "worker threads (default: all cores)", .letter = 'j'},
     {"help", NULL, "show this help", .letter = 'h'},
+    {"man", .help = "print the manual page, for man -l -"},
     {"version", .help = "show the version"},
     {0},
 };

@@ -1,4 +1,5 @@
 #include "ui/cli/arguments.h"
+#include "ui/cli/meter.h"
 #include "ui/shell/explorer.h"
 
 #include <unistd.h>
@@ -7,6 +8,7 @@ static bool run(const Request *request, GError **error)
 {
     if (request->json || !isatty(STDOUT_FILENO))
         return info_command.run(request, error);
+    meter_stop();
     Invocation invocation = {request->opened_with, arguments_value(request->arguments, "target")};
     return explorer_run(request->session, request->selection, &invocation, error);
 }

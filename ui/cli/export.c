@@ -1,5 +1,6 @@
 #include "model/export/export.h"
 #include "ui/cli/arguments.h"
+#include "ui/cli/output.h"
 
 #include <string.h>
 #include <sys/stat.h>
@@ -49,8 +50,12 @@ static bool run(const Request *request, GError **error)
     if (!read_options(request->arguments, &job.options, error))
         return false;
     const char *path = output_path(request->arguments);
-    return path ? export_to_file(&job, path, error)
-                : export_to_stream(&job, stdout, "standard output", error);
+    if (path)
+        return export_to_file(&job, path, error);
+    FILE *out = output_open_stream();
+    bool done = export_to_stream(&job, out, "standard output", error);
+    output_close_stream(out);
+    return done;
 }
 
 static const char *format_choice(size_t index, const char **meaning)

@@ -2,17 +2,48 @@
 
 #include "model/escape.h"
 #include "model/quantity.h"
+#include "ui/cli/meter.h"
 
 #include <errno.h>
-#include <stdio.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 static int write_errno;
 
+static bool goes_to_file(void)
+{
+    struct stat file;
+    return fstat(STDOUT_FILENO, &file) == 0 && S_ISREG(file.st_mode);
+}
+
 bool output_write(const char *bytes, size_t size)
 {
+    // What goes into a pipe may well come out on the terminal.
+    if (!goes_to_file())
+        meter_stop();
     if (write_errno == 0 && (fwrite(bytes, 1, size, stdout) != size || fflush(stdout) != 0))
         write_errno = errno;
     return write_errno == 0;
+}
+
+static ssize_t write_for_stream(G_GNUC_UNUSED void *cookie, const char *bytes, size_t size)
+{
+    if (output_write(bytes, size))
+        return (ssize_t)size;
+    errno = write_errno;
+    return 0;
+}
+
+FILE *output_open_stream(void)
+{
+    return goes_to_file() ? stdout
+                          : fopencookie(NULL, "w", (cookie_io_functions_t){.write = write_for_stream});
+}
+
+void output_close_stream(FILE *stream)
+{
+    if (stream != stdout)
+        fclose(stream);
 }
 
 bool output_check(GError **error)

@@ -1,7 +1,9 @@
 #include "ui/cli/request.h"
 
 #include "model/selection_text.h"
+#include "ui/cli/meter.h"
 #include "ui/cli/output.h"
+#include "ui/cli/signals.h"
 
 #define MOST_JOBS 1024
 
@@ -77,11 +79,14 @@ bool request_run(const Arguments *arguments, GError **error)
         (command->check && !command->check(arguments, error)))
         return false;
 
-    Progress progress = {0};
+    Progress progress = {.stage = "opening"};
     g_autoptr(Notes) notes = notes_new();
     Request request = {arguments, &options, .progress = &progress, .notes = notes,
                        .json = arguments_has(arguments, "json")};
+    signals_watch_files(arguments->trace);
+    meter_start(&progress);
     bool done = open_and_run(request, error);
+    meter_stop();
     output_warnings(notes);
     return done;
 }

@@ -1,0 +1,12 @@
+// One line on standard error that shows how far slow work has come. It appears only on a terminal, and only
+// once the work has taken a noticeable time.
+#pragma once
+
+#include "model/progress.h"
+
+// The progress must last until the meter stops.
+void meter_start(const Progress *progress);
+// Erases the line for good. It may be called again, by one thread at a time.
+void meter_stop(void);
+// Erases the line from a signal handler, for a process that is about to end.
+void meter_erase(void);

@@ -1,0 +1,63 @@
+#include "ui/cli/signals.h"
+
+#include "model/escape.h"
+#include "model/export/export.h"
+#include "ui/cli/meter.h"
+
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+static char *shrink_message;
+
+static void tidy_up(void)
+{
+    meter_erase();
+    export_discard_draft();
+}
+
+static void end_by_signal(int number)
+{
+    tidy_up();
+    signal(number, SIG_DFL);
+    raise(number);
+}
+
+static void report_shrinking(G_GNUC_UNUSED int number)
+{
+    // Several workers can fault at once, and one of them speaks.
+    static atomic_flag is_reported = ATOMIC_FLAG_INIT;
+    while (atomic_flag_test_and_set(&is_reported))
+        pause();
+    tidy_up();
+    (void)!write(STDERR_FILENO, shrink_message, strlen(shrink_message));
+    _exit(EXIT_FAILURE);
+}
+
+// A signal that the caller had ignored, as nohup does, stays so.
+static void handle(int number, void (*handler)(int))
+{
+    struct sigaction before;
+    if (sigaction(number, NULL, &before) == 0 && before.sa_handler != SIG_IGN)
+        sigaction(number, &(struct sigaction){.sa_handler = handler}, NULL);
+}
+
+void signals_install(void)
+{
+    signal(SIGPIPE, SIG_IGN);
+    signal(SIGXFSZ, SIG_IGN);
+    handle(SIGINT, end_by_signal);
+    handle(SIGTERM, end_by_signal);
+    handle(SIGHUP, end_by_signal);
+}
+
+void signals_watch_files(const char *trace)
+{
+    g_autofree char *name = escape_text(trace);
+    shrink_message =
+        g_strdup_printf("ptview: %s or one of its binaries shrank or became unreadable while it was open; "
+                        "try again once nothing writes to it\n",
+                        name);
+    handle(SIGBUS, report_shrinking);
+}

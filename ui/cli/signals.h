@@ -1,0 +1,9 @@
+// How the process meets signals. The explorer's handlers restore the terminal and then call these.
+#pragma once
+
+// A closed pipe and a file size limit become errors of write(), which name their cause. A signal that ends
+// the process first removes a half-written export.
+void signals_install(void);
+
+// From now on, a mapped file that shrinks ends the process with status 1 and a message that names the trace.
+void signals_watch_files(const char *trace);
