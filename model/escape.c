@@ -10,6 +10,14 @@ static size_t read_character(const char *text, gunichar *character)
     return g_unichar_validate(*character) ? (size_t)(g_utf8_next_char(text) - text) : 0;
 }
 
+// Names are nearly always printable ASCII, which one quick loop passes over.
+static const char *skip_plain(const char *text)
+{
+    while (*text >= ' ' && *text <= '~')
+        text++;
+    return text;
+}
+
 // The length of the printable character that starts `text`, or 0. Format characters, such as those that turn
 // the writing direction, are not printable.
 static size_t printable_length(const char *text, const char *reserved)
@@ -25,7 +33,7 @@ static size_t printable_length(const char *text, const char *reserved)
 void escape_append_reserving(GString *out, const char *text, const char *reserved)
 {
     while (*text) {
-        const char *end = text;
+        const char *end = *reserved && strpbrk(text, reserved) ? text : skip_plain(text);
         for (size_t length; (length = printable_length(end, reserved)) > 0;)
             end += length;
         g_string_append_len(out, text, end - text);
@@ -53,6 +61,13 @@ void escape_append_json(GString *out, const char *text)
         g_string_append(out, "null");
         return;
     }
+    const char *end = skip_plain(text);
+    if (!*end && !strpbrk(text, "\"\\")) {
+        g_string_append_c(out, '"');
+        g_string_append_len(out, text, end - text);
+        g_string_append_c(out, '"');
+        return;
+    }
     g_autofree char *mended = g_utf8_validate(text, -1, NULL) ? NULL : g_utf8_make_valid(text, -1);
     g_string_append_c(out, '"');
     for (const char *at = mended ? mended : text; *at; at = g_utf8_next_char(at)) {
@@ -71,12 +86,9 @@ void escape_append_json(GString *out, const char *text)
 
 size_t escape_width(const char *escaped)
 {
-    size_t width = 0;
-    for (const char *at = escaped; *at; at = g_utf8_next_char(at)) {
-        if ((unsigned char)*at < 0x80) {
-            width++;
-            continue;
-        }
+    const char *at = skip_plain(escaped);
+    size_t width = (size_t)(at - escaped);
+    for (; *at; at = g_utf8_next_char(at)) {
         gunichar character = g_utf8_get_char(at);
         width += g_unichar_iszerowidth(character) ? 0 : g_unichar_iswide(character) ? 2 : 1;
     }

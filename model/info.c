@@ -123,11 +123,16 @@ static void add_event(Info *info, const Event *event)
     add_fact(info, "Event", "%s: %s", event->name, list->str);
 }
 
+bool info_is_module(const BinaryInfo *binary)
+{
+    return binary->kind == BINARY_KERNEL && strstr(binary->name, ".ko") != NULL;
+}
+
 // What users care for most comes first: executables, their libraries, the kernel, its modules.
 static int rank(const BinaryInfo *binary)
 {
     if (binary->kind == BINARY_KERNEL)
-        return binary->path[0] == '[' ? 3 : 4;
+        return info_is_module(binary) ? 4 : 3;
     return binary->is_main || binary->was_given ? 0 : binary->kind == BINARY_VDSO ? 2 : 1;
 }
 

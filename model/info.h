@@ -21,5 +21,7 @@ Info *info_collect(Session *session);
 void info_free(Info *info);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Info, info_free)
 
+bool info_is_module(const BinaryInfo *binary);
+
 // As in "PT, 3 CPUs, 8 threads, 1.94 ms", with `separator` between the parts. Quick. The caller frees it.
 char *info_headline(const Session *session, const char *separator);

@@ -1,6 +1,7 @@
 // Merges the contexts of all threads by their frames' names.
 #include "model/outline_nodes.h"
 
+#include "decode/image/debug_info.h"
 #include "model/range_split.h"
 
 #define NODES_PER_BLOCK 1024
@@ -73,6 +74,16 @@ static Node *descend(Merger *merger, Node *node, const ContextTree *tree, Contex
     return node;
 }
 
+// Goes down from the node of the context's function to that of what is inlined at `place`.
+static Node *enter_inlined(Merger *merger, Node *node, const ContextTree *tree, ContextId context,
+                           Place place)
+{
+    bool is_inlined =
+        place != NO_PLACE &&
+        debug_info_stack(image_binary(merger->image, place_binary(place)), place_address(place)).count > 1;
+    return is_inlined ? descend(merger, node, tree, context, place, 1) : node;
+}
+
 // Which contexts have weight in or below them. A thread's tree also holds those that the selection left out.
 static bool *find_live_contexts(const TallyPart *part)
 {
@@ -108,7 +119,7 @@ static void move_inlined_weight(Merger *merger, const TallyPart *part, const Cou
         if (!pieces[i].is_inlined || weight == 0)
             continue;
         node->shown.self -= weight;
-        descend(merger, node, part->tree, range->context, pieces[i].from, 1)->shown.self += weight;
+        enter_inlined(merger, node, part->tree, range->context, pieces[i].from)->shown.self += weight;
     }
 }
 
@@ -123,7 +134,7 @@ static void merge_part(Merger *merger, const TallyPart *part)
         ContextId id = order[i], parent = tree->contexts[id].parent;
         if (!live[id])
             continue;
-        Node *caller = descend(merger, nodes[parent], tree, parent, tree->contexts[id].site, 1);
+        Node *caller = enter_inlined(merger, nodes[parent], tree, parent, tree->contexts[id].site);
         nodes[id] = descend(merger, caller, tree, id, NO_PLACE, 0);
         add_weight(merger, part, id, nodes[id]);
     }

@@ -3,7 +3,7 @@ import collections
 
 from tests.support import recordings
 from tests.support.commands import CommandTest, folded, rows
-from tests.support.recordings import ptview_json
+from tests.support.recordings import ptview, ptview_json
 
 
 class DumpTest(CommandTest):
@@ -52,6 +52,31 @@ class DumpTest(CommandTest):
         samples = ptview_json("dump", recording.data, "--samples")
         self.assertEqual(len(samples), sum(thread.samples for thread in recording.threads))
         self.assertEqual(collections.Counter(row["stack"] for row in samples), folded(recording.data))
+
+    def test_packets_cover_the_stream(self):
+        recording = recordings.named("per-cpu")
+        stream = (recording.folder / "stream-1.pt").read_bytes()
+        packets = ptview_json("dump", recording.folder / "stream-1.pt", "--packets")
+        self.assertEqual(sum(row["size"] for row in packets), len(stream))
+        self.assertEqual(sum(row["packet"] == "PSB" for row in packets), stream.count(b"\x02\x82" * 8))
+        ran = {address for thread in recording.threads for address in recording.addresses(thread.tid)}
+        targets = {int(row["payload"], 16) for row in packets if row["packet"] == "TIP"}
+        self.assertTrue(targets)
+        self.assertLessEqual(targets, ran)
+
+    def test_damaged_packets(self):
+        trace = self.new_folder() / "raw.pt"
+        start = b"\x02\x82" * 8 + b"\x02\x23"
+        trace.write_bytes(start + b"\x1a\x00\x00\x02\xff\x01" + start + b"\x19\x01")
+        self.assertEqual([row.split()[:2] for row in rows("dump", trace, "--packets", "-F", "packet,size")],
+                         [["PSB", "16"], ["PSBEND", "2"], ["TNT", "1"], ["PAD", "2"], ["BAD", "3"],
+                          ["PSB", "16"], ["PSBEND", "2"], ["CUT", "2"]])
+        self.assertIn("TNT", rows("dump", trace, "--packets", "-F", "payload"))
+
+    def test_gaps_are_shown_in_place_and_counted(self):
+        run = ptview("dump", recordings.named("per-cpu").folder / "stream-0.pt", "--instructions")
+        self.assertIn("\n# gap: missing code", run.stdout)
+        self.assertRegex(run.stderr, r"warning: .*missing code.*: \d")
 
     def test_rows_that_the_source_lacks(self):
         self.assert_refused(["dump", recordings.named("lbr").data, "--calls"], 1, "needs Intel PT")

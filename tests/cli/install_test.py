@@ -15,7 +15,7 @@ COMPLETE = 'source "$0"; COMP_WORDS=("$@"); COMP_CWORD=$(($# - 1)); _ptview "$1"
 
 def run(*command, **options):
     # The make that runs the tests must not pass on its own variables and jobs.
-    environment = {name: value for name, value in os.environ.items() if not name.startswith(("MAKE", "MFLAGS"))}
+    environment = {name: value for name, value in os.environ.items() if "MAKE" not in name}
     process = subprocess.run(command, capture_output=True, text=True, env=environment, **options)
     if process.returncode != 0:
         raise AssertionError(f"{command} exited with {process.returncode}:\n{process.stderr}")
@@ -70,7 +70,8 @@ class InstallTest(CommandTest):
     def complete(self, *words):
         folder = self.new_folder()
         (folder / "trace.data").touch()
-        return set(run("bash", "-c", COMPLETE, ROOT / "ui/install/ptview.bash", PTVIEW, *words, cwd=folder).split())
+        script = ROOT / "ui/install/ptview.bash"
+        return set(run("bash", "-c", COMPLETE, script, PTVIEW, *words, cwd=folder).split())
 
     def test_completion(self):
         self.assertEqual(self.complete(""), {*command_names(), "trace.data"})

@@ -10,7 +10,8 @@ from tests.support import recordings
 from tests.support.commands import CommandTest
 from tests.support.recordings import PTVIEW, TIMEOUT_SECONDS, ptview
 
-PRINTING = ["info", "threads", "executions --json", "contexts", "dump --instructions", "export --format folded"]
+PRINTING = ["info", "threads", "executions --json", "contexts", "dump --instructions",
+            "export --format folded"]
 ERASE_LINE = b"\r\x1b[K"
 
 
@@ -50,7 +51,8 @@ class ProgressTest(CommandTest):
         self.addCleanup(os.close, self.terminal)
         process = self.enterContext(subprocess.Popen(
             [PTVIEW, "threads", "-"], stdin=subprocess.PIPE, stdout=other_end, stderr=other_end,
-            env={**os.environ, "TERM": "xterm"}, preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)))
+            env={**os.environ, "TERM": "xterm"},
+            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)))
         os.close(other_end)
         self.assertIn(b"ptview: opening", self.read())
         return process

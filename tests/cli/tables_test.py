@@ -16,6 +16,15 @@ class TablesTest(CommandTest):
         self.assertEqual(binary["status"], "found")
         self.assertIn(binary["build_id"], ptview("info", recording.data).stdout)
 
+    def test_info_says_where_it_looked_and_what_mends_it(self):
+        recording = recordings.named("per-cpu")
+        trace, path = self.new_folder() / "perf.data", bytes(recording.program)
+        trace.write_bytes(recording.data.read_bytes().replace(path, path[:-1] + b"_"))
+        entry = r"(?m)^missing +\S+/worker_\n.*\n +tried +\S+/worker_: .*\n(.*\n)*? +to mend +.*--binary"
+        self.assertRegex(ptview("info", trace).stdout, entry)
+        self.assertRegex(ptview("threads", trace).stderr, r"warning: .*worker_.*: \d")
+        self.assertNotIn("missing", ptview("info", trace, "--binary", recording.program).stdout)
+
     def test_text_and_json_have_the_same_rows(self):
         trace = recordings.named("per-cpu").data
         for command in "threads", "executions":
@@ -49,6 +58,8 @@ class TablesTest(CommandTest):
         trace = recordings.named("per-cpu").data
         self.assertEqual(ptview_json("threads", trace, "--tid", "1"), [])
         self.assertEqual(rows("executions", trace, "--tid", "1"), [])
+        self.assertIn("nothing matches the selection (context mian)",
+                      ptview("contexts", trace, "--context", "mian").stderr)
 
     def test_contexts_hold_what_folded_does(self):
         trace = recordings.named("per-cpu").data

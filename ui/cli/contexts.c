@@ -1,7 +1,6 @@
 #include "model/outline.h"
 #include "model/quantity.h"
-#include "ui/cli/arguments.h"
-#include "ui/cli/table.h"
+#include "ui/cli/request.h"
 
 #define MOST_INDENT 40 // levels; deeper rows state their depth
 
@@ -43,7 +42,7 @@ static bool print_outline(const Request *request, Outline *outline, uint64_t mos
     while ((node = outline_next(outline, node, node->depth < most_depth)) && !table_has_failed(table))
         add_node(table, node, whole, label);
     table_comment(table, "%s: %s", outline_unit_name(outline), quantity_count(whole).text);
-    return table_finish(table, error);
+    return request_finish_table(request, table, error);
 }
 
 static bool read_depth(const Arguments *arguments, uint64_t *depth, GError **error)

@@ -24,8 +24,7 @@ char *help_command_usage(const Command *command)
                            command->synopsis ? command->synopsis : "", command->synopsis ? " " : "");
 }
 
-// The line so far must be `indent` wide.
-static void append_wrapped(GString *text, const char *sentences, int indent)
+void help_append_wrapped(GString *text, const char *sentences, int indent)
 {
     g_auto(GStrv) words = g_strsplit(sentences, " ", -1);
     size_t column = (size_t)indent;
@@ -46,7 +45,7 @@ static void append_wrapped(GString *text, const char *sentences, int indent)
 static void append_entry(GString *text, int indent, const char *term, const char *meaning)
 {
     g_string_append_printf(text, "%*s%-*s ", indent, "", HELP_COLUMN - indent - 1, term);
-    append_wrapped(text, meaning, HELP_COLUMN);
+    help_append_wrapped(text, meaning, HELP_COLUMN);
 }
 
 static void append_option(GString *text, const Option *option)
@@ -69,10 +68,10 @@ GString *help_text(const Command *command)
 {
     g_autofree char *usage = help_command_usage(command);
     GString *text = g_string_new("Usage: ");
-    append_wrapped(text, usage, (int)text->len);
+    help_append_wrapped(text, usage, (int)text->len);
     if (!command->name)
         g_string_append(text, "       ptview COMMAND TRACE [OPTION]...\n");
-    append_wrapped(g_string_append_c(text, '\n'), command->details, 0);
+    help_append_wrapped(g_string_append_c(text, '\n'), command->details, 0);
     if (!command->name)
         append_commands(text);
 

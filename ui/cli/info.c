@@ -1,14 +1,17 @@
 #include "model/info.h"
 #include "model/escape.h"
-#include "ui/cli/command.h"
+#include "model/quantity.h"
+#include "ui/cli/help.h"
 #include "ui/cli/output.h"
 
 #include <inttypes.h>
 
+#define LABEL_WIDTH 12
+
 // A line of two columns. The text is escaped here.
 static void append_line(GString *out, const char *label, const char *prefix, const char *text)
 {
-    g_string_append_printf(out, "%-12s %s", label, prefix);
+    g_string_append_printf(out, "%-*s %s", LABEL_WIDTH, label, prefix);
     escape_append(out, text);
     g_string_append_c(out, '\n');
 }
@@ -26,6 +29,29 @@ static void append_binary(GString *out, const BinaryInfo *binary)
         append_line(out, "", "  to mend   ", binary->remedy);
 }
 
+// A recording maps every loaded module, so those of which there is nothing more to say share one entry.
+static void append_binaries(GString *out, const GPtrArray *binaries)
+{
+    g_autoptr(GString) modules = g_string_new(NULL);
+    const char *remedy = NULL;
+    uint64_t count = 0;
+    for (guint i = 0; i < binaries->len; i++) {
+        const BinaryInfo *binary = binaries->pdata[i];
+        if (info_is_module(binary) && binary->status == BINARY_MISSING && binary->tried->len == 0) {
+            escape_append(g_string_append(modules, count++ > 0 ? ", " : ""), binary->name);
+            remedy = binary->remedy;
+        } else {
+            append_binary(out, binary);
+        }
+    }
+    if (count == 0)
+        return;
+    append_line(out, binary_status_name(BINARY_MISSING), "", quantity_of(count, "kernel module").text);
+    g_string_append_printf(out, "%*s", LABEL_WIDTH + 3, "");
+    help_append_wrapped(out, modules->str, LABEL_WIDTH + 3);
+    append_line(out, "", "  to mend   ", remedy);
+}
+
 static void append_text(GString *out, const Info *info)
 {
     for (guint i = 0; i < info->facts->len; i++) {
@@ -39,8 +65,7 @@ static void append_text(GString *out, const Info *info)
     append_line(out, "Binaries", "", info->binaries->len > 0 ? tally : "none mapped");
     if (info->binaries->len > 0)
         g_string_append_c(out, '\n');
-    for (guint i = 0; i < info->binaries->len; i++)
-        append_binary(out, info->binaries->pdata[i]);
+    append_binaries(out, info->binaries);
 }
 
 static void append_member(GString *out, const char *before, const char *key, const char *text)

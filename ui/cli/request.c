@@ -90,3 +90,11 @@ bool request_run(const Arguments *arguments, GError **error)
     output_warnings(notes);
     return done;
 }
+
+bool request_finish_table(const Request *request, Table *table, GError **error)
+{
+    g_autofree char *selected = selection_describe(request->selection, request->session, ", ");
+    if (table_row_count(table) == 0 && *selected)
+        notes_remark(request->notes, "nothing matches the selection (%s)", selected);
+    return table_finish(table, error);
+}

@@ -16,12 +16,15 @@
 struct Table {
     const Column *columns;
     size_t count, next; // the column of the next cell
-    bool json, has_failed, has_heading, row_is_open;
+    bool json, has_failed, has_heading;
+    size_t cells; // shown so far in this row
     uint64_t rows, lines;
     GString *pending, *aligned;
     size_t shown;   // columns in text
     size_t *widths; // of those
     bool *is_number;
+    uint64_t time, time_start; // the last that was put into words: most rows of a flow repeat it
+    Quantity time_text;
 };
 
 Table *table_new(const Column *columns, size_t count, bool json)
@@ -66,6 +69,7 @@ static void append_spaces(GString *text, size_t count)
 static void align_cell(Table *table, size_t column, const char *cell, size_t length, size_t width,
                        size_t *owed)
 {
+    widen(table, column, width);
     size_t spare = table->widths[column] - MIN(width, table->widths[column]);
     *owed += table->is_number[column] ? spare : 0;
     if (length > 0) {
@@ -84,7 +88,6 @@ static void align_heading(Table *table)
         if (!heading)
             continue;
         g_autofree char *cell = g_strconcat(column == 0 ? "# " : "", heading, NULL);
-        widen(table, column, strlen(cell));
         align_cell(table, column++, cell, strlen(cell), strlen(cell), &owed);
     }
     // A number's heading was pushed to the right, and the '#' with it.
@@ -145,35 +148,33 @@ static Cell begin_cell(Table *table)
     if (!(table->json ? column->key : column->heading))
         return (Cell){0};
     if (table->json) {
-        g_string_append(text, table->row_is_open ? ", \"" : table->rows > 0 ? ",\n{\"" : "[\n{\"");
+        g_string_append(text, table->cells > 0 ? ", \"" : table->rows > 0 ? ",\n{\"" : "[\n{\"");
         g_string_append(g_string_append(text, column->key), "\": ");
-    } else if (table->row_is_open) {
+    } else if (table->cells > 0) {
         g_string_append_c(text, '\t');
     }
-    table->row_is_open = true;
+    table->cells++;
     return (Cell){text, text->len};
 }
 
-static void measure(Table *table, Cell cell)
+static void end_text_cell(Table *table, Cell cell)
 {
-    size_t column = 0;
-    for (size_t i = 0; i < table->next; i++)
-        column += table->columns[i].heading != NULL;
+    size_t column = table->cells - 1;
     if (column == 0 && cell.text->str[cell.start] == '#')
         g_string_insert(g_string_erase(cell.text, (gssize)cell.start, 1), (gssize)cell.start, "\\x23");
-    if (table->shown > 1)
+    if (table->shown > 1 && !table->has_heading)
         widen(table, column, escape_width(cell.text->str + cell.start));
 }
 
 static void end_cell(Table *table, Cell cell)
 {
     if (cell.text && !table->json)
-        measure(table, cell);
+        end_text_cell(table, cell);
     if (++table->next < table->count)
         return;
     g_string_append_c(table->pending, table->json ? '}' : '\n');
     table->next = 0;
-    table->row_is_open = false;
+    table->cells = 0;
     table->rows++;
     end_line(table);
 }
@@ -251,6 +252,15 @@ void table_duration(Table *table, uint64_t ns)
         table_verbatim(table, quantity_duration(ns).text);
 }
 
+static const char *time_text(Table *table, uint64_t time, uint64_t start)
+{
+    if (table->time != time || table->time_start != start)
+        table->time_text = quantity_offset(time, start);
+    table->time = time;
+    table->time_start = start;
+    return table->time_text.text;
+}
+
 void table_time(Table *table, uint64_t time, uint64_t start)
 {
     if (time == NO_TIME || time == END_OF_TIME)
@@ -258,7 +268,7 @@ void table_time(Table *table, uint64_t time, uint64_t start)
     else if (table->json)
         table_count(table, time);
     else
-        table_verbatim(table, quantity_offset(time, start).text);
+        table_verbatim(table, time_text(table, time, start));
 }
 
 void table_comment(Table *table, const char *format, ...)
@@ -277,6 +287,11 @@ void table_comment(Table *table, const char *format, ...)
 bool table_has_failed(const Table *table)
 {
     return table->has_failed;
+}
+
+uint64_t table_row_count(const Table *table)
+{
+    return table->rows;
 }
 
 bool table_finish(Table *table, GError **error)

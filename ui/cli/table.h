@@ -37,5 +37,6 @@ void table_comment(Table *table, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
 // True once the output has failed, so that more rows are of no use.
 bool table_has_failed(const Table *table);
+uint64_t table_row_count(const Table *table);
 // Writes what is left.
 bool table_finish(Table *table, GError **error);

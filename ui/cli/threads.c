@@ -1,7 +1,6 @@
 // `threads` and `executions`, which count the same things by thread and by stay.
 #include "model/overview.h"
-#include "ui/cli/arguments.h"
-#include "ui/cli/table.h"
+#include "ui/cli/request.h"
 
 // Leaves `census` NULL under --no-decode.
 static bool take_census(const Request *request, Census **census, GError **error)
@@ -65,7 +64,7 @@ static bool run_threads(const Request *request, GError **error)
     g_autoptr(Table) table = table_new(columns, G_N_ELEMENTS(columns), request->json);
     for (guint i = 0; i < rows->len; i++)
         add_thread(table, &g_array_index(rows, ThreadRow, i), knows_flow(request, census));
-    return table_finish(table, error);
+    return request_finish_table(request, table, error);
 }
 
 // `flow` is NULL if it is not known.
@@ -118,7 +117,7 @@ static bool run_executions(const Request *request, GError **error)
         add_execution(table, request->session, index,
                       knows_flow(request, census) ? &census->executions[index] : NULL);
     }
-    return table_finish(table, error);
+    return request_finish_table(request, table, error);
 }
 
 static bool check(const Arguments *arguments, GError **error)

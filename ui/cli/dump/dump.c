@@ -1,7 +1,7 @@
 #include "ui/cli/dump/dump.h"
 
-#include "ui/cli/arguments.h"
 #include "ui/cli/dump/fields.h"
+#include "ui/cli/request.h"
 
 // The first ones are in the order of DumpKind.
 static const Option options[] = {
@@ -163,7 +163,7 @@ static bool run(const Request *request, GError **error)
         dump_samples(&dump, source.event);
     else if (!(dump.kind == DUMP_PACKETS ? dump_packets : dump_flow)(&dump, error))
         return false;
-    return table_finish(table, error);
+    return request_finish_table(request, table, error);
 }
 
 const Command dump_command = {
