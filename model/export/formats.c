@@ -1,11 +1,16 @@
 #include "model/export/export.h"
 
 #include "model/export/folded.h"
+#include "model/export/llvm.h"
 
 #include <string.h>
 
 static const ExportFormat formats[] = {
     {"folded", "folded stacks, for flame graphs", "profile.folded", .write = folded_write},
+    {"llvm", "an LLVM sample profile, by probe or by line", "profile.llvm",
+     1U << LAYOUT_CONTEXT | 1U << LAYOUT_NESTED | 1U << LAYOUT_FLAT, true, .write = llvm_profile_write},
+    {"llvm-ranges", "range and branch counts, as llvm-profgen reads them", "profile.ranges",
+     1U << LAYOUT_CONTEXT | 1U << LAYOUT_FLAT, true, .write = llvm_ranges_write},
 };
 
 const ExportFormat *export_formats(size_t *count)

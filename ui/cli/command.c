@@ -9,6 +9,7 @@ static const Command *const commands[] = {
     &threads_command,    // who ran
     &executions_command, // where and when
     &contexts_command,   // where the work went
+    &probes_command,     // how often each block ran
     &dump_command,       // what exactly ran
     &export_command,     // for other tools
     NULL,

@@ -1,0 +1,132 @@
+#include "model/export/llvm.h"
+
+#include "model/profile/by_line.h"
+#include "model/profile/by_probe.h"
+#include "model/profile/probe_contexts.h"
+#include "model/profile/profile_text.h"
+#include "model/profile/target_choice.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+// The counts are not empty.
+static TargetCounts *collect(const ExportJob *job, GError **error)
+{
+    ExportLayout layout = job->options.layout;
+    TargetQuery query = {
+        .binary = target_choose(job->session, job->selection, job->options.target, error),
+        .with_stacks = layout != LAYOUT_FLAT,
+    };
+    if (!query.binary)
+        return NULL;
+    g_autoptr(TargetCounts) counts =
+        target_counts_collect(job->session, job->selection, &query, job->notes, job->progress, error);
+    if (!counts || !target_counts_check_filled(counts, job->session, job->selection, error))
+        return NULL;
+    if (!counts->has_stacks && (layout == LAYOUT_CONTEXT || layout == LAYOUT_NESTED))
+        notes_remark(job->notes, "the layout is flat, since the samples have no call chains; record with -g");
+    progress_begin(job->progress, "writing", 0);
+    return g_steal_pointer(&counts);
+}
+
+static Profile *build_profile(const ExportJob *job, const TargetCounts *counts)
+{
+    bool by_probe = counts->target->by_probe;
+    if (!counts->has_stacks)
+        return by_probe ? by_probe_flat(counts, job->notes) : by_line_flat(counts, job->notes);
+    g_autoptr(Profile) contexts =
+        by_probe ? by_probe_contexts(counts, !job->options.no_infer_tail_calls, job->notes)
+                 : by_line_contexts(counts, job->notes);
+    return job->options.layout == LAYOUT_NESTED ? profile_nest(contexts) : g_steal_pointer(&contexts);
+}
+
+bool llvm_profile_write(const ExportJob *job, FILE *out, GError **error)
+{
+    g_autoptr(TargetCounts) counts = collect(job, error);
+    if (!counts)
+        return false;
+    g_autoptr(Profile) profile = build_profile(job, counts);
+    if (profile_is_empty(profile))
+        return target_fail_undescribed(counts->target, error);
+    if (!progress_check(job->progress, error))
+        return false;
+    profile_write(profile, out);
+    return true;
+}
+
+static void write_counters(FILE *out, const Counter *counters, size_t count, const char *indent,
+                           const char *separator)
+{
+    fprintf(out, "%s%zu\n", indent, count);
+    for (size_t i = 0; i < count; i++)
+        fprintf(out, "%s%" PRIx64 "%s%" PRIx64 ":%" PRIu64 "\n", indent, counters[i].from, separator,
+                counters[i].to, counters[i].count);
+}
+
+static void write_block(FILE *out, const Block *block, const char *indent)
+{
+    write_counters(out, block->ranges, block->range_count, indent, "-");
+    write_counters(out, block->branches, block->branch_count, indent, "->");
+}
+
+typedef struct {
+    char *context;
+    const Block *block;
+} NamedBlock;
+
+static int compare_named_blocks(const void *a, const void *b)
+{
+    return strcmp(((const NamedBlock *)a)->context, ((const NamedBlock *)b)->context);
+}
+
+// `name` appends a block's context to the text.
+static void write_named_blocks(FILE *out, const Blocks *blocks,
+                               void (*name)(void *data, const Block *block, GString *text), void *data)
+{
+    size_t count = blocks->items->len;
+    g_autofree NamedBlock *named = g_new(NamedBlock, count);
+    for (size_t i = 0; i < count; i++) {
+        GString *text = g_string_new(NULL);
+        name(data, blocks_at(blocks, i), text);
+        named[i] = (NamedBlock){g_string_free(text, false), blocks_at(blocks, i)};
+    }
+    qsort(named, count, sizeof *named, compare_named_blocks);
+    for (size_t i = 0; i < count; i++) {
+        fprintf(out, "[%s]\n", named[i].context);
+        write_block(out, named[i].block, "  ");
+        g_free(named[i].context);
+    }
+}
+
+static void name_by_addresses(void *contexts, const Block *block, GString *text)
+{
+    const GArray *calls = probe_contexts_enter(contexts, block);
+    for (guint i = 0; i < calls->len; i++)
+        g_string_append_printf(text, "%s0x%" PRIx64, i ? " @ " : "", g_array_index(calls, uint64_t, i));
+}
+
+static void name_by_lines(void *profile, const Block *block, GString *text)
+{
+    g_autoptr(GArray) sites = g_array_new(false, false, sizeof(Site));
+    body_path(((Profile *)profile)->bodies->pdata[block->context], sites);
+    sites_append(text, (const Site *)sites->data, sites->len);
+}
+
+bool llvm_ranges_write(const ExportJob *job, FILE *out, GError **error)
+{
+    g_autoptr(TargetCounts) counts = collect(job, error);
+    if (!counts)
+        return false;
+    if (!counts->has_stacks) {
+        g_autoptr(Blocks) blocks = blocks_flatten(counts);
+        write_block(out, blocks_at(blocks, 0), "");
+    } else if (counts->target->by_probe) {
+        g_autoptr(ProbeContexts) contexts = probe_contexts_new(counts, false);
+        write_named_blocks(out, probe_contexts_blocks(contexts), name_by_addresses, contexts);
+    } else {
+        g_autoptr(Profile) profile = profile_new(true, false);
+        g_autoptr(Blocks) blocks = by_line_blocks(counts, profile);
+        write_named_blocks(out, blocks, name_by_lines, profile);
+    }
+    return true;
+}

@@ -1,0 +1,257 @@
+#include "model/profile/by_line.h"
+
+#include <string.h>
+
+static Location leaf_location(const Target *target, const Origin *origin)
+{
+    return target_base_location(target, origin->sites[origin->depth - 1].location);
+}
+
+// Several instructions of a line run once each time that it does.
+static void count_line(const Target *target, Body *body, const Origin *origin, uint64_t hits)
+{
+    ProfileLine *line = body_line(body, leaf_location(target, origin));
+    line->count = MAX(line->count, hits * origin->duplication);
+}
+
+static const Origin *origin_at(Target *target, uint64_t address)
+{
+    static const Origin unknown;
+    const Op *op = address == OUTSIDE_ADDRESS ? NULL : code_map_at(target->code, address);
+    return op ? target_origin(target, op) : &unknown;
+}
+
+static void note_undescribed(Notes *notes, uint64_t instructions)
+{
+    notes_count(notes, instructions,
+                "counted instructions left out because they, or a caller, lack debug info");
+}
+
+// The innermost body of an instruction in a flat profile. Adds to the total at each level.
+static Body *inlined_body(Profile *profile, const Target *target, const Origin *origin, uint64_t total)
+{
+    Body *body = profile_root(profile);
+    for (uint32_t i = 0; i < origin->depth; i++) {
+        Location site = i ? target_base_location(target, origin->sites[i - 1].location) : 0;
+        body = body_use(profile_child(profile, body, site, origin->sites[i].name));
+        body->total += total;
+    }
+    return body;
+}
+
+static void add_flat_ranges(Profile *profile, Target *target, const Block *block, Notes *notes)
+{
+    g_autoptr(GArray) hits = block_hits(block, target);
+    uint64_t undescribed = 0;
+    for (guint i = 0; i < hits->len; i++) {
+        const Hit *hit = &g_array_index(hits, Hit, i);
+        for (const Op *op = code_map_from(target->code, hit->first); op && op->address <= hit->last;
+             op = code_map_next(target->code, op)) {
+            const Origin *origin = target_origin(target, op);
+            if (origin->depth)
+                count_line(target, inlined_body(profile, target, origin, hit->count * op->length), origin,
+                           hit->count);
+            else
+                undescribed += hit->count;
+        }
+    }
+    note_undescribed(notes, undescribed);
+}
+
+static void add_flat_branch(Profile *profile, Target *target, const Counter *branch)
+{
+    const char *callee = target_callee(target, branch->to);
+    if (!callee)
+        return;
+    const Origin *origin = origin_at(target, branch->from);
+    if (origin->depth)
+        body_add_target(inlined_body(profile, target, origin, 0), leaf_location(target, origin), callee,
+                        branch->count);
+    body_use(profile_child(profile, profile_root(profile), 0, callee))->head += branch->count;
+}
+
+Profile *by_line_flat(const TargetCounts *counts, Notes *notes)
+{
+    Profile *profile = profile_new(false, false);
+    g_autoptr(Blocks) blocks = blocks_flatten(counts);
+    const Block *block = blocks_at(blocks, 0);
+    add_flat_ranges(profile, counts->target, block, notes);
+    for (size_t i = 0; i < block->branch_count; i++)
+        add_flat_branch(profile, counts->target, &block->branches[i]);
+    profile_lift_calls(profile);
+    return profile;
+}
+
+// Finds the bodies of instructions under one chain of call sites.
+typedef struct {
+    Target *target;
+    Profile *profile;
+    GArray *callers; // Site
+    GArray *sites;   // Site
+    bool callers_are_known;
+    const Origin *last_origin; // neighbours mostly share their body
+    Body *last_body;
+} Grouper;
+
+static void append_sites(GArray *sites, const Target *target, const Origin *origin, uint32_t count)
+{
+    for (uint32_t i = 0; i < count; i++) {
+        Site site = {origin->sites[i].name, target_base_location(target, origin->sites[i].location)};
+        g_array_append_val(sites, site);
+    }
+}
+
+static void enter_chain(Grouper *grouper, const ContextTree *chains, ContextId chain)
+{
+    g_autoptr(GArray) addresses = g_array_new(false, false, sizeof(uint64_t));
+    context_sites(chains, chain, addresses);
+    g_array_set_size(grouper->callers, 0);
+    grouper->callers_are_known = true;
+    grouper->last_origin = NULL;
+    for (guint i = 0; i < addresses->len; i++) {
+        const Origin *origin = origin_at(grouper->target, g_array_index(addresses, uint64_t, i));
+        append_sites(grouper->callers, grouper->target, origin, origin->depth);
+        grouper->callers_are_known &= origin->depth > 0;
+    }
+}
+
+// The innermost frames are not compared.
+static bool are_inlined_alike(const Origin *a, const Origin *b)
+{
+    return a->depth && a->depth == b->depth && memcmp(a->sites, b->sites, (a->depth - 1) * sizeof(Site)) == 0;
+}
+
+static Body *body_of(Grouper *grouper, const Origin *origin)
+{
+    if (!origin->depth || !grouper->callers_are_known)
+        return profile_root(grouper->profile);
+    const Site *leaf = &origin->sites[origin->depth - 1];
+    if (grouper->last_origin && grouper->last_body->name == leaf->name &&
+        are_inlined_alike(origin, grouper->last_origin))
+        return grouper->last_body;
+    GArray *sites = grouper->sites;
+    g_array_set_size(sites, 0);
+    g_array_append_vals(sites, grouper->callers->data, grouper->callers->len);
+    append_sites(sites, grouper->target, origin, origin->depth - 1);
+    sites_compress(sites);
+    g_array_append_vals(sites, leaf, 1);
+    Body *body = body_use(profile_path(grouper->profile, (const Site *)sites->data, sites->len));
+    body->was_inlined |= origin->depth > 1;
+    grouper->last_origin = origin;
+    return grouper->last_body = body;
+}
+
+static void group_range(Grouper *grouper, const Counter *range, Counters *into)
+{
+    Target *target = grouper->target;
+    const Op *first = code_map_at(target->code, range->from);
+    const Origin *origin = target_origin(target, first);
+    for (const Op *op = first, *next; op; op = next) {
+        next = op->address < range->to ? code_map_next(target->code, op) : NULL;
+        const Origin *next_origin = next ? target_origin(target, next) : NULL;
+        if (next && are_inlined_alike(origin, next_origin))
+            continue;
+        counters_add(into, body_of(grouper, origin)->id, first->address, op->address, range->count);
+        first = next;
+        origin = next_origin;
+    }
+}
+
+// A branch from outside has no context, unless it is known whom it arrives under.
+static void group_branch(Grouper *grouper, const Counter *branch, Counters *into)
+{
+    Body *body = profile_root(grouper->profile);
+    const Origin *arrival = origin_at(grouper->target, branch->to);
+    if (branch->from != OUTSIDE_ADDRESS) {
+        body = body_of(grouper, origin_at(grouper->target, branch->from));
+    } else if (branch->context != ROOT_CONTEXT && arrival->depth) {
+        body = body_of(grouper, arrival);
+        for (uint32_t i = 1; i < arrival->depth && body->parent && body->parent->parent; i++)
+            body = body_use(body->parent);
+    }
+    counters_add(into, body->id, branch->from, branch->to, branch->count);
+}
+
+Blocks *by_line_blocks(const TargetCounts *counts, Profile *profile)
+{
+    g_autoptr(Blocks) by_chain = blocks_regroup(counts, NULL);
+    g_autoptr(Counters) ranges = counters_new();
+    g_autoptr(Counters) branches = counters_new();
+    g_autoptr(GArray) callers = g_array_new(false, false, sizeof(Site));
+    g_autoptr(GArray) sites = g_array_new(false, false, sizeof(Site));
+    Grouper grouper = {counts->target, profile, callers, .sites = sites};
+    for (guint b = 0; b < by_chain->items->len; b++) {
+        const Block *block = blocks_at(by_chain, b);
+        enter_chain(&grouper, counts->counted->tree, block->context);
+        for (size_t i = 0; i < block->range_count; i++)
+            group_range(&grouper, &block->ranges[i], ranges);
+        for (size_t i = 0; i < block->branch_count; i++)
+            group_branch(&grouper, &block->branches[i], branches);
+    }
+    return blocks_new(ranges, branches);
+}
+
+// Returns how many instructions it had to leave out.
+static uint64_t add_context_ranges(Body *body, Target *target, const Block *block)
+{
+    g_autoptr(GArray) hits = block_hits(block, NULL);
+    uint64_t undescribed = 0;
+    for (guint i = 0; i < hits->len; i++) {
+        const Hit *hit = &g_array_index(hits, Hit, i);
+        for (const Op *op = code_map_from(target->code, hit->first); op && op->address <= hit->last;
+             op = code_map_next(target->code, op)) {
+            *(body->parent ? &body->total : &undescribed) += hit->count;
+            if (body->parent)
+                count_line(target, body, target_origin(target, op), hit->count);
+        }
+    }
+    return undescribed;
+}
+
+static void add_context_branch(Profile *profile, Body *body, const TargetCounts *counts,
+                               const Counter *branch)
+{
+    Target *target = counts->target;
+    const char *callee = target_callee(target, branch->to);
+    if (!callee)
+        return;
+    if (!body->parent) {
+        body = profile_child(profile, body, 0, callee);
+    } else if (branch->from != OUTSIDE_ADDRESS) {
+        const Origin *origin = origin_at(target, branch->from);
+        Location line = leaf_location(target, origin);
+        body_add_target(body, line, callee, branch->count);
+        // llvm-profgen keeps the whole discriminator here, which can part a head count from its body.
+        body = profile_child(profile, body,
+                             counts->is_exact ? line : origin->sites[origin->depth - 1].location, callee);
+    }
+    body_use(body)->head += branch->count;
+}
+
+// An inlined call has no branch, so its callee's first line stands in for it.
+static void infer_calls(Profile *profile)
+{
+    for (guint id = profile->bodies->len - 1; id > 0; id--) {
+        const Body *body = profile->bodies->pdata[id];
+        if (!body->lines || body->head || !body->parent->parent)
+            continue;
+        uint64_t calls = body->lines->len ? g_array_index(body->lines, ProfileLine, 0).count : 1;
+        body_add_call(body->parent, body->site, body->name, calls ? calls : body->total > 0);
+    }
+}
+
+Profile *by_line_contexts(const TargetCounts *counts, Notes *notes)
+{
+    Profile *profile = profile_new(true, false);
+    g_autoptr(Blocks) blocks = by_line_blocks(counts, profile);
+    for (guint b = 0; b < blocks->items->len; b++) {
+        const Block *block = blocks_at(blocks, b);
+        Body *body = profile->bodies->pdata[block->context];
+        note_undescribed(notes, add_context_ranges(body, counts->target, block));
+        for (size_t i = 0; i < block->branch_count; i++)
+            add_context_branch(profile, body, counts, &block->branches[i]);
+    }
+    infer_calls(profile);
+    profile_lift_calls(profile);
+    return profile;
+}

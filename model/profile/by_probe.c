@@ -1,0 +1,187 @@
+#include "model/profile/by_probe.h"
+
+#include "model/profile/probe_contexts.h"
+
+GArray *block_probe_hits(const Block *block, Target *target, bool with_zeros)
+{
+    GArray *found = g_array_new(false, false, sizeof(ProbeHit));
+    g_autoptr(GArray) hits = block_hits(block, with_zeros ? target : NULL);
+    for (guint h = 0; h < hits->len; h++) {
+        const Hit *hit = &g_array_index(hits, Hit, h);
+        size_t count;
+        const Probe *probes = probe_table_between(target->probes, hit->first, hit->last, &count);
+        const Op *op = count ? code_map_from(target->code, probes->address) : NULL;
+        for (size_t i = 0; i < count; i++) {
+            while (op && op->address < probes[i].address)
+                op = code_map_next(target->code, op);
+            if (op && op->address == probes[i].address)
+                g_array_append_vals(found, &(ProbeHit){&probes[i], hit->count}, 1);
+        }
+    }
+    return found;
+}
+
+static Location probe_location(const Probe *probe)
+{
+    return location_make(probe->index, probe->discriminator);
+}
+
+static void note_losses(Notes *notes, const Target *target, uint64_t undescribed)
+{
+    notes_count(notes, undescribed, "probe hits left out because their function has no descriptor");
+    notes_count(notes, target->probes->unplaced,
+                "probes left out because %s has no symbol for their function",
+                binary_info(target->binary)->name);
+}
+
+// The node's body in a flat profile. Adds to the total at each level.
+static Body *inlined_body(Profile *profile, const ProbeNode *node, uint64_t total)
+{
+    Body *parent = node->call_index ? inlined_body(profile, node->parent, total) : profile_root(profile);
+    Body *body = profile_child(profile, parent, location_make(node->call_index, 0), node->function->name);
+    body_use(body)->total += total;
+    body->checksum = node->function->checksum;
+    return body;
+}
+
+// The probe of the call that a branch makes, if it has one that a profile can hold.
+static const Probe *call_probe(const Target *target, const Counter *branch)
+{
+    const Probe *probe = probe_table_call_at(target->probes, branch->from);
+    return probe && probe_is_described(probe) ? probe : NULL;
+}
+
+Profile *by_probe_flat(const TargetCounts *counts, Notes *notes)
+{
+    Target *target = counts->target;
+    Profile *profile = profile_new(false, true);
+    g_autoptr(Blocks) blocks = blocks_flatten(counts);
+    const Block *block = blocks_at(blocks, 0);
+    g_autoptr(GArray) hits = block_probe_hits(block, target, true);
+    uint64_t undescribed = 0;
+    for (guint i = 0; i < hits->len; i++) {
+        const ProbeHit *hit = &g_array_index(hits, ProbeHit, i);
+        if (!probe_is_described(hit->probe)) {
+            undescribed += hit->count;
+            continue;
+        }
+        Body *body = inlined_body(profile, hit->probe->node, hit->count);
+        body_line(body, probe_location(hit->probe))->count += hit->count;
+        body->head += hit->probe->index == ENTRY_PROBE_INDEX ? hit->count : 0;
+    }
+    for (const Counter *branch = block->branches; branch < block->branches + block->branch_count; branch++) {
+        const Probe *probe = call_probe(target, branch);
+        const char *callee = probe ? target_callee(target, branch->to) : NULL;
+        if (callee)
+            body_add_target(inlined_body(profile, probe->node, 0), location_make(probe->index, 0), callee,
+                            branch->count);
+    }
+    profile_lift_calls(profile);
+    note_losses(notes, target, undescribed);
+    return profile;
+}
+
+typedef struct {
+    const TargetCounts *counts;
+    Profile *profile;
+    ProbeContexts *contexts;
+    GHashTable *bodies; // NodeBody, by node: those of the current block
+    uint64_t undescribed, truncated;
+} Builder;
+
+typedef struct {
+    Body *body;
+    bool is_truncated;
+    bool has_zeros; // for the node's probes that were not hit
+} NodeBody;
+
+static NodeBody *find_body(Builder *builder, const Probe *probe)
+{
+    NodeBody *found = g_hash_table_lookup(builder->bodies, probe->node);
+    if (found)
+        return found;
+    found = g_new0(NodeBody, 1);
+    const GArray *sites = probe_contexts_sites(builder->contexts, probe, &found->is_truncated);
+    found->body = body_use(profile_path(builder->profile, (const Site *)sites->data, sites->len));
+    found->body->checksum = probe->node->function->checksum;
+    found->body->was_inlined |= probe->node->parent != NULL;
+    g_hash_table_insert(builder->bodies, (void *)probe->node, found);
+    return found;
+}
+
+static void add_block_probe(Builder *builder, const Probe *probe, uint64_t count)
+{
+    NodeBody *found = find_body(builder, probe);
+    Body *body = found->body;
+    builder->truncated += found->is_truncated ? count : 0;
+    for (guint i = 0; !found->has_zeros && i < probe->node->probes->len; i++)
+        body_line(body, probe_location(probe->node->probes->pdata[i]));
+    found->has_zeros = true;
+    body_add_call(body, probe_location(probe), NULL, count);
+    if (probe->index != ENTRY_PROBE_INDEX)
+        return;
+    body->head += count;
+    // An inlined call has no probe of its own left.
+    if (probe->node->parent && body->parent->parent) {
+        body->parent->checksum = probe->node->parent->function->checksum;
+        body_add_call(body->parent, body->site, body->name, count);
+    }
+}
+
+// PT knows each call, also one that leads outside; a conditional one is made only when it branches.
+static bool is_counted_by_range(const Builder *builder, const Probe *call)
+{
+    const Target *target = builder->counts->target;
+    return builder->counts->is_exact &&
+           code_map_at(target->code, call->address)->class != INSTRUCTION_CONDITIONAL;
+}
+
+static void add_ranges(Builder *builder, const Block *block)
+{
+    Target *target = builder->counts->target;
+    g_autoptr(GArray) hits = block_probe_hits(block, target, false);
+    for (guint i = 0; i < hits->len; i++) {
+        const ProbeHit *hit = &g_array_index(hits, ProbeHit, i);
+        const Probe *probe = hit->probe;
+        if (!probe_is_described(probe))
+            builder->undescribed += hit->count;
+        else if (probe->kind == PROBE_BLOCK)
+            add_block_probe(builder, probe, hit->count);
+        else if (is_counted_by_range(builder, probe) &&
+                 probe == probe_table_call_at(target->probes, probe->address))
+            body_add_call(find_body(builder, probe)->body, location_make(probe->index, 0), NULL, hit->count);
+    }
+}
+
+static void add_branch(Builder *builder, const Counter *branch)
+{
+    Target *target = builder->counts->target;
+    const Probe *probe = call_probe(target, branch);
+    if (!probe)
+        return;
+    Body *body = find_body(builder, probe)->body;
+    const char *callee = target_callee(target, branch->to);
+    if (!is_counted_by_range(builder, probe))
+        body_add_call(body, location_make(probe->index, 0), callee, branch->count);
+    else if (callee)
+        body_add_target(body, location_make(probe->index, 0), callee, branch->count);
+}
+
+Profile *by_probe_contexts(const TargetCounts *counts, bool infer_tail_calls, Notes *notes)
+{
+    g_autoptr(ProbeContexts) contexts = probe_contexts_new(counts, infer_tail_calls);
+    g_autoptr(GHashTable) bodies = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    Builder builder = {counts, profile_new(true, true), contexts, .bodies = bodies};
+    const Blocks *blocks = probe_contexts_blocks(contexts);
+    for (guint b = 0; b < blocks->items->len; b++) {
+        const Block *block = blocks_at(blocks, b);
+        probe_contexts_enter(contexts, block);
+        g_hash_table_remove_all(bodies);
+        add_ranges(&builder, block);
+        for (size_t i = 0; i < block->branch_count; i++)
+            add_branch(&builder, &block->branches[i]);
+    }
+    note_losses(notes, counts->target, builder.undescribed);
+    notes_count(notes, builder.truncated, "probe hits whose context was truncated at a call without a probe");
+    return builder.profile;
+}

@@ -1,0 +1,205 @@
+#include "model/profile/profile.h"
+
+#include "decode/image/sorted.h"
+
+static guint body_hash(const void *data)
+{
+    const Body *body = data;
+    uint64_t key =
+        ((uintptr_t)body->parent * 31 + (uintptr_t)body->name) * 31 + body->site + (body->site >> 20);
+    return (guint)(key * UINT64_C(0x9e3779b97f4a7c15) >> 32);
+}
+
+static gboolean body_equal(const void *one, const void *other)
+{
+    const Body *a = one, *b = other;
+    return a->parent == b->parent && a->site == b->site && a->name == b->name;
+}
+
+static void line_clear(void *line)
+{
+    g_clear_pointer(&((ProfileLine *)line)->targets, g_array_unref);
+}
+
+static void body_free(void *body)
+{
+    g_clear_pointer(&((Body *)body)->lines, g_array_unref);
+    g_free(body);
+}
+
+Profile *profile_new(bool has_contexts, bool by_probe)
+{
+    Profile *profile = g_new(Profile, 1);
+    *profile = (Profile){g_ptr_array_new_with_free_func(body_free), g_hash_table_new(body_hash, body_equal),
+                         has_contexts, by_probe};
+    g_ptr_array_add(profile->bodies, g_new0(Body, 1));
+    return profile;
+}
+
+void profile_free(Profile *profile)
+{
+    if (!profile)
+        return;
+    g_hash_table_unref(profile->index);
+    g_ptr_array_unref(profile->bodies);
+    g_free(profile);
+}
+
+Body *profile_child(Profile *profile, Body *parent, Location site, const char *name)
+{
+    Body wanted = {.name = name, .site = site, .parent = parent};
+    Body *body = g_hash_table_lookup(profile->index, &wanted);
+    if (body)
+        return body;
+    wanted.next_sibling = parent->first_child;
+    wanted.id = profile->bodies->len;
+    parent->first_child = body = g_memdup2(&wanted, sizeof wanted);
+    g_ptr_array_add(profile->bodies, body);
+    g_hash_table_add(profile->index, body);
+    return body;
+}
+
+Body *profile_path(Profile *profile, const Site *sites, size_t count)
+{
+    Body *body = profile_root(profile);
+    for (size_t i = 0; i < count; i++)
+        body = profile_child(profile, body, i ? sites[i - 1].location : 0, sites[i].name);
+    return body;
+}
+
+Body *body_use(Body *body)
+{
+    if (!body->lines) {
+        body->lines = g_array_new(false, false, sizeof(ProfileLine));
+        g_array_set_clear_func(body->lines, line_clear);
+    }
+    return body;
+}
+
+void body_path(const Body *body, GArray *sites)
+{
+    guint depth = 0;
+    for (const Body *at = body; at->parent; at = at->parent)
+        depth++;
+    g_array_set_size(sites, depth);
+    for (Location location = 0; body->parent; location = body->site, body = body->parent)
+        g_array_index(sites, Site, --depth) = (Site){body->name, location};
+}
+
+static guint line_index(const Body *body, const ProfileLine *line)
+{
+    return (guint)(line - (const ProfileLine *)body->lines->data);
+}
+
+ProfileLine *body_line(Body *body, Location location)
+{
+    ProfileLine *below = sorted_floor(body_use(body)->lines, location);
+    if (below && below->location == location)
+        return below;
+    guint index = below ? line_index(body, below) + 1 : 0;
+    ProfileLine line = {.location = location};
+    g_array_insert_val(body->lines, index, line);
+    return &g_array_index(body->lines, ProfileLine, index);
+}
+
+// The index of the target with this name, or the number of targets.
+static guint find_target(const GArray *targets, const char *name)
+{
+    guint i = 0;
+    while (i < targets->len && g_array_index(targets, CallTarget, i).name != name)
+        i++;
+    return i;
+}
+
+void body_add_target(Body *body, Location location, const char *name, uint64_t count)
+{
+    ProfileLine *line = body_line(body, location);
+    if (!line->targets)
+        line->targets = g_array_new(false, false, sizeof(CallTarget));
+    guint index = find_target(line->targets, name);
+    if (index == line->targets->len)
+        g_array_append_vals(line->targets, &(CallTarget){name, 0}, 1);
+    g_array_index(line->targets, CallTarget, index).count += count;
+}
+
+void body_add_call(Body *body, Location location, const char *callee, uint64_t count)
+{
+    body_line(body, location)->count += count;
+    body->total += count;
+    if (callee)
+        body_add_target(body, location, callee, count);
+}
+
+static void lift_line(ProfileLine *line)
+{
+    uint64_t calls = 0;
+    for (guint i = 0; line->targets && i < line->targets->len; i++)
+        calls += g_array_index(line->targets, CallTarget, i).count;
+    line->count = MAX(line->count, calls);
+}
+
+void profile_lift_calls(Profile *profile)
+{
+    for (guint id = 1; id < profile->bodies->len; id++) {
+        Body *body = profile->bodies->pdata[id];
+        if (!body->lines || (!profile->has_contexts && body->parent->parent))
+            continue;
+        for (guint i = 0; i < body->lines->len; i++)
+            lift_line(&g_array_index(body->lines, ProfileLine, i));
+    }
+}
+
+// The call that led to the callee becomes its inlined body.
+static void absorb(Body *caller, const Body *callee)
+{
+    caller->total += callee->total;
+    ProfileLine *line = sorted_floor(caller->lines, callee->site);
+    if (!line || line->location != callee->site)
+        return;
+    guint index = line->targets ? find_target(line->targets, callee->name) : 0;
+    if (line->targets && index < line->targets->len) {
+        uint64_t calls = MIN(line->count, g_array_index(line->targets, CallTarget, index).count);
+        g_array_remove_index(line->targets, index);
+        line->count -= calls;
+        caller->total -= MIN(caller->total, calls);
+    }
+    if (!line->count)
+        g_array_remove_index(caller->lines, line_index(caller, line));
+}
+
+static void merge_body(Body *into, const Body *from)
+{
+    body_use(into)->total += from->total;
+    into->head += from->head;
+    into->checksum = from->checksum;
+    into->was_inlined |= from->was_inlined;
+    for (guint i = 0; i < from->lines->len; i++) {
+        const ProfileLine *line = &g_array_index(from->lines, ProfileLine, i);
+        body_line(into, line->location)->count += line->count;
+        for (guint j = 0; line->targets && j < line->targets->len; j++) {
+            const CallTarget *target = &g_array_index(line->targets, CallTarget, j);
+            body_add_target(into, line->location, target->name, target->count);
+        }
+    }
+}
+
+Profile *profile_nest(Profile *contexts)
+{
+    Body **bodies = (Body **)contexts->bodies->pdata;
+    for (guint id = contexts->bodies->len - 1; id > 0; id--)
+        if (bodies[id]->lines && bodies[id]->parent->lines)
+            absorb(bodies[id]->parent, bodies[id]);
+
+    Profile *nested = profile_new(false, contexts->by_probe);
+    g_autofree Body **copies = g_new0(Body *, contexts->bodies->len);
+    for (guint id = 1; id < contexts->bodies->len; id++) {
+        const Body *body = bodies[id];
+        if (!body->lines)
+            continue;
+        Body *parent = copies[body->parent->id];
+        copies[id] = profile_child(nested, parent ? parent : profile_root(nested), parent ? body->site : 0,
+                                   body->name);
+        merge_body(copies[id], body);
+    }
+    return nested;
+}

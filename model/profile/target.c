@@ -1,0 +1,212 @@
+#include "model/profile/target.h"
+
+#include "decode/image/debug_info.h"
+#include "decode/image/sorted.h"
+
+#include <string.h>
+
+static bool has_symbol(Binary *binary, const char *name)
+{
+    size_t count;
+    const Symbol *symbols = binary_symbols(binary, &count);
+    for (size_t i = 0; i < count; i++)
+        if (strcmp(symbols[i].name, name) == 0)
+            return true;
+    return false;
+}
+
+Target *target_new(const Image *image, Binary *binary, GError **error)
+{
+    ProbeTable *probes = probe_table_read(binary, error);
+    if (!probes)
+        return NULL;
+    Target *target = g_new0(Target, 1);
+    target->binary = binary;
+    target->id = binary_info(binary)->id;
+    target->scope = scope_of_binary(image, target->id);
+    target->code = scope_code(target->scope, target->id);
+    target->by_probe = probe_table_exists(binary);
+    target->probes = probes;
+    target->has_flow_discriminators = has_symbol(binary, "__llvm_fs_discriminator__");
+    target->origins = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    return target;
+}
+
+void target_free(Target *target)
+{
+    if (!target)
+        return;
+    g_clear_pointer(&target->functions, g_array_unref);
+    g_hash_table_unref(target->origins);
+    probe_table_free(target->probes);
+    scope_free(target->scope);
+    g_free(target);
+}
+
+bool target_fail_undescribed(const Target *target, GError **error)
+{
+    const char *path = binary_info(target->binary)->found_at;
+    if (target->probes->unplaced)
+        return error_fail(
+            error,
+            "%s is stripped, so its probes cannot be placed; give the unstripped file or its debug file",
+            path);
+    if (target->by_probe)
+        return error_fail(error,
+                          "%s: the counted code has no probes, and debug info is not used beside probes; "
+                          "build all of it with -fpseudo-probe-for-profiling, or use --format llvm-ranges",
+                          path);
+    return error_fail(error,
+                      "%s: the counted code has neither probes nor debug info; build it with -g or "
+                      "-fpseudo-probe-for-profiling, supply its debug file, or use --format llvm-ranges",
+                      path);
+}
+
+const Op *target_op(const Target *target, Place place)
+{
+    return place_binary(place) == target->id ? code_map_at(target->code, place_address(place)) : NULL;
+}
+
+// Cuts a final suffix such as ".llvm.123".
+static void cut_suffix(char *name, const char *suffix)
+{
+    char *found = g_strrstr(name, suffix);
+    if (found && !strchr(found + strlen(suffix), '.'))
+        *found = '\0';
+}
+
+static const char *canonical_name(const char *symbol)
+{
+    g_autofree char *name = g_strdup(symbol);
+    cut_suffix(name, ".llvm.");
+    cut_suffix(name, ".part.");
+    return g_intern_string(name);
+}
+
+static void mark_entries(Target *target, GHashTable *split)
+{
+    size_t count;
+    const Symbol *symbols = binary_symbols(target->binary, &count);
+    for (size_t i = 0; i < count; i++) {
+        FunctionRange *range = sorted_holder(target->functions, symbols[i].address);
+        if (range && !range->callee &&
+            (!g_hash_table_contains(split, range->function) ||
+             canonical_name(symbols[i].name) == range->function))
+            range->callee = canonical_name(range->function);
+    }
+}
+
+static void add_debug_functions(Target *target)
+{
+    g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) split = g_hash_table_new(NULL, NULL);
+    size_t count;
+    const DebugRange *ranges = debug_info_ranges(target->binary, &count);
+    for (size_t i = 0; i < count; i++) {
+        FunctionRange range = {ranges[i].start, ranges[i].end, .function = g_intern_string(ranges[i].symbol)};
+        if (!g_hash_table_add(seen, (void *)range.function))
+            g_hash_table_add(split, (void *)range.function);
+        if (i == 0 || ranges[i - 1].start != range.start)
+            g_array_append_val(target->functions, range);
+    }
+    mark_entries(target, split);
+}
+
+static void add_symbol_functions(Target *target)
+{
+    size_t count;
+    const Function *parts = binary_functions(target->binary, &count);
+    for (const Function *part = parts; part < parts + count; part++) {
+        const Function *whole = binary_function_at(target->binary, part->entry);
+        if (!whole || !whole->symbol || part->role != ROLE_ORDINARY)
+            continue;
+        const char *name = canonical_name(whole->symbol);
+        FunctionRange range = {part->start, part->end, name,
+                               .callee = part->start == part->entry ? name : NULL};
+        g_array_append_val(target->functions, range);
+    }
+}
+
+static void link_parts(GArray *functions)
+{
+    g_autoptr(GHashTable) latest = g_hash_table_new(NULL, NULL);
+    for (guint i = 0; i < functions->len; i++) {
+        FunctionRange *part = &g_array_index(functions, FunctionRange, i);
+        FunctionRange *before = g_hash_table_lookup(latest, part->function);
+        part->first_part = before ? before->first_part : part;
+        if (before)
+            before->next_part = part;
+        g_hash_table_insert(latest, (void *)part->function, part);
+    }
+}
+
+static const GArray *target_functions(Target *target)
+{
+    if (target->functions)
+        return target->functions;
+    target->functions = g_array_new(false, false, sizeof(FunctionRange));
+    add_debug_functions(target);
+    // Probes need no debug info.
+    if (target->by_probe && !target->functions->len)
+        add_symbol_functions(target);
+    link_parts(target->functions);
+    return target->functions;
+}
+
+const FunctionRange *target_function(Target *target, uint64_t address)
+{
+    return sorted_holder(target_functions(target), address);
+}
+
+const char *target_callee(Target *target, uint64_t address)
+{
+    const FunctionRange *range = target_function(target, address);
+    return range && range->start == address ? range->callee : NULL;
+}
+
+// A discriminator packs up to three numbers, each in one bit if it is 0, else in 7 or 14.
+static uint32_t first_component(uint32_t packed)
+{
+    if (packed & 1)
+        return 0;
+    uint32_t bits = packed >> 1;
+    return (bits & 31) | (bits & 32 ? (bits >> 1) & 0xfe0 : 0);
+}
+
+static uint32_t duplication_factor(const Target *target, uint32_t packed)
+{
+    unsigned first_width = packed & 1 ? 1 : packed & 64 ? 14 : 7;
+    uint32_t factor = first_component(packed >> first_width);
+    return target->has_flow_discriminators || !factor ? 1 : factor;
+}
+
+Location target_base_location(const Target *target, Location location)
+{
+    uint32_t packed = location_discriminator(location);
+    if (target->has_flow_discriminators)
+        return location;
+    if ((packed & 7) != 7)
+        return location_make(location_offset(location), first_component(packed));
+    // It holds a probe's index instead.
+    return location_make(location_offset(location),
+                         packed & 1U << 28 ? packed >> 16 & 7 : packed >> 3 & 0xffff);
+}
+
+const Origin *target_origin(Target *target, const Op *op)
+{
+    Origin *origin = g_hash_table_lookup(target->origins, op);
+    if (origin)
+        return origin;
+    SourceStack stack = debug_info_stack(target->binary, op->address);
+    origin = g_malloc0(sizeof *origin + stack.count * sizeof(Site));
+    origin->depth = (uint32_t)stack.count;
+    for (size_t i = 0; i < stack.count; i++) {
+        const SourceFrame *frame = &stack.frames[i];
+        origin->sites[i].name = g_intern_string(frame->symbol);
+        origin->sites[i].location =
+            location_make((frame->line - frame->declaration_line) & 0xffff, frame->discriminator);
+        origin->duplication = duplication_factor(target, frame->discriminator);
+    }
+    g_hash_table_insert(target->origins, (void *)op, origin);
+    return origin;
+}
