@@ -59,14 +59,18 @@ static inline void sample_add_frame(Sample *sample, uint64_t address)
     sample->frames[sample->frame_count++] = address;
 }
 
-// Leaves out an all-zero entry, which is an LBR register that was never filled.
-static inline void sample_add_branch(Sample *sample, BranchEntry entry)
+// Makes room for `count` more entries, and gives the first.
+static inline BranchEntry *sample_reserve_branches(Sample *sample, size_t count)
 {
-    if (entry.from == 0 && entry.to == 0)
-        return;
-    if (sample->branch_count == sample->branch_capacity) {
-        sample->branch_capacity = 2 * sample->branch_capacity + 32;
+    if (sample->branch_count + count >= sample->branch_capacity) {
+        sample->branch_capacity = 2 * (sample->branch_count + count) + 1;
         sample->branches = g_renew(BranchEntry, sample->branches, sample->branch_capacity);
     }
-    sample->branches[sample->branch_count++] = entry;
+    return sample->branches + sample->branch_count;
+}
+
+// An all-zero entry is an LBR register that was never filled.
+static inline bool branch_is_filled(const BranchEntry *entry)
+{
+    return (entry->from | entry->to) != 0;
 }

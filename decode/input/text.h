@@ -11,8 +11,10 @@ static inline bool text_is_space(int character)
 
 static inline void text_skip_space(Bytes *text)
 {
-    while (text_is_space(bytes_peek(text)))
-        text->at++;
+    const uint8_t *at = text->at;
+    while (at < text->end && text_is_space(*at))
+        at++;
+    text->at = at;
 }
 
 static inline Bytes text_trim(Bytes text)
@@ -28,9 +30,9 @@ static inline Bytes text_word(Bytes *text)
 {
     text_skip_space(text);
     Bytes word = *text;
-    while (bytes_left(text) > 0 && !text_is_space(*text->at))
-        text->at++;
-    word.end = text->at;
+    for (word.end = word.at; word.end < text->end && !text_is_space(*word.end);)
+        word.end++;
+    text->at = word.end;
     return word;
 }
 

@@ -29,6 +29,11 @@ static uint64_t field(Bytes attr, size_t offset)
     return bytes_u64(&attr);
 }
 
+static uint64_t trailer_fields(const PerfAttr *attr)
+{
+    return attr->has_trailer ? attr->sample_type & TRAILER_FIELDS : 0;
+}
+
 void perf_attrs_add(PerfAttrs *attrs, Bytes attr, Bytes ids)
 {
     uint64_t flags = field(attr, offsetof(struct perf_event_attr, read_format) + sizeof(uint64_t));
@@ -49,6 +54,7 @@ void perf_attrs_add(PerfAttrs *attrs, Bytes attr, Bytes ids)
         g_hash_table_add(attrs->ids, g_memdup2(&id, sizeof id));
     }
     g_array_append_val(attrs->list, added);
+    attrs->trailers_differ |= trailer_fields(&added) != trailer_fields(perf_attrs_at(attrs, 0));
 }
 
 static size_t size_of_fields(uint64_t fields)
@@ -73,8 +79,8 @@ uint64_t perf_attrs_sample_id(const PerfAttrs *attrs, Bytes body)
 static const PerfAttr *trailer_attr(const PerfAttrs *attrs, Bytes body)
 {
     const PerfAttr *first = perf_attrs_at(attrs, 0);
-    uint64_t type = first->sample_type;
-    if (attrs->list->len == 1 || !first->has_trailer || !(type & (PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_ID)))
+    uint64_t type = trailer_fields(first);
+    if (!attrs->trailers_differ || !(type & (PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_ID)))
         return first;
     uint64_t last_fields = type & PERF_SAMPLE_IDENTIFIER
                                ? PERF_SAMPLE_IDENTIFIER
@@ -86,8 +92,7 @@ static const PerfAttr *trailer_attr(const PerfAttrs *attrs, Bytes body)
 PerfOrigin perf_attrs_cut_trailer(const PerfAttrs *attrs, Bytes *body)
 {
     PerfOrigin origin = {.time = NO_TIME, .pid = NO_ID, .tid = NO_ID, .cpu = NO_ID};
-    const PerfAttr *attr = trailer_attr(attrs, *body);
-    uint64_t type = attr->has_trailer ? attr->sample_type & TRAILER_FIELDS : 0;
+    uint64_t type = trailer_fields(trailer_attr(attrs, *body));
     Bytes trailer = *body;
     *body = bytes_cut(&trailer, bytes_left(body) - size_of_fields(type));
     if (type & PERF_SAMPLE_TID) {

@@ -24,6 +24,7 @@ typedef struct {
 typedef struct {
     GArray *list;    // PerfAttr
     GHashTable *ids; // PerfId, found by a pointer to the id
+    bool trailers_differ;
 } PerfAttrs;
 
 void perf_attrs_init(PerfAttrs *attrs);

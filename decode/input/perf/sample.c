@@ -93,18 +93,23 @@ size_t perf_sample_branch_count(const PerfSample *fields)
     return bytes_left(&fields->branches) / BRANCH_ENTRY_SIZE;
 }
 
-static inline BranchEntry read_branch(Bytes *entries, bool big_endian)
+// It is inlined once for each byte order, which makes the shifts constant.
+G_ALWAYS_INLINE static inline void add_branches(Bytes entries, bool big_endian, Sample *sample)
 {
-    BranchEntry entry;
-    entry.from = bytes_u64(entries);
-    entry.to = bytes_u64(entries);
-    uint64_t flags = bytes_u64(entries);
-    entry.mispredicted = perf_bit_field(flags, 0, 1, big_endian);
-    entry.predicted = perf_bit_field(flags, 1, 1, big_endian);
-    entry.in_transaction = perf_bit_field(flags, 2, 1, big_endian);
-    entry.aborted = perf_bit_field(flags, 3, 1, big_endian);
-    entry.cycles = (uint16_t)perf_bit_field(flags, 4, 16, big_endian);
-    return entry;
+    entries.big_endian = big_endian;
+    BranchEntry *entry = sample_reserve_branches(sample, bytes_left(&entries) / BRANCH_ENTRY_SIZE);
+    for (; bytes_left(&entries) >= BRANCH_ENTRY_SIZE; entry += branch_is_filled(entry)) {
+        Bytes words = bytes_cut(&entries, BRANCH_ENTRY_SIZE);
+        entry->from = bytes_u64(&words);
+        entry->to = bytes_u64(&words);
+        uint64_t flags = bytes_u64(&words);
+        entry->mispredicted = perf_bit_field(flags, 0, 1, big_endian);
+        entry->predicted = perf_bit_field(flags, 1, 1, big_endian);
+        entry->in_transaction = perf_bit_field(flags, 2, 1, big_endian);
+        entry->aborted = perf_bit_field(flags, 3, 1, big_endian);
+        entry->cycles = (uint16_t)perf_bit_field(flags, 4, 16, big_endian);
+    }
+    sample->branch_count = (size_t)(entry - sample->branches);
 }
 
 // Gives the cookie that stands for the rest of the chain, or 0.
@@ -128,6 +133,8 @@ void perf_sample_expand(const PerfSample *fields, GHashTable *deferred_chains, S
     const DeferredChain *deferred = cookie ? g_hash_table_lookup(deferred_chains, &cookie) : NULL;
     if (deferred)
         add_frames(deferred->callchain, sample);
-    for (Bytes entries = fields->branches; bytes_left(&entries) >= BRANCH_ENTRY_SIZE;)
-        sample_add_branch(sample, read_branch(&entries, entries.big_endian));
+    if (fields->branches.big_endian)
+        add_branches(fields->branches, true, sample);
+    else
+        add_branches(fields->branches, false, sample);
 }

@@ -36,11 +36,11 @@ size_t branches_count(Bytes text)
 }
 
 // The file's name may itself hold brackets and spaces.
-static void skip_file(Bytes *text)
+static inline void skip_file(Bytes *text)
 {
-    Bytes name;
-    if (bytes_peek(text) == '(' && text_seek(text, ")/", &name))
-        text->at--;
+    const uint8_t *end = bytes_peek(text) == '(' ? memmem(text->at, bytes_left(text), ")/", 2) : NULL;
+    if (end)
+        bytes_skip(text, (size_t)(end + 1 - text->at));
 }
 
 // Gives the first character of the next field, or -1 if the entry has no more.
@@ -83,16 +83,16 @@ static inline bool read_entry(Bytes *text, BranchEntry *entry)
     return true;
 }
 
-void branches_read(Bytes text, Sample *sample)
+__attribute__((flatten)) void branches_read(Bytes text, Sample *sample)
 {
     // What does not begin like an entry is a later column.
     while (has_hex_prefix(text)) {
-        BranchEntry entry;
-        if (!read_entry(&text, &entry)) {
+        BranchEntry *entry = sample_reserve_branches(sample, 1);
+        if (!read_entry(&text, entry)) {
             sample->is_damaged = true;
             return;
         }
-        sample_add_branch(sample, entry);
+        sample->branch_count += branch_is_filled(entry);
         text_skip_space(&text);
     }
 }

@@ -235,6 +235,10 @@ static LineKind classify(Bytes text, bool has_callchains, Line *line)
         return LINE_BLANK;
     if (text_accept(rest, "#") || text_accept(rest, "//"))
         return LINE_COMMENT;
+    if (bytes_peek(&text) == '\t' && is_hex(*rest, &line->number)) { // by far the most common line
+        rest->at = rest->end;
+        return LINE_FRAME;
+    }
     rest->at = text.at;
     Words words;
     split_words(rest, &words);
@@ -247,7 +251,7 @@ static LineKind classify(Bytes text, bool has_callchains, Line *line)
     return is_record ? LINE_RECORD : LINE_HEADING;
 }
 
-void line_read(Bytes *text, bool has_callchains, Line *line)
+__attribute__((flatten)) void line_read(Bytes *text, bool has_callchains, Line *line)
 {
     line->kind = classify(bytes_split(text, '\n'), has_callchains, line);
 }
