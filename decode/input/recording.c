@@ -71,14 +71,20 @@ static bool is_text(Bytes content)
            !has_psb_within(content, LOOKED_AT);
 }
 
+static bool is_json(Bytes text)
+{
+    while (bytes_left(&text) > 0) {
+        Bytes line = text_trim(bytes_split(&text, '\n'));
+        if (bytes_left(&line) > 0 && !text_accept(&line, "//"))
+            return text_accept(&line, "{") || text_accept(&line, "/*");
+    }
+    return false;
+}
+
 static bool read_text(Recording *recording, Bytes text, GError **error)
 {
     text_accept(&text, "\xef\xbb\xbf"); // a byte order mark
-    Bytes start = text;
-    while (bytes_left(&start) > 0 && g_ascii_isspace(bytes_peek(&start)))
-        bytes_u8(&start);
-    return bytes_peek(&start) == '{' ? bundle_read(recording, text, error)
-                                     : script_read(recording, text, error);
+    return is_json(text) ? bundle_read(recording, text, error) : script_read(recording, text, error);
 }
 
 // Some of these could hold a PSB, and pass for raw PT.

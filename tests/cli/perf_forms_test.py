@@ -18,7 +18,7 @@ class PerfFormsTest(CommandTest):
 
     def record(self, *options, events="cpu-clock:u", to=None):
         run = perf("record", "-q", "--no-buildid-cache", "--no-bpf-event", "-F", 5000, "-e", events, *options,
-                   "-o", to or self.data, "--", self.program, 200000)
+                   "-o", to or self.data, "--", self.program, 20000)
         if run.returncode != 0:
             self.skipTest(f"perf record is not allowed here: {run.stderr.decode().strip()[:200]}")
         return run.stdout

@@ -30,7 +30,8 @@ static void check_samples(const Recording *recording, const Schedule *schedule)
         g_assert_cmpuint(schedule_sample_thread(schedule, ref), <, schedule->threads->len);
         recording_read_sample(recording, ref, &sample);
         g_assert_cmpuint(sample.repeat, >, 0);
-        g_assert_cmpuint(sample.branch_count, <=, g_array_index(recording->events, Event, ref->event).branch_entries);
+        g_assert_cmpuint(sample.branch_count, <=,
+                         g_array_index(recording->events, Event, ref->event).branch_entries);
     }
 }
 
@@ -67,7 +68,8 @@ static void check_recording(const char *folder, GBytes *content)
 static bool stays_in_folder(Bytes content)
 {
     return !memchr(content.at, '{', bytes_left(&content)) ||
-           (!memchr(content.at, '/', bytes_left(&content)) && !memchr(content.at, '\\', bytes_left(&content)));
+           (!memchr(content.at, '/', bytes_left(&content)) &&
+            !memchr(content.at, '\\', bytes_left(&content)));
 }
 
 static void run_file(const char *folder, GBytes *input)
@@ -92,7 +94,8 @@ static void run_probes(G_GNUC_UNUSED const char *folder, GBytes *input)
                                      {.address = 0x1010, .size = 16, .name = "g", .is_function = true}};
     Bytes probes = bytes_in(input), descriptors = bytes_cut(&probes, bytes_u8(&probes));
     g_autoptr(GError) error = NULL;
-    g_autoptr(ProbeTable) table = probe_table_parse(descriptors, probes, symbols, G_N_ELEMENTS(symbols), &error);
+    g_autoptr(ProbeTable) table =
+        probe_table_parse(descriptors, probes, symbols, G_N_ELEMENTS(symbols), &error);
     g_assert_true(!table != !error);
     for (size_t i = 0; table && i < table->probes->len; i++) {
         const Probe *probe = &g_array_index(table->probes, Probe, i);
@@ -106,12 +109,19 @@ static void run_probes(G_GNUC_UNUSED const char *folder, GBytes *input)
 // Two threads take turns on a CPU, and the packets come in two chunks.
 static GBytes *wrap_packets(FlowMode mode, Bytes packets)
 {
-    enum { CONFIG_BRANCHES = 0x2001, CONFIG_TIME = 0x600, CONFIG_CYCLES = 0x2, TURN = 0x40 };
+    enum {
+        CONFIG_BRANCHES = 0x2001,
+        CONFIG_TIME = 0x600,
+        CONFIG_CYCLES = 0x2,
+        TURN = 0x40
+    };
     g_autoptr(PerfBuilder) builder = perf_builder_new();
     perf_builder_pt_event(builder,
-                          CONFIG_BRANCHES | (mode & FLOW_UNTIMED ? 0 : CONFIG_TIME) | (mode & FLOW_CYCLES ? CONFIG_CYCLES : 0),
+                          CONFIG_BRANCHES | (mode & FLOW_UNTIMED ? 0 : CONFIG_TIME) |
+                              (mode & FLOW_CYCLES ? CONFIG_CYCLES : 0),
                           mode & FLOW_SNAPSHOTS);
-    perf_builder_string_feature(builder, 9, mode & FLOW_ERRATA ? "GenuineIntel,6,61,4" : "GenuineIntel,6,143,0");
+    perf_builder_string_feature(builder, 9,
+                                mode & FLOW_ERRATA ? "GenuineIntel,6,61,4" : "GenuineIntel,6,143,0");
     for (int32_t turn = 0; turn < 4; turn++) {
         perf_builder_at(builder, 1 + (uint64_t)turn * TURN, 0, 7, 7 + turn % 2);
         perf_builder_record(builder, PERF_RECORD_SWITCH, 0, NO_WORDS, NULL);
@@ -156,11 +166,11 @@ static void run_flow(const char *folder, GBytes *input)
 }
 
 const FuzzTarget fuzz_targets[] = {
-    {"perf-data", run_file, fuzz_seed_perf_data},
-    {"text", run_file, fuzz_seed_text},
-    {"bundle", run_bundle, fuzz_seed_bundle},
-    {"probes", run_probes, fuzz_seed_probes},
-    {"flow", run_flow, fuzz_seed_flow},
+    {"perf-data", run_file, fuzz_seed_perf_data, 4000},
+    {"text", run_file, fuzz_seed_text, 4000},
+    {"bundle", run_bundle, fuzz_seed_bundle, 1000},
+    {"probes", run_probes, fuzz_seed_probes, 1000},
+    {"flow", run_flow, fuzz_seed_flow, 300},
     {0},
 };
 

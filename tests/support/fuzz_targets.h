@@ -1,4 +1,5 @@
-// What `make fuzz` and the mutation test feed with arbitrary bytes. A target asserts what must hold for any input.
+// What `make fuzz` and the mutation test feed with arbitrary bytes. A target asserts what must hold for any
+// input.
 #pragma once
 
 #include <glib.h>
@@ -9,6 +10,7 @@ typedef struct {
     void (*run)(const char *folder, GBytes *input);
     // Adds valid inputs (GBytes) to start from.
     void (*add_seeds)(GPtrArray *seeds);
+    unsigned quick_rounds; // as many mutations as take a moment
 } FuzzTarget;
 
 // Ends with one that has no name.

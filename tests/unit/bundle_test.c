@@ -40,7 +40,7 @@ static void test_per_thread(void)
             TRACED,
             "{'systemPath':'/bin/a','file':'m/a','loadAddress':'0xffff800000000001','uuid':'0102-0304-05'},"
             "{'systemPath':'/bin/b','loadAddress':18446744073709551001,'uuid':'01020304'},"
-            "{'systemPath':'c','file':null,'loadAddress':'4096'}") "}",
+            "{'systemPath':'c','file':null,'loadAddress':4096.0}") "}",
         NULL);
     const PtStream *stream = &g_array_index(recording->streams, PtStream, 0);
     g_assert_true(stream->pid == 7 && stream->tid == 8 && stream->cpu == NO_ID && stream->size == 5);
@@ -82,11 +82,12 @@ static void test_kernel(void)
 static void test_early_keys(void)
 {
     g_autoptr(Scene) scene = scene_new();
-    g_autoptr(Recording) recording = open_bundle(
-        scene,
-        "\xef\xbb\xbf\r\n{'trace':{'type':'intel-pt','pt_cpu':{'vendor':'intel','family':6,'model':79,"
-        "'stepping':1}}," PROCESS("'tid':8,'traceFile':'a.pt'", "") "}\r\n",
-        NULL);
+    g_autoptr(Recording) recording =
+        open_bundle(scene,
+                    "\xef\xbb\xbf\r\n// "
+                    "saved\r\n{'trace':{'type':'intel-pt','pt_cpu':{'vendor':'intel','family':6,'model':79,"
+                    "'stepping':1}}," PROCESS("'tid':'8','traceFile':'a.pt'", "") "}\r\n",
+                    NULL);
     g_assert_true(recording->pt.cpu.known && recording->streams->len == 1);
 }
 

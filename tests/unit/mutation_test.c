@@ -3,7 +3,6 @@
 #include "tests/support/specimen.h"
 
 enum {
-    ROUNDS = 2000,
     MOST_EDITS = 4,
 };
 
@@ -51,7 +50,7 @@ static void run_mutations(const void *data)
     g_autoptr(Scene) scene = scene_new();
     g_autoptr(GPtrArray) seeds = fuzz_target_seeds(target);
     g_autoptr(GRand) random = g_rand_new_with_seed(1);
-    for (guint round = 0; round < ROUNDS; round++) {
+    for (guint round = 0; round < target->quick_rounds; round++) {
         g_autoptr(GBytes) input = mutate(random, seeds->pdata[round % seeds->len]);
         target->run(scene->folder, input);
     }

@@ -154,6 +154,13 @@ static void test_other_text_is_refused(void)
     }
 }
 
+static void test_carriage_returns_alone_are_refused(void)
+{
+    static const char text[] = "2\r\t400100\r 0x1/0x2\r";
+    g_autoptr(GBytes) content = g_bytes_new_static(text, strlen(text));
+    assert_refused(content, "CR alone");
+}
+
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
@@ -168,5 +175,7 @@ int main(int argc, char **argv)
     g_test_add_func("/perf-script/malformed-entry-ends-the-list", test_malformed_entry_ends_the_list);
     g_test_add_func("/perf-script/text-cut-within-an-address", test_text_cut_within_an_address);
     g_test_add_func("/perf-script/other-text-is-refused", test_other_text_is_refused);
+    g_test_add_func("/perf-script/carriage-returns-alone-are-refused",
+                    test_carriage_returns_alone_are_refused);
     return g_test_run();
 }

@@ -1,5 +1,6 @@
 #include "decode/input/time_order.h"
 
+#include <stdbool.h>
 #include <stdint.h>
 
 typedef struct {

@@ -89,6 +89,11 @@ static bool read_number(json_object *value, uint64_t *number)
         *number = json_object_get_uint64(value);
         return json_object_get_int64(value) >= 0 && *number != UINT64_MAX; // which json-c gives for more too
     }
+    if (json_object_is_type(value, json_type_double)) { // only where it cannot have been rounded
+        double real = json_object_get_double(value);
+        *number = real >= 0 && real < 0x1p53 ? (uint64_t)real : 0;
+        return (double)*number == real;
+    }
     if (!json_object_is_type(value, json_type_string))
         return false;
     Bytes text =

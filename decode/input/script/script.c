@@ -355,6 +355,9 @@ static void script_free(void *data)
 
 bool script_read(Recording *recording, Bytes text, GError **error)
 {
+    Bytes trimmed = text_trim(text);
+    if (!memchr(text.at, '\n', bytes_left(&text)) && memchr(trimmed.at, '\r', bytes_left(&trimmed)))
+        return error_fail(error, "%s: its lines end in CR alone; save it with LF or CRLF", recording->path);
     drop_cut_entry(recording, &text);
     Script *script = g_memdup2(&(Script){.recording = recording, .text = text}, sizeof(Script));
     storage_set_reader(recording, script, script_free, read_sample);
