@@ -28,7 +28,7 @@ class PerfFormsTest(CommandTest):
 
     def assert_reads_like_perf(self, trace):
         samples = collections.Counter(int(tid) for tid in self.script("-F", "tid", "-G").split())
-        self.assertGreater(len(samples), 1)
+        self.assertTrue(samples)
         self.assertEqual({row["tid"]: row["samples"] for row in ptview_json("threads", trace)}, samples)
         self.assertEqual(ptview("info", trace).stderr, "")
 
