@@ -1,19 +1,20 @@
 """Turns a real capture of the explorer into the README's picture.
 
-    python3 -m tests.screenshot TRACE > docs/explorer.svg
+    make ptview recorder && python3 -m tests.screenshot > docs/explorer.svg
 """
 import collections
 import itertools
 import re
-import sys
 import unicodedata
-from pathlib import Path
 from xml.sax.saxutils import escape
 
+from tests.support import recordings
 from tests.support.screen import Screen, command_line
 
-SIZE = (110, 28)
-KEYS = ["j", "j", "Space"]
+COLUMNS = 110
+# The picture's screens from top to bottom: the rows of each, and what is typed to get there.
+SCENES = [(11, ["jj", "t+125us\r", "r", "L", "L", "r"]),
+          (22, ["c\r", "\r", "/verify_password\r", "jjjj"])]
 
 CELL_WIDTH, CELL_HEIGHT, FONT_SIZE, MARGIN = 8, 16, 13.28, 10
 BACKGROUND, FOREGROUND = "#16181d", "#d8dee4"
@@ -26,7 +27,7 @@ Style = collections.namedtuple("Style", "text background bold", defaults=(None, 
 LEFT, RIGHT = (0, 1 / 2, 5 / 8, 9 / 16), (1 / 2, 1 / 2, 1, 9 / 16)
 UP, DOWN = (1 / 2, 0, 5 / 8, 9 / 16), (1 / 2, 1 / 2, 5 / 8, 1)
 SHAPES = {
-    "─": [(0, 1 / 2, 1, 9 / 16)], "│": [(1 / 2, 0, 5 / 8, 1)],
+    " ": [], "─": [(0, 1 / 2, 1, 9 / 16)], "│": [(1 / 2, 0, 5 / 8, 1)],
     "━": [(0, 7 / 16, 1, 5 / 8)], "╸": [(0, 7 / 16, 1 / 2, 5 / 8)], "┃": [(3 / 8, 0, 3 / 4, 1)],
     "┌": [RIGHT, DOWN], "┐": [LEFT, DOWN], "└": [RIGHT, UP], "┘": [LEFT, UP],
     "├": [RIGHT, UP, DOWN], "┤": [LEFT, UP, DOWN], "┴": [LEFT, RIGHT, UP], "┬": [LEFT, RIGHT, DOWN],
@@ -71,9 +72,9 @@ def cells(capture):
 
 def rectangle(column, row, shape, fill, columns=1):
     left, top, right, bottom = shape
+    width, height = (columns - 1 + right - left) * CELL_WIDTH, (bottom - top) * CELL_HEIGHT
     return (f'<rect x="{(column + left) * CELL_WIDTH:g}" y="{(row + top) * CELL_HEIGHT:g}" '
-            f'width="{(columns - 1 + right - left) * CELL_WIDTH:g}" height="{(bottom - top) * CELL_HEIGHT:g}" '
-            f'fill="{fill}"/>')
+            f'width="{width:g}" height="{height:g}" fill="{fill}"/>')
 
 
 def elements(row, run, style, foreground):
@@ -81,12 +82,12 @@ def elements(row, run, style, foreground):
     fill = style.text or foreground
     if style.background:
         yield rectangle(run[0][0], row, (0, 0, 1, 1), style.background, len(run))
-    for glyph, same in itertools.groupby(run, lambda cell: cell[1] if cell[1] in f" {''.join(SHAPES)}" else None):
+    for glyph, same in itertools.groupby(run, lambda cell: cell[1] if cell[1] in SHAPES else None):
         same = list(same)
         if glyph is None:
             weight = ' font-weight="bold"' if style.bold else ""
-            yield (f'<text x="{same[0][0] * CELL_WIDTH}" y="{row * CELL_HEIGHT + 12.5}" fill="{fill}"{weight}>'
-                   f'{escape("".join(cell[1] for cell in same))}</text>')
+            x, y, text = same[0][0] * CELL_WIDTH, row * CELL_HEIGHT + 12.5, "".join(cell[1] for cell in same)
+            yield f'<text x="{x}" y="{y}" fill="{fill}"{weight}>{escape(text)}</text>'
         for shape in SHAPES.get(glyph, []):
             if (shape[0], shape[2]) == (0, 1):
                 yield rectangle(same[0][0], row, shape, fill, len(same))
@@ -101,23 +102,25 @@ def svg(capture, size, background=BACKGROUND, foreground=FOREGROUND):
              f'<rect width="{width}" height="{height}" rx="6" fill="{background}"/>',
              f'<g transform="translate({MARGIN} {MARGIN})" shape-rendering="crispEdges">']
     for row, row_cells in enumerate(cells(capture)):
-        runs = itertools.groupby(row_cells, lambda cell: cell[2])
-        lines.append("".join(element for style, run in runs for element in elements(row, list(run), style, foreground)))
+        for style, run in itertools.groupby(row_cells, lambda cell: cell[2]):
+            lines.extend(elements(row, list(run), style, foreground))
     return "\n".join([*lines, "</g></svg>"])
 
 
-def main(trace):
-    screen = Screen(SIZE)
+def main():
+    screen, captures = Screen(), []
     try:
-        screen.start(command_line(Path(trace).resolve()))
-        screen.wait_idle()
-        screen.press(*KEYS)
-        print(svg(screen.text(styled=True), SIZE))
+        screen.start(command_line(recordings.demo().data))
+        for rows, texts in SCENES:
+            screen.resize(COLUMNS, rows)
+            for text in texts:
+                screen.type(text)
+            captures.append(screen.text(styled=True))
     finally:
         screen.close()
+    capture = "\033[0m\n".join(captures)
+    print(svg(capture, (COLUMNS, capture.count("\n"))))
 
 
 if __name__ == "__main__":
-    if len(sys.argv) != 2:
-        sys.exit(__doc__)
-    main(sys.argv[1])
+    main()
