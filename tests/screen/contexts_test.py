@@ -20,7 +20,8 @@ class ContextsTest(ScreenTest):
 
     def test_top_down_totals_are_the_true_ones(self):
         screen = self.open(size=LARGE)
-        self.assertShows(screen, f"{sum(thread.instructions for thread in self.recording.threads):,} instructions")
+        total = sum(thread.instructions for thread in self.recording.threads)
+        self.assertShows(screen, f"{total:,} instructions")
         for name in "run_round", "review", "on_odd":
             screen.answer("/", name)
             self.assertRegex(screen.cursor_line(), rf"^. +{weight_under(self.recording, name):,} .* {name} ")
@@ -31,7 +32,8 @@ class ContextsTest(ScreenTest):
         screen.answer("/", "mix")
         self.assertIn(f" {weight_under(self.recording, 'mix'):,} ", screen.cursor_line())
         screen.press("l", "j", "j")
-        self.assertRegex(screen.cursor_line(), rf" {weight_under(self.recording, 'review', 'mix'):,} .* review")
+        weight = weight_under(self.recording, "review", "mix")
+        self.assertRegex(screen.cursor_line(), rf" {weight:,} .* review")
         screen.press("Space")
         self.assertShows(screen, "selection: context review;mix")
 
@@ -75,7 +77,8 @@ class ContextsTest(ScreenTest):
     def test_the_filter_selects_by_name(self):
         screen = self.open()
         screen.answer("f", "on_odd")
-        self.assertShows(screen, "context on_odd", f" {weight_under(self.recording, 'on_odd'):,} instructions")
+        weight = weight_under(self.recording, "on_odd")
+        self.assertShows(screen, "context on_odd", f" {weight:,} instructions")
         self.assertIn("on_odd", screen.cursor_line())
         screen.answer("f", "no_such")
         self.assertShows(screen, "No function that ran here has 'no_such' in its name")

@@ -39,7 +39,8 @@ class InfoTest(ScreenTest):
         screen.press("3")
         self.assertShows(screen, "None of the code that ran could be followed", "--binary")
         screen.press("6")
-        self.assertShows(screen, f"missing    {program}", "branches not followed", "--binary", f"tried {program}")
+        self.assertShows(screen, f"missing    {program}", "branches not followed", "--binary",
+                         f"tried {program}")
 
     def test_a_rebuilt_binary_is_mismatched(self):
         recording, program = self.record_and_remove()
@@ -57,7 +58,7 @@ class InfoTest(ScreenTest):
     def test_dropped_ranges_are_counted_by_cause(self):
         recording, program = self.record_and_remove(flags=recordings.PLAIN, samples="lbr")
         warnings = ptview("contexts", recording.data).stderr
-        count = re.search(r"ranges dropped, each because its binary is missing: ([\d,]+)", warnings)[1]
+        cause, count = re.search(r"(ranges dropped.*missing): ([\d,]+)", warnings).groups()
         screen = self.explore(recording.data, size=LARGE)
         screen.press("6")
-        self.assertShows(screen, f" {count}  ranges dropped, each because its binary is missing", str(program))
+        self.assertShows(screen, f" {count}  {cause}", str(program))

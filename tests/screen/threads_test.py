@@ -32,9 +32,9 @@ class ThreadsTest(ScreenTest):
         screen = self.explore(recording.data)
         screen.press("j", "Tab")
         self.assertShows(screen, "Executions of worker-1 4001", f"1 of {len(executions)}")
-        self.assertRegex(screen.cursor_line(), rf" {executions[0].cpu} +\+.* {executions[0].instructions:,} ")
-        screen.press("End")
-        self.assertRegex(screen.cursor_line(), rf" {executions[-1].cpu} +\+.* {executions[-1].instructions:,} ")
+        for key, execution in ("End", executions[-1]), ("Home", executions[0]):
+            screen.press(key)
+            self.assertRegex(screen.cursor_line(), rf" {execution.cpu} +\+.* {execution.instructions:,} ")
 
     def test_lanes_by_cpu_share_out_the_same_instructions(self):
         recording = recordings.named("per-cpu")

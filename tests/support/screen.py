@@ -36,9 +36,10 @@ class Screen:
         self.folder.mkdir()
         self._queries = 0
         inherited = {name: value for name, value in os.environ.items() if name.endswith("SAN_OPTIONS")}
-        self.environment = {"PATH": f"{PTVIEW.parent}:{os.defpath}", "HOME": str(self.folder), "PS1": f"{PROMPT} ",
-                            "TERM": "tmux-256color", "LANG": "C.UTF-8", "G_SLICE": "always-malloc",
-                            "G_DEBUG": "fatal-warnings", **inherited, **(environment or {})}
+        self.environment = {"PATH": f"{PTVIEW.parent}:{os.defpath}", "HOME": str(self.folder),
+                            "PS1": f"{PROMPT} ", "TERM": "tmux-256color", "LANG": "C.UTF-8",
+                            "G_SLICE": "always-malloc", "G_DEBUG": "fatal-warnings", **inherited,
+                            **(environment or {})}
         variables = [f"{name}={value}" for name, value in self.environment.items()]
         # Without a history file, which the shell would write while its folder is removed.
         self.tmux("new-session", "-d", "-x", size[0], "-y", size[1], "-c", self.folder,
@@ -100,8 +101,7 @@ class Screen:
         self.tmux("select-pane", "-T", "")
         self.run(command)
         self.wait_until(lambda: self.state("alternate_on") == "1" or "[status" in self.text(), "the explorer")
-        self.wait_until(lambda: " ptview " in self.text() or "Too small" in self.text() or "[status" in self.text(),
-                        "the first screen")
+        self.wait_until(lambda: re.search(r" ptview |Too small|\[status", self.text()), "the first screen")
 
     def wait_status(self):
         """Waits until the command ends or stops, and returns its status."""
@@ -139,7 +139,7 @@ class Screen:
     def resize(self, width, height):
         self.tmux("resize-window", "-x", width, "-y", height)
         with open(self.state("pane_tty")) as terminal:
-            self.wait_until(lambda: os.get_terminal_size(terminal.fileno()) == (width, height), "the new size")
+            self.wait_until(lambda: os.get_terminal_size(terminal.fileno()) == (width, height), "the size")
         self.wait_idle()
 
     def text(self, styled=False):

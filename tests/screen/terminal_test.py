@@ -1,0 +1,128 @@
+"""The ways into and out of the explorer, and what it does when left alone."""
+import os
+import shutil
+import signal
+import termios
+from pathlib import Path
+
+from tests.support import recordings
+from tests.support.screen import ScreenTest, command_line
+
+
+def modes(screen):
+    with open(screen.state("pane_tty")) as terminal:
+        settings = termios.tcgetattr(terminal)
+    return settings, screen.state("alternate_on} #{cursor_flag} #{mouse_any_flag} #{keypad_cursor_flag")
+
+
+def explorer_pid(screen):
+    shell = screen.state("pane_pid")
+    return int(Path(f"/proc/{shell}/task/{shell}/children").read_text())
+
+
+def process_status(pid):
+    return dict(line.split(":\t", 1) for line in Path(f"/proc/{pid}/status").read_text().splitlines())
+
+
+class TerminalTest(ScreenTest):
+    def start(self, command="ptview perf.data"):
+        screen = self.terminal()
+        self.modes = modes(screen)
+        shutil.copy(recordings.named("static").data, screen.folder)
+        screen.start(f"ulimit -c 0; {command}")
+        screen.wait_idle()
+        self.assertNotEqual(modes(screen), self.modes)
+        return screen
+
+    def assert_ends(self, screen, *statuses):
+        self.assertIn(screen.wait_status(), statuses, screen.text())
+        self.assertEqual(modes(screen), self.modes)
+
+    def test_q_and_ctrl_c_quit(self):
+        for key in "q", "C-c":
+            screen = self.start()
+            screen.send_keys(key)
+            self.assert_ends(screen, 0)
+
+    def test_signals_restore_the_terminal_and_keep_their_status(self):
+        sanitizer_status = 99
+        for number in signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT, signal.SIGABRT, signal.SIGSEGV:
+            with self.subTest(number.name):
+                screen = self.start()
+                os.kill(explorer_pid(screen), number)
+                self.assert_ends(screen, 128 + number, *[sanitizer_status] * (number == signal.SIGSEGV))
+
+    def test_a_trace_that_shrinks_gives_a_message(self):
+        screen = self.start()
+        os.truncate(screen.folder / "perf.data", 0)
+        screen.send_keys("2")
+        self.assert_ends(screen, 1)
+        self.assertRegex(screen.text(), "^ptview: .*perf.data")
+
+    def test_ctrl_z_suspends(self):
+        screen = self.start()
+        screen.press("3")
+        before = screen.text()
+        screen.send_keys("C-z")
+        self.assert_ends(screen, 128 + signal.SIGTSTP)
+        screen.run("fg")
+        screen.wait_for("Top-down")
+        screen.press("Down", "Up")
+        self.assertEqual(screen.text(), before)
+        screen.send_keys("q")
+        self.assert_ends(screen, 0)
+
+    def test_keys_work_during_a_job_and_ctrl_c_cancels_it_first(self):
+        screen = self.start()
+        os.mkfifo(screen.folder / "profile.folded")  # the export waits for a reader
+        screen.press("x")
+        screen.send_keys("Enter")
+        screen.wait_for("working…")
+        screen.send_keys("C-c")
+        screen.wait_for("Cancelled")
+        screen.send_keys("q", "3")
+        screen.wait_for("run_round")
+        (screen.folder / "profile.folded").read_bytes()
+        screen.wait_idle()
+        screen.send_keys("C-c")
+        self.assert_ends(screen, 0)
+
+    def test_it_sleeps_without_a_timer_while_idle(self):
+        screen = self.start()
+        screen.press("3", "6", "1")
+        pid = explorer_pid(screen)
+        screen.wait_until(lambda: process_status(pid)["State"].startswith("S"), "the explorer to sleep")
+        before = process_status(pid)
+        self.start()  # takes longer than any of the explorer's timers
+        after = process_status(pid)
+        self.assertEqual(after["Threads"], "1")
+        for count in "voluntary_ctxt_switches", "nonvoluntary_ctxt_switches":
+            self.assertEqual(after[count], before[count])
+
+    def test_it_ends_with_its_terminal_even_under_nohup(self):
+        screen = self.start("trap '' HUP; ptview perf.data")
+        stat = Path(f"/proc/{explorer_pid(screen)}/stat")
+        screen.tmux("new-window", "-d", "cat", ";", "kill-pane")
+
+        def has_ended():
+            try:
+                return stat.read_text().split()[2] == "Z"
+            except OSError:
+                return True
+
+        screen.wait_until(has_ended, "the explorer to end")
+
+    def test_the_trace_may_come_from_standard_input(self):
+        screen = self.start("cat perf.data | ptview -")
+        screen.press("3")
+        self.assertShows(screen, "standard input", "run_round")
+        screen.send_keys("q")
+        self.assert_ends(screen, 0)
+
+    def test_a_terminal_that_cannot_draw_is_refused(self):
+        for name in "dumb", "no-such-terminal":
+            screen = self.terminal(TERM=name)
+            self.modes = modes(screen)
+            screen.run(command_line(recordings.named("static").data))
+            self.assert_ends(screen, 1)
+            self.assertShows(screen, f"terminal of type '{name}'")
