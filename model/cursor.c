@@ -20,6 +20,11 @@ int spot_compare(Spot a, Spot b)
     return compare(b.lead, a.lead);
 }
 
+bool effort_is_spent(const Effort *effort)
+{
+    return effort->steps == 0 || (effort->progress && effort->progress->cancelled);
+}
+
 void cursor_clear(Cursor *cursor)
 {
     g_clear_pointer(&cursor->span, span_unref);
@@ -94,12 +99,49 @@ bool cursor_complete(Cursor *cursor)
            cursor_go_to_spot(cursor, cursor_read(cursor).spot);
 }
 
+// How far into the trace a span lies: its time, or without timing its offset.
+static uint64_t span_reach(const Span *span)
+{
+    return span->runs[0].time != NO_TIME ? span->runs[0].time : span->position.offset;
+}
+
+static uint64_t distance(uint64_t a, uint64_t b)
+{
+    return a > b ? a - b : b - a;
+}
+
+static uint64_t thread_limit(const Cursor *cursor, Direction direction)
+{
+    const Session *session = cursor->session;
+    if (cursor->span->runs[0].time == NO_TIME) {
+        const GArray *streams = session->recording->streams;
+        return direction == FORWARDS ? g_array_index(streams, PtStream, cursor->span->position.stream).size
+                                     : 0;
+    }
+    const GArray *executions = schedule_thread(session->schedule, cursor->span->thread)->executions;
+    uint32_t outermost = g_array_index(executions, uint32_t, direction == FORWARDS ? executions->len - 1 : 0);
+    const Execution *execution = schedule_execution(session->schedule, outermost);
+    return direction == FORWARDS ? MIN(execution->end, session->end_time)
+                                 : MAX(execution->start, session->start_time);
+}
+
+void cursor_begin_progress(const Cursor *cursor, Direction direction, const char *stage, Progress *progress)
+{
+    progress_begin(progress, stage, distance(span_reach(cursor->span), thread_limit(cursor, direction)));
+}
+
 static bool leave_span(Cursor *cursor, Direction direction, Progress *progress)
 {
+    if (cursor->is_fenced) {
+        cursor->touched_fence = true;
+        return false;
+    }
     if (!progress_check(progress, NULL))
         return false;
     const Span *span =
         (direction == FORWARDS ? span_next : span_previous)(cursor->session, cursor->span, progress);
+    if (span)
+        progress_advance(progress, distance(span_reach(span), span_reach(cursor->span)));
     return cursor_enter(cursor, span, direction);
 }
 
@@ -190,4 +232,79 @@ static bool stacks_share_line(SourceStack a, SourceStack b)
 bool places_share_line(const Image *image, Place a, Place b)
 {
     return stacks_share_line(place_source(image, a), place_source(image, b));
+}
+
+static bool begins_line(const Image *image, const Step *before, const Step *after)
+{
+    SourceStack source = place_source(image, after->place);
+    // Code that the compiler gave no line goes with the line before it.
+    if (source.count == 0 || source.frames[source.count - 1].line == 0)
+        return false;
+    bool loops = before->taken && after->place <= before->place;
+    return loops || !stacks_share_line(place_source(image, before->place), source);
+}
+
+bool step_begins_stretch(const Image *image, const Step *before, const Step *after, Granularity grain)
+{
+    if (before->spot.execution != after->spot.execution || before->kind != after->kind)
+        return true;
+    if (after->kind != RUN_CODE)
+        return after->kind != RUN_INTERRUPT;
+    return grain == GRAIN_INSTRUCTION || step_changes_frame(before, after) ||
+           (grain == GRAIN_LINE && begins_line(image, before, after));
+}
+
+// A run lies in one frame, so at that grain it can be crossed in one go. Returns the steps saved.
+static uint32_t cross_run(Cursor *cursor, Direction direction)
+{
+    uint32_t from = cursor->index;
+    enter_run(cursor, cursor->run, direction_opposite(direction));
+    return (uint32_t)distance(from, cursor->index);
+}
+
+bool cursor_to_edge(Cursor *cursor, Granularity grain, Direction direction, Effort *effort, uint64_t *steps)
+{
+    if (grain == GRAIN_INSTRUCTION && cursor_run(cursor)->kind == RUN_CODE)
+        return true;
+    uint64_t taken = 0;
+    for (; !effort_is_spent(effort); effort->steps--, taken++) {
+        if (grain == GRAIN_CALL)
+            taken += cross_run(cursor, direction);
+        Step near = cursor_read(cursor);
+        if (!cursor_advance(cursor, direction, effort->progress))
+            break;
+        Step far = cursor_read(cursor);
+        const Image *image = cursor->session->image;
+        if (direction == FORWARDS ? step_begins_stretch(image, &near, &far, grain)
+                                  : step_begins_stretch(image, &far, &near, grain)) {
+            cursor_advance(cursor, direction_opposite(direction), NULL);
+            break;
+        }
+    }
+    if (steps)
+        *steps += taken;
+    return !effort_is_spent(effort);
+}
+
+static bool runs_are_alike(const Run *a, const Run *b)
+{
+    return a->address == b->address && a->place == b->place && a->size == b->size &&
+           a->context == b->context && a->kind == b->kind && a->cause == b->cause &&
+           a->entered == b->entered && a->taken == b->taken;
+}
+
+uint64_t cursor_skip_laps(Cursor *cursor, const Cursor *lap_start, Effort *effort)
+{
+    if (lap_start->span != cursor->span || lap_start->index != cursor->index || lap_start->run == cursor->run)
+        return 0;
+    const Run *runs = cursor->span->runs;
+    size_t lap = cursor->run - lap_start->run, way = cursor->run > lap_start->run ? 1 : SIZE_MAX, alike = 0;
+    for (size_t i = cursor->run; i < cursor->span->run_count && runs_are_alike(&runs[i], &runs[i - lap]);
+         i += way)
+        alike++;
+    effort->steps -= MIN(effort->steps, alike);
+    // The run after the last lap must be alike too, since it decides where that lap's last stretch ends.
+    size_t laps = (MAX(alike, 2) - 2) / distance(cursor->run, lap_start->run);
+    cursor->run += laps * lap;
+    return laps;
 }

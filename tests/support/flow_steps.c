@@ -44,8 +44,8 @@ static bool collect_steps(void *data, const Slice *slice)
         if (run->kind == RUN_CODE)
             continue;
         g_array_append_val(steps, step);
-        for (size_t j = steps->len; j-- > span_start && walked(steps, j)->kind != RUN_CODE;)
-            g_array_index(steps, WalkedStep, j).spot.lead++;
+        for (size_t j = steps->len; j > span_start && walked(steps, j - 1)->kind != RUN_CODE; j--)
+            g_array_index(steps, WalkedStep, j - 1).spot.lead++;
     }
     return true;
 }
