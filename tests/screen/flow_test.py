@@ -36,10 +36,11 @@ class FlowTest(FlowScreenTest):
     def test_switches_show_in_place(self):
         recording = recordings.named("per-cpu")
         executions = [execution for execution in recording.executions if execution.tid == 4001]
+        cpu = executions[1].cpu
         screen = self.open_flow(recording, "--tid", "4001", size=LARGE)
         screen.press("]")
-        self.assertShows(screen, f"execution 2 of {len(executions)} · CPU {executions[1].cpu}")
-        self.assertRegex(screen.text(), rf"── (switched out|preempted) for .*, resumed on CPU {executions[1].cpu} ─")
+        self.assertShows(screen, f"execution 2 of {len(executions)} · CPU {cpu}")
+        self.assertRegex(screen.text(), rf"(switched out|preempted) for .*, resumed on CPU {cpu} ─")
         screen.press("j", "[")
         self.assertShows(screen, "execution 2 of")
         screen.press("[")
@@ -76,11 +77,11 @@ class FlowTest(FlowScreenTest):
         screen.press("Space")
         self.assertHides(screen, "selection:")
 
-    def test_wheel(self):
+    def test_click_and_wheel(self):
         screen = self.open_flow(unpreempted("static-per-thread"))
         start = cursor_text(screen)
         target = flow_lines(screen)[5][2:].strip()
-        screen.wheel(20, 10)
+        screen.click(20, 4 + 5)
         self.assertEqual(cursor_text(screen), target)
         screen.wheel(20, 10, down=False)
         self.assertEqual(cursor_text(screen), start)
@@ -90,7 +91,7 @@ class FlowTest(FlowScreenTest):
         count = next(thread.samples for thread in recording.threads if thread.tid == 4001)
         screen = self.open_flow(recording, "--tid", "4001", size=LARGE)
         screen.press("]", "]")
-        self.assertShows(screen, "┌ One sample", f"sample 3 of {count}", "● sampled", "what ran next is not known")
+        self.assertShows(screen, "┌ One sample", f"sample 3 of {count}", "● sampled", "next is not known")
         self.assertRegex(screen.text(), r"\d+ cycles?")
         self.assertIn("worker", stack_names(screen))
         screen.press("j")
@@ -106,8 +107,21 @@ class FlowTest(FlowScreenTest):
         screen = self.open_flow(recordings.named("callchain"), "--tid", "4001")
         screen.press("j", "j")
         self.assertShows(screen, "sample 3 of", "● sampled")
-        self.assertEqual(len([line for line in flow_lines(screen) if re.match(r" . +[0-9a-f]{4,}  ", line)]), 1)
+        instructions = [line for line in flow_lines(screen) if re.match(r" . *[0-9a-f]{4,}  ", line)]
+        self.assertEqual(len(instructions), 1)
         self.assertIn("worker", stack_names(screen))
+
+    def test_search_and_step_within_samples(self):
+        screen = self.open_flow(recordings.named("hybrid"), "--tid", "4001", size=LARGE)
+        screen.answer("/", "fib")
+        self.assertEqual(stack_names(screen)[0], "fib")
+        screen.press("End", "m", "z")
+        screen.answer("/", "on_odd")
+        self.assertEqual(stack_names(screen)[:2], ["on_odd", "run_round"])
+        screen.press("v", "v", "u", "U", "s")
+        self.assertShows(screen, " ranges ┐", "no continuous history")
+        screen.press("'", "z", "]")
+        self.assertShows(screen, "z▸", "last selected sample")
 
     def test_survives_tiny_screens(self):
         screen = self.open_flow(recordings.named("per-cpu"))

@@ -85,6 +85,8 @@ typedef enum {
     ACTION_FOLD_LOOPS,
     ACTION_SET_MARK,
     ACTION_GO_TO_MARK,
+    ACTION_SELECT_CALL,
+    ACTION_WIDEN,
 
     // Contexts
     ACTION_EXPAND_ALL,

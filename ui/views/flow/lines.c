@@ -1,11 +1,17 @@
 #include "ui/views/flow/lines.h"
 
+#include "decode/image/probes.h"
+#include "decode/image/symbol_name.h"
+#include "model/quantity.h"
+#include "ui/shell/label.h"
+
 #include <inttypes.h>
 #include <string.h>
 
 LineWriter line_writer_begin(const Stage *stage)
 {
-    return (LineWriter){stage->scene, stage->session, stage->sources, .reader = instruction_reader_new()};
+    return (LineWriter){stage->scene, stage->session, stage->sources, stage->probes,
+                        .reader = instruction_reader_new()};
 }
 
 void line_writer_clear(LineWriter *writer)
@@ -35,10 +41,10 @@ static void add_function(const LineWriter *writer, Line *line, const SourceFrame
     phrase_add_name(&line->text, role, frame->name);
     const BinaryInfo *binary = binary_info(binary_of(writer, place));
     if (frame->file && frame->line)
-        phrase_add(&line->text, role == ROLE_DIM ? ROLE_DIM : ROLE_SOURCE,
-                   scene_format(writer->scene, "  %s:%u", file_name(frame->file), frame->line));
+        phrase_add_detail(&line->text, role == ROLE_DIM ? ROLE_DIM : ROLE_SOURCE,
+                          scene_format(writer->scene, "  %s:%u", file_name(frame->file), frame->line));
     else if (binary->kind != BINARY_UNMAPPED && !strstr(frame->name, binary->name))
-        phrase_add(&line->text, ROLE_DIM, scene_format(writer->scene, "  %s", binary->name));
+        phrase_add_detail(&line->text, ROLE_DIM, scene_format(writer->scene, "  %s", binary->name));
 }
 
 static void add_arrival(Line *line, const Step *step)
@@ -53,7 +59,10 @@ static bool needs_heading(const LineWriter *writer, const Step *step, const Sour
 {
     if (!writer->has_before || step_changes_frame(&writer->before, step))
         return true;
+    // A stub has a heading of its own only where its instructions are shown.
     Place before = writer->before.place;
+    if (writer->scene->grain == GRAIN_LINE && !frame->file)
+        return false;
     return strcmp(frame_at(writer, before, true).name, frame->name) != 0;
 }
 
@@ -125,7 +134,7 @@ static void add_disassembly(const LineWriter *writer, Line *line, const Step *st
     else if (space)
         phrase_add(&line->text, ROLE_TEXT, scene_format(writer->scene, "%s", space + 1));
     if (instruction.class == INSTRUCTION_CONDITIONAL && step->taken)
-        phrase_add(&line->text, ROLE_DIM, "  taken");
+        phrase_add_detail(&line->text, ROLE_DIM, "  taken");
     if ((instruction.class == INSTRUCTION_INDIRECT_CALL || instruction.class == INSTRUCTION_INDIRECT_JUMP) &&
         next != NO_PLACE) {
         phrase_add(&line->text, ROLE_DIM, " → ");
@@ -138,12 +147,48 @@ static void add_address(const LineWriter *writer, Line *line, Place place)
     phrase_add(&line->text, ROLE_DIM, scene_format(writer->scene, "%6" PRIx64 "  ", place_address(place)));
 }
 
+// A damaged table counts as none here; the Counters view says what is wrong with it.
+static const ProbeTable *probes_of(const LineWriter *writer, Binary *binary)
+{
+    ProbeTable *table;
+    if (!g_hash_table_lookup_extended(writer->probes, binary, NULL, (void **)&table)) {
+        table = probe_table_read(binary, NULL);
+        g_hash_table_insert(writer->probes, binary, table);
+    }
+    return table;
+}
+
+// A probe of an inlined function goes by that function's name.
+static void add_probes(const LineWriter *writer, Line *line, Place place)
+{
+    enum {
+        MOST_LISTED = 2
+    };
+    const ProbeTable *table = probes_of(writer, binary_of(writer, place));
+    size_t count = 0;
+    const Probe *probes =
+        table ? probe_table_between(table, place_address(place), place_address(place), &count) : NULL;
+    if (count == 0)
+        return;
+    g_autoptr(GString) text = g_string_new("probe");
+    for (size_t i = 0; i < MIN(count, MOST_LISTED); i++) {
+        g_string_append(text, i > 0 ? ", " : " ");
+        if (probes[i].node->parent)
+            g_string_append_printf(text, "%s:", symbol_display_name(probes[i].node->function->name));
+        g_string_append_printf(text, "%u", probes[i].index);
+    }
+    if (count > MOST_LISTED)
+        g_string_append_printf(text, " +%zu", count - MOST_LISTED);
+    phrase_add(&line->text, ROLE_NUMBER, scene_format(writer->scene, "  %s", text->str));
+}
+
 static Line *add_instruction(LineWriter *writer, const Step *step, int number, Place next)
 {
     bool has_heading = add_heading(writer, step, number);
     Line *line = scene_add_line(writer->scene, number);
     add_address(writer, line, step->place);
     add_disassembly(writer, line, step, next);
+    add_probes(writer, line, step->place);
     if (has_heading || !places_share_line(writer->session->image, writer->before.place, step->place)) {
         SourceFrame frame = frame_at(writer, step->place, true);
         line->source_line = frame.line;
@@ -151,6 +196,47 @@ static Line *add_instruction(LineWriter *writer, const Step *step, int number, P
     }
     writer->before = *step;
     writer->has_before = true;
+    return line;
+}
+
+static const char *count_instructions(const LineWriter *writer, const Row *row)
+{
+    return scene_format(writer->scene, "%s", quantity_of(row->instructions, "instruction").text);
+}
+
+static Line *add_source_line(const LineWriter *writer, const Row *row, int number)
+{
+    add_heading(writer, &row->first, number);
+    Line *line = scene_add_line(writer->scene, number);
+    SourceFrame frame = frame_at(writer, row->first.place, true);
+    const char *text = source_line_text(writer, &frame, row->first.place);
+    if (frame.line)
+        phrase_add(&line->text, ROLE_SOURCE, scene_format(writer->scene, "%6u  ", frame.line));
+    else
+        add_address(writer, line, row->first.place);
+    phrase_add(&line->text, text ? ROLE_TEXT : ROLE_DIM,
+               text                    ? text
+               : row->instructions > 0 ? count_instructions(writer, row)
+                                       : "");
+    return line;
+}
+
+static Line *add_call(const LineWriter *writer, const Row *row, int number)
+{
+    Line *line = scene_add_line(writer->scene, number);
+    const Step *step = &row->first;
+    SourceFrame frame = frame_at(writer, step->place, false);
+    line->depth = step->depth;
+    phrase_add(&line->text, ROLE_DIM, step->entered ? "→ " : "… ");
+    add_function(writer, line, &frame, step->place, step->entered ? ROLE_FUNCTION : ROLE_DIM);
+    add_arrival(line, step);
+    phrase_add(
+        &line->figures, ROLE_NUMBER,
+        scene_format(writer->scene, "%4s%s", quantity_count(row->instructions).text, row->is_cut ? "+" : ""));
+    phrase_add(&line->figures, ROLE_DIM, " instr");
+    if (step->time != NO_TIME)
+        line->time = scene_format(writer->scene, "%s",
+                                  label_time(writer->session, step->time, TIME_RESOLUTION_NS).text);
     return line;
 }
 
@@ -171,22 +257,26 @@ static const char *describe_gap(const LineWriter *writer, const Step *step)
     return scene_format(scene, "gap: %s at %s+0x%" PRIx64, cause, binary->name, place_address(step->place));
 }
 
-static const char *describe_interrupt(const LineWriter *writer, const Step *step)
+static const char *describe_interrupts(const LineWriter *writer, const Row *row)
 {
-    if (step->place == NO_PLACE)
+    Place place = row->last.place;
+    if (row->events > 1)
+        return scene_format(writer->scene, "interrupted %s times", quantity_count(row->events).text);
+    if (place == NO_PLACE)
         return "interrupted";
     return scene_format(writer->scene, "interrupted in %s at %" PRIx64,
-                        image_function_name(writer->session->image, step->place), place_address(step->place));
+                        image_function_name(writer->session->image, place), place_address(place));
 }
 
-static Line *add_event(const LineWriter *writer, const Step *step, int number)
+static Line *add_event(const LineWriter *writer, const Row *row, int number)
 {
+    const Step *step = &row->first;
     Scene *scene = writer->scene;
     switch (step->kind) {
     case RUN_GAP:
         return scene_add_rule(scene, number, ROLE_ERROR, describe_gap(writer, step));
     case RUN_INTERRUPT:
-        return scene_add_rule(scene, number, ROLE_WARNING, describe_interrupt(writer, step));
+        return scene_add_rule(scene, number, ROLE_WARNING, describe_interrupts(writer, row));
     case RUN_PTWRITE:
         return scene_add_rule(
             scene, number, ROLE_NUMBER,
@@ -200,12 +290,43 @@ static Line *add_event(const LineWriter *writer, const Step *step, int number)
     }
 }
 
+static Line *add_fold(const LineWriter *writer, const Row *row, int number)
+{
+    Scene *scene = writer->scene;
+    Line *line = scene_add_line(scene, number);
+    phrase_add(&line->text, ROLE_ACCENT, scene_format(scene, "× %s", quantity_count(row->laps).text));
+    if (row->is_open)
+        phrase_add(&line->text, ROLE_WARNING, " or more: step here to count");
+    else
+        phrase_add(&line->text, ROLE_DIM,
+                   scene_format(scene, "  %s folded", count_instructions(writer, row)));
+    return line;
+}
+
 Line *line_writer_add(LineWriter *writer, const Row *row, int number, Place next)
 {
-    const Step *step = &row->first;
-    Line *line = step->kind == RUN_CODE ? add_instruction(writer, step, number, next)
-                                        : add_event(writer, step, number);
-    writer->has_before &= step->kind != RUN_GAP;
+    Line *line;
+    if (row->laps > 0) {
+        line = add_fold(writer, row, number);
+    } else if (row->first.kind != RUN_CODE) {
+        line = add_event(writer, row, number);
+        writer->has_before &= row->first.kind != RUN_GAP;
+    } else if (writer->scene->grain == GRAIN_INSTRUCTION) {
+        line = add_instruction(writer, &row->first, number, next);
+    } else {
+        line = (writer->scene->grain == GRAIN_LINE ? add_source_line : add_call)(writer, row, number);
+        writer->before = row->last;
+        writer->has_before = true;
+    }
+    line->is_stop = true;
+    return line;
+}
+
+Line *line_writer_add_interrupted(LineWriter *writer, const Step *step, int number)
+{
+    bool has_line = writer->scene->grain == GRAIN_LINE && frame_at(writer, step->place, true).line > 0;
+    Line *line = has_line ? add_source_line(writer, &(Row){.first = *step}, number)
+                          : add_instruction(writer, step, number, NO_PLACE);
     line->is_stop = true;
     return line;
 }

@@ -1,13 +1,14 @@
-// Puts rows of flow into words: instructions and events, with headings between them.
+// Puts rows of flow into words: instructions, source lines, calls and events, with headings between them.
 #pragma once
 
 #include "model/cursor_listing.h"
 #include "ui/views/flow/stepper.h"
 
 typedef struct {
-    Scene *scene;
+    Scene *scene; // its grain is that of the rows
     const Session *session;
     SourceTexts *sources;
+    GHashTable *probes;
     InstructionReader *reader;
     Step before; // the last step that was shown
     bool has_before;
@@ -20,3 +21,6 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(LineWriter, line_writer_clear)
 // Adds any heading and then the row's own line, which it returns. `next` is where control went from the row,
 // or NO_PLACE.
 Line *line_writer_add(LineWriter *writer, const Row *row, int number, Place next);
+
+// The same for an interrupt, which it shows as the code that could not run.
+Line *line_writer_add_interrupted(LineWriter *writer, const Step *step, int number);

@@ -1,35 +1,46 @@
 #include "ui/views/flow/navigator.h"
 
+#include "decode/image/probes.h"
 #include "model/context_pattern.h"
 #include "ui/shell/label.h"
+#include "ui/shell/list.h"
 #include "ui/views/advice.h"
 #include "ui/views/flow/stepper.h"
+
+#define LAST_JUMP_MARK '\''
 
 struct Navigator {
     Stage stage;
     const StepperType *type;
     void *stepper;
     bool is_placed;
-    char *failure; // why the selection has no source, or NULL
+    char *failure;  // why the selection has no source, or NULL
+    char *searched; // last, or NULL
+    size_t chosen_frame;
 };
 
 void request_clear(void *data)
 {
     Request *request = data;
+    g_free(request->text);
     g_clear_pointer(&request->selection, selection_free);
 }
 
 bool request_selects(const Request *request)
 {
-    return request->action == ACTION_SELECT;
+    return request->action == ACTION_SELECT || request->action == ACTION_SELECT_RANGE ||
+           request->action == ACTION_SELECT_CALL;
 }
 
 Direction action_direction(Action action)
 {
     switch (action) {
     case ACTION_FIRST:
+    case ACTION_STEP_BACK_OVER:
+    case ACTION_STEP_BACK_OUT:
     case ACTION_PREVIOUS_EXECUTION:
     case ACTION_PREVIOUS_THREAD:
+    case ACTION_PREVIOUS_GAP:
         return BACKWARDS;
     default:
         return FORWARDS;
@@ -47,6 +58,8 @@ Navigator *navigator_new(Session *session)
     Navigator *navigator = g_new0(Navigator, 1);
     navigator->stage.session = session;
     navigator->stage.sources = source_texts_new(session->image);
+    navigator->stage.probes = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)probe_table_free);
+    navigator->stage.folds_loops = true;
     return navigator;
 }
 
@@ -55,8 +68,10 @@ void navigator_free(Navigator *navigator)
     if (navigator->type)
         navigator->type->destroy(navigator->stepper);
     g_clear_pointer(&navigator->stage.selection, selection_free);
+    g_hash_table_unref(navigator->stage.probes);
     source_texts_free(navigator->stage.sources);
     g_free(navigator->failure);
+    g_free(navigator->searched);
     g_free(navigator);
 }
 
@@ -82,12 +97,19 @@ static Bookmark locate(const Navigator *navigator)
                                 : (Bookmark){.thread = NO_INDEX};
 }
 
-static bool go(Navigator *navigator, const Destination *destination)
+static void note_jump(Navigator *navigator, Bookmark origin)
 {
-    if (!navigator->type->go(navigator->stepper, destination))
-        return false;
+    navigator->stage.marks[LAST_JUMP_MARK] = origin;
     navigator->stage.scene->has_jumped = true;
     navigator->is_placed = true;
+}
+
+static bool go(Navigator *navigator, const Destination *destination)
+{
+    Bookmark origin = locate(navigator);
+    if (!navigator->type->go(navigator->stepper, destination))
+        return false;
+    note_jump(navigator, origin);
     return true;
 }
 
@@ -168,24 +190,84 @@ static void go_or_explain(Navigator *navigator, const Destination *destination)
     scene_complain(stage->scene, scene_format(stage->scene, "%s has no %s", where, what));
 }
 
-static void read_stack(Navigator *navigator)
+static bool find(Navigator *navigator, Query *query, Direction direction)
 {
-    g_clear_pointer(&navigator->stage.scene->stack, g_array_unref);
-    navigator->type->describe_stack(navigator->stepper);
+    Bookmark origin = locate(navigator);
+    if (!navigator->type->search(navigator->stepper, query, direction))
+        return false;
+    note_jump(navigator, origin);
+    return true;
 }
 
-// The pattern holds the frames from the innermost out to the first that is not known.
+static void find_gap(Navigator *navigator, Direction direction)
+{
+    g_autoptr(Query) query = query_new(navigator->stage.session->image, "gap", search_matches, NULL);
+    if (navigator->type == &sample_stepper)
+        scene_complain(navigator->stage.scene, "Between any two samples lies a gap: [ and ] cross it");
+    else if (!find(navigator, query, direction))
+        scene_complain(navigator->stage.scene, direction == FORWARDS ? "This thread has no later gap"
+                                                                     : "This thread has no earlier gap");
+}
+
+// A new search turns round if it finds nothing, as it must at a thread's end.
+static void search(Navigator *navigator, const char *text, Direction direction)
+{
+    Scene *scene = navigator->stage.scene;
+    bool is_new = g_strcmp0(text, navigator->searched) != 0;
+    g_free(navigator->searched);
+    navigator->searched = g_strdup(text);
+    g_autoptr(Query) query =
+        query_new(navigator->stage.session->image, text, search_matches, navigator->stage.progress);
+    if (find(navigator, query, direction))
+        return;
+    if (!is_new)
+        scene_complain(scene,
+                       scene_format(scene,
+                                    direction == FORWARDS ? "No later \"%s\" in this thread: N looks back"
+                                                          : "No earlier \"%s\" in this thread: n looks ahead",
+                                    text));
+    else if (find(navigator, query, direction_opposite(direction)))
+        scene_say(scene, direction == FORWARDS ? "Found only earlier: N goes further back"
+                                               : "Found only later: n goes further on");
+    else
+        scene_complain(scene, scene_format(scene, "No \"%s\" in this thread: } goes to the next", text));
+}
+
+static void go_to_mark(Navigator *navigator, int name)
+{
+    Scene *scene = navigator->stage.scene;
+    Bookmark mark = navigator->stage.marks[name], origin = locate(navigator);
+    if (!mark.is_set) {
+        scene_complain(scene, scene_format(scene, "There is no mark %c", name));
+        return;
+    }
+    use_stepper(navigator, mark.is_sample ? &sample_stepper : &trace_stepper);
+    navigator->type->restore(navigator->stepper, &mark);
+    note_jump(navigator, origin);
+}
+
+// Reads the stack as it is now, and keeps the choice within it. NULL if it is empty.
+static const Frame *read_chosen_frame(Navigator *navigator)
+{
+    Scene *scene = navigator->stage.scene;
+    g_clear_pointer(&scene->stack, g_array_unref);
+    scene->stack = navigator->type->read_stack(navigator->stepper, &scene->is_partial);
+    navigator->chosen_frame = MIN(navigator->chosen_frame, MAX(scene->stack->len, 1) - 1);
+    return scene_frame(scene, navigator->chosen_frame);
+}
+
+// The pattern holds the frames from the chosen one out to the first that is not known.
 static void select_context(Navigator *navigator)
 {
     Scene *scene = navigator->stage.scene;
-    read_stack(navigator);
-    size_t end = 0;
+    read_chosen_frame(navigator);
+    size_t end = navigator->chosen_frame;
     while (scene_frame(scene, end) && !(scene_frame(scene, end)->marks & MARK_GAP))
         end++;
     g_autoptr(GString) pattern = g_string_new(NULL);
-    for (size_t i = end; i-- > 0;) {
+    for (size_t i = end; i-- > navigator->chosen_frame;) {
         context_pattern_append_name(pattern, scene_frame(scene, i)->name);
-        if (i > 0)
+        if (i > navigator->chosen_frame)
             g_string_append_c(pattern, ';');
     }
     if (pattern->len > 0)
@@ -204,18 +286,40 @@ static void change_thread(Navigator *navigator, Direction direction)
 
 static void act(Navigator *navigator, Action action)
 {
-    if (action == ACTION_NEXT_THREAD || action == ACTION_PREVIOUS_THREAD)
+    Stage *stage = &navigator->stage;
+    Bookmark origin = locate(navigator);
+    switch (action) {
+    case ACTION_NEXT_MODE:
+        stage->grain = (Granularity)((stage->grain + 1) % GRAIN_COUNT);
+        navigator->type->refresh(navigator->stepper);
+        break;
+    case ACTION_FOLD_LOOPS:
+        stage->folds_loops = !stage->folds_loops;
+        scene_say(stage->scene, stage->folds_loops ? "Loops are folded" : "Loops are listed in full");
+        navigator->type->refresh(navigator->stepper);
+        break;
+    case ACTION_NEXT_THREAD:
+    case ACTION_PREVIOUS_THREAD:
         change_thread(navigator, action_direction(action));
-    else if (action == ACTION_SELECT)
+        break;
+    case ACTION_NEXT_GAP:
+    case ACTION_PREVIOUS_GAP:
+        find_gap(navigator, action_direction(action));
+        break;
+    case ACTION_SELECT:
         select_context(navigator);
-    else
-        navigator->type->act(navigator->stepper, action);
+        break;
+    default:
+        if (navigator->type->act(navigator->stepper, action))
+            stage->marks[LAST_JUMP_MARK] = origin;
+    }
 }
 
 static void move(Navigator *navigator, const Request *request)
 {
     Stage *stage = &navigator->stage;
     Bookmark origin = locate(navigator);
+    const Frame *frame;
     stage->scene->message = NULL;
     switch (request->kind) {
     case REQUEST_STEP:
@@ -226,28 +330,55 @@ static void move(Navigator *navigator, const Request *request)
             navigator->type->step(navigator->stepper,
                                   request->count - navigator->type->row(navigator->stepper));
         break;
+    case REQUEST_SEARCH:
+        search(navigator, request->text, (Direction)request->count);
+        break;
     case REQUEST_TIME:
         go(navigator, &(Destination){TO_TIME, .thread = origin.thread, .time = request->destination.time});
+        break;
+    case REQUEST_SET_MARK:
+        stage->marks[request->count] = origin;
+        break;
+    case REQUEST_GO_TO_MARK:
+        go_to_mark(navigator, request->count);
+        break;
+    case REQUEST_GO_TO_FRAME:
+        frame = read_chosen_frame(navigator);
+        if (frame && navigator->type->go_to_frame(navigator->stepper, frame))
+            note_jump(navigator, origin);
         break;
     default:
         act(navigator, request->action);
     }
+    if (!request_selects(request))
+        navigator->chosen_frame = 0;
 }
 
 static void carry_out(Navigator *navigator, const Request *request)
 {
-    if (request->kind == REQUEST_SELECTION)
+    bool may_move = !navigator->failure && !is_cancelled(navigator);
+    switch (request->kind) {
+    case REQUEST_SELECTION:
         take_selection(navigator, request->selection);
-    else if (navigator->failure)
-        return;
-    else if (request->kind == REQUEST_REFRESH)
-        navigator->type->refresh(navigator->stepper);
-    else if (is_cancelled(navigator))
-        return;
-    else if (request->kind == REQUEST_GO)
-        go_or_explain(navigator, &request->destination);
-    else if (ensure_placed(navigator))
-        move(navigator, request);
+        break;
+    case REQUEST_REFRESH:
+        if (!navigator->failure)
+            navigator->type->refresh(navigator->stepper);
+        break;
+    case REQUEST_GO:
+        if (may_move)
+            go_or_explain(navigator, &request->destination);
+        navigator->chosen_frame = 0;
+        break;
+    case REQUEST_CHOOSE_FRAME:
+        navigator->chosen_frame = (size_t)MAX((int64_t)navigator->chosen_frame + request->count, 0);
+        if (may_move && ensure_placed(navigator))
+            read_chosen_frame(navigator);
+        break;
+    default:
+        if (may_move && ensure_placed(navigator))
+            move(navigator, request);
+    }
 }
 
 static void explain_emptiness(const Navigator *navigator, Scene *scene)
@@ -279,11 +410,12 @@ Scene *navigator_run(Navigator *navigator, const GArray *requests, int reach, Pr
         explain_emptiness(navigator, scene);
         return scene;
     }
+    scene->grain = stage->grain;
     scene->thread = locate(navigator).thread;
     navigator->type->describe(navigator->stepper, reach);
     scene->numbering = stage->numbering;
-    read_stack(navigator);
-    const Frame *frame = scene_frame(scene, 0);
+    const Frame *frame = read_chosen_frame(navigator);
+    scene->chosen_frame = navigator->chosen_frame;
     scene->source = frame ? source_text(stage->sources, place_binary(frame->place), frame->file) : NULL;
     return scene;
 }

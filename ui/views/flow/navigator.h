@@ -6,13 +6,18 @@
 #include "ui/views/flow/scene.h"
 
 typedef enum {
-    REQUEST_SELECTION, // `selection` is the shared one now
-    REQUEST_REFRESH,   // the history or the screen has grown
-    REQUEST_GO,        // to `destination`
-    REQUEST_STEP,      // by `count` rows
-    REQUEST_ROW,       // to the row with the number `count` in `numbering`
-    REQUEST_ACTION,    // `action`
-    REQUEST_TIME,      // to `destination.time` in the same thread
+    REQUEST_SELECTION,    // `selection` is the shared one now
+    REQUEST_REFRESH,      // the history or the screen has grown
+    REQUEST_GO,           // to `destination`
+    REQUEST_STEP,         // by `count` rows
+    REQUEST_ROW,          // to the row with the number `count` in `numbering`
+    REQUEST_ACTION,       // `action`
+    REQUEST_SEARCH,       // for `text`, in the direction `count`
+    REQUEST_TIME,         // to `destination.time` in the same thread
+    REQUEST_SET_MARK,     // named `count`
+    REQUEST_GO_TO_MARK,   // likewise
+    REQUEST_CHOOSE_FRAME, // the one `count` further out in the stack
+    REQUEST_GO_TO_FRAME,  // the chosen one
 } RequestKind;
 
 typedef struct {
@@ -21,10 +26,11 @@ typedef struct {
     int count;
     unsigned numbering;
     Destination destination;
+    char *text;
     Selection *selection;
 } Request;
 
-void request_clear(void *request);
+void request_clear(void *data);
 
 // Whether the request may leave a change of the selection in the scene, which has room for one.
 bool request_selects(const Request *request);

@@ -11,14 +11,21 @@ enum {
     SOURCE_COLUMN = 48, // where source text starts beside instructions, if the pane has room for
     SOURCE_ROOM = 28,   // this much of it
     SHORTEST_NAME = 12,
+    TIME_WIDTH = 16,
     TAB_WIDTH = 4,
     MOST_WRAPPED_ROWS = 3,
-    MIDDLE = INT_MIN, // for cursor_y
+    NARROW_SOURCE = 48, // a pane below this width quarters the indentation
+    MIDDLE = INT_MIN,   // for cursor_y
 };
 
 static const Line *line_at(const Scene *scene, size_t index)
 {
     return &g_array_index(scene->lines, Line, index);
+}
+
+static bool is_roomy(int pane_width)
+{
+    return pane_width >= SOURCE_COLUMN + SOURCE_ROOM;
 }
 
 // Drops up to `*cells` cells from the front of the text.
@@ -33,23 +40,40 @@ static const char *skip_cells(const char *text, int *cells)
     return text;
 }
 
-static void draw_phrase(Pen *pen, const Phrase *phrase)
+static Phrase without_details(const Phrase *phrase)
 {
-    int excess = phrase_width(phrase) - pen_room(pen);
-    for (size_t i = 0; i < phrase->count; i++) {
-        const Piece *piece = &phrase->pieces[i];
-        if (!piece->is_name || excess <= 0) {
+    Phrase kept = {0};
+    for (size_t i = 0; i < phrase->count; i++)
+        if (phrase->pieces[i].kind != PIECE_DETAIL)
+            kept.pieces[kept.count++] = phrase->pieces[i];
+    return kept;
+}
+
+static void draw_phrase(Pen *pen, const Phrase *whole)
+{
+    Phrase phrase = phrase_width(whole) > pen_room(pen) ? without_details(whole) : *whole;
+    int excess = phrase_width(&phrase) - pen_room(pen);
+    for (const Piece *piece = phrase.pieces; piece < phrase.pieces + phrase.count; piece++) {
+        if (piece->kind != PIECE_NAME || excess <= 0) {
             pen_text(pen, piece->role, piece->text);
             continue;
         }
-        // A name gives way to what follows it only if it would take up most of the line.
-        int width = text_width(piece->text), start = pen->x;
-        Pen column = *pen;
-        column.end = MIN(pen->end, start + MAX(width - excess, MAX(pen_room(pen) * 3 / 5, SHORTEST_NAME)));
+        Pen column = pen_take(pen, MAX(text_width(piece->text) - excess, SHORTEST_NAME));
         pen_name(&column, piece->role, piece->text);
         pen->x = column.x;
-        excess -= width - (pen->x - start);
     }
+}
+
+static void draw_shifted(Panes *panes, Pen *pen, const Phrase *phrase)
+{
+    panes->overflow = MAX(panes->overflow, phrase_width(phrase) - pen_room(pen));
+    int shift = panes->shift;
+    if (shift == 0) {
+        draw_phrase(pen, phrase);
+        return;
+    }
+    for (size_t i = 0; i < phrase->count; i++)
+        pen_text(pen, phrase->pieces[i].role, skip_cells(phrase->pieces[i].text, &shift));
 }
 
 static void draw_notes(Pen *pen, const Phrase *notes)
@@ -80,7 +104,7 @@ static void draw_aside(Pen *pen, const Line *line, int pane_width)
         return;
     g_autofree char *number = g_strdup_printf("%u", line->source_line);
     int spare = pen_room(pen) - phrase_width(&line->text);
-    int width = pane_width >= SOURCE_COLUMN + SOURCE_ROOM ? pen_room(pen) - SOURCE_COLUMN : 0;
+    int width = is_roomy(pane_width) ? pen_room(pen) - SOURCE_COLUMN : 0;
     if (width >= SHORTEST_NAME && spare >= SHORTEST_NAME) {
         Pen column = pen_take_right(pen, MIN(width, spare));
         pen_right(&column, ROLE_SOURCE, 6, number);
@@ -94,22 +118,51 @@ static void draw_aside(Pen *pen, const Line *line, int pane_width)
 
 static void draw_gutter(Pen *pen, const Line *line, bool is_cursor)
 {
-    pen_skip(pen, 1);
+    if (line->mark)
+        pen_format(pen, ROLE_KEY, "%c", line->mark);
+    else if (line->bracket)
+        pen_text(pen, line->is_selected ? ROLE_SELECTED : ROLE_ACCENT, line->bracket);
+    else
+        pen_text(pen, ROLE_SELECTED, line->is_selected ? "▌" : " ");
     if (line->is_stop)
         pen_text(pen, ROLE_ACCENT, is_cursor ? "▸" : " ");
+}
+
+// Calls are indented by their depth, less a base that keeps the cursor's in sight and seldom changes.
+static int indent_of(const Scene *scene, const Line *line, int pane_width)
+{
+    enum {
+        BASE_STEP = 4
+    };
+    int cells = is_roomy(pane_width) ? 2 : 1;
+    int64_t most = pane_width / 4 / cells, least = line_at(scene, scene->cursor_line)->depth, deepest = least;
+    for (size_t i = 0; i < scene->lines->len; i++)
+        if (line_at(scene, i)->depth > 0 && (least == 0 || line_at(scene, i)->depth < least))
+            least = line_at(scene, i)->depth;
+    int64_t base = MAX(least - 1, deepest - most + BASE_STEP) / BASE_STEP * BASE_STEP;
+    return cells * (int)CLAMP(line->depth - base - 1, 0, most);
 }
 
 static void draw_line(Panes *panes, const Scene *scene, size_t index, int y)
 {
     const Line *line = line_at(scene, index);
     bool is_cursor = index == scene->cursor_line;
-    Pen pen = pen_highlighted(panes->flow, y, is_cursor ? HIGHLIGHT_CURSOR : HIGHLIGHT_NONE);
+    Highlight highlight = panes->stack_has_focus ? HIGHLIGHT_RESTING : HIGHLIGHT_CURSOR;
+    Pen pen = pen_highlighted(panes->flow, y, is_cursor ? highlight : HIGHLIGHT_NONE);
     draw_gutter(&pen, line, is_cursor);
+    if (line->time && is_roomy(panes->flow.width)) {
+        Pen column = pen_take_right(&pen, MAX(text_width(line->time) + 2, TIME_WIDTH));
+        pen_right(&column, ROLE_DIM, MAX(pen_room(&column) - 1, 0), line->time);
+    }
+    draw_notes(&pen, &line->figures);
     draw_notes(&pen, &line->notes);
     if (line->is_rule)
         pen_text(&pen, ROLE_BORDER, line->is_stop ? "─ " : "── ");
-    draw_aside(&pen, line, panes->flow.width);
-    draw_phrase(&pen, &line->text);
+    else if (line->depth > 0)
+        pen_skip(&pen, indent_of(scene, line, panes->flow.width));
+    if (panes->shift == 0)
+        draw_aside(&pen, line, panes->flow.width);
+    draw_shifted(panes, &pen, &line->text);
     if (line->is_rule) {
         pen_skip(&pen, 1);
         pen_repeat(&pen, ROLE_BORDER, MAX(pen_room(&pen) - 1, 0), "─");
@@ -127,13 +180,21 @@ static void scroll_flow(Panes *panes, const Scene *scene)
 
 static void draw_flow(Panes *panes, const Scene *scene, Rect area)
 {
-    panes->flow = canvas_box(area, scene->is_sample ? "One sample" : "Flow", true);
+    static const char *const grains[2][GRAIN_COUNT] = {{"instructions", "source lines", "calls"},
+                                                       {"instructions", "source lines", "ranges"}};
+    panes->flow = canvas_box(area, scene->is_sample ? "One sample" : "Flow", !panes->stack_has_focus);
+    canvas_box_note(area, ROLE_DIM, grains[scene->is_sample][scene->grain]);
     if (panes->flow.height == 0)
         return;
     scroll_flow(panes, scene);
     for (int y = 0; y < panes->flow.height && panes->top_line + y < (int)scene->lines->len; y++)
-        draw_line(panes, scene, (size_t)(panes->top_line + y), y);
+        draw_line(panes, scene, (size_t)panes->top_line + (size_t)y, y);
 }
+
+typedef struct {
+    Panes *panes;
+    const Scene *scene;
+} StackPainter;
 
 // A narrow pane has the room for a sign, but not for a word.
 static const char *frame_sign(const Frame *frame)
@@ -149,8 +210,8 @@ static const char *frame_sign(const Frame *frame)
 
 static void draw_frame(void *data, size_t row, Pen *pen)
 {
-
-    const Frame *frame = scene_frame(data, row);
+    const StackPainter *painter = data;
+    const Frame *frame = scene_frame(painter->scene, row);
     bool is_doubtful = frame->marks & (MARK_UNCERTAIN | MARK_GAP);
     pen_text(pen, is_doubtful ? ROLE_WARNING : ROLE_DIM, frame_sign(frame));
     Phrase text = {0}, notes = {0};
@@ -163,17 +224,18 @@ static void draw_frame(void *data, size_t row, Pen *pen)
         spare -= text_width(words);
     }
     g_autofree char *place = g_strdup_printf("%s:%u", frame->file ? file_name(frame->file) : "", frame->line);
-    if (frame->line > 0)
+    if (frame->line > 0 && painter->panes->shift == 0)
         phrase_add(&notes, ROLE_SOURCE, text_width(place) <= spare ? place : strrchr(place, ':'));
     draw_notes(pen, &notes);
-    draw_phrase(pen, &text);
+    draw_shifted(painter->panes, pen, &text);
 }
 
 static void draw_stack(Panes *panes, const Scene *scene, Rect area)
 {
-    Rect inside = canvas_box(area, "Stack", false);
+    Rect inside = canvas_box(area, "Stack", panes->stack_has_focus);
     list_set_count(&panes->stack, scene->stack->len);
-    list_draw(&panes->stack, inside, false, draw_frame, (void *)scene);
+    panes->stack.cursor = scene->chosen_frame;
+    list_draw(&panes->stack, inside, panes->stack_has_focus, draw_frame, &(StackPainter){panes, scene});
     if (scene->is_partial)
         canvas_box_note(area, ROLE_WARNING, "partial");
     Pen pen = pen_at(inside, (int)MIN(scene->stack->len, (guint)inside.height));
@@ -198,22 +260,23 @@ static int common_indent(char **lines)
 // The current line goes on below if it is too long. Returns the rows that it took.
 static int draw_source_line(Rect area, int y, const char *number, const char *text, bool is_current)
 {
-    int width = area.width - text_width(number) - 1, rows = 0;
-    do {
-        Pen pen = pen_highlighted(area, y + rows, is_current ? HIGHLIGHT_RESTING : HIGHLIGHT_NONE);
-        pen_left(&pen, is_current ? ROLE_SOURCE : ROLE_DIM, text_width(number), rows == 0 ? number : "");
-        pen_text(&pen, ROLE_ACCENT, is_current && rows == 0 ? "▸" : " ");
-        int cells = width;
-        const char *rest =
-            is_current && ++rows < MOST_WRAPPED_ROWS ? skip_cells(text, &cells) : strchr(text, '\0');
-        g_autofree char *part = g_strndup(text, (size_t)(rest - text));
-        pen_text(&pen, is_current ? ROLE_STRONG : ROLE_TEXT, part);
-        text = rest;
-    } while (*text);
-    return MAX(rows, 1);
+    int indent = (int)strspn(text, " "),
+        shown_indent = area.width < NARROW_SOURCE ? (indent + 3) / 4 : indent;
+    int width = area.width - text_width(number) - 1 - shown_indent;
+    bool wraps = is_current && width >= SHORTEST_NAME && text_width(text + indent) > width;
+    g_autoptr(GPtrArray) parts = wraps ? text_wrap(text + indent, width) : NULL;
+    int rows = parts ? MIN((int)parts->len, MOST_WRAPPED_ROWS) : 1;
+    for (int row = 0; row < rows; row++) {
+        Pen pen = pen_highlighted(area, y + row, is_current ? HIGHLIGHT_RESTING : HIGHLIGHT_NONE);
+        pen_left(&pen, is_current ? ROLE_SOURCE : ROLE_DIM, text_width(number), row == 0 ? number : "");
+        pen_text(&pen, ROLE_ACCENT, is_current && row == 0 ? "▸" : " ");
+        pen_skip(&pen, shown_indent);
+        pen_text(&pen, is_current ? ROLE_STRONG : ROLE_TEXT, parts ? parts->pdata[row] : text + indent);
+    }
+    return rows;
 }
 
-static void draw_source_lines(const SourceText *source, uint32_t current, Rect area)
+static void draw_source_lines(const Panes *panes, const SourceText *source, uint32_t current, Rect area)
 {
     uint32_t first = (uint32_t)MAX((int64_t)current - (area.height - 1) / 2, 1);
     uint32_t count = (uint32_t)MIN((size_t)area.height, source->line_count - first + 1);
@@ -224,7 +287,7 @@ static void draw_source_lines(const SourceText *source, uint32_t current, Rect a
     int indent = common_indent(lines), y = 0;
     for (uint32_t i = 0; i < count; i++) {
         g_autofree char *number = g_strdup_printf("%*u", (int)strlen(widest), first + i);
-        int cells = indent;
+        int cells = MIN(indent, INT_MAX - panes->shift) + panes->shift;
         y += draw_source_line(area, y, number, skip_cells(lines[i], &cells), first + i == current);
     }
 }
@@ -244,12 +307,12 @@ static char *explain_lack_of_source(const Scene *scene, const Frame *frame, cons
     return g_strdup_printf("Not found. Put it beside the binary or the trace.\n\n%s", frame->file);
 }
 
-static void draw_source(const Scene *scene, const Session *session, Rect area)
+static void draw_source(const Panes *panes, const Scene *scene, const Session *session, Rect area)
 {
-    const Frame *frame = scene_frame(scene, 0);
+    const Frame *frame = scene_frame(scene, scene->chosen_frame);
     Rect inside = canvas_box(area, frame && frame->file ? file_name(frame->file) : "Source", false);
     if (frame && source_text_line(scene->source, frame->line)) {
-        draw_source_lines(scene->source, frame->line, inside);
+        draw_source_lines(panes, scene->source, frame->line, inside);
         return;
     }
     g_autofree char *text = explain_lack_of_source(scene, frame, session);
@@ -294,16 +357,17 @@ static void draw_status(Panes *panes, const Scene *scene, const Session *session
 void panes_draw(Panes *panes, const Scene *scene, const Session *session, Rect area)
 {
     draw_status(panes, scene, session, rect_take_top(&area, 1));
+    panes->overflow = 0;
     panes->stack.area = (Rect){0};
-    if (area.width < NARROWEST_WITH_SIDE) {
-        draw_flow(panes, scene, area);
+    if (panes->is_wide || area.width < NARROWEST_WITH_SIDE) {
+        (panes->stack_has_focus ? draw_stack : draw_flow)(panes, scene, area);
         return;
     }
     Rect side = rect_take_right(&area, area.width * 2 / 5);
     draw_flow(panes, scene, area);
     draw_stack(panes, scene, rect_take_top(&side, side.height >= 10 ? side.height * 9 / 20 : side.height));
     if (side.height > 0)
-        draw_source(scene, session, side);
+        draw_source(panes, scene, session, side);
 }
 
 void panes_follow(Panes *panes, const Scene *old, const Scene *scene)
@@ -320,6 +384,6 @@ void panes_follow(Panes *panes, const Scene *old, const Scene *scene)
 
 const Line *panes_line_at(const Panes *panes, const Scene *scene, int x, int y)
 {
-    size_t index = (size_t)(panes->top_line + y - panes->flow.y);
+    size_t index = (size_t)panes->top_line + (size_t)y - (size_t)panes->flow.y;
     return rect_contains(panes->flow, x, y) && index < scene->lines->len ? line_at(scene, index) : NULL;
 }

@@ -6,12 +6,15 @@
 
 // What lasts from one scene to the next. Start with all zeros.
 typedef struct {
+    bool stack_has_focus, is_wide;
+    int shift;    // cells that the text of flow and stack is scrolled to the left
     int cursor_y; // in the flow pane
     List stack;
 
     // As last drawn.
     Rect flow, lane;
-    int top_line; // negative if the scene does not reach the top
+    int top_line;
+    int overflow; // the most cells that a line lacked
 } Panes;
 
 void panes_draw(Panes *panes, const Scene *scene, const Session *session, Rect area);

@@ -141,11 +141,17 @@ static void add_range(Sampler *sampler, const SampleRange *range)
     }
 }
 
+// At the grain of calls, a row is a range: that is what cycles and mispredictions belong to.
 static void find_rows(Sampler *sampler)
 {
+    const Stage *stage = sampler->stage;
     g_array_set_size(sampler->row_starts, 0);
     for (size_t i = 0; i <= sampler->steps->len; i++)
-        g_array_append_val(sampler->row_starts, i);
+        if (i == 0 || i == sampler->steps->len ||
+            step_at(sampler, i - 1)->range != step_at(sampler, i)->range ||
+            step_begins_stretch(stage->session->image, &step_at(sampler, i - 1)->step,
+                                &step_at(sampler, i)->step, stage->grain))
+            g_array_append_val(sampler->row_starts, i);
     sampler->stage->numbering++;
 }
 
@@ -219,7 +225,15 @@ static bool go(void *data, const Destination *destination)
 static Bookmark locate(void *data)
 {
     const Sampler *sampler = data;
-    return (Bookmark){true, sampler->thread, sampler->flow->ref->time};
+    return (Bookmark){
+        true, true, sampler->thread, sampler->flow->ref->time, .sample = sampler->sample, sampler->step};
+}
+
+static void restore(void *data, const Bookmark *bookmark)
+{
+    Sampler *sampler = data;
+    open_sample(sampler, bookmark->sample);
+    sampler->step = bookmark->step;
 }
 
 static bool step_sample(Sampler *sampler, Direction direction)
@@ -240,16 +254,36 @@ static void step(void *data, int rows)
         sampler->step = rows < 0 ? row_start(sampler, row_count(sampler) - 1) : 0;
 }
 
+// To the nearest row that is no deeper than this.
+static bool rise_to(Sampler *sampler, int64_t depth, Direction direction)
+{
+    for (int row = row_number(sampler) + direction; row >= 0 && row < row_count(sampler); row += direction) {
+        if (step_at(sampler, row_start(sampler, row))->step.depth <= depth) {
+            sampler->step = row_start(sampler, row);
+            return true;
+        }
+    }
+    scene_complain(sampler->stage->scene, "The sample does not reach that far");
+    return false;
+}
+
 static bool act(void *data, Action action)
 {
     Sampler *sampler = data;
     Direction direction = action_direction(action);
+    int64_t depth = step_at(sampler, sampler->step)->step.depth;
     size_t count = sampler->samples->len;
     switch (action) {
     case ACTION_FIRST:
     case ACTION_LAST:
         return count > 0 &&
                open_sample(sampler, listed_sample(sampler, direction == FORWARDS ? count - 1 : 0));
+    case ACTION_STEP_OVER:
+    case ACTION_STEP_BACK_OVER:
+        return rise_to(sampler, depth, direction);
+    case ACTION_STEP_OUT:
+    case ACTION_STEP_BACK_OUT:
+        return rise_to(sampler, depth - 1, direction);
     case ACTION_NEXT_EXECUTION:
     case ACTION_PREVIOUS_EXECUTION:
         if (step_sample(sampler, direction))
@@ -258,21 +292,71 @@ static bool act(void *data, Action action)
                                                   ? "This is the thread's last selected sample"
                                                   : "This is the thread's first selected sample");
         return false;
+    case ACTION_SELECT_CALL:
+    case ACTION_SELECT_RANGE:
+        scene_complain(sampler->stage->scene,
+                       "Samples are no continuous history: select a time range in Threads");
+        return false;
     default:
         return false;
     }
 }
 
-static void describe_stack(void *data)
+static bool step_matches(const Sampler *sampler, const Query *query, size_t index)
+{
+    const Step *step = &step_at(sampler, index)->step;
+    return query_matches(query, step->place, step->address);
+}
+
+// Looks at the steps from `index` on for the first of a stretch that matches.
+static bool search_sample(Sampler *sampler, const Query *query, size_t index, Direction direction)
+{
+    for (; index < sampler->steps->len; index += (size_t)direction) {
+        if (step_matches(sampler, query, index) && (index == 0 || !step_matches(sampler, query, index - 1))) {
+            sampler->step = index;
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool search(void *data, Query *query, Direction direction)
+{
+    Sampler *sampler = data;
+    if (search_sample(sampler, query, sampler->step + (size_t)direction, direction))
+        return true;
+    Bookmark origin = locate(sampler);
+    Progress *progress = sampler->stage->progress;
+    size_t count = sampler->samples->len;
+    size_t rank =
+        direction == FORWARDS ? rank_of(sampler, sampler->sample + 1) : rank_of(sampler, sampler->sample) - 1;
+    progress_begin(progress, "searching", direction == FORWARDS ? count - rank : rank + 1);
+    for (; rank < count && progress_check(progress, NULL); rank += (size_t)direction) {
+        open_sample(sampler, listed_sample(sampler, rank));
+        if (search_sample(sampler, query, direction == FORWARDS ? 0 : sampler->steps->len - 1, direction))
+            return true;
+        progress_advance(progress, 1);
+    }
+    restore(sampler, &origin);
+    return false;
+}
+
+static bool go_to_frame(void *data, const Frame *frame)
+{
+    Sampler *sampler = data;
+    uint32_t depth = sampler->flow->tree->contexts[frame->context].depth;
+    return depth < step_at(sampler, sampler->step)->step.depth && rise_to(sampler, depth, BACKWARDS);
+}
+
+static GArray *read_stack(void *data, bool *is_partial)
 {
     const Sampler *sampler = data;
     const SampleStep *here = step_at(sampler, sampler->step);
-    Scene *scene = sampler->stage->scene;
-    scene->stack =
+    GArray *stack =
         frames_of_stack(sampler->stage->session->image, sampler->flow->tree, here->context, here->step.place);
     const Event *event = &g_array_index(sampler->stage->session->recording->events, Event, sampler->event);
-    scene->is_partial =
-        here->range ? here->range->is_partial : !event->has_callchain && !event->branches_are_stack;
+    *is_partial = here->range ? here->range->is_partial : !event->has_callchain && !event->branches_are_stack;
+    return stack;
 }
 
 static void add_branch_notes(Scene *scene, Line *line, const BranchEntry *branch)
@@ -316,12 +400,18 @@ static void add_row(const Sampler *sampler, LineWriter *writer, int number)
         writer->has_before = false;
     }
     bool ends_range = range && (end == sampler->steps->len || step_at(sampler, end)->range != range);
-    Row row = {step_at(sampler, start)->step, step_at(sampler, end - 1)->step};
+    Row row = {step_at(sampler, start)->step, step_at(sampler, end - 1)->step, .instructions = end - start};
     Line *line = line_writer_add(writer, &row, number, ends_range ? range->target : NO_PLACE);
     if (ends_range)
         add_branch_notes(writer->scene, line, &range->branch);
     if (!range)
         phrase_add(&line->notes, ROLE_ACCENT, " ● sampled");
+    for (size_t name = 0; name < MARK_NAMES; name++) {
+        const Bookmark *mark = &sampler->stage->marks[name];
+        if (mark->is_sample && mark->sample == sampler->sample && mark->step >= start && mark->step < end &&
+            g_ascii_isalnum(name))
+            line->mark = (char)name;
+    }
 }
 
 static void set_status(const Sampler *sampler, Scene *scene)
@@ -367,10 +457,13 @@ const StepperType sample_stepper = {
     .destroy = destroy,
     .go = go,
     .locate = locate,
+    .restore = restore,
     .refresh = refresh,
     .row = row_number,
     .step = step,
     .act = act,
-    .describe_stack = describe_stack,
+    .search = search,
+    .go_to_frame = go_to_frame,
+    .read_stack = read_stack,
     .describe = describe,
 };

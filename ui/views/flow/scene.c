@@ -66,7 +66,13 @@ void phrase_add(Phrase *phrase, Role role, const char *text)
 void phrase_add_name(Phrase *phrase, Role role, const char *name)
 {
     phrase_add(phrase, role, name);
-    phrase->pieces[phrase->count - 1].is_name = true;
+    phrase->pieces[phrase->count - 1].kind = PIECE_NAME;
+}
+
+void phrase_add_detail(Phrase *phrase, Role role, const char *detail)
+{
+    phrase_add(phrase, role, detail);
+    phrase->pieces[phrase->count - 1].kind = PIECE_DETAIL;
 }
 
 int phrase_width(const Phrase *phrase)

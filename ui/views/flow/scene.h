@@ -9,10 +9,17 @@
 
 #define LANE_SLOTS 512
 
+// What becomes of a piece when its line is too long.
+typedef enum {
+    PIECE_PLAIN,
+    PIECE_DETAIL, // it is left out
+    PIECE_NAME,   // it is shortened, if that is not enough
+} PieceKind;
+
 typedef struct {
     const char *text;
     Role role;
-    bool is_name; // it gives way when the line is too long
+    PieceKind kind;
 } Piece;
 
 typedef struct {
@@ -22,12 +29,17 @@ typedef struct {
 
 typedef struct {
     Phrase text;
-    Phrase notes;            // at the right end
+    Phrase notes, figures;   // at the right end
+    const char *time;        // after them on a wide pane, or NULL
     const char *source_text; // of the source line that begins here, or NULL
     uint32_t source_line;    // its number, or 0
+    uint32_t depth;          // indents the line; 0 for none
     int row;                 // that it shows or comes before
     bool is_stop;            // the cursor can rest on it
     bool is_rule;            // it is drawn within a horizontal line
+    bool is_selected;
+    const char *bracket; // its part of the one beside a folded loop, or NULL
+    char mark;           // or 0
 } Line;
 
 typedef struct {
@@ -35,10 +47,13 @@ typedef struct {
     const char *reason, *advice; // why there is nothing to show, or NULL
 
     bool is_sample;
+    Granularity grain;
     GArray *lines; // Line
     size_t cursor_line;
     unsigned numbering; // two scenes' rows have the same numbers if this is equal
     bool has_jumped;    // the cursor came from afar
+    bool is_on_fold;
+    bool has_open_range; // one end of a range has been chosen
 
     uint32_t thread;
     const char *status;     // where the cursor is, as in "execution 14 of 66 · CPU 2"
@@ -47,11 +62,14 @@ typedef struct {
 
     GArray *stack; // Frame, outermost first
     bool is_partial;
+    size_t chosen_frame; // counted from the innermost
     const SourceText *source;
 
     const char *message; // or NULL
     bool is_complaint;
     const char *context; // to toggle in the selection, or NULL
+    bool selects_range;
+    Position from, to;
 } Scene;
 
 Scene *scene_new(void);
@@ -70,6 +88,7 @@ Line *scene_add_rule(Scene *scene, int row, Role role, const char *text);
 // Each keeps the pointer, so the text must live as long as the scene.
 void phrase_add(Phrase *phrase, Role role, const char *text);
 void phrase_add_name(Phrase *phrase, Role role, const char *name);
+void phrase_add_detail(Phrase *phrase, Role role, const char *detail);
 int phrase_width(const Phrase *phrase);
 
 // NULL if the stack has no such frame.

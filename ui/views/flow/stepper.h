@@ -2,24 +2,31 @@
 // a worker.
 #pragma once
 
-#include "model/cursor.h"
+#include "model/cursor_search.h"
 #include "ui/shell/view.h"
 #include "ui/views/flow/scene.h"
 
+#define MARK_NAMES 128 // marks are named by ASCII characters
 #define TIME_RESOLUTION_NS 100
 
 typedef struct {
-    bool is_set;
+    bool is_set, is_sample;
     uint32_t thread;
     uint64_t time;
+    Spot spot;           // in a trace
+    size_t sample, step; // otherwise
 } Bookmark;
 
 // What the navigator shares with its steppers.
 typedef struct {
     Session *session;
     SourceTexts *sources;
+    GHashTable *probes; // Binary * -> ProbeTable * or NULL, for those that have been shown
     Selection *selection;
     Source source;
+    Granularity grain;
+    bool folds_loops;
+    Bookmark marks[MARK_NAMES];
     unsigned numbering; // a stepper raises it whenever its rows get other numbers
 
     // Those of the job at hand.
@@ -27,7 +34,7 @@ typedef struct {
     Progress *progress;
 } Stage;
 
-// Only `create`, `destroy`, `go`, and `refresh` are called before the stepper is somewhere.
+// Only `create`, `destroy`, `go`, `restore` and `refresh` are called before the stepper is somewhere.
 typedef struct {
     void *(*create)(Stage *stage);
     void (*destroy)(void *stepper);
@@ -35,16 +42,21 @@ typedef struct {
     // False, without moving, if there is nothing at the destination.
     bool (*go)(void *stepper, const Destination *destination);
     Bookmark (*locate)(void *stepper);
-    // After the selection or the history has changed.
+    void (*restore)(void *stepper, const Bookmark *bookmark);
+    // After the grain, the folding, the selection or the history has changed.
     void (*refresh)(void *stepper);
 
     int (*row)(void *stepper); // the number of the cursor's
     void (*step)(void *stepper, int rows);
     // False if it has not moved; it says why in the scene.
     bool (*act)(void *stepper, Action action);
+    bool (*search)(void *stepper, Query *query, Direction direction);
+    // To the call that a frame of the stack is in the midst of.
+    bool (*go_to_frame)(void *stepper, const Frame *frame);
 
-    // Both fill in the scene: its stack, and the rest with up to `reach` rows on either side of the cursor.
-    void (*describe_stack)(void *stepper);
+    // The frames (Frame) at the cursor, outermost first.
+    GArray *(*read_stack)(void *stepper, bool *is_partial);
+    // Fills in the scene, with up to `reach` rows on either side of the cursor.
     void (*describe)(void *stepper, int reach);
 } StepperType;
 

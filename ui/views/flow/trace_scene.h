@@ -4,8 +4,10 @@
 #include "model/cursor_listing.h"
 #include "ui/views/flow/stepper.h"
 
-// Adds the rows that the listing has within `reach` of the cursor's.
-void trace_scene_add_rows(const Stage *stage, const Listing *listing, int cursor_row, int reach);
+// Adds the rows that the listing has within `reach` of the cursor's. If `range_start` is set, those from
+// there to the cursor show as selected.
+void trace_scene_add_rows(const Stage *stage, const Cursor *cursor, const Listing *listing, int cursor_row,
+                          int reach, const Bookmark *range_start);
 
 void trace_scene_set_status(const Stage *stage, const Cursor *cursor);
 

@@ -10,8 +10,12 @@
 typedef struct {
     Stage *stage;
     Cursor cursor;
-    Listing *listing; // NULL until it is needed
+    Listing *listing;  // NULL until it is needed
+    Granularity grain; // the listing's
+    bool folds_loops;  // likewise
+    bool has_partial_rows;
     int row;
+    Bookmark range_start;
     uint32_t lane_thread;
     float lane[LANE_SLOTS];
 } Tracer;
@@ -41,18 +45,36 @@ static const Row *current_row(Tracer *tracer)
     if (!tracer->listing || ABS(tracer->row) > MOST_ROWS) {
         drop_listing(tracer);
         cursor_complete(&tracer->cursor);
-        tracer->listing = listing_new(&tracer->cursor);
+        tracer->grain = tracer->stage->grain;
+        tracer->folds_loops = tracer->stage->folds_loops;
+        tracer->has_partial_rows = tracer->cursor.span->is_partial;
+        tracer->listing = listing_new(&tracer->cursor, tracer->grain, tracer->folds_loops);
         tracer->row = 0;
         tracer->stage->numbering++;
     }
     return listing_row(tracer->listing, tracer->row);
 }
 
+// After the cursor has moved by itself. The rows stay as they are if they show it.
+static bool follow_cursor(Tracer *tracer)
+{
+    if (tracer->listing && !listing_find(tracer->listing, cursor_read(&tracer->cursor).spot, &tracer->row))
+        drop_listing(tracer);
+    return true;
+}
+
 static void refresh(void *data)
 {
     Tracer *tracer = data;
-    if (tracer->cursor.span)
-        cursor_complete(&tracer->cursor);
+    if (!tracer->listing)
+        return;
+    cursor_complete(&tracer->cursor);
+    // Only the calls' indentation depends on the history.
+    bool is_stale =
+        tracer->grain == GRAIN_CALL && tracer->has_partial_rows && !tracer->cursor.span->is_partial;
+    if (is_stale || tracer->grain != tracer->stage->grain ||
+        tracer->folds_loops != tracer->stage->folds_loops)
+        drop_listing(tracer);
 }
 
 static bool go(void *data, const Destination *destination)
@@ -83,7 +105,14 @@ static Bookmark locate(void *data)
 {
     const Cursor *cursor = &((Tracer *)data)->cursor;
     Step step = cursor_read(cursor);
-    return (Bookmark){.is_set = true, .thread = cursor->span->thread, .time = step.time};
+    return (Bookmark){.is_set = true, .thread = cursor->span->thread, .time = step.time, .spot = step.spot};
+}
+
+static void restore(void *data, const Bookmark *bookmark)
+{
+    Tracer *tracer = data;
+    cursor_go_to_spot(&tracer->cursor, bookmark->spot);
+    drop_listing(tracer);
 }
 
 static int row_number(void *data)
@@ -109,6 +138,30 @@ static bool refuse(const Tracer *tracer, const char *why)
     return false;
 }
 
+static bool step_over(Tracer *tracer, Direction direction)
+{
+    const Row *row = current_row(tracer);
+    const Row *beside = listing_row(tracer->listing, tracer->row + direction);
+    if (row->laps > 0 || (beside && beside->laps > 0 && tracer->grain != GRAIN_CALL)) {
+        step(tracer, direction);
+        return true;
+    }
+    if (cursor_step_over(&tracer->cursor, tracer->grain, direction, tracer->stage->progress))
+        return follow_cursor(tracer);
+    if (!beside && listing_has_ended(tracer->listing, direction))
+        return false;
+    return refuse(tracer, direction == FORWARDS ? "The trace ends before this returns: ↓ steps into it"
+                                                : "The trace starts within the call before: ↑ steps into it");
+}
+
+static bool step_out(Tracer *tracer, uint32_t callers, Direction direction)
+{
+    if (cursor_step_out(&tracer->cursor, callers, direction, tracer->stage->progress))
+        return follow_cursor(tracer);
+    return refuse(tracer, direction == FORWARDS ? "The trace ends before this function returns"
+                                                : "This function was called before the trace starts");
+}
+
 static bool go_to_end(Tracer *tracer, Direction direction)
 {
     Cursor *cursor = &tracer->cursor;
@@ -116,6 +169,8 @@ static bool go_to_end(Tracer *tracer, Direction direction)
         cursor->session, cursor->span->thread, tracer->stage->progress);
     if (!cursor_enter(cursor, span, direction_opposite(direction)))
         return false;
+    if (direction == FORWARDS)
+        cursor_to_culprit(cursor);
     drop_listing(tracer);
     return true;
 }
@@ -126,8 +181,71 @@ static bool step_execution(Tracer *tracer, Direction direction)
         return refuse(tracer, direction == FORWARDS ? "This is the thread's last execution with flow"
                                                     : "This is the thread's first execution with flow");
     tracer->stage->scene->has_jumped = true;
-    drop_listing(tracer);
-    return true;
+    return follow_cursor(tracer);
+}
+
+static void toggle_fold(Tracer *tracer)
+{
+    const Row *row = current_row(tracer);
+    if (row->lap_rows == 0) {
+        drop_listing(tracer);
+        return;
+    }
+    int outwards = tracer->row < 0 ? BACKWARDS : FORWARDS, fold = tracer->row;
+    while (listing_row(tracer->listing, fold)->laps == 0)
+        fold += outwards;
+    listing_unfold(tracer->listing, fold);
+    // The cursor stays on the screen's row, where one of the unfolded ones now lies.
+    if (fold == tracer->row) {
+        tracer->row -= outwards;
+        step(tracer, outwards);
+    }
+}
+
+static void select_between(const Tracer *tracer, Cursor *from, Cursor *to)
+{
+    Scene *scene = tracer->stage->scene;
+    Progress *progress = tracer->stage->progress;
+    if (!cursor_to_instruction(from, FORWARDS, progress) || !cursor_to_instruction(to, BACKWARDS, progress) ||
+        spot_compare(cursor_read(from).spot, cursor_read(to).spot) > 0) {
+        refuse(tracer, "There is no instruction to select");
+        return;
+    }
+    scene->selects_range = true;
+    scene_say(scene, "Selected: 3 shows where its work went, x exports it and c clears it");
+    scene->from = cursor_read(from).spot.position;
+    scene->to = cursor_read(to).spot.position;
+}
+
+static void select_call(const Tracer *tracer)
+{
+    g_auto(Cursor) from = {0};
+    g_auto(Cursor) to = {0};
+    cursor_assign(&from, &tracer->cursor);
+    cursor_assign(&to, &tracer->cursor);
+    Progress *progress = tracer->stage->progress;
+    if (cursor_to_frame_edge(&from, BACKWARDS, progress) && cursor_to_frame_edge(&to, FORWARDS, progress))
+        select_between(tracer, &from, &to);
+}
+
+// The later end takes in all of its row.
+static void select_range(Tracer *tracer)
+{
+    Bookmark here = locate(tracer), start = tracer->range_start;
+    if (!start.is_set || start.thread != here.thread) {
+        tracer->range_start = here;
+        scene_say(tracer->stage->scene, "Move to the other end, and press r again; Esc gives up");
+        return;
+    }
+    tracer->range_start.is_set = false;
+    bool is_backwards = spot_compare(here.spot, start.spot) < 0;
+    g_auto(Cursor) from = {.session = tracer->cursor.session};
+    g_auto(Cursor) to = {.session = tracer->cursor.session};
+    cursor_go_to_spot(&from, is_backwards ? here.spot : start.spot);
+    cursor_go_to_spot(&to, is_backwards ? start.spot : current_row(tracer)->last.spot);
+    if (cursor_to_edge(&to, tracer->grain, FORWARDS, &(Effort){UNLIMITED_STEPS, tracer->stage->progress},
+                       NULL))
+        select_between(tracer, &from, &to);
 }
 
 static bool act(void *data, Action action)
@@ -138,29 +256,61 @@ static bool act(void *data, Action action)
     case ACTION_FIRST:
     case ACTION_LAST:
         return go_to_end(tracer, direction);
+    case ACTION_STEP_OVER:
+    case ACTION_STEP_BACK_OVER:
+        return step_over(tracer, direction);
+    case ACTION_STEP_OUT:
+    case ACTION_STEP_BACK_OUT:
+        return step_out(tracer, 0, direction);
     case ACTION_NEXT_EXECUTION:
     case ACTION_PREVIOUS_EXECUTION:
         return step_execution(tracer, direction);
+    case ACTION_OPEN:
+        toggle_fold(tracer);
+        return false;
+    case ACTION_BACK:
+        tracer->range_start.is_set = false;
+        return false;
+    case ACTION_SELECT_CALL:
+        select_call(tracer);
+        return false;
+    case ACTION_SELECT_RANGE:
+        select_range(tracer);
+        return false;
     default:
         return false;
     }
 }
 
-static void describe_stack(void *data)
+static bool search(void *data, Query *query, Direction direction)
 {
     Tracer *tracer = data;
-    Scene *scene = tracer->stage->scene;
+    return cursor_search(&tracer->cursor, query, direction, tracer->stage->progress) && follow_cursor(tracer);
+}
+
+static bool go_to_frame(void *data, const Frame *frame)
+{
+    Tracer *tracer = data;
+    const Context *contexts = tracer->cursor.span->tree->contexts;
+    uint32_t callees = contexts[cursor_run(&tracer->cursor)->context].depth - contexts[frame->context].depth;
+    return callees > 0 && step_out(tracer, callees - 1, BACKWARDS);
+}
+
+static GArray *read_stack(void *data, bool *is_partial)
+{
+    Tracer *tracer = data;
     cursor_complete(&tracer->cursor);
     const Span *span = tracer->cursor.span;
     const Run *run = cursor_run(&tracer->cursor);
-    scene->stack = frames_of_stack(tracer->cursor.session->image, span->tree, run->context,
-                                   cursor_read(&tracer->cursor).place);
-    scene->is_partial = span->is_partial;
-    for (size_t i = 0; i < scene->stack->len; i++) {
-        Frame *frame = &g_array_index(scene->stack, Frame, i);
+    GArray *stack = frames_of_stack(tracer->cursor.session->image, span->tree, run->context,
+                                    cursor_read(&tracer->cursor).place);
+    *is_partial = span->is_partial;
+    for (size_t i = 0; i < stack->len; i++) {
+        Frame *frame = &g_array_index(stack, Frame, i);
         if (span->tree->contexts[frame->context].depth <= run->uncertain_depth)
             frame->marks |= MARK_UNCERTAIN;
     }
+    return stack;
 }
 
 static void describe(void *data, int reach)
@@ -168,9 +318,9 @@ static void describe(void *data, int reach)
     Tracer *tracer = data;
     Stage *stage = tracer->stage;
     current_row(tracer);
-    listing_reach(tracer->listing, MIN(tracer->row - reach, -1), stage->progress);
-    listing_reach(tracer->listing, MAX(tracer->row + reach, 0), stage->progress);
-    trace_scene_add_rows(stage, tracer->listing, tracer->row, reach);
+    listing_look_at(tracer->listing, MIN(tracer->row - reach, -1), stage->progress);
+    listing_look_at(tracer->listing, MAX(tracer->row + reach, 0), stage->progress);
+    trace_scene_add_rows(stage, &tracer->cursor, tracer->listing, tracer->row, reach, &tracer->range_start);
     trace_scene_set_status(stage, &tracer->cursor);
     if (tracer->lane_thread != stage->scene->thread)
         trace_scene_measure_lane(stage->session, stage->scene->thread, tracer->lane);
@@ -183,10 +333,13 @@ const StepperType trace_stepper = {
     .destroy = destroy,
     .go = go,
     .locate = locate,
+    .restore = restore,
     .refresh = refresh,
     .row = row_number,
     .step = step,
     .act = act,
-    .describe_stack = describe_stack,
+    .search = search,
+    .go_to_frame = go_to_frame,
+    .read_stack = read_stack,
     .describe = describe,
 };

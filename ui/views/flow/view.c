@@ -1,11 +1,13 @@
 // The Flow view. Keys become requests in a queue, which one job at a time takes to the navigator, so none
 // waits and none is lost.
+#include "model/selection_text.h"
 #include "ui/shell/shell.h"
 #include "ui/views/flow/navigator.h"
 #include "ui/views/flow/panes.h"
 
 enum {
     FIRST_REACH = 50, // rows, until the screen's height is known
+    SHIFT_STEP = 8,
     WHEEL_STEP = 3,
 };
 
@@ -57,6 +59,13 @@ static void report(FlowView *view, const Scene *scene)
         shell_say(view->shell, "%s", scene->message);
     if (scene->context)
         shell_toggle_context(view->shell, scene->context);
+    if (scene->selects_range) {
+        Selection *selection = selection_copy(shell_selection(view->shell));
+        selection->has_from = selection->has_to = true;
+        selection->from = scene->from;
+        selection->to = scene->to;
+        shell_select(view->shell, selection);
+    }
 }
 
 // What was asked for during cancelled work is cancelled with it.
@@ -147,6 +156,7 @@ static void go(void *data, const Destination *destination)
     Request request = {REQUEST_GO, .destination = *destination};
     request.destination.name = request.destination.context = NULL;
     view->thread = shell_current_thread(view->shell);
+    view->panes.stack_has_focus = false;
     g_array_append_val(view->queue, request);
 }
 
@@ -174,6 +184,28 @@ static void draw(void *data, Rect area)
         panes_draw(&view->panes, view->scene, shell_session(view->shell), area);
 }
 
+static bool go_to_typed_time(void *data, const char *text, GError **error)
+{
+    FlowView *view = data;
+    Request request = {.kind = REQUEST_TIME};
+    return selection_parse_time(shell_session(view->shell), text, &request.destination.time, error) &&
+           submit(view, request);
+}
+
+static bool set_mark(void *data, const char *name, GError **error)
+{
+    if (!g_ascii_isalnum(*name))
+        return error_usage(error, "a mark's name is a letter or a digit");
+    return submit(data, (Request){REQUEST_SET_MARK, .count = *name});
+}
+
+static bool go_to_mark(void *data, const char *name, GError **error)
+{
+    if (!g_ascii_isalnum(*name) && *name != '\'')
+        return error_usage(error, "a mark's name is a letter or a digit");
+    return submit(data, (Request){REQUEST_GO_TO_MARK, .count = *name});
+}
+
 // 0 for an action that does not move by rows.
 static int count_rows(Action action, int height)
 {
@@ -196,15 +228,61 @@ static int count_rows(Action action, int height)
     }
 }
 
+static bool act_in_stack(FlowView *view, Action action)
+{
+    int rows = count_rows(action, view->panes.stack.area.height);
+    if (action == ACTION_FIRST || action == ACTION_LAST)
+        rows = action == ACTION_FIRST ? -G_MAXINT : G_MAXINT;
+    if (rows != 0)
+        return submit(view, (Request){REQUEST_CHOOSE_FRAME, .count = rows});
+    if (action != ACTION_OPEN && action != ACTION_BACK && action != ACTION_NEXT_PANE)
+        return false;
+    view->panes.stack_has_focus = false;
+    return submit(view, (Request){action == ACTION_OPEN ? REQUEST_GO_TO_FRAME : REQUEST_CHOOSE_FRAME,
+                                  .count = -G_MAXINT});
+}
+
 static bool act(void *data, Action action)
 {
     FlowView *view = data;
     Panes *panes = &view->panes;
     follow_current_thread(view);
+    if (panes->stack_has_focus && act_in_stack(view, action))
+        return true;
     int rows = count_rows(action, panes->flow.height);
     if (rows != 0)
         return submit(view, (Request){REQUEST_STEP, .count = rows});
-    return action != ACTION_BACK && submit(view, (Request){REQUEST_ACTION, .action = action});
+    switch (action) {
+    case ACTION_BACK:
+        return view->scene && view->scene->has_open_range &&
+               submit(view, (Request){REQUEST_ACTION, .action = action});
+    case ACTION_NEXT_PANE:
+        panes->stack_has_focus = true;
+        return true;
+    case ACTION_WIDEN:
+        panes->is_wide = !panes->is_wide;
+        return true;
+    case ACTION_LEFT:
+        panes->shift = MAX(panes->shift - SHIFT_STEP, 0);
+        return true;
+    case ACTION_RIGHT:
+        panes->shift += panes->shift < panes->overflow ? SHIFT_STEP : 0;
+        return true;
+    case ACTION_GO_TO_TIME:
+        if (shell_session(view->shell)->start_time == NO_TIME)
+            shell_complain(view->shell, "This recording has no times");
+        else
+            shell_prompt(view->shell, "Go to time (as in +0.4ms)", "+", go_to_typed_time, view);
+        return true;
+    case ACTION_SET_MARK:
+        shell_prompt_key(view->shell, "Set mark (a letter)", set_mark, view);
+        return true;
+    case ACTION_GO_TO_MARK:
+        shell_prompt_key(view->shell, "Go to mark (' for before the last jump)", go_to_mark, view);
+        return true;
+    default:
+        return submit(view, (Request){REQUEST_ACTION, .action = action});
+    }
 }
 
 static bool click_lane(FlowView *view, int x)
@@ -222,17 +300,47 @@ static bool mouse(void *data, const Mouse *event)
     Panes *panes = &view->panes;
     if (!view->scene || view->scene->reason)
         return false;
-    if (list_mouse(&panes->stack, event))
-        return true;
-    if (event->kind == MOUSE_WHEEL_UP || event->kind == MOUSE_WHEEL_DOWN)
-        return submit(
-            view, (Request){REQUEST_STEP, .count = event->kind == MOUSE_WHEEL_UP ? -WHEEL_STEP : WHEEL_STEP});
+    bool is_in_stack = rect_contains(panes->stack.area, event->x, event->y);
+    if (event->kind == MOUSE_WHEEL_UP || event->kind == MOUSE_WHEEL_DOWN) {
+        int way = event->kind == MOUSE_WHEEL_UP ? BACKWARDS : FORWARDS;
+        return submit(view, is_in_stack ? (Request){REQUEST_CHOOSE_FRAME, .count = way}
+                                        : (Request){REQUEST_STEP, .count = way * WHEEL_STEP});
+    }
+    if (is_in_stack && list_mouse(&panes->stack, event)) {
+        panes->stack_has_focus = true;
+        submit(view, (Request){REQUEST_CHOOSE_FRAME, .count = -G_MAXINT});
+        return submit(view, (Request){REQUEST_CHOOSE_FRAME, .count = (int)panes->stack.cursor});
+    }
     if (rect_contains(panes->lane, event->x, event->y))
         return event->kind == MOUSE_CLICK && click_lane(view, event->x);
-    const Line *line = panes_line_at(panes, view->scene, event->x, event->y);
+    const Line *line = is_in_stack ? NULL : panes_line_at(panes, view->scene, event->x, event->y);
     if (!line || event->kind == MOUSE_DOUBLE_CLICK)
         return line != NULL;
+    panes->stack_has_focus = false;
     return submit(view, (Request){REQUEST_ROW, .count = line->row, .numbering = view->scene->numbering});
+}
+
+static bool search(void *view, const char *text, Direction direction)
+{
+    return submit(view, (Request){REQUEST_SEARCH, .count = direction, .text = g_strdup(text)});
+}
+
+static bool offers(void *data, Action action)
+{
+    const FlowView *view = data;
+    const Scene *scene = view->scene;
+    if (!scene || scene->reason)
+        return false;
+    switch (action) {
+    case ACTION_OPEN:
+        return scene->is_on_fold || view->panes.stack_has_focus;
+    case ACTION_SELECT_CALL:
+    case ACTION_SELECT_RANGE:
+    case ACTION_LAST:
+        return !scene->is_sample;
+    default:
+        return true;
+    }
 }
 
 const ViewType flow_view = {
@@ -243,4 +351,6 @@ const ViewType flow_view = {
     .notice = notice,
     .mouse = mouse,
     .go = go,
+    .search = search,
+    .offers = offers,
 };
