@@ -10,6 +10,7 @@ static const Command *const commands[] = {
     &executions_command, // where and when
     &contexts_command,   // where the work went
     &probes_command,     // how often each block ran
+    &calls_command,      // which call was slow
     &dump_command,       // what exactly ran
     &export_command,     // for other tools
     NULL,

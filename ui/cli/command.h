@@ -45,6 +45,7 @@ extern const Command threads_command;
 extern const Command executions_command;
 extern const Command contexts_command;
 extern const Command probes_command;
+extern const Command calls_command;
 extern const Command dump_command;
 extern const Command export_command;
 

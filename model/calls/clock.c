@@ -1,0 +1,75 @@
+#include "model/calls/clock.h"
+
+#define MOST_EXACT_COUNT 999999
+
+// The start and the stop of tracing do not tell when a thread slept.
+static bool has_switches(const Recording *recording)
+{
+    for (guint i = 0; i < recording->switches->len; i++) {
+        SwitchKind kind = g_array_index(recording->switches, Switch, i).kind;
+        if (kind == SWITCH_IN || kind == SWITCH_OUT)
+            return true;
+    }
+    return false;
+}
+
+CallClock call_clock(const Session *session)
+{
+    const PtConfig *pt = &session->recording->pt;
+    if (!pt->has_tsc || pt->clock.multiplier == 0)
+        return (CallClock){.timing = TIMING_NONE};
+    CallClock clock = {.timing = TIMING_SPARSE, .knows_off_cpu = has_switches(session->recording)};
+    if (pt->has_cyc && pt->nominal_ratio != 0) {
+        clock.timing = TIMING_CYCLES;
+    } else if (pt->has_mtc && pt->ctc_denominator != 0) {
+        uint64_t period = ((uint64_t)pt->ctc_numerator << pt->mtc_period) / pt->ctc_denominator;
+        clock.timing = TIMING_TICKS;
+        clock.tick = tsc_to_ns(&pt->clock, period) - pt->clock.zero + 1; // rounded up
+    }
+    return clock;
+}
+
+char *call_clock_describe(CallClock clock)
+{
+    switch (clock.timing) {
+    case TIMING_NONE:
+        return g_strdup("the trace has no clock; record with intel_pt/cyc/u to time calls");
+    case TIMING_SPARSE:
+        return g_strdup("the clock is too coarse; record with intel_pt/cyc/u to time calls");
+    case TIMING_TICKS:
+        return g_strdup_printf("the clock ticks every %s", quantity_duration(clock.tick).text);
+    case TIMING_CYCLES:
+        return g_strdup("the clock counts CPU cycles");
+    }
+    g_assert_not_reached();
+}
+
+bool call_clock_offers(CallClock clock, Measure measure)
+{
+    return measure == MEASURE_INSTRUCTIONS ||
+           (measure == MEASURE_ON_CPU ? clock.knows_off_cpu : clock.timing != TIMING_NONE);
+}
+
+Measure call_clock_best_measure(CallClock clock)
+{
+    return clock.timing >= TIMING_TICKS ? MEASURE_ELAPSED : MEASURE_INSTRUCTIONS;
+}
+
+const char *measure_name(Measure measure)
+{
+    static const char *const names[MEASURE_COUNT] = {"elapsed", "on-cpu", "instructions"};
+    return names[measure];
+}
+
+const char *measure_words(Measure measure)
+{
+    static const char *const words[MEASURE_COUNT] = {"elapsed time", "time on the CPU", "instructions"};
+    return words[measure];
+}
+
+Quantity measure_quantity(Measure measure, uint64_t value)
+{
+    if (measure != MEASURE_INSTRUCTIONS)
+        return quantity_duration(value);
+    return value > MOST_EXACT_COUNT ? quantity_short_count(value) : quantity_count(value);
+}

@@ -1,0 +1,308 @@
+#include "model/calls/comparison.h"
+
+#include "decode/image/debug_info.h"
+#include "model/source_text.h"
+#include "model/walk.h"
+
+enum {
+    MOST_BLOCKS = 500,
+    LEAST_SHARE =
+        100, // of the difference between the calls, that a callee's callee must explain: a hundredth
+};
+
+typedef struct Node Node;
+struct Node {
+    CalleeRow row; // until the tree is summed, its costs are its own
+    Place function;
+    Node *parent;
+    GPtrArray *children;
+};
+
+typedef struct {
+    Session *session;
+    GPtrArray *nodes;   // parents first; the first is the function that is compared
+    GHashTable *blocks; // BlockRow, by place
+
+    // Of the call that is being walked.
+    Side side;
+    const Call *call;
+    Node **node_of; // by context
+    Node *current;
+    uint64_t time;
+    guint rank; // among the thread's executions, of the one before the next pause
+} Comparer;
+
+static uint64_t cost_measure(const Cost *cost, Measure measure)
+{
+    if (measure == MEASURE_INSTRUCTIONS)
+        return cost->instructions;
+    return cost->elapsed - (measure == MEASURE_ON_CPU ? cost->off_cpu : 0);
+}
+
+int64_t cost_growth(const Cost costs[SIDE_COUNT], Measure measure)
+{
+    return (int64_t)(cost_measure(&costs[SIDE_THIS], measure) - cost_measure(&costs[SIDE_TYPICAL], measure));
+}
+
+static void node_free(void *node)
+{
+    g_ptr_array_unref(((Node *)node)->children);
+    g_free(node);
+}
+
+static Node *add_node(Comparer *comparer, Node *parent, Place function)
+{
+    Node *node = g_new(Node, 1);
+    *node = (Node){{.name = image_function_name(comparer->session->image, function),
+                    .depth = parent ? parent->row.depth + 1 : 0},
+                   function,
+                   parent,
+                   g_ptr_array_new()};
+    g_ptr_array_add(comparer->nodes, node);
+    if (parent)
+        g_ptr_array_add(parent->children, node);
+    return node;
+}
+
+static Node *find_callee(Comparer *comparer, Node *caller, const Context *context)
+{
+    if (context->callee == NO_PLACE || context->flags & CONTEXT_STUB)
+        return caller;
+    for (Node *outer = caller; outer; outer = outer->parent)
+        if (outer->function == context->callee)
+            return outer;
+    for (guint i = 0; i < caller->children->len; i++)
+        if (((Node *)caller->children->pdata[i])->function == context->callee)
+            return caller->children->pdata[i];
+    return add_node(comparer, caller, context->callee);
+}
+
+static Node *find_node(Comparer *comparer, const ContextTree *tree, ContextId context)
+{
+    if (comparer->node_of[context])
+        return comparer->node_of[context];
+    g_autoptr(GArray) path = g_array_new(false, false, sizeof(ContextId));
+    for (; !comparer->node_of[context]; context = tree->contexts[context].parent)
+        g_array_append_val(path, context);
+    Node *node = comparer->node_of[context];
+    for (guint i = path->len; i-- > 0;) {
+        ContextId id = g_array_index(path, ContextId, i);
+        node = comparer->node_of[id] = find_callee(comparer, node, &tree->contexts[id]);
+    }
+    return node;
+}
+
+// The call's own frame and its callers all lead to the first node.
+static void begin_side(Comparer *comparer, const ContextTree *tree, ContextId context)
+{
+    comparer->node_of = g_new0(Node *, tree->count);
+    comparer->node_of[ROOT_CONTEXT] = comparer->nodes->pdata[0];
+    while (context != ROOT_CONTEXT && tree->contexts[context].callee != comparer->call->function)
+        context = tree->contexts[context].parent;
+    for (; context != ROOT_CONTEXT; context = tree->contexts[context].parent)
+        comparer->node_of[context] = comparer->nodes->pdata[0];
+}
+
+// Time goes to the code that ran last before it passed.
+static void pass_time(Comparer *comparer, uint64_t time)
+{
+    if (time <= comparer->time)
+        return;
+    comparer->current->row.costs[comparer->side].elapsed += time - comparer->time;
+    comparer->time = time;
+}
+
+// Takes the pauses within the call that are over by this time.
+static void pass_pauses(Comparer *comparer, uint64_t time)
+{
+    const Schedule *schedule = comparer->session->schedule;
+    const Thread *thread = schedule_thread(schedule, comparer->call->thread);
+    for (; comparer->rank + 1 < thread->executions->len; comparer->rank++) {
+        Pause pause = pause_after(schedule, thread, comparer->rank);
+        if (pause.to > time)
+            break;
+        if (pause.from > comparer->call->start && comparer->call->start != NO_TIME)
+            comparer->current->row.costs[comparer->side].off_cpu += pause.to - pause.from;
+    }
+}
+
+static void count_run(Comparer *comparer, const Span *span, const Run *run)
+{
+    Side side = comparer->side;
+    Position position = span->position;
+    position.step = run->step;
+    Node *node = comparer->current = find_node(comparer, span->tree, run->context);
+    if (side == SIDE_THIS && node->row.costs[side].instructions == 0)
+        node->row.first = position;
+    node->row.costs[side].calls += run->entered;
+    node->row.costs[side].instructions += run->instructions;
+
+    BlockRow *block = g_hash_table_lookup(comparer->blocks, GSIZE_TO_POINTER(run->place));
+    if (!block && side == SIDE_THIS) {
+        block = g_new(BlockRow, 1);
+        *block = (BlockRow){.place = run->place, .middle = run->place, .first = position};
+        for (unsigned i = 0; i < run->instructions / 2U; i++)
+            block->middle += run->lengths[i];
+        g_hash_table_insert(comparer->blocks, GSIZE_TO_POINTER(run->place), block);
+    }
+    if (block) {
+        block->costs[side].calls++;
+        block->costs[side].instructions += run->instructions;
+    }
+}
+
+static bool count_slice(void *data, const Slice *slice)
+{
+    Comparer *comparer = data;
+    const Span *span = slice->span;
+    if (!comparer->node_of)
+        begin_side(comparer, span->tree, span->runs[slice->first_run].context);
+    pass_pauses(comparer, schedule_execution(comparer->session->schedule, span->execution)->start);
+    for (const Run *run = span->runs + slice->first_run; run < span->runs + slice->end_run; run++) {
+        pass_time(comparer, run->time);
+        if (run->kind == RUN_CODE)
+            count_run(comparer, span, run);
+    }
+    return true;
+}
+
+static bool count_side(Comparer *comparer, Side side, const Call *call, Progress *progress, GError **error)
+{
+    comparer->side = side;
+    comparer->call = call;
+    comparer->current = comparer->nodes->pdata[0];
+    comparer->time = call->start;
+    comparer->rank = 0;
+    g_autoptr(Selection) selection = selection_new();
+    call_select(call, selection);
+    Walk walk = {.needs_stacks = true, .visit = count_slice, .data = comparer};
+    bool is_done = walk_flow(comparer->session, selection, &walk, progress, error);
+    pass_pauses(comparer, call->end);
+    pass_time(comparer, call->end);
+    g_clear_pointer(&comparer->node_of, g_free);
+    return is_done;
+}
+
+static void sum_up(const GPtrArray *nodes)
+{
+    for (guint i = nodes->len; i-- > 1;) {
+        const Node *node = nodes->pdata[i];
+        for (Side side = 0; side < SIDE_COUNT; side++) {
+            Cost *sum = &node->parent->row.costs[side];
+            sum->instructions += node->row.costs[side].instructions;
+            sum->elapsed += node->row.costs[side].elapsed;
+            sum->off_cpu += node->row.costs[side].off_cpu;
+        }
+    }
+}
+
+// Negative if `a` grew more than `b`.
+static int compare_growth(const Cost *a, const Cost *b, Measure measure)
+{
+    int64_t left = cost_growth(a, measure), right = cost_growth(b, measure);
+    return (left < right) - (left > right);
+}
+
+static int compare_nodes(const void *left, const void *right, void *measure)
+{
+    const Cost *a = (*(Node *const *)left)->row.costs, *b = (*(Node *const *)right)->row.costs;
+    int order = compare_growth(a, b, *(Measure *)measure);
+    return order ? order : compare_growth(a, b, MEASURE_INSTRUCTIONS);
+}
+
+static bool explains(const Node *node, const Node *root, Measure measure)
+{
+    int64_t growth = ABS(cost_growth(node->row.costs, measure));
+    return growth > 0 && growth >= ABS(cost_growth(root->row.costs, measure)) / LEAST_SHARE;
+}
+
+static GArray *list_callees(Node *root, Measure measure)
+{
+    GArray *rows = g_array_new(false, false, sizeof(CalleeRow));
+    g_autoptr(GPtrArray) pending = g_ptr_array_new();
+    g_ptr_array_add(pending, root);
+    while (pending->len > 0) {
+        Node *node = g_ptr_array_remove_index(pending, pending->len - 1);
+        if (node->row.depth > 1 && !explains(node, root, measure) &&
+            !explains(node, root, MEASURE_INSTRUCTIONS))
+            continue;
+        g_array_append_val(rows, node->row);
+        g_ptr_array_sort_with_data(node->children, compare_nodes, &measure);
+        for (guint i = node->children->len; i-- > 0;)
+            g_ptr_array_add(pending, node->children->pdata[i]);
+    }
+    return rows;
+}
+
+static int compare_blocks(const void *left, const void *right)
+{
+    const BlockRow *a = left, *b = right;
+    int order = compare_growth(a->costs, b->costs, MEASURE_INSTRUCTIONS);
+    return order ? order : (a->place > b->place) - (a->place < b->place);
+}
+
+static void name_block(BlockRow *block, const Image *image, SourceTexts *texts)
+{
+    BinaryId binary = place_binary(block->place);
+    SourceStack stack = debug_info_stack(image_binary(image, binary), place_address(block->middle));
+    if (stack.count == 0 || stack.frames[stack.count - 1].line == 0)
+        stack = debug_info_stack(image_binary(image, binary), place_address(block->place));
+    block->name =
+        stack.count > 1 ? stack.frames[stack.count - 1].name : image_function_name(image, block->place);
+    if (stack.count == 0)
+        return;
+    block->file = stack.frames[stack.count - 1].file;
+    block->line = stack.frames[stack.count - 1].line;
+    const char *source = source_text_line(source_text(texts, binary, block->file), block->line);
+    block->source = source ? g_strstrip(g_strdelimit(g_strdup(source), "\t", ' ')) : NULL;
+}
+
+static void clear_block(void *block)
+{
+    g_free(((BlockRow *)block)->source);
+}
+
+static GArray *list_blocks(GHashTable *blocks, const Image *image)
+{
+    GArray *rows = g_array_new(false, false, sizeof(BlockRow));
+    g_array_set_clear_func(rows, clear_block);
+    GHashTableIter iterator;
+    g_hash_table_iter_init(&iterator, blocks);
+    for (void *value; g_hash_table_iter_next(&iterator, NULL, &value);) {
+        const BlockRow *block = value;
+        if (block->costs[SIDE_THIS].calls > block->costs[SIDE_TYPICAL].calls)
+            g_array_append_vals(rows, block, 1);
+    }
+    g_array_sort(rows, compare_blocks);
+    g_array_set_size(rows, MIN(rows->len, MOST_BLOCKS));
+    g_autoptr(SourceTexts) texts = source_texts_new(image);
+    for (guint i = 0; i < rows->len; i++)
+        name_block(&g_array_index(rows, BlockRow, i), image, texts);
+    return rows;
+}
+
+Comparison *comparison_new(Session *session, const Call *call, const Call *typical, Measure measure,
+                           Progress *progress, GError **error)
+{
+    g_autoptr(GPtrArray) nodes = g_ptr_array_new_with_free_func(node_free);
+    g_autoptr(GHashTable) blocks = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    Comparer comparer = {.session = session, .nodes = nodes, .blocks = blocks};
+    Node *root = add_node(&comparer, NULL, call->function);
+    if (!count_side(&comparer, SIDE_THIS, call, progress, error) ||
+        !count_side(&comparer, SIDE_TYPICAL, typical, progress, error))
+        return NULL;
+    sum_up(nodes);
+    Comparison *comparison = g_new(Comparison, 1);
+    *comparison =
+        (Comparison){{*call, *typical}, list_callees(root, measure), list_blocks(blocks, session->image)};
+    return comparison;
+}
+
+void comparison_free(Comparison *comparison)
+{
+    if (!comparison)
+        return;
+    g_array_unref(comparison->callees);
+    g_array_unref(comparison->blocks);
+    g_free(comparison);
+}

@@ -1,0 +1,30 @@
+// Follows calls from their start to their end, thread after thread.
+#pragma once
+
+#include "model/calls/call.h"
+#include "model/progress.h"
+
+#define CALLS_RECORD_COMMAND "perf record -e intel_pt/cyc/u -- PROGRAM"
+
+// The functions run on any thread, one at a time. Calls nest: each that is entered is left, inner ones first.
+typedef struct {
+    void *data;
+    // What `enter` and `leave` get for the function with this entry, or NULL to hear nothing of its calls.
+    // It may be asked again about one function.
+    void *(*tag)(void *data, Place function);
+    // False ends the work, which still succeeds.
+    bool (*leave)(void *data, void *tag, const Call *call);
+
+    // Optional. Only the start of the call is filled in.
+    void (*enter)(void *data, void *tag, const Call *call);
+    // Optional. The thread left the CPU for this time, within the calls that are open.
+    void (*pause)(void *data, Pause pause);
+} CallWatcher;
+
+// A selection's contexts keep the calls that lie wholly within them; its other parts may cut calls.
+// Adds what was lost to `notes`. Fails if the selection's source is not PT with branches.
+bool calls_follow(Session *session, const Selection *selection, const CallWatcher *watcher, Notes *notes,
+                  Progress *progress, GError **error);
+
+// Whether the selection's source can hold calls. If not, the error says why and what to record.
+bool calls_check_source(const Session *session, const Selection *selection, GError **error);

@@ -1,0 +1,95 @@
+#include "model/calls/histogram.h"
+
+#include <glib.h>
+#include <math.h>
+
+#define EXACT_BITS 7
+
+static uint64_t floor_of(uint64_t value)
+{
+    unsigned bits = g_bit_storage(value);
+    return bits <= EXACT_BITS ? value : value >> (bits - EXACT_BITS) << (bits - EXACT_BITS);
+}
+
+static void insert_bucket(Histogram *histogram, uint32_t index, uint64_t floor)
+{
+    if (histogram->bucket_count == histogram->capacity) {
+        histogram->capacity = 2 * histogram->capacity + 2;
+        histogram->buckets = g_renew(Bucket, histogram->buckets, histogram->capacity);
+    }
+    Bucket *bucket = &histogram->buckets[index];
+    memmove(bucket + 1, bucket, (histogram->bucket_count++ - index) * sizeof *bucket);
+    *bucket = (Bucket){.floor = floor};
+}
+
+void histogram_add(Histogram *histogram, uint64_t value)
+{
+    uint64_t floor = floor_of(value);
+    uint32_t low = 0, high = histogram->bucket_count;
+    while (low < high) {
+        uint32_t middle = (low + high) / 2;
+        if (histogram->buckets[middle].floor < floor)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    if (low == histogram->bucket_count || histogram->buckets[low].floor != floor)
+        insert_bucket(histogram, low, floor);
+    histogram->buckets[low].count++;
+    histogram->buckets[low].sum += value;
+    histogram->count++;
+    histogram->sum += value;
+    histogram->most = MAX(histogram->most, value);
+}
+
+void histogram_clear(Histogram *histogram)
+{
+    g_free(histogram->buckets);
+    *histogram = (Histogram){0};
+}
+
+uint64_t histogram_quantile(const Histogram *histogram, unsigned percent)
+{
+    uint64_t below = histogram->count * percent / 100;
+    if (below + 1 == histogram->count)
+        return histogram->most;
+    for (uint32_t i = 0; i < histogram->bucket_count; i++) {
+        if (below < histogram->buckets[i].count)
+            return bucket_value(&histogram->buckets[i]);
+        below -= histogram->buckets[i].count;
+    }
+    return 0;
+}
+
+static double distance_on(const Scale *scale, uint64_t value)
+{
+    return log((double)(MAX(value, scale->least) + scale->grain) / (double)(scale->least + scale->grain));
+}
+
+unsigned scale_column(const Scale *scale, uint64_t value)
+{
+    if (value >= scale->most)
+        return scale->columns - 1;
+    return MIN((unsigned)(distance_on(scale, value) / distance_on(scale, MAX(scale->most, scale->least + 1)) *
+                          scale->columns),
+               scale->columns - 1);
+}
+
+uint64_t scale_value(const Scale *scale, unsigned column)
+{
+    double factor = exp(distance_on(scale, scale->most) * column / scale->columns);
+    return scale->least + (uint64_t)round((double)(scale->least + scale->grain) * (factor - 1));
+}
+
+double *histogram_heights(const Histogram *histogram, const Scale *scale)
+{
+    double *heights = g_new0(double, scale->columns), tallest = 1;
+    for (uint32_t i = 0; i < histogram->bucket_count; i++) {
+        double *height = &heights[scale_column(scale, bucket_value(&histogram->buckets[i]))];
+        *height += (double)histogram->buckets[i].count;
+        tallest = MAX(tallest, *height);
+    }
+    for (unsigned i = 0; i < scale->columns; i++)
+        heights[i] = log1p(heights[i]) / log1p(tallest);
+    return heights;
+}

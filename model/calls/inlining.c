@@ -1,0 +1,60 @@
+#include "model/calls/inlining.h"
+
+#include "model/outline.h"
+
+#define MOST_NAMED_HOSTS 3
+
+typedef struct {
+    Place function;
+    uint64_t weight;
+} Host;
+
+static void add_host(GArray *hosts, const OutlineNode *node)
+{
+    guint i = 0;
+    while (i < hosts->len && g_array_index(hosts, Host, i).function != node->function)
+        i++;
+    g_array_set_size(hosts, MAX(hosts->len, i + 1));
+    g_array_index(hosts, Host, i).function = node->function;
+    g_array_index(hosts, Host, i).weight += node->total;
+}
+
+static int compare_hosts(const void *left, const void *right)
+{
+    const Host *a = left, *b = right;
+    return (a->weight < b->weight) - (a->weight > b->weight);
+}
+
+static char *describe(const char *name, const GArray *hosts, const Image *image)
+{
+    GString *text = g_string_new(name);
+    for (guint i = 0; i < MIN(hosts->len, MOST_NAMED_HOSTS); i++) {
+        g_string_append(text, i == 0 ? " is inlined into " : i + 1 == hosts->len ? " and " : ", ");
+        g_string_append(text, image_function_name(image, g_array_index(hosts, Host, i).function));
+    }
+    if (hosts->len > MOST_NAMED_HOSTS)
+        g_string_append_printf(text, " and %u more", hosts->len - MOST_NAMED_HOSTS);
+    return g_string_free(g_string_append(text, ", and has no calls there"), false);
+}
+
+bool inlining_find(Session *session, const Selection *selection, const char *name, Inlining *inlining,
+                   Progress *progress, GError **error)
+{
+    *inlining = (Inlining){0};
+    g_autoptr(Outline) outline = outline_collect(session, selection, NULL, progress, error);
+    if (!outline)
+        return false;
+    g_autoptr(GArray) hosts = g_array_new(false, true, sizeof(Host));
+    for (const OutlineNode *node = outline_root(outline); (node = outline_next(outline, node, true));)
+        if (node->marks & MARK_INLINED && strcmp(node->name, name) == 0)
+            add_host(hosts, node);
+    g_array_sort(hosts, compare_hosts);
+    if (hosts->len > 0)
+        *inlining = (Inlining){g_array_index(hosts, Host, 0).function, describe(name, hosts, session->image)};
+    return true;
+}
+
+void inlining_clear(Inlining *inlining)
+{
+    g_clear_pointer(&inlining->remark, g_free);
+}

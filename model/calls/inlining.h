@@ -1,0 +1,15 @@
+// A function has no calls where it was inlined. This finds the functions whose calls hold its work instead.
+#pragma once
+
+#include "model/progress.h"
+#include "model/session.h"
+
+typedef struct {
+    Place host;   // of those functions, the one with most of that work; NO_PLACE if there is none
+    char *remark; // as in "mix is inlined into hash_text and serve, and has no calls there"; or NULL
+} Inlining;
+
+bool inlining_find(Session *session, const Selection *selection, const char *name, Inlining *inlining,
+                   Progress *progress, GError **error);
+void inlining_clear(Inlining *inlining);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Inlining, inlining_clear)
