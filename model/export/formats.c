@@ -1,5 +1,6 @@
 #include "model/export/export.h"
 
+#include "model/export/chrome.h"
 #include "model/export/folded.h"
 #include "model/export/llvm.h"
 
@@ -11,6 +12,7 @@ static const ExportFormat formats[] = {
      1U << LAYOUT_CONTEXT | 1U << LAYOUT_NESTED | 1U << LAYOUT_FLAT, true, .write = llvm_profile_write},
     {"llvm-ranges", "range and branch counts, as llvm-profgen reads them", "profile.ranges",
      1U << LAYOUT_CONTEXT | 1U << LAYOUT_FLAT, true, .write = llvm_ranges_write},
+    {"chrome", "calls over time, for Perfetto", "calls.json", .write = chrome_write},
 };
 
 const ExportFormat *export_formats(size_t *count)
