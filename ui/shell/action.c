@@ -66,6 +66,15 @@ static const Binding bindings[] = {
     {VIEW_CONTEXTS, ACTION_EXPAND_ALL, "+ = *", "all", "Expand everything below the cursor"},
     {VIEW_CONTEXTS, ACTION_COLLAPSE_ALL, "- _", "all", "Collapse everything below the cursor"},
 
+    {VIEW_CALLS, ACTION_OPEN, "Enter", "open", "List the slowest calls; compare one; see a row of that in Flow"},
+    {VIEW_CALLS, ACTION_COMPARE, "d", "compare", "Compare the call, or the slowest, with a typical one"},
+    {VIEW_CALLS, ACTION_OPEN_FLOW, "f", "flow", "Open the call, or the slowest, in Flow"},
+    {VIEW_CALLS, ACTION_SELECT, "Space", "select", "Select or deselect the function or the call"},
+    {VIEW_CALLS, ACTION_BACK, "Esc Backspace", "back", "Go back"},
+    {VIEW_CALLS, ACTION_SORT, "s", "sort", "Choose the order of the functions"},
+    {VIEW_CALLS, ACTION_NEXT_MODE, "v", "measure", "Measure elapsed time, time on the CPU or instructions"},
+    {VIEW_CALLS, ACTION_NEXT_PANE, "Tab", "pane", "Move between the callees and the blocks"},
+
     {VIEW_INFO, ACTION_UP, "Up k", "move", "Move up"},
     {VIEW_INFO, ACTION_DOWN, "Down j", "move", "Move down"},
     {VIEW_INFO, ACTION_OPEN, "Enter", "details", "Show or hide where a binary was looked for"},

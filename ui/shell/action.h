@@ -95,6 +95,10 @@ typedef enum {
     ACTION_OPEN_CALLS,
     ACTION_ONLY_SELECTED,
 
+    // Calls
+    ACTION_COMPARE,
+    ACTION_OPEN_FLOW,
+
     // Export
     ACTION_NAME_FILE,
     ACTION_NAME_TARGET,

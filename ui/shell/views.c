@@ -1,6 +1,6 @@
 #include "ui/shell/view.h"
 
-extern const ViewType threads_view, flow_view, contexts_view, info_view;
+extern const ViewType threads_view, flow_view, contexts_view, calls_view, info_view;
 
 const ViewType *view_type(ViewId id)
 {
@@ -8,6 +8,7 @@ const ViewType *view_type(ViewId id)
         [VIEW_THREADS] = &threads_view,
         [VIEW_FLOW] = &flow_view,
         [VIEW_CONTEXTS] = &contexts_view,
+        [VIEW_CALLS] = &calls_view,
         [VIEW_INFO] = &info_view,
     };
     return types[id];

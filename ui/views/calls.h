@@ -1,0 +1,55 @@
+// The Calls view's state, for its own files. It leads from the functions to one function's slowest calls,
+// and from there to one call beside a typical one.
+#pragma once
+
+#include "model/calls/comparison.h"
+#include "model/calls/latency.h"
+#include "ui/shell/list.h"
+#include "ui/shell/shell.h"
+
+#define FIGURE_WIDTH 9
+
+typedef enum {
+    PANE_FUNCTIONS,
+    PANE_SLOWEST,
+    PANE_CALLEES, // this and the next are the comparison's
+    PANE_BLOCKS,
+    PANE_COUNT,
+} CallsPane;
+
+typedef struct {
+    Shell *shell;
+    Measure measure;
+    LatencyOrder order;
+    CallsPane pane; // the one that has the keys
+    List lists[PANE_COUNT];
+
+    Selection *asked; // what the table is of, or will be; NULL after a failure
+    Job *job;
+    LatencyTable *table;
+    char *failure;
+    char *wanted; // the name of the function to go to once there is a table, or NULL
+    Place wanted_function;
+
+    Job *comparing, *searching;
+    Comparison *comparison; // not NULL while its panes are shown
+} Calls;
+
+// The function under the cursor, or NULL.
+const Latency *calls_function(const Calls *view);
+// The call under the cursor, or among the functions the slowest. NULL if there is none.
+const Call *calls_call(const Calls *view);
+bool calls_is_selected(const Calls *view, const Call *call);
+
+// calls_draw.c
+void calls_draw(void *data, Rect area);
+// The rows of a list of the current function's calls.
+void calls_draw_call_headings(const Calls *view, Pen pen);
+void calls_draw_call(const Calls *view, const Call *call, Pen *pen);
+void calls_draw_typical(const Calls *view, Pen pen);
+
+// calls_histogram.c
+void calls_draw_histogram(const Calls *view, Rect box);
+
+// calls_comparison.c
+void calls_draw_comparison(Calls *view, Rect area);
