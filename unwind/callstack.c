@@ -131,10 +131,11 @@ static void land(Callstack *stack, const Block *from, BlockId to_id)
     }
     frame = recovery_find_frame(&stack->frames, stack->state.tip.top, to, false);
     if (frame != ROOT_CONTEXT) {
-        pop_to(stack, frame);
         if (!frames_end_at(&stack->frames, frame) &&
             recovery_find_frame(&stack->frames, frame_at(stack, frame)->parent, to, false) != ROOT_CONTEXT)
-            doubt_callers(stack);
+            solve(stack, PUZZLE_LANDING, to_id);
+        else
+            pop_to(stack, frame);
     } else if (to->flags & BLOCK_NO_FUNCTION) {
         stack_tail_call(&stack->frames, &stack->state.tip, from, to);
     } else if (!(to->flags & BLOCK_SPLIT_OFF)) {
@@ -219,9 +220,10 @@ static void resume_after_gap(Callstack *stack, BlockId to_id)
     ContextId frame = recovery_find_frame(&stack->frames, state->tip.top, to, false);
     if (to->place == state->expected && state->tip.top != ROOT_CONTEXT)
         frame = state->tip.top;
-    state->switched |= state->sight == SIGHT_LOST || state->sight == SIGHT_PAUSED;
+    bool is_lost = state->sight == SIGHT_LOST || state->sight == SIGHT_PAUSED;
+    state->switched |= is_lost;
     if (frame == ROOT_CONTEXT) {
-        solve(stack, PUZZLE_RESUME, to_id);
+        solve(stack, is_lost ? PUZZLE_LOST : PUZZLE_RESUME, to_id);
         return;
     }
     pop_to(stack, frame);

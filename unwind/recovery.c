@@ -5,7 +5,7 @@
 enum {
     // Each adoptive frame starts a subtree of its own. Past this many, unseen frames no longer get callers.
     MAX_ADOPTIVE_FRAMES = 4096,
-    MAX_GAP_FRAMES = 4,
+    MAX_GAP_FRAMES = 4, // missing libraries call back into code that calls them again
     MAX_SEARCHED_FRAMES = 1 << 17,
 };
 
@@ -14,7 +14,8 @@ struct Recovery {
     Frames frames;
     Parking *parking;
     unsigned adoptive_count;
-    bool has_switched; // the thread is known to use several stacks
+    ContextId before_gap; // the top when flow last resumed in a new frame
+    bool has_switched;    // the thread is known to use several stacks
 };
 
 Recovery *recovery_new(Graph *graph, ContextTree *tree)
@@ -71,7 +72,7 @@ static ContextId add_unseen_frame(Recovery *recovery, ContextId parent, const Bl
 }
 
 // The frame that stands for the unknown ones between `top` and what runs now.
-static ContextId gap_frame(Recovery *recovery, ContextId top)
+static ContextId gap_frame(Recovery *recovery, ContextId top, unsigned max_gaps)
 {
     ContextId innermost = ROOT_CONTEXT;
     unsigned gaps = 0, count = 0;
@@ -79,7 +80,7 @@ static ContextId gap_frame(Recovery *recovery, ContextId top)
          at = frame_at(recovery, at)->parent)
         if (frame_at(recovery, at)->kind == FRAME_GAP && gaps++ == 0)
             innermost = at;
-    if (innermost == top || gaps >= MAX_GAP_FRAMES)
+    if (innermost == top || gaps >= max_gaps)
         return innermost;
     return context_tree_intern(recovery->frames.tree, &(Context){.parent = top, .kind = FRAME_GAP});
 }
@@ -99,6 +100,8 @@ static Verdict adopt(Recovery *recovery, ContextId orphan, BlockId call_id, cons
     ContextId caller = parking_resume(recovery->parking, recovery->frames.tree, to->place);
     if (caller == ROOT_CONTEXT || is_within(recovery, caller, orphan))
         caller = recovery_find_frame(&recovery->frames, outer, to, true);
+    if (caller == ROOT_CONTEXT && outer != ROOT_CONTEXT && !is_within(recovery, recovery->before_gap, orphan))
+        caller = recovery_find_frame(&recovery->frames, recovery->before_gap, to, true);
     if (caller == ROOT_CONTEXT)
         caller = add_unseen_frame(recovery, outer, to, true);
 
@@ -124,11 +127,13 @@ static Verdict adopt(Recovery *recovery, ContextId orphan, BlockId call_id, cons
     return verdict_for(recovery, caller, false);
 }
 
-static Verdict resume(Recovery *recovery, ContextId top, const Block *to)
+static Verdict resume(Recovery *recovery, ContextId top, const Block *to, unsigned max_gaps)
 {
     ContextId found = recovery_find_frame(&recovery->frames, top, to, true);
-    if (found == ROOT_CONTEXT)
-        found = add_unseen_frame(recovery, gap_frame(recovery, top), to, true);
+    if (found == ROOT_CONTEXT) {
+        recovery->before_gap = top;
+        found = add_unseen_frame(recovery, gap_frame(recovery, top, max_gaps), to, true);
+    }
     return verdict_for(recovery, found, false);
 }
 
@@ -158,9 +163,33 @@ static Verdict decide_return(Recovery *recovery, StackTip tip, BlockId to_id)
     // A frame that was last seen before a gap may since have been called from elsewhere.
     bool was_guessed = tip.anchor != ROOT_CONTEXT && frames_real(&recovery->frames, tip.anchor) == real;
     if (was_guessed && !(to->flags & BLOCK_ENTRY) && !recovery->has_switched)
-        return resume(recovery, frame.parent, to);
+        return resume(recovery, frame.parent, to, 1);
     recovery->has_switched = true;
     return change_stack(recovery, tip, to);
+}
+
+// A longjmp comes back from the call to setjmp, so it lands in a frame that has made that call.
+static Verdict find_setjmp_frame(Recovery *recovery, StackTip tip, BlockId to)
+{
+    Graph *graph = recovery->graph;
+    const Block *landing = &graph->blocks[to];
+    BlockId call_id = graph_call_before(graph, to);
+    const Block *call = &graph->blocks[call_id];
+    bool is_direct = call_id != NO_BLOCK && call->exit == INSTRUCTION_CALL;
+    const Block *called = &graph->blocks[is_direct ? graph_follow(graph, call_id, true) : NO_BLOCK];
+    Context child = {.site = block_last_place(call),
+                     .site_length = call->last_length,
+                     .callee = block_callee(called),
+                     .flags = called->flags & BLOCK_STUB ? CONTEXT_STUB : 0};
+    ContextId found = recovery_find_frame(&recovery->frames, tip.top, landing, true);
+    unsigned candidates = 0;
+    for (child.parent = found; is_direct && child.parent != ROOT_CONTEXT;
+         child.parent = frame_at(recovery, child.parent)->parent)
+        if (context_tree_find(recovery->frames.tree, &child) != ROOT_CONTEXT && candidates++ == 0)
+            found = child.parent;
+    if (candidates == 1 && tip.anchor == ROOT_CONTEXT)
+        return (Verdict){.top = found};
+    return verdict_for(recovery, found, false);
 }
 
 static Verdict replace_stub(Recovery *recovery, StackTip tip, const Block *to)
@@ -183,7 +212,11 @@ Verdict recovery_decide(Recovery *recovery, Puzzle puzzle, StackTip tip, BlockId
     case PUZZLE_JUMP:
         return change_stack(recovery, tip, block);
     case PUZZLE_RESUME:
-        return resume(recovery, tip.top, block);
+        return resume(recovery, tip.top, block, MAX_GAP_FRAMES);
+    case PUZZLE_LOST:
+        return resume(recovery, tip.top, block, 1);
+    case PUZZLE_LANDING:
+        return find_setjmp_frame(recovery, tip, to);
     case PUZZLE_EXIT:
         return verdict_for(recovery, frame_at(recovery, frames_real(&recovery->frames, tip.top))->parent,
                            false);

@@ -7,12 +7,14 @@
 #include "unwind/stack_rules.h"
 
 typedef enum {
-    PUZZLE_START,  // a thread or program begins
-    PUZZLE_RETURN, // to no known frame
-    PUZZLE_JUMP,   // into the middle of a function that has no known frame
-    PUZZLE_RESUME, // likewise, after a gap
-    PUZZLE_EXIT,   // the outermost known frame returns out of sight
-    PUZZLE_STUB,   // the outermost known frame turns out to have been a stub
+    PUZZLE_START,   // a thread or program begins
+    PUZZLE_RETURN,  // to no known frame
+    PUZZLE_JUMP,    // into the middle of a function that has no known frame
+    PUZZLE_RESUME,  // likewise, after code that could not be followed
+    PUZZLE_LOST,    // likewise, after lost trace
+    PUZZLE_LANDING, // a longjmp into a function that has several frames
+    PUZZLE_EXIT,    // the outermost known frame returns out of sight
+    PUZZLE_STUB,    // the outermost known frame turns out to have been a stub
 } Puzzle;
 
 typedef struct {

@@ -35,7 +35,7 @@ static void resume(FlowDecoder *decoder, const Cue *cue)
 {
     FlowProgress *now = &decoder->now;
     // Within missing code the owner stays, and its time goes on being written, until user code is entered.
-    bool stays_lost = now->status == FLOW_LOST && now->is_missing_code &&
+    bool stays_lost = now->status == FLOW_LOST && now->cause == GAP_MISSING_CODE &&
                       (address_is_kernel(cue->value) || !now->source->roster.traces_kernel);
     if (!stays_lost)
         claim(decoder, cue->value);
@@ -169,6 +169,7 @@ static void take_cue(FlowDecoder *decoder, const Cue *cue)
         take_enable(decoder, cue);
         break;
     case CUE_DISABLE:
+        flow_spread_gap(decoder, now->time);
         if (now->status == FLOW_ON)
             flow_run_to_disable(decoder, cue->value);
         now->status = FLOW_OFF;
@@ -242,6 +243,7 @@ const Flow *flow_decode(FlowDecoder *decoder, const FlowSource *source, const Ps
         now->bit = now->cue->bit;
         take_cue(decoder, now->cue++);
     }
+    flow_spread_gap(decoder, decoder->cues->end_time);
     flow_close_span(decoder);
     return &decoder->flow;
 }

@@ -69,9 +69,11 @@ void flow_lose(FlowDecoder *decoder, GapCause cause, uint64_t address)
 {
     FlowProgress *now = &decoder->now;
     bool in_gap = now->status == FLOW_LOST;
+    bool was_hiding = in_gap && gap_hides_packets(now->cause);
     bool is_mismatch = cause == GAP_WRONG_CODE || cause == GAP_BAD_PACKET;
-    // Lost packets are news even within a gap: what follows may be another task's, and has no known callers.
-    bool is_news = !in_gap || (now->is_missing_code && cause != GAP_MISSING_CODE);
+    // Trouble with packets is news even within a gap: what follows may be another task's, with other callers.
+    bool is_news = !in_gap || gap_hides_packets(cause) != was_hiding ||
+                   (cause == GAP_BAD_PACKET && now->cause == GAP_MISSING_CODE);
     if (now->on_probation && is_mismatch && !now->was_lost &&
         now->cue - now->probation_cue < PROBATION_CUES) {
         flow_retract(decoder, now->probation);
@@ -87,10 +89,10 @@ void flow_lose(FlowDecoder *decoder, GapCause cause, uint64_t address)
     now->was_lost = true;
     now->on_probation = cause == GAP_BAD_PACKET;
     now->probation = now->settled = now->length;
-    now->is_missing_code = cause == GAP_MISSING_CODE && (is_news || now->is_missing_code);
+    now->cause = cause;
     now->lost_in = place_binary(place);
     // Calls and returns pair up within the kernel. Elsewhere a gap hides how many of each there were.
-    if (!now->is_missing_code || !address_is_kernel(address))
+    if (cause != GAP_MISSING_CODE || !address_is_kernel(address))
         now->expected = now->interrupted = 0;
 }
 
@@ -98,7 +100,7 @@ void flow_count_loss(FlowDecoder *decoder, uint32_t branches)
 {
     const FlowProgress *now = &decoder->now;
     GArray *losses = decoder->flow.losses;
-    if (branches == 0 || now->status != FLOW_LOST || !now->is_missing_code)
+    if (branches == 0 || now->status != FLOW_LOST || now->cause != GAP_MISSING_CODE)
         return;
     FlowLoss loss = {.span = decoder->flow.spans->len - 1, .branches = branches, .binary = now->lost_in};
     FlowLoss *last = losses->len ? &g_array_index(losses, FlowLoss, losses->len - 1) : NULL;

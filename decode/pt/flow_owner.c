@@ -90,12 +90,32 @@ static Arrival describe_arrival(FlowDecoder *decoder, uint64_t address)
     };
 }
 
+void flow_spread_gap(FlowDecoder *decoder, uint64_t time)
+{
+    FlowProgress *now = &decoder->now;
+    const Roster *roster = &now->source->roster;
+    if (now->status != FLOW_LOST || !gap_hides_packets(now->cause) || roster->is_per_thread ||
+        time == END_OF_TIME)
+        return;
+    uint32_t stay = flow_open_span(decoder)->stay;
+    uint32_t next =
+        stay == NO_STAY ? roster_first_ending_after(roster, flow_open_span(decoder)->start_time) : stay + 1;
+    for (; next < roster->count && roster->stays[next].start < time; next++) {
+        if (!stay_may_own(&roster->stays[next], !roster->traces_kernel))
+            continue;
+        open_span(decoder, (Owner){.stay = next, .time = roster->stays[next].start});
+        flow_emit(decoder, EVENT_GAP, NO_PLACE)->cause = now->cause;
+    }
+}
+
 void flow_claim(FlowDecoder *decoder, uint64_t address)
 {
     FlowProgress *now = &decoder->now;
+    const Roster *roster = &now->source->roster;
     Arrival arrival = describe_arrival(decoder, address);
-    Owner owner = roster_owner(&now->source->roster, &arrival);
-    if (!now->has_span || owner.stay != arrival.previous) {
+    Owner owner = roster_owner(roster, &arrival);
+    flow_spread_gap(decoder, owner.stay == NO_STAY ? now->time : roster->stays[owner.stay].start + 1);
+    if (!now->has_span || owner.stay != flow_open_span(decoder)->stay) {
         open_span(decoder, owner);
         if (now->status == FLOW_LOST)
             now->status = FLOW_OFF; // the gap was the other task's
@@ -134,8 +154,7 @@ static void hand_over(FlowDecoder *decoder)
     bool was_lost = now->status == FLOW_LOST;
     flow_claim(decoder, 0);
     if (was_lost && now->status == FLOW_OFF) {
-        flow_emit(decoder, EVENT_GAP, NO_PLACE)->cause =
-            now->is_missing_code ? GAP_MISSING_CODE : GAP_LOST_TRACE;
+        flow_emit(decoder, EVENT_GAP, NO_PLACE)->cause = now->cause;
         now->status = FLOW_LOST;
     }
 }

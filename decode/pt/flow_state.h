@@ -61,7 +61,7 @@ typedef struct {
     uint64_t interrupted; // the same, if it was an interrupt
     BinaryId lost_in;     // whose code was missing last
     bool was_lost;        // since flow was last on
-    bool is_missing_code; // the cause of the open gap
+    GapCause cause;       // of the open gap
     bool on_probation;    // since a bad packet, too little has fitted to be sure of the addresses
     FlowMark probation;
     const Cue *probation_cue;
@@ -137,6 +137,8 @@ SprintEnd flow_sprint(FlowDecoder *decoder);
 // flow_owner.c
 // Settles who owns the flow that begins here, and opens a span if that is not the open one's owner.
 void flow_claim(FlowDecoder *decoder, uint64_t address);
+// Gives the open gap, if it hides packets, also to each later task that came on the CPU by this time.
+void flow_spread_gap(FlowDecoder *decoder, uint64_t time);
 void flow_take_time(FlowDecoder *decoder, uint64_t time);
 void flow_switch_task(FlowDecoder *decoder);
 void flow_close_span(FlowDecoder *decoder);

@@ -1,6 +1,8 @@
 // Why a stretch of flow is not known.
 #pragma once
 
+#include <stdbool.h>
+
 typedef enum {
     GAP_MISSING_CODE,   // the binary is missing, or nothing is mapped there
     GAP_OVERFLOW,       // the CPU dropped packets
@@ -11,6 +13,12 @@ typedef enum {
     GAP_OVERSIZED,      // more trace between two PSBs than ptview decodes
     GAP_CAUSE_COUNT,
 } GapCause;
+
+// Packets are gone, so whole executions may lie unseen in the gap.
+static inline bool gap_hides_packets(GapCause cause)
+{
+    return cause == GAP_OVERFLOW || cause == GAP_LOST_TRACE || cause == GAP_OVERSIZED;
+}
 
 // A few words for people, such as "missing code".
 const char *gap_cause_name(GapCause cause);

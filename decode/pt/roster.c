@@ -24,7 +24,7 @@ static uint64_t earliest_resume(const Stay *stay)
     return stay->start - MIN(stay->start, RESUME_LEAD_NS);
 }
 
-static bool may_own(const Stay *stay, bool is_user)
+bool stay_may_own(const Stay *stay, bool is_user)
 {
     return !stay->is_untraced && !(is_user && stay->is_idle);
 }
@@ -42,8 +42,10 @@ TimeWindow roster_window(const Roster *roster, uint32_t index)
     const Stay *stay = &roster->stays[index];
 
     TimeWindow window = {.from = index == 0 ? NO_TIME : stay[-1].end, .to = stay->end};
-    if (index > 0 && !may_own(stay - 1, true))
-        window.from = MIN(window.from, earliest_resume(stay));
+    // Flow that is timed within stays that cannot own it passes on to this one.
+    for (const Stay *before = stay;
+         before > roster->stays && !stay_may_own(--before, true) && window.from > earliest_resume(stay);)
+        window.from = MAX(before > roster->stays ? before[-1].end : NO_TIME, earliest_resume(stay));
     if (index + 1 == roster->count && roster->is_per_thread)
         window.to = END_OF_TIME;
     else if (roster->traces_kernel)
@@ -62,7 +64,7 @@ bool roster_owns_all(const Roster *roster, TimeWindow block)
     if (roster->is_per_thread)
         return true;
     uint32_t index = roster_first_ending_after(roster, block.from);
-    return block.from != NO_TIME && index < roster->count && may_own(&roster->stays[index], true) &&
+    return block.from != NO_TIME && index < roster->count && stay_may_own(&roster->stays[index], true) &&
            roster->stays[index].start <= block.from && block.to < roster->stays[index].end;
 }
 
@@ -70,7 +72,7 @@ static bool maps_address(const Roster *roster, uint32_t index, const Arrival *ar
 {
     const Stay *stay = &roster->stays[index];
     const Layout *layout = image_layout(roster->image, stay->pid, MAX(stay->start, arrival->earliest));
-    return may_own(stay, true) && layout_region(layout, arrival->address).binary != UNMAPPED_BINARY;
+    return stay_may_own(stay, true) && layout_region(layout, arrival->address).binary != UNMAPPED_BINARY;
 }
 
 // The next task that came on the CPU before the clock ticked again and that has code at the address.
@@ -118,7 +120,7 @@ Owner roster_owner(const Roster *roster, const Arrival *arrival)
         index--;
     if (arrival->previous != NO_STAY)
         index = MAX(index, arrival->previous);
-    while (index < roster->count && !may_own(&roster->stays[index], is_user) &&
+    while (index < roster->count && !stay_may_own(&roster->stays[index], is_user) &&
            earliest_resume(&roster->stays[index]) <= arrival->latest)
         index++;
     if (roster->is_per_thread)

@@ -13,6 +13,8 @@ typedef struct {
     bool is_untraced; // the recording follows other tasks
 } Stay;
 
+bool stay_may_own(const Stay *stay, bool is_user);
+
 typedef struct {
     Stay *stays; // by time
     uint32_t count;

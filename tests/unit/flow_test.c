@@ -49,6 +49,11 @@ static void test_overflow(void)
                 "a b c d <interrupt> <trace overflow> f <return to a caller lost in an earlier gap> g");
 }
 
+static void test_lost_trace(void)
+{
+    assert_flow(loop, "psb pge:a tnt:T loss tnt:TT psb:g pgd", 0, "a b c <lost trace data> g");
+}
+
 static void test_missing_code(void)
 {
     assert_flow(loop, "psb pge:h tip:0x9000 tnt:TNT tip:0x9100 psb:0x9200 tnt:T tip:g pgd", 0,
@@ -136,6 +141,7 @@ int main(int argc, char **argv)
     g_test_add_func("/flow/interrupts", test_interrupts);
     g_test_add_func("/flow/address-filter", test_address_filter);
     g_test_add_func("/flow/overflow", test_overflow);
+    g_test_add_func("/flow/lost-trace", test_lost_trace);
     g_test_add_func("/flow/missing-code", test_missing_code);
     g_test_add_func("/flow/bad-packet", test_bad_packet);
     g_test_add_func("/flow/wrong-code", test_wrong_code);

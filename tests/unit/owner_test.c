@@ -50,9 +50,22 @@ static void test_nobodys_flow(void)
 static void test_psb_while_switching_out(void)
 {
     assert_flow("a: syscall; kernel;",
-                "in:7@100 psb@110 pge:a tip:0xffffffff81000010 out:7@200 psb:0xffffffff81000020@205 fup:0xffffffff81000030 pgd "
+                "in:7@100 psb@110 pge:a tip:0xffffffff81000010 out:7@200 psb:0xffffffff81000020@205 "
+                "fup:0xffffffff81000030 pgd "
                 "tsc@299 in:8@300 pge:0xffffffff81000030 tip:a pgd out:8@400",
                 SHOW_THREADS, "7: a <missing code> 8: <missing code> a");
+}
+
+static void test_a_gap_reaches_all_who_ran_in_it(void)
+{
+    assert_flow(
+        calls,
+        "in:7@100 psb@110 pge:d tnt:T ovf out:7@200 in:8@210 out:8@300 in:9@310 tsc@350 fup:f pgd out:9@400",
+        SHOW_THREADS, "7: d e <trace overflow> 8: <trace overflow> 9: <trace overflow> f");
+    assert_flow(
+        calls,
+        "in:7@100 psb@110 pge:d tnt:T loss out:7@200 in:8@210 out:8@300 in:9@310 psb:f@350 pgd out:9@400",
+        SHOW_THREADS, "7: d e <lost trace data> 8: <lost trace data> 9: <lost trace data> f");
 }
 
 static void test_missing_records(void)
@@ -71,6 +84,7 @@ int main(int argc, char **argv)
     g_test_add_func("/owner/no-ticks", test_without_ticks_interrupts_tell);
     g_test_add_func("/owner/nobody", test_nobodys_flow);
     g_test_add_func("/owner/switching-out", test_psb_while_switching_out);
-g_test_add_func("/owner/missing-records", test_missing_records);
+    g_test_add_func("/owner/gap", test_a_gap_reaches_all_who_ran_in_it);
+    g_test_add_func("/owner/missing-records", test_missing_records);
     return g_test_run();
 }
