@@ -217,13 +217,16 @@ static void resume_after_gap(Callstack *stack, BlockId to_id)
 {
     StackState *state = &stack->state;
     const Block *to = &stack->frames.blocks[to_id];
-    ContextId frame = recovery_find_frame(&stack->frames, state->tip.top, to, false);
-    if (to->place == state->expected && state->tip.top != ROOT_CONTEXT)
-        frame = state->tip.top;
-    bool is_lost = state->sight == SIGHT_LOST || state->sight == SIGHT_PAUSED;
-    state->switched |= is_lost;
+    if (state->sight == SIGHT_LOST || state->sight == SIGHT_PAUSED) {
+        solve(stack, PUZZLE_LOST, to_id);
+        state->switched = true;
+        return;
+    }
+    ContextId frame = to->place == state->expected
+                          ? state->tip.top
+                          : recovery_find_frame(&stack->frames, state->tip.top, to, false);
     if (frame == ROOT_CONTEXT) {
-        solve(stack, is_lost ? PUZZLE_LOST : PUZZLE_RESUME, to_id);
+        solve(stack, PUZZLE_RESUME, to_id);
         return;
     }
     pop_to(stack, frame);

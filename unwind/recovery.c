@@ -3,8 +3,10 @@
 #include "unwind/parking.h"
 
 enum {
-    // Each adoptive frame starts a subtree of its own. Past this many, unseen frames no longer get callers.
-    MAX_ADOPTIVE_FRAMES = 4096,
+    // Each adoptive frame starts a subtree of its own. Past either limit, unseen frames no longer get
+    // callers.
+    MAX_ADOPTIVE_FRAMES = 1 << 16,
+    MAX_CONTEXTS_TO_ADOPT = 1 << 21,
     MAX_GAP_FRAMES = 4, // missing libraries call back into code that calls them again
     MAX_SEARCHED_FRAMES = 1 << 17,
 };
@@ -14,14 +16,19 @@ struct Recovery {
     Frames frames;
     Parking *parking;
     unsigned adoptive_count;
-    ContextId before_gap; // the top when flow last resumed in a new frame
-    bool has_switched;    // the thread is known to use several stacks
+    ContextId before_loss;    // what could be believed of the stack when trace was last lost
+    GHashTable *sole_callers; // per function, the one that has called it; NULL if several have
+    ContextId noted;          // the contexts before it are in that table
+    bool has_switched;        // the thread is known to use several stacks
 };
 
 Recovery *recovery_new(Graph *graph, ContextTree *tree)
 {
     Recovery *recovery = g_new(Recovery, 1);
-    *recovery = (Recovery){.graph = graph, .frames = {tree, graph->blocks}, .parking = parking_new()};
+    *recovery = (Recovery){.graph = graph,
+                           .frames = {tree, graph->blocks},
+                           .parking = parking_new(),
+                           .sole_callers = g_hash_table_new(NULL, NULL)};
     return recovery;
 }
 
@@ -30,6 +37,7 @@ void recovery_free(Recovery *recovery)
     if (!recovery)
         return;
     parking_free(recovery->parking);
+    g_hash_table_unref(recovery->sole_callers);
     g_free(recovery);
 }
 
@@ -64,7 +72,8 @@ static ContextId add_unseen_frame(Recovery *recovery, ContextId parent, const Bl
     Context frame = {.parent = parent,
                      .callee = block->flags & BLOCK_NO_FUNCTION ? block->function : block_callee(block),
                      .kind = FRAME_UNCALLED};
-    if (!may_adopt || recovery->adoptive_count == MAX_ADOPTIVE_FRAMES)
+    if (!may_adopt || recovery->adoptive_count == MAX_ADOPTIVE_FRAMES ||
+        recovery->frames.tree->count > MAX_CONTEXTS_TO_ADOPT)
         return context_tree_intern(recovery->frames.tree, &frame);
     recovery->adoptive_count++;
     frame.flags = CONTEXT_ADOPTIVE;
@@ -92,49 +101,93 @@ static bool is_within(const Recovery *recovery, ContextId frame, ContextId outer
     return frame == outer;
 }
 
-// Gives a frame that was entered unseen the caller that it now returns to.
-static Verdict adopt(Recovery *recovery, ContextId orphan, BlockId call_id, const Block *to)
+static void note_caller(Recovery *recovery, ContextId id)
 {
-    const Block *call = &recovery->graph->blocks[call_id];
+    const Context *frame = frame_at(recovery, id);
+    void *callee = GSIZE_TO_POINTER(frame->callee);
+    void *caller = GSIZE_TO_POINTER(frame_at(recovery, frame->parent)->callee), *known = NULL;
+    if (frame->kind == FRAME_UNCALLED || !callee)
+        return;
+    if (g_hash_table_lookup_extended(recovery->sole_callers, callee, NULL, &known) && known != caller)
+        caller = NULL;
+    g_hash_table_insert(recovery->sole_callers, callee, caller);
+}
+
+// Lost trace can hide any number of calls and returns. A frame from before it is believed only if its
+// function, and each further out, has never been seen with another caller. Gives the innermost such frame
+// from `top` out.
+static ContextId innermost_believable(Recovery *recovery, ContextId top)
+{
+    for (; recovery->noted < recovery->frames.tree->count; recovery->noted++)
+        note_caller(recovery, recovery->noted);
+    ContextId believable = top;
+    unsigned count = 0;
+    for (ContextId at = top; at != ROOT_CONTEXT; at = frame_at(recovery, at)->parent) {
+        const Context *frame = frame_at(recovery, at);
+        if (++count == MAX_SEARCHED_FRAMES)
+            return ROOT_CONTEXT;
+        if (frame->callee != NO_PLACE && frame->kind != FRAME_UNCALLED &&
+            !g_hash_table_lookup(recovery->sole_callers, GSIZE_TO_POINTER(frame->callee)))
+            believable = frame->parent;
+    }
+    return believable;
+}
+
+static ContextId find_caller(Recovery *recovery, ContextId orphan, const Block *to)
+{
     ContextId outer = frame_at(recovery, orphan)->parent;
     ContextId caller = parking_resume(recovery->parking, recovery->frames.tree, to->place);
     if (caller == ROOT_CONTEXT || is_within(recovery, caller, orphan))
         caller = recovery_find_frame(&recovery->frames, outer, to, true);
-    if (caller == ROOT_CONTEXT && outer != ROOT_CONTEXT && !is_within(recovery, recovery->before_gap, orphan))
-        caller = recovery_find_frame(&recovery->frames, recovery->before_gap, to, true);
-    if (caller == ROOT_CONTEXT)
-        caller = add_unseen_frame(recovery, outer, to, true);
+    if (caller == ROOT_CONTEXT && outer != ROOT_CONTEXT &&
+        !is_within(recovery, recovery->before_loss, orphan))
+        caller = recovery_find_frame(&recovery->frames, recovery->before_loss, to, true);
+    return caller == ROOT_CONTEXT ? add_unseen_frame(recovery, outer, to, true) : caller;
+}
 
+// How the call led to the function. If it went to another, that one has got there by tail calls.
+static Context link_from(Recovery *recovery, ContextId caller, BlockId call_id, Place function)
+{
+    Graph *graph = recovery->graph;
+    const Block *call = &graph->blocks[call_id];
     Context link = {.parent = caller, .site = block_last_place(call), .site_length = call->last_length};
-    BlockId called_id =
-        call->exit == INSTRUCTION_CALL ? graph_follow(recovery->graph, call_id, true) : NO_BLOCK;
-    const Block *called = &recovery->graph->blocks[called_id];
-    Place callee = frame_at(recovery, orphan)->callee;
-    if (called_id != NO_BLOCK && !(called->flags & BLOCK_STUB)) {
-        link.callee = block_callee(called);
-        if (callee == image_unknown_function(place_binary(callee)))
-            callee = link.callee;
-        // The call went to another function, so that one has got here by tail calls.
-        if (link.callee != callee)
-            link = (Context){.parent = context_tree_intern(recovery->frames.tree, &link),
-                             .kind = FRAME_TAIL_CALL};
-    }
+    BlockId called = call->exit == INSTRUCTION_CALL ? graph_follow(graph, call_id, true) : NO_BLOCK;
+    link.callee = block_callee(&graph->blocks[called]);
+    if (called == NO_BLOCK || graph->blocks[called].flags & BLOCK_STUB || link.callee == function ||
+        function == image_unknown_function(place_binary(function)))
+        return link;
+    ContextId parent = context_tree_intern(recovery->frames.tree, &link);
+    if (!graph_only_jumps_to(graph, called, function))
+        parent =
+            context_tree_intern(recovery->frames.tree, &(Context){.parent = parent, .kind = FRAME_FOLDED});
+    return (Context){.parent = parent, .kind = FRAME_TAIL_CALL};
+}
+
+// Gives a frame that was entered unseen the caller that it now returns to.
+static Verdict adopt(Recovery *recovery, ContextId orphan, BlockId call, const Block *to)
+{
+    ContextId caller = find_caller(recovery, orphan, to);
+    Context link = link_from(recovery, caller, call, frame_at(recovery, orphan)->callee);
     Context *frame = frame_at(recovery, orphan);
-    frame->parent = link.parent;
-    frame->site = link.site;
-    frame->site_length = link.site_length;
-    frame->kind = link.kind;
+    link.callee = frame->callee;
+    link.flags = frame->flags;
+    *frame = link;
+    note_caller(recovery, orphan);
     return verdict_for(recovery, caller, false);
 }
 
 static Verdict resume(Recovery *recovery, ContextId top, const Block *to, unsigned max_gaps)
 {
     ContextId found = recovery_find_frame(&recovery->frames, top, to, true);
-    if (found == ROOT_CONTEXT) {
-        recovery->before_gap = top;
+    if (found == ROOT_CONTEXT)
         found = add_unseen_frame(recovery, gap_frame(recovery, top, max_gaps), to, true);
-    }
     return verdict_for(recovery, found, false);
+}
+
+static Verdict resume_after_loss(Recovery *recovery, ContextId top, const Block *to)
+{
+    recovery->before_loss = innermost_believable(recovery, top);
+    return resume(recovery, recovery->before_loss, to, 1);
 }
 
 // With every frame certain, flow that fits none of them is on another stack.
@@ -163,7 +216,7 @@ static Verdict decide_return(Recovery *recovery, StackTip tip, BlockId to_id)
     // A frame that was last seen before a gap may since have been called from elsewhere.
     bool was_guessed = tip.anchor != ROOT_CONTEXT && frames_real(&recovery->frames, tip.anchor) == real;
     if (was_guessed && !(to->flags & BLOCK_ENTRY) && !recovery->has_switched)
-        return resume(recovery, frame.parent, to, 1);
+        return resume_after_loss(recovery, frame.parent, to);
     recovery->has_switched = true;
     return change_stack(recovery, tip, to);
 }
@@ -214,7 +267,7 @@ Verdict recovery_decide(Recovery *recovery, Puzzle puzzle, StackTip tip, BlockId
     case PUZZLE_RESUME:
         return resume(recovery, tip.top, block, MAX_GAP_FRAMES);
     case PUZZLE_LOST:
-        return resume(recovery, tip.top, block, 1);
+        return resume_after_loss(recovery, tip.top, block);
     case PUZZLE_LANDING:
         return find_setjmp_frame(recovery, tip, to);
     case PUZZLE_EXIT:

@@ -303,3 +303,22 @@ BlockId graph_call_before(Graph *graph, BlockId site)
     }
     return NO_BLOCK;
 }
+
+bool graph_only_jumps_to(Graph *graph, BlockId entry, Place target)
+{
+    Place function = graph->blocks[entry].function;
+    if (graph->blocks[entry].flags & BLOCK_NO_FUNCTION)
+        return false;
+    bool jumps = false;
+    for (BlockId id = entry; id != NO_BLOCK && graph->blocks[id].function == function;
+         id = graph_follow(graph, id, false)) {
+        const Block *block = &graph->blocks[id];
+        Place place = place_plus(block_end(block), block->displacement);
+        bool is_jump = block->exit == INSTRUCTION_JUMP || block->exit == INSTRUCTION_CONDITIONAL;
+        if (block->exit == INSTRUCTION_INDIRECT_JUMP ||
+            (is_jump && place != target && image_function_entry(graph->image, place) != function))
+            return false;
+        jumps |= is_jump && place == target;
+    }
+    return jumps;
+}

@@ -82,6 +82,9 @@ BlockId graph_cut(Graph *graph, BlockId whole, unsigned instructions);
 // The block whose call returns to `site`, or NO_BLOCK if no call lies before it.
 BlockId graph_call_before(Graph *graph, BlockId site);
 
+// Whether all jumps out of the function that begins with the block go directly to `target`.
+bool graph_only_jumps_to(Graph *graph, BlockId entry, Place target);
+
 // Whether the code at `place` begins with these bytes.
 bool graph_has_bytes(const Graph *graph, Place place, const uint8_t *bytes, size_t size);
 

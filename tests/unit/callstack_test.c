@@ -18,8 +18,11 @@ static void test_finds_earlier_callers(void)
 {
     assert_flow(nested, "psb:h tnt:N tip:e psb:e tip:b pgd", SHOW_STACKS,
                 "[main;f;g] h i [main;f] e [main] b");
-    // The call that g returns past went to f, so f must have jumped to it.
-    assert_flow(nested, "psb:i tip:b pgd", SHOW_STACKS, "[main;f;~g] i [main] b");
+    // The call that g returns past went to t, so t must have jumped to it.
+    assert_flow("fn main; a: call t; b: syscall; end main; fn t; jmp g; end t; fn g; i: ret; end g",
+                "psb:i tip:b pgd", SHOW_STACKS, "[main;t;~g] i [main] b");
+    assert_flow("fn main; a: call t; b: syscall; end main; fn t; jmp rax; end t; fn g; i: ret; end g",
+                "psb:i tip:b pgd", SHOW_STACKS, "[main;t;[tail calls];~g] i [main] b");
 }
 
 static void test_tail_calls(void)
@@ -82,6 +85,15 @@ static void test_after_overflow(void)
                 "[main] a <interrupt> <trace overflow> [main?;f?;g] i [main?;f] e [main] b");
 }
 
+static void test_shared_function_is_not_guessed_at(void)
+{
+    assert_flow("fn main; a: call f; b: call g; c: syscall; end main; fn f; d: call g; e: ret; end f; fn g; "
+                "h: jz i; i: ret; end g",
+                "psb:a tnt:NTTN ovf fup:i tip:e tip:b fup:h pgd", SHOW_STACKS,
+                "[main] a [main;f] d [main;f;g] h i [main;f] e [main] b [main;g] h <trace overflow> "
+                "[main?;f?;g] i [main?;f] e [main] b <interrupt>");
+}
+
 static void test_retpoline(void)
 {
     assert_flow("fn main; a: call thunk; b: syscall; end main;"
@@ -112,6 +124,7 @@ int main(int argc, char **argv)
     g_test_add_func("/callstack/long-jump", test_long_jump);
     g_test_add_func("/callstack/missing-library", test_missing_library);
     g_test_add_func("/callstack/overflow", test_after_overflow);
+    g_test_add_func("/callstack/shared-function", test_shared_function_is_not_guessed_at);
     g_test_add_func("/callstack/retpoline", test_retpoline);
     g_test_add_func("/callstack/switching-stacks", test_switching_stacks);
     return g_test_run();
