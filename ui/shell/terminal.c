@@ -110,12 +110,18 @@ static void prepare_farewell(void)
     }
 }
 
+static FILE *open_copy(int descriptor, const char *mode)
+{
+    int copy = dup(descriptor);
+    return copy < 0 ? NULL : fdopen(copy, mode);
+}
+
 static bool open_files(GError **error)
 {
-    terminal.in = isatty(STDIN_FILENO) ? fdopen(dup(STDIN_FILENO), "r") : fopen("/dev/tty", "re");
+    terminal.in = isatty(STDIN_FILENO) ? open_copy(STDIN_FILENO, "r") : fopen("/dev/tty", "re");
     if (!terminal.in)
         return error_fail(error, "cannot read keys from the terminal: %s", g_strerror(errno));
-    terminal.out = fdopen(dup(STDOUT_FILENO), "w");
+    terminal.out = open_copy(STDOUT_FILENO, "w");
     terminal.wake_fd = eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC);
     terminal.null_fd = open("/dev/null", O_WRONLY | O_CLOEXEC);
     if (!terminal.out || terminal.wake_fd < 0 || tcgetattr(fileno(terminal.out), &terminal.modes) < 0)

@@ -28,17 +28,35 @@ const OutlineNode *contexts_selected_part(const Contexts *view, const OutlineNod
     return shares ? twins_find(shares, node) : NULL;
 }
 
+static char *pattern_of_name(const char *name)
+{
+    GString *pattern = g_string_new(NULL);
+    context_pattern_append_name(pattern, name);
+    return g_string_free(pattern, false);
+}
+
+// The selected pattern that stands for the node, or top-down for its name. NULL if there is none.
+static const char *mark_of(const Contexts *view, const OutlineNode *node)
+{
+    const GPtrArray *patterns = shell_selection(view->shell)->contexts;
+    g_autofree char *name = pattern_of_name(node->name), *whole = NULL;
+    for (guint i = 0; i < patterns->len; i++) {
+        const char *pattern = patterns->pdata[i];
+        if (view->layout != LAYOUT_BOTTOM_UP && strcmp(pattern, name) == 0)
+            return pattern;
+        // Spares spelling out a deep stack for every row.
+        if (strlen(pattern) < node->depth)
+            continue;
+        whole = whole ? whole : outline_pattern(contexts_browser(view)->outline, node);
+        if (strcmp(pattern, whole) == 0)
+            return pattern;
+    }
+    return NULL;
+}
+
 bool contexts_is_marked(const Contexts *view, const OutlineNode *node)
 {
-    GPtrArray *patterns = shell_selection(view->shell)->contexts;
-    if (patterns->len == 0)
-        return false;
-    g_autofree char *pattern = outline_pattern(contexts_browser(view)->outline, node);
-    g_autoptr(GString) name = g_string_new(NULL);
-    context_pattern_append_name(name, node->name);
-    return g_ptr_array_find_with_equal_func(patterns, pattern, g_str_equal, NULL) ||
-           (view->layout != LAYOUT_BOTTOM_UP &&
-            g_ptr_array_find_with_equal_func(patterns, name->str, g_str_equal, NULL));
+    return mark_of(view, node);
 }
 
 static void replace_browser(Browser **browser, Outline *outline, bool is_bottom_up)
@@ -200,11 +218,8 @@ static void add_matching_names(GPtrArray *patterns, Outline *bottom_up, const ch
     for (size_t i = 0; i < count; i++)
         is_exact |= strcmp(functions[i]->name, text) == 0;
     for (size_t i = 0; i < count; i++) {
-        if (is_exact ? strcmp(functions[i]->name, text) != 0 : !search_matches(functions[i]->name, text))
-            continue;
-        GString *pattern = g_string_new(NULL);
-        context_pattern_append_name(pattern, functions[i]->name);
-        g_ptr_array_add(patterns, g_string_free(pattern, false));
+        if (is_exact ? strcmp(functions[i]->name, text) == 0 : search_matches(functions[i]->name, text))
+            g_ptr_array_add(patterns, pattern_of_name(functions[i]->name));
     }
 }
 
@@ -229,13 +244,9 @@ static bool answer_filter(void *data, const char *text, GError **error)
 
 static void toggle_mark(Contexts *view, const OutlineNode *node)
 {
-    g_autofree char *pattern = outline_pattern(contexts_browser(view)->outline, node);
-    g_autoptr(GString) name = g_string_new(NULL);
-    context_pattern_append_name(name, node->name);
-    GPtrArray *patterns = shell_selection(view->shell)->contexts;
-    bool is_by_name = contexts_is_marked(view, node) &&
-                      !g_ptr_array_find_with_equal_func(patterns, pattern, g_str_equal, NULL);
-    shell_toggle_context(view->shell, is_by_name ? name->str : pattern);
+    const char *mark = mark_of(view, node);
+    g_autofree char *pattern = mark ? g_strdup(mark) : outline_pattern(contexts_browser(view)->outline, node);
+    shell_toggle_context(view->shell, pattern);
 }
 
 static void open_function(Contexts *view, const OutlineNode *node, ViewId target)

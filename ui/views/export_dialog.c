@@ -89,11 +89,11 @@ static void finish_writing(void *owner, void *data, const GError *error)
     const ExportWork *work = data;
     if (error) {
         shell_complain(dialog->shell, "Nothing was written: %s", error->message);
-if (!dialog->start && !dialog->failure && error->code != ERROR_CANCELLED)
-start_preview(dialog);
-return;
-}
-struct stat file = {0};
+        if (!dialog->start && !dialog->failure && error->code != ERROR_CANCELLED)
+            start_preview(dialog);
+        return;
+    }
+    struct stat file = {0};
     stat(work->path, &file);
     size_t warnings = notes_length(work->job.notes);
     shell_say(dialog->shell, "Wrote %s (%s%s%s)", work->path, quantity_bytes((uint64_t)file.st_size).text,

@@ -20,6 +20,7 @@ static uint64_t cell_to_fit(const TimeAxis *axis, uint64_t ns)
 // Counted from the start of the trace.
 static uint64_t cell_number(const TimeAxis *axis, uint64_t time)
 {
+    g_assert(axis->cell_ns > 0);
     return (time - axis->start) / axis->cell_ns;
 }
 
@@ -124,7 +125,7 @@ static uint64_t tick_distance(const TimeAxis *axis, const Session *session)
     uint64_t power = 1;
     while ((__uint128_t)power * 5 < least && power < UINT64_MAX / 50)
         power *= 10;
-    return power * (power >= least ? 1 : power * 2 >= least ? 2 : 5);
+    return power * (power >= least ? 1 : (__uint128_t)power * 2 >= least ? 2 : 5);
 }
 
 static void draw_ticks(const TimeAxis *axis, const Session *session, Rect area)
