@@ -1,7 +1,9 @@
 #include "decode/image/binary_private.h"
 
+#include "decode/image/debug_file.h"
 #include "decode/image/eh_frame.h"
 #include "decode/image/function_table.h"
+#include "decode/image/kernel.h"
 #include "decode/image/search.h"
 #include "decode/image/sorted.h"
 #include "decode/image/symbol_name.h"
@@ -34,6 +36,7 @@ void binary_free(Binary *binary)
     g_clear_pointer(&binary->functions, g_array_unref);
     g_clear_pointer(&binary->symbols, g_array_unref);
     elf_file_unref(binary->debug_file);
+    symbol_list_free(binary->perf_map);
     g_clear_pointer(&binary->memory, g_mapped_file_unref);
     g_clear_pointer(&binary->sections, g_array_unref);
     g_clear_pointer(&binary->code, g_array_unref);
@@ -51,6 +54,18 @@ const char *binary_keep(Binary *binary, const char *format, ...)
     g_autofree char *text = g_strdup_vprintf(format, arguments);
     va_end(arguments);
     return g_string_chunk_insert(binary->info_text, text);
+}
+
+void binary_set_code(Binary *binary, GArray *code, const char *found_at)
+{
+    g_clear_pointer(&binary->code, g_array_unref);
+    binary->code = g_array_ref(code);
+    if (!binary->sections) {
+        binary->sections = g_array_new(false, false, sizeof(Section));
+        elf_file_make_sections(code, binary->sections);
+    }
+    binary->info.status = BINARY_FOUND;
+    binary->info.found_at = found_at;
 }
 
 const BinaryInfo *binary_info(Binary *binary)
@@ -80,7 +95,7 @@ ElfFile *binary_debug_file(Binary *binary)
     if (g_once_init_enter(&binary->has_debug_file)) {
         ElfFile *file = binary_file(binary);
         if (file && !(elf_file_has_dwarf(file) && elf_file_section(file, ".symtab")))
-            binary->debug_file = search_debug_file(binary);
+            binary->debug_file = debug_file_search(binary);
         g_once_init_leave(&binary->has_debug_file, 1);
     }
     return binary->debug_file;
@@ -150,18 +165,26 @@ static void read_debug_symbols(ElfFile *debug_file, const ElfFile *file, GArray 
     }
 }
 
-static GArray *read_symbols(Binary *binary)
+static void read_elf_symbols(Binary *binary, ElfFile *file, GArray *symbols)
 {
-    GArray *symbols = g_array_new(false, false, sizeof(Symbol));
-    ElfFile *file = binary_file(binary);
-    if (!file)
-        return symbols;
     elf_file_read_symbols(file, SHT_SYMTAB, symbols);
     if (!symbols->len && elf_file_section(file, ".text") && binary_debug_file(binary))
         read_debug_symbols(binary_debug_file(binary), file, symbols);
     if (!symbols->len)
         elf_file_read_symbols(file, SHT_DYNSYM, symbols);
     sorted_order(symbols);
+}
+
+static GArray *read_symbols(Binary *binary)
+{
+    ElfFile *file = binary_file(binary);
+    if (binary->perf_map)
+        return g_array_ref(binary->perf_map->symbols);
+    GArray *symbols = g_array_new(false, false, sizeof(Symbol));
+    if (file)
+        read_elf_symbols(binary, file, symbols);
+    if (!symbols->len && binary->info.kind == BINARY_KERNEL)
+        kernel_add_symbols(binary, symbols);
     return symbols;
 }
 
@@ -204,7 +227,9 @@ const char *binary_function_name(Binary *binary, const Function *function)
     const char *name = g_atomic_pointer_get(cached);
     if (name)
         return name;
-    if (function->symbol) {
+    if (binary->is_generated && !g_str_has_prefix(function->symbol, "_Z")) {
+        name = g_intern_string(function->symbol); // prose, not a linker's symbol
+    } else if (function->symbol) {
         name = symbol_display_name(function->symbol);
     } else {
         g_autofree char *text = g_strdup_printf("%s+0x%" PRIx64, binary->info.name, function->start);

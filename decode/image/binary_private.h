@@ -2,6 +2,9 @@
 #pragma once
 
 #include "decode/image/elf_file.h"
+#include "decode/image/symbol_list.h"
+
+typedef struct KernelFiles KernelFiles;
 
 // Where binaries are looked for.
 typedef struct {
@@ -9,6 +12,7 @@ typedef struct {
     char *symfs; // or NULL
     char *buildid_dir;
     GPtrArray *given; // ElfFile *: from --binary
+    KernelFiles *kernel;
 } SearchPlaces;
 
 typedef struct DebugInfo DebugInfo;
@@ -20,13 +24,16 @@ struct Binary {
     const TaskChange *mapping; // the first; NULL unless the recording maps the binary
     GPtrArray *paths;          // const char *: all under which it was mapped
     ElfFile *given;            // the --binary that stands for it, whether or not the build ids match
+    bool is_generated;         // the memory that one process filled with code
     GStringChunk *info_text;
 
     gsize is_located;
-    ElfFile *file;       // NULL unless found
-    GArray *code;        // Segment, by file offset; NULL unless found
-    GArray *sections;    // Section; likewise
-    GMappedFile *memory; // BINARY_MEMORY
+    ElfFile *file;        // NULL unless found
+    GArray *code;         // Segment, by file offset; NULL unless found
+    GArray *sections;     // Section; likewise
+    GMappedFile *memory;  // BINARY_MEMORY
+    SymbolList *perf_map; // generated code
+    uint64_t bias;        // how far a vmlinux was moved
 
     gsize has_debug_file;
     ElfFile *debug_file; // or NULL
@@ -44,6 +51,7 @@ struct Binary {
 
     gsize has_debug_info;
     DebugInfo *debug_info; // or NULL
+    gint missing_split_units;
 };
 
 Binary *binary_new(BinaryId id, BinaryKind kind, const char *path, const SearchPlaces *places);
@@ -51,6 +59,9 @@ void binary_free(Binary *binary);
 
 // Text that lives as long as the binary, for its info.
 const char *binary_keep(Binary *binary, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+// Makes the binary found. It gets made-up sections unless it has some.
+void binary_set_code(Binary *binary, GArray *code, const char *found_at);
 
 // NULL unless found.
 ElfFile *binary_file(Binary *binary);

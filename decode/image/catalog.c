@@ -1,10 +1,13 @@
 #include "decode/image/catalog.h"
 
 #include "decode/image/build_id.h"
+#include "decode/image/kernel.h"
 #include "decode/image/regular_file.h"
 #include "decode/image/search.h"
+#include "decode/image/this_machine.h"
 
-#define KERNEL_NAME "[kernel.kallsyms]"
+#include <inttypes.h>
+
 #define MOST_BINARIES UINT16_MAX
 
 struct Catalog {
@@ -67,6 +70,7 @@ Catalog *catalog_new(const Recording *recording, const ImageOptions *options, GE
         .buildid_dir = options->buildid_dir ? g_strdup(options->buildid_dir)
                                             : g_build_filename(g_get_home_dir(), ".debug", NULL),
         .given = g_ptr_array_new_with_free_func((GDestroyNotify)elf_file_unref),
+        .kernel = kernel_files_new(),
     };
     catalog->binaries = g_ptr_array_new_with_free_func((GDestroyNotify)binary_free);
     catalog->by_key = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
@@ -91,6 +95,7 @@ void catalog_free(Catalog *catalog)
     g_hash_table_unref(catalog->by_given);
     g_hash_table_unref(catalog->by_key);
     g_ptr_array_unref(catalog->binaries);
+    kernel_files_free(catalog->places.kernel);
     g_ptr_array_unref(catalog->places.given);
     g_free(catalog->places.buildid_dir);
     g_free(catalog->places.symfs);
@@ -158,7 +163,7 @@ static Binary *add_mapped(Catalog *catalog, const TaskChange *change)
     ElfFile *given = given_for(catalog, change);
     bool is_supplied =
         given && (!change->build_id.size || build_id_matches(&change->build_id, &given->build_id));
-    g_autofree char *id = build_id_text(&change->build_id);
+    g_autofree char *id = kind_of(change) == BINARY_FILE ? build_id_text(&change->build_id) : NULL;
     Binary *binary = is_supplied ? g_hash_table_lookup(catalog->by_given, given) : NULL;
     if (!binary && id && !given)
         binary = g_hash_table_lookup(catalog->by_key, id);
@@ -172,7 +177,8 @@ static Binary *add_mapped(Catalog *catalog, const TaskChange *change)
     binary->given = given;
     binary->info.was_given = given;
     binary->info.is_mapped = true;
-    if (is_generated(change))
+    binary->is_generated = is_generated(change);
+    if (binary->is_generated)
         binary->info.name = binary_keep(binary, "[JIT of %d]", change->pid);
     if (is_supplied)
         g_hash_table_insert(catalog->by_given, given, binary);
@@ -181,12 +187,22 @@ static Binary *add_mapped(Catalog *catalog, const TaskChange *change)
     return binary;
 }
 
+static char *key_of(const TaskChange *change)
+{
+    if (is_generated(change))
+        return g_strdup_printf("pid %d", change->pid);
+    // 32-bit processes have a vdso of their own under the same name, and a module may return elsewhere.
+    BinaryKind kind = kind_of(change);
+    uint64_t variant =
+        kind == BINARY_KERNEL ? change->start : kind == BINARY_VDSO && change->start <= UINT32_MAX;
+    g_autofree char *id = build_id_text(&change->build_id);
+    return g_strdup_printf("%" PRIx64 " %s %s\n%s", variant, id ? id : "", change->name,
+                           change->copy ? change->copy : "");
+}
+
 Binary *catalog_add_mapped(Catalog *catalog, const TaskChange *change)
 {
-    g_autofree char *id = build_id_text(&change->build_id);
-    g_autofree char *key = is_generated(change)
-                               ? g_strdup_printf("pid %d", change->pid)
-                               : g_strconcat(id ? id : "", "\n", change->name, "\n", change->copy, NULL);
+    g_autofree char *key = key_of(change);
     Binary *binary = g_hash_table_lookup(catalog->by_key, key);
     if (!binary && (binary = add_mapped(catalog, change))) {
         g_hash_table_insert(catalog->by_key, g_steal_pointer(&key), binary);
@@ -245,12 +261,8 @@ Binary *catalog_add_memory(Catalog *catalog, const char *option, GError **error)
         return NULL;
     }
     binary->memory = g_steal_pointer(&file);
-    binary->code = g_array_new(false, false, sizeof(Segment));
-    g_array_append_val(binary->code, segment);
-    binary->sections = g_array_new(false, false, sizeof(Section));
-    elf_file_make_sections(binary->code, binary->sections);
-    binary->info.status = BINARY_FOUND;
-    binary->info.found_at = binary->info.path;
+    g_autoptr(GArray) code = g_array_new(false, false, sizeof(Segment));
+    binary_set_code(binary, g_array_append_val(code, segment), binary->info.path);
     binary->info.is_mapped = true;
     return binary;
 }
@@ -258,21 +270,29 @@ Binary *catalog_add_memory(Catalog *catalog, const char *option, GError **error)
 static void add_binary_notes(Binary *binary, Notes *notes)
 {
     const BinaryInfo *info = binary_info(binary);
-    const char *host = binary->places->recording->host;
+    const Recording *recording = binary->places->recording;
+    bool is_unchecked = !info->was_given && !info->is_verified && g_strcmp0(info->found_at, info->path) == 0;
     if (info->status == BINARY_MISMATCHED)
         notes_remark(notes, "%s: only a file with another build id was found, and is not used; %s",
                      info->path, info->remedy);
-    else if (info->was_given && info->status == BINARY_MISSING)
-        notes_remark(notes, "--binary %s, so it is not used", (const char *)info->tried->pdata[0]);
+    else if (info->was_given && !binary->file)
+        notes_remark(notes, "--binary %s does not suit %s, and is not used", binary->given->path, info->path);
     else if (info->was_given && !info->is_mapped)
         notes_remark(notes, "--binary %s matches no mapping in the trace, by build id or by name",
                      info->path);
-    else if (info->kind == BINARY_FILE && !info->was_given && !info->is_verified && host &&
-             g_strcmp0(info->found_at, info->path) == 0 && strcmp(host, g_get_host_name()) != 0)
+    else if (info->kind == BINARY_FILE && is_unchecked && this_machine_is_foreign(recording))
         notes_count(
             notes, 1,
-            "binaries of this machine used for a recording from %s that has no build ids to check them by",
-            host);
+            "binaries taken from this machine for a recording from %s, with no build id to check them by",
+            recording->host);
+    else if (info->kind == BINARY_KERNEL && recording->pt.traces_kernel && binary->file &&
+             binary->code == binary->file->code)
+        notes_remark(notes,
+                     "%s lacks the changes that the kernel makes to its code as it runs, so expect gaps; "
+                     "`perf record --kcore` avoids them",
+                     info->found_at);
+    notes_count(notes, (uint64_t)g_atomic_int_get(&binary->missing_split_units),
+                "compilation units of %s without lines because their .dwo file was not found", info->name);
 }
 
 void catalog_add_notes(const Catalog *catalog, Notes *notes)

@@ -7,12 +7,15 @@
 #include "decode/image/sorted.h"
 
 #include <dwarf.h>
+#include <elfutils/libdwelf.h>
 #include <unistd.h>
 
 #define SHARD_COUNT 16
 
 typedef struct {
     Dwarf_Die root;
+    bool is_skeleton;
+    Dwarf_Die tree;   // holds the functions; looked for at first use
     DwarfUnit *index; // made at first use
 } Unit;
 
@@ -30,6 +33,8 @@ typedef struct {
 
 struct DebugInfo {
     GMutex lock; // held for calls into libdw
+    Binary *binary;
+    char *folder; // of the file with the DWARF
     Dwarf *dwarf;
     CodeBounds bounds;
     GArray *units; // Unit
@@ -69,9 +74,11 @@ static void index_units(DebugInfo *info)
 {
     Unit unit = {0};
     uint8_t type;
-    for (Dwarf_CU *at = NULL; dwarf_get_units(info->dwarf, at, &at, NULL, &type, &unit.root, NULL) == 0;)
-        if (type == DW_UT_compile || type == DW_UT_skeleton)
+    for (Dwarf_CU *at = NULL; dwarf_get_units(info->dwarf, at, &at, NULL, &type, &unit.root, NULL) == 0;) {
+        unit.is_skeleton = type == DW_UT_skeleton;
+        if (type == DW_UT_compile || unit.is_skeleton)
             g_array_append_val(info->units, unit);
+    }
     // Backwards, so that the first of the units that share an inline function holds it.
     for (guint i = info->units->len; i-- > 0;) {
         Unit *it = &g_array_index(info->units, Unit, i);
@@ -80,8 +87,17 @@ static void index_units(DebugInfo *info)
     }
 }
 
+// libdw itself opens the files that DWARF names, and would wait for ever on a FIFO.
+static bool is_safe_to_open(const char *folder, const char *subfolder, const char *name)
+{
+    const char *parts[] = {folder, subfolder, name, NULL};
+    int first = g_path_is_absolute(name) ? 2 : g_path_is_absolute(subfolder);
+    g_autofree char *path = g_build_filenamev((char **)parts + first);
+    return !regular_file_is_not(path);
+}
+
 // libdw decompresses sections in place, so it gets a view of the file to itself.
-static Dwarf *dwarf_open(const char *path)
+static Dwarf *dwarf_open(const char *path, const char *folder)
 {
     int descriptor = regular_file_open(path, NULL);
     if (descriptor < 0)
@@ -89,16 +105,27 @@ static Dwarf *dwarf_open(const char *path)
     Dwarf *dwarf = dwarf_begin(descriptor, DWARF_C_READ);
     elf_cntl(dwarf_getelf(dwarf), ELF_C_FDDONE);
     close(descriptor);
+    const char *shared_file; // which dwz makes
+    const void *id;
+    if (dwarf && dwelf_dwarf_gnu_debugaltlink(dwarf, &shared_file, &id) > 0 &&
+        !is_safe_to_open(folder, "", shared_file))
+        g_clear_pointer(&dwarf, dwarf_end);
     return dwarf;
 }
 
-static DebugInfo *debug_info_new(const ElfFile *file)
+static DebugInfo *debug_info_new(Binary *binary)
 {
-    Dwarf *dwarf = file ? dwarf_open(file->path) : NULL;
+    const ElfFile *file = file_with_dwarf(binary);
+    if (!file)
+        return NULL;
+    g_autofree char *folder = elf_file_folder(file);
+    Dwarf *dwarf = dwarf_open(file->path, folder);
     if (!dwarf)
         return NULL;
     DebugInfo *info = g_new0(DebugInfo, 1);
     g_mutex_init(&info->lock);
+    info->binary = binary;
+    info->folder = g_steal_pointer(&folder);
     info->dwarf = dwarf;
     info->bounds = bounds_of(file);
     info->units = g_array_new(false, false, sizeof(Unit));
@@ -125,6 +152,7 @@ void debug_info_free(DebugInfo *info)
     range_pool_free(info->pool);
     g_array_unref(info->units);
     dwarf_end(info->dwarf);
+    g_free(info->folder);
     g_mutex_clear(&info->lock);
     g_free(info);
 }
@@ -132,15 +160,31 @@ void debug_info_free(DebugInfo *info)
 static DebugInfo *info_of(Binary *binary)
 {
     if (g_once_init_enter(&binary->has_debug_info)) {
-        binary->debug_info = debug_info_new(file_with_dwarf(binary));
+        binary->debug_info = debug_info_new(binary);
         g_once_init_leave(&binary->has_debug_info, 1);
     }
     return binary->debug_info;
 }
 
-static Dwarf_Die tree_of(const Unit *unit)
+static bool find_split_unit(const DebugInfo *info, Unit *unit)
 {
-    return unit->root;
+    Dwarf_Attribute attribute;
+    const char *name = dwarf_formstring(dwarf_attr(&unit->root, DW_AT_dwo_name, &attribute));
+    name = name ? name : dwarf_formstring(dwarf_attr(&unit->root, DW_AT_GNU_dwo_name, &attribute));
+    const char *built_in = dwarf_formstring(dwarf_attr(&unit->root, DW_AT_comp_dir, &attribute));
+    return name && is_safe_to_open(info->folder, "", name) &&
+           is_safe_to_open(info->folder, built_in ? built_in : "", name) &&
+           dwarf_cu_info(unit->root.cu, NULL, NULL, NULL, &unit->tree, NULL, NULL, NULL) == 0 &&
+           unit->tree.addr;
+}
+
+static Dwarf_Die tree_of(const DebugInfo *info, Unit *unit)
+{
+    if (!unit->tree.addr && !(unit->is_skeleton && find_split_unit(info, unit))) {
+        unit->tree = unit->root;
+        g_atomic_int_add(&info->binary->missing_split_units, unit->is_skeleton);
+    }
+    return unit->tree;
 }
 
 static Answer *answer_new(DebugInfo *info, uint64_t address)
@@ -149,7 +193,7 @@ static Answer *answer_new(DebugInfo *info, uint64_t address)
     g_mutex_lock(&info->lock);
     Unit *unit = (Unit *)range_map_find(info->unit_map, address).value;
     if (unit && !unit->index)
-        unit->index = dwarf_unit_new(unit->root, tree_of(unit), info->bounds);
+        unit->index = dwarf_unit_new(unit->root, tree_of(info, unit), info->bounds);
     if (unit)
         dwarf_unit_frames(unit->index, address, frames);
     g_mutex_unlock(&info->lock);
@@ -196,7 +240,7 @@ const DebugRange *debug_info_ranges(Binary *binary, size_t *count)
     if (!info->ranges) {
         info->ranges = g_array_new(false, false, sizeof(DebugRange));
         for (guint i = 0; i < info->units->len; i++)
-            dwarf_unit_list_functions(tree_of(&g_array_index(info->units, Unit, i)), info->bounds,
+            dwarf_unit_list_functions(tree_of(info, &g_array_index(info->units, Unit, i)), info->bounds,
                                       info->ranges);
         sorted_order(info->ranges);
     }

@@ -23,12 +23,13 @@ static bool read_segments(ElfFile *file)
     elf_getphdrnum(file->elf, &count);
     const Section *text = elf_file_section(file, ".text");
     bool is_debug_file = text && !text->bytes; // its segments may still claim bytes
-    file->base = UINT64_MAX;
+
     GElf_Phdr header;
     for (size_t i = 0; i < count && gelf_getphdr(file->elf, (int)i, &header); i++) {
         if (header.p_type != PT_LOAD)
             continue;
-        file->base = MIN(file->base, header.p_vaddr);
+        if (!file->end) // not always the lowest: a vmlinux has per-CPU data at 0
+            file->base = header.p_vaddr;
         file->end = MAX(file->end, header.p_vaddr + header.p_memsz);
         if (!(header.p_flags & PF_X) || !header.p_filesz || is_debug_file)
             continue;
@@ -37,7 +38,6 @@ static bool read_segments(ElfFile *file)
         Segment segment = {header.p_offset, header.p_vaddr, header.p_filesz, file->bytes + header.p_offset};
         g_array_append_val(file->code, segment);
     }
-    file->base = MIN(file->base, file->end);
     sorted_order(file->code);
     return true;
 }
@@ -102,26 +102,40 @@ static bool read_headers(ElfFile *file, GError **error)
     return true;
 }
 
-ElfFile *elf_file_open(const char *path, GError **error)
+static ElfFile *file_new(const char *path)
 {
     static gsize ready;
     if (g_once_init_enter(&ready)) {
         elf_version(EV_CURRENT);
         g_once_init_leave(&ready, 1);
     }
-    int descriptor = regular_file_open(path, error);
-    if (descriptor < 0)
-        return NULL;
-    g_autoptr(ElfFile) file = g_atomic_rc_box_new0(ElfFile);
+    ElfFile *file = g_atomic_rc_box_new0(ElfFile);
     file->path = g_strdup(path);
     file->code = g_array_new(false, false, sizeof(Segment));
     file->sections = g_array_new(false, false, sizeof(Section));
     g_mutex_init(&file->lock);
+    return file;
+}
+
+ElfFile *elf_file_open(const char *path, GError **error)
+{
+    int descriptor = regular_file_open(path, error);
+    if (descriptor < 0)
+        return NULL;
+    g_autoptr(ElfFile) file = file_new(path);
     file->elf = elf_begin(descriptor, ELF_C_READ_MMAP, NULL);
     bool is_read = read_headers(file, error);
     elf_cntl(file->elf, ELF_C_FDDONE); // a trace can map more files than a process may hold open
     close(descriptor);
     return is_read ? g_steal_pointer(&file) : NULL;
+}
+
+ElfFile *elf_file_from_memory(const char *name, const void *bytes, size_t size)
+{
+    g_autoptr(ElfFile) file = file_new(name);
+    file->copy = g_memdup2(bytes, size);
+    file->elf = elf_memory(file->copy, size);
+    return read_headers(file, NULL) ? g_steal_pointer(&file) : NULL;
 }
 
 ElfFile *elf_file_ref(ElfFile *file)
@@ -134,6 +148,7 @@ static void clear(void *data)
     ElfFile *file = data;
     dwarf_cfi_end(file->frame_rules);
     elf_end(file->elf);
+    g_free(file->copy);
     g_mutex_clear(&file->lock);
     g_array_unref(file->sections);
     g_array_unref(file->code);
@@ -144,6 +159,12 @@ void elf_file_unref(ElfFile *file)
 {
     if (file)
         g_atomic_rc_box_release_full(file, clear);
+}
+
+char *elf_file_folder(const ElfFile *file)
+{
+    g_autofree char *real_path = realpath(file->path, NULL);
+    return g_path_get_dirname(real_path ? real_path : file->path);
 }
 
 bool elf_file_is_x86(const ElfFile *file)

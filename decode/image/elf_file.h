@@ -17,6 +17,7 @@ typedef struct {
     const uint8_t *bytes;
     size_t size;
 
+    void *copy; // the bytes, for a file that is not mapped
     Elf *elf;
     Dwarf_CFI *frame_rules; // read at first use
     GMutex lock;            // held for calls into libelf
@@ -24,10 +25,14 @@ typedef struct {
 
 // Errors have the form "PATH: cause".
 ElfFile *elf_file_open(const char *path, GError **error);
+// Copies the bytes. NULL when they are no ELF file.
+ElfFile *elf_file_from_memory(const char *name, const void *bytes, size_t size);
 ElfFile *elf_file_ref(ElfFile *file);
 void elf_file_unref(ElfFile *file);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ElfFile, elf_file_unref)
 
+// Where it lies once links are followed. The caller frees the text.
+char *elf_file_folder(const ElfFile *file);
 bool elf_file_is_x86(const ElfFile *file);
 // NULL when absent, also when `file` is NULL.
 const Section *elf_file_section(const ElfFile *file, const char *name);

@@ -88,5 +88,7 @@ Region mapping_region(const Mapping *mapping, uint64_t address, uint64_t start, 
         narrow_to_segment(&region, file->code, address);
     else if (file && mapping->kind == MAPPING_OF_MODULE)
         region.bias -= file->base;
+    else
+        region.bias += mapping->binary->bias;
     return region;
 }

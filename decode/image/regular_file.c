@@ -7,11 +7,16 @@
 
 #define LONGEST_TEXT (1U << 30)
 
+bool regular_file_is_not(const char *path)
+{
+    struct stat status;
+    return stat(path, &status) == 0 && !S_ISREG(status.st_mode);
+}
+
 int regular_file_open(const char *path, GError **error)
 {
     // Even opening a device can have an effect, so the type is checked first.
-    struct stat status;
-    if (stat(path, &status) == 0 && !S_ISREG(status.st_mode)) {
+    if (regular_file_is_not(path)) {
         error_fail(error, "%s: not a regular file", path);
         return -1;
     }

@@ -3,6 +3,9 @@
 
 #include "decode/error.h"
 
+// True when something other than a regular file is there.
+bool regular_file_is_not(const char *path);
+
 // A descriptor for reading, or -1 with an error of the form "PATH: cause".
 int regular_file_open(const char *path, GError **error);
 GMappedFile *regular_file_map(const char *path, GError **error);

@@ -24,7 +24,7 @@ static bool is_clone_suffix(const char *suffix)
 static void cut_suffixes(char *name)
 {
     char *version = strchr(name + 1, '@');
-    if (version && !strchr(name, ' ')) // JIT compilers write prose
+    if (version)
         *version = '\0';
     char *dot = strchr(name + 1, '.');
     while (dot && !is_clone_suffix(dot))

@@ -2,6 +2,8 @@
 
 #include "decode/image/elf_file.h"
 
+#include <unistd.h>
+
 Scene *scene_new(void)
 {
     Scene *scene = g_new0(Scene, 1);
@@ -57,9 +59,8 @@ char *scene_path(Scene *scene, const char *format, ...)
 char *scene_write(Scene *scene, const char *name, const char *contents, gssize size)
 {
     char *path = scene_path(scene, "%s", name);
-    g_assert_true(g_file_set_contents_full(path, contents, size,
-                                           G_FILE_SET_CONTENTS_CONSISTENT | G_FILE_SET_CONTENTS_ONLY_EXISTING,
-                                           0600, NULL));
+    unlink(path); // an image may have it mapped
+    g_assert_true(g_file_set_contents_full(path, contents, size, G_FILE_SET_CONTENTS_NONE, 0600, NULL));
     return path;
 }
 

@@ -3,6 +3,7 @@
 
 #include <inttypes.h>
 #include <json.h>
+#include <sys/stat.h>
 
 typedef struct {
     size_t inlined, discriminators, call_discriminators;
@@ -59,7 +60,7 @@ static void test_equals_symbolizer(const void *path)
     for (size_t i = 0; i < json_object_array_length(answers); i++)
         compare_stack(binary, json_object_array_get_idx(answers, i), &seen);
     json_object_put(answers);
-    g_assert_cmpuint(seen.inlined, >, 0);
+    g_assert_true(seen.inlined || strstr(path, "mixed"));
     g_assert_true(!strstr(path, "clang") || (seen.discriminators && seen.call_discriminators));
 }
 
@@ -83,6 +84,15 @@ static void test_ranges(void)
     Binary *collected = scene_load(scene, SPECIMEN("inlines-clang-5"));
     g_assert_cmpuint(count_ranges(collected, "_ZN4shop6settleEl"), ==, 1);
     g_assert_cmpuint(count_ranges(collected, "_ZN4shop12never_calledEl"), ==, 0);
+}
+
+static void test_split_file_is_a_fifo(void)
+{
+    g_autoptr(Scene) scene = scene_new();
+    g_assert_cmpint(mkfifo(scene_path(scene, "inlines.dwo"), 0600), ==, 0);
+    Binary *binary = scene_load(scene, scene_copy(scene, SPECIMEN("split-clang-5/split"), "app"));
+    g_assert_cmpuint(debug_info_stack(binary, specimen_address(binary, "main", 0)).count, ==, 0);
+    g_assert_true(scene_has_note(scene, ".dwo"));
 }
 
 static void *ask_everything(void *binary)
@@ -110,12 +120,16 @@ static void test_threads_share_answers(void)
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
-    static const char *const paths[] = {SPECIMEN("inlines-gcc-4"), SPECIMEN("inlines-gcc-5"),
-                                        SPECIMEN("inlines-clang-4"), SPECIMEN("inlines-clang-5")};
+    static const char *const paths[] = {
+        SPECIMEN("inlines-gcc-4"),       SPECIMEN("inlines-gcc-5"),       SPECIMEN("inlines-clang-4"),
+        SPECIMEN("inlines-clang-5"),     SPECIMEN("split-gcc-4/split"),   SPECIMEN("split-gcc-5/split"),
+        SPECIMEN("split-clang-4/split"), SPECIMEN("split-clang-5/split"), SPECIMEN("mixed")};
     for (size_t i = 0; i < G_N_ELEMENTS(paths); i++) {
-        g_autofree char *name = g_strconcat("/debug-info/equals-symbolizer", strrchr(paths[i], '/'), NULL);
+        g_autofree char *name =
+            g_strconcat("/debug-info/equals-symbolizer/", paths[i] + strlen(SPECIMEN("")), NULL);
         g_test_add_data_func(name, paths[i], test_equals_symbolizer);
     }
+    g_test_add_func("/debug-info/split-file-is-a-fifo", test_split_file_is_a_fifo);
     g_test_add_func("/debug-info/ranges", test_ranges);
     g_test_add_func("/debug-info/threads-share-answers", test_threads_share_answers);
     return g_test_run();
