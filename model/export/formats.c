@@ -3,6 +3,7 @@
 #include "model/export/chrome.h"
 #include "model/export/folded.h"
 #include "model/export/llvm.h"
+#include "model/export/pprof.h"
 
 #include <string.h>
 
@@ -13,6 +14,8 @@ static const ExportFormat formats[] = {
     {"llvm-ranges", "range and branch counts, as llvm-profgen reads them", "profile.ranges",
      1U << LAYOUT_CONTEXT | 1U << LAYOUT_FLAT, true, .write = llvm_ranges_write},
     {"chrome", "calls over time, for Perfetto", "calls.json", .write = chrome_write},
+    {"pprof", "a profile for pprof, with lines and threads", "profile.pb.gz", .is_binary = true,
+     .write = pprof_write},
 };
 
 const ExportFormat *export_formats(size_t *count)

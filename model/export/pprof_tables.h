@@ -1,0 +1,30 @@
+// The tables of a pprof profile to which its samples refer. Each row is written when it is first asked for.
+#pragma once
+
+#include "model/export/protobuf.h"
+#include "model/frames.h"
+
+// The fields of the outermost message.
+enum {
+    PROFILE_SAMPLE_TYPE = 1,
+    PROFILE_SAMPLE,
+    PROFILE_MAPPING,
+    PROFILE_LOCATION,
+    PROFILE_FUNCTION,
+    PROFILE_STRING,
+};
+
+typedef struct PprofTables PprofTables;
+
+PprofTables *pprof_tables_new(const Image *image, ProtobufFile *file);
+// Writes the mappings of the locations so far.
+void pprof_tables_close(PprofTables *tables);
+
+// NULL counts as empty.
+uint64_t pprof_tables_string(PprofTables *tables, const char *text);
+
+// The location of the context's function while it is at `place`, which may be NO_PLACE. It is 0 where
+// the context has no frame, as for a stub.
+uint64_t pprof_tables_location(PprofTables *tables, const ContextTree *tree, ContextId context, Place place);
+// The location that stands for a stack without frames.
+uint64_t pprof_tables_stand_in(PprofTables *tables, const ContextTree *tree, ContextId context);
