@@ -192,12 +192,13 @@ static void add_unnamed_parts(ElfFile *file, GStringChunk *names, GArray *parts)
         if (!is_claimed(parts, it->start) && !sorted_holder(stubs, it->start))
             g_array_append_val(added, part);
     }
+    sorted_merge(parts, added);
+    g_array_set_size(added, 0);
     for (guint i = 0; i < stubs->len; i++) {
         Part part = {.function = g_array_index(stubs, Function, i)};
         g_array_append_val(added, part);
     }
-    g_array_append_vals(parts, added->data, added->len);
-    sorted_order(parts);
+    sorted_merge(parts, added);
 }
 
 static void append_clipped(GArray *functions, Function function, uint64_t start, uint64_t limit)

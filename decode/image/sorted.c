@@ -50,6 +50,18 @@ void sorted_order(GArray *rows)
         memcpy(rows->data + i * row_size, before + keys[i].index * row_size, row_size);
 }
 
+void sorted_merge(GArray *rows, const GArray *more)
+{
+    size_t size = g_array_get_element_size(rows), own = rows->len * size, other = more->len * size;
+    g_array_set_size(rows, rows->len + more->len);
+    while (other) {
+        const char *last_other = more->data + other - size;
+        bool takes_own = own && *(const uint64_t *)(rows->data + own - size) > *(const uint64_t *)last_other;
+        memcpy(rows->data + own + other - size, takes_own ? rows->data + own - size : last_other, size);
+        *(takes_own ? &own : &other) -= size;
+    }
+}
+
 void *sorted_floor(const GArray *rows, uint64_t key)
 {
     if (!rows->len || *(const uint64_t *)rows->data > key)

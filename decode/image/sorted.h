@@ -7,6 +7,9 @@
 // Stable.
 void sorted_order(GArray *rows);
 
+// Both are in order. Of equal keys, those of `rows` stay first.
+void sorted_merge(GArray *rows, const GArray *more);
+
 // The last row whose key is not above `key`, or NULL.
 void *sorted_floor(const GArray *rows, uint64_t key);
 
