@@ -58,9 +58,14 @@ class Profile:
         return int(labels["pid"]), int(labels["tid"]), labels["thread"]
 
 
+def with_inlining():
+    source = recordings.ROOT / "tests/image/inlines.cc"
+    program = recordings.build(source, compiler="clang++-19", flags=(*recordings.PROBES, "-static"))
+    return recordings.record(program, arguments=range(8))
+
+
 class PprofTest(unittest.TestCase):
-    def assert_equals_folded(self, name, kind, *options):
-        recording = recordings.named(name)
+    def assert_equals_folded(self, recording, kind, *options):
         profile = Profile(recording, *options)
         folded = ptview("export", recording.data, "--format", "folded", *options).stdout.splitlines()
         expected = {stack: int(weight) for stack, weight in (line.rsplit(" ", 1) for line in folded)}
@@ -69,13 +74,14 @@ class PprofTest(unittest.TestCase):
         self.assertEqual([profile.text(each, "name") for each in profile.fields["kinds"]], [kind])
 
     def test_pt_stacks_are_those_of_folded(self):
-        self.assert_equals_folded("probes", "instructions", "--tid", "4001")
+        self.assert_equals_folded(recordings.named("probes"), "instructions", "--tid", "4001")
+        self.assert_equals_folded(with_inlining(), "instructions")
 
     def test_lbr_stacks_are_those_of_folded(self):
-        self.assert_equals_folded("hybrid", "sampled_instructions")
+        self.assert_equals_folded(recordings.named("hybrid"), "sampled_instructions")
 
     def test_call_chains_are_those_of_folded(self):
-        self.assert_equals_folded("callchain", "samples")
+        self.assert_equals_folded(recordings.named("callchain"), "samples")
 
     def test_labels_give_each_thread_its_instructions(self):
         recording = recordings.named("per-cpu")
@@ -84,7 +90,7 @@ class PprofTest(unittest.TestCase):
                          {(each.pid, each.tid, each.comm): each.instructions for each in recording.threads})
 
     def test_locations_lie_in_their_mappings_and_have_the_symbolizers_lines(self):
-        recording = recordings.named("probes")
+        recording = with_inlining()
         profile = Profile(recording)
         program = profile.fields["mappings"][0]
         self.assertEqual(profile.text(program, "path"), str(recording.program))
