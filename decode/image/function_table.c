@@ -16,7 +16,7 @@ typedef struct {
     const Symbol *symbols;
     const Section *sections;
     size_t symbol_count, section_count;
-    bool is_kernel;
+    BinaryKind kind;
 } SymbolTable;
 
 static bool names_code(const SymbolTable *table, const Symbol *symbol)
@@ -29,21 +29,22 @@ static bool names_code(const SymbolTable *table, const Symbol *symbol)
            symbol->address - section->address < section->size;
 }
 
-// Lower is better: the name that programs call, not an implementation's or an obsolete one.
-static uint64_t alias_rank(const Symbol *symbol)
+// Lower is better: the name that programs call, not an implementation's or an obsolete one. In the vdso
+// that name belongs to the C library's function, which would then seem to call itself.
+static uint64_t alias_rank(const SymbolTable *table, const Symbol *symbol)
 {
     bool is_old =
         symbol->binding == BINDING_OLD_VERSION || (strchr(symbol->name, '@') && !strstr(symbol->name, "@@"));
     uint64_t rank = !symbol->is_function;
     rank = rank << 1 | is_old;
-    rank = rank << 4 | MIN(strspn(symbol->name, "_"), 15);
+    rank = rank << 4 | (table->kind == BINARY_VDSO ? 0 : MIN(strspn(symbol->name, "_"), 15));
     rank = rank << 2 | symbol->binding;
     return rank << 32 | (uint32_t)strcspn(symbol->name, "@");
 }
 
-static bool is_better_alias(const Symbol *symbol, const Symbol *best)
+static bool is_better_alias(const SymbolTable *table, const Symbol *symbol, const Symbol *best)
 {
-    uint64_t rank = alias_rank(symbol), best_rank = alias_rank(best);
+    uint64_t rank = alias_rank(table, symbol), best_rank = alias_rank(table, best);
     return rank != best_rank ? rank < best_rank : strcmp(symbol->name, best->name) < 0;
 }
 
@@ -71,9 +72,9 @@ static bool join_aliases(const SymbolTable *table, size_t *index, Part *part)
         const Symbol *symbol = &table->symbols[*index];
         if (!names_code(table, symbol))
             continue;
-        best = !best || is_better_alias(symbol, best) ? symbol : best;
+        best = !best || is_better_alias(table, symbol, best) ? symbol : best;
         size = MAX(size, symbol->size);
-        role = role == ROLE_ORDINARY ? role_of(symbol->name, table->is_kernel) : role;
+        role = role == ROLE_ORDINARY ? role_of(symbol->name, table->kind == BINARY_KERNEL) : role;
     }
     if (!best)
         return false;
@@ -228,7 +229,7 @@ static GArray *settle_overlaps(const GArray *parts)
 
 GArray *function_table_build(Binary *binary, GStringChunk *names)
 {
-    SymbolTable table = {.is_kernel = binary_info(binary)->kind == BINARY_KERNEL};
+    SymbolTable table = {.kind = binary_info(binary)->kind};
     table.symbols = binary_symbols(binary, &table.symbol_count);
     table.sections = binary_sections(binary, &table.section_count);
     g_autoptr(GArray) parts = named_parts(&table);

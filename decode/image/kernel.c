@@ -15,6 +15,7 @@ struct KernelFiles {
     uint64_t reference_address;
     ElfFile *kcore;
     SymbolList *kallsyms;
+    char *kallsyms_path;
     uint64_t kallsyms_shift; // to add to its addresses; not 0 when it comes from another boot
     GPtrArray *tried;        // char *: why no kcore was found
 };
@@ -33,6 +34,7 @@ void kernel_files_free(KernelFiles *files)
         return;
     g_ptr_array_unref(files->tried);
     symbol_list_free(files->kallsyms);
+    g_free(files->kallsyms_path);
     elf_file_unref(files->kcore);
     g_free(files);
 }
@@ -55,6 +57,8 @@ static bool use_kallsyms(KernelFiles *files, const char *folder)
     if (files->kallsyms)
         files->kallsyms_shift =
             shift_of(files, symbol_list_address(files->kallsyms->symbols, files->reference));
+    g_free(files->kallsyms_path);
+    files->kallsyms_path = g_steal_pointer(&path);
     return files->kallsyms;
 }
 
@@ -179,6 +183,8 @@ void kernel_search(Binary *binary)
     }
     if (files->kcore)
         take_code_from_kcore(binary, files->kcore);
+    else if (files->kallsyms && !binary->file)
+        search_note_tried(binary, binary_keep(binary, "%s: has names, but no code", files->kallsyms_path));
 }
 
 void kernel_add_symbols(Binary *binary, GArray *symbols)

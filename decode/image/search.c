@@ -2,11 +2,13 @@
 
 #include "decode/image/build_id.h"
 #include "decode/image/kernel.h"
+#include "decode/image/sorted.h"
 #include "decode/image/this_machine.h"
 
 #include <string.h>
 
 #define MOST_RECORDED_PATHS 16
+#define X86_PAGE_SIZE 4096
 #define DELETED_MARK " (deleted)"
 
 char *search_undeleted_path(const char *path)
@@ -29,6 +31,17 @@ static bool suits_machine(const ElfFile *file, const Recording *recording)
     return elf_file_is_x86(file) == recording->is_x86;
 }
 
+// Another machine has other builds at the same paths. Some give themselves away by where their code starts.
+static bool is_local_namesake(const Binary *binary, const ElfFile *file)
+{
+    if (binary->given || binary->mapping->is_whole_module || strcmp(file->path, binary->info.path) != 0 ||
+        !this_machine_is_foreign(binary->places->recording))
+        return false;
+    uint64_t offset = binary->mapping->file_offset;
+    const Segment *segment = sorted_floor(file->code, offset + X86_PAGE_SIZE - 1);
+    return !segment || offset >= segment->offset + segment->size;
+}
+
 static bool check_file(Binary *binary, const ElfFile *file, GError **error)
 {
     const BuildId *wanted = recorded_id(binary);
@@ -44,6 +57,8 @@ static bool check_file(Binary *binary, const ElfFile *file, GError **error)
         return error_fail(error, "%s: not for processes of this word size", file->path);
     if (!wanted->size && !suits_machine(file, binary->places->recording))
         return error_fail(error, "%s: not built for %s", file->path, binary->places->recording->arch);
+    if (!wanted->size && is_local_namesake(binary, file))
+        return error_fail(error, "%s: another build, with no code where the recorded one had it", file->path);
     return true;
 }
 
@@ -174,9 +189,9 @@ static void search_perf_map(Binary *binary)
     for (guint i = 0; i < paths->len && !binary->perf_map; i++) {
         g_autoptr(GError) error = NULL;
         binary->perf_map = symbol_list_read_perf_map(paths->pdata[i], &error);
-        search_note_tried(
-            binary, error ? error->message
-                          : binary_keep(binary, "%s: has its names, but no code", (char *)paths->pdata[i]));
+        search_note_tried(binary,
+                          error ? error->message
+                                : binary_keep(binary, "%s: has names, but no code", (char *)paths->pdata[i]));
     }
 }
 

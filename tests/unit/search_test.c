@@ -132,7 +132,10 @@ static void test_unchecked_file(void)
 {
     g_autoptr(Scene) scene = scene_new();
     scene->recording.host = "some other host";
-    const BinaryInfo *info = binary_info(scene_load(scene, APP));
+    TaskChange *change = map_build(scene, APP, NULL);
+    g_assert_true(g_str_has_suffix(open_info(scene)->tried->pdata[0], "where the recorded one had it"));
+    change->file_offset = 0x1000;
+    const BinaryInfo *info = open_info(scene);
     g_assert_true(info->status == BINARY_FOUND && !info->is_verified && info->build_id);
     g_assert_true(scene_has_note(scene, "no build id"));
     scene->recording.arch = "i686";
@@ -192,7 +195,7 @@ static void test_vdso(void)
     change->build_id = running->build_id;
     Binary *binary = scene_open(scene);
     g_assert_cmpstr(binary_function_at(binary, specimen_address(binary, "__vdso_time", 0))->symbol, ==,
-                    "time");
+                    "__vdso_time");
     change->start = 0xf7f00000;
     g_assert_cmpint(open_info(scene)->status, ==, BINARY_MISSING);
 }
