@@ -141,8 +141,11 @@ static void build(AddressSpace *space, RangePool *pool)
 const GArray *address_space_periods(AddressSpace *space, RangePool *pool)
 {
     g_autoptr(GPtrArray) unbuilt = g_ptr_array_new();
-    for (AddressSpace *ancestor = space; ancestor && !ancestor->periods; ancestor = ancestor->parent)
+    for (AddressSpace *ancestor = space; !ancestor->periods; ancestor = ancestor->parent) {
         g_ptr_array_add(unbuilt, ancestor);
+        if (!ancestor->parent)
+            break;
+    }
     for (guint i = unbuilt->len; i-- > 0;)
         build(unbuilt->pdata[i], pool);
     return space->periods;

@@ -176,10 +176,10 @@ static int32_t displacement_of(const uint8_t *bytes, size_t length, ExecutionMod
 {
     size_t at = prefix_length(bytes, length, mode);
     at += bytes[at] == 0x0f ? 2 : 1;
-    uint32_t value = 0;
-    for (size_t i = at; i < length; i++)
-        value = value >> 8 | (uint32_t)bytes[i] << 24;
-    return (int32_t)value >> (32 - 8 * (length - at));
+    uint32_t value = bytes[length - 1] & 0x80 ? UINT32_MAX : 0;
+    for (size_t i = length; i > at; i--)
+        value = value << 8 | bytes[i - 1];
+    return (int32_t)value;
 }
 
 size_t instruction_read(InstructionReader *reader, const uint8_t *bytes, size_t size, ExecutionMode mode,

@@ -44,7 +44,9 @@ static bool is_local_namesake(const Binary *binary, const ElfFile *file)
 
 static bool check_file(Binary *binary, const ElfFile *file, GError **error)
 {
-    const BuildId *wanted = recorded_id(binary);
+    if (!binary->mapping) // a --binary, with nothing to hold it against
+        return true;
+    const BuildId *wanted = &binary->mapping->build_id;
     if (wanted->size && !build_id_matches(wanted, &file->build_id)) {
         binary->info.status = BINARY_MISMATCHED;
         g_autofree char *id = build_id_text(&file->build_id);
