@@ -1,6 +1,5 @@
 #include "decode/image/instruction.h"
 
-#include <capstone.h>
 #include <intel-pt.h>
 #include <stdatomic.h>
 #include <string.h>
@@ -201,34 +200,4 @@ size_t instruction_read(InstructionReader *reader, const uint8_t *bytes, size_t 
         size -= it->length;
     }
     return count;
-}
-
-static char *disassemble(const uint8_t *bytes, size_t length, uint64_t address, ExecutionMode mode)
-{
-    static const cs_mode modes[MODE_COUNT] = {CS_MODE_64, CS_MODE_32, CS_MODE_16};
-    static csh handles[MODE_COUNT];
-    static GMutex lock; // capstone fills global tables at first use
-    g_mutex_lock(&lock);
-    if (!handles[mode])
-        cs_open(CS_ARCH_X86, modes[mode], &handles[mode]);
-    char *text = NULL;
-    cs_insn *insn = NULL;
-    if (cs_disasm(handles[mode], bytes, length, address, 1, &insn)) {
-        if (insn->size == length)
-            text = g_strchomp(g_strdup_printf("%s %s", insn->mnemonic, insn->op_str));
-        cs_free(insn, 1);
-    }
-    g_mutex_unlock(&lock);
-    return text;
-}
-
-char *instruction_text(const uint8_t *bytes, size_t length, uint64_t address, ExecutionMode mode)
-{
-    char *text = disassemble(bytes, length, address, mode);
-    if (text)
-        return text;
-    GString *hex = g_string_new(NULL);
-    for (size_t i = 0; i < length; i++)
-        g_string_append_printf(hex, i ? " %02x" : "%02x", bytes[i]);
-    return g_string_free(hex, false);
 }

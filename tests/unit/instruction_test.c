@@ -84,6 +84,10 @@ static void test_text(void)
 {
     assert_text("\x48\x89\xc7", "mov rdi, rax");
     assert_text("\xc3", "ret");
+    assert_text("\xf3\x48\x0f\xae\xe0", "ptwrite rax");
+    assert_text("\xf3\x0f\xae\x67\x08", "ptwrite dword ptr [rdi + 8]");
+    assert_text("\xf3\x0f\xc7\xf9", "rdpid rcx");
+    assert_text("\x66\x0f\xae\x37", "clwb byte ptr [rdi]");
     assert_text("\xeb\x10", "jmp 0x1012");
     assert_text("\x0f\x04", "0f 04");
 }
