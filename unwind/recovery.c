@@ -6,7 +6,7 @@ enum {
     // Each adoptive frame starts a subtree of its own. Past either limit, unseen frames no longer get
     // callers.
     MAX_ADOPTIVE_FRAMES = 1 << 16,
-    MAX_CONTEXTS_TO_ADOPT = 1 << 21,
+    MAX_CONTEXTS_TO_ADOPT = 1 << 20,
     MAX_GAP_FRAMES = 4, // missing libraries call back into code that calls them again
     MAX_SEARCHED_FRAMES = 1 << 17,
 };
@@ -67,13 +67,18 @@ static Verdict verdict_for(const Recovery *recovery, ContextId top, bool switche
     return (Verdict){.top = top, .anchor = has_callers ? top : ROOT_CONTEXT, .switched = switched};
 }
 
+static bool can_adopt(const Recovery *recovery)
+{
+    return recovery->adoptive_count < MAX_ADOPTIVE_FRAMES &&
+           recovery->frames.tree->count <= MAX_CONTEXTS_TO_ADOPT;
+}
+
 static ContextId add_unseen_frame(Recovery *recovery, ContextId parent, const Block *block, bool may_adopt)
 {
     Context frame = {.parent = parent,
                      .callee = block->flags & BLOCK_NO_FUNCTION ? block->function : block_callee(block),
                      .kind = FRAME_UNCALLED};
-    if (!may_adopt || recovery->adoptive_count == MAX_ADOPTIVE_FRAMES ||
-        recovery->frames.tree->count > MAX_CONTEXTS_TO_ADOPT)
+    if (!may_adopt || !can_adopt(recovery))
         return context_tree_intern(recovery->frames.tree, &frame);
     recovery->adoptive_count++;
     frame.flags = CONTEXT_ADOPTIVE;
@@ -133,16 +138,29 @@ static ContextId innermost_believable(Recovery *recovery, ContextId top)
     return believable;
 }
 
+// A frame of the block's function from before lost trace may not be the one that runs now. A new frame takes
+// its place, and moves to its true caller if it returns.
+static ContextId guess_frame(Recovery *recovery, ContextId top, const Block *block)
+{
+    ContextId found = recovery_find_frame(&recovery->frames, top, block, true);
+    if (found == ROOT_CONTEXT || !can_adopt(recovery))
+        return found;
+    return add_unseen_frame(recovery, frame_at(recovery, found)->parent, block, true);
+}
+
 static ContextId find_caller(Recovery *recovery, ContextId orphan, const Block *to)
 {
     ContextId outer = frame_at(recovery, orphan)->parent;
     ContextId caller = parking_resume(recovery->parking, recovery->frames.tree, to->place);
     if (caller == ROOT_CONTEXT || is_within(recovery, caller, orphan))
-        caller = recovery_find_frame(&recovery->frames, outer, to, true);
+        caller = guess_frame(recovery, outer, to);
     if (caller == ROOT_CONTEXT && outer != ROOT_CONTEXT &&
         !is_within(recovery, recovery->before_loss, orphan))
-        caller = recovery_find_frame(&recovery->frames, recovery->before_loss, to, true);
-    return caller == ROOT_CONTEXT ? add_unseen_frame(recovery, outer, to, true) : caller;
+        caller = guess_frame(recovery, recovery->before_loss, to);
+    if (caller != ROOT_CONTEXT)
+        return caller;
+    return add_unseen_frame(recovery, outer == ROOT_CONTEXT ? outer : gap_frame(recovery, outer, 1), to,
+                            true);
 }
 
 // How the call led to the function. If it went to another, that one has got there by tail calls.
@@ -176,18 +194,21 @@ static Verdict adopt(Recovery *recovery, ContextId orphan, BlockId call, const B
     return verdict_for(recovery, caller, false);
 }
 
-static Verdict resume(Recovery *recovery, ContextId top, const Block *to, unsigned max_gaps)
+static Verdict resume(Recovery *recovery, ContextId top, const Block *to)
 {
     ContextId found = recovery_find_frame(&recovery->frames, top, to, true);
     if (found == ROOT_CONTEXT)
-        found = add_unseen_frame(recovery, gap_frame(recovery, top, max_gaps), to, true);
+        found = add_unseen_frame(recovery, gap_frame(recovery, top, MAX_GAP_FRAMES), to, true);
     return verdict_for(recovery, found, false);
 }
 
 static Verdict resume_after_loss(Recovery *recovery, ContextId top, const Block *to)
 {
     recovery->before_loss = innermost_believable(recovery, top);
-    return resume(recovery, recovery->before_loss, to, 1);
+    ContextId found = guess_frame(recovery, recovery->before_loss, to);
+    if (found == ROOT_CONTEXT)
+        found = add_unseen_frame(recovery, gap_frame(recovery, recovery->before_loss, 1), to, true);
+    return verdict_for(recovery, found, false);
 }
 
 // With every frame certain, flow that fits none of them is on another stack.
@@ -265,7 +286,7 @@ Verdict recovery_decide(Recovery *recovery, Puzzle puzzle, StackTip tip, BlockId
     case PUZZLE_JUMP:
         return change_stack(recovery, tip, block);
     case PUZZLE_RESUME:
-        return resume(recovery, tip.top, block, MAX_GAP_FRAMES);
+        return resume(recovery, tip.top, block);
     case PUZZLE_LOST:
         return resume_after_loss(recovery, tip.top, block);
     case PUZZLE_LANDING:

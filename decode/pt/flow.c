@@ -237,7 +237,9 @@ const Flow *flow_decode(FlowDecoder *decoder, const FlowSource *source, const Ps
             take_gap(decoder, GAP_OVERSIZED);
             break;
         }
-        if (now->status == FLOW_OFF && now->bit < now->cue->bit) // branches without a start
+        // Branches without a start. Stray bytes at the very end of a buffer hide nothing.
+        bool is_buffer_end = now->cue->kind == CUE_END && !block->continues;
+        if (now->status == FLOW_OFF && now->bit < now->cue->bit && !is_buffer_end)
             take_gap(decoder, GAP_BAD_PACKET);
         flow_count_loss(decoder, now->cue->bit - now->bit);
         now->bit = now->cue->bit;

@@ -66,6 +66,8 @@ static void test_bad_packet(void)
     // The bad bytes hid part of the address: what follows from it does not fit, and is taken back.
     assert_flow(loop, "psb pge:a tnt:T raw:02ff tip:a tnt:T tip:g pgd", 0, "a b c <bad packet> g");
     assert_flow(loop, "psb pge:g pgd raw:2d", 0, "g");
+    assert_flow(loop, "psb pge:g pgd raw:0a", 0, "g");
+    assert_flow(loop, "psb pge:g pgd tnt:T tip:g pgd", 0, "g <bad packet> g");
 }
 
 static void test_wrong_code(void)
