@@ -99,6 +99,7 @@ class ContextsTest(ScreenTest):
         screen.answer("/", "review")
         screen.press("Enter")
         self.assertRegex(screen.cursor_line(), "^│▏review +│$")
+        self.assertShows(screen, "Flame graph, zoomed")
         screen.press("j", "Space")
         self.assertShows(screen, "review;fib", "● fib")
         screen.press("Escape")

@@ -3,8 +3,8 @@
 // At first a node is open if it has this share of the weight, until this many are open.
 #define OPEN_SHARE 0.03
 #define MOST_OPEN_AT_FIRST 60
-// A bottom-up tree in full grows with the square of the depth.
-#define MOST_OPENED_AT_ONCE 5000
+// A bottom-up tree in full grows with the square of the depth, so opening all of it goes in steps.
+#define OPENING_US 25000
 
 struct Twins {
     Outline *other;
@@ -139,12 +139,12 @@ void browser_free(Browser *browser)
 static void open_all(Browser *browser, const OutlineNode *top)
 {
     const OutlineNode *node = top;
-    size_t opened = 0;
+    gint64 deadline = browser->is_bottom_up ? g_get_monotonic_time() + OPENING_US : G_MAXINT64;
     do {
-        opened += node->has_children && !browser_is_open(browser, node);
+
         open_node(browser, node);
         node = outline_next(browser->outline, node, true);
-    } while (node && node->depth > top->depth && opened < MOST_OPENED_AT_ONCE);
+    } while (node && node->depth > top->depth && g_get_monotonic_time() < deadline);
 }
 
 // Closes the rows in sight below the cursor, and the cursor's own.

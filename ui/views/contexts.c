@@ -288,11 +288,6 @@ static bool act_on_node(Contexts *view, const OutlineNode *node, Action action)
     }
 }
 
-static const OutlineNode *current_node(const Contexts *view)
-{
-    return view->top_down ? browser_current(contexts_browser(view)) : NULL;
-}
-
 static bool act(void *data, Action action)
 {
     Contexts *view = data;
@@ -302,7 +297,7 @@ static bool act(void *data, Action action)
         shell_prompt(view->shell, "Keep stacks with the name", NULL, answer_filter, view);
     } else if (action == ACTION_ONLY_SELECTED) {
         toggle_only_selected(view);
-    } else if (!current_node(view) || !act_on_node(view, current_node(view), action)) {
+    } else if (!contexts_current(view) || !act_on_node(view, contexts_current(view), action)) {
         if (action != ACTION_BACK || !view->shows_only_selected)
             return false;
         toggle_only_selected(view);
@@ -316,14 +311,14 @@ static bool offers(void *data, Action action)
     if (action == ACTION_ONLY_SELECTED)
         return shell_selection(view->shell)->contexts->len > 0;
     if (action == ACTION_EXPAND_ALL || action == ACTION_COLLAPSE_ALL)
-        return current_node(view) && view->layout != LAYOUT_FLAME_GRAPH;
-    return current_node(view);
+        return contexts_current(view) && view->layout != LAYOUT_FLAME_GRAPH;
+    return contexts_current(view);
 }
 
 static bool take_mouse(void *data, const Mouse *mouse)
 {
     Contexts *view = data;
-    if (!current_node(view))
+    if (!contexts_current(view))
         return false;
     return view->layout == LAYOUT_FLAME_GRAPH ? flame_mouse(view, mouse)
                                               : list_mouse(&contexts_browser(view)->list, mouse);
@@ -332,7 +327,7 @@ static bool take_mouse(void *data, const Mouse *mouse)
 static bool search(void *data, const char *text, Direction direction)
 {
     Contexts *view = data;
-    return current_node(view) && browser_search(contexts_browser(view), text, direction);
+    return contexts_current(view) && browser_search(contexts_browser(view), text, direction);
 }
 
 const ViewType contexts_view = {

@@ -54,6 +54,12 @@ static inline Browser *contexts_browser(const Contexts *view)
     return view->layout == LAYOUT_BOTTOM_UP ? view->bottom_up : view->top_down;
 }
 
+// NULL if there is nothing to show.
+static inline const OutlineNode *contexts_current(const Contexts *view)
+{
+    return view->top_down ? browser_current(contexts_browser(view)) : NULL;
+}
+
 const OutlineSource *contexts_shown(const Contexts *view);
 // The node as the selected contexts leave it. NULL if they leave nothing, or if no share is to be shown.
 const OutlineNode *contexts_selected_part(const Contexts *view, const OutlineNode *node);
@@ -61,6 +67,8 @@ bool contexts_is_marked(const Contexts *view, const OutlineNode *node);
 
 void contexts_draw(void *data, Rect area);
 
-void flame_draw(Contexts *view, Rect area);
+// Scrolls to the cursor. If that has no box, zooms to its caller, or else to itself.
+void flame_lay_out(Contexts *view, Rect area);
+void flame_draw(const Contexts *view);
 bool flame_act(Contexts *view, Action action);
 bool flame_mouse(Contexts *view, const Mouse *mouse);

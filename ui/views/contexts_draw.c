@@ -228,15 +228,22 @@ static void explain_emptiness(const Contexts *view, Rect area)
                        "where they are.");
 }
 
-void contexts_draw(void *data, Rect area)
+static Rect draw_frame(const Contexts *view, Rect box)
 {
     static const char *const titles[] = {"Top-down", "Bottom-up", "Flame graph"};
+    bool is_zoomed = view->layout == LAYOUT_FLAME_GRAPH && view->flame.zoomed;
+    g_autofree char *title =
+        g_strconcat(titles[view->layout], is_zoomed ? ", zoomed" : "",
+                    contexts_shown(view) == &view->selected ? ", selected only" : "", NULL);
+    return canvas_box(box, title, true);
+}
+
+void contexts_draw(void *data, Rect area)
+{
     Contexts *view = data;
-    g_autofree char *title = g_strconcat(
-        titles[view->layout], contexts_shown(view) == &view->selected ? ", selected only" : "", NULL);
-    const OutlineNode *node = view->top_down ? browser_current(contexts_browser(view)) : NULL;
+    const OutlineNode *node = contexts_current(view);
     if (!node) {
-        explain_emptiness(view, canvas_box(area, title, true));
+        explain_emptiness(view, draw_frame(view, area));
         return;
     }
     const Notes *notes = contexts_shown(view)->outlines->notes;
@@ -247,7 +254,12 @@ void contexts_draw(void *data, Rect area)
         draw_side_pane(view, node, rect_take_right(&area, area.width / 4));
     else if (has_spare_rows)
         draw_footer(view, node, rect_take_bottom(&area, 1));
-    Rect inside = canvas_box(area, title, true);
+    if (view->layout == LAYOUT_FLAME_GRAPH)
+        flame_lay_out(view, rect_inset(area, 1, 1));
+    Rect inside = draw_frame(view, area);
     draw_note(view, area);
-    (view->layout == LAYOUT_FLAME_GRAPH ? flame_draw : draw_tree)(view, inside);
+    if (view->layout == LAYOUT_FLAME_GRAPH)
+        flame_draw(view);
+    else
+        draw_tree(view, inside);
 }

@@ -48,10 +48,10 @@ static bool find_box(const Flame *flame, const OutlineNode *node, guint *index)
     return false;
 }
 
-// Scrolls to the cursor. If it has no box, zooms to its caller, or else to itself.
-static void bring_into_sight(Contexts *view)
+void flame_lay_out(Contexts *view, Rect area)
 {
     Flame *flame = &view->flame;
+    flame->area = area;
     const OutlineNode *node = browser_current(view->top_down);
     uint32_t rows = (uint32_t)MAX(flame->area.height, 1), margin = rows > 4 ? 2 : 0;
     flame->top_depth = CLAMP(flame->top_depth, MAX(node->depth + margin, rows) - rows + 1,
@@ -89,11 +89,9 @@ static void draw_box(const Contexts *view, const FlameBox *box)
     pen_repeat(&pen, role, pen_room(&pen), " ");
 }
 
-void flame_draw(Contexts *view, Rect area)
+void flame_draw(const Contexts *view)
 {
-    Flame *flame = &view->flame;
-    flame->area = area;
-    bring_into_sight(view);
+    const Flame *flame = &view->flame;
     for (guint i = 0; i < flame->boxes->len; i++)
         if (box_at(flame, i)->node->depth >= flame->top_depth)
             draw_box(view, box_at(flame, i));
