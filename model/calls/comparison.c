@@ -68,12 +68,12 @@ static Node *find_callee(Comparer *comparer, Node *caller, const Context *contex
 {
     if (context->callee == NO_PLACE || context->flags & CONTEXT_STUB)
         return caller;
-    for (Node *outer = caller; outer; outer = outer->parent)
-        if (outer->function == context->callee)
-            return outer;
     for (guint i = 0; i < caller->children->len; i++)
         if (((Node *)caller->children->pdata[i])->function == context->callee)
             return caller->children->pdata[i];
+    for (Node *outer = caller; outer; outer = outer->parent)
+        if (outer->function == context->callee)
+            return outer;
     return add_node(comparer, caller, context->callee);
 }
 

@@ -185,7 +185,7 @@ static void leave_for(Follower *follower, uint32_t kept, const Span *span, const
 
 static void break_off(Follower *follower)
 {
-    if (follower->depth > 0)
+    if (follower->previous.run)
         close_calls(follower, 0, (Exit){.time = follower->previous.run->time, .others = CALL_UNSEEN});
 }
 
@@ -224,10 +224,10 @@ static void begin_call(Follower *follower, OpenCall *open, const Slice *slice, c
     Place function = follower->contexts[open->context].callee;
     uint32_t step = MAX(run->step, slice->first_step);
     // A signal can come between a call and the function's first instruction.
-    bool has_start =
-        open->context == run->context
-            ? run->entered && step == run->step
-            : follower->previous.run && follower->previous.run->target == function && !run->switched;
+    bool has_start = open->context == run->context
+                         ? run->entered && step == run->step
+                         : follower->previous.run && follower->previous.run->target == function &&
+                               !run->switched && !follower->is_after_gap;
     open->gaps = follower->gaps;
     open->call = (Call){.function = function,
                         .from = slice->span->position,
@@ -262,7 +262,7 @@ static void take_code(Follower *follower, const Slice *slice, const Run *run)
 {
     if (run->switched)
         break_off(follower);
-    else
+    else if (follower->previous.run)
         leave_for(follower, count_kept(follower, slice->span, run), slice->span, run);
     if (follower->accounted_rank != follower->rank)
         account_for_pauses(follower);
@@ -284,9 +284,9 @@ static bool keeps_calls(const Follower *follower, const Run *gap)
 static void take_gap(Follower *follower, const Span *span, const Run *gap)
 {
     follower->gaps_by_cause[gap->cause] += !gap->goes_on;
-    if (follower->depth > 0 && has_returned(follower))
+    if (follower->previous.run && has_returned(follower))
         leave_for(follower, count_kept(follower, span, gap), span, gap);
-    if (follower->depth > 0 && !keeps_calls(follower, gap))
+    if (follower->previous.run && !keeps_calls(follower, gap))
         break_off(follower);
     follower->gaps++;
     follower->is_after_gap = true;
@@ -310,7 +310,7 @@ static const Run *peek(const Follower *follower, const Span **span)
 static void end_stretch(Follower *follower)
 {
     Previous *previous = &follower->previous;
-    if (follower->depth > 0 && !follower->is_after_gap &&
+    if (previous->run && follower->depth > 0 && !follower->is_after_gap &&
         previous->run->step + previous->run->instructions <= previous->end_step) {
         g_autoptr(HeldSpan) span = NULL;
         const Run *next = peek(follower, &span);

@@ -17,7 +17,8 @@ class CallsTest(ScreenTest):
 
         screen.press("Enter")
         self.assertShows(screen, "Slowest calls of handle_request", "(a typical call)", "this call ▴")
-        self.assertRegex(screen.text(), r"\d\d\.\d us +1\d\.\d us +1\d\.\d us +30,\d\d\d +\+\d+\.\d us +worker-\d")
+        self.assertRegex(screen.text(),
+                         r"\d\d\.\d us +1\d\.\d us +1\d\.\d us +30,\d\d\d +\+\d+\.\d us +worker-\d")
 
         screen.press("d")
         self.assertRegex(screen.line_with("load_user  "), r"\+2\d\.\d us +1\d\.\d us +1 +0")
@@ -47,6 +48,12 @@ class CallsTest(ScreenTest):
         screen.press("Space", "Escape")
         self.assertRegex(screen.line_with("│ handle_request"), r"handle_request +1 ")
         self.assertRegex(screen.line_with("│ hash_text"), r"hash_text +401 ")
+
+    def test_clicks_move_between_functions_and_calls(self):
+        screen = self.open_calls(size=LARGE)
+        screen.click(*screen.find("read_from_disk"))
+        screen.click(*screen.find("worker-2"), times=2)
+        self.assertShows(screen, "A call of read_from_disk", "worker-2")
 
     def test_opens_the_call_in_flow(self):
         screen = self.open_calls()
@@ -84,7 +91,7 @@ class CallsTest(ScreenTest):
         screen = self.open_calls()
         screen.answer("/", "start_thread")
         screen.press("Enter")
-        self.assertShows(screen, "3 partial calls", "No call of start_thread was seen from its start to its end")
+        self.assertShows(screen, "3 partial calls", "No call of start_thread was seen from its start")
 
     def test_fits_any_size(self):
         screen = self.open_calls()
@@ -105,4 +112,4 @@ class CallsTest(ScreenTest):
     def test_samples_have_no_calls(self):
         screen = self.open_calls(recordings.named("lbr"))
         screen.press("Enter", "d", "f", "Space", "s", "v")
-        self.assertShows(screen, "Samples do not show where calls begin and end", "perf record -e intel_pt/cyc/u")
+        self.assertShows(screen, "Samples do not show where calls begin and end", "-e intel_pt/cyc/u")

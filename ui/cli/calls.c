@@ -77,7 +77,7 @@ static void add_clock(Table *table, const Request *request, CallClock clock)
     if (clock.timing < TIMING_TICKS)
         notes_remark(request->notes, "%s", text);
     else
-        table_comment(table, "%s", text);
+        table_comment(table, "%s%s", text, clock.knows_off_cpu ? "" : "; time off the CPU was not recorded");
 }
 
 // Pairs of a power of two, or 0, and the number of values from there to the next.

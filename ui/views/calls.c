@@ -281,10 +281,10 @@ static void answer_order(void *data, size_t item)
 
 static void choose_order(Calls *view)
 {
-    const char *items[LATENCY_ORDER_COUNT];
+    g_auto(GStrv) items = g_new0(char *, LATENCY_ORDER_COUNT + 1);
     for (LatencyOrder order = 0; order < LATENCY_ORDER_COUNT; order++)
-        items[order] = latency_order_words(order);
-    shell_menu(view->shell, "Sort by", items, LATENCY_ORDER_COUNT, answer_order, view);
+        items[order] = g_strdup_printf("%-8s %s", latency_order_name(order), latency_order_words(order));
+    shell_menu(view->shell, "Sort by", (const char *const *)items, LATENCY_ORDER_COUNT, answer_order, view);
 }
 
 static void next_measure(Calls *view)

@@ -13,6 +13,7 @@
 typedef enum {
     COLUMN_SLOW = LATENCY_ORDER_COUNT,
     COLUMN_PARTIAL,
+    COLUMN_SKETCH,
 } ExtraColumn;
 
 // From left to right. A narrow screen keeps those of the lowest ranks, and the one that is sorted by.
@@ -22,7 +23,7 @@ static const struct {
     int width, rank;
 } columns[] = {
     {"Calls", LATENCY_BY_CALLS, 8, 0},
-    {"Partial", COLUMN_PARTIAL, 8, 8},
+    {"Partial", COLUMN_PARTIAL, 8, 9},
     {"Median", LATENCY_BY_MEDIAN, FIGURE_WIDTH, 1},
     {"p99", LATENCY_BY_P99, FIGURE_WIDTH, 3},
     {"Max", LATENCY_BY_MAX, FIGURE_WIDTH, 2},
@@ -30,13 +31,14 @@ static const struct {
     {"Off CPU", LATENCY_BY_OFF_CPU, FIGURE_WIDTH, 7},
     {"Slow", COLUMN_SLOW, 8, 4},
     {"Excess", LATENCY_BY_EXCESS, FIGURE_WIDTH, 5},
+    {"", COLUMN_SKETCH, SKETCH_WIDTH + 2, 8},
 };
 
 typedef struct {
     const Calls *view;
     bool shows[G_N_ELEMENTS(columns)];
     int name_width;
-    bool has_sketch;
+
     uint64_t most_excess;
 } Painter;
 
@@ -46,14 +48,12 @@ static Painter plan_columns(const Calls *view, int width)
     for (int rank = -1; rank < (int)G_N_ELEMENTS(columns); rank++) {
         for (size_t i = 0; i < G_N_ELEMENTS(columns); i++) {
             if ((columns[i].figure == view->order ? -1 : columns[i].rank) != rank ||
-                painter.name_width - columns[i].width < LEAST_NAME_WIDTH)
+                painter.name_width - columns[i].width < MAX(LEAST_NAME_WIDTH, width / 4))
                 continue;
             painter.shows[i] = true;
             painter.name_width -= columns[i].width;
         }
     }
-    painter.has_sketch = painter.name_width - SKETCH_WIDTH > LEAST_NAME_WIDTH;
-    painter.name_width -= painter.has_sketch ? SKETCH_WIDTH + 2 : 0;
     for (guint i = 0; i < view->table->functions->len; i++)
         painter.most_excess = MAX(painter.most_excess, ((Latency *)view->table->functions->pdata[i])->excess);
     return painter;
@@ -105,11 +105,18 @@ static void draw_function(void *data, size_t row, Pen *pen)
         Role role = figure == COLUMN_PARTIAL ? ROLE_DIM : ROLE_TEXT;
         if (latency->excess > 0 && (figure == COLUMN_SLOW || figure == LATENCY_BY_EXCESS))
             role = role_heat((double)latency->excess / (double)painter->most_excess);
-        if (painter->shows[i])
+        if (painter->shows[i] && figure == COLUMN_SKETCH)
+            draw_sketch(table, latency, pen);
+        else if (painter->shows[i])
             pen_right(pen, role, columns[i].width, describe_figure(table, latency, figure).text);
     }
-    if (painter->has_sketch)
-        draw_sketch(table, latency, pen);
+}
+
+static void draw_sketch_heading(const LatencyTable *table, Pen *pen)
+{
+    pen_skip(pen, 2);
+    pen_left(pen, ROLE_DIM, SKETCH_WIDTH / 2, measure_quantity(table->measure, table->least).text);
+    pen_right(pen, ROLE_DIM, SKETCH_WIDTH / 2, measure_quantity(table->measure, table->most).text);
 }
 
 static void draw_function_headings(const Painter *painter, Pen pen)
@@ -120,16 +127,11 @@ static void draw_function_headings(const Painter *painter, Pen pen)
     for (size_t i = 0; i < G_N_ELEMENTS(columns); i++) {
         g_autofree char *heading =
             g_strconcat(columns[i].figure == view->order ? "▾" : "", columns[i].heading, NULL);
-        if (painter->shows[i])
+        if (painter->shows[i] && columns[i].figure == COLUMN_SKETCH)
+            draw_sketch_heading(view->table, &pen);
+        else if (painter->shows[i])
             pen_right(&pen, ROLE_HEADING, columns[i].width, heading);
     }
-    if (!painter->has_sketch)
-        return;
-    pen_skip(&pen, 2);
-    pen_left(&pen, ROLE_DIM, SKETCH_WIDTH / 2,
-             measure_quantity(view->table->measure, view->table->least).text);
-    pen_right(&pen, ROLE_DIM, SKETCH_WIDTH / 2,
-              measure_quantity(view->table->measure, view->table->most).text);
 }
 
 static Rect open_box(const Calls *view, Rect box, const char *title, bool has_focus)
@@ -225,6 +227,12 @@ static void draw_slowest(Calls *view, Rect box)
     list_draw(&view->lists[PANE_SLOWEST], area, has_focus, draw_slow_call, view);
 }
 
+static void draw_if_it_fits(Pen *pen, Role role, const char *text)
+{
+    if (text_width(text) <= pen_room(pen))
+        pen_text(pen, role, text);
+}
+
 static void draw_footer(const LatencyTable *table, Rect row)
 {
     Pen pen = pen_at(row, 0);
@@ -232,27 +240,31 @@ static void draw_footer(const LatencyTable *table, Rect row)
     clock[0] = g_ascii_toupper(clock[0]);
     pen_format(&pen, table->clock.timing < TIMING_TICKS ? ROLE_WARNING : ROLE_DIM, " %s.", clock);
     if (notes_length(table->notes) > 0)
-        pen_text(&pen, ROLE_WARNING, " The trace has gaps: see 6 Info.");
-    else if (table->clock.timing >= TIMING_TICKS)
-        pen_text(&pen, ROLE_DIM, " Median and p99 are within " HISTOGRAM_ERROR ".");
+        draw_if_it_fits(&pen, ROLE_WARNING, " The trace has gaps: see 6 Info.");
+    if (table->clock.timing >= TIMING_TICKS && !table->clock.knows_off_cpu)
+        draw_if_it_fits(&pen, ROLE_WARNING, " Time off the CPU was not recorded.");
+    draw_if_it_fits(&pen, ROLE_DIM, " Median and p99 are within " HISTOGRAM_ERROR ".");
+}
+
+static void explain_source(const Recording *recording, Rect area)
+{
+    const char *samples = "Samples do not show where calls begin and end.";
+    const char *advice = "Record every call and return, with their times, by\n  " CALLS_RECORD_COMMAND;
+    if (recording->streams->len == 0)
+        canvas_explain(area, recording->samples->len > 0 ? samples : "This recording holds no trace.",
+                       advice);
+    else if (recording->pt.has_flow)
+        canvas_explain(area, samples, "Press e to choose the PT event.");
+    else
+        canvas_explain(area, "This trace was recorded without branches.", advice);
 }
 
 static void explain_emptiness(const Calls *view, Rect area)
 {
     const Session *session = shell_session(view->shell);
     const Selection *selection = shell_selection(view->shell);
-    const char *advice = "Record every call and return, with their times, by\n  " CALLS_RECORD_COMMAND;
-    if (!calls_check_source(session, selection, NULL) && session->recording->pt.has_flow &&
-        session->recording->streams->len > 0)
-        canvas_explain(area, "Samples do not show where calls begin and end.",
-                       "Press e to choose the PT event.");
-    else if (!calls_check_source(session, selection, NULL))
-        canvas_explain(area,
-                       session->recording->streams->len > 0 ? "This trace was recorded without branches."
-                       : session->recording->samples->len > 0
-                           ? "Samples do not show where calls begin and end."
-                           : "This recording holds no trace.",
-                       advice);
+    if (!calls_check_source(session, selection, NULL))
+        explain_source(session->recording, area);
     else if (view->job)
         canvas_explain(area, "Timing calls…", NULL);
     else if (view->failure)
