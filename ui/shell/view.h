@@ -32,7 +32,7 @@ typedef enum {
     TO_TIME,      // `thread` at `time`
     TO_EXECUTION, // `execution`
     TO_POSITION,  // `position`
-    TO_SAMPLE,    // `sample`
+    TO_SAMPLE,    // `sample`, and within it the `occurrence`th time that `place` ran, unless that is 0
     TO_FUNCTION,  // `function`, `name` and `context`
 } DestinationKind;
 
@@ -41,7 +41,9 @@ typedef struct {
     uint32_t thread, execution; // indexes into the schedule
     uint64_t time;
     Position position;
-    size_t sample;       // index into the recording's samples
+    size_t sample; // index into the recording's samples
+    Place place;
+    uint32_t occurrence;
     Place function;      // its entry; for an inlined function, that of the function that holds it
     const char *name;    // as `folded` prints it
     const char *context; // a --context pattern that leads to the function, or NULL for all its contexts

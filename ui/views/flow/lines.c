@@ -1,16 +1,20 @@
 #include "ui/views/flow/lines.h"
 
-#include "decode/image/probes.h"
-#include "decode/image/symbol_name.h"
 #include "model/quantity.h"
 #include "ui/shell/label.h"
 
 #include <inttypes.h>
 #include <string.h>
 
+#define MOST_PROBES 2 // that are listed beside an instruction
+
 LineWriter line_writer_begin(const Stage *stage)
 {
-    return (LineWriter){stage->scene, stage->session, stage->sources, stage->probes,
+    return (LineWriter){stage->scene,
+                        stage->session,
+                        stage->sources,
+                        stage->probes,
+                        {stage->session->image, stage->scene->strings},
                         .reader = instruction_reader_new()};
 }
 
@@ -42,7 +46,7 @@ static void add_function(const LineWriter *writer, Line *line, const SourceFrame
     const BinaryInfo *binary = binary_info(binary_of(writer, place));
     if (frame->file && frame->line)
         phrase_add_detail(&line->text, role == ROLE_DIM ? ROLE_DIM : ROLE_SOURCE,
-                          scene_format(writer->scene, "  %s:%u", file_name(frame->file), frame->line));
+                          scene_format(writer->scene, "  %s:%u", code_file_name(frame->file), frame->line));
     else if (binary->kind != BINARY_UNMAPPED && !strstr(frame->name, binary->name))
         phrase_add_detail(&line->text, ROLE_DIM, scene_format(writer->scene, "  %s", binary->name));
 }
@@ -89,26 +93,6 @@ static const char *source_line_text(const LineWriter *writer, const SourceFrame 
                 : NULL;
 }
 
-static void add_target(const LineWriter *writer, Line *line, Place from, Place target)
-{
-    const Image *image = writer->session->image;
-    Place entry = image_function_entry(image, target);
-    if (place_binary(target) == UNMAPPED_BINARY) {
-        phrase_add(&line->text, ROLE_ERROR, scene_format(writer->scene, "0x%" PRIx64, place_address(target)));
-    } else if (target != entry && entry == image_function_entry(image, from)) {
-        phrase_add(&line->text, ROLE_TEXT, scene_format(writer->scene, "%" PRIx64, place_address(target)));
-    } else {
-        phrase_add_name(&line->text, ROLE_FUNCTION, image_function_name(image, target));
-        if (target > entry)
-            phrase_add(&line->text, ROLE_DIM, scene_format(writer->scene, "+0x%" PRIx64, target - entry));
-    }
-}
-
-static bool is_direct_branch(InstructionClass class)
-{
-    return class == INSTRUCTION_CONDITIONAL || class == INSTRUCTION_JUMP || class == INSTRUCTION_CALL;
-}
-
 static void add_disassembly(const LineWriter *writer, Line *line, const Step *step, Place next)
 {
     size_t size = 0;
@@ -117,34 +101,17 @@ static void add_disassembly(const LineWriter *writer, Line *line, const Step *st
     if (!bytes || instruction_read(writer->reader, bytes, size, step->mode, &instruction, 1) == 0) {
         phrase_add(&line->text, ROLE_DIM, next != NO_PLACE ? "branch to " : "(no code)");
         if (next != NO_PLACE)
-            add_target(writer, line, step->place, next);
+            code_add_target(writer->code, &line->text, step->place, next);
         return;
     }
-    g_autofree char *text =
-        instruction_text(bytes, instruction.length, place_address(step->place), step->mode);
-    bool is_direct = is_direct_branch(instruction.class);
-    char *space = is_direct ? strrchr(text, ' ') : strchr(text, ' ');
-    if (space)
-        *space = '\0';
-    phrase_add(&line->text, instruction.class == INSTRUCTION_PLAIN ? ROLE_TEXT : ROLE_BRANCH,
-               scene_format(writer->scene, space ? "%-5s " : "%s", text));
-    if (is_direct)
-        add_target(writer, line, step->place,
-                   step->place + instruction.length + (uint64_t)(int64_t)instruction.displacement);
-    else if (space)
-        phrase_add(&line->text, ROLE_TEXT, scene_format(writer->scene, "%s", space + 1));
+    code_add_instruction(writer->code, &line->text, step->place, instruction, step->mode);
     if (instruction.class == INSTRUCTION_CONDITIONAL && step->taken)
         phrase_add_detail(&line->text, ROLE_DIM, "  taken");
     if ((instruction.class == INSTRUCTION_INDIRECT_CALL || instruction.class == INSTRUCTION_INDIRECT_JUMP) &&
         next != NO_PLACE) {
         phrase_add(&line->text, ROLE_DIM, " → ");
-        add_target(writer, line, step->place, next);
+        code_add_target(writer->code, &line->text, step->place, next);
     }
-}
-
-static void add_address(const LineWriter *writer, Line *line, Place place)
-{
-    phrase_add(&line->text, ROLE_DIM, scene_format(writer->scene, "%6" PRIx64 "  ", place_address(place)));
 }
 
 // A damaged table counts as none here; the Counters view says what is wrong with it.
@@ -158,35 +125,23 @@ static const ProbeTable *probes_of(const LineWriter *writer, Binary *binary)
     return table;
 }
 
-// A probe of an inlined function goes by that function's name.
 static void add_probes(const LineWriter *writer, Line *line, Place place)
 {
-    enum {
-        MOST_LISTED = 2
-    };
     const ProbeTable *table = probes_of(writer, binary_of(writer, place));
     size_t count = 0;
     const Probe *probes =
         table ? probe_table_between(table, place_address(place), place_address(place), &count) : NULL;
-    if (count == 0)
-        return;
-    g_autoptr(GString) text = g_string_new("probe");
-    for (size_t i = 0; i < MIN(count, MOST_LISTED); i++) {
-        g_string_append(text, i > 0 ? ", " : " ");
-        if (probes[i].node->parent)
-            g_string_append_printf(text, "%s:", symbol_display_name(probes[i].node->function->name));
-        g_string_append_printf(text, "%u", probes[i].index);
-    }
-    if (count > MOST_LISTED)
-        g_string_append_printf(text, " +%zu", count - MOST_LISTED);
-    phrase_add(&line->text, ROLE_NUMBER, scene_format(writer->scene, "  %s", text->str));
+    if (count > 0)
+        phrase_add(&line->text, ROLE_NUMBER,
+                   scene_format(writer->scene, "  probe %s",
+                                code_list_probes(writer->code, probes, count, MOST_PROBES)));
 }
 
 static Line *add_instruction(LineWriter *writer, const Step *step, int number, Place next)
 {
     bool has_heading = add_heading(writer, step, number);
     Line *line = scene_add_line(writer->scene, number);
-    add_address(writer, line, step->place);
+    code_add_address(writer->code, &line->text, step->place);
     add_disassembly(writer, line, step, next);
     add_probes(writer, line, step->place);
     if (has_heading || !places_share_line(writer->session->image, writer->before.place, step->place)) {
@@ -213,7 +168,7 @@ static Line *add_source_line(const LineWriter *writer, const Row *row, int numbe
     if (frame.line)
         phrase_add(&line->text, ROLE_SOURCE, scene_format(writer->scene, "%6u  ", frame.line));
     else
-        add_address(writer, line, row->first.place);
+        code_add_address(writer->code, &line->text, row->first.place);
     phrase_add(&line->text, text ? ROLE_TEXT : ROLE_DIM,
                text                    ? text
                : row->instructions > 0 ? count_instructions(writer, row)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "model/cursor_listing.h"
+#include "ui/views/code_text.h"
 #include "ui/views/flow/stepper.h"
 
 typedef struct {
@@ -9,6 +10,7 @@ typedef struct {
     const Session *session;
     SourceTexts *sources;
     GHashTable *probes;
+    CodeWriter code;
     InstructionReader *reader;
     Step before; // the last step that was shown
     bool has_before;

@@ -1,6 +1,7 @@
 #include "ui/views/flow/panes.h"
 
 #include "ui/shell/label.h"
+#include "ui/views/code_text.h"
 
 #include <limits.h>
 #include <string.h>
@@ -10,9 +11,7 @@ enum {
     NARROWEST_WITH_SIDE = 64,
     SOURCE_COLUMN = 48, // where source text starts beside instructions, if the pane has room for
     SOURCE_ROOM = 28,   // this much of it
-    SHORTEST_NAME = 12,
     TIME_WIDTH = 16,
-    TAB_WIDTH = 4,
     MOST_WRAPPED_ROWS = 3,
     NARROW_SOURCE = 48, // a pane below this width quarters the indentation
     MIDDLE = INT_MIN,   // for cursor_y
@@ -28,73 +27,10 @@ static bool is_roomy(int pane_width)
     return pane_width >= SOURCE_COLUMN + SOURCE_ROOM;
 }
 
-// Drops up to `*cells` cells from the front of the text.
-static const char *skip_cells(const char *text, int *cells)
-{
-    while (*cells > 0 && *text) {
-        const char *next = g_utf8_find_next_char(text, NULL);
-        g_autofree char *character = g_strndup(text, (size_t)(next - text));
-        *cells -= text_width(character);
-        text = next;
-    }
-    return text;
-}
-
-static Phrase without_details(const Phrase *phrase)
-{
-    Phrase kept = {0};
-    for (size_t i = 0; i < phrase->count; i++)
-        if (phrase->pieces[i].kind != PIECE_DETAIL)
-            kept.pieces[kept.count++] = phrase->pieces[i];
-    return kept;
-}
-
-static void draw_phrase(Pen *pen, const Phrase *whole)
-{
-    Phrase phrase = phrase_width(whole) > pen_room(pen) ? without_details(whole) : *whole;
-    int excess = phrase_width(&phrase) - pen_room(pen);
-    for (const Piece *piece = phrase.pieces; piece < phrase.pieces + phrase.count; piece++) {
-        if (piece->kind != PIECE_NAME || excess <= 0) {
-            pen_text(pen, piece->role, piece->text);
-            continue;
-        }
-        Pen column = pen_take(pen, MAX(text_width(piece->text) - excess, SHORTEST_NAME));
-        pen_name(&column, piece->role, piece->text);
-        pen->x = column.x;
-    }
-}
-
 static void draw_shifted(Panes *panes, Pen *pen, const Phrase *phrase)
 {
     panes->overflow = MAX(panes->overflow, phrase_width(phrase) - pen_room(pen));
-    int shift = panes->shift;
-    if (shift == 0) {
-        draw_phrase(pen, phrase);
-        return;
-    }
-    for (size_t i = 0; i < phrase->count; i++)
-        pen_text(pen, phrase->pieces[i].role, skip_cells(phrase->pieces[i].text, &shift));
-}
-
-static void draw_notes(Pen *pen, const Phrase *notes)
-{
-    if (notes->count == 0)
-        return;
-    Pen column = pen_take_right(pen, phrase_width(notes) + 2);
-    pen_skip(&column, 1);
-    draw_phrase(&column, notes);
-}
-
-static char *expand_tabs(const char *text)
-{
-    GString *expanded = g_string_new(NULL);
-    for (; *text; text++) {
-        if (*text == '\t')
-            g_string_append_printf(expanded, "%*s", TAB_WIDTH - (int)(expanded->len % TAB_WIDTH), "");
-        else
-            g_string_append_c(expanded, *text);
-    }
-    return g_string_free(expanded, false);
+    phrase_draw_shifted(pen, phrase, panes->shift);
 }
 
 // Beside an instruction: the source line that begins there, or on a narrow pane its number.
@@ -154,8 +90,8 @@ static void draw_line(Panes *panes, const Scene *scene, size_t index, int y)
         Pen column = pen_take_right(&pen, MAX(text_width(line->time) + 2, TIME_WIDTH));
         pen_right(&column, ROLE_DIM, MAX(pen_room(&column) - 1, 0), line->time);
     }
-    draw_notes(&pen, &line->figures);
-    draw_notes(&pen, &line->notes);
+    phrase_draw_right(&pen, &line->figures);
+    phrase_draw_right(&pen, &line->notes);
     if (line->is_rule)
         pen_text(&pen, ROLE_BORDER, line->is_stop ? "─ " : "── ");
     else if (line->depth > 0)
@@ -223,10 +159,11 @@ static void draw_frame(void *data, size_t row, Pen *pen)
         phrase_add(&text, ROLE_DIM, words);
         spare -= text_width(words);
     }
-    g_autofree char *place = g_strdup_printf("%s:%u", frame->file ? file_name(frame->file) : "", frame->line);
+    g_autofree char *place =
+        g_strdup_printf("%s:%u", frame->file ? code_file_name(frame->file) : "", frame->line);
     if (frame->line > 0 && painter->panes->shift == 0)
         phrase_add(&notes, ROLE_SOURCE, text_width(place) <= spare ? place : strrchr(place, ':'));
-    draw_notes(pen, &notes);
+    phrase_draw_right(pen, &notes);
     draw_shifted(painter->panes, pen, &text);
 }
 
@@ -282,13 +219,13 @@ static void draw_source_lines(const Panes *panes, const SourceText *source, uint
     uint32_t count = (uint32_t)MIN((size_t)area.height, source->line_count - first + 1);
     g_auto(GStrv) lines = g_new0(char *, count + 1);
     for (uint32_t i = 0; i < count; i++)
-        lines[i] = expand_tabs(source_text_line(source, first + i));
+        lines[i] = code_expand_tabs(source_text_line(source, first + i));
     g_autofree char *widest = g_strdup_printf("%u", first + count - 1);
     int indent = common_indent(lines), y = 0;
     for (uint32_t i = 0; i < count; i++) {
         g_autofree char *number = g_strdup_printf("%*u", (int)strlen(widest), first + i);
         int cells = MIN(indent, INT_MAX - panes->shift) + panes->shift;
-        y += draw_source_line(area, y, number, skip_cells(lines[i], &cells), first + i == current);
+        y += draw_source_line(area, y, number, text_skip_cells(lines[i], &cells), first + i == current);
     }
 }
 
@@ -310,7 +247,7 @@ static char *explain_lack_of_source(const Scene *scene, const Frame *frame, cons
 static void draw_source(const Panes *panes, const Scene *scene, const Session *session, Rect area)
 {
     const Frame *frame = scene_frame(scene, scene->chosen_frame);
-    Rect inside = canvas_box(area, frame && frame->file ? file_name(frame->file) : "Source", false);
+    Rect inside = canvas_box(area, frame && frame->file ? code_file_name(frame->file) : "Source", false);
     if (frame && source_text_line(scene->source, frame->line)) {
         draw_source_lines(panes, scene->source, frame->line, inside);
         return;

@@ -208,7 +208,13 @@ static bool go(void *data, const Destination *destination)
     const Execution *execution;
     switch (destination->kind) {
     case TO_SAMPLE:
-        return open_sample(sampler, destination->sample);
+        open_sample(sampler, destination->sample);
+        for (size_t i = 0, seen = 0; i < sampler->steps->len && seen < destination->occurrence; i++) {
+            seen += step_at(sampler, i)->range && step_at(sampler, i)->range->instruction_count > 0 &&
+                    step_at(sampler, i)->step.place == destination->place;
+            sampler->step = i;
+        }
+        return true;
     case TO_THREAD:
         return (sampler->flow && sampler->thread == destination->thread) ||
                go_to_time(sampler, destination->thread, NO_TIME);

@@ -5,27 +5,9 @@
 #include "model/cursor.h"
 #include "model/frames.h"
 #include "model/source_text.h"
-#include "ui/shell/canvas.h"
+#include "ui/views/phrase.h"
 
 #define LANE_SLOTS 512
-
-// What becomes of a piece when its line is too long.
-typedef enum {
-    PIECE_PLAIN,
-    PIECE_DETAIL, // it is left out
-    PIECE_NAME,   // it is shortened, if that is not enough
-} PieceKind;
-
-typedef struct {
-    const char *text;
-    Role role;
-    PieceKind kind;
-} Piece;
-
-typedef struct {
-    Piece pieces[8];
-    size_t count;
-} Phrase;
 
 typedef struct {
     Phrase text;
@@ -76,7 +58,7 @@ Scene *scene_new(void);
 void scene_free(Scene *scene);
 
 // The text lives as long as the scene.
-const char *scene_format(Scene *scene, const char *format, ...) G_GNUC_PRINTF(2, 3);
+#define scene_format(scene, ...) phrase_format((scene)->strings, __VA_ARGS__)
 
 void scene_say(Scene *scene, const char *message);
 void scene_complain(Scene *scene, const char *message);
@@ -85,14 +67,5 @@ void scene_complain(Scene *scene, const char *message);
 Line *scene_add_line(Scene *scene, int row);
 Line *scene_add_rule(Scene *scene, int row, Role role, const char *text);
 
-// Each keeps the pointer, so the text must live as long as the scene.
-void phrase_add(Phrase *phrase, Role role, const char *text);
-void phrase_add_name(Phrase *phrase, Role role, const char *name);
-void phrase_add_detail(Phrase *phrase, Role role, const char *detail);
-int phrase_width(const Phrase *phrase);
-
 // NULL if the stack has no such frame.
 const Frame *scene_frame(const Scene *scene, size_t from_innermost);
-
-// The last component of a path.
-const char *file_name(const char *path);

@@ -1,0 +1,42 @@
+// Text in pieces with roles, which a worker can put together and a view can fit to any width.
+#pragma once
+
+#include "ui/shell/canvas.h"
+
+#define SHORTEST_NAME 12 // cells
+
+// What becomes of a piece when its line is too long.
+typedef enum {
+    PIECE_PLAIN,
+    PIECE_DETAIL, // it is left out
+    PIECE_NAME,   // it is shortened, if that is not enough
+} PieceKind;
+
+typedef struct {
+    const char *text;
+    Role role;
+    PieceKind kind;
+} Piece;
+
+typedef struct {
+    Piece pieces[8];
+    size_t count;
+} Phrase;
+
+// The text lives as long as `strings`.
+const char *phrase_format(GStringChunk *strings, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+// Each keeps the pointer, so the text must live as long as the phrase.
+void phrase_add(Phrase *phrase, Role role, const char *text);
+void phrase_add_name(Phrase *phrase, Role role, const char *name);
+void phrase_add_detail(Phrase *phrase, Role role, const char *detail);
+int phrase_width(const Phrase *phrase);
+
+void phrase_draw(Pen *pen, const Phrase *whole);
+// Unshortened, but without its first `shift` cells, if that is not 0.
+void phrase_draw_shifted(Pen *pen, const Phrase *phrase, int shift);
+// In a column that it cuts off the pen's right end, unless it is empty.
+void phrase_draw_right(Pen *pen, const Phrase *phrase);
+
+// Drops up to `*cells` cells from the front of the text, and counts them off.
+const char *text_skip_cells(const char *text, int *cells);
