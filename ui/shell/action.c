@@ -5,13 +5,13 @@
 static const Binding bindings[] = {
     {VIEW_THREADS, ACTION_OPEN, "Enter", "flow", "Open the thread or execution in Flow"},
     {VIEW_THREADS, ACTION_SELECT, "Space", "select", "Select or deselect the thread, CPU or execution"},
-        {VIEW_THREADS, ACTION_LEFT, "Left h", "time", "Move the time cursor back"},
+    {VIEW_THREADS, ACTION_LEFT, "Left h", "time", "Move the time cursor back"},
     {VIEW_THREADS, ACTION_RIGHT, "Right l", "time", "Move the time cursor on"},
-{VIEW_THREADS, ACTION_SELECT_RANGE, "r", "range", "Start a time range at the cursor, or end it"},
+    {VIEW_THREADS, ACTION_SELECT_RANGE, "r", "range", "Start a time range at the cursor, or end it"},
     {VIEW_THREADS, ACTION_ZOOM_IN, "+ =", "zoom", "Zoom in on the time cursor"},
     {VIEW_THREADS, ACTION_ZOOM_OUT, "- _", "zoom", "Zoom out"},
     {VIEW_THREADS, ACTION_NEXT_MODE, "v", "lanes", "Show lanes by thread or by CPU"},
-    
+
     {VIEW_THREADS, ACTION_PAN_LEFT, "H <", "pan", "Pan back"},
     {VIEW_THREADS, ACTION_PAN_RIGHT, "L >", "pan", "Pan on"},
     {VIEW_THREADS, ACTION_PREVIOUS_EXECUTION, "[", "execution", "Go to the lane's previous execution"},
@@ -66,7 +66,20 @@ static const Binding bindings[] = {
     {VIEW_CONTEXTS, ACTION_EXPAND_ALL, "+ = *", "all", "Expand everything below the cursor"},
     {VIEW_CONTEXTS, ACTION_COLLAPSE_ALL, "- _", "all", "Collapse everything below the cursor"},
 
-    {VIEW_CALLS, ACTION_OPEN, "Enter", "open", "List the slowest calls; compare one; see a row of that in Flow"},
+    {VIEW_COUNTERS, ACTION_OPEN, "Enter", "open",
+     "Open the function, a counter's contexts, or a hit in Flow"},
+    {VIEW_COUNTERS, ACTION_BACK, "Esc Backspace", "back", "Go back to the code, then to the functions"},
+    {VIEW_COUNTERS, ACTION_SELECT, "Space", "only this", "In the list of contexts, count only in this one"},
+    {VIEW_COUNTERS, ACTION_PREVIOUS_CONTEXT, "[", "context", "Count in the function's previous context"},
+    {VIEW_COUNTERS, ACTION_NEXT_CONTEXT, "]", "context", "Count in its next context"},
+    {VIEW_COUNTERS, ACTION_ALL_CONTEXTS, "a", "all", "Count in all selected contexts"},
+    {VIEW_COUNTERS, ACTION_NEXT_PANE, "Tab", "pane", "Move between the instructions and the source"},
+    {VIEW_COUNTERS, ACTION_RIGHT, "Right l", "follow", "Follow the branch or call"},
+    {VIEW_COUNTERS, ACTION_HOTTEST, "H", "hottest", "Go to the instruction that ran most"},
+    {VIEW_COUNTERS, ACTION_CHOOSE_BINARY, "b", "binary", "Choose the binary"},
+
+    {VIEW_CALLS, ACTION_OPEN, "Enter", "open",
+     "List the slowest calls; compare one; see a row of that in Flow"},
     {VIEW_CALLS, ACTION_COMPARE, "d", "compare", "Compare the call, or the slowest, with a typical one"},
     {VIEW_CALLS, ACTION_OPEN_FLOW, "f", "flow", "Open the call, or the slowest, in Flow"},
     {VIEW_CALLS, ACTION_SELECT, "Space", "select", "Select or deselect the function or the call"},

@@ -1,0 +1,258 @@
+#include "ui/views/counters/counters.h"
+
+#include "model/quantity.h"
+#include "ui/views/advice.h"
+
+#include <inttypes.h>
+
+enum {
+    SIDE_BY_SIDE_WIDTH = 120,
+    WIDEST_EXACT_COUNT = 11,
+    PROBES_WIDTH = 12,
+    SHARE_BAR_WIDTH = 12,
+};
+
+// How a count of 0 shows, and what it means.
+static const struct {
+    const char *sign, *meaning;
+    Role role;
+} zeros[] = {
+    [COVERAGE_EXACT] = {"0", "exact: 0 = ran 0 times", ROLE_DIM},
+    [COVERAGE_PARTIAL] = {"0?", "0? = not seen, but the trace has gaps", ROLE_WARNING},
+    [COVERAGE_SAMPLED] = {"·", "sampled: · = in no sample", ROLE_DIM},
+    [COVERAGE_NONE] = {"–", "– = not covered by the trace", ROLE_WARNING},
+};
+
+static bool is_short(uint64_t highest)
+{
+    return text_width(quantity_count(highest).text) > WIDEST_EXACT_COUNT;
+}
+
+static int count_width(uint64_t highest)
+{
+    return MIN(MAX(text_width(quantity_count(highest).text), 2), WIDEST_EXACT_COUNT) + 1;
+}
+
+static void draw_count(Pen *pen, uint64_t count, uint64_t highest, Coverage coverage)
+{
+    if (count == 0) {
+        pen_right(pen, zeros[coverage].role, count_width(highest), zeros[coverage].sign);
+        return;
+    }
+    Quantity text = is_short(highest) ? quantity_short_count(count) : quantity_count(count);
+    pen_right(pen, role_heat((double)count / (double)highest), count_width(highest), text.text);
+}
+
+static void draw_heat(Pen *pen, const Sheet *sheet, uint64_t count, int bar_width)
+{
+    double fraction = count > 0 ? (double)count / (double)sheet->highest : 0;
+    draw_count(pen, count, sheet->highest, sheet->coverage);
+    pen_skip(pen, 1);
+    pen_bar(pen, role_heat(fraction), bar_width, fraction);
+}
+
+static void draw_share(Pen *pen, uint64_t count, uint64_t whole)
+{
+    pen_right(pen, ROLE_NUMBER, 8, count > 0 ? quantity_percent(count, whole).text : "");
+    pen_skip(pen, 1);
+    pen_bar(pen, ROLE_BAR, pen_room(pen) > 5 * SHARE_BAR_WIDTH ? SHARE_BAR_WIDTH : SHARE_BAR_WIDTH / 3,
+            count > 0 ? (double)count / (double)whole : 0);
+    pen_skip(pen, 1);
+}
+
+static void draw_function(void *data, size_t row, Pen *pen)
+{
+    const Counts *counts = ((CountersView *)data)->counts;
+    const CountedFunction *functions = (CountedFunction *)counts->functions->data;
+    draw_count(pen, functions[row].instructions, functions[0].instructions, counts->coverage);
+    draw_share(pen, functions[row].instructions, counts->instructions);
+    pen_name(pen, row < counts->ran ? ROLE_FUNCTION : ROLE_DIM, functions[row].name);
+}
+
+static void draw_functions(CountersView *view, Rect area)
+{
+    const Counts *counts = view->counts;
+    Rect inside = canvas_box(area, "Functions, by their own instructions", true);
+    if (counts->functions->len > counts->ran)
+        canvas_box_note(area, zeros[counts->coverage].role, zeros[counts->coverage].meaning);
+    list_draw(&view->lists[FOCUS_FUNCTIONS], inside, true, draw_function, view);
+}
+
+static int bar_width_in(const Pen *pen)
+{
+    return pen_room(pen) > 85 ? 6 : 3;
+}
+
+static void draw_code_row(void *data, size_t index, Pen *pen)
+{
+    const CountersView *view = data;
+    const Sheet *sheet = view->sheet;
+    const CodeRow *row = sheet_code(sheet, index);
+    draw_heat(pen, sheet, row->count, bar_width_in(pen));
+    bool is_on_line = row->source_row == view->lists[FOCUS_SOURCE].cursor;
+    pen_text(pen, ROLE_ACCENT, is_on_line ? "│" : " ");
+    if (sheet->has_probes) {
+        Pen column = pen_take_right(pen, pen_room(pen) > 75 ? 2 * PROBES_WIDTH : PROBES_WIDTH + 3);
+        if (row->probes)
+            pen_format(&column, ROLE_NUMBER, " probe %s", row->probes);
+    }
+    phrase_draw_right(pen, &row->notes);
+    phrase_draw(pen, &row->text);
+}
+
+static void draw_source_row(void *data, size_t index, Pen *pen)
+{
+    const Sheet *sheet = ((CountersView *)data)->sheet;
+    const SourceRow *row = sheet_source(sheet, index);
+    int bar_width = bar_width_in(pen);
+    if (row->code_row != NO_ROW)
+        draw_heat(pen, sheet, sheet_code(sheet, row->code_row)->count, bar_width);
+    else
+        pen_skip(pen, row->line > 0 ? count_width(sheet->highest) + 1 + bar_width : 1);
+    if (row->line > 0)
+        pen_format(pen, ROLE_SOURCE, "%5u  ", row->line);
+    phrase_draw(pen, &row->text);
+}
+
+static void draw_code(CountersView *view, Rect area)
+{
+    const Sheet *sheet = view->sheet;
+    Rect inside = canvas_box(area, sheet->has_probes ? "Instructions and probes" : "Instructions",
+                             view->focus == FOCUS_CODE);
+    canvas_box_note(area, zeros[sheet->coverage].role, zeros[sheet->coverage].meaning);
+    if (sheet->code->len == 0) {
+        canvas_explain(inside, "No symbol or unwind table tells where this code's functions lie.", NULL);
+        return;
+    }
+    const CodeRow *row = sheet_code(sheet, view->lists[FOCUS_CODE].cursor);
+    if (sheet->has_probes && inside.height > 4) {
+        Pen pen = pen_at(rect_take_bottom(&inside, 1), 0);
+        pen_format(&pen, ROLE_DIM, " probes here: %s", row->all_probes ? row->all_probes : "none");
+    }
+    list_draw(&view->lists[FOCUS_CODE], inside, view->focus == FOCUS_CODE, draw_code_row, view);
+}
+
+static void draw_source(CountersView *view, Rect area)
+{
+    Rect inside = canvas_box(area, "Source", view->focus == FOCUS_SOURCE);
+    if (view->sheet->lacks_source)
+        canvas_box_note(area, ROLE_WARNING, "put missing files beside the binary");
+    list_draw(&view->lists[FOCUS_SOURCE], inside, view->focus == FOCUS_SOURCE, draw_source_row, view);
+}
+
+typedef struct {
+    const ContextRow *rows;
+    uint64_t total;
+} ContextPainter;
+
+static void draw_context(void *data, size_t index, Pen *pen)
+{
+    const ContextPainter *painter = data;
+    draw_count(pen, painter->rows[index].count, painter->rows[0].count, COVERAGE_EXACT);
+    draw_share(pen, painter->rows[index].count, painter->total);
+    pen_text(pen, ROLE_TEXT, painter->rows[index].text);
+}
+
+static void draw_contexts(CountersView *view, Rect area)
+{
+    ContextPainter painter = {(ContextRow *)view->contexts->data, 0};
+    for (size_t i = 0; i < view->contexts->len; i++)
+        painter.total += painter.rows[i].count;
+    g_autofree char *title =
+        g_strdup_printf("%" PRIx64 " ran in %s",
+                        place_address(sheet_code(view->sheet, view->lists[FOCUS_CODE].cursor)->place),
+                        quantity_of(view->contexts->len, "context").text);
+    Rect inside = canvas_box(area, title, true);
+    canvas_box_note(area, ROLE_DIM, "Enter shows a hit in Flow");
+    list_draw(&view->lists[FOCUS_CONTEXTS], inside, true, draw_context, &painter);
+}
+
+static void draw_sheet(CountersView *view, Rect area)
+{
+    bool has_source = view->sheet->source->len > 0;
+    if (view->focus == FOCUS_CONTEXTS) {
+        draw_contexts(
+            view, rect_take_bottom(&area, CLAMP((int)view->contexts->len + 2, 3, MAX(area.height / 2, 3))));
+        has_source &= area.width >= SIDE_BY_SIDE_WIDTH;
+    }
+    if (has_source && area.width >= SIDE_BY_SIDE_WIDTH)
+        draw_source(view, rect_take_left(&area, area.width * 9 / 20));
+    else if (has_source)
+        draw_source(view, rect_take_top(&area, MIN(area.height * 2 / 5, (int)view->sheet->source->len + 2)));
+    draw_code(view, area);
+}
+
+static void draw_scope(const CountersView *view, Pen *pen)
+{
+    const Sheet *sheet = view->sheet;
+    if (sheet && sheet->callers) {
+        pen_format(pen, ROLE_SELECTED, "context %d of %u: %s", sheet->context_rank + 1, sheet->contexts->len,
+                   sheet->callers);
+    } else if (view->pattern) {
+        pen_text(pen, ROLE_SELECTED, "only in ");
+        pen_name(pen, ROLE_SELECTED, view->pattern);
+    } else if (sheet) {
+        pen_format(pen, ROLE_TEXT, "%s%s", sheet->contexts->len > 1 ? "all " : "",
+                   quantity_of(sheet->contexts->len, "context").text);
+    } else {
+        pen_format(pen, ROLE_TEXT, "%s of %s ran", quantity_count(view->counts->ran).text,
+                   quantity_of(view->counts->functions->len, "function").text);
+    }
+}
+
+static void draw_header(const CountersView *view, Rect row)
+{
+    Pen pen = pen_at(row, 0);
+    pen_skip(&pen, 1);
+    if (view->sheet) {
+        Pen name = pen_take(&pen, MIN(text_width(view->sheet->name), row.width / 2));
+        pen_name(&name, ROLE_STRONG, view->sheet->name);
+        pen_text(&pen, ROLE_DIM, " · ");
+    }
+    pen_text(&pen, view->sheet ? ROLE_TEXT : ROLE_STRONG, view->counts->binary->name);
+    pen_text(&pen, ROLE_DIM, " · ");
+    draw_scope(view, &pen);
+}
+
+// What was lost bears on every count.
+static void draw_notes(const Notes *notes, Rect *area)
+{
+    enum {
+        MOST_NOTES = 3
+    };
+    size_t count = MIN(notes_length(notes), (size_t)MIN(MOST_NOTES, area->height / 6));
+    Rect rows = rect_take_bottom(area, (int)count);
+    for (size_t i = 0; i < count; i++) {
+        const Note *note = notes_at(notes, i);
+        Pen pen = pen_at(rows, (int)i);
+        if (note->count > 0)
+            pen_format(&pen, ROLE_WARNING, " %s ×", quantity_count(note->count).text);
+        pen_format(&pen, ROLE_WARNING, " %s", note->cause);
+    }
+}
+
+void counters_draw(void *data, Rect area)
+{
+    CountersView *view = data;
+    const Counts *counts = view->counts;
+    for (Focus focus = 0; focus < FOCUS_COUNT; focus++)
+        view->lists[focus].area = (Rect){0};
+    if (!counts) {
+        canvas_explain(area, view->counting ? "Counting…" : "Cancelled. Ctrl-L counts again.", NULL);
+        return;
+    }
+    if (counts->failure) {
+        g_autofree char *reason = g_strdup_printf("There are no counts: %s.", counts->failure);
+        canvas_explain(area, reason, counts->binary && !counts->binary->remedy ? ADVICE_RECORD : NULL);
+        return;
+    }
+    draw_header(view, rect_take_top(&area, 1));
+    if (view->focus == FOCUS_FUNCTIONS) {
+        draw_notes(counts->notes, &area);
+        draw_functions(view, area);
+    } else if (view->sheet) {
+        draw_sheet(view, area);
+    } else if (!view->job) {
+        canvas_explain(area, "Cancelled. Ctrl-L counts again.", NULL);
+    }
+}

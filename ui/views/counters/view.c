@@ -1,0 +1,480 @@
+#include "ui/views/counters/counters.h"
+
+#include "model/hit.h"
+
+#define ROWS_ABOVE_CURSOR 3
+
+// Each kind of job uses the fields that it needs.
+typedef struct {
+    Session *session;
+    Selection *selection;
+    BinaryId binary;
+    Counts *counts;
+    Place function, place;
+    int context_rank;
+    ContextId context;
+    Sheet *sheet;
+    GArray *contexts;
+    Hit hit;
+} Work;
+
+static void free_work(void *data)
+{
+    Work *work = data;
+    g_clear_pointer(&work->selection, selection_free);
+    g_clear_pointer(&work->contexts, g_array_unref);
+    sheet_free(work->sheet);
+    counts_unref(work->counts);
+    g_free(work);
+}
+
+// NULL without a sheet, or with an empty one.
+static const CodeRow *current_row(const CountersView *view)
+{
+    return view->sheet && view->sheet->code->len > 0 ? sheet_code(view->sheet, view->lists[FOCUS_CODE].cursor)
+                                                     : NULL;
+}
+
+static void start_job(CountersView *view, const JobType *type, ContextId context)
+{
+    Work *work = g_new(Work, 1);
+    *work = (Work){.counts = counts_ref(view->counts),
+                   .function = view->function,
+                   .place = current_row(view) ? current_row(view)->place : NO_PLACE,
+                   .context_rank = view->context_rank,
+                   .context = context};
+    job_start(view->shell, &view->job, type, view, work);
+}
+
+// The pane without the keys follows the other's cursor.
+static void match_panes(CountersView *view)
+{
+    const CodeRow *row = current_row(view);
+    if (!row)
+        return;
+    bool from_source = view->focus == FOCUS_SOURCE;
+    size_t other =
+        from_source ? sheet_source(view->sheet, view->lists[FOCUS_SOURCE].cursor)->code_row : row->source_row;
+    if (other != NO_ROW)
+        list_jump(&view->lists[from_source ? FOCUS_CODE : FOCUS_SOURCE], other);
+    view->place = current_row(view)->place;
+}
+
+static void jump_to_code(CountersView *view, size_t row)
+{
+    view->focus = FOCUS_CODE;
+    list_jump(&view->lists[FOCUS_CODE], row);
+    match_panes(view);
+}
+
+static bool make_sheet(void *data, G_GNUC_UNUSED Progress *progress, G_GNUC_UNUSED GError **error)
+{
+    Work *work = data;
+    Counts *counts = work->counts;
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&counts->lock);
+    work->sheet = sheet_new(counts->probe_counts, counts->session->image, counts->sources, work->function,
+                            work->context_rank);
+    return true;
+}
+
+static void show_sheet(void *owner, void *data, G_GNUC_UNUSED const GError *error)
+{
+    CountersView *view = owner;
+    bool is_new = !view->sheet;
+    sheet_free(view->sheet);
+    const Sheet *sheet = view->sheet = g_steal_pointer(&((Work *)data)->sheet);
+    view->context_rank = sheet->context_rank;
+    list_set_count(&view->lists[FOCUS_CODE], sheet->code->len);
+    list_set_count(&view->lists[FOCUS_SOURCE], sheet->source->len);
+    size_t row = sheet_find(sheet, view->place);
+    jump_to_code(view, row != NO_ROW ? row : sheet_hottest(sheet, view->inlined));
+    // Lists that have not been drawn yet cannot centre their cursor.
+    for (List *list = &view->lists[FOCUS_CODE]; is_new && list <= &view->lists[FOCUS_SOURCE]; list++)
+        list->top = list->cursor - MIN(list->cursor, ROWS_ABOVE_CURSOR);
+}
+
+static void ask_for_sheet(CountersView *view)
+{
+    static const JobType type = {make_sheet, show_sheet, free_work};
+    view->focus = FOCUS_CODE;
+    if (view->counts && !view->counts->failure)
+        start_job(view, &type, ALL_CONTEXTS);
+}
+
+static void close_function(CountersView *view)
+{
+    job_drop(&view->job);
+    g_clear_pointer(&view->sheet, sheet_free);
+    g_clear_pointer(&view->inlined, g_free);
+    view->lists[FOCUS_CODE] = view->lists[FOCUS_SOURCE] = (List){0};
+    view->function = view->place = NO_PLACE;
+    view->context_rank = ALL_RANKS;
+    view->focus = FOCUS_FUNCTIONS;
+    view->came_from_afar = false;
+}
+
+static void point_at_function(CountersView *view, Place entry)
+{
+    const GArray *functions = view->counts->functions;
+    for (size_t i = 0; i < functions->len; i++)
+        if (g_array_index(functions, CountedFunction, i).entry == entry)
+            list_jump(&view->lists[FOCUS_FUNCTIONS], i);
+}
+
+static void open_function(CountersView *view, Place entry, Place place)
+{
+    close_function(view);
+    view->function = entry;
+    view->place = place;
+    point_at_function(view, entry);
+    ask_for_sheet(view);
+}
+
+static bool collect(void *data, Progress *progress, GError **error)
+{
+    Work *work = data;
+    work->counts = counts_collect(work->session, work->selection, work->binary, progress);
+    return progress_check(progress, error);
+}
+
+static void show_counts(void *owner, void *data, const GError *error)
+{
+    CountersView *view = owner;
+    if (error)
+        return;
+    view->counts = g_steal_pointer(&((Work *)data)->counts);
+    view->lists[FOCUS_FUNCTIONS] = (List){0};
+    list_set_count(&view->lists[FOCUS_FUNCTIONS], view->counts->functions->len);
+    if (view->function != NO_PLACE) {
+        point_at_function(view, view->function);
+        ask_for_sheet(view);
+    }
+}
+
+// Counts afresh, unless the counts at hand are those that are asked for.
+static void ask_for_counts(CountersView *view)
+{
+    static const JobType type = {collect, show_counts, free_work};
+    g_autoptr(Selection) selection = selection_copy(shell_selection(view->shell));
+    if (view->pattern) {
+        g_ptr_array_set_size(selection->contexts, 0);
+        g_ptr_array_add(selection->contexts, g_strdup(view->pattern));
+    }
+    const Counts *counts = view->counts;
+    if (counts && counts->binary && selection_equal(counts->selection, selection) &&
+        (view->binary == UNMAPPED_BINARY || view->binary == counts->binary->id)) {
+        if (view->function != NO_PLACE)
+            ask_for_sheet(view);
+        return;
+    }
+    job_drop(&view->job);
+    g_clear_pointer(&view->counts, counts_unref);
+    g_clear_pointer(&view->sheet, sheet_free);
+    view->context_rank = ALL_RANKS;
+    view->focus = view->function == NO_PLACE ? FOCUS_FUNCTIONS : FOCUS_CODE;
+    Work *work = g_new(Work, 1);
+    *work = (Work){shell_session(view->shell), g_steal_pointer(&selection), .binary = view->binary};
+    job_start(view->shell, &view->counting, &type, view, work);
+}
+
+static bool list_contexts(void *data, G_GNUC_UNUSED Progress *progress, G_GNUC_UNUSED GError **error)
+{
+    Work *work = data;
+    work->contexts = counts_list_contexts(work->counts, work->function, work->place);
+    return true;
+}
+
+static void show_contexts(void *owner, void *data, G_GNUC_UNUSED const GError *error)
+{
+    CountersView *view = owner;
+    Work *work = data;
+    if (work->contexts->len == 0) {
+        shell_say(view->shell, "No context is known in which this ran");
+        return;
+    }
+    g_clear_pointer(&view->contexts, g_array_unref);
+    view->contexts = g_steal_pointer(&work->contexts);
+    jump_to_code(view, sheet_find(view->sheet, work->place));
+    view->lists[FOCUS_CONTEXTS] = (List){0};
+    list_set_count(&view->lists[FOCUS_CONTEXTS], view->contexts->len);
+    view->focus = FOCUS_CONTEXTS;
+}
+
+static bool find_hit(void *data, Progress *progress, GError **error)
+{
+    Work *work = data;
+    Counts *counts = work->counts;
+    g_autoptr(GArray) stack = NULL;
+    g_autofree char *pattern = NULL;
+    if (work->context != ALL_CONTEXTS) {
+        g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&counts->lock);
+        stack = probe_counts_stack(counts->probe_counts, work->context, work->place);
+        pattern = probe_counts_pattern(counts->probe_counts, work->context, work->place);
+    }
+    return hit_find(counts->session, counts->selection, &(HitQuery){work->place, stack, pattern}, &work->hit,
+                    progress, error);
+}
+
+static void show_hit(void *owner, void *data, const GError *error)
+{
+    CountersView *view = owner;
+    const Work *work = data;
+    Destination destination = {work->hit.is_sample ? TO_SAMPLE : TO_POSITION, .position = work->hit.position,
+                               .sample = work->hit.sample, .place = work->place,
+                               .occurrence = work->hit.occurrence};
+    if (!error)
+        shell_go(view->shell, VIEW_FLOW, &destination);
+    else if (error->code != ERROR_CANCELLED)
+        shell_complain(view->shell, "There is no hit to show: %s", error->message);
+}
+
+static ContextId current_context(const CountersView *view)
+{
+    return g_array_index(view->contexts, ContextRow, view->lists[FOCUS_CONTEXTS].cursor).context;
+}
+
+static void open_current(CountersView *view)
+{
+    static const JobType listing = {list_contexts, show_contexts, free_work};
+    static const JobType finding = {find_hit, show_hit, free_work};
+    const List *functions = &view->lists[FOCUS_FUNCTIONS];
+    if (view->focus == FOCUS_FUNCTIONS && functions->count > 0)
+        open_function(view, g_array_index(view->counts->functions, CountedFunction, functions->cursor).entry,
+                      NO_PLACE);
+    else if (view->focus == FOCUS_CONTEXTS)
+        // Any hit will do for the only context, which may just stand for stacks that were not recorded.
+        start_job(view, &finding, view->contexts->len == 1 ? ALL_CONTEXTS : current_context(view));
+    else if (current_row(view))
+        start_job(view, &listing, ALL_CONTEXTS);
+}
+
+static void count_in_current_context(CountersView *view)
+{
+    const GArray *contexts = view->sheet->contexts;
+    for (size_t rank = 0; rank < contexts->len; rank++)
+        if (g_array_index(contexts, ContextCount, rank).context == current_context(view))
+            view->context_rank = (int)rank;
+    ask_for_sheet(view);
+}
+
+static void follow_branch(CountersView *view, const CodeRow *row)
+{
+    if (row->target == NO_PLACE)
+        return;
+    size_t target = sheet_find(view->sheet, row->target);
+    if (target != NO_ROW)
+        jump_to_code(view, target);
+    else if (row->target_function != NO_PLACE)
+        open_function(view, row->target_function, row->target);
+    else
+        shell_say(view->shell, "That leads to a stub or to another binary: b chooses one");
+}
+
+static void take_binary(void *data, size_t item)
+{
+    CountersView *view = data;
+    if (!view->counts)
+        return;
+    view->binary = ((const BinaryInfo *)view->counts->binaries->pdata[item])->id;
+    g_clear_pointer(&view->pattern, g_free);
+    close_function(view);
+    ask_for_counts(view);
+}
+
+static void choose_binary(CountersView *view)
+{
+    const GPtrArray *binaries = view->counts->binaries;
+    g_autofree const char **paths = g_new(const char *, binaries->len);
+    for (size_t i = 0; i < binaries->len; i++)
+        paths[i] = ((const BinaryInfo *)binaries->pdata[i])->path;
+    if (binaries->len > 0)
+        shell_menu(view->shell, "Count in the binary", paths, binaries->len, take_binary, view);
+}
+
+static bool go_back(CountersView *view)
+{
+    if (view->focus == FOCUS_CONTEXTS) {
+        job_drop(&view->job);
+        view->focus = FOCUS_CODE;
+        return true;
+    }
+    bool stays = view->focus != FOCUS_FUNCTIONS && !view->came_from_afar;
+    if (stays)
+        close_function(view);
+    view->came_from_afar = false;
+    return stays;
+}
+
+static bool act_on_sheet(CountersView *view, const CodeRow *row, Action action)
+{
+    switch (action) {
+    case ACTION_NEXT_CONTEXT:
+    case ACTION_PREVIOUS_CONTEXT:
+        view->context_rank += action == ACTION_NEXT_CONTEXT ? 1 : -1;
+        ask_for_sheet(view);
+        return true;
+    case ACTION_SELECT:
+        if (view->focus == FOCUS_CONTEXTS)
+            count_in_current_context(view);
+        return true;
+    case ACTION_NEXT_PANE:
+        view->focus = view->focus == FOCUS_CODE && view->sheet->source->len > 0 ? FOCUS_SOURCE : FOCUS_CODE;
+        return true;
+    case ACTION_HOTTEST:
+        jump_to_code(view, sheet_hottest(view->sheet, NULL));
+        return true;
+    case ACTION_RIGHT:
+        follow_branch(view, row);
+        return true;
+    default:
+        return false;
+    }
+}
+
+static bool act(void *data, Action action)
+{
+    CountersView *view = data;
+    if (action == ACTION_BACK)
+        return go_back(view);
+    if (!view->counts)
+        return false;
+    if (action == ACTION_CHOOSE_BINARY) {
+        choose_binary(view);
+    } else if (action == ACTION_ALL_CONTEXTS) {
+        g_clear_pointer(&view->pattern, g_free);
+        view->context_rank = ALL_RANKS;
+        ask_for_counts(view);
+    } else if (action == ACTION_OPEN) {
+        open_current(view);
+    } else if (list_act(&view->lists[view->focus], action)) {
+        match_panes(view);
+    } else {
+        return current_row(view) && act_on_sheet(view, current_row(view), action);
+    }
+    return true;
+}
+
+static bool phrase_matches(const Phrase *phrase, const char *text)
+{
+    for (size_t i = 0; i < phrase->count; i++)
+        if (search_matches(phrase->pieces[i].text, text))
+            return true;
+    return false;
+}
+
+static bool row_matches(void *data, size_t row, const char *text)
+{
+    const CountersView *view = data;
+    switch (view->focus) {
+    case FOCUS_FUNCTIONS:
+        return search_matches(g_array_index(view->counts->functions, CountedFunction, row).name, text);
+    case FOCUS_CODE:
+        return phrase_matches(&sheet_code(view->sheet, row)->text, text);
+    case FOCUS_SOURCE:
+        return phrase_matches(&sheet_source(view->sheet, row)->text, text);
+    default:
+        return search_matches(g_array_index(view->contexts, ContextRow, row).text, text);
+    }
+}
+
+static bool search(void *data, const char *text, Direction direction)
+{
+    CountersView *view = data;
+    bool has_rows = view->focus == FOCUS_FUNCTIONS ? view->counts != NULL : view->sheet != NULL;
+    if (!has_rows || !list_search(&view->lists[view->focus], text, direction, row_matches, view))
+        return false;
+    match_panes(view);
+    return true;
+}
+
+static bool mouse(void *data, const Mouse *event)
+{
+    CountersView *view = data;
+    for (Focus focus = 0; focus < FOCUS_COUNT; focus++) {
+        if (list_mouse(&view->lists[focus], event)) {
+            view->focus = focus;
+            match_panes(view);
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool offers(void *data, Action action)
+{
+    const CountersView *view = data;
+    const CodeRow *row = current_row(view);
+    switch (action) {
+    case ACTION_OPEN:
+        return view->counts && !view->counts->failure;
+    case ACTION_BACK:
+        return view->focus != FOCUS_FUNCTIONS && !view->came_from_afar;
+    case ACTION_SELECT:
+        return view->focus == FOCUS_CONTEXTS;
+    case ACTION_ALL_CONTEXTS:
+        return view->pattern || view->context_rank != ALL_RANKS;
+    case ACTION_CHOOSE_BINARY:
+        return view->counts && view->counts->binaries->len > 1;
+    case ACTION_NEXT_CONTEXT:
+    case ACTION_PREVIOUS_CONTEXT:
+        return row && view->sheet->contexts->len > 1;
+    case ACTION_RIGHT:
+        return row && row->target != NO_PLACE;
+    default:
+        return row;
+    }
+}
+
+static void notice(void *data, unsigned notices)
+{
+    CountersView *view = data;
+    if (!(notices & NOTICE_SELECTION))
+        return;
+    if (view->counts)
+        g_clear_pointer(&view->pattern, g_free);
+    ask_for_counts(view);
+}
+
+static void go(void *data, const Destination *destination)
+{
+    CountersView *view = data;
+    if (destination->kind != TO_FUNCTION)
+        return;
+    close_function(view);
+    g_free(view->pattern);
+    view->pattern = g_strdup(destination->context);
+    view->binary = place_binary(destination->function);
+    view->function = destination->function;
+    view->inlined = g_strdup(destination->name);
+    view->came_from_afar = true;
+    ask_for_counts(view);
+}
+
+static void *create(Shell *shell)
+{
+    CountersView *view = g_new(CountersView, 1);
+    *view = (CountersView){shell, .context_rank = ALL_RANKS};
+    return view;
+}
+
+static void destroy(void *data)
+{
+    CountersView *view = data;
+    close_function(view);
+    counts_unref(view->counts);
+    g_clear_pointer(&view->contexts, g_array_unref);
+    g_free(view->pattern);
+    g_free(view);
+}
+
+const ViewType counters_view = {
+    .create = create,
+    .destroy = destroy,
+    .draw = counters_draw,
+    .act = act,
+    .notice = notice,
+    .mouse = mouse,
+    .go = go,
+    .search = search,
+    .offers = offers,
+};
