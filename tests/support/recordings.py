@@ -205,7 +205,7 @@ def record(program, arguments=(), status=0, **options):
                   lambda folder: emulate(program, arguments, folder, status))
 
     def fill(folder):
-        encode(run, folder, **{"details": True, **options})
+        encode(run, folder, **{"details": True, "streams": True, **options})
         (folder / "program").symlink_to(program)
 
     inputs = (run, sorted(options.items()), _digest(ENCODER))

@@ -9,7 +9,7 @@ AuxArea aux_area_new(int32_t tid, int32_t cpu)
 {
     static uint32_t count;
     AuxArea area = {.buffer = {count++, tid, cpu}, .bytes = g_string_new(NULL)};
-    if (options.details)
+    if (options.streams)
         area.bare = output_open("stream-%u.pt", area.buffer.index);
     return area;
 }

@@ -14,7 +14,7 @@
 #define STAGGER_TICKS 3000
 
 typedef struct {
-    int32_t last_id;
+    int32_t last_id, replays;
     GHashTable *wakeup_times;
 } Copy;
 
@@ -32,7 +32,7 @@ void kernel_boot(void)
     copies = g_new(Copy, (size_t)options.processes);
     for (int32_t i = 0; i < options.processes; i++) {
         int32_t pid = FIRST_PID + i * IDS_PER_COPY;
-        copies[i] = (Copy){pid, g_hash_table_new(NULL, NULL)};
+        copies[i] = (Copy){pid, 1, g_hash_table_new(NULL, NULL)};
         Task *task = task_new(pid, pid, (uint32_t)i, run_thread(0));
         task->ready_time = CLOCK_START + (uint64_t)i * STAGGER_TICKS;
         g_ptr_array_add(tasks, task);
@@ -68,6 +68,12 @@ static void start_thread(Task *parent, uint64_t logged_tid)
     memcpy(child->name, parent->name, sizeof child->name);
     child->ready_time = parent->now.time;
     g_ptr_array_add(tasks, child);
+}
+
+static void rename_task(Task *task, const LogEvent *event)
+{
+    memcpy(task->name, event->name, sizeof task->name);
+    sideband_name(record_origin(task), task->name, event->kind == EVENT_EXEC);
 }
 
 static void make_ready(Task *task, TaskState state, uint64_t time)
@@ -123,6 +129,14 @@ static void exit_thread(Task *task)
     release_lingering_threads(task->now.pid);
 }
 
+static void replay(Task *task)
+{
+    copies[task->copy].replays++;
+    g_hash_table_remove_all(copies[task->copy].wakeup_times);
+    task->cursor = run_thread(0);
+    task->state = TASK_READY;
+}
+
 // The process ended, which in simulated time it does once all its threads have come to their ends.
 static void end_of_log(Task *task)
 {
@@ -130,7 +144,12 @@ static void end_of_log(Task *task)
         task->state = TASK_LINGERING;
         release_lingering_threads(task->now.pid);
     }
-    if (task->state == TASK_DYING && task->ready_time <= task->now.time)
+    if (task->state != TASK_DYING || task->ready_time > task->now.time)
+        return;
+    if (task->now.tid == FIRST_PID + (int32_t)task->copy * IDS_PER_COPY &&
+        copies[task->copy].replays < options.replays)
+        replay(task);
+    else
         exit_thread(task);
 }
 
@@ -139,9 +158,12 @@ static bool handle_event(Task *task, LogEvent event)
 {
     switch ((LogEventKind)event.kind) {
     case EVENT_EXEC:
+        stack_abandon(&task->stack);
+        sampler_clear(&task->sampler);
+        rename_task(task, &event);
+        break;
     case EVENT_RENAME:
-        memcpy(task->name, event.name, sizeof task->name);
-        sideband_name(record_origin(task), task->name, event.kind == EVENT_EXEC);
+        rename_task(task, &event);
         break;
     case EVENT_MAP:
         sideband_map(record_origin(task), run_mapping(event.value), task->copy);

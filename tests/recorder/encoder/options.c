@@ -5,6 +5,7 @@
 Options options = {
     .cpus = 3,
     .processes = 1,
+    .replays = 1,
     .seed = 1,
     .time_slice = 10000,
     .sample_period = 200,
@@ -32,6 +33,7 @@ static const GOptionEntry entries[] = {
     CHOICE("timing", timing, TIMINGS, "The finest timing packets"),
     NUMBER("cpus", cpus, "CPUs to schedule on"),
     NUMBER("processes", processes, "Copies of the run, side by side at different addresses"),
+    NUMBER("replays", replays, "Runs in a row; each but the last ends in an exec of the next"),
     NUMBER("seed", seed, "For all random choices"),
     NUMBER("time-slice", time_slice, "Mean instructions until a thread is preempted"),
     NUMBER("sample-period", sample_period, "Mean instructions between samples"),
@@ -39,7 +41,8 @@ static const GOptionEntry entries[] = {
     NUMBER("mtc-period", mtc_period, "An MTC every 2^N crystal ticks"),
     NUMBER("aux-size", aux_size, "Bytes in an AUXTRACE record"),
     FLAG("no-return-compression", no_return_compression, "A TIP for every return"),
-    FLAG("details", details, "Also write the bare packets, each instruction's address and each call"),
+    FLAG("streams", streams, "Also write each buffer's bare packets"),
+    FLAG("details", details, "Also write each instruction's address and each call"),
     {0},
 };
 

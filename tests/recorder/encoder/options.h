@@ -36,9 +36,9 @@ typedef struct {
     SwitchMode switches;
     SampleMode samples;
     TimingMode timing;
-    int cpus, processes, seed;
+    int cpus, processes, replays, seed;
     int time_slice, sample_period, psb_period, mtc_period, aux_size;
-    gboolean no_return_compression, details;
+    gboolean no_return_compression, streams, details;
 } Options;
 
 extern Options options;

@@ -18,12 +18,11 @@ static uint64_t *add_callchain(uint64_t *words, uint64_t ip, const Stack *stack)
 
 static uint64_t *add_branches(uint64_t *words, const Sampler *sampler)
 {
-    uint64_t count = MIN(sampler->branches, LBR_DEPTH);
-    *words++ = count;
-    for (uint64_t age = 1; age <= count; age++) {
+    *words++ = LBR_DEPTH;
+    for (uint64_t age = 1; age <= LBR_DEPTH; age++) {
         const TakenBranch *branch = &sampler->ring[(sampler->branches - age) % LBR_DEPTH];
         const TakenBranch *older =
-            age < count ? &sampler->ring[(sampler->branches - age - 1) % LBR_DEPTH] : branch;
+            age < LBR_DEPTH ? &sampler->ring[(sampler->branches - age - 1) % LBR_DEPTH] : branch;
         uint64_t range = branch->instructions - older->instructions;
         branch->context->sampled += range;
         *words++ = branch->from;
@@ -31,6 +30,11 @@ static uint64_t *add_branches(uint64_t *words, const Sampler *sampler)
         *words++ = BRANCH_PREDICTED | MIN(range, UINT16_MAX) << BRANCH_CYCLES_SHIFT;
     }
     return words;
+}
+
+void sampler_clear(Sampler *sampler)
+{
+    sampler->branches = 0;
 }
 
 void sampler_branch(Sampler *sampler, TakenBranch branch, const Stack *stack, Origin origin)

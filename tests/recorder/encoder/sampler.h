@@ -19,5 +19,8 @@ typedef struct {
     uint64_t next_sample; // in instructions
 } Sampler;
 
+// Forgets the branches so far.
+void sampler_clear(Sampler *sampler);
+
 // `stack` is as the branch left it.
 void sampler_branch(Sampler *sampler, TakenBranch branch, const Stack *stack, Origin origin);

@@ -63,6 +63,12 @@ Stack stack_new(int32_t tid)
     return (Stack){.tid = tid, .frames = g_hash_table_new(NULL, NULL)};
 }
 
+void stack_abandon(Stack *stack)
+{
+    stack->context = NULL;
+    stack->top = 0;
+}
+
 // A jump back to a function that this frame has been in ends the detour, so that loops of jumps stay finite.
 void stack_go_to(Stack *stack, const Instruction *target)
 {
@@ -104,8 +110,7 @@ void stack_return(Stack *stack, uint64_t slot, uint64_t target_address, Progress
 {
     Frame *frame = frame_at(stack, slot);
     if (!frame || !frame->is_open) {
-        stack->context = NULL;
-        stack->top = 0;
+        stack_abandon(stack);
         return;
     }
     if (invocations && frame->callee->in_program && frame->return_address == target_address)

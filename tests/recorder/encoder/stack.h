@@ -33,6 +33,9 @@ typedef struct {
 
 Stack stack_new(int32_t tid);
 
+// The next instruction starts a new stack.
+void stack_abandon(Stack *stack);
+
 // The thread goes on at `target`, by any means but a call.
 void stack_go_to(Stack *stack, const Instruction *target);
 
