@@ -1,12 +1,13 @@
 // A toy server: three threads each answer 1,000 requests. One request in a hundred is slow, because its user
 // is not in the cache. With the argument `crash`, the closing report follows a null pointer.
+#include "program.h"
+
 #include <pthread.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <string.h>
 #include <time.h>
 
-#define NOINLINE __attribute__((noinline))
 #define WORKERS 3
 #define REQUESTS 1000
 #define CACHE_SLOTS 64

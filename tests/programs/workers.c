@@ -1,11 +1,12 @@
 // Three threads each run ROUNDS rounds (the argument; 200 by default). A round calls `mix` four times and
 // one of two functions through a pointer. Every 50th round also calls `review`, which recurses and sleeps.
+#include "program.h"
+
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <time.h>
 
-#define NOINLINE __attribute__((noinline))
 #define WORKERS 3
 
 static long rounds = 200;

@@ -49,10 +49,13 @@ typedef enum {
     EVENT_RENAME, // to `name`
     EVENT_MAP,    // `value` is the mapping's id
     EVENT_THREAD, // started the thread whose tid is `value`
-    EVENT_SLEEP,  // for `value` nanoseconds
-    EVENT_WAKE,   // may have woken others; `value` numbers the wake-ups of the run, from 1
-    EVENT_WAIT,   // was blocked until wake-up `value`
-    EVENT_EXIT,   // of this thread alone
+    EVENT_FORK,   // started the process whose pid is `value`
+    EVENT_SIGNAL, // a handler comes next
+    EVENT_SIGNAL_RETURN,
+    EVENT_SLEEP, // for `value` nanoseconds
+    EVENT_WAKE,  // may have woken others; `value` numbers the wake-ups of the run, from 1
+    EVENT_WAIT,  // was blocked until wake-up `value`
+    EVENT_EXIT,  // of this thread alone
 } LogEventKind;
 
 typedef struct {

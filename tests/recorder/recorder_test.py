@@ -3,13 +3,13 @@ import collections
 import re
 import unittest
 
-from tests.support import perf, recordings, sequences
+from tests.support import perf, recordings, scenarios, sequences
 
 
 class PerfDecodesTheSameInstructions(unittest.TestCase):
-    def check(self, recording):
+    def check(self, recording, expected_error=None):
         addresses, errors = perf.decode(recording)
-        self.assertEqual(errors, [])
+        self.assertEqual([error for error in errors if not expected_error or expected_error not in error], [])
         self.assertEqual(sorted(addresses), sorted(thread.tid for thread in recording.threads))
         for thread in recording.threads:
             self.assertEqual(len(addresses[thread.tid]), thread.instructions)
@@ -38,6 +38,61 @@ class PerfDecodesTheSameInstructions(unittest.TestCase):
 
     def test_no_timing(self):
         self.check(recordings.named("static-per-thread", timing="none"))
+
+    def test_cycle_timing(self):
+        self.check(recordings.named("static", timing="cyc"))
+
+    def test_tsc_alone(self):
+        """perf misses the start of the first thread, whose TSC is older than the program's mapping."""
+        recording = recordings.named("static", timing="tsc")
+        addresses, _ = perf.decode(recording)
+        for tid in (4001, 4002, 4003):
+            sequences.assert_same(addresses[tid], recording.addresses(tid), recording.data)
+
+    def test_long_tnt(self):
+        self.check(recordings.named("static", long_tnt=True))
+
+    def test_deferred_tips(self):
+        self.check(recordings.named("static", deferred_tips=True))
+
+    def test_interrupts(self):
+        self.check(recordings.named("static", interrupt_period=50))
+
+    def test_packets_that_straddle_records(self):
+        """perf cannot join a packet's halves, but it judges the same bytes when they are cut elsewhere."""
+        whole, cut = (recordings.named("static", aux_size=40, straddle=choice) for choice in (False, True))
+        self.check(whole)
+        self.assertNotEqual(perf.decode(cut)[1], [])
+        for name in ("stream-0.pt", "stream-1.pt", "stream-2.pt"):
+            self.assertEqual((cut.folder / name).read_bytes(), (whole.folder / name).read_bytes())
+
+    def test_overlapping_snapshots(self):
+        self.check(recordings.named("static", snapshot_size=1500, aux_size=500, psb_period=200))
+
+    def test_overflows(self):
+        recording = recordings.named("static", overflow_period=2000)
+        self.assertGreater(min(thread.lost for thread in recording.threads), 0)
+        self.check(recording, "Overflow packet")
+
+    def test_signals(self):
+        self.check(scenarios.signals())
+
+    def test_fork_and_exec(self):
+        self.check(scenarios.fork_and_exec())
+
+    def test_libraries_at_one_address(self):
+        recording = scenarios.dlopen()
+        records = perf.script(recording, "--no-itrace", "--show-mmap-events", "-F", "pid")
+        first, second = [re.search(r"\[0x\w+", line)[0] for line in records if line.endswith("/library")]
+        self.assertEqual(first, second)
+        self.check(recording)
+
+    def test_replays(self):
+        self.check(recordings.named("static", replays=2))
+
+    def test_returns_that_match_no_call(self):
+        for recording in (scenarios.longjmp(), scenarios.coroutines(), scenarios.jumps("-mindirect-branch=thunk")):
+            self.check(recording)
 
 
 class Samples(unittest.TestCase):

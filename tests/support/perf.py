@@ -1,13 +1,14 @@
 """What `perf script` makes of a recording."""
 import collections
+import re
 import subprocess
 
 
 def script(recording, *options):
-    """The lines that it prints. A warning fails."""
+    """The lines that it prints. A warning fails, but for the count of the decoder's errors."""
     process = subprocess.run(["perf", "script", "-i", recording.data, *options], capture_output=True,
                              text=True, check=True)
-    if process.stderr:
+    if re.sub(r"Warning:\n\d+ instruction trace errors\n", "", process.stderr):
         raise AssertionError(f"perf script -i {recording.data} warns:\n{process.stderr}")
     return process.stdout.splitlines()
 

@@ -43,11 +43,12 @@ PLAIN = ("-O1", "-g")
 STATIC = (*PLAIN, "-static")
 PROBES = ("-O2", "-g", "-fpseudo-probe-for-profiling", "-fno-omit-frame-pointer", "-fuse-ld=lld")
 
-Thread = collections.namedtuple("Thread", "pid tid comm executions instructions samples")
+# All counts of instructions are of those in the trace, but for `lost`, which lie in `gaps` stretches.
+Thread = collections.namedtuple("Thread", "pid tid comm executions instructions samples lost gaps")
 Execution = collections.namedtuple("Execution", "cpu pid tid start_ns end_ns instructions")
 Invocation = collections.namedtuple("Invocation", "tid function start_ns duration_ns instructions")
-# `entry` is how the function was reached from `parent`: "root", "call" or "jump". `function` is "?"
-# without a symbol. `sampled` counts instructions in LBR ranges, or else samples.
+# `entry` is how the function was reached from `parent`: "root", "call", "jump" or "signal". `function` is
+# "?" without a symbol. `sampled` counts instructions in LBR ranges, or else samples.
 Context = collections.namedtuple("Context", "parent tid entry function in_program calls instructions sampled")
 
 
@@ -165,7 +166,8 @@ def build(*sources, compiler="gcc", flags=PLAIN):
         subprocess.run([compiler, "-D_GNU_SOURCE", "-pthread", "-Wl,--build-id", *paths, *flags,
                         "-o", folder / name], check=True)
 
-    return _cached(name, (paths, [_digest(path) for path in paths], compiler, tuple(flags)), fill) / name
+    digests = [_digest(path) for path in (*paths, PROGRAMS / "program.h")]
+    return _cached(name, (paths, digests, compiler, tuple(flags)), fill) / name
 
 
 def emulate(program, arguments, folder, status=0):
@@ -194,7 +196,7 @@ def record(program, arguments=(), status=0, **options):
                 "thread": per-thread PT. "none": no PT; the default with `samples`
     switches    "task" (SWITCH), "cpu-wide" (SWITCH_CPU_WIDE) or "none"; by default as perf would choose
     samples     "lbr", "hybrid" (LBR and call chain) or "callchain", about every `sample_period` instructions
-    timing      "mtc" (default), "tsc" or "none"
+    timing      "mtc" (default), "cyc", "tsc" or "none"
     processes   copies of the run, side by side and at different addresses (1)
     cpus (3), time_slice (10000 instructions), psb_period (4096 bytes), seed (1), no_return_compression
     """

@@ -60,10 +60,13 @@ static Origin record_origin(Task *task)
     return origin;
 }
 
-static void start_thread(Task *parent, uint64_t logged_tid)
+static void start_task(Task *parent, const LogEvent *event)
 {
-    Task *child =
-        task_new(parent->now.pid, ++copies[parent->copy].last_id, parent->copy, run_thread(logged_tid));
+    int32_t tid = ++copies[parent->copy].last_id;
+    Task *child = task_new(event->kind == EVENT_FORK ? tid : parent->now.pid, tid, parent->copy,
+                           run_thread(event->value));
+    if (event->kind == EVENT_FORK)
+        stack_inherit(&child->stack, &parent->stack);
     sideband_fork(record_origin(parent), child->now.pid, child->now.tid);
     memcpy(child->name, parent->name, sizeof child->name);
     child->ready_time = parent->now.time;
@@ -169,7 +172,16 @@ static bool handle_event(Task *task, LogEvent event)
         sideband_map(record_origin(task), run_mapping(event.value), task->copy);
         break;
     case EVENT_THREAD:
-        start_thread(task, event.value);
+    case EVENT_FORK:
+        start_task(task, &event);
+        break;
+    case EVENT_SIGNAL:
+        stack_enter_signal(&task->stack);
+        sampler_clear(&task->sampler);
+        break;
+    case EVENT_SIGNAL_RETURN:
+        stack_leave_signal(&task->stack);
+        sampler_clear(&task->sampler);
         break;
     case EVENT_SLEEP:
         task->ready_time = task->now.time + clock_duration_ticks(event.value);
@@ -184,6 +196,13 @@ static bool handle_event(Task *task, LogEvent event)
         return false;
     }
     return true;
+}
+
+static uint64_t next_interrupt(const Task *task, uint64_t deadline)
+{
+    uint64_t time =
+        options.interrupt_period ? task->now.time + options_vary(options.interrupt_period) : deadline;
+    return MIN(time, deadline);
 }
 
 bool kernel_run_task(Task *task)
@@ -202,7 +221,7 @@ bool kernel_run_task(Task *task)
         } else if (task->now.time >= deadline) {
             return true;
         } else {
-            task_run_user_code(task, deadline);
+            task_run_user_code(task, next_interrupt(task, deadline));
             task->now.time += SYSCALL_TICKS;
         }
     }
@@ -214,8 +233,8 @@ void kernel_shut_down(void)
     for (guint i = 0; i < tasks->len; i++) {
         const Task *task = task_at(i);
         g_assert(task->state == TASK_GONE);
-        fprintf(file, "[%d, %d, \"%s\", %lu, %lu, %lu]\n", task->now.pid, task->now.tid, task->name,
-                task->executions, task->instructions, task->sampler.samples);
+        fprintf(file, "[%d, %d, \"%s\", %lu, %lu, %lu, %lu, %lu]\n", task->now.pid, task->now.tid, task->name,
+                task->executions, task->instructions, task->sampler.samples, task->lost, task->gaps);
         output_close(task->addresses);
         if (options.trace == TRACE_THREAD)
             tracer_free(task->tracer);

@@ -1,5 +1,7 @@
 #include "tests/recorder/encoder/module.h"
 
+#include "tests/recorder/encoder/options.h"
+
 #include <err.h>
 #include <fcntl.h>
 #include <gelf.h>
@@ -62,7 +64,9 @@ static Module *read_module(const char *path, bool is_program)
     if (!header)
         errx(1, "%s is not a 64-bit ELF file", path);
     Module *module = g_new0(Module, 1);
-    module->path = path;
+    module->path = module->recorded_path = path;
+    if (g_strcmp0(strrchr(path, '/') + 1, options.misplace) == 0)
+        module->recorded_path = g_strconcat("/nonexistent/", options.misplace, NULL);
     module->is_relocatable = header->e_type == ET_DYN;
     const Elf64_Phdr *segments = elf64_getphdr(elf);
     for (size_t i = 0; i < header->e_phnum; i++)

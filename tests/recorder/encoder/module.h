@@ -12,7 +12,7 @@ typedef struct {
 } Function;
 
 typedef struct {
-    const char *path;
+    const char *path, *recorded_path;
     bool is_relocatable;
     Elf64_Phdr code; // its executable segment
     uint8_t build_id[20], build_id_size;

@@ -18,7 +18,7 @@ Options options = {
 #define TRACES "none|cpu|system|thread"
 #define SWITCHES "none|task|cpu-wide"
 #define SAMPLES "none|lbr|hybrid|callchain"
-#define TIMINGS "none|tsc|mtc"
+#define TIMINGS "none|tsc|mtc|cyc"
 
 #define CHOICE(name, variable, choices, help) {name, 0, 0, G_OPTION_ARG_STRING, &(variable), help, choices}
 #define NUMBER(name, field, help) {name, 0, 0, G_OPTION_ARG_INT, &options.field, help, "N"}
@@ -40,6 +40,16 @@ static const GOptionEntry entries[] = {
     NUMBER("psb-period", psb_period, "Bytes between PSBs"),
     NUMBER("mtc-period", mtc_period, "An MTC every 2^N crystal ticks"),
     NUMBER("aux-size", aux_size, "Bytes in an AUXTRACE record"),
+    NUMBER("snapshot-size", snapshot_size, "Copy only the newest N bytes each time, as in snapshot mode"),
+    NUMBER("interrupt-period", interrupt_period, "Mean instructions between interrupts"),
+    NUMBER("overflow-period", overflow_period, "Mean ticks between overflows in the CPU"),
+    NUMBER("truncation-period", truncation_period,
+           "Mean ticks until a buffer is full and drops a slice's rest"),
+    CHOICE("misplace", options.misplace, "NAME",
+           "Record the file of that name under a path that does not exist"),
+    FLAG("long-tnt", long_tnt, "Up to 47 outcomes in a TNT packet"),
+    FLAG("deferred-tips", deferred_tips, "TIP packets wait for the TNT packet that is being filled"),
+    FLAG("straddle", straddle, "AUXTRACE records end within packets"),
     FLAG("no-return-compression", no_return_compression, "A TIP for every return"),
     FLAG("streams", streams, "Also write each buffer's bare packets"),
     FLAG("details", details, "Also write each instruction's address and each call"),

@@ -28,6 +28,7 @@ typedef enum {
     TIMING_NONE,
     TIMING_TSC,
     TIMING_MTC,
+    TIMING_CYC,
 } TimingMode;
 
 typedef struct {
@@ -38,7 +39,9 @@ typedef struct {
     TimingMode timing;
     int cpus, processes, replays, seed;
     int time_slice, sample_period, psb_period, mtc_period, aux_size;
-    gboolean no_return_compression, streams, details;
+    int interrupt_period, overflow_period, truncation_period, snapshot_size; // 0 for none
+    const char *misplace;
+    gboolean no_return_compression, long_tnt, deferred_tips, straddle, streams, details;
 } Options;
 
 extern Options options;

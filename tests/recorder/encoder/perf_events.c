@@ -29,6 +29,8 @@ static uint64_t pt_config(void)
         config |= PT_TSC;
     if (options.timing >= TIMING_MTC)
         config |= PT_MTC | (uint64_t)options.mtc_period << PT_MTC_PERIOD_SHIFT;
+    if (options.timing >= TIMING_CYC)
+        config |= PT_CYC;
     return config | (options.no_return_compression ? PT_NO_RETURN_COMPRESSION : 0);
 }
 
@@ -92,7 +94,7 @@ GBytes *perf_events_pt_info(void)
         PT_TSC,
         PT_NO_RETURN_COMPRESSION,
         switch_sources[options.switches],
-        false,                         // snapshots
+        options.snapshot_size > 0,
         options.trace != TRACE_THREAD, // buffers are per CPU
         PT_MTC,
         0xf << PT_MTC_PERIOD_SHIFT,

@@ -45,12 +45,12 @@ static void put_build_ids(FILE *file)
         if (!module->build_id_size)
             continue;
         struct perf_event_header header = {0, PERF_RECORD_MISC_USER | MISC_BUILD_ID_SIZE,
-                                           (uint16_t)(36 + padded_size(module->path))};
+                                           (uint16_t)(36 + padded_size(module->recorded_path))};
         fwrite(&header, sizeof header, 1, file);
         put32(file, UINT32_MAX);
         fwrite(module->build_id, sizeof module->build_id, 1, file);
         put32(file, module->build_id_size);
-        put_padded(file, module->path);
+        put_padded(file, module->recorded_path);
     }
 }
 

@@ -37,8 +37,8 @@ void sideband_map(Origin origin, const Mapping *mapping, uint32_t copy)
               .file_offset = code->p_offset & ~PAGE_MASK,
               .protection = PROT_READ | PROT_EXEC,
               .flags = MAP_PRIVATE};
-    size_t size =
-        sizeof body - sizeof body.path + g_strlcpy(body.path, mapping->module->path, sizeof body.path) + 1;
+    size_t size = sizeof body - sizeof body.path +
+                  g_strlcpy(body.path, mapping->module->recorded_path, sizeof body.path) + 1;
     perf_file_add_record(SOURCE_SIDEBAND, PERF_RECORD_MMAP2, PERF_RECORD_MISC_USER, &body, size, origin);
 }
 

@@ -5,7 +5,7 @@
 #include "tests/recorder/encoder/output.h"
 
 typedef struct {
-    bool is_open;
+    bool is_open, is_signal;
     uint64_t return_address, outer_slot;
     Context *caller;
     const Function *callee;
@@ -28,21 +28,44 @@ static gboolean context_equal(const void *left, const void *right)
     return a->parent == b->parent && a->function == b->function && a->entry == b->entry && a->tid == b->tid;
 }
 
+static Context *child_of(Context *parent, EntryKind entry, const Function *function, int32_t tid)
+{
+    Context key = {parent, function, entry, tid, .index = contexts->len};
+    Context *child = g_hash_table_lookup(context_set, &key);
+    if (!child) {
+        child = g_memdup2(&key, sizeof key);
+        g_hash_table_add(context_set, child);
+        g_ptr_array_add(contexts, child);
+    }
+    return child;
+}
+
+static Context *copy_for(const Context *context, int32_t tid)
+{
+    return context ? child_of(copy_for(context->parent, tid), context->entry, context->function, tid) : NULL;
+}
+
 static void descend(Stack *stack, EntryKind entry, const Instruction *target)
 {
-    Context key = {stack->context, target->function, entry, stack->tid, .index = contexts->len};
-    stack->context = g_hash_table_lookup(context_set, &key);
-    if (!stack->context) {
-        stack->context = g_memdup2(&key, sizeof key);
-        g_hash_table_add(context_set, stack->context);
-        g_ptr_array_add(contexts, stack->context);
-    }
+    stack->context = child_of(stack->context, entry, target->function, stack->tid);
     stack->context->calls += target->starts_function;
 }
 
 static Frame *frame_at(const Stack *stack, uint64_t slot)
 {
     return g_hash_table_lookup(stack->frames, GSIZE_TO_POINTER(slot));
+}
+
+static Frame *open_frame(Stack *stack, uint64_t slot)
+{
+    Frame *frame = frame_at(stack, slot);
+    if (!frame) {
+        frame = g_new(Frame, 1);
+        g_hash_table_insert(stack->frames, GSIZE_TO_POINTER(slot), frame);
+    }
+    *frame = (Frame){.is_open = true, .outer_slot = stack->top, .caller = stack->context};
+    stack->top = slot;
+    return frame;
 }
 
 static void leave(Stack *stack, Frame *frame)
@@ -63,6 +86,30 @@ Stack stack_new(int32_t tid)
     return (Stack){.tid = tid, .frames = g_hash_table_new(NULL, NULL)};
 }
 
+void stack_inherit(Stack *stack, const Stack *parent)
+{
+    for (uint64_t slot = parent->top; slot; slot = frame_at(parent, slot)->outer_slot) {
+        Frame *frame = open_frame(stack, slot);
+        *frame = *frame_at(parent, slot);
+        frame->caller = copy_for(frame->caller, stack->tid);
+        frame->callee = &unknown_function; // the call was not this thread's
+    }
+    stack->top = parent->top;
+    stack->context = copy_for(parent->context, stack->tid);
+}
+
+// Where the kernel puts its frame is not logged. Any place just below the innermost slot keeps the order.
+void stack_enter_signal(Stack *stack)
+{
+    open_frame(stack, stack->top - 1)->is_signal = true;
+    stack->is_signalled = true;
+}
+
+void stack_leave_signal(Stack *stack)
+{
+    leave(stack, frame_at(stack, stack->top));
+}
+
 void stack_abandon(Stack *stack)
 {
     stack->context = NULL;
@@ -72,6 +119,9 @@ void stack_abandon(Stack *stack)
 // A jump back to a function that this frame has been in ends the detour, so that loops of jumps stay finite.
 void stack_go_to(Stack *stack, const Instruction *target)
 {
+    if (stack->is_signalled)
+        descend(stack, ENTRY_SIGNAL, target);
+    stack->is_signalled = false;
     if (stack->context && stack->context->function == target->function)
         return;
     for (Context *context = stack->context; context && context->entry == ENTRY_JUMP;
@@ -88,13 +138,10 @@ void stack_go_to(Stack *stack, const Instruction *target)
 void stack_call(Stack *stack, uint64_t slot, uint64_t return_address, const Instruction *target, Progress now)
 {
     leave_frames_below(stack, slot + 1);
-    Frame *frame = frame_at(stack, slot);
-    if (!frame) {
-        frame = g_new(Frame, 1);
-        g_hash_table_insert(stack->frames, GSIZE_TO_POINTER(slot), frame);
-    }
-    *frame = (Frame){true, return_address, stack->top, stack->context, target->function, now};
-    stack->top = slot;
+    Frame *frame = open_frame(stack, slot);
+    frame->return_address = return_address;
+    frame->callee = target->function;
+    frame->start = now;
     descend(stack, ENTRY_CALL, target);
 }
 
@@ -105,12 +152,22 @@ static void write_invocation(const Stack *stack, const Frame *frame, Progress en
             clock_nanoseconds(end.time) - start, end.instructions - frame->start.instructions);
 }
 
-// A return through a slot that no call wrote starts a new stack.
+// A return through a slot that no call wrote ends a signal handler, or else starts a new stack.
+static void return_without_call(Stack *stack)
+{
+    const Frame *innermost = frame_at(stack, stack->top);
+    stack->is_signalled = innermost && innermost->is_signal;
+    if (stack->is_signalled)
+        stack->context = innermost->caller;
+    else
+        stack_abandon(stack);
+}
+
 void stack_return(Stack *stack, uint64_t slot, uint64_t target_address, Progress now)
 {
     Frame *frame = frame_at(stack, slot);
     if (!frame || !frame->is_open) {
-        stack_abandon(stack);
+        return_without_call(stack);
         return;
     }
     if (invocations && frame->callee->in_program && frame->return_address == target_address)
@@ -134,7 +191,8 @@ size_t stack_return_addresses(const Stack *stack, uint64_t *addresses, size_t mo
     size_t count = 0;
     for (const Frame *frame = frame_at(stack, stack->top); frame && count < most;
          frame = frame_at(stack, frame->outer_slot))
-        addresses[count++] = frame->return_address;
+        if (!frame->is_signal)
+            addresses[count++] = frame->return_address;
     return count;
 }
 
@@ -148,7 +206,7 @@ void stack_open_tables(void)
 
 void stack_close_tables(void)
 {
-    static const char *const entry_names[] = {"root", "call", "jump"};
+    static const char *const entry_names[] = {"root", "call", "jump", "signal"};
     FILE *file = output_open("contexts.jsonl");
     for (guint i = 0; i < contexts->len; i++) {
         const Context *context = contexts->pdata[i];

@@ -8,6 +8,7 @@ typedef enum {
     ENTRY_ROOT,
     ENTRY_CALL,
     ENTRY_JUMP,
+    ENTRY_SIGNAL,
 } EntryKind;
 
 typedef struct Context {
@@ -28,10 +29,17 @@ typedef struct {
     int32_t tid;
     Context *context;   // NULL until the first instruction
     uint64_t top;       // the slot of the innermost frame, or 0
+    bool is_signalled;  // the next instruction is the first of a handler, or of the code that it returns to
     GHashTable *frames; // by slot, of all the thread's stacks
 } Stack;
 
 Stack stack_new(int32_t tid);
+
+// Gives a new process the frames of the one that forked it.
+void stack_inherit(Stack *stack, const Stack *parent);
+
+void stack_enter_signal(Stack *stack);
+void stack_leave_signal(Stack *stack);
 
 // The next instruction starts a new stack.
 void stack_abandon(Stack *stack);

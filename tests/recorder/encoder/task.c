@@ -18,13 +18,18 @@ static void execute(Task *task, const Instruction *first, uint32_t count)
 {
     if (!count)
         return;
-    if (task->tracer)
-        tracer_run(task->tracer, first, count, task->copy, task->now.time);
+    bool is_lost = task->tracer && !tracer_run(task->tracer, first, count, task->copy, task->now.time);
+    task->now.time += count;
+    task->gaps += is_lost && !task->in_gap;
+    task->in_gap = is_lost;
+    if (is_lost) {
+        task->lost += count;
+        return;
+    }
     for (uint32_t i = 0; task->addresses && i < count; i++)
         fwrite(&(uint64_t){instruction_address(&first[i], task->copy)}, sizeof(uint64_t), 1, task->addresses);
     task->stack.context->instructions += count;
     task->instructions += count;
-    task->now.time += count;
 }
 
 static void take_branch(Task *task, const Instruction *branch, uint64_t slot, const Instruction *target)
@@ -55,6 +60,32 @@ static void interrupt_before(Task *task, const Instruction *instruction)
         tracer_interrupt(task->tracer, instruction_address(instruction, task->copy));
 }
 
+// Where the thread goes on after the signal handler that starts at `ahead`; NULL if it never does.
+static const Instruction *find_resumption(Cursor ahead)
+{
+    for (int depth = 0; ahead.step.kind != STEP_END; cursor_advance(&ahead)) {
+        if (ahead.step.kind == STEP_CODE && depth == 0)
+            return ahead.step.first;
+        if (ahead.step.kind == STEP_EVENT) {
+            uint64_t kind = step_event(&ahead.step).kind;
+            depth += (kind == EVENT_SIGNAL) - (kind == EVENT_SIGNAL_RETURN);
+        }
+    }
+    return NULL;
+}
+
+// A signal or the end of the process follows the step. If nothing shows where its last instruction led,
+// that one is left out.
+static void run_interrupted_step(Task *task, const Step *step)
+{
+    const Instruction *next = step->is_cut ? NULL : find_resumption(task->cursor);
+    uint32_t count = step->is_cut || next ? step->count : step->count - 1;
+    execute(task, step->first, count);
+    if (next)
+        take_branch(task, &step->first[count - 1], step->slot, next);
+    interrupt_before(task, next ? next : &step->first[count]);
+}
+
 // Returns whether the thread is still in user mode.
 static bool run_step(Task *task)
 {
@@ -67,9 +98,7 @@ static bool run_step(Task *task)
         return false;
     }
     if (task->cursor.step.kind != STEP_CODE) {
-        uint32_t count = step.is_cut ? step.count : step.count - 1; // where a last branch led is not known
-        execute(task, step.first, count);
-        interrupt_before(task, &step.first[count]);
+        run_interrupted_step(task, &step);
         return false;
     }
     execute(task, step.first, step.count);

@@ -25,6 +25,8 @@ typedef struct {
     Tracer *tracer; // its own or its CPU's; NULL without PT
 
     uint64_t instructions, executions;
+    uint64_t lost, gaps; // the instructions that the trace lacks, and the stretches that they form
+    bool in_gap;
     FILE *addresses; // or NULL
 } Task;
 

@@ -20,5 +20,6 @@ void tracer_enter_user(Tracer *tracer, uint64_t address, uint64_t time);
 void tracer_interrupt(Tracer *tracer, uint64_t next_address);
 
 // Instructions run, one each tick from `time` on. If the last is a branch, tracer_branch() must follow.
-void tracer_run(Tracer *tracer, const Instruction *first, uint32_t count, uint32_t copy, uint64_t time);
+// Returns whether the trace holds them.
+bool tracer_run(Tracer *tracer, const Instruction *first, uint32_t count, uint32_t copy, uint64_t time);
 void tracer_branch(Tracer *tracer, InstructionClass class, uint64_t next_address, uint64_t target);

@@ -8,6 +8,7 @@
 #include <string.h>
 
 #define MOST_MAPPINGS 256
+#define PAGE_MASK UINT64_C(0xfff)
 
 typedef struct {
     uint64_t start, end;
@@ -61,6 +62,14 @@ void mappings_start(uint64_t program_code, uint64_t entry)
 void mappings_add(uint64_t address)
 {
     add(address, false);
+}
+
+void mappings_remove(uint64_t start, uint64_t size)
+{
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
+    for (size_t i = 0; i < MOST_MAPPINGS; i++)
+        if (start <= places[i].start && places[i].end <= start + ((size + PAGE_MASK) & ~PAGE_MASK))
+            places[i].id = 0;
 }
 
 uint32_t mappings_find(uint64_t address)

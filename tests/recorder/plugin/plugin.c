@@ -12,6 +12,7 @@ typedef struct {
     uint64_t address;
     uint32_t id;
     bool is_plain, is_first;
+    Handling handling;
 } Translated;
 
 int qemu_plugin_version = 1;
@@ -52,12 +53,17 @@ static void on_instruction(G_GNUC_UNUSED unsigned cpu, void *data)
 }
 
 // qemu starts a `rep` instruction anew for each round, and some atomic ones twice. They count once.
+// It does not report signals, so a handler's first block stands for one: programs must not call handlers.
 static void on_block(unsigned cpu, void *data)
 {
     const Translated *first = data;
     bool is_repeat = last_begun && last_begun->is_plain && last_begun->address == first->address;
-    if (!is_repeat || !last_begun->is_first)
+    if (first->handling != HANDLES_NOTHING) {
+        writer_end_block(first->handling != HANDLES_FAULT);
+        writer_add_event(EVENT_SIGNAL, 0, NULL);
+    } else if (!is_repeat || !last_begun->is_first) {
         writer_end_block(!is_repeat);
+    }
     on_instruction(cpu, data);
 }
 
@@ -95,10 +101,12 @@ static void on_translate(G_GNUC_UNUSED uint64_t plugin, QemuBlock *block)
         logged[i] = (LogInstruction){qemu_plugin_insn_vaddr(instruction), mapping, (uint16_t)i, (uint8_t)size,
                                      (uint8_t)classify(qemu_plugin_insn_data(instruction), size)};
     }
+    Handling handling = syscalls_handling_at(address);
     uint32_t first = writer_add_instructions(logged, count);
     Translated *translated = g_new(Translated, count); // in use until the process ends
     for (uint32_t i = 0; i < count; i++) {
-        translated[i] = (Translated){logged[i].address, first + i, logged[i].class == CLASS_PLAIN, i == 0};
+        translated[i] =
+            (Translated){logged[i].address, first + i, logged[i].class == CLASS_PLAIN, i == 0, handling};
         watch(qemu_plugin_tb_get_insn(block, i), &logged[i], &translated[i]);
     }
 }
@@ -108,6 +116,7 @@ int qemu_plugin_install(uint64_t plugin, G_GNUC_UNUSED const void *info, int arg
     if (argc != 1 || !g_str_has_prefix(argv[0], "folder="))
         errx(2, "the plugin takes one argument, folder=DIR");
     writer_open(argv[0] + strlen("folder="));
+    syscalls_start(argv[0]);
     qemu_plugin_register_vcpu_tb_trans_cb(plugin, on_translate);
     qemu_plugin_register_vcpu_syscall_cb(plugin, syscalls_enter);
     qemu_plugin_register_vcpu_syscall_ret_cb(plugin, syscalls_return);

@@ -3,20 +3,43 @@
 #include "tests/recorder/plugin/mappings.h"
 #include "tests/recorder/plugin/writer.h"
 
+#include <dlfcn.h>
+#include <err.h>
 #include <glib.h>
 #include <linux/futex.h>
 #include <sched.h>
+#include <signal.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <time.h>
+#include <unistd.h>
 
-static _Thread_local uint64_t arguments[3];
+static char *plugin_option;
+static _Atomic uint64_t handlers[NSIG];
+static _Thread_local uint64_t arguments[4];
 static _Thread_local uint64_t wakeups_at_entry;
 
-static const void *guest_pointer(uint64_t address)
+void syscalls_start(const char *plugin_argument)
 {
-    return (const void *)address;
+    Dl_info self;
+    dladdr(&plugin_option, &self);
+    plugin_option = g_strdup_printf("%s,%s", self.dli_fname, plugin_argument);
+}
+
+Handling syscalls_handling_at(uint64_t address)
+{
+    for (int number = 1; number < NSIG; number++)
+        if (handlers[number] == address)
+            return number == SIGSEGV || number == SIGBUS || number == SIGFPE || number == SIGILL
+                       ? HANDLES_FAULT
+                       : HANDLES_SIGNAL;
+    return HANDLES_NOTHING;
+}
+
+static void *guest_pointer(uint64_t address)
+{
+    return (void *)address;
 }
 
 static void log_sleep(uint64_t address)
@@ -50,20 +73,46 @@ static void log_futex_wait(void)
     writer_add_event(EVENT_WAIT, wakeup > wakeups_at_entry ? wakeup : run_counters->last_exit, NULL);
 }
 
+// qemu would let the new program run unwatched.
+static void exec_under_qemu(const char *path, char **argv, char **environment)
+{
+    g_autoptr(GStrvBuilder) command = g_strv_builder_new();
+    g_strv_builder_add_many(command, "qemu-x86_64", "-plugin", plugin_option, "-0", argv[0], path, NULL);
+    g_strv_builder_addv(command, (const char **)argv + 1);
+    execve("/proc/self/exe", g_strv_builder_end(command), environment);
+    err(1, "cannot start qemu for %s", path);
+}
+
+static void log_new_task(int64_t number, uint64_t id)
+{
+    if (id == 0)
+        writer_leave_parent();
+    else
+        writer_add_event(number == SYS_clone && (arguments[0] & CLONE_THREAD) ? EVENT_THREAD : EVENT_FORK, id,
+                         NULL);
+}
+
 void syscalls_enter(G_GNUC_UNUSED uint64_t plugin, G_GNUC_UNUSED unsigned cpu, int64_t number, uint64_t a1,
-                    uint64_t a2, uint64_t a3, G_GNUC_UNUSED uint64_t a4, G_GNUC_UNUSED uint64_t a5,
+                    uint64_t a2, uint64_t a3, uint64_t a4, G_GNUC_UNUSED uint64_t a5,
                     G_GNUC_UNUSED uint64_t a6, G_GNUC_UNUSED uint64_t a7, G_GNUC_UNUSED uint64_t a8)
 {
     writer_end_block(true);
     arguments[0] = a1;
     arguments[1] = a2;
     arguments[2] = a3;
+    arguments[3] = a4;
     wakeups_at_entry = run_counters->wakeups;
     if (number == SYS_futex && !is_futex_wait()) {
         log_wake(last_futex_wake());
     } else if (number == SYS_exit) {
         log_wake(&run_counters->last_exit);
         writer_add_event(EVENT_EXIT, 0, NULL);
+    } else if (number == SYS_exit_group) {
+        log_wake(&run_counters->last_exit);
+    } else if (number == SYS_rt_sigreturn) {
+        writer_add_event(EVENT_SIGNAL_RETURN, 0, NULL);
+    } else if (number == SYS_execve && access(guest_pointer(a1), X_OK) == 0) {
+        exec_under_qemu(guest_pointer(a1), guest_pointer(a2), guest_pointer(a3));
     }
 }
 
@@ -72,10 +121,16 @@ void syscalls_return(G_GNUC_UNUSED uint64_t plugin, G_GNUC_UNUSED unsigned cpu, 
 {
     if (result < 0)
         return;
-    if (number == SYS_mmap && (arguments[2] & PROT_EXEC))
+    if (number == SYS_mmap && (arguments[2] & PROT_EXEC) && !(arguments[3] & MAP_ANONYMOUS))
         mappings_add((uint64_t)result);
-    else if (number == SYS_clone && (arguments[0] & CLONE_THREAD))
-        writer_add_event(EVENT_THREAD, (uint64_t)result, NULL);
+    else if (number == SYS_munmap)
+        mappings_remove(arguments[0], arguments[1]);
+    else if (number == SYS_clone || number == SYS_fork || number == SYS_vfork)
+        log_new_task(number, (uint64_t)result);
+    else if (number == SYS_wait4 && result > 0)
+        writer_add_event(EVENT_WAIT, run_counters->last_exit, NULL);
+    else if (number == SYS_rt_sigaction && arguments[1])
+        handlers[arguments[0]] = *(uint64_t *)guest_pointer(arguments[1]);
     else if (number == SYS_prctl && arguments[0] == PR_SET_NAME)
         writer_add_event(EVENT_RENAME, 0, guest_pointer(arguments[1]));
     else if (number == SYS_nanosleep)

@@ -1,6 +1,7 @@
 #include "tests/recorder/plugin/writer.h"
 
 #include <err.h>
+#include <errno.h>
 #include <fcntl.h>
 #include <glib.h>
 #include <string.h>
@@ -29,11 +30,13 @@ static int open_in_run(const char *name)
     return file;
 }
 
-static void *map_file(const char *name, size_t size)
+// Makes the file at least `*size` bytes long. After an exec it may be longer already.
+static void *map_file(const char *name, size_t *size)
 {
     int file = open_in_run(name);
-    void *bytes = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
-    if (bytes == MAP_FAILED || ftruncate(file, (off_t)size) != 0)
+    *size = MAX(*size, (size_t)lseek(file, 0, SEEK_END));
+    void *bytes = mmap(NULL, *size, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
+    if (bytes == MAP_FAILED || ftruncate(file, (off_t)*size) != 0)
         err(1, "%s", name);
     close(file);
     return bytes;
@@ -58,10 +61,10 @@ static char *thread_file_name(void)
 void writer_open(const char *folder)
 {
     run_folder = g_strdup(folder);
-    run_counters = map_file("counters", sizeof *run_counters);
+    run_counters = map_file("counters", &(size_t){sizeof *run_counters});
     g_autofree char *name = thread_file_name();
     g_autofree char *link = g_build_filename(folder, "first-thread", NULL);
-    if (symlink(name, link) != 0)
+    if (symlink(name, link) != 0 && errno != EEXIST)
         err(1, "%s", link);
 }
 
@@ -81,20 +84,25 @@ static void grow(void)
     if (thread_log.header)
         munmap(thread_log.header, thread_log.size);
     thread_log.size += thread_log.size / 2 + GROWTH_BYTES;
-    thread_log.header = map_file(name, thread_log.size);
+    thread_log.header = map_file(name, &thread_log.size);
 }
 
 // The words count only once they are all there, as the process may die at any moment.
 static inline void append(uint32_t word, const void *payload, size_t size)
 {
-    if (!thread_log.header ||
-        sizeof(LogHeader) + (thread_log.header->words + 1) * sizeof word + size > thread_log.size)
+    while (!thread_log.header ||
+           sizeof(LogHeader) + (thread_log.header->words + 1) * sizeof word + size > thread_log.size)
         grow();
     uint32_t *end = (uint32_t *)(thread_log.header + 1) + thread_log.header->words;
     end[0] = word;
     memcpy(end + 1, payload, size);
     thread_log.header->pending = 0;
     thread_log.header->words += 1 + size / sizeof word;
+}
+
+void writer_leave_parent(void)
+{
+    thread_log = (ThreadLog){0};
 }
 
 void writer_begin_instruction(uint32_t id)

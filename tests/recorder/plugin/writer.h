@@ -25,6 +25,7 @@ uint32_t writer_add_instructions(const LogInstruction *instructions, size_t coun
 uint32_t writer_add_mapping(const LogMapping *mapping);
 
 // The rest concerns the calling thread.
+void writer_leave_parent(void); // after a fork
 void writer_begin_instruction(uint32_t id);
 void writer_note_slot(uint64_t address);
 void writer_end_block(bool finished);
