@@ -13,18 +13,14 @@ def instructions(recording, tid, *options):
 
 
 def own_functions(recording):
-    """The program's functions that ran and leave no choice of name: no aliases, no clones such as `f.part.0`,
-    and not `_start`, which the loader has too."""
+    """The program's functions that ran, less those with aliases, among which ptview is free to choose."""
     symbols = collections.defaultdict(list)
     for line in subprocess.run(["nm", "--defined-only", recording.program], capture_output=True, text=True,
                                check=True).stdout.splitlines():
         address, _, symbol = line.split()
         symbols[address].append(symbol)
     aliases = plain_names(symbol for group in symbols.values() if len(group) > 1 for symbol in group)
-    ran = {context.function for context in recording.contexts if context.in_program}
-    clones = {name for clone in ran if "." in clone and not clone.endswith(".cold")
-              for name in (clone, clone.partition(".")[0])}
-    return ran - {"_start", *aliases.values(), *clones}
+    return {context.function for context in recording.contexts if context.in_program} - set(aliases.values())
 
 
 def within(functions, stacks):
@@ -32,7 +28,7 @@ def within(functions, stacks):
     weights = collections.Counter()
     for stack, weight in stacks:
         weights[tuple(name for name in stack if name in functions)] += weight
-    return weights
+    return dict(weights)
 
 
 def folded(recording, *options):
@@ -40,7 +36,7 @@ def folded(recording, *options):
     return [(stack.split(";"), int(weight)) for stack, weight in (line.rsplit(" ", 1) for line in lines)]
 
 
-class TestCase(unittest.TestCase):
+class TruthTest(unittest.TestCase):
     maxDiff = 4000
 
     def check_threads(self, recording, keys=("pid", "tid", "comm", "executions", "instructions", "samples")):
@@ -51,8 +47,7 @@ class TestCase(unittest.TestCase):
     def check_executions(self, recording):
         rows = ptview_json("executions", recording.data)
         keys = ("cpu", "pid", "tid", "start_ns", "end_ns", "instructions")
-        actual = [tuple(row[key] for key in keys) for row in rows]
-        self.assertEqual(actual, recording.executions, recording.data)
+        self.assertEqual([tuple(row[key] for key in keys) for row in rows], recording.executions, recording.data)
 
     def check_instructions(self, recording):
         for thread in recording.threads:
@@ -62,19 +57,5 @@ class TestCase(unittest.TestCase):
     def check_stacks(self, recording, tid=None, weight="instructions", functions=None):
         functions = functions or own_functions(recording)
         actual = folded(recording, *(("--tid", tid) if tid else ()))
-        actual, expected = within(functions, actual), within(functions, recording.stacks(tid, weight).items())
-        wrong = [f"{';'.join(stack)}: {actual[stack]} for {expected[stack]}"
-                 for stack in sorted({*actual, *expected}) if actual[stack] != expected[stack]]
-        self.assertFalse(bool(wrong), "\n".join([str(recording.data), *wrong[:12]]))
-
-    def check_flow(self, recording):
-        """All that needs no switch records."""
-        self.check_threads(recording, ("pid", "tid", "comm", "instructions"))
-        self.check_instructions(recording)
-        self.check_stacks(recording)
-
-    def check_all(self, recording):
-        self.check_threads(recording)
-        self.check_executions(recording)
-        self.check_instructions(recording)
-        self.check_stacks(recording)
+        self.assertEqual(within(functions, actual), within(functions, recording.stacks(tid, weight).items()),
+                         recording.data)
