@@ -44,7 +44,7 @@ class PerfDecodesTheSameInstructions(unittest.TestCase):
 
     def test_tsc_alone(self):
         """perf misses the start of the first thread, whose TSC is older than the program's mapping."""
-        recording = recordings.named("static", timing="tsc")
+        recording = recordings.named("static-per-thread", timing="tsc")
         addresses, _ = perf.decode(recording)
         for tid in (4001, 4002, 4003):
             sequences.assert_same(addresses[tid], recording.addresses(tid), recording.data)
