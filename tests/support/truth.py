@@ -36,7 +36,7 @@ def folded(recording, *options):
     return [(stack.split(";"), int(weight)) for stack, weight in (line.rsplit(" ", 1) for line in lines)]
 
 
-class TruthTest(unittest.TestCase):
+class TestCase(unittest.TestCase):
     maxDiff = 4000
 
     def check_threads(self, recording, keys=("pid", "tid", "comm", "executions", "instructions", "samples")):
@@ -59,3 +59,15 @@ class TruthTest(unittest.TestCase):
         actual = folded(recording, *(("--tid", tid) if tid else ()))
         self.assertEqual(within(functions, actual), within(functions, recording.stacks(tid, weight).items()),
                          recording.data)
+
+    def check_flow(self, recording):
+        """All that needs no switch records."""
+        self.check_threads(recording, ("pid", "tid", "comm", "instructions"))
+        self.check_instructions(recording)
+        self.check_stacks(recording)
+
+    def check_all(self, recording):
+        self.check_threads(recording)
+        self.check_executions(recording)
+        self.check_instructions(recording)
+        self.check_stacks(recording)
