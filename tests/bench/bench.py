@@ -1,0 +1,160 @@
+"""Runs ptview beside its peers, and prints each figure with its target."""
+import argparse
+import functools
+import json
+import tempfile
+from pathlib import Path
+
+from tests.bench import keys, measure, workloads
+from tests.support.recordings import PTVIEW
+
+BLOCK_LOOP = PTVIEW.parent / "tests/bench/block_loop"
+PROFGEN = ["llvm-profgen-19", "--format=text", "--csspgo-preinliner=0", "--gen-cs-nested-profile=0",
+           "--csprof-merge-cold-context=0", "--trim-cold-profile=0", "--output=-"]
+COLUMNS = "{:<14} {:<46} {:>9} {:>9} {:>8} {:>8} {:>8}  {}"
+MOST_MEGABYTES = 300
+
+
+def expect_same(actual, expected, what):
+    """A figure counts only for the right answer."""
+    if actual != expected:
+        raise SystemExit(f"{what} is wrong: {str(actual)[:200]} for {str(expected)[:200]}")
+
+
+def milliseconds(cost):
+    return f"{cost.seconds * 1000:,.0f} ms"
+
+
+class Bench:
+    """Each method that ROWS names yields (work, cost, the peer's cost or None, figure, target, met)."""
+
+    def __init__(self, folder, runs):
+        self.workloads, self.runs = workloads.Workloads(folder), runs
+
+    @functools.cache
+    def cost(self, data, *command):
+        measure.warm(data)
+        with tempfile.TemporaryDirectory() as scratch:
+            return measure.best_of(lambda: measure.run_once(command, scratch), self.runs)
+
+    def ptview(self, data, *arguments):
+        return self.cost(data, PTVIEW, *arguments, data)
+
+    def block_loop(self, recording):
+        cost = self.cost(recording.data, BLOCK_LOOP, *workloads.block_loop_arguments(recording))
+        expect_same(int(cost.output), workloads.total_instructions(recording), "libipt's count")
+        return cost
+
+    def count(self, recording, *options):
+        cost = self.ptview(recording.data, "threads", "--json", *options)
+        expect_same(sum(row["instructions"] for row in json.loads(cost.output)),
+                    workloads.total_instructions(recording), "ptview's count")
+        return cost
+
+    def fold(self, recording, *options):
+        cost = self.ptview(recording.data, "export", "--format=folded", *options)
+        expect_same(sum(int(line.rsplit(" ", 1)[1]) for line in cost.output.splitlines()),
+                    workloads.total_instructions(recording), "the weight of the stacks")
+        return cost
+
+    def profile(self, recording, data):
+        return self.ptview(data, "export", "--format=llvm", "--binary", recording.program)
+
+    @staticmethod
+    def faster(work, cost, peer, target):
+        ratio = peer.seconds / cost.seconds
+        return work, cost, peer, f"{ratio:.2f}x", f"{target}x", ratio >= target
+
+    @staticmethod
+    def within(work, cost, limit):
+        return work, cost, None, milliseconds(cost), f"{limit} ms", cost.seconds * 1000 < limit
+
+    @staticmethod
+    def small(work, cost):
+        return work, cost, None, f"{cost.megabytes:.0f} MB", f"{MOST_MEGABYTES} MB", cost.megabytes < MOST_MEGABYTES
+
+    def threads(self):
+        trace = self.workloads.sqlite()
+        yield self.faster("threads -j 1, sqlite3 / pt_blk_next", self.count(trace, "-j1"), self.block_loop(trace), 10)
+
+    def folded(self):
+        trace = self.workloads.sqlite()
+        yield self.faster("folded -j 1, sqlite3 / pt_blk_next", self.fold(trace, "-j1"), self.block_loop(trace), 6)
+
+    def clang(self):
+        trace = self.workloads.clang()
+        yield self.faster("threads -j 1, clang / pt_blk_next", self.count(trace, "-j1"), self.block_loop(trace), 4)
+
+    def parallel(self):
+        trace = self.workloads.sqlite()
+        for name, work in (("threads", self.count), ("folded", self.fold)):
+            yield self.faster(f"{name} -j 2, sqlite3 / -j 1", work(trace, "-j2"), work(trace, "-j1"), 1.7)
+
+    def beside_profgen(self, option, to_input, target):
+        for kind in ("lbr", "hybrid"):
+            recording = self.workloads.sampled(kind)
+            data = to_input(recording)
+            cost = self.profile(recording, data)
+            peer = self.cost(data, *PROFGEN, f"--binary={recording.program}", f"{option}={data}")
+            expect_same(sorted(cost.output.splitlines()), sorted(peer.output.splitlines()), "the profile")
+            yield self.faster(f"llvm, {kind} / llvm-profgen {option}", cost, peer, target)
+
+    def llvm(self):
+        return self.beside_profgen("--perfdata", lambda recording: recording.data, 15)
+
+    def llvm_text(self):
+        return self.beside_profgen("--perfscript", workloads.as_text, 2)
+
+    def on_screen(self, work):
+        trace = self.workloads.sqlite("gigabyte")
+        measure.warm(trace.data)
+        return measure.best_of(lambda: work(trace), self.runs)
+
+    def first_screen(self):
+        yield self.within("first screen, 1 GB", self.on_screen(keys.first_screen), 200)
+
+    def last(self):
+        data = self.workloads.sqlite("gigabyte").data
+        yield self.within("dump --last 100, 1 GB", self.ptview(data, "dump", "--instructions", "--last=100"), 300)
+        yield self.within("End in Flow, 1 GB", self.on_screen(keys.end_in_flow), 300)
+
+    def keys(self):
+        yield self.within("slowest key while summarising, 1 GB", self.on_screen(keys.slowest_key), 50)
+
+    def memory(self):
+        yield self.small("folded, 1 GB of sqlite3", self.fold(self.workloads.sqlite("gigabyte")))
+        samples = self.workloads.sampled("gigabyte")
+        yield self.small("llvm, 1 GB of LBR", self.profile(samples, samples.data))
+
+    def scaling(self):
+        short, long = self.workloads.sqlite(), self.workloads.sqlite("gigabyte")
+        length = workloads.total_instructions(long) / workloads.total_instructions(short)
+        cost, base = self.fold(long), self.fold(short)
+        ratio = cost.seconds / base.seconds * 10 / length
+        yield f"folded, {length:.0f} runs / 1 run: time per 10", cost, base, f"{ratio:.1f}x", "11x", ratio <= 11
+        growth = cost.megabytes / base.megabytes
+        yield f"folded, {length:.0f} runs / 1 run: memory", cost, base, f"{growth:.1f}x", "2x", growth <= 2
+
+
+ROWS = ("threads", "folded", "clang", "parallel", "llvm", "llvm_text", "first_screen", "last", "keys", "memory",
+        "scaling")
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("rows", nargs="*", metavar="ROW", help=f"any of {', '.join(ROWS)}; all by default")
+    parser.add_argument("--workloads", type=Path, required=True, help="the folder that keeps the recordings")
+    parser.add_argument("--runs", type=int, default=3, help="how often to run each command; the best counts")
+    options = parser.parse_args()
+    if unknown := set(options.rows) - set(ROWS):
+        parser.error(f"no row is called {', '.join(unknown)}")
+    bench = Bench(options.workloads, options.runs)
+    print(COLUMNS.format("row", "work / beside", "ptview", "beside", "memory", "figure", "target", ""))
+    for row in options.rows or ROWS:
+        for work, cost, peer, figure, target, met in getattr(bench, row)():
+            print(COLUMNS.format(row, work, milliseconds(cost), milliseconds(peer) if peer else "",
+                                 f"{cost.megabytes:.0f} MB", figure, target, "met" if met else "MISSED"), flush=True)
+
+
+if __name__ == "__main__":
+    main()
