@@ -126,13 +126,14 @@ class Recording:
     def stacks(self, tid=None, weight="instructions"):
         """{(root, ..., leaf): weight} over the program's own symbols, without inlined functions.
 
-        Work in a library counts for its caller, and a function that is jumped to lies under the one that
-        jumped. `weight` may also be "sampled" or "calls".
+        Work in a library or a cold part counts for its caller, and a function that is jumped to lies under
+        the one that jumped. `weight` may also be "sampled" or "calls".
         """
         paths, weights = [], collections.Counter()
         for context in self.contexts:
             path = () if context.parent is None else paths[context.parent]
-            paths.append((*path, context.function) if context.in_program else path)
+            is_frame = context.in_program and not context.function.endswith(".cold")
+            paths.append((*path, context.function) if is_frame else path)
             if tid in (None, context.tid):
                 weights[paths[-1]] += getattr(context, weight)
         return +weights

@@ -10,3 +10,11 @@ def assert_same(actual, expected, label):
     raise AssertionError(f"{label}: {len(actual)} addresses for {len(expected)}, which differ at {index}:\n"
                          f"  actual   {' '.join(f'{address:x}' for address in actual[near])}\n"
                          f"  expected {' '.join(f'{address:x}' for address in expected[near])}")
+
+
+def assert_within(part, whole, label):
+    """`part` is `whole` with some addresses left out."""
+    rest = iter(whole)
+    for index, address in enumerate(part):
+        if address not in rest:
+            raise AssertionError(f"{label}: address {index} of {len(part)}, {address:x}, is out of place")

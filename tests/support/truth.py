@@ -1,5 +1,6 @@
 """Holds what ptview prints about a recording to the recorder's true answers."""
 import collections
+import itertools
 import subprocess
 import unittest
 
@@ -13,14 +14,18 @@ def instructions(recording, tid, *options):
 
 
 def own_functions(recording):
-    """The program's functions that ran, less those with aliases, among which ptview is free to choose."""
+    """The program's functions that ran and leave no choice of name: no aliases, no clones such as `f.part.0`,
+    and not `_start`, which the loader has too."""
     symbols = collections.defaultdict(list)
     for line in subprocess.run(["nm", "--defined-only", recording.program], capture_output=True, text=True,
                                check=True).stdout.splitlines():
         address, _, symbol = line.split()
         symbols[address].append(symbol)
     aliases = plain_names(symbol for group in symbols.values() if len(group) > 1 for symbol in group)
-    return {context.function for context in recording.contexts if context.in_program} - set(aliases.values())
+    ran = {context.function for context in recording.contexts if context.in_program}
+    clones = {name for clone in ran if "." in clone and not clone.endswith(".cold")
+              for name in (clone, clone.partition(".")[0])}
+    return ran - {"_start", *aliases.values(), *clones}
 
 
 def within(functions, stacks):
@@ -28,7 +33,7 @@ def within(functions, stacks):
     weights = collections.Counter()
     for stack, weight in stacks:
         weights[tuple(name for name in stack if name in functions)] += weight
-    return dict(weights)
+    return weights
 
 
 def folded(recording, *options):
@@ -57,8 +62,21 @@ class TestCase(unittest.TestCase):
     def check_stacks(self, recording, tid=None, weight="instructions", functions=None):
         functions = functions or own_functions(recording)
         actual = folded(recording, *(("--tid", tid) if tid else ()))
-        self.assertEqual(within(functions, actual), within(functions, recording.stacks(tid, weight).items()),
-                         recording.data)
+        actual, expected = within(functions, actual), within(functions, recording.stacks(tid, weight).items())
+        wrong = [f"{';'.join(stack)}: {actual[stack]} for {expected[stack]}"
+                 for stack in sorted({*actual, *expected}) if actual[stack] != expected[stack]]
+        self.assertFalse(bool(wrong), "\n".join([str(recording.data), *wrong[:12]]))
+
+    def check_no_false_calls(self, recording, functions=None):
+        """Each caller and callee that are shown with no gap between them were truly so."""
+        functions = functions or own_functions(recording)
+        true_stacks = within(functions, recording.stacks(weight="calls").items())
+        true_calls = {call for stack in true_stacks for call in itertools.pairwise(stack)}
+        stacks = [[name for name in stack if name in functions or name.startswith("[")]
+                  for stack, _ in folded(recording)]
+        calls = {call for stack in stacks for call in itertools.pairwise(stack) if functions.issuperset(call)}
+        self.assertTrue(calls)
+        self.assertEqual(calls - true_calls, set(), recording.data)
 
     def check_flow(self, recording):
         """All that needs no switch records."""

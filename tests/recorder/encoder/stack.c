@@ -126,9 +126,9 @@ void stack_go_to(Stack *stack, const Instruction *target)
         return;
     for (Context *context = stack->context; context && context->entry == ENTRY_JUMP;
          context = context->parent) {
-        if (context->parent->function == target->function) {
+        if (context->parent->function == target->function && target->function != &unknown_function) {
+            descend(stack, ENTRY_JUMP, target); // counts the jump
             stack->context = context->parent;
-            stack->context->calls += target->starts_function;
             return;
         }
     }

@@ -109,8 +109,6 @@ void syscalls_enter(G_GNUC_UNUSED uint64_t plugin, G_GNUC_UNUSED unsigned cpu, i
         writer_add_event(EVENT_EXIT, 0, NULL);
     } else if (number == SYS_exit_group) {
         log_wake(&run_counters->last_exit);
-    } else if (number == SYS_rt_sigreturn) {
-        writer_add_event(EVENT_SIGNAL_RETURN, 0, NULL);
     } else if (number == SYS_execve && access(guest_pointer(a1), X_OK) == 0) {
         exec_under_qemu(guest_pointer(a1), guest_pointer(a2), guest_pointer(a3));
     }
@@ -119,6 +117,8 @@ void syscalls_enter(G_GNUC_UNUSED uint64_t plugin, G_GNUC_UNUSED unsigned cpu, i
 void syscalls_return(G_GNUC_UNUSED uint64_t plugin, G_GNUC_UNUSED unsigned cpu, int64_t number,
                      int64_t result)
 {
+    if (number == SYS_rt_sigreturn && result != QEMU_SYSCALL_RESTARTS)
+        writer_add_event(EVENT_SIGNAL_RETURN, 0, NULL);
     if (result < 0)
         return;
     if (number == SYS_mmap && (arguments[2] & PROT_EXEC) && !(arguments[3] & MAP_ANONYMOUS))
