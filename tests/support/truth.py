@@ -72,11 +72,12 @@ class TestCase(unittest.TestCase):
         functions = functions or own_functions(recording)
         true_stacks = within(functions, recording.stacks(weight="calls").items())
         true_calls = {call for stack in true_stacks for call in itertools.pairwise(stack)}
-        stacks = [[name for name in stack if name in functions or name.startswith("[")]
-                  for stack, _ in folded(recording)]
-        calls = {call for stack in stacks for call in itertools.pairwise(stack) if functions.issuperset(call)}
-        self.assertTrue(calls)
-        self.assertEqual(calls - true_calls, set(), recording.data)
+        shown = {call: ";".join(stack) for stack, _ in folded(recording)
+                 for call in itertools.pairwise(name for name in stack if name in functions or name[0] == "[")
+                 if functions.issuperset(call)}
+        self.assertTrue(shown)
+        wrong = [f"{call} in {stack}" for call, stack in shown.items() if call not in true_calls]
+        self.assertFalse(bool(wrong), "\n".join([str(recording.data), *wrong]))
 
     def check_flow(self, recording):
         """All that needs no switch records."""

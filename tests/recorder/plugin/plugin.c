@@ -11,7 +11,8 @@
 typedef struct {
     uint64_t address;
     uint32_t id;
-    bool is_plain, is_first;
+    InstructionClass class;
+    bool is_first;
     Handling handling;
 } Translated;
 
@@ -57,7 +58,7 @@ static void on_instruction(G_GNUC_UNUSED unsigned cpu, void *data)
 static void on_block(unsigned cpu, void *data)
 {
     const Translated *first = data;
-    bool is_repeat = last_begun && last_begun->is_plain && last_begun->address == first->address;
+    bool is_repeat = last_begun && last_begun->class == CLASS_PLAIN && last_begun->address == first->address;
     if (first->handling != HANDLES_NOTHING) {
         writer_end_block(first->handling != HANDLES_FAULT);
         writer_add_event(EVENT_SIGNAL, 0, NULL);
@@ -67,19 +68,20 @@ static void on_block(unsigned cpu, void *data)
     on_instruction(cpu, data);
 }
 
-// The last access of a call or a return is the one to the return address. qemu also reports the accesses of
-// some later instructions, such as xsave.
-static void on_access(G_GNUC_UNUSED unsigned cpu, G_GNUC_UNUSED uint32_t kind, uint64_t address, void *data)
+// The return address is what a call first stores, or a return first loads. qemu goes on to report accesses
+// that are not the instruction's, such as those of a later xsave or of a signal's delivery.
+static void on_access(G_GNUC_UNUSED unsigned cpu, uint32_t kind, uint64_t address, void *data)
 {
-    if (data == last_begun)
+    if (data == last_begun && qemu_plugin_mem_is_store(kind) == (last_begun->class != CLASS_RETURN))
         writer_note_slot(address);
 }
 
-static void watch(QemuInstruction *instruction, const LogInstruction *logged, Translated *translated)
+static void watch(QemuInstruction *instruction, Translated *translated)
 {
     qemu_plugin_register_vcpu_insn_exec_cb(instruction, translated->is_first ? on_block : on_instruction,
                                            QEMU_NO_REGISTERS, translated);
-    if (logged->class == CLASS_CALL || logged->class == CLASS_INDIRECT_CALL || logged->class == CLASS_RETURN)
+    InstructionClass class = translated->class;
+    if (class == CLASS_CALL || class == CLASS_INDIRECT_CALL || class == CLASS_RETURN)
         qemu_plugin_register_vcpu_mem_cb(instruction, on_access, QEMU_NO_REGISTERS, QEMU_LOADS_AND_STORES,
                                          translated);
 }
@@ -105,9 +107,8 @@ static void on_translate(G_GNUC_UNUSED uint64_t plugin, QemuBlock *block)
     uint32_t first = writer_add_instructions(logged, count);
     Translated *translated = g_new(Translated, count); // in use until the process ends
     for (uint32_t i = 0; i < count; i++) {
-        translated[i] =
-            (Translated){logged[i].address, first + i, logged[i].class == CLASS_PLAIN, i == 0, handling};
-        watch(qemu_plugin_tb_get_insn(block, i), &logged[i], &translated[i]);
+        translated[i] = (Translated){logged[i].address, first + i, logged[i].class, i == 0, handling};
+        watch(qemu_plugin_tb_get_insn(block, i), &translated[i]);
     }
 }
 

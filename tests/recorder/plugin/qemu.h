@@ -1,6 +1,7 @@
 // What the recorder uses of version 1 of qemu's plugin interface, for which Debian ships no header.
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -32,6 +33,7 @@ QemuInstruction *qemu_plugin_tb_get_insn(const QemuBlock *block, size_t index);
 const void *qemu_plugin_insn_data(const QemuInstruction *instruction);
 size_t qemu_plugin_insn_size(const QemuInstruction *instruction);
 uint64_t qemu_plugin_insn_vaddr(const QemuInstruction *instruction);
+bool qemu_plugin_mem_is_store(uint32_t kind);
 uint64_t qemu_plugin_start_code(void);
 
 QEMU_EXPORT extern int qemu_plugin_version;

@@ -114,7 +114,8 @@ void writer_begin_instruction(uint32_t id)
 
 void writer_note_slot(uint64_t address)
 {
-    thread_log.slot = address;
+    if (!thread_log.slot)
+        thread_log.slot = address;
 }
 
 void writer_end_block(bool finished)

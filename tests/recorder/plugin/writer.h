@@ -27,6 +27,6 @@ uint32_t writer_add_mapping(const LogMapping *mapping);
 // The rest concerns the calling thread.
 void writer_leave_parent(void); // after a fork
 void writer_begin_instruction(uint32_t id);
-void writer_note_slot(uint64_t address);
+void writer_note_slot(uint64_t address); // the first in a block counts
 void writer_end_block(bool finished);
 void writer_add_event(LogEventKind kind, uint64_t value, const char *name);
