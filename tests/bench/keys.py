@@ -1,0 +1,78 @@
+"""Times the explorer on a bare pseudo-terminal, from a key to the bytes that show its result."""
+import os
+import pty
+import select
+import subprocess
+import time
+
+from tests.bench.measure import Cost, MemoryWatch
+from tests.support.recordings import PTVIEW
+from tests.support.screen import CURSOR_STYLE
+
+PATIENCE_SECONDS = 60
+PAUSE_SECONDS = 0.02
+ROUNDS = 10
+# Keys, and what only their result draws.
+TOUR = (("3", "Top-down"), ("1", "Executions of"), ("j", CURSOR_STYLE), ("2", "Stack"), ("j", CURSOR_STYLE))
+
+
+class Explorer:
+    def __init__(self, recording):
+        self.terminal, its_end = pty.openpty()
+        variables = {"TERM": "tmux-256color", "LANG": "C.UTF-8", "LINES": "50", "COLUMNS": "200"}
+        start = time.perf_counter()
+        self.process = subprocess.Popen([PTVIEW, recording.data], stdin=its_end, stdout=its_end, stderr=its_end,
+                                        env=variables, start_new_session=True)
+        os.close(its_end)
+        self.memory = MemoryWatch(self.process.pid)
+        thread = recording.threads[0]
+        self.wait_for(f"{thread.comm} {thread.tid}")
+        self.opening_seconds = time.perf_counter() - start
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.process.kill()
+        self.process.wait()
+        os.close(self.terminal)
+
+    def read(self, seconds):
+        return os.read(self.terminal, 1 << 16) if select.select([self.terminal], [], [], seconds)[0] else b""
+
+    def wait_for(self, text):
+        output, deadline = b"", time.monotonic() + PATIENCE_SECONDS
+        while text.encode() not in output:
+            if time.monotonic() > deadline:
+                raise SystemExit(f"the explorer never showed {text!r}")
+            output += self.read(1)
+
+    def press(self, keys, result):
+        """Lets what was being drawn pass, and returns the seconds from the keys to their result."""
+        time.sleep(PAUSE_SECONDS)
+        while self.read(0):
+            pass
+        start = time.perf_counter()
+        os.write(self.terminal, keys.encode())
+        self.wait_for(result)
+        return time.perf_counter() - start
+
+    def cost(self, seconds):
+        return Cost(seconds, self.memory.megabytes, "")
+
+
+def first_screen(recording):
+    with Explorer(recording) as explorer:
+        return explorer.cost(explorer.opening_seconds)
+
+
+def end_in_flow(recording):
+    with Explorer(recording) as explorer:
+        explorer.press("2", "Stack")
+        return explorer.cost(explorer.press("G", "trace ends"))
+
+
+def slowest_key(recording):
+    """The tour starts with the Contexts view, which sets all cores to summarise."""
+    with Explorer(recording) as explorer:
+        return explorer.cost(max(explorer.press(key, result) for _ in range(ROUNDS) for key, result in TOUR))
