@@ -12,8 +12,8 @@ from tests.support.screen import CURSOR_STYLE
 PATIENCE_SECONDS = 60
 PAUSE_SECONDS = 0.02
 ROUNDS = 10
-# Keys, and what only their result draws.
-TOUR = (("3", "Top-down"), ("1", "Executions of"), ("j", CURSOR_STYLE), ("2", "Stack"), ("j", CURSOR_STYLE))
+# Keys, and what only their result draws. What is on the screen already is not sent again.
+TOUR = (("3", "-down"), ("1", "Executions of"), ("2", "Stack"), ("j", CURSOR_STYLE))
 
 
 class Explorer:

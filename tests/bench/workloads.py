@@ -64,14 +64,15 @@ class Workloads:
                                "replays": _replays_for_a_gigabyte(made / "lbr")}
 
         def command():
-            return [self._ptview_with_probes(), "export", "--format=folded", "-j1", self.clang().data]
+            trace = recordings.record(recordings.demo().program, processes=16, time_slice=50000, details=False)
+            return [self._ptview_with_probes(), "export", "--format=folded", "-j1", trace.data]
 
         return recordings.Recording(self._recorded("sampled", command, variants) / variant)
 
     def _ptview_with_probes(self):
         build = self.folder / "ptview-with-probes"
         flags = " ".join(flag for flag in recordings.PROBES if flag != "-fuse-ld=lld")
-        subprocess.run(["make", "-s", f"BUILD={build}", "CC=clang-19", f"CFLAGS={flags}",
+        subprocess.run(["make", "-s", f"BUILD={build}", "CC=clang-19", "WARNINGS=", f"CFLAGS={flags}",
                         "LDFLAGS=-fuse-ld=lld -Wl,--build-id", build / "ptview"],
                        cwd=recordings.ROOT, stdout=subprocess.DEVNULL, check=True)
         return build / "ptview"
