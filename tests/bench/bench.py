@@ -25,6 +25,10 @@ def milliseconds(cost):
     return f"{cost.seconds * 1000:,.0f} ms"
 
 
+def megabytes(cost):
+    return f"{cost.megabytes:.0f} MB"
+
+
 class Bench:
     """Each method that ROWS names yields (work, cost, the peer's cost or None, figure, target, met)."""
 
@@ -71,19 +75,19 @@ class Bench:
 
     @staticmethod
     def small(work, cost):
-        return work, cost, None, f"{cost.megabytes:.0f} MB", f"{MOST_MEGABYTES} MB", cost.megabytes < MOST_MEGABYTES
+        return work, cost, None, megabytes(cost), f"{MOST_MEGABYTES} MB", cost.megabytes < MOST_MEGABYTES
+
+    def beside_libipt(self, label, work, trace, target):
+        yield self.faster(f"{label} / pt_blk_next", work(trace, "-j1"), self.block_loop(trace), target)
 
     def threads(self):
-        trace = self.workloads.sqlite()
-        yield self.faster("threads -j 1, sqlite3 / pt_blk_next", self.count(trace, "-j1"), self.block_loop(trace), 10)
+        return self.beside_libipt("threads -j 1, sqlite3", self.count, self.workloads.sqlite(), 10)
 
     def folded(self):
-        trace = self.workloads.sqlite()
-        yield self.faster("folded -j 1, sqlite3 / pt_blk_next", self.fold(trace, "-j1"), self.block_loop(trace), 6)
+        return self.beside_libipt("folded -j 1, sqlite3", self.fold, self.workloads.sqlite(), 6)
 
     def clang(self):
-        trace = self.workloads.clang()
-        yield self.faster("threads -j 1, clang / pt_blk_next", self.count(trace, "-j1"), self.block_loop(trace), 4)
+        return self.beside_libipt("threads -j 1, clang", self.count, self.workloads.clang(), 4)
 
     def parallel(self):
         trace = self.workloads.sqlite()
@@ -114,8 +118,8 @@ class Bench:
         yield self.within("first screen, 1 GB", self.on_screen(keys.first_screen), 200)
 
     def last(self):
-        data = self.workloads.sqlite("gigabyte").data
-        yield self.within("dump --last 100, 1 GB", self.ptview(data, "dump", "--instructions", "--last=100"), 300)
+        cost = self.ptview(self.workloads.sqlite("gigabyte").data, "dump", "--instructions", "--last=100")
+        yield self.within("dump --last 100, 1 GB", cost, 300)
         yield self.within("End in Flow, 1 GB", self.on_screen(keys.end_in_flow), 300)
 
     def keys(self):
@@ -131,13 +135,14 @@ class Bench:
         length = workloads.total_instructions(long) / workloads.total_instructions(short)
         cost, base = self.fold(long), self.fold(short)
         ratio = cost.seconds / base.seconds * 10 / length
-        yield f"folded, {length:.0f} runs / 1 run: time per 10", cost, base, f"{ratio:.1f}x", "11x", ratio <= 11
+        work = f"folded, {length:.0f} runs / 1 run"
+        yield f"{work}: time per 10", cost, base, f"{ratio:.1f}x", "11x", ratio <= 11
         growth = cost.megabytes / base.megabytes
-        yield f"folded, {length:.0f} runs / 1 run: memory", cost, base, f"{growth:.1f}x", "2x", growth <= 2
+        yield f"{work}: memory", cost, base, f"{growth:.1f}x", "2x", growth <= 2
 
 
-ROWS = ("threads", "folded", "clang", "parallel", "llvm", "llvm_text", "first_screen", "last", "keys", "memory",
-        "scaling")
+ROWS = ("threads", "folded", "clang", "parallel", "llvm", "llvm_text", "first_screen", "last", "keys",
+        "memory", "scaling")
 
 
 def main():
@@ -153,7 +158,7 @@ def main():
     for row in options.rows or ROWS:
         for work, cost, peer, figure, target, met in getattr(bench, row)():
             print(COLUMNS.format(row, work, milliseconds(cost), milliseconds(peer) if peer else "",
-                                 f"{cost.megabytes:.0f} MB", figure, target, "met" if met else "MISSED"), flush=True)
+                                 megabytes(cost), figure, target, "met" if met else "MISSED"), flush=True)
 
 
 if __name__ == "__main__":

@@ -21,8 +21,8 @@ class Explorer:
         self.terminal, its_end = pty.openpty()
         variables = {"TERM": "tmux-256color", "LANG": "C.UTF-8", "LINES": "50", "COLUMNS": "200"}
         start = time.perf_counter()
-        self.process = subprocess.Popen([PTVIEW, recording.data], stdin=its_end, stdout=its_end, stderr=its_end,
-                                        env=variables, start_new_session=True)
+        self.process = subprocess.Popen([PTVIEW, recording.data], stdin=its_end, stdout=its_end,
+                                        stderr=its_end, env=variables, start_new_session=True)
         os.close(its_end)
         self.memory = MemoryWatch(self.process.pid)
         thread = recording.threads[0]

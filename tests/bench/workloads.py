@@ -64,7 +64,8 @@ class Workloads:
                                "replays": _replays_for_a_gigabyte(made / "lbr")}
 
         def command():
-            trace = recordings.record(recordings.demo().program, processes=16, time_slice=50000, details=False)
+            server = recordings.demo().program
+            trace = recordings.record(server, processes=16, time_slice=50000, details=False)
             return [self._ptview_with_probes(), "export", "--format=folded", "-j1", trace.data]
 
         return recordings.Recording(self._recorded("sampled", command, variants) / variant)
@@ -103,4 +104,5 @@ def block_loop_arguments(recording):
     records = "\n".join(perf.script(recording, "--no-itrace", "--show-mmap-events", "-F", "pid"))
     sections = [word for address, size, offset, path in MAPPING.findall(records)
                 for word in (path, offset, size, address)]
-    return [*(stream for stream in sorted(recording.folder.glob("*.pt")) if stream.stat().st_size), "--", *sections]
+    streams = [stream for stream in sorted(recording.folder.glob("*.pt")) if stream.stat().st_size]
+    return [*streams, "--", *sections]

@@ -54,8 +54,8 @@ class Timing(truth.TestCase):
     def test_without_switch_records_flow_is_shown_by_cpu(self):
         recording = recordings.named("static", trace="system", switches="none")
         for cpu in range(3):
-            lines = ptview("dump", recording.data, "--instructions", "-F", "ip", "--cpu", cpu).stdout.splitlines()
-            self.assertEqual(sum(not line.startswith("#") for line in lines),
+            text = ptview("dump", recording.data, "--instructions", "-F", "ip", "--cpu", cpu).stdout
+            self.assertEqual(sum(not line.startswith("#") for line in text.splitlines()),
                              sum(row.instructions for row in recording.executions if row.cpu == cpu))
 
 
@@ -72,7 +72,8 @@ class Snapshots(truth.TestCase):
         for thread in recording.threads:
             addresses = truth.instructions(recording, thread.tid)
             self.assertGreater(len(addresses), 2000)
-            sequences.assert_same(addresses, recording.addresses(thread.tid)[-len(addresses):], recording.data)
+            end = recording.addresses(thread.tid)[-len(addresses):]
+            sequences.assert_same(addresses, end, recording.data)
 
     def test_holes_between_snapshots_are_gaps(self):
         recording = recordings.named("static-per-thread", snapshot_size=500, aux_size=900, psb_period=100)

@@ -1,8 +1,10 @@
 """Stacks are those that the program had, however it left its frames, wherever the trace is cut."""
 import functools
+import re
 
 from tests.support import recordings, scenarios, truth
 
+THUNK = re.compile("thunk|retpoline")
 # Whole, and cut so finely that each kind of jump meets a PSB, an interrupt and a switch.
 CUTS = ({}, {"psb_period": 16, "interrupt_period": 100, "time_slice": 500})
 
@@ -12,7 +14,7 @@ class Exact(truth.TestCase):
         for cuts in CUTS:
             recording = scenario(*arguments, **options, **cuts)
             self.check_instructions(recording)
-            functions = {name for name in truth.own_functions(recording) if "thunk" not in name and "retpoline" not in name}
+            functions = {name for name in truth.own_functions(recording) if not THUNK.search(name)}
             self.check_stacks(recording, functions=functions)
 
     def test_longjmp(self):
@@ -61,7 +63,7 @@ class Stubs(truth.TestCase):
 
     def test_a_retpoline_leaves_no_frame(self):
         stacks = truth.folded(scenarios.jumps("-mindirect-branch=thunk"))
-        self.assertEqual([stack for stack, _ in stacks if any("thunk" in name for name in stack[:-1])], [])
+        self.assertEqual([stack for stack, _ in stacks if any(map(THUNK.search, stack[:-1]))], [])
 
 
 class Coroutines(truth.TestCase):

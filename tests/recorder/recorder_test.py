@@ -91,8 +91,9 @@ class PerfDecodesTheSameInstructions(unittest.TestCase):
         self.check(recordings.named("static", replays=2))
 
     def test_returns_that_match_no_call(self):
-        for recording in (scenarios.longjmp(), scenarios.coroutines(), scenarios.jumps("-mindirect-branch=thunk")):
-            self.check(recording)
+        self.check(scenarios.longjmp())
+        self.check(scenarios.coroutines())
+        self.check(scenarios.jumps("-mindirect-branch=thunk"))
 
 
 class Samples(unittest.TestCase):

@@ -52,7 +52,8 @@ class TestCase(unittest.TestCase):
     def check_executions(self, recording):
         rows = ptview_json("executions", recording.data)
         keys = ("cpu", "pid", "tid", "start_ns", "end_ns", "instructions")
-        self.assertEqual([tuple(row[key] for key in keys) for row in rows], recording.executions, recording.data)
+        actual = [tuple(row[key] for key in keys) for row in rows]
+        self.assertEqual(actual, recording.executions, recording.data)
 
     def check_instructions(self, recording):
         for thread in recording.threads:
