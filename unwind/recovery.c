@@ -18,7 +18,8 @@ struct Recovery {
     unsigned adoptive_count;
     ContextId before_loss;    // what could be believed of the stack when trace was last lost
     GHashTable *sole_callers; // per function, the one that has called it; NULL if several have
-    ContextId noted;          // the contexts before it are in that table
+    GHashTable *jumped_to;    // the functions that have been entered by a tail call
+    ContextId noted;          // the contexts before it are in those tables
     bool has_switched;        // the thread is known to use several stacks
 };
 
@@ -28,7 +29,8 @@ Recovery *recovery_new(Graph *graph, ContextTree *tree)
     *recovery = (Recovery){.graph = graph,
                            .frames = {tree, graph->blocks},
                            .parking = parking_new(),
-                           .sole_callers = g_hash_table_new(NULL, NULL)};
+                           .sole_callers = g_hash_table_new(NULL, NULL),
+                           .jumped_to = g_hash_table_new(NULL, NULL)};
     return recovery;
 }
 
@@ -38,6 +40,7 @@ void recovery_free(Recovery *recovery)
         return;
     parking_free(recovery->parking);
     g_hash_table_unref(recovery->sole_callers);
+    g_hash_table_unref(recovery->jumped_to);
     g_free(recovery);
 }
 
@@ -116,6 +119,14 @@ static void note_caller(Recovery *recovery, ContextId id)
     if (g_hash_table_lookup_extended(recovery->sole_callers, callee, NULL, &known) && known != caller)
         caller = NULL;
     g_hash_table_insert(recovery->sole_callers, callee, caller);
+    if (frame->kind == FRAME_TAIL_CALL)
+        g_hash_table_add(recovery->jumped_to, callee);
+}
+
+static void note_new_contexts(Recovery *recovery)
+{
+    for (; recovery->noted < recovery->frames.tree->count; recovery->noted++)
+        note_caller(recovery, recovery->noted);
 }
 
 // Lost trace can hide any number of calls and returns. A frame from before it is believed only if its
@@ -123,8 +134,7 @@ static void note_caller(Recovery *recovery, ContextId id)
 // from `top` out.
 static ContextId innermost_believable(Recovery *recovery, ContextId top)
 {
-    for (; recovery->noted < recovery->frames.tree->count; recovery->noted++)
-        note_caller(recovery, recovery->noted);
+    note_new_contexts(recovery);
     ContextId believable = top;
     unsigned count = 0;
     for (ContextId at = top; at != ROOT_CONTEXT; at = frame_at(recovery, at)->parent) {
@@ -171,8 +181,16 @@ static Context link_from(Recovery *recovery, ContextId caller, BlockId call_id, 
     Context link = {.parent = caller, .site = block_last_place(call), .site_length = call->last_length};
     BlockId called = call->exit == INSTRUCTION_CALL ? graph_follow(graph, call_id, true) : NO_BLOCK;
     link.callee = block_callee(&graph->blocks[called]);
-    if (called == NO_BLOCK || graph->blocks[called].flags & BLOCK_STUB || link.callee == function ||
-        function == image_unknown_function(place_binary(function)))
+    if (called == NO_BLOCK || graph->blocks[called].flags & BLOCK_STUB) {
+        // Nothing tells where this call went, so a function that is known to be jumped to may have been.
+        note_new_contexts(recovery);
+        if (!g_hash_table_contains(recovery->jumped_to, GSIZE_TO_POINTER(function)))
+            return link;
+        Context folded = {.parent = caller, .kind = FRAME_FOLDED};
+        return (Context){.parent = context_tree_intern(recovery->frames.tree, &folded),
+                         .kind = FRAME_TAIL_CALL};
+    }
+    if (link.callee == function || function == image_unknown_function(place_binary(function)))
         return link;
     ContextId parent = context_tree_intern(recovery->frames.tree, &link);
     if (!graph_only_jumps_to(graph, called, function))

@@ -2,47 +2,89 @@
 
 #include "decode/image/debug_info.h"
 
-// The flow between two unsettled events. Its contexts are numbered on from its root, which stands for the
-// stack as it was when the piece began.
+enum {
+    MOVE_BITS = 14,
+    BLOCK_COUNT_BITS = 10,
+    MAX_KNOWN_CONTEXTS = 1 << 16,
+};
+
+// The flow between two unsettled events. Its rows are numbered on from its root, which stands for the stack
+// as it was when the piece began.
 typedef struct {
-    ContextId root, end;
-    StackTip tip;
+    uint32_t root, end;
+    uint32_t top;
+    bool entered;
     FlowEvent event; // that ends it
 } Piece;
 
+// One context of one piece.
+typedef struct {
+    Context context; // its parent is a row
+    uint32_t weight;
+    ContextId joined; // in the thread's tree
+} Row;
+
+typedef struct {
+    uint32_t row;
+    BlockId block;
+    uint32_t count;
+} BlockCount;
+
 struct Summary {
-    Context *contexts;
-    uint32_t *weights;
-    Piece *pieces;
-    Counter *ranges; // from and to are those of a block
-    uint32_t piece_count, range_count;
+    const Block *blocks;
+    GArray *rows, *pieces, *block_counts;
 };
 
-typedef enum {
-    DEBUG_INFO_UNKNOWN,
-    DEBUG_INFO_ABSENT,
-    DEBUG_INFO_PRESENT,
-} DebugInfoState;
+// A transfer that the rules have settled before.
+typedef struct {
+    uint64_t blocks; // the event's `from` and `to`
+    ContextId top;
+    uint32_t result; // the new top, times two, plus one if it was entered
+} Move;
 
+// Where a known context's row is, if it has one in the piece with this stamp.
+typedef struct {
+    uint32_t stamp, row;
+} Sighting;
+
+typedef enum {
+    COUNTING_UNDECIDED,
+    COUNTING_NO,
+    COUNTING_YES,
+} Counting;
+
+// Spans run much the same code, so contexts and moves are kept from one to the next. All pieces share one
+// root.
 struct Summariser {
     const Graph *graph;
     Frames frames;
-    uint32_t *weights;
-    uint32_t weight_capacity;
-    GArray *pieces;
-    Counters *ranges;    // keyed by block id
-    uint8_t *debug_info; // DebugInfoState by BinaryId; NULL if no ranges are counted
+    ContextId root;
+    Sighting *sightings;
+    uint32_t sighting_capacity, stamp;
+    Move moves[1 << MOVE_BITS];
+
+    Summary *summary;
+    uint8_t *counting; // Counting, by BinaryId; NULL if no ranges are counted
+    BlockCount block_counts[1 << BLOCK_COUNT_BITS];
 };
+
+static void forget(Summariser *summariser)
+{
+    context_tree_clear(summariser->frames.tree);
+    summariser->root = context_tree_add_unique(summariser->frames.tree, &unknown_callers);
+    memset(summariser->moves, 0, sizeof summariser->moves);
+}
 
 Summariser *summariser_new(const Graph *graph, bool counts_ranges)
 {
     Summariser *summariser = g_new0(Summariser, 1);
     summariser->graph = graph;
     summariser->frames = (Frames){.tree = context_tree_new(), .blocks = graph->blocks};
-    summariser->pieces = g_array_new(false, false, sizeof(Piece));
-    summariser->ranges = counters_new();
+    summariser->sighting_capacity = summariser->frames.tree->capacity;
+    summariser->sightings = g_new0(Sighting, summariser->sighting_capacity);
     if (counts_ranges)
-        summariser->debug_info = g_new0(uint8_t, image_binary_count(graph->image));
+        summariser->counting = g_new0(uint8_t, image_binary_count(graph->image));
+    forget(summariser);
     return summariser;
 }
 
@@ -51,155 +93,184 @@ void summariser_free(Summariser *summariser)
     if (!summariser)
         return;
     context_tree_free(summariser->frames.tree);
-    g_free(summariser->weights);
-    g_array_unref(summariser->pieces);
-    counters_free(summariser->ranges);
-    g_free(summariser->debug_info);
+    g_free(summariser->sightings);
+    g_free(summariser->counting);
     g_free(summariser);
 }
 
-static bool has_debug_info(Summariser *summariser, BinaryId binary)
+static bool counts_blocks(Summariser *summariser, BlockId block)
 {
-    uint8_t *state = &summariser->debug_info[binary];
-    if (*state == DEBUG_INFO_UNKNOWN)
-        *state = debug_info_exists(image_binary(summariser->graph->image, binary)) ? DEBUG_INFO_PRESENT
-                                                                                   : DEBUG_INFO_ABSENT;
-    return *state == DEBUG_INFO_PRESENT;
+    BinaryId binary = place_binary(summariser->graph->blocks[block].place);
+    uint8_t *counting = &summariser->counting[binary];
+    if (G_UNLIKELY(*counting == COUNTING_UNDECIDED))
+        *counting =
+            debug_info_exists(image_binary(summariser->graph->image, binary)) ? COUNTING_YES : COUNTING_NO;
+    return *counting == COUNTING_YES;
 }
 
-// The steps lie between two events, so in one binary.
-static void count_ranges(Summariser *summariser, ContextId context, const BlockId *step, const BlockId *end)
+static void flush_count(Summariser *summariser, BlockCount *count)
 {
-    if (step == end || !has_debug_info(summariser, place_binary(summariser->graph->blocks[*step].place)))
-        return;
-    for (; step < end; step++)
-        counters_add(summariser->ranges, context, *step, NO_PLACE, 1);
+    if (count->count > 0)
+        g_array_append_val(summariser->summary->block_counts, *count);
+    count->count = 0;
 }
 
-// Every event adds two contexts at most, and so does the end of a piece.
-static void reset(Summariser *summariser, const FlowSpan *span)
+static void count_blocks(Summariser *summariser, uint32_t row, const BlockId *step, const BlockId *end)
 {
-    uint32_t needed = 4 * (span->end_event - span->first_event + 1);
-    if (needed > summariser->weight_capacity) {
-        g_free(summariser->weights);
-        summariser->weight_capacity = 2 * needed;
-        summariser->weights = g_new0(uint32_t, summariser->weight_capacity);
-    } else {
-        memset(summariser->weights, 0, summariser->frames.tree->count * sizeof *summariser->weights);
+    for (; step < end; step++) {
+        BlockCount *count = &summariser->block_counts[(*step + row * 97) % (1 << BLOCK_COUNT_BITS)];
+        if (G_UNLIKELY(count->block != *step || count->row != row)) {
+            flush_count(summariser, count);
+            *count = (BlockCount){.row = row, .block = *step};
+        }
+        count->count++;
     }
-    context_tree_clear(summariser->frames.tree);
-    counters_clear(summariser->ranges);
-    g_array_set_size(summariser->pieces, 0);
 }
 
-static Piece begin_piece(Summariser *summariser)
+// Only the frame that folds tail calls can lack a row when its child gets one, so this goes one deep at most.
+static uint32_t add_row(Summariser *summariser, ContextId id)
 {
-    ContextId root = context_tree_add_unique(summariser->frames.tree, &unknown_callers);
-    return (Piece){.root = root, .tip = {.top = root}};
-}
-
-static void end_piece(Summariser *summariser, Piece *piece)
-{
-    piece->end = summariser->frames.tree->count;
-    g_array_append_val(summariser->pieces, *piece);
-}
-
-static Summary *copy_out(const Summariser *summariser)
-{
-    const ContextTree *tree = summariser->frames.tree;
-    Summary *summary = g_new(Summary, 1);
-    *summary = (Summary){
-        .contexts = g_memdup2(tree->contexts, tree->count * sizeof(Context)),
-        .weights = g_memdup2(summariser->weights, tree->count * sizeof(uint32_t)),
-        .pieces = g_memdup2(summariser->pieces->data, summariser->pieces->len * sizeof(Piece)),
-        .ranges = g_memdup2(summariser->ranges->items, summariser->ranges->count * sizeof(Counter)),
-        .piece_count = summariser->pieces->len,
-        .range_count = summariser->ranges->count,
-    };
-    for (uint32_t i = 0; i < summary->range_count; i++) {
-        const Block *block = &summariser->graph->blocks[summary->ranges[i].from];
-        summary->ranges[i].from = block->place;
-        summary->ranges[i].to = block_last_place(block);
+    Row row = {.context = *frames_at(&summariser->frames, id)};
+    if (id != summariser->root) {
+        const Sighting *parent = &summariser->sightings[row.context.parent];
+        row.context.parent =
+            parent->stamp == summariser->stamp ? parent->row : add_row(summariser, row.context.parent);
     }
-    return summary;
+    GArray *rows = summariser->summary->rows;
+    g_array_append_val(rows, row);
+    summariser->sightings[id] = (Sighting){summariser->stamp, rows->len - 1};
+    return rows->len - 1;
+}
+
+static uint32_t begin_piece(Summariser *summariser)
+{
+    if (++summariser->stamp == 0) {
+        memset(summariser->sightings, 0, summariser->sighting_capacity * sizeof(Sighting));
+        summariser->stamp = 1;
+    }
+    return add_row(summariser, summariser->root);
+}
+
+static bool learn_move(Summariser *summariser, Move *move, ContextId top, const FlowEvent *event)
+{
+    StackTip tip = {.top = top};
+    if (!stack_settle(&summariser->frames, &tip, event))
+        return false;
+    *move = (Move){event->value, top, tip.top * 2 + tip.entered};
+    uint32_t capacity = summariser->frames.tree->capacity;
+    if (capacity > summariser->sighting_capacity) {
+        summariser->sightings = g_renew(Sighting, summariser->sightings, capacity);
+        memset(summariser->sightings + summariser->sighting_capacity, 0,
+               (capacity - summariser->sighting_capacity) * sizeof(Sighting));
+        summariser->sighting_capacity = capacity;
+    }
+    return true;
+}
+
+// Takes events up to one that cannot be settled, which it returns. Flow always ends in such an event.
+static const FlowEvent *add_piece(Summariser *summariser, const Flow *flow, const FlowEvent *event,
+                                  uint32_t instructions, uint32_t step)
+{
+    GArray *rows = summariser->summary->rows;
+    const uint32_t root = begin_piece(summariser), stamp = summariser->stamp;
+    uint32_t row = root, result = summariser->root * 2;
+    for (;; event++) {
+        if (event->kind >= FIRST_PASSIVE_EVENT)
+            continue;
+        g_array_index(rows, Row, row).weight += event->instructions - instructions;
+        // The steps between two events lie in one binary.
+        if (summariser->counting && step < event->step && counts_blocks(summariser, flow->path[step]))
+            count_blocks(summariser, row, flow->path + step, flow->path + event->step);
+        ContextId top = result / 2;
+        uint32_t hash = (uint32_t)(event->value * UINT64_C(0x9e3779b97f4a7c15) >> (64 - MOVE_BITS));
+        Move *move = &summariser->moves[(hash + top) % (1 << MOVE_BITS)];
+        bool is_known = move->blocks == event->value && move->top == top && event->kind <= EVENT_JUMP;
+        if (G_UNLIKELY(!is_known) && !learn_move(summariser, move, top, event))
+            break;
+        instructions = event->instructions;
+        step = event->step;
+        result = move->result;
+        const Sighting *sighting = &summariser->sightings[result / 2];
+        row = G_LIKELY(sighting->stamp == stamp) ? sighting->row : add_row(summariser, result / 2);
+    }
+    Piece piece = {root, rows->len, row, .entered = result % 2 && event->instructions == instructions,
+                   *event};
+    g_array_append_val(summariser->summary->pieces, piece);
+    return event;
 }
 
 Summary *summary_new(Summariser *summariser, const Flow *flow, const FlowSpan *span)
 {
-    reset(summariser, span);
-    Piece piece = begin_piece(summariser);
-    uint32_t counted = span->first_instruction, step = span->first_step;
-    for (uint32_t i = span->first_event; i < span->end_event; i++) {
-        const FlowEvent *event = &flow->events[i];
-        if (event->kind >= FIRST_PASSIVE_EVENT)
-            continue;
-        summariser->weights[piece.tip.top] += event->instructions - counted;
-        piece.tip.entered &= event->instructions == counted;
-        counted = event->instructions;
-        if (summariser->debug_info)
-            count_ranges(summariser, piece.tip.top, flow->path + step, flow->path + event->step);
+    if (summariser->frames.tree->count > MAX_KNOWN_CONTEXTS)
+        forget(summariser);
+    Summary *summary = summariser->summary = g_new(Summary, 1);
+    guint expected = MIN((span->end_event - span->first_event) / 4, 4096);
+    *summary = (Summary){
+        .blocks = summariser->graph->blocks,
+        .rows = g_array_sized_new(false, false, sizeof(Row), expected),
+        .pieces = g_array_new(false, false, sizeof(Piece)),
+        .block_counts = g_array_new(false, false, sizeof(BlockCount)),
+    };
+    uint32_t instructions = span->first_instruction, step = span->first_step;
+    const FlowEvent *end = flow->events + span->end_event;
+    while (end > flow->events + span->first_event && end[-1].kind >= FIRST_PASSIVE_EVENT)
+        end--;
+    for (const FlowEvent *event = flow->events + span->first_event; event < end; event++) {
+        event = add_piece(summariser, flow, event, instructions, step);
+        instructions = event->instructions;
         step = event->step;
-        if (stack_settle(&summariser->frames, &piece.tip, event))
-            continue;
-        piece.event = *event;
-        end_piece(summariser, &piece);
-        piece = begin_piece(summariser);
     }
-    // Flow always ends in an event that says how it left, so the last piece is empty.
-    g_assert(counted == span->end_instruction);
-    return copy_out(summariser);
+    g_assert(instructions == span->end_instruction);
+    for (size_t i = 0; summariser->counting && i < G_N_ELEMENTS(summariser->block_counts); i++)
+        flush_count(summariser, &summariser->block_counts[i]);
+    return summary;
 }
 
 void summary_free(Summary *summary)
 {
     if (!summary)
         return;
-    g_free(summary->contexts);
-    g_free(summary->weights);
-    g_free(summary->pieces);
-    g_free(summary->ranges);
+    g_array_unref(summary->rows);
+    g_array_unref(summary->pieces);
+    g_array_unref(summary->block_counts);
     g_free(summary);
 }
 
-// Once a context is in the thread's tree, the summary keeps its id there in place of its depth.
-static ContextId *joined_id(Summary *summary, ContextId own)
-{
-    return &summary->contexts[own].depth;
-}
-
-static void join_piece(Summary *summary, const Piece *piece, Callstack *stack, Totals *totals)
+static void join_piece(Row *rows, const Piece *piece, Callstack *stack, Totals *totals)
 {
     StackTip *tip = &stack->state.tip;
     ContextTree *tree = stack->frames.tree;
-    *joined_id(summary, piece->root) = tip->top;
-    for (ContextId own = piece->root + 1; own < piece->end; own++) {
-        Context context = summary->contexts[own];
-        context.parent = *joined_id(summary, context.parent);
-        *joined_id(summary, own) = context_tree_intern(tree, &context);
+    rows[piece->root].joined = tip->top;
+    for (Row *row = rows + piece->root + 1; row < rows + piece->end; row++) {
+        row->context.parent = rows[row->context.parent].joined;
+        row->joined = context_tree_intern(tree, &row->context);
     }
     if (totals->weights->len < tree->count) {
         g_array_set_size(totals->weights, tree->capacity);
         g_array_set_size(totals->uncertain, tree->capacity);
     }
-    for (ContextId own = piece->root; own < piece->end; own++)
-        g_array_index(totals->weights, uint64_t, *joined_id(summary, own)) += summary->weights[own];
-    if (summary->weights[piece->root] == 0)
+    for (const Row *row = rows + piece->root; row < rows + piece->end; row++)
+        g_array_index(totals->weights, uint64_t, row->joined) += row->weight;
+    if (rows[piece->root].weight == 0)
         return;
     g_array_index(totals->uncertain, bool, tip->top) |= tip->top == tip->anchor;
     callstack_note_run(stack);
-    tip->top = *joined_id(summary, piece->tip.top);
-    tip->entered = piece->tip.entered;
+    tip->top = rows[piece->top].joined;
+    tip->entered = piece->entered;
 }
 
 void summary_join(Summary *summary, Callstack *stack, Totals *totals)
 {
-    for (uint32_t i = 0; i < summary->piece_count; i++) {
-        join_piece(summary, &summary->pieces[i], stack, totals);
-        callstack_apply(stack, &summary->pieces[i].event);
+    Row *rows = &g_array_index(summary->rows, Row, 0);
+    for (guint i = 0; i < summary->pieces->len; i++) {
+        const Piece *piece = &g_array_index(summary->pieces, Piece, i);
+        join_piece(rows, piece, stack, totals);
+        callstack_apply(stack, &piece->event);
     }
-    for (uint32_t i = 0; i < summary->range_count; i++) {
-        const Counter *range = &summary->ranges[i];
-        counters_add(totals->ranges, *joined_id(summary, range->context), range->from, range->to,
-                     range->count);
+    for (guint i = 0; i < summary->block_counts->len; i++) {
+        const BlockCount *count = &g_array_index(summary->block_counts, BlockCount, i);
+        const Block *block = &summary->blocks[count->block];
+        counters_add(totals->ranges, rows[count->row].joined, block->place, block_last_place(block),
+                     count->count);
     }
 }

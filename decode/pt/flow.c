@@ -42,6 +42,12 @@ static void resume(FlowDecoder *decoder, const Cue *cue)
     flow_arrive(decoder, EVENT_ARRIVE, cue->value, cue->mode);
 }
 
+static void mark_gap_as_old(FlowDecoder *decoder)
+{
+    decoder->flow.events[decoder->now.length.events - 1].goes_on = true;
+    flow_open_span(decoder)->gaps--;
+}
+
 // The block's first flow. What was lost before it has been counted by the block before.
 static void resume_at_psb(FlowDecoder *decoder, const Cue *cue)
 {
@@ -50,13 +56,13 @@ static void resume_at_psb(FlowDecoder *decoder, const Cue *cue)
     claim(decoder, cue->value);
     if (psb_follows_loss(stream, now->psb->offset)) {
         flow_lose(decoder, GAP_LOST_TRACE, 0);
-        decoder->flow.events[now->length.events - 1].goes_on = true;
+        mark_gap_as_old(decoder);
         now->status = FLOW_OFF;
     }
     flow_arrive(decoder, EVENT_ARRIVE, cue->value, cue->mode);
     if (now->status == FLOW_LOST && cue->kind == CUE_SYNC &&
         psb_find_before(stream, now->psb->offset) != NO_OFFSET)
-        decoder->flow.events[now->length.events - 1].goes_on = true;
+        mark_gap_as_old(decoder);
 }
 
 // Flow stands at the cue's address, before its instruction. False if that has no code.
@@ -142,6 +148,7 @@ static void take_ptwrite(FlowDecoder *decoder, const Cue *cue)
     if (now->status == FLOW_ON)
         flow_run_past_ptwrite(decoder);
     flow_emit(decoder, EVENT_PTWRITE, cue->value);
+    flow_open_span(decoder)->ptwrites++;
 }
 
 static void take_gap(FlowDecoder *decoder, GapCause cause)

@@ -35,6 +35,12 @@ void flow_emit_transfer(FlowDecoder *decoder, EventKind kind, BlockId from, Bloc
     event->to = to;
 }
 
+void flow_emit_gap(FlowDecoder *decoder, GapCause cause, Place place)
+{
+    flow_emit(decoder, EVENT_GAP, place)->cause = cause;
+    flow_open_span(decoder)->gaps++;
+}
+
 void flow_emit_block(FlowDecoder *decoder, BlockId block)
 {
     FlowMark *length = &decoder->now.length;
@@ -84,7 +90,7 @@ void flow_lose(FlowDecoder *decoder, GapCause cause, uint64_t address)
         flow_pause(decoder);
     Place place = address ? layout_place(now->layout, address) : NO_PLACE;
     if (is_news)
-        flow_emit(decoder, EVENT_GAP, place)->cause = cause;
+        flow_emit_gap(decoder, cause, place);
     now->status = FLOW_LOST;
     now->was_lost = true;
     now->on_probation = cause == GAP_BAD_PACKET;

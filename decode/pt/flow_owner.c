@@ -11,12 +11,12 @@ void flow_close_span(FlowDecoder *decoder)
     span->end_step = now->length.steps;
     span->end_event = now->length.events;
     span->end_instruction = now->length.instructions;
-    for (uint32_t i = span->first_event; i < span->end_event; i++) {
-        const FlowEvent *event = &decoder->flow.events[i];
-        span->gaps += event->kind == EVENT_GAP && !event->goes_on;
-        span->ptwrites += event->kind == EVENT_PTWRITE;
-        span->end_time = event->kind == EVENT_TIME ? event->value : span->end_time;
-    }
+    const FlowEvent *first = &decoder->flow.events[span->first_event],
+                    *last = &decoder->flow.events[span->end_event - 1];
+    while (now->time != span->start_time && last > first && last->kind != EVENT_TIME)
+        last--;
+    if (last->kind == EVENT_TIME)
+        span->end_time = last->value;
 }
 
 static void use_layout(FlowDecoder *decoder, uint64_t time)
@@ -104,7 +104,7 @@ void flow_spread_gap(FlowDecoder *decoder, uint64_t time)
         if (!stay_may_own(&roster->stays[next], !roster->traces_kernel))
             continue;
         open_span(decoder, (Owner){.stay = next, .time = roster->stays[next].start});
-        flow_emit(decoder, EVENT_GAP, NO_PLACE)->cause = now->cause;
+        flow_emit_gap(decoder, now->cause, NO_PLACE);
     }
 }
 
@@ -154,7 +154,7 @@ static void hand_over(FlowDecoder *decoder)
     bool was_lost = now->status == FLOW_LOST;
     flow_claim(decoder, 0);
     if (was_lost && now->status == FLOW_OFF) {
-        flow_emit(decoder, EVENT_GAP, NO_PLACE)->cause = now->cause;
+        flow_emit_gap(decoder, now->cause, NO_PLACE);
         now->status = FLOW_LOST;
     }
 }

@@ -100,6 +100,7 @@ static inline FlowSpan *flow_open_span(const FlowDecoder *decoder)
 void flow_reserve(FlowDecoder *decoder, size_t steps, size_t events);
 FlowEvent *flow_emit(FlowDecoder *decoder, EventKind kind, uint64_t value);
 void flow_emit_transfer(FlowDecoder *decoder, EventKind kind, BlockId from, BlockId to);
+void flow_emit_gap(FlowDecoder *decoder, GapCause cause, Place place);
 void flow_emit_block(FlowDecoder *decoder, BlockId block);
 // Drops the blocks after the mark, and the events that came of them.
 void flow_retract(FlowDecoder *decoder, FlowMark mark);
