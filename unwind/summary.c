@@ -3,7 +3,7 @@
 #include "decode/image/debug_info.h"
 
 enum {
-    MOVE_BITS = 14,
+    MOVE_BITS = 13,
     BLOCK_COUNT_BITS = 10,
     MAX_KNOWN_CONTEXTS = 1 << 16,
 };
@@ -39,7 +39,9 @@ struct Summary {
 typedef struct {
     uint64_t blocks; // the event's `from` and `to`
     ContextId top;
-    uint32_t result; // the new top, times two, plus one if it was entered
+    ContextId result;
+    uint32_t stamp, row; // `top` has this row in the piece with this stamp
+    bool enters, counts_blocks;
 } Move;
 
 // Where a known context's row is, if it has one in the piece with this stamp.
@@ -100,6 +102,8 @@ void summariser_free(Summariser *summariser)
 
 static bool counts_blocks(Summariser *summariser, BlockId block)
 {
+    if (!summariser->counting)
+        return false;
     BinaryId binary = place_binary(summariser->graph->blocks[block].place);
     uint8_t *counting = &summariser->counting[binary];
     if (G_UNLIKELY(*counting == COUNTING_UNDECIDED))
@@ -128,14 +132,13 @@ static void count_blocks(Summariser *summariser, uint32_t row, const BlockId *st
 }
 
 // Only the frame that folds tail calls can lack a row when its child gets one, so this goes one deep at most.
-static uint32_t add_row(Summariser *summariser, ContextId id)
+static uint32_t row_of(Summariser *summariser, ContextId id)
 {
+    if (summariser->sightings[id].stamp == summariser->stamp)
+        return summariser->sightings[id].row;
     Row row = {.context = *frames_at(&summariser->frames, id)};
-    if (id != summariser->root) {
-        const Sighting *parent = &summariser->sightings[row.context.parent];
-        row.context.parent =
-            parent->stamp == summariser->stamp ? parent->row : add_row(summariser, row.context.parent);
-    }
+    if (id != summariser->root)
+        row.context.parent = row_of(summariser, row.context.parent);
     GArray *rows = summariser->summary->rows;
     g_array_append_val(rows, row);
     summariser->sightings[id] = (Sighting){summariser->stamp, rows->len - 1};
@@ -146,9 +149,10 @@ static uint32_t begin_piece(Summariser *summariser)
 {
     if (++summariser->stamp == 0) {
         memset(summariser->sightings, 0, summariser->sighting_capacity * sizeof(Sighting));
+        memset(summariser->moves, 0, sizeof summariser->moves);
         summariser->stamp = 1;
     }
-    return add_row(summariser, summariser->root);
+    return row_of(summariser, summariser->root);
 }
 
 static bool learn_move(Summariser *summariser, Move *move, ContextId top, const FlowEvent *event)
@@ -156,7 +160,8 @@ static bool learn_move(Summariser *summariser, Move *move, ContextId top, const 
     StackTip tip = {.top = top};
     if (!stack_settle(&summariser->frames, &tip, event))
         return false;
-    *move = (Move){event->value, top, tip.top * 2 + tip.entered};
+    *move = (Move){event->value, top, tip.top, .enters = tip.entered,
+                   .counts_blocks = counts_blocks(summariser, event->from)};
     uint32_t capacity = summariser->frames.tree->capacity;
     if (capacity > summariser->sighting_capacity) {
         summariser->sightings = g_renew(Sighting, summariser->sightings, capacity);
@@ -173,28 +178,35 @@ static const FlowEvent *add_piece(Summariser *summariser, const Flow *flow, cons
 {
     GArray *rows = summariser->summary->rows;
     const uint32_t root = begin_piece(summariser), stamp = summariser->stamp;
-    uint32_t row = root, result = summariser->root * 2;
+    ContextId top = summariser->root;
+    bool entered = false;
     for (;; event++) {
-        if (event->kind >= FIRST_PASSIVE_EVENT)
-            continue;
-        g_array_index(rows, Row, row).weight += event->instructions - instructions;
-        // The steps between two events lie in one binary.
-        if (summariser->counting && step < event->step && counts_blocks(summariser, flow->path[step]))
-            count_blocks(summariser, row, flow->path + step, flow->path + event->step);
-        ContextId top = result / 2;
         uint32_t hash = (uint32_t)(event->value * UINT64_C(0x9e3779b97f4a7c15) >> (64 - MOVE_BITS));
-        Move *move = &summariser->moves[(hash + top) % (1 << MOVE_BITS)];
-        bool is_known = move->blocks == event->value && move->top == top && event->kind <= EVENT_JUMP;
-        if (G_UNLIKELY(!is_known) && !learn_move(summariser, move, top, event))
-            break;
+        Move *move = &summariser->moves[(hash ^ top) % (1 << MOVE_BITS)];
+        if (G_UNLIKELY(event->kind > EVENT_JUMP || move->blocks != event->value || move->top != top)) {
+            if (event->kind >= FIRST_PASSIVE_EVENT)
+                continue;
+            if (!learn_move(summariser, move, top, event))
+                break;
+        }
+        if (G_UNLIKELY(move->stamp != stamp)) {
+            move->stamp = stamp;
+            move->row = row_of(summariser, top);
+        }
+        g_array_index(rows, Row, move->row).weight += event->instructions - instructions;
+        // The steps up to a transfer lie in the binary that it leaves from.
+        if (move->counts_blocks)
+            count_blocks(summariser, move->row, flow->path + step, flow->path + event->step);
         instructions = event->instructions;
         step = event->step;
-        result = move->result;
-        const Sighting *sighting = &summariser->sightings[result / 2];
-        row = G_LIKELY(sighting->stamp == stamp) ? sighting->row : add_row(summariser, result / 2);
+        top = move->result;
+        entered = move->enters;
     }
-    Piece piece = {root, rows->len, row, .entered = result % 2 && event->instructions == instructions,
-                   *event};
+    uint32_t row = row_of(summariser, top);
+    g_array_index(rows, Row, row).weight += event->instructions - instructions;
+    if (step < event->step && counts_blocks(summariser, flow->path[step]))
+        count_blocks(summariser, row, flow->path + step, flow->path + event->step);
+    Piece piece = {root, rows->len, row, .entered = entered && event->instructions == instructions, *event};
     g_array_append_val(summariser->summary->pieces, piece);
     return event;
 }

@@ -216,14 +216,16 @@ static bool has_branch_ahead(const FlowProgress *now)
 static void follow_branches(FlowDecoder *decoder)
 {
     FlowProgress *now = &decoder->now;
-    while (now->status == FLOW_ON && has_branch_ahead(now)) {
-        FlowMark before = now->length;
-        SprintEnd end = flow_sprint(decoder);
-        if (end == SPRINT_NEEDS_STEP)
+    for (uint32_t idle_steps = 0; now->status == FLOW_ON && has_branch_ahead(now);) {
+        const Cue *cue = now->cue;
+        uint32_t bit = now->bit, steps = now->length.steps;
+        if (flow_sprint(decoder))
             flow_step(decoder);
-        if (now->status == FLOW_ON && before.steps / SPRINT_LENGTH != now->length.steps / SPRINT_LENGTH &&
-            has_branch_ahead(now))
+        idle_steps = now->cue == cue && now->bit == bit ? idle_steps + (now->length.steps - steps) : 0;
+        if (now->status == FLOW_ON && idle_steps >= SPRINT_LENGTH) {
             flow_check_for_loop(decoder);
+            idle_steps = 0;
+        }
         if (now->length.steps > MAX_PATH_STEPS)
             return;
     }

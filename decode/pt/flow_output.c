@@ -46,7 +46,7 @@ void flow_emit_block(FlowDecoder *decoder, BlockId block)
     FlowMark *length = &decoder->now.length;
     flow_reserve(decoder, 1, 0);
     decoder->flow.path[length->steps++] = block;
-    length->instructions += decoder->graph->links[block].instructions;
+    length->instructions += decoder->graph->instructions[block];
 }
 
 void flow_retract(FlowDecoder *decoder, FlowMark mark)

@@ -2,183 +2,190 @@
 
 // The decoder's state in registers. Nothing here calls out; whatever is not cached or common ends the sprint.
 typedef struct {
-    const Link *links;
-    const uint8_t *bits, *bit;
+    const Links *links;
+    const uint8_t *instruction_counts;
+    const uint8_t *bit;
     const uint8_t *limit; // the bits from here on follow the next cue
-    const Cue *cue;
-    BlockId *path, *step;
+    BlockId *step;
     FlowEvent *event;
-    uint32_t instructions, return_depth;
-    BlockId block;
-    uint64_t bias;
+    uint32_t instructions;
+    Hop at;
 } Sprint;
 
 #define INLINE static inline __attribute__((always_inline))
 
-INLINE BlockId next_block(const Link *link, unsigned which)
+INLINE Hop next_hop(const Sprint *sprint, BlockId block, unsigned which)
 {
-    return atomic_load_explicit(&link->next[which], memory_order_acquire);
+    return atomic_load_explicit(&sprint->links[block].next[which], memory_order_acquire);
 }
 
-INLINE void run_block(Sprint *sprint, const Link *link)
+INLINE void run_block(Sprint *sprint, BlockId block, Hop next)
 {
-    *sprint->step++ = sprint->block;
-    sprint->instructions += link->instructions;
+    *sprint->step++ = block;
+    sprint->instructions += sprint->instruction_counts[block];
+    sprint->at = next;
 }
 
-INLINE FlowEvent *emit(Sprint *sprint, EventKind kind)
+INLINE void emit(const FlowDecoder *decoder, Sprint *sprint, EventKind kind, uint64_t value)
 {
     FlowEvent *event = sprint->event++;
+    event->value = value;
     event->instructions = sprint->instructions;
-    event->step = (uint32_t)(sprint->step - sprint->path);
     event->kind = kind;
-    return event;
+    event->step = (uint32_t)(sprint->step - decoder->flow.path);
 }
 
-INLINE void transfer(Sprint *sprint, EventKind kind, BlockId to)
+INLINE void emit_transfer(const FlowDecoder *decoder, Sprint *sprint, EventKind kind, BlockId from)
 {
-    FlowEvent *event = emit(sprint, kind);
-    event->from = sprint->block;
-    event->to = to;
+    emit(decoder, sprint, kind, (FlowEvent){.from = from, .to = hop_block(sprint->at)}.value);
 }
 
-INLINE void rebase(Sprint *sprint, uint64_t bias)
+INLINE void rebase(FlowDecoder *decoder, Sprint *sprint, uint64_t bias)
 {
-    if (bias != sprint->bias)
-        emit(sprint, EVENT_REBASE)->value = sprint->bias = bias;
+    if (bias != decoder->now.bias)
+        emit(decoder, sprint, EVENT_REBASE, decoder->now.bias = bias);
 }
 
-INLINE void push_return(FlowDecoder *decoder, Sprint *sprint)
+INLINE void push_return(FlowDecoder *decoder, BlockId call)
 {
-    decoder->returns[sprint->return_depth++ % RETURN_STACK_SIZE] =
-        (PendingReturn){sprint->bias, sprint->block};
+    FlowProgress *now = &decoder->now;
+    decoder->returns[now->return_depth++ % RETURN_STACK_SIZE] = (PendingReturn){now->bias, call};
 }
 
-INLINE bool run_compressed_return(FlowDecoder *decoder, Sprint *sprint, const Link *link)
+INLINE void pass_cue(FlowDecoder *decoder, Sprint *sprint)
 {
-    const PendingReturn *pending = &decoder->returns[(sprint->return_depth - 1) % RETURN_STACK_SIZE];
-    BlockId next = next_block(&sprint->links[pending->call], 0);
-    if (G_UNLIKELY(!*sprint->bit || sprint->return_depth == 0 || next == NO_BLOCK))
+    const Cue *next = ++decoder->now.cue;
+    sprint->limit = decoder->cues->bits + next->bit;
+    __builtin_prefetch(&decoder->targets[flow_target_slot(next->value)]);
+}
+
+INLINE bool run_compressed_return(FlowDecoder *decoder, Sprint *sprint, BlockId block)
+{
+    FlowProgress *now = &decoder->now;
+    const PendingReturn *pending = &decoder->returns[(now->return_depth - 1) % RETURN_STACK_SIZE];
+    Hop next = next_hop(sprint, pending->call, 0);
+    if (G_UNLIKELY(next == 0) || G_UNLIKELY(now->return_depth == 0) || G_UNLIKELY(!*sprint->bit))
         return false;
     sprint->bit++;
-    sprint->return_depth--;
-    run_block(sprint, link);
-    transfer(sprint, EVENT_RETURN, next);
-    rebase(sprint, pending->bias);
-    sprint->block = next;
+    now->return_depth--;
+    run_block(sprint, block, next);
+    emit_transfer(decoder, sprint, EVENT_RETURN, block);
+    rebase(decoder, sprint, pending->bias);
     return true;
 }
 
-INLINE bool run_to_target(FlowDecoder *decoder, Sprint *sprint, const Link *link)
+INLINE bool run_to_target(FlowDecoder *decoder, Sprint *sprint, BlockId block, LinkKind kind)
 {
-    const Cue *cue = sprint->cue;
-    const Target *target = &decoder->targets[flow_target_slot(cue->value)];
-    if (G_UNLIKELY(sprint->bit != sprint->limit || target->address != cue->value ||
-                   target->key != flow_target_key(decoder->now.layout, cue->mode) ||
-                   target->block == NO_BLOCK))
+    FlowProgress *now = &decoder->now;
+    const Target *target = &decoder->targets[flow_target_slot(now->cue->value)];
+    if (G_UNLIKELY(sprint->bit != sprint->limit || target->address != now->cue->value ||
+                   target->key != flow_target_key(now->layout, now->cue->mode) || target->block == NO_BLOCK))
         return false;
-    sprint->limit = sprint->bits + (++sprint->cue)->bit;
-    run_block(sprint, link);
-    if (link->kind == LINK_INDIRECT_JUMP) {
-        if (sprint->links[target->block].function != link->function)
-            transfer(sprint, EVENT_JUMP, target->block);
-    } else if (link->kind == LINK_INDIRECT_CALL) {
-        push_return(decoder, sprint);
-        transfer(sprint, EVENT_CALL, target->block);
+    pass_cue(decoder, sprint);
+    run_block(sprint, block, target->block | (Hop)target->link_kind << BLOCK_ID_BITS);
+    if (kind == LINK_INDIRECT_JUMP) {
+        if (decoder->graph->functions[target->block] != decoder->graph->functions[block])
+            emit_transfer(decoder, sprint, EVENT_JUMP, block);
+    } else if (kind == LINK_INDIRECT_CALL) {
+        push_return(decoder, block);
+        emit_transfer(decoder, sprint, EVENT_CALL, block);
     } else {
-        sprint->return_depth -= sprint->return_depth > 0;
-        transfer(sprint, EVENT_RETURN, target->block);
+        now->return_depth -= now->return_depth > 0;
+        emit_transfer(decoder, sprint, EVENT_RETURN, block);
     }
-    rebase(sprint, target->bias);
-    sprint->block = target->block;
+    rebase(decoder, sprint, target->bias);
     return true;
 }
 
-INLINE bool run_direct(FlowDecoder *decoder, Sprint *sprint, const Link *link)
+INLINE bool run_direct(FlowDecoder *decoder, Sprint *sprint, BlockId block, LinkKind kind)
 {
-    BlockId next = next_block(link, link->onwards);
-    if (G_UNLIKELY(next == NO_BLOCK))
+    Hop next = next_hop(sprint, block, 1);
+    if (G_UNLIKELY(next == 0))
         return false;
-    run_block(sprint, link);
-    if (link->kind == LINK_CALL) {
-        push_return(decoder, sprint);
-        transfer(sprint, EVENT_CALL, next);
-    } else if (link->kind == LINK_TAIL_JUMP) {
-        transfer(sprint, EVENT_JUMP, next);
-    }
-    sprint->block = next;
+    run_block(sprint, block, next);
+    if (kind == LINK_CALL)
+        push_return(decoder, block);
+    if (kind != LINK_STRAIGHT)
+        emit_transfer(decoder, sprint, kind == LINK_CALL ? EVENT_CALL : EVENT_JUMP, block);
     return true;
+}
+
+INLINE bool run_unconditional(FlowDecoder *decoder, Sprint *sprint)
+{
+    BlockId block = hop_block(sprint->at);
+    switch (hop_kind(sprint->at)) {
+    case LINK_STRAIGHT:
+        return run_direct(decoder, sprint, block, LINK_STRAIGHT);
+    case LINK_TAIL_JUMP:
+        return run_direct(decoder, sprint, block, LINK_TAIL_JUMP);
+    case LINK_CALL:
+        return run_direct(decoder, sprint, block, LINK_CALL);
+    case LINK_RETURN:
+        return sprint->bit != sprint->limit ? run_compressed_return(decoder, sprint, block)
+                                            : run_to_target(decoder, sprint, block, LINK_RETURN);
+    case LINK_INDIRECT_CALL:
+        return run_to_target(decoder, sprint, block, LINK_INDIRECT_CALL);
+    case LINK_INDIRECT_JUMP:
+        return run_to_target(decoder, sprint, block, LINK_INDIRECT_JUMP);
+    default:
+        return false;
+    }
 }
 
 // With the bits used up, code may run on only if a target comes next: anything else could stop it midway.
-INLINE bool may_run_on(const FlowDecoder *decoder, Sprint *sprint, uint64_t *time)
+INLINE bool may_run_on(FlowDecoder *decoder, Sprint *sprint)
 {
-    if (G_LIKELY(sprint->bit != sprint->limit))
+    FlowProgress *now = &decoder->now;
+    if (G_LIKELY(now->cue->kind == CUE_TARGET) || sprint->bit != sprint->limit)
         return true;
-    const Cue *cue = sprint->cue;
-    if (cue->kind == CUE_TIME && cue->value < MIN(decoder->now.handover, decoder->now.layout_until)) {
-        emit(sprint, EVENT_TIME)->value = *time = cue->value;
-        sprint->limit = sprint->bits + (sprint->cue = ++cue)->bit;
-    }
-    return sprint->bit != sprint->limit || cue->kind == CUE_TARGET;
+    if (now->cue->kind != CUE_TIME || now->cue->value >= MIN(now->handover, now->layout_until))
+        return false;
+    emit(decoder, sprint, EVENT_TIME, now->time = now->cue->value);
+    pass_cue(decoder, sprint);
+    return sprint->bit != sprint->limit || now->cue->kind == CUE_TARGET;
 }
 
-INLINE SprintEnd run(FlowDecoder *decoder, Sprint *sprint)
+INLINE bool run(FlowDecoder *decoder, Sprint *sprint)
 {
-    for (unsigned straight = 0; G_LIKELY(may_run_on(decoder, sprint, &decoder->now.time));) {
-        const Link *link = &sprint->links[sprint->block];
-        if (link->kind == LINK_CONDITIONAL) {
-            BlockId next = sprint->bit == sprint->limit ? NO_BLOCK : next_block(link, *sprint->bit);
-            if (G_UNLIKELY(next == NO_BLOCK))
-                return SPRINT_NEEDS_STEP;
+    for (unsigned budget = SPRINT_LENGTH; budget > 0; budget--) {
+        // A conditional block's hop is its id, as its kind is 0.
+        while (hop_kind(sprint->at) == LINK_CONDITIONAL && G_LIKELY(sprint->bit != sprint->limit)) {
+            Hop next = next_hop(sprint, sprint->at, *sprint->bit);
+            if (G_UNLIKELY(next == 0))
+                return true;
             sprint->bit++;
-            run_block(sprint, link);
-            sprint->block = next;
-            continue;
+            run_block(sprint, sprint->at, next);
         }
-        if (G_UNLIKELY(++straight == SPRINT_LENGTH))
-            return SPRINT_TIRED;
-        bool ran;
-        if (link->kind <= LINK_CALL)
-            ran = run_direct(decoder, sprint, link);
-        else if (link->kind == LINK_RETURN && sprint->bit != sprint->limit)
-            ran = run_compressed_return(decoder, sprint, link);
-        else
-            ran = link->kind != LINK_RARE && run_to_target(decoder, sprint, link);
-        if (G_UNLIKELY(!ran))
-            return SPRINT_NEEDS_STEP;
+        if (G_UNLIKELY(!may_run_on(decoder, sprint)))
+            return false;
+        if (G_UNLIKELY(!run_unconditional(decoder, sprint)) &&
+            (hop_kind(sprint->at) != LINK_CONDITIONAL || sprint->bit == sprint->limit))
+            return true;
     }
-    return SPRINT_AT_CUE;
+    return false;
 }
 
-SprintEnd flow_sprint(FlowDecoder *decoder)
+bool flow_sprint(FlowDecoder *decoder)
 {
     FlowProgress *now = &decoder->now;
     const Cues *cues = decoder->cues;
-    size_t cues_left = cues->cue_count - (size_t)(now->cue - cues->cues);
-    flow_reserve(decoder, cues->bit_count - now->bit + SPRINT_LENGTH, cues_left + 2 * (size_t)SPRINT_LENGTH);
+    // Each turn of the budget emits at most a time, a transfer and a new bias.
+    flow_reserve(decoder, cues->bit_count - now->bit + SPRINT_LENGTH, 3 * (size_t)SPRINT_LENGTH);
     Sprint sprint = {
         .links = decoder->graph->links,
-        .bits = cues->bits,
+        .instruction_counts = decoder->graph->instructions,
         .bit = cues->bits + now->bit,
         .limit = cues->bits + now->cue->bit,
-        .cue = now->cue,
-        .path = decoder->flow.path,
         .step = decoder->flow.path + now->length.steps,
         .event = decoder->flow.events + now->length.events,
         .instructions = now->length.instructions,
-        .return_depth = now->return_depth,
-        .block = now->block,
-        .bias = now->bias,
+        .at = graph_hop(decoder->graph, now->block),
     };
-    SprintEnd end = run(decoder, &sprint);
-    now->bit = (uint32_t)(sprint.bit - sprint.bits);
-    now->cue = sprint.cue;
-    now->length = (FlowMark){.steps = (uint32_t)(sprint.step - sprint.path),
+    bool needs_step = run(decoder, &sprint);
+    now->bit = (uint32_t)(sprint.bit - cues->bits);
+    now->length = (FlowMark){.steps = (uint32_t)(sprint.step - decoder->flow.path),
                              .events = (uint32_t)(sprint.event - decoder->flow.events),
                              .instructions = sprint.instructions};
-    now->return_depth = sprint.return_depth;
-    now->block = sprint.block;
-    now->bias = sprint.bias;
-    return end;
+    now->block = hop_block(sprint.at);
+    return needs_step;
 }

@@ -28,6 +28,7 @@ typedef struct {
     uint64_t bias;
     BlockId block; // NO_BLOCK if there is no code
     BinaryId binary;
+    uint8_t link_kind;
 } Target;
 
 typedef struct {
@@ -126,14 +127,8 @@ void flow_run_past_ptwrite(FlowDecoder *decoder);
 // Opens a gap if the code goes round without using the trace.
 void flow_check_for_loop(FlowDecoder *decoder);
 
-// flow_sprint.c
-typedef enum {
-    SPRINT_AT_CUE,     // neither a bit nor a target comes next
-    SPRINT_NEEDS_STEP, // the next block is for flow_step()
-    SPRINT_TIRED,      // it has run SPRINT_LENGTH
-} SprintEnd;
-
-SprintEnd flow_sprint(FlowDecoder *decoder);
+// flow_sprint.c: runs blocks while bits or targets come next. True if it stopped at a block for flow_step().
+bool flow_sprint(FlowDecoder *decoder);
 
 // flow_owner.c
 // Settles who owns the flow that begins here, and opens a span if that is not the open one's owner.

@@ -26,6 +26,7 @@ const Target *flow_resolve(FlowDecoder *decoder, uint64_t address, ExecutionMode
     *target = (Target){.address = address, .key = flow_target_key(layout, mode), .binary = region.binary};
     target->bias = address - place_address(place);
     target->block = graph_block(decoder->graph, place, mode);
+    target->link_kind = block_of(decoder, target->block)->link_kind;
     return target;
 }
 
@@ -136,7 +137,7 @@ static void emit_departure(FlowDecoder *decoder)
 static void transfer(FlowDecoder *decoder, Target target)
 {
     FlowProgress *now = &decoder->now;
-    const Link *links = decoder->graph->links;
+    const uint32_t *functions = decoder->graph->functions;
     const Block *block = block_of(decoder, now->block);
     flow_emit_block(decoder, now->block);
     // The CPU does not count a call to the next instruction, which only fetches its address.
@@ -149,7 +150,7 @@ static void transfer(FlowDecoder *decoder, Target target)
     EventKind kind = transfer_kind(block);
     if (target.block == NO_BLOCK)
         emit_departure(decoder);
-    else if (kind != EVENT_JUMP || links[target.block].function != links[now->block].function)
+    else if (kind != EVENT_JUMP || functions[target.block] != functions[now->block])
         flow_emit_transfer(decoder, kind, now->block, target.block);
     move_to(decoder, &target);
 }
@@ -231,7 +232,7 @@ void flow_step(FlowDecoder *decoder)
     bool has_bit = now->bit < now->cue->bit;
     begin_block(decoder);
     if (!block_needs_trace(block))
-        transfer(decoder, successor(decoder, now->block, now->bias, block_branches_directly(block)));
+        transfer(decoder, successor(decoder, now->block, now->bias, true));
     else if (block->exit == INSTRUCTION_CONDITIONAL && has_bit)
         transfer(decoder, successor(decoder, now->block, now->bias, decoder->cues->bits[now->bit++]));
     else if (block->exit == INSTRUCTION_CONDITIONAL)
@@ -265,7 +266,7 @@ static bool scout_advance(FlowDecoder *decoder, Scout *scout)
     if ((scout->steps & (scout->steps + 1)) == 0)
         scout->landmark = scout->at.block;
     scout->steps++;
-    scout->at = successor(decoder, scout->at.block, scout->at.bias, block_branches_directly(block));
+    scout->at = successor(decoder, scout->at.block, scout->at.bias, true);
     scout->loops = scout->at.block == scout->landmark;
     return scout->at.block != NO_BLOCK && !scout->loops;
 }

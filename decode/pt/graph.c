@@ -7,41 +7,56 @@
 #include <sys/mman.h>
 
 enum {
-    MAX_BLOCKS = 1 << 24, // address space is reserved for them; memory is used only as they come
+    MAX_BLOCKS = 1 << BLOCK_ID_BITS, // address space is reserved for them; memory is used only as they come
     MAX_BLOCK_INSTRUCTIONS = 128,
     LONGEST_CALL = 8,
+    LONGEST_SPECULATION_TRAP = 64, // what a retpoline calls past
     FIRST_SLOTS = 1024,
 };
+
+// The hash spares a look at the block, which is rarely in the CPU's cache.
+typedef struct {
+    BlockId block;
+    uint32_t hash;
+} Slot;
 
 struct GraphBuilder {
     GMutex lock;
     uint32_t count, slot_mask;
-    BlockId *slots;
+    Slot *slots;
     GHashTable *function_numbers;
     GStringChunk *lengths;
     InstructionReader *reader;
+
+    // Blocks are mostly read one function at a time.
+    const Function *last_function;
+    BinaryId last_binary;
 };
 
-static const size_t reserved_bytes = MAX_BLOCKS * (sizeof(Link) + sizeof(Block));
+static const size_t reserved_bytes =
+    MAX_BLOCKS * (sizeof(Block) + sizeof(Links) + sizeof(uint32_t) + sizeof(uint8_t));
 
 Graph *graph_new(const Image *image, GError **error)
 {
-    Link *links = mmap(NULL, reserved_bytes, PROT_READ | PROT_WRITE,
-                       MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-    if (links == MAP_FAILED) {
+    Block *blocks = mmap(NULL, reserved_bytes, PROT_READ | PROT_WRITE,
+                         MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    if (blocks == MAP_FAILED) {
         error_fail(error, "cannot reserve address space for decoding: %s", g_strerror(errno));
         return NULL;
     }
     GraphBuilder *builder = g_new0(GraphBuilder, 1);
     g_mutex_init(&builder->lock);
     builder->count = 1;
-    builder->slots = g_new0(BlockId, FIRST_SLOTS);
+    builder->slots = g_new0(Slot, FIRST_SLOTS);
     builder->slot_mask = FIRST_SLOTS - 1;
     builder->function_numbers = g_hash_table_new(NULL, NULL);
     builder->lengths = g_string_chunk_new(1 << 16);
     builder->reader = instruction_reader_new();
     Graph *graph = g_new(Graph, 1);
-    *graph = (Graph){links, (Block *)(links + MAX_BLOCKS), image, builder};
+    *graph = (Graph){
+        .blocks = blocks, .links = (Links *)(blocks + MAX_BLOCKS), .image = image, .builder = builder};
+    graph->functions = (uint32_t *)(graph->links + MAX_BLOCKS);
+    graph->instructions = (uint8_t *)(graph->functions + MAX_BLOCKS);
     return graph;
 }
 
@@ -56,54 +71,78 @@ void graph_free(Graph *graph)
     g_free(builder->slots);
     g_mutex_clear(&builder->lock);
     g_free(builder);
-    munmap(graph->links, reserved_bytes);
+    munmap(graph->blocks, reserved_bytes);
     g_free(graph);
 }
 
-// `cut` is the number of instructions of a cut block, and 0 for a whole one.
-static BlockId *slot_of(const Graph *graph, Place place, unsigned mode, unsigned cut)
+// `cut` is the number of instructions of a cut block, and 0 for a whole one. An empty slot is made ready.
+static Slot *slot_of(const Graph *graph, Place place, unsigned mode, unsigned cut)
 {
     const GraphBuilder *builder = graph->builder;
-    for (uint32_t at = hash_three(place, mode, cut);; at++) {
-        BlockId *slot = &builder->slots[at & builder->slot_mask];
-        const Block *block = &graph->blocks[*slot];
-        if (*slot == NO_BLOCK || (block->place == place && block->mode == mode &&
-                                  (block->is_cut ? block->instructions : 0U) == cut))
+    uint32_t hash = hash_three(place, mode, cut);
+    for (uint32_t at = hash;; at++) {
+        Slot *slot = &builder->slots[at & builder->slot_mask];
+        const Block *block = &graph->blocks[slot->block];
+        if (slot->block == NO_BLOCK) {
+            slot->hash = hash;
+            return slot;
+        }
+        if (slot->hash == hash && block->place == place && block->mode == mode &&
+            (block->is_cut ? block->instructions : 0U) == cut)
             return slot;
     }
 }
 
-static void index_block(const Graph *graph, BlockId id)
+static void grow_slots(GraphBuilder *builder)
 {
-    const Block *block = &graph->blocks[id];
-    *slot_of(graph, block->place, block->mode, block->is_cut ? block->instructions : 0) = id;
+    g_autofree Slot *old = builder->slots;
+    uint32_t old_mask = builder->slot_mask;
+    builder->slot_mask = old_mask * 4 + 3;
+    builder->slots = g_new0(Slot, (size_t)builder->slot_mask + 1);
+    for (uint32_t i = 0; i <= old_mask; i++) {
+        uint32_t at = old[i].hash;
+        while (old[i].block != NO_BLOCK && builder->slots[at & builder->slot_mask].block != NO_BLOCK)
+            at++;
+        if (old[i].block != NO_BLOCK)
+            builder->slots[at & builder->slot_mask] = old[i];
+    }
 }
 
-static BlockId add_block(Graph *graph, const Block *block, LinkKind kind)
+static uint32_t function_number(Graph *graph, const Block *block, BlockId id)
+{
+    if (id > 1 && graph->blocks[id - 1].function == block->function)
+        return graph->functions[id - 1];
+    GHashTable *numbers = graph->builder->function_numbers;
+    uint32_t number = GPOINTER_TO_UINT(g_hash_table_lookup(numbers, GSIZE_TO_POINTER(block->function)));
+    if (number == 0)
+        g_hash_table_insert(numbers, GSIZE_TO_POINTER(block->function), GUINT_TO_POINTER(number = id));
+    return number;
+}
+
+static BlockId add_block(Graph *graph, Slot *slot, const Block *block)
 {
     GraphBuilder *builder = graph->builder;
     if (builder->count == MAX_BLOCKS)
         return NO_BLOCK;
-    if (builder->count > builder->slot_mask / 2) {
-        builder->slot_mask = builder->slot_mask * 4 + 3;
-        g_free(builder->slots);
-        builder->slots = g_new0(BlockId, (size_t)builder->slot_mask + 1);
-        for (BlockId id = 1; id < builder->count; id++)
-            index_block(graph, id);
-    }
-    BlockId id = builder->count++;
-    void *function = GSIZE_TO_POINTER(block->function);
-    uint32_t number = GPOINTER_TO_UINT(g_hash_table_lookup(builder->function_numbers, function));
-    if (number == 0)
-        g_hash_table_insert(builder->function_numbers, function, GUINT_TO_POINTER(number = id));
+    BlockId id = slot->block = builder->count++;
     graph->blocks[id] = *block;
-    Link *link = &graph->links[id];
-    link->function = number;
-    link->instructions = block->instructions;
-    link->kind = kind;
-    link->onwards = block_branches_directly(block);
-    index_block(graph, id);
+    graph->functions[id] = function_number(graph, block, id);
+    graph->instructions[id] = block->instructions;
+    if (builder->count > builder->slot_mask / 2)
+        grow_slots(builder);
     return id;
+}
+
+static const Function *function_at(const Graph *graph, Place place)
+{
+    GraphBuilder *builder = graph->builder;
+    const Function *last = builder->last_function;
+    uint64_t address = place_address(place);
+    if (last && builder->last_binary == place_binary(place) && address >= last->start && address < last->end)
+        return last;
+    builder->last_binary = place_binary(place);
+    return builder->last_function =
+               binary_function_at(image_binary(graph->image, place_binary(place)), address);
 }
 
 static const uint8_t *code_at(const Graph *graph, Place place, size_t *size)
@@ -142,16 +181,20 @@ static bool only_jumps(const Graph *graph, const Block *block, const Function *f
         return is_retpoline_exit(graph, place_plus(block_last_place(block), -4));
     // A call to the next instruction fetches its address, unless another function begins there.
     bool ends_function = function && place_address(target) == function->end;
-    return block->exit == INSTRUCTION_CALL &&
-           ((block->displacement == 0 && !ends_function) || is_retpoline_exit(graph, target) ||
-            graph_has_bytes(graph, target, drop_return_address, sizeof drop_return_address));
+    if (block->exit != INSTRUCTION_CALL || block->displacement < 0 ||
+        block->displacement > LONGEST_SPECULATION_TRAP)
+        return false;
+    return (block->displacement == 0 && !ends_function) || is_retpoline_exit(graph, target) ||
+           graph_has_bytes(graph, target, drop_return_address, sizeof drop_return_address);
 }
 
 static uint8_t function_flags(const Function *function, uint64_t address)
 {
     if (!function)
         return BLOCK_NO_FUNCTION;
-    unsigned flags = function->entry == address ? BLOCK_ENTRY : function->entry == 0 ? BLOCK_SPLIT_OFF : 0;
+    unsigned flags = function->entry == address         ? BLOCK_ENTRY
+                     : function->entry == UNKNOWN_ENTRY ? BLOCK_SPLIT_OFF
+                                                        : 0;
     if (function->role == ROLE_STUB)
         flags |= BLOCK_STUB;
     if (function->role == ROLE_LAZY_STUB)
@@ -198,7 +241,7 @@ static LinkKind link_kind(const Graph *graph, const Block *block, const Function
     }
 }
 
-static BlockId read_block(Graph *graph, Place place, ExecutionMode mode)
+static BlockId read_block(Graph *graph, Slot *slot, Place place, ExecutionMode mode)
 {
     GraphBuilder *builder = graph->builder;
     Instruction instructions[MAX_BLOCK_INSTRUCTIONS];
@@ -210,8 +253,11 @@ static BlockId read_block(Graph *graph, Place place, ExecutionMode mode)
         return NO_BLOCK;
 
     uint64_t address = place_address(place);
-    const Function *function = binary_function_at(image_binary(graph->image, place_binary(place)), address);
-    Block block = {.place = place, .function = image_function_entry(graph->image, place), .mode = mode};
+    const Function *function = function_at(graph, place);
+    Block block = {.place = place, .mode = mode};
+    block.function = function && function->entry != UNKNOWN_ENTRY
+                         ? place_make(place_binary(place), function->entry)
+                         : image_function_entry(graph->image, place);
     char lengths[MAX_BLOCK_INSTRUCTIONS];
     do {
         const Instruction *last = &instructions[block.instructions];
@@ -229,27 +275,27 @@ static BlockId read_block(Graph *graph, Place place, ExecutionMode mode)
     // A retpoline that the compiler put inline has no symbol to tell by.
     if (block.flags & BLOCK_ONLY_JUMPS && block.instructions == 1 && block.displacement != 0)
         block.flags |= BLOCK_STUB;
-    return add_block(graph, &block, link_kind(graph, &block, function));
+    block.link_kind = link_kind(graph, &block, function);
+    return add_block(graph, slot, &block);
 }
 
 BlockId graph_block(Graph *graph, Place place, ExecutionMode mode)
 {
     g_mutex_lock(&graph->builder->lock);
-    BlockId id = *slot_of(graph, place, mode, 0);
-    if (id == NO_BLOCK)
-        id = read_block(graph, place, mode);
+    Slot *slot = slot_of(graph, place, mode, 0);
+    BlockId id = slot->block != NO_BLOCK ? slot->block : read_block(graph, slot, place, mode);
     g_mutex_unlock(&graph->builder->lock);
     return id;
 }
 
 BlockId graph_follow(Graph *graph, BlockId from, bool taken)
 {
-    _Atomic BlockId *link = &graph->links[from].next[taken];
-    BlockId next = atomic_load_explicit(link, memory_order_acquire);
+    _Atomic Hop *link = &graph->links[from].next[taken];
+    BlockId next = hop_block(atomic_load_explicit(link, memory_order_acquire));
     if (next == NO_BLOCK) {
         const Block *block = &graph->blocks[from];
         next = graph_block(graph, place_plus(block_end(block), taken ? block->displacement : 0), block->mode);
-        atomic_store_explicit(link, next, memory_order_release);
+        atomic_store_explicit(link, graph_hop(graph, next), memory_order_release);
     }
     return next;
 }
@@ -258,7 +304,8 @@ BlockId graph_cut(Graph *graph, BlockId whole, unsigned instructions)
 {
     Block cut = graph->blocks[whole];
     g_mutex_lock(&graph->builder->lock);
-    BlockId id = *slot_of(graph, cut.place, cut.mode, instructions);
+    Slot *slot = slot_of(graph, cut.place, cut.mode, instructions);
+    BlockId id = slot->block;
     if (id == NO_BLOCK) {
         cut.is_cut = true;
         cut.instructions = (uint8_t)instructions;
@@ -268,7 +315,8 @@ BlockId graph_cut(Graph *graph, BlockId whole, unsigned instructions)
         cut.size = 0;
         for (unsigned i = 0; i < instructions; i++)
             cut.size += cut.lengths[i];
-        id = add_block(graph, &cut, LINK_RARE);
+        cut.link_kind = LINK_RARE;
+        id = add_block(graph, slot, &cut);
     }
     g_mutex_unlock(&graph->builder->lock);
     return id;

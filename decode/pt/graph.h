@@ -23,14 +23,26 @@ typedef enum {
     LINK_RARE, // not at all
 } LinkKind;
 
-// What the inner loop needs of a block, kept small for the CPU's caches.
+// A block's id with its LinkKind above it, so that the inner loop knows how to go on as soon as it knows
+// where.
+typedef uint32_t Hop;
+
+#define BLOCK_ID_BITS 24
+
+static inline BlockId hop_block(Hop hop)
+{
+    return hop & ((1U << BLOCK_ID_BITS) - 1);
+}
+
+static inline LinkKind hop_kind(Hop hop)
+{
+    return (LinkKind)(hop >> BLOCK_ID_BITS);
+}
+
+// To the block after the last instruction, and to that at its direct target; 0 until followed.
 typedef struct {
-    _Atomic BlockId next[2]; // after the last instruction, and at its direct target; NO_BLOCK until followed
-    uint32_t function;       // equal for the blocks of one function
-    uint8_t instructions;
-    uint8_t kind;    // LinkKind
-    uint8_t onwards; // LINK_STRAIGHT: the index into `next`
-} Link;
+    _Atomic Hop next[2];
+} Links;
 
 enum {
     BLOCK_ENTRY = 1,        // starts its function
@@ -54,14 +66,18 @@ typedef struct {
     uint8_t exit; // InstructionClass of the last instruction
     uint8_t mode; // ExecutionMode
     uint8_t flags;
+    uint8_t link_kind;
     bool is_cut; // made by graph_cut()
 } Block;
 
 typedef struct GraphBuilder GraphBuilder;
 
 typedef struct {
-    Link *links;   // by BlockId
-    Block *blocks; // likewise
+    // All by BlockId. What the inner loop needs lies apart, to fit the CPU's caches.
+    Block *blocks;
+    Links *links;
+    uint32_t *functions; // equal for the blocks of one function
+    uint8_t *instructions;
     const Image *image;
     GraphBuilder *builder;
 } Graph;
@@ -70,10 +86,15 @@ Graph *graph_new(const Image *image, GError **error);
 void graph_free(Graph *graph);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Graph, graph_free)
 
+static inline Hop graph_hop(const Graph *graph, BlockId block)
+{
+    return block | (Hop)graph->blocks[block].link_kind << BLOCK_ID_BITS;
+}
+
 // NO_BLOCK where there is no instruction, and when the graph is full.
 BlockId graph_block(Graph *graph, Place place, ExecutionMode mode);
 
-// Fills in the link, if the successor lies in the same binary.
+// Fills in the link, if the successor lies in the same binary. Without a branch, both links lead on.
 BlockId graph_follow(Graph *graph, BlockId from, bool taken);
 
 // The first instructions of a block, for flow that stops within it.
