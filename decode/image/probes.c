@@ -251,16 +251,6 @@ const Probe *probe_table_between(const ProbeTable *table, uint64_t first, uint64
     return *count ? &g_array_index(table->probes, Probe, start) : NULL;
 }
 
-const Probe *probe_table_call_at(const ProbeTable *table, uint64_t address)
-{
-    size_t count;
-    const Probe *probes = probe_table_between(table, address, address, &count);
-    for (size_t i = 0; i < count; i++)
-        if (probes[i].kind != PROBE_BLOCK)
-            return &probes[i];
-    return NULL;
-}
-
 const char *probe_kind_name(ProbeKind kind)
 {
     static const char *const names[] = {[PROBE_BLOCK] = "block",

@@ -57,8 +57,6 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(ProbeTable, probe_table_free)
 
 // The probes from `first` to `last`, both included.
 const Probe *probe_table_between(const ProbeTable *table, uint64_t first, uint64_t last, size_t *count);
-// The first probe of a call at this address, or NULL.
-const Probe *probe_table_call_at(const ProbeTable *table, uint64_t address);
 
 // "block", "indirect-call" or "direct-call".
 const char *probe_kind_name(ProbeKind kind);

@@ -26,9 +26,10 @@ static Location probe_location(const Probe *probe)
     return location_make(probe->index, probe->discriminator);
 }
 
-static void note_losses(Notes *notes, const Target *target, uint64_t undescribed)
+static void note_losses(Notes *notes, const Target *target, const uint64_t *hits)
 {
-    notes_count(notes, undescribed, "probe hits left out because their function has no descriptor");
+    notes_count(notes, hits[PROBE_NO_DESCRIPTOR], "probe hits left out because their function has no descriptor");
+    notes_count(notes, hits[PROBE_NO_DEBUG_INFO], "probe hits left out because their function has no debug info");
     notes_count(notes, target->probes->unplaced,
                 "probes left out because %s has no symbol for their function",
                 binary_info(target->binary)->name);
@@ -44,11 +45,12 @@ static Body *inlined_body(Profile *profile, const ProbeNode *node, uint64_t tota
     return body;
 }
 
-// The probe of the call that a branch makes, if it has one that a profile can hold.
-static const Probe *call_probe(const Target *target, const Counter *branch)
+// Adds the hit to `hits`, by ProbeFault.
+static bool is_usable(Target *target, const ProbeHit *hit, uint64_t *hits)
 {
-    const Probe *probe = probe_table_call_at(target->probes, branch->from);
-    return probe && probe_is_described(probe) ? probe : NULL;
+    ProbeFault fault = target_judge_probe(target, hit->probe);
+    hits[fault] += hit->count;
+    return fault == PROBE_USABLE;
 }
 
 Profile *by_probe_flat(const TargetCounts *counts, Notes *notes)
@@ -58,26 +60,24 @@ Profile *by_probe_flat(const TargetCounts *counts, Notes *notes)
     g_autoptr(Blocks) blocks = blocks_flatten(counts);
     const Block *block = blocks_at(blocks, 0);
     g_autoptr(GArray) hits = block_probe_hits(block, target, true);
-    uint64_t undescribed = 0;
+    uint64_t judged[PROBE_FAULT_COUNT] = {0};
     for (guint i = 0; i < hits->len; i++) {
         const ProbeHit *hit = &g_array_index(hits, ProbeHit, i);
-        if (!probe_is_described(hit->probe)) {
-            undescribed += hit->count;
+        if (!is_usable(target, hit, judged))
             continue;
-        }
         Body *body = inlined_body(profile, hit->probe->node, hit->count);
         body_line(body, probe_location(hit->probe))->count += hit->count;
         body->head += hit->probe->index == ENTRY_PROBE_INDEX ? hit->count : 0;
     }
     for (const Counter *branch = block->branches; branch < block->branches + block->branch_count; branch++) {
-        const Probe *probe = call_probe(target, branch);
+        const Probe *probe = target_call_probe(target, branch->from);
         const char *callee = probe ? target_callee(target, branch->to) : NULL;
         if (callee)
             body_add_target(inlined_body(profile, probe->node, 0), location_make(probe->index, 0), callee,
                             branch->count);
     }
     profile_lift_calls(profile);
-    note_losses(notes, target, undescribed);
+    note_losses(notes, target, judged);
     return profile;
 }
 
@@ -86,7 +86,8 @@ typedef struct {
     Profile *profile;
     ProbeContexts *contexts;
     GHashTable *bodies; // NodeBody, by node: those of the current block
-    uint64_t undescribed, truncated;
+    uint64_t judged[PROBE_FAULT_COUNT];
+    uint64_t truncated;
 } Builder;
 
 typedef struct {
@@ -143,12 +144,12 @@ static void add_ranges(Builder *builder, const Block *block)
     for (guint i = 0; i < hits->len; i++) {
         const ProbeHit *hit = &g_array_index(hits, ProbeHit, i);
         const Probe *probe = hit->probe;
-        if (!probe_is_described(probe))
-            builder->undescribed += hit->count;
-        else if (probe->kind == PROBE_BLOCK)
+        if (!is_usable(target, hit, builder->judged))
+            continue;
+        if (probe->kind == PROBE_BLOCK)
             add_block_probe(builder, probe, hit->count);
         else if (is_counted_by_range(builder, probe) &&
-                 probe == probe_table_call_at(target->probes, probe->address))
+                 probe == target_call_probe(target, probe->address))
             body_add_call(find_body(builder, probe)->body, location_make(probe->index, 0), NULL, hit->count);
     }
 }
@@ -156,7 +157,7 @@ static void add_ranges(Builder *builder, const Block *block)
 static void add_branch(Builder *builder, const Counter *branch)
 {
     Target *target = builder->counts->target;
-    const Probe *probe = call_probe(target, branch);
+    const Probe *probe = target_call_probe(target, branch->from);
     if (!probe)
         return;
     Body *body = find_body(builder, probe)->body;
@@ -181,7 +182,7 @@ Profile *by_probe_contexts(const TargetCounts *counts, bool infer_tail_calls, No
         for (size_t i = 0; i < block->branch_count; i++)
             add_branch(&builder, &block->branches[i]);
     }
-    note_losses(notes, counts->target, builder.undescribed);
+    note_losses(notes, counts->target, builder.judged);
     notes_count(notes, builder.truncated, "probe hits whose context was truncated at a call without a probe");
     return builder.profile;
 }

@@ -72,14 +72,6 @@ const Blocks *probe_contexts_blocks(const ProbeContexts *contexts)
     return contexts->blocks;
 }
 
-bool probe_is_described(const Probe *probe)
-{
-    for (const ProbeNode *node = probe->node; node; node = node->parent)
-        if (!node->function->has_descriptor)
-            return false;
-    return true;
-}
-
 // Appends the frames that the node is inlined into. A call that has lost its index cuts off those above it.
 static void append_inliners(GArray *sites, guint keep, const ProbeNode *node)
 {
@@ -103,8 +95,8 @@ static void append_probe(GArray *sites, const Probe *probe)
 // False if the call has no probe, which leaves no frames.
 static bool append_call(const ProbeContexts *contexts, GArray *sites, uint64_t address)
 {
-    const Probe *probe = probe_table_call_at(contexts->target->probes, address);
-    if (!probe || !probe_is_described(probe)) {
+    const Probe *probe = target_call_probe(contexts->target, address);
+    if (!probe) {
         g_array_set_size(sites, 0);
         return false;
     }

@@ -19,6 +19,3 @@ const GArray *probe_contexts_enter(ProbeContexts *contexts, const Block *block);
 // The frames (Site) of a probe in the block that was entered. They hold until the next call.
 // `is_truncated` tells whether a call without a probe has cut them short.
 const GArray *probe_contexts_sites(ProbeContexts *contexts, const Probe *probe, bool *is_truncated);
-
-// Whether the probe's function, and each that it is inlined into, has a descriptor.
-bool probe_is_described(const Probe *probe);

@@ -53,8 +53,8 @@ bool target_fail_undescribed(const Target *target, GError **error)
             path);
     if (target->by_probe)
         return error_fail(error,
-                          "%s: the counted code has no probes, and debug info is not used beside probes; "
-                          "build all of it with -fpseudo-probe-for-profiling, or use --format llvm-ranges",
+                          "%s: the counted code lacks the probes or the debug info that other parts have; "
+                          "build all of it with -g -fpseudo-probe-for-profiling, or use --format llvm-ranges",
                           path);
     return error_fail(error,
                       "%s: the counted code has neither probes nor debug info; build it with -g or "
@@ -146,8 +146,9 @@ static const GArray *target_functions(Target *target)
         return target->functions;
     target->functions = g_array_new(false, false, sizeof(FunctionRange));
     add_debug_functions(target);
+    target->has_debug_functions = target->functions->len > 0;
     // Probes need no debug info.
-    if (target->by_probe && !target->functions->len)
+    if (target->by_probe && !target->has_debug_functions)
         add_symbol_functions(target);
     link_parts(target->functions);
     return target->functions;
@@ -162,6 +163,28 @@ const char *target_callee(Target *target, uint64_t address)
 {
     const FunctionRange *range = target_function(target, address);
     return range && range->start == address ? range->callee : NULL;
+}
+
+ProbeFault target_judge_probe(Target *target, const Probe *probe)
+{
+    const ProbeNode *node = probe->node;
+    while (node->function->has_descriptor && node->parent)
+        node = node->parent;
+    if (!node->function->has_descriptor)
+        return PROBE_NO_DESCRIPTOR;
+    const FunctionRange *range = target_function(target, probe->address);
+    bool is_known = !target->has_debug_functions || (range && range->function == node->function->name);
+    return is_known ? PROBE_USABLE : PROBE_NO_DEBUG_INFO;
+}
+
+const Probe *target_call_probe(Target *target, uint64_t address)
+{
+    size_t count;
+    const Probe *probes = probe_table_between(target->probes, address, address, &count);
+    for (size_t i = 0; i < count; i++)
+        if (probes[i].kind != PROBE_BLOCK && target_judge_probe(target, &probes[i]) == PROBE_USABLE)
+            return &probes[i];
+    return NULL;
 }
 
 // A discriminator packs up to three numbers, each in one bit if it is 0, else in 7 or 14.

@@ -30,6 +30,7 @@ typedef struct {
     ProbeTable *probes;
 
     bool has_flow_discriminators;
+    bool has_debug_functions; // valid with `functions`
     GArray *functions;   // FunctionRange; NULL until first use
     GHashTable *origins; // by Op
 } Target;
@@ -48,6 +49,18 @@ const Op *target_op(const Target *target, Place place);
 // Each gives NULL if there is none.
 const FunctionRange *target_function(Target *target, uint64_t address);
 const char *target_callee(Target *target, uint64_t address);
+
+typedef enum {
+    PROBE_USABLE,
+    PROBE_NO_DESCRIPTOR, // for its function, or one that it is inlined into
+    PROBE_NO_DEBUG_INFO, // the debug info lacks its function, or has another in its place
+    PROBE_FAULT_COUNT,
+} ProbeFault;
+
+// Whether a profile can hold the probe.
+ProbeFault target_judge_probe(Target *target, const Probe *probe);
+// The first usable probe of a call at this address, or NULL.
+const Probe *target_call_probe(Target *target, uint64_t address);
 
 const Origin *target_origin(Target *target, const Op *op);
 
