@@ -73,21 +73,21 @@ const Blocks *probe_contexts_blocks(const ProbeContexts *contexts)
 }
 
 // Appends the frames that the node is inlined into. A call that has lost its index cuts off those above it.
-static void append_inliners(GArray *sites, guint keep, const ProbeNode *node)
+static void append_inliners(GArray *sites, const ProbeNode *node)
 {
     if (!node->parent)
         return;
-    append_inliners(sites, keep, node->parent);
+    append_inliners(sites, node->parent);
     Site site = {node->parent->function->name, location_make(node->call_index, 0)};
     if (node->call_index)
         g_array_append_val(sites, site);
     else
-        g_array_set_size(sites, keep);
+        g_array_set_size(sites, 0);
 }
 
 static void append_probe(GArray *sites, const Probe *probe)
 {
-    append_inliners(sites, sites->len, probe->node);
+    append_inliners(sites, probe->node);
     Site site = {probe->node->function->name, location_make(probe->index, 0)};
     g_array_append_val(sites, site);
 }
@@ -139,7 +139,7 @@ const GArray *probe_contexts_sites(ProbeContexts *contexts, const Probe *probe, 
     *is_truncated = contexts->is_truncated;
     if (contexts->calls->len)
         *is_truncated |= !append_tail_calls(contexts, sites, contexts->calls->len - 1, probe->address);
-    append_inliners(sites, sites->len, probe->node);
+    append_inliners(sites, probe->node);
     sites_compress(sites);
     Site leaf = {probe->node->function->name, 0};
     g_array_append_val(sites, leaf);
