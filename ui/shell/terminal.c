@@ -13,6 +13,7 @@
 #include <stdatomic.h>
 #include <sys/eventfd.h>
 #include <sys/ioctl.h>
+#include <term.h>
 #include <termios.h>
 #include <unistd.h>
 
@@ -129,18 +130,29 @@ static bool open_files(GError **error)
     return true;
 }
 
+static bool check_type(GError **error)
+{
+    int status;
+    bool is_known = setupterm(NULL, STDOUT_FILENO, &status) == OK;
+    bool can_draw = is_known && tigetstr("cup");
+    if (is_known)
+        del_curterm(cur_term);
+    return can_draw ||
+           error_fail(error,
+                      "cannot draw on a terminal of type '%s'; set TERM, or use a subcommand such as 'info'",
+                      g_getenv("TERM") ? g_getenv("TERM") : "");
+}
+
 bool terminal_open(GError **error)
 {
     setlocale(LC_CTYPE, "");
-    if (!open_files(error))
+    if (!check_type(error) || !open_files(error))
         return false;
     catch_signals();
     terminal.screen = newterm(NULL, terminal.out, terminal.in);
-    if (!terminal.screen || !tigetstr("cup")) {
+    if (!terminal.screen) {
         terminal_close();
-        return error_fail(
-            error, "cannot draw on a terminal of type '%s'; set TERM, or use a subcommand such as 'info'",
-            g_getenv("TERM") ? g_getenv("TERM") : "");
+        return error_fail(error, "cannot set up the terminal");
     }
     input_start();
     prepare_farewell();
