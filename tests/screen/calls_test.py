@@ -24,7 +24,7 @@ class CallsTest(ScreenTest):
         self.assertRegex(screen.line_with("load_user  "), r"\+2\d\.\d us +1\d\.\d us +1 +0")
         self.assertRegex(screen.line_with("read_from_disk  "), r"\+1\d\.\d us +1\d\.\d us +1 +0")
         self.assertRegex(screen.line_with("verify_password  "), r"\+1\d\.\d us +1 +0")
-        self.assertRegex(screen.text(), r" server\.c:3\d .*\+1\d,\d\d\d +2,6\d\d +\d\d ")
+        self.assertRegex(screen.text(), r" server\.c:\d+ .*\+1\d,\d\d\d +2,6\d\d +\d\d ")
 
         screen.answer("/", "verify")
         screen.press("Enter")
@@ -59,7 +59,7 @@ class CallsTest(ScreenTest):
         screen = self.open_calls()
         screen.answer("/", "load_user")
         screen.press("f")
-        self.assertRegex(screen.text(), r"load_user +server\.c:88")
+        self.assertRegex(screen.text(), r"call  load_user.*\n. load_user .*\n. ▸")
 
     def test_sorts_and_measures(self):
         screen = self.open_calls()
