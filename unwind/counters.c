@@ -67,6 +67,23 @@ void counters_add(Counters *counters, ContextId context, Place from, Place to, u
     counters->items[*slot - 1].count += count;
 }
 
+static int compare_counters(const void *left, const void *right)
+{
+    const Counter *a = left, *b = right;
+    if (a->context != b->context)
+        return a->context < b->context ? -1 : 1;
+    if (a->from != b->from)
+        return a->from < b->from ? -1 : 1;
+    return (a->to > b->to) - (a->to < b->to);
+}
+
+Counter *counters_sorted(const Counters *counters)
+{
+    Counter *items = g_memdup2(counters->items, counters->capacity * sizeof *items);
+    qsort(items, counters->count, sizeof *items, compare_counters);
+    return items;
+}
+
 void counters_merge(Counters *into, const Counters *from)
 {
     for (uint32_t i = 0; i < from->count; i++) {

@@ -24,4 +24,6 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Counters, counters_free)
 
 void counters_clear(Counters *counters);
 void counters_add(Counters *counters, ContextId context, Place from, Place to, uint64_t count);
+// A copy of the items, by context and places. The caller frees it.
+Counter *counters_sorted(const Counters *counters);
 void counters_merge(Counters *into, const Counters *from);

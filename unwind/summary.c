@@ -37,7 +37,7 @@ struct Summary {
 
 // A transfer that the rules have settled before.
 typedef struct {
-    uint64_t blocks; // the event's `from` and `to`
+    _Alignas(32) uint64_t blocks; // the event's `from` and `to`
     ContextId top;
     ContextId result;
     uint32_t stamp, row; // `top` has this row in the piece with this stamp
@@ -79,7 +79,7 @@ static void forget(Summariser *summariser)
 
 Summariser *summariser_new(const Graph *graph, bool counts_ranges)
 {
-    Summariser *summariser = g_new0(Summariser, 1);
+    Summariser *summariser = g_aligned_alloc0(1, sizeof(Summariser), _Alignof(Summariser));
     summariser->graph = graph;
     summariser->frames = (Frames){.tree = context_tree_new(), .blocks = graph->blocks};
     summariser->sighting_capacity = summariser->frames.tree->capacity;
@@ -97,7 +97,7 @@ void summariser_free(Summariser *summariser)
     context_tree_free(summariser->frames.tree);
     g_free(summariser->sightings);
     g_free(summariser->counting);
-    g_free(summariser);
+    g_aligned_free(summariser);
 }
 
 static bool counts_blocks(Summariser *summariser, BlockId block)

@@ -2,7 +2,7 @@
 
 FlowDecoder *flow_decoder_new(Graph *graph)
 {
-    FlowDecoder *decoder = g_new0(FlowDecoder, 1);
+    FlowDecoder *decoder = g_aligned_alloc0(1, sizeof(FlowDecoder), _Alignof(FlowDecoder));
     decoder->graph = graph;
     decoder->cues = cues_new();
     decoder->flow.spans = g_array_new(false, false, sizeof(FlowSpan));
@@ -20,7 +20,7 @@ void flow_decoder_free(FlowDecoder *decoder)
     g_array_unref(decoder->flow.losses);
     g_free(decoder->flow.path);
     g_free(decoder->flow.events);
-    g_free(decoder);
+    g_aligned_free(decoder);
 }
 
 // Time is not written while tracing is off.

@@ -82,7 +82,7 @@ static Arrival describe_arrival(FlowDecoder *decoder, uint64_t address)
         .address = address,
         .earliest = now->time,
         .latest = tick->kind == CUE_TIME ? tick->value : decoder->cues->end_time,
-        .was_running = now->cue[-1].kind != CUE_ENABLE,
+        .was_running = now->cue == decoder->cues->cues || now->cue[-1].kind != CUE_ENABLE,
         .runs_until_latest = address != 0 && stop == tick && tick->value != 0 && !tick->restarts,
         .stops_at_switches = tick->restarts,
         .previous = now->has_span ? flow_open_span(decoder)->stay : NO_STAY,

@@ -37,7 +37,10 @@ INLINE void emit(const FlowDecoder *decoder, Sprint *sprint, EventKind kind, uin
 
 INLINE void emit_transfer(const FlowDecoder *decoder, Sprint *sprint, EventKind kind, BlockId from)
 {
-    emit(decoder, sprint, kind, (FlowEvent){.from = from, .to = hop_block(sprint->at)}.value);
+    uint64_t to = hop_block(sprint->at);
+    // One store for both ids, which the summary reads as one.
+    emit(decoder, sprint, kind,
+         G_BYTE_ORDER == G_LITTLE_ENDIAN ? from | to << 32 : to | (uint64_t)from << 32);
 }
 
 INLINE void rebase(FlowDecoder *decoder, Sprint *sprint, uint64_t bias)

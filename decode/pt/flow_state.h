@@ -23,7 +23,7 @@ typedef enum {
 
 // A run-time address, resolved.
 typedef struct {
-    uint64_t address;
+    _Alignas(32) uint64_t address;
     uintptr_t key; // the layout and the execution mode
     uint64_t bias;
     BlockId block; // NO_BLOCK if there is no code

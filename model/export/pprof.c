@@ -84,8 +84,9 @@ static void weigh_stacks(Writer *writer, const TallyPart *part)
     const ContextTree *tree = part->tree;
     begin_thread(writer, tree);
     g_autofree uint64_t *left = g_memdup2(part->weights, tree->count * sizeof *left);
+    g_autofree Counter *ranges = counters_sorted(part->ranges); // so that equal tallies give equal files
     for (uint32_t i = 0; i < part->ranges->count; i++) {
-        const Counter *range = &part->ranges->items[i];
+        const Counter *range = &ranges[i];
         size_t count;
         const RangePiece *pieces = range_split(writer->splitter, range->from, range->to, &count);
         for (size_t p = 0; p < count; p++) {
