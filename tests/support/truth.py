@@ -68,16 +68,16 @@ class TestCase(unittest.TestCase):
                  for stack in sorted({*actual, *expected}) if actual[stack] != expected[stack]]
         self.assertFalse(bool(wrong), "\n".join([str(recording.data), *wrong[:12]]))
 
-    def check_no_false_calls(self, recording, functions=None):
+    def check_no_false_calls(self, recording, tolerated=()):
         """Each caller and callee that are shown with no gap between them were truly so."""
-        functions = functions or own_functions(recording)
+        functions = own_functions(recording)
         true_stacks = within(functions, recording.stacks(weight="calls").items())
         true_calls = {call for stack in true_stacks for call in itertools.pairwise(stack)}
         shown = {call: ";".join(stack) for stack, _ in folded(recording)
                  for call in itertools.pairwise(name for name in stack if name in functions or name[0] == "[")
                  if functions.issuperset(call)}
         self.assertTrue(shown)
-        wrong = [f"{call} in {stack}" for call, stack in shown.items() if call not in true_calls]
+        wrong = [f"{call} in {stack}" for call, stack in shown.items() if call not in {*true_calls, *tolerated}]
         self.assertFalse(bool(wrong), "\n".join([str(recording.data), *wrong]))
 
     def check_flow(self, recording):
