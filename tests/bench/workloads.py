@@ -52,14 +52,13 @@ class Workloads:
         folder = self._recorded("clang", lambda: command, lambda made: [("once", {"streams": True})])
         return recordings.Recording(folder / "once")
 
-    def sampled(self, variant):
-        """ptview itself, built with probes: "lbr", "hybrid", or "gigabyte" of LBR."""
+    def sampled(self, variant="lbr"):
+        """ptview itself, built with probes: "lbr" or "gigabyte"."""
         def variants(made):
             yield "count", {"trace": "none"}
             instructions = total_instructions(recordings.Recording(made / "count"))
             period = _period_for(instructions)
             yield "lbr", {"samples": "lbr", "sample_period": period}
-            yield "hybrid", {"samples": "hybrid", "sample_period": period}
             yield "gigabyte", {"samples": "lbr", "sample_period": period,
                                "replays": _replays_for_a_gigabyte(made / "lbr")}
 

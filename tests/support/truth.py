@@ -77,7 +77,7 @@ class TestCase(unittest.TestCase):
                  for call in itertools.pairwise(name for name in stack if name in functions or name[0] == "[")
                  if functions.issuperset(call)}
         self.assertTrue(shown)
-        wrong = [f"{call} in {stack}" for call, stack in shown.items() if call not in {*true_calls, *tolerated}]
+        wrong = [f"{call} in {shown[call]}" for call in shown.keys() - true_calls - set(tolerated)]
         self.assertFalse(bool(wrong), "\n".join([str(recording.data), *wrong]))
 
     def check_flow(self, recording):
