@@ -55,14 +55,6 @@ static bool read_choice(const Arguments *arguments, const Option *option, size_t
     return error_usage(error, "--%s has no '%s'; choose from %s", option->name, given, words->str);
 }
 
-static void add_count(Table *table, bool is_known, uint64_t count)
-{
-    if (is_known)
-        table_count(table, count);
-    else
-        table_null(table);
-}
-
 static void add_duration(Table *table, bool is_known, uint64_t ns)
 {
     if (is_known)
@@ -109,7 +101,7 @@ static void add_function(Table *table, const Request *request, const LatencyTabl
     const Histogram *histogram = &latency->histogram;
     bool has_calls = histogram->count > 0;
     void (*add_figure)(Table *, bool, uint64_t) =
-        latencies->measure == MEASURE_INSTRUCTIONS ? add_count : add_duration;
+        latencies->measure == MEASURE_INSTRUCTIONS ? table_count_if : add_duration;
     table_text(table, latency->name);
     table_text(table,
                binary_info(image_binary(request->session->image, place_binary(latency->function)))->path);
@@ -123,7 +115,7 @@ static void add_function(Table *table, const Request *request, const LatencyTabl
     add_duration(table, has_calls && latencies->clock.knows_off_cpu, latency->off_cpu);
     table_count(table, latency->slow_count);
     add_figure(table, has_calls, latency->excess);
-    add_count(table, latencies->clock.tick > 0, latencies->clock.tick);
+    table_count_if(table, latencies->clock.tick > 0, latencies->clock.tick);
     g_autoptr(GString) text = g_string_new(NULL);
     if (request->json)
         append_octaves(text, histogram);
@@ -207,7 +199,7 @@ static bool add_call(void *data, void *tag G_GNUC_UNUSED, const Call *call)
     table_time(table, call->has_start ? call->start : NO_TIME, lister->session->start_time);
     add_duration(table, is_whole && call->start != NO_TIME, call->end - call->start);
     add_duration(table, is_whole && lister->clock.knows_off_cpu, call->off_cpu);
-    add_count(table, is_whole && !call->misses_code, call->instructions);
+    table_count_if(table, is_whole && !call->misses_code, call->instructions);
     table_text(table, endings[call->ending]);
     table_flag(table, call_is_whole(call));
     add_position(table, call->from);

@@ -226,6 +226,14 @@ void table_count(Table *table, uint64_t count)
         table_verbatim(table, quantity_count(count).text);
 }
 
+void table_count_if(Table *table, bool is_known, uint64_t count)
+{
+    if (is_known)
+        table_count(table, count);
+    else
+        table_null(table);
+}
+
 void table_id(Table *table, int64_t id)
 {
     if (id < 0)

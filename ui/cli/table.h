@@ -27,6 +27,7 @@ void table_id(Table *table, int64_t id);          // NO_ID is null
 void table_address(Table *table, uint64_t value); // in hex without 0x; a string in JSON
 void table_flag(Table *table, bool flag);         // "yes" or "no" in text
 void table_duration(Table *table, uint64_t ns);   // with a unit in text
+void table_count_if(Table *table, bool is_known, uint64_t count);
 // For what needs no escaping. In JSON it is a whole value, such as an array.
 void table_verbatim(Table *table, const char *text);
 // From `start` in text, as --time takes it. NO_TIME and END_OF_TIME are null.

@@ -19,14 +19,6 @@ static bool knows_flow(const Request *request, const Census *census)
     return census && request->session->recording->streams->len > 0;
 }
 
-static void add_count_if(Table *table, bool known, uint64_t count)
-{
-    if (known)
-        table_count(table, count);
-    else
-        table_null(table);
-}
-
 static void add_thread(Table *table, const ThreadRow *row, bool has_flow)
 {
     table_id(table, row->pid);
@@ -37,10 +29,10 @@ static void add_thread(Table *table, const ThreadRow *row, bool has_flow)
         table_duration(table, row->running_ns);
     else
         table_null(table);
-    add_count_if(table, has_flow, row->instructions);
+    table_count_if(table, has_flow, row->instructions);
     table_count(table, row->samples);
-    add_count_if(table, has_flow, row->gaps);
-    add_count_if(table, has_flow, row->ptwrites);
+    table_count_if(table, has_flow, row->gaps);
+    table_count_if(table, has_flow, row->ptwrites);
 }
 
 static bool run_threads(const Request *request, GError **error)
@@ -85,7 +77,7 @@ static void add_execution(Table *table, const Session *session, uint32_t index, 
         table_null(table);
     table_text(table, schedule_bound_name(execution->start_bound));
     table_text(table, schedule_bound_name(execution->end_bound));
-    add_count_if(table, flow != NULL, flow ? flow->instructions : 0);
+    table_count_if(table, flow != NULL, flow ? flow->instructions : 0);
 }
 
 static bool run_executions(const Request *request, GError **error)

@@ -229,10 +229,7 @@ static void print_event(const Printer *printer)
 
 static void print_period(const Printer *printer)
 {
-    if (printer->row->sample->period > 0)
-        table_count(printer->table, printer->row->sample->period);
-    else
-        table_null(printer->table);
+    table_count_if(printer->table, printer->row->sample->period > 0, printer->row->sample->period);
 }
 
 static void print_repeat(const Printer *printer)
