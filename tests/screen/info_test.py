@@ -62,3 +62,9 @@ class InfoTest(ScreenTest):
         screen = self.explore(recording.data, size=LARGE)
         screen.press("6")
         self.assertShows(screen, f" {count}  {cause}", str(program))
+
+    def test_with_nothing_recorded_the_views_say_what_to_record(self):
+        screen = self.explore(recordings.named("static", trace="none").data)
+        for view in "12345":
+            screen.press(view)
+            self.assertShows(screen, "no trace", "perf record -e intel_pt")
