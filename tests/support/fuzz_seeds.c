@@ -130,8 +130,8 @@ void fuzz_seed_flow(GPtrArray *seeds)
         PSB TSC("\x90") MODE_64 "\x5d\x17\x10\0\0" PSB_END "\x2d\x05\x10"
                                 "\x99\x21\x3d\x05\x10"
                                 "\x06\x01";
-    for (uint8_t mode = 0; mode <= FLOW_ERRATA; mode = mode ? 2 * mode : 1) {
-        GByteArray *seed = g_byte_array_append(g_byte_array_new(), &mode, 1);
+    for (unsigned mode = 0; mode <= FLOW_ERRATA; mode = mode ? 2 * mode : 1) {
+        GByteArray *seed = g_byte_array_append(g_byte_array_new(), &(uint8_t){(uint8_t)mode}, 1);
         g_byte_array_append(seed, code, sizeof code);
         g_byte_array_append(seed, (const uint8_t *)packets, sizeof packets - 1);
         g_ptr_array_add(seeds, g_byte_array_free_to_bytes(seed));
