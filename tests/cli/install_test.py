@@ -65,7 +65,7 @@ class InstallTest(CommandTest):
             self.assertIn(f"ptview {command} ", docs)
             choices = re.findall(r"^      (\w[\w-]*)  ", ptview(command, "--help").stdout, re.M)
             for word in *options_of(command), *choices:
-                self.assertTrue(re.search(rf"[` ]{word}[` ]", docs), f"{word} is not in docs/")
+                self.assertTrue(re.search(rf"(?<![\w-]){word}(?![\w-])", docs), f"{word} is not in docs/")
 
     def complete(self, *words):
         folder = self.new_folder()
