@@ -10,19 +10,24 @@ typedef struct {
     Callstack stack;
 } ThreadSurvey;
 
-// A decoded span on its way to its thread.
+// Spans that follow each other in one execution, decoded and on their way to their thread.
 typedef struct {
     uint64_t execution_start;
-    SpanRecord record;
+    GArray *records; // SpanRecord
     Ledger *ledger;
     Summary *summary;
 } Parcel;
+
+// Blocks of one stream that one worker takes together, so that their summaries can share contexts.
+enum {
+    BATCH_BYTES = 256 * 1024
+};
 
 typedef struct {
     Session *session;
     SurveyDepth depth;
     ThreadSurvey *threads;
-    GPtrArray *blocks;  // const TimedBlock *
+    GPtrArray *batches; // GPtrArray of const TimedBlock *, by the turn of the first
     GSequence *waiting; // Parcel: until every block that may hold an earlier span of its thread is in
 } Survey;
 
@@ -77,6 +82,7 @@ const SpanRecord *history_find_span(const History *history, uint32_t execution, 
 static void parcel_free(void *data)
 {
     Parcel *parcel = data;
+    g_array_unref(parcel->records);
     ledger_free(parcel->ledger);
     summary_free(parcel->summary);
     g_free(parcel);
@@ -87,7 +93,7 @@ static int compare_parcels(const void *left, const void *right, void *unused G_G
     const Parcel *a = left, *b = right;
     if (a->execution_start != b->execution_start)
         return a->execution_start < b->execution_start ? -1 : 1;
-    return compare_records(&a->record, &b->record);
+    return compare_records(a->records->data, b->records->data);
 }
 
 static ThreadSurvey *thread_of(const Survey *survey, uint32_t execution)
@@ -117,43 +123,71 @@ static void finish_surveyor(void *data G_GNUC_UNUSED, void *worker)
     summariser_free(surveyor->summariser);
 }
 
-static void *survey_block(void *data, void *worker, size_t index)
+static uint32_t parcel_execution(const Parcel *parcel)
 {
-    Survey *survey = data;
-    const Surveyor *surveyor = worker;
-    const TimedBlock *timed = survey->blocks->pdata[index];
+    return g_array_index(parcel->records, SpanRecord, 0).execution;
+}
+
+static void close_parcel(GPtrArray *parcels, const Surveyor *surveyor)
+{
+    if (parcels->len > 0)
+        ((Parcel *)parcels->pdata[parcels->len - 1])->summary = summariser_take(surveyor->summariser);
+}
+
+static Parcel *parcel_for(GPtrArray *parcels, const Survey *survey, const Surveyor *surveyor,
+                          uint32_t execution)
+{
+    Parcel *parcel = parcels->len ? parcels->pdata[parcels->len - 1] : NULL;
+    if (parcel && parcel_execution(parcel) == execution)
+        return parcel;
+    close_parcel(parcels, surveyor);
+    parcel = g_new(Parcel, 1);
+    *parcel = (Parcel){schedule_execution(survey->session->schedule, execution)->start,
+                       g_array_new(false, false, sizeof(SpanRecord)), ledger_new(), .summary = NULL};
+    g_ptr_array_add(parcels, parcel);
+    return parcel;
+}
+
+static void survey_block(const Survey *survey, const Surveyor *surveyor, const TimedBlock *timed,
+                         GPtrArray *parcels)
+{
     const Flow *flow = trace_decode(survey->session, surveyor->decoder, timed);
-    GPtrArray *parcels = g_ptr_array_new_with_free_func(parcel_free);
     for (uint32_t i = 0; i < flow->spans->len; i++) {
         const FlowSpan *span = &g_array_index(flow->spans, FlowSpan, i);
         uint32_t execution = trace_span_execution(survey->session, timed->stream, span);
         if (!is_surveyed(survey, execution, timed))
             continue;
-        Parcel *parcel = g_new(Parcel, 1);
-        *parcel = (Parcel){
-            .execution_start = schedule_execution(survey->session->schedule, execution)->start,
-            .record = {.offset = timed->block.offset,
-                       .execution = execution,
-                       .span = i,
-                       .times = {span->start_time, span->end_time}},
-            .ledger = ledger_new(),
-            .summary = survey->depth == SURVEY_COUNTS ? NULL : summary_new(surveyor->summariser, flow, span),
-        };
+        Parcel *parcel = parcel_for(parcels, survey, surveyor, execution);
+        SpanRecord record = {timed->block.offset, execution, i, .times = {span->start_time, span->end_time}};
+        g_array_append_val(parcel->records, record);
         ledger_add_span(parcel->ledger, survey->session, timed->stream, flow, i);
-        g_ptr_array_add(parcels, parcel);
+        if (survey->depth != SURVEY_COUNTS)
+            summariser_add(surveyor->summariser, flow, span);
     }
+}
+
+static void *survey_batch(void *data, void *surveyor, size_t index)
+{
+    const Survey *survey = data;
+    const GPtrArray *batch = survey->batches->pdata[index];
+    GPtrArray *parcels = g_ptr_array_new_with_free_func(parcel_free);
+    for (guint i = 0; i < batch->len; i++)
+        survey_block(survey, surveyor, batch->pdata[i], parcels);
+    close_parcel(parcels, surveyor);
     return parcels;
 }
 
 static void deliver(const Survey *survey, Parcel *parcel)
 {
-    ThreadSurvey *thread = thread_of(survey, parcel->record.execution);
+    ThreadSurvey *thread = thread_of(survey, parcel_execution(parcel));
     ledger_append(thread->ledger, parcel->ledger);
     if (!thread->history)
         return;
-    parcel->record.start = thread->stack.state;
-    g_array_append_val(thread->history->spans, parcel->record);
-    summary_join(parcel->summary, &thread->stack, &thread->history->totals);
+    g_autofree StackState *starts = g_new(StackState, parcel->records->len);
+    summary_join(parcel->summary, &thread->stack, &thread->history->totals, starts);
+    for (guint i = 0; i < parcel->records->len; i++)
+        g_array_index(parcel->records, SpanRecord, i).start = starts[i];
+    g_array_append_vals(thread->history->spans, parcel->records->data, parcel->records->len);
 }
 
 // A thread's earlier executions lie in blocks that begin no later than this one does. Untimed trace has no
@@ -165,7 +199,9 @@ static bool take_parcels(void *data, size_t index, void *result)
     while (parcels->len > 0)
         g_sequence_insert_sorted(survey->waiting, g_ptr_array_steal_index_fast(parcels, 0), compare_parcels,
                                  NULL);
-    const TimedBlock *next = index + 1 < survey->blocks->len ? survey->blocks->pdata[index + 1] : NULL;
+    const GPtrArray *batches = survey->batches;
+    const TimedBlock *next =
+        index + 1 < batches->len ? ((GPtrArray *)batches->pdata[index + 1])->pdata[0] : NULL;
     while (!g_sequence_is_empty(survey->waiting)) {
         GSequenceIter *first = g_sequence_get_begin_iter(survey->waiting);
         Parcel *parcel = g_sequence_get(first);
@@ -214,22 +250,37 @@ static void end_thread(Trace *trace, uint32_t index, ThreadSurvey *thread, bool 
     trace->histories[index] = history;
 }
 
+static GPtrArray *make_batches(const Session *session, const GPtrArray *blocks)
+{
+    GPtrArray *batches = g_ptr_array_new_with_free_func((GDestroyNotify)g_ptr_array_unref);
+    g_autofree GPtrArray **open = g_new0(GPtrArray *, session->recording->streams->len);
+    for (guint i = 0; i < blocks->len; i++) {
+        const TimedBlock *timed = blocks->pdata[i];
+        GPtrArray **batch = &open[timed->stream];
+        if (!*batch || timed->block.offset - ((TimedBlock *)(*batch)->pdata[0])->block.offset >= BATCH_BYTES)
+            g_ptr_array_add(batches, *batch = g_ptr_array_new());
+        g_ptr_array_add(*batch, blocks->pdata[i]);
+    }
+    return batches;
+}
+
 static bool survey_blocks(Survey *survey, Progress *progress, GError **error)
 {
     g_autoptr(GPtrArray) blocks = trace_blocks_holding(survey->session, is_surveyed, survey, progress, error);
     if (!blocks)
         return false;
     g_autoptr(GSequence) waiting = g_sequence_new(parcel_free);
-    survey->blocks = blocks;
+    g_autoptr(GPtrArray) batches = make_batches(survey->session, blocks);
+    survey->batches = batches;
     survey->waiting = waiting;
-    Pipeline pipeline = {blocks->len,
+    Pipeline pipeline = {batches->len,
                          survey,
                          start_surveyor,
                          finish_surveyor,
-                         survey_block,
+                         survey_batch,
                          take_parcels,
                          (GDestroyNotify)g_ptr_array_unref};
-    progress_begin(progress, survey->depth == SURVEY_COUNTS ? "decoding" : "summarising", blocks->len);
+    progress_begin(progress, survey->depth == SURVEY_COUNTS ? "decoding" : "summarising", batches->len);
     return pipeline_run(&pipeline, survey->session->threads, progress, error);
 }
 

@@ -4,23 +4,23 @@
 
 enum {
     MOVE_BITS = 13,
-    BLOCK_COUNT_BITS = 10,
+    BLOCK_COUNT_BITS = 12,
     MAX_KNOWN_CONTEXTS = 1 << 16,
 };
 
-// The flow between two unsettled events. Its rows are numbered on from its root, which stands for the stack
-// as it was when the piece began.
+// The flow between two unsettled events. A fresh piece begins at a root row of its own, which stands for the
+// stack as it is then. The others go on from the piece before, across a PSB.
 typedef struct {
-    uint32_t root, end;
+    uint32_t first_row, end_row; // those that it added
     uint32_t top;
-    bool entered;
+    bool is_fresh, begins_span, has_run, entered;
     FlowEvent event; // that ends it
 } Piece;
 
 // One context of one piece.
 typedef struct {
     Context context; // its parent is a row
-    uint32_t weight;
+    uint64_t weight;
     ContextId joined; // in the thread's tree
 } Row;
 
@@ -65,7 +65,9 @@ struct Summariser {
     uint32_t sighting_capacity, stamp;
     Move moves[1 << MOVE_BITS];
 
-    Summary *summary;
+    Summary *summary; // the open one
+    ContextId top;    // where its last piece ended
+    uint64_t program;
     uint8_t *counting; // Counting, by BinaryId; NULL if no ranges are counted
     BlockCount block_counts[1 << BLOCK_COUNT_BITS];
 };
@@ -94,6 +96,7 @@ void summariser_free(Summariser *summariser)
 {
     if (!summariser)
         return;
+    summary_free(summariser->summary);
     context_tree_free(summariser->frames.tree);
     g_free(summariser->sightings);
     g_free(summariser->counting);
@@ -145,14 +148,17 @@ static uint32_t row_of(Summariser *summariser, ContextId id)
     return rows->len - 1;
 }
 
-static uint32_t begin_piece(Summariser *summariser)
+static void begin_afresh(Summariser *summariser)
 {
+    if (summariser->frames.tree->count > MAX_KNOWN_CONTEXTS)
+        forget(summariser);
     if (++summariser->stamp == 0) {
         memset(summariser->sightings, 0, summariser->sighting_capacity * sizeof(Sighting));
         memset(summariser->moves, 0, sizeof summariser->moves);
         summariser->stamp = 1;
     }
-    return row_of(summariser, summariser->root);
+    summariser->top = summariser->root;
+    row_of(summariser, summariser->root);
 }
 
 static bool learn_move(Summariser *summariser, Move *move, ContextId top, const FlowEvent *event)
@@ -173,12 +179,12 @@ static bool learn_move(Summariser *summariser, Move *move, ContextId top, const 
 }
 
 // Takes events up to one that cannot be settled, which it returns. Flow always ends in such an event.
-static const FlowEvent *add_piece(Summariser *summariser, const Flow *flow, const FlowEvent *event,
-                                  uint32_t instructions, uint32_t step)
+static const FlowEvent *fill_piece(Summariser *summariser, Piece *piece, const Flow *flow,
+                                   const FlowEvent *event, uint32_t instructions, uint32_t step)
 {
     GArray *rows = summariser->summary->rows;
-    const uint32_t root = begin_piece(summariser), stamp = summariser->stamp;
-    ContextId top = summariser->root;
+    const uint32_t first_instruction = instructions, stamp = summariser->stamp;
+    ContextId top = summariser->top;
     bool entered = false;
     for (;; event++) {
         uint32_t hash = (uint32_t)(event->value * UINT64_C(0x9e3779b97f4a7c15) >> (64 - MOVE_BITS));
@@ -206,36 +212,71 @@ static const FlowEvent *add_piece(Summariser *summariser, const Flow *flow, cons
     g_array_index(rows, Row, row).weight += event->instructions - instructions;
     if (step < event->step && counts_blocks(summariser, flow->path[step]))
         count_blocks(summariser, row, flow->path + step, flow->path + event->step);
-    Piece piece = {root, rows->len, row, .entered = entered && event->instructions == instructions, *event};
-    g_array_append_val(summariser->summary->pieces, piece);
+    summariser->top = top;
+    piece->end_row = rows->len;
+    piece->top = row;
+    piece->has_run = event->instructions > first_instruction;
+    piece->entered = entered && event->instructions == instructions;
+    piece->event = *event;
     return event;
 }
 
-Summary *summary_new(Summariser *summariser, const Flow *flow, const FlowSpan *span)
+static Summary *summary_new(const Graph *graph)
 {
-    if (summariser->frames.tree->count > MAX_KNOWN_CONTEXTS)
-        forget(summariser);
-    Summary *summary = summariser->summary = g_new(Summary, 1);
-    guint expected = MIN((span->end_event - span->first_event) / 4, 4096);
+    Summary *summary = g_new(Summary, 1);
     *summary = (Summary){
-        .blocks = summariser->graph->blocks,
-        .rows = g_array_sized_new(false, false, sizeof(Row), expected),
+        .blocks = graph->blocks,
+        .rows = g_array_new(false, false, sizeof(Row)),
         .pieces = g_array_new(false, false, sizeof(Piece)),
         .block_counts = g_array_new(false, false, sizeof(BlockCount)),
     };
-    uint32_t instructions = span->first_instruction, step = span->first_step;
-    const FlowEvent *end = flow->events + span->end_event;
-    while (end > flow->events + span->first_event && end[-1].kind >= FIRST_PASSIVE_EVENT)
+    return summary;
+}
+
+// If flow goes straight on from where the last span paused, the event by which it arrives; else NULL.
+static const FlowEvent *find_seam(const Summariser *summariser, const FlowEvent *event, const FlowEvent *end)
+{
+    const GArray *pieces = summariser->summary->pieces;
+    const Piece *last = pieces->len ? &g_array_index(pieces, Piece, pieces->len - 1) : NULL;
+    if (!last || !last->has_run || last->event.kind != EVENT_LEAVE || last->event.is_call ||
+        event->kind != EVENT_PROGRAM || event->value != summariser->program)
+        return NULL;
+    for (event++; event < end && event->kind >= FIRST_PASSIVE_EVENT;)
+        event++;
+    bool goes_on = event < end && event->kind == EVENT_ARRIVE &&
+                   summariser->graph->blocks[event->to].place == last->event.value;
+    return goes_on ? event : NULL;
+}
+
+void summariser_add(Summariser *summariser, const Flow *flow, const FlowSpan *span)
+{
+    if (!summariser->summary)
+        summariser->summary = summary_new(summariser->graph);
+    const FlowEvent *first = flow->events + span->first_event, *end = flow->events + span->end_event;
+    while (end > first && end[-1].kind >= FIRST_PASSIVE_EVENT)
         end--;
-    for (const FlowEvent *event = flow->events + span->first_event; event < end; event++) {
-        event = add_piece(summariser, flow, event, instructions, step);
+    const FlowEvent *seam = find_seam(summariser, first, end);
+    uint32_t instructions = span->first_instruction, step = span->first_step;
+    for (const FlowEvent *event = first; event < end; event++) {
+        Piece piece = {.first_row = summariser->summary->rows->len,
+                       .is_fresh = !seam || event > seam + 1,
+                       .begins_span = event == first};
+        if (piece.is_fresh)
+            begin_afresh(summariser);
+        event = fill_piece(summariser, &piece, flow, event, instructions, step);
+        g_array_append_val(summariser->summary->pieces, piece);
         instructions = event->instructions;
         step = event->step;
+        summariser->program = event->kind == EVENT_PROGRAM ? event->value : summariser->program;
     }
     g_assert(instructions == span->end_instruction);
+}
+
+Summary *summariser_take(Summariser *summariser)
+{
     for (size_t i = 0; summariser->counting && i < G_N_ELEMENTS(summariser->block_counts); i++)
         flush_count(summariser, &summariser->block_counts[i]);
-    return summary;
+    return g_steal_pointer(&summariser->summary);
 }
 
 void summary_free(Summary *summary)
@@ -248,37 +289,46 @@ void summary_free(Summary *summary)
     g_free(summary);
 }
 
-static void join_piece(Row *rows, const Piece *piece, Callstack *stack, Totals *totals)
+static void fit_totals(Totals *totals, const ContextTree *tree)
 {
-    StackTip *tip = &stack->state.tip;
-    ContextTree *tree = stack->frames.tree;
-    rows[piece->root].joined = tip->top;
-    for (Row *row = rows + piece->root + 1; row < rows + piece->end; row++) {
-        row->context.parent = rows[row->context.parent].joined;
-        row->joined = context_tree_intern(tree, &row->context);
-    }
     if (totals->weights->len < tree->count) {
         g_array_set_size(totals->weights, tree->capacity);
         g_array_set_size(totals->uncertain, tree->capacity);
     }
-    for (const Row *row = rows + piece->root; row < rows + piece->end; row++)
-        g_array_index(totals->weights, uint64_t, row->joined) += row->weight;
-    if (rows[piece->root].weight == 0)
+}
+
+static void join_piece(Row *rows, const Piece *piece, Callstack *stack, Totals *totals)
+{
+    StackTip *tip = &stack->state.tip;
+    Row *row = rows + piece->first_row;
+    if (piece->is_fresh)
+        row++->joined = tip->top;
+    for (; row < rows + piece->end_row; row++) {
+        row->context.parent = rows[row->context.parent].joined;
+        row->joined = context_tree_intern(stack->frames.tree, &row->context);
+    }
+    if (!piece->has_run)
         return;
+    fit_totals(totals, stack->frames.tree);
     g_array_index(totals->uncertain, bool, tip->top) |= tip->top == tip->anchor;
     callstack_note_run(stack);
     tip->top = rows[piece->top].joined;
     tip->entered = piece->entered;
 }
 
-void summary_join(Summary *summary, Callstack *stack, Totals *totals)
+void summary_join(Summary *summary, Callstack *stack, Totals *totals, StackState *starts)
 {
     Row *rows = &g_array_index(summary->rows, Row, 0);
     for (guint i = 0; i < summary->pieces->len; i++) {
         const Piece *piece = &g_array_index(summary->pieces, Piece, i);
+        if (piece->begins_span)
+            *starts++ = stack->state;
         join_piece(rows, piece, stack, totals);
         callstack_apply(stack, &piece->event);
     }
+    fit_totals(totals, stack->frames.tree);
+    for (guint i = 0; i < summary->rows->len; i++)
+        g_array_index(totals->weights, uint64_t, rows[i].joined) += rows[i].weight;
     for (guint i = 0; i < summary->block_counts->len; i++) {
         const BlockCount *count = &g_array_index(summary->block_counts, BlockCount, i);
         const Block *block = &summary->blocks[count->block];

@@ -15,7 +15,10 @@ typedef struct Summariser Summariser;
 Summariser *summariser_new(const Graph *graph, bool counts_ranges);
 void summariser_free(Summariser *summariser);
 
-Summary *summary_new(Summariser *summariser, const Flow *flow, const FlowSpan *span);
+// Adds a thread's next span to the open summary. Contexts that several spans share are then joined only once.
+void summariser_add(Summariser *summariser, const Flow *flow, const FlowSpan *span);
+// Closes the summary. NULL if no span was added.
+Summary *summariser_take(Summariser *summariser);
 void summary_free(Summary *summary);
 
 // What joins add up to, per context of the stack's tree.
@@ -25,4 +28,5 @@ typedef struct {
     Counters *ranges;  // NULL unless the summaries count them
 } Totals;
 
-void summary_join(Summary *summary, Callstack *stack, Totals *totals);
+// `starts` gets the stack at the start of each span.
+void summary_join(Summary *summary, Callstack *stack, Totals *totals, StackState *starts);

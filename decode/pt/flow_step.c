@@ -134,7 +134,7 @@ static void emit_departure(FlowDecoder *decoder)
 }
 
 // Runs the current block, whose last instruction is a near one.
-static void transfer(FlowDecoder *decoder, Target target)
+static void transfer(FlowDecoder *decoder, const Target *target)
 {
     FlowProgress *now = &decoder->now;
     const uint32_t *functions = decoder->graph->functions;
@@ -148,11 +148,17 @@ static void transfer(FlowDecoder *decoder, Target target)
         now->return_depth--;
 
     EventKind kind = transfer_kind(block);
-    if (target.block == NO_BLOCK)
+    if (target->block == NO_BLOCK)
         emit_departure(decoder);
-    else if (kind != EVENT_JUMP || functions[target.block] != functions[now->block])
-        flow_emit_transfer(decoder, kind, now->block, target.block);
-    move_to(decoder, &target);
+    else if (kind != EVENT_JUMP || functions[target->block] != functions[now->block])
+        flow_emit_transfer(decoder, kind, now->block, target->block);
+    move_to(decoder, target);
+}
+
+static void transfer_directly(FlowDecoder *decoder, BlockId from, uint64_t bias, bool taken)
+{
+    Target target = successor(decoder, from, bias, taken);
+    transfer(decoder, &target);
 }
 
 static void lose_wrong_code(FlowDecoder *decoder)
@@ -191,7 +197,7 @@ static void step_by_target(FlowDecoder *decoder)
     if (target && block->exit >= INSTRUCTION_FAR_CALL) {
         step_far(decoder, target);
     } else if (target) {
-        transfer(decoder, *flow_resolve(decoder, target->value, target->mode));
+        transfer(decoder, flow_resolve(decoder, target->value, target->mode));
     } else if (decoder->now.cue->kind == CUE_GAP || decoder->now.cue->kind == CUE_END) {
         // The target was deferred, and then lost with the packets after it.
         flow_emit_block(decoder, decoder->now.block);
@@ -211,7 +217,7 @@ static void step_compressed_return(FlowDecoder *decoder)
     now->bit++;
     if (now->return_depth > 0) {
         const PendingReturn *pending = &decoder->returns[(now->return_depth - 1) % RETURN_STACK_SIZE];
-        transfer(decoder, successor(decoder, pending->call, pending->bias, false));
+        transfer_directly(decoder, pending->call, pending->bias, false);
         return;
     }
     flow_emit_block(decoder, now->block);
@@ -232,9 +238,9 @@ void flow_step(FlowDecoder *decoder)
     bool has_bit = now->bit < now->cue->bit;
     begin_block(decoder);
     if (!block_needs_trace(block))
-        transfer(decoder, successor(decoder, now->block, now->bias, true));
+        transfer_directly(decoder, now->block, now->bias, true);
     else if (block->exit == INSTRUCTION_CONDITIONAL && has_bit)
-        transfer(decoder, successor(decoder, now->block, now->bias, decoder->cues->bits[now->bit++]));
+        transfer_directly(decoder, now->block, now->bias, decoder->cues->bits[now->bit++]);
     else if (block->exit == INSTRUCTION_CONDITIONAL)
         lose_wrong_code(decoder);
     else if (block->exit == INSTRUCTION_RETURN && has_bit)
