@@ -11,6 +11,7 @@
 #define IN_RECORD_TICKS 1100
 #define USER_CODE_TICKS 1000
 #define OUT_RECORD_TICKS 800
+#define LEAST_AWAY_TICKS 2200
 
 typedef struct {
     Origin last; // the task that ran last, and when it stopped. Its out record waits for the next one.
@@ -74,7 +75,7 @@ static void switch_out(Cpu *cpu, Task *task)
     if (task->tracer)
         tracer_switch_out(task->tracer, task->now);
     cpu->last = task->now;
-    task->ready_time = MAX(task->ready_time, task->now.time + 2 * IN_RECORD_TICKS);
+    task->ready_time = MAX(task->ready_time, task->now.time + LEAST_AWAY_TICKS);
 }
 
 static void run_execution(Cpu *cpu, Task *task, FILE *table)
