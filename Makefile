@@ -55,6 +55,9 @@ $(BUILD)/%.o: %.c
 	@echo CC $<
 	@$(COMPILE) -c -o $@ $<
 
+# The compiler would turn the inner loop's tests back into a jump table.
+$(BUILD)/decode/pt/flow_sprint.o: VARIANT_FLAGS += -fno-jump-tables
+
 # With `deps` among the goals, the others must wait for it even under -j.
 ifneq ($(filter deps,$(MAKECMDGOALS)),)
 .NOTPARALLEL:

@@ -1,8 +1,8 @@
 #include "model/block_cache.h"
 
 enum {
-    MAX_BYTES = 48 << 20,
-    MAX_BLOCKS = 256,
+    MAX_CACHED_BYTES = 48 << 20,
+    MAX_CACHED_BLOCKS = 256,
 };
 
 struct BlockCache {
@@ -73,8 +73,8 @@ static DecodedBlock *find(BlockCache *cache, const TimedBlock *timed)
 
 static void keep(BlockCache *cache, DecodedBlock *block)
 {
-    while (cache->blocks.length == MAX_BLOCKS ||
-           (cache->blocks.length > 0 && cache->bytes + block->bytes > MAX_BYTES)) {
+    while (cache->blocks.length == MAX_CACHED_BLOCKS ||
+           (cache->blocks.length > 0 && cache->bytes + block->bytes > MAX_CACHED_BYTES)) {
         g_autoptr(DecodedBlock) oldest = g_queue_pop_tail(&cache->blocks);
         cache->bytes -= oldest->bytes;
     }

@@ -254,7 +254,7 @@ const Flow *flow_decode(FlowDecoder *decoder, const FlowSource *source, const Ps
         now->bit = now->cue->bit;
         take_cue(decoder, now->cue++);
     }
-    flow_spread_gap(decoder, decoder->cues->end_time);
+    flow_spread_gap(decoder, MIN(decoder->cues->end_time, now->hidden_until));
     flow_close_span(decoder);
     return &decoder->flow;
 }

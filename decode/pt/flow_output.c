@@ -46,7 +46,7 @@ void flow_emit_block(FlowDecoder *decoder, BlockId block)
     FlowMark *length = &decoder->now.length;
     flow_reserve(decoder, 1, 0);
     decoder->flow.path[length->steps++] = block;
-    length->instructions += decoder->graph->instructions[block];
+    length->instructions += decoder->graph->tables->instructions[block];
 }
 
 void flow_retract(FlowDecoder *decoder, FlowMark mark)
@@ -96,6 +96,7 @@ void flow_lose(FlowDecoder *decoder, GapCause cause, uint64_t address)
     now->on_probation = cause == GAP_BAD_PACKET;
     now->probation = now->settled = now->length;
     now->cause = cause;
+    now->hidden_until = END_OF_TIME;
     now->lost_in = place_binary(place);
     // Calls and returns pair up within the kernel. Elsewhere a gap hides how many of each there were.
     if (cause != GAP_MISSING_CODE || !address_is_kernel(address))

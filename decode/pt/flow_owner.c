@@ -114,7 +114,8 @@ void flow_claim(FlowDecoder *decoder, uint64_t address)
     const Roster *roster = &now->source->roster;
     Arrival arrival = describe_arrival(decoder, address);
     Owner owner = roster_owner(roster, &arrival);
-    flow_spread_gap(decoder, owner.stay == NO_STAY ? now->time : roster->stays[owner.stay].start + 1);
+    uint64_t reach = owner.stay == NO_STAY ? now->time : roster->stays[owner.stay].start + 1;
+    flow_spread_gap(decoder, arrival.was_running && address != 0 ? reach : MIN(reach, now->hidden_until));
     if (!now->has_span || owner.stay != flow_open_span(decoder)->stay) {
         open_span(decoder, owner);
         if (now->status == FLOW_LOST)
@@ -163,6 +164,7 @@ void flow_take_time(FlowDecoder *decoder, uint64_t time)
 {
     FlowProgress *now = &decoder->now;
     now->time = time;
+    now->hidden_until = MIN(now->hidden_until, time);
     if (now->status == FLOW_OFF)
         return;
     if (time >= now->handover)

@@ -2,10 +2,10 @@
 
 // The decoder's state in registers. Nothing here calls out; whatever is not cached or common ends the sprint.
 typedef struct {
-    const Links *links;
-    const uint8_t *instruction_counts;
+    const BlockTables *tables;
     const uint8_t *bit;
     const uint8_t *limit; // the bits from here on follow the next cue
+    const uint8_t *stop;  // the limit, unless that cue is a target
     BlockId *step;
     FlowEvent *event;
     uint32_t instructions;
@@ -16,13 +16,17 @@ typedef struct {
 
 INLINE Hop next_hop(const Sprint *sprint, BlockId block, unsigned which)
 {
-    return atomic_load_explicit(&sprint->links[block].next[which], memory_order_acquire);
+    // Each hop waits for the one before. The empty statement keeps the compiler from adding `which` within
+    // that chain.
+    const _Atomic Hop *column = &sprint->tables->links->next[which];
+    __asm__("" : "+r"(column));
+    return atomic_load_explicit(column + (size_t)block * 2, memory_order_acquire);
 }
 
 INLINE void run_block(Sprint *sprint, BlockId block, Hop next)
 {
     *sprint->step++ = block;
-    sprint->instructions += sprint->instruction_counts[block];
+    sprint->instructions += sprint->tables->instructions[block];
     sprint->at = next;
 }
 
@@ -55,11 +59,13 @@ INLINE void push_return(FlowDecoder *decoder, BlockId call)
     decoder->returns[now->return_depth++ % RETURN_STACK_SIZE] = (PendingReturn){now->bias, call};
 }
 
-INLINE void pass_cue(FlowDecoder *decoder, Sprint *sprint)
+INLINE void face_cue(FlowDecoder *decoder, Sprint *sprint, const Cue *cue)
 {
-    const Cue *next = ++decoder->now.cue;
-    sprint->limit = decoder->cues->bits + next->bit;
-    __builtin_prefetch(&decoder->targets[flow_target_slot(next->value)]);
+    decoder->now.cue = cue;
+    sprint->limit = decoder->cues->bits + cue->bit;
+    sprint->stop = cue->kind == CUE_TARGET ? NULL : sprint->limit;
+    decoder->now.target = &decoder->targets[flow_target_slot(cue->value)];
+    __builtin_prefetch(decoder->now.target);
 }
 
 INLINE bool run_compressed_return(FlowDecoder *decoder, Sprint *sprint, BlockId block)
@@ -80,14 +86,14 @@ INLINE bool run_compressed_return(FlowDecoder *decoder, Sprint *sprint, BlockId 
 INLINE bool run_to_target(FlowDecoder *decoder, Sprint *sprint, BlockId block, LinkKind kind)
 {
     FlowProgress *now = &decoder->now;
-    const Target *target = &decoder->targets[flow_target_slot(now->cue->value)];
+    const Target *target = now->target;
     if (G_UNLIKELY(sprint->bit != sprint->limit || target->address != now->cue->value ||
                    target->key != flow_target_key(now->layout, now->cue->mode) || target->block == NO_BLOCK))
         return false;
-    pass_cue(decoder, sprint);
+    face_cue(decoder, sprint, now->cue + 1);
     run_block(sprint, block, target->block | (Hop)target->link_kind << BLOCK_ID_BITS);
     if (kind == LINK_INDIRECT_JUMP) {
-        if (decoder->graph->functions[target->block] != decoder->graph->functions[block])
+        if (sprint->tables->functions[target->block] != sprint->tables->functions[block])
             emit_transfer(decoder, sprint, EVENT_JUMP, block);
     } else if (kind == LINK_INDIRECT_CALL) {
         push_return(decoder, block);
@@ -116,36 +122,33 @@ INLINE bool run_direct(FlowDecoder *decoder, Sprint *sprint, BlockId block, Link
 INLINE bool run_unconditional(FlowDecoder *decoder, Sprint *sprint)
 {
     BlockId block = hop_block(sprint->at);
-    switch (hop_kind(sprint->at)) {
-    case LINK_STRAIGHT:
-        return run_direct(decoder, sprint, block, LINK_STRAIGHT);
-    case LINK_TAIL_JUMP:
-        return run_direct(decoder, sprint, block, LINK_TAIL_JUMP);
-    case LINK_CALL:
-        return run_direct(decoder, sprint, block, LINK_CALL);
-    case LINK_RETURN:
+    LinkKind kind = hop_kind(sprint->at);
+    // A CPU predicts these tests better than the one jump of a switch.
+    if (kind == LINK_INDIRECT_JUMP)
+        return run_to_target(decoder, sprint, block, LINK_INDIRECT_JUMP);
+    if (kind == LINK_RETURN)
         return sprint->bit != sprint->limit ? run_compressed_return(decoder, sprint, block)
                                             : run_to_target(decoder, sprint, block, LINK_RETURN);
-    case LINK_INDIRECT_CALL:
-        return run_to_target(decoder, sprint, block, LINK_INDIRECT_CALL);
-    case LINK_INDIRECT_JUMP:
-        return run_to_target(decoder, sprint, block, LINK_INDIRECT_JUMP);
-    default:
-        return false;
-    }
+    if (kind == LINK_CALL)
+        return run_direct(decoder, sprint, block, LINK_CALL);
+    if (kind == LINK_STRAIGHT)
+        return run_direct(decoder, sprint, block, LINK_STRAIGHT);
+    if (kind == LINK_TAIL_JUMP)
+        return run_direct(decoder, sprint, block, LINK_TAIL_JUMP);
+    return kind == LINK_INDIRECT_CALL && run_to_target(decoder, sprint, block, LINK_INDIRECT_CALL);
 }
 
 // With the bits used up, code may run on only if a target comes next: anything else could stop it midway.
 INLINE bool may_run_on(FlowDecoder *decoder, Sprint *sprint)
 {
     FlowProgress *now = &decoder->now;
-    if (G_LIKELY(now->cue->kind == CUE_TARGET) || sprint->bit != sprint->limit)
+    if (G_LIKELY(sprint->bit != sprint->stop))
         return true;
     if (now->cue->kind != CUE_TIME || now->cue->value >= MIN(now->handover, now->layout_until))
         return false;
     emit(decoder, sprint, EVENT_TIME, now->time = now->cue->value);
-    pass_cue(decoder, sprint);
-    return sprint->bit != sprint->limit || now->cue->kind == CUE_TARGET;
+    face_cue(decoder, sprint, now->cue + 1);
+    return sprint->bit != sprint->stop;
 }
 
 INLINE bool run(FlowDecoder *decoder, Sprint *sprint)
@@ -175,15 +178,15 @@ bool flow_sprint(FlowDecoder *decoder)
     // Each turn of the budget emits at most a time, a transfer and a new bias.
     flow_reserve(decoder, cues->bit_count - now->bit + SPRINT_LENGTH, 3 * (size_t)SPRINT_LENGTH);
     Sprint sprint = {
-        .links = decoder->graph->links,
-        .instruction_counts = decoder->graph->instructions,
+        .tables = decoder->graph->tables,
         .bit = cues->bits + now->bit,
-        .limit = cues->bits + now->cue->bit,
+
         .step = decoder->flow.path + now->length.steps,
         .event = decoder->flow.events + now->length.events,
         .instructions = now->length.instructions,
         .at = graph_hop(decoder->graph, now->block),
     };
+    face_cue(decoder, &sprint, now->cue);
     bool needs_step = run(decoder, &sprint);
     now->bit = (uint32_t)(sprint.bit - cues->bits);
     now->length = (FlowMark){.steps = (uint32_t)(sprint.step - decoder->flow.path),

@@ -48,6 +48,7 @@ typedef struct {
     struct pt_errata errata;
     const Cue *cue;
     uint32_t bit;
+    const Target *target; // in a sprint: where the cache would hold the cue's
     const Cue *next_time; // the first CUE_TIME or CUE_END at or after some earlier cue
     uint64_t time;
 
@@ -58,12 +59,13 @@ typedef struct {
     FlowMark length;
     FlowMark settled; // the trace bears out the output up to here
 
-    uint64_t expected;    // the address at which flow that left by a system call or interrupt should go on
-    uint64_t interrupted; // the same, if it was an interrupt
-    BinaryId lost_in;     // whose code was missing last
-    bool was_lost;        // since flow was last on
-    GapCause cause;       // of the open gap
-    bool on_probation;    // since a bad packet, too little has fitted to be sure of the addresses
+    uint64_t expected;     // the address at which flow that left by a system call or interrupt should go on
+    uint64_t interrupted;  // the same, if it was an interrupt
+    BinaryId lost_in;      // whose code was missing last
+    bool was_lost;         // since flow was last on
+    GapCause cause;        // of the open gap
+    uint64_t hidden_until; // the first time after a gap that hides packets, or END_OF_TIME
+    bool on_probation;     // since a bad packet, too little has fitted to be sure of the addresses
     FlowMark probation;
     const Cue *probation_cue;
 

@@ -137,7 +137,7 @@ static void emit_departure(FlowDecoder *decoder)
 static void transfer(FlowDecoder *decoder, const Target *target)
 {
     FlowProgress *now = &decoder->now;
-    const uint32_t *functions = decoder->graph->functions;
+    const uint32_t *functions = decoder->graph->tables->functions;
     const Block *block = block_of(decoder, now->block);
     flow_emit_block(decoder, now->block);
     // The CPU does not count a call to the next instruction, which only fetches its address.

@@ -7,7 +7,6 @@
 #include <sys/mman.h>
 
 enum {
-    MAX_BLOCKS = 1 << BLOCK_ID_BITS, // address space is reserved for them; memory is used only as they come
     MAX_BLOCK_INSTRUCTIONS = 128,
     LONGEST_CALL = 8,
     LONGEST_SPECULATION_TRAP = 64, // what a retpoline calls past
@@ -33,14 +32,11 @@ struct GraphBuilder {
     BinaryId last_binary;
 };
 
-static const size_t reserved_bytes =
-    MAX_BLOCKS * (sizeof(Block) + sizeof(Links) + sizeof(uint32_t) + sizeof(uint8_t));
-
 Graph *graph_new(const Image *image, GError **error)
 {
-    Block *blocks = mmap(NULL, reserved_bytes, PROT_READ | PROT_WRITE,
-                         MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-    if (blocks == MAP_FAILED) {
+    BlockTables *tables = mmap(NULL, sizeof(BlockTables), PROT_READ | PROT_WRITE,
+                               MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    if (tables == MAP_FAILED) {
         error_fail(error, "cannot reserve address space for decoding: %s", g_strerror(errno));
         return NULL;
     }
@@ -53,10 +49,7 @@ Graph *graph_new(const Image *image, GError **error)
     builder->lengths = g_string_chunk_new(1 << 16);
     builder->reader = instruction_reader_new();
     Graph *graph = g_new(Graph, 1);
-    *graph = (Graph){
-        .blocks = blocks, .links = (Links *)(blocks + MAX_BLOCKS), .image = image, .builder = builder};
-    graph->functions = (uint32_t *)(graph->links + MAX_BLOCKS);
-    graph->instructions = (uint8_t *)(graph->functions + MAX_BLOCKS);
+    *graph = (Graph){.tables = tables, .blocks = tables->blocks, .image = image, .builder = builder};
     return graph;
 }
 
@@ -71,7 +64,7 @@ void graph_free(Graph *graph)
     g_free(builder->slots);
     g_mutex_clear(&builder->lock);
     g_free(builder);
-    munmap(graph->blocks, reserved_bytes);
+    munmap(graph->tables, sizeof(BlockTables));
     g_free(graph);
 }
 
@@ -111,7 +104,7 @@ static void grow_slots(GraphBuilder *builder)
 static uint32_t function_number(Graph *graph, const Block *block, BlockId id)
 {
     if (id > 1 && graph->blocks[id - 1].function == block->function)
-        return graph->functions[id - 1];
+        return graph->tables->functions[id - 1];
     GHashTable *numbers = graph->builder->function_numbers;
     uint32_t number = GPOINTER_TO_UINT(g_hash_table_lookup(numbers, GSIZE_TO_POINTER(block->function)));
     if (number == 0)
@@ -126,8 +119,8 @@ static BlockId add_block(Graph *graph, Slot *slot, const Block *block)
         return NO_BLOCK;
     BlockId id = slot->block = builder->count++;
     graph->blocks[id] = *block;
-    graph->functions[id] = function_number(graph, block, id);
-    graph->instructions[id] = block->instructions;
+    graph->tables->functions[id] = function_number(graph, block, id);
+    graph->tables->instructions[id] = block->instructions;
     if (builder->count > builder->slot_mask / 2)
         grow_slots(builder);
     return id;
@@ -290,7 +283,7 @@ BlockId graph_block(Graph *graph, Place place, ExecutionMode mode)
 
 BlockId graph_follow(Graph *graph, BlockId from, bool taken)
 {
-    _Atomic Hop *link = &graph->links[from].next[taken];
+    _Atomic Hop *link = &graph->tables->links[from].next[taken];
     BlockId next = hop_block(atomic_load_explicit(link, memory_order_acquire));
     if (next == NO_BLOCK) {
         const Block *block = &graph->blocks[from];

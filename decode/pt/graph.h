@@ -70,14 +70,22 @@ typedef struct {
     bool is_cut; // made by graph_cut()
 } Block;
 
+#define MAX_BLOCKS (1U << BLOCK_ID_BITS)
+
+// All by BlockId. What the inner loop needs lies apart, to fit the CPU's caches, and within reach of one
+// pointer. Address space is reserved for the whole; memory is used only as blocks come.
+typedef struct {
+    Links links[MAX_BLOCKS];
+    uint32_t functions[MAX_BLOCKS]; // equal for the blocks of one function
+    uint8_t instructions[MAX_BLOCKS];
+    Block blocks[MAX_BLOCKS];
+} BlockTables;
+
 typedef struct GraphBuilder GraphBuilder;
 
 typedef struct {
-    // All by BlockId. What the inner loop needs lies apart, to fit the CPU's caches.
-    Block *blocks;
-    Links *links;
-    uint32_t *functions; // equal for the blocks of one function
-    uint8_t *instructions;
+    BlockTables *tables;
+    Block *blocks; // those of the tables
     const Image *image;
     GraphBuilder *builder;
 } Graph;

@@ -62,6 +62,8 @@ static void test_a_gap_reaches_all_who_ran_in_it(void)
         calls,
         "in:7@100 psb@110 pge:d tnt:T ovf out:7@200 in:8@210 out:8@300 in:9@310 tsc@350 fup:f pgd out:9@400",
         SHOW_THREADS, "7: d e <trace overflow> 8: <trace overflow> 9: <trace overflow> f");
+    assert_flow(calls, "in:7@100 psb@110 pge:d tnt:T ovf out:7@200 tsc@209 in:8@210 pge:f pgd out:8@300",
+                SHOW_THREADS, "7: d e <trace overflow> 8: f");
     assert_flow(
         calls,
         "in:7@100 psb@110 pge:d tnt:T loss out:7@200 in:8@210 out:8@300 in:9@310 psb:f@350 pgd out:9@400",
