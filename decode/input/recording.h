@@ -108,6 +108,7 @@ typedef struct {
     int32_t pid, tid; // a per-thread buffer's owner, else NO_ID
     GArray *pieces;   // PtPiece
     uint64_t size;
+    bool ends_in_loss; // trace was lost after its last byte
 } PtStream;
 
 // Where a sample lies, with what selections test.

@@ -111,10 +111,12 @@ static void test_full_buffer_breaks_the_stream(void)
     perf_builder_record(builder, PERF_RECORD_AUX, 0, WORDS(0, 3, PERF_AUX_FLAG_TRUNCATED), NULL);
     perf_builder_record(builder, PERF_RECORD_AUX, 0, WORDS(3, 5, PERF_AUX_FLAG_TRUNCATED), NULL);
     perf_builder_record(builder, PERF_RECORD_AUX, 0, WORDS(8, 2, 0), NULL);
+    perf_builder_record(builder, PERF_RECORD_AUX, 0, WORDS(10, 6, PERF_AUX_FLAG_TRUNCATED), NULL);
     g_autoptr(Recording) recording = perf_builder_open(builder);
     assert_stream(recording, 0, "abcdefghijklmnop");
     assert_stream(recording, 1, "abc|defgh|ijklmnop");
-    g_assert_cmpuint(note_count(recording, "buffer was full"), ==, 2);
+    g_assert_cmpuint(note_count(recording, "buffer was full"), ==, 3);
+    g_assert_true(!stream_at(recording, 0)->ends_in_loss && stream_at(recording, 1)->ends_in_loss);
 }
 
 #define PSB "\x02\x82\x02\x82\x02\x82\x02\x82\x02\x82\x02\x82\x02\x82\x02\x82"

@@ -78,6 +78,7 @@ static void join(PtStream *stream, Chunks buffer, Chunks *losses)
             chunk.data = bytes_slice(chunk.data, 0, next - chunk.offset);
         append_between_losses(stream, chunk, after_loss, losses);
         after_loss = next > end;
+        stream->ends_in_loss = losses->count > 0 && compare_buffers(losses->at, &chunk) == 0;
     }
 }
 
