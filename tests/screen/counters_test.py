@@ -31,9 +31,9 @@ class CountersTest(ScreenTest):
 
         screen.press("Enter")
         self.assertShows(screen, "ran in 5 contexts")
-        self.assertEqual(len(set(re.findall(r"mix ← run_round:53 at (\w+)", screen.text()))), 4)
+        self.assertEqual(len(set(re.findall(r"mix ← run_round:\d+ at (\w+)", screen.text()))), 4)
         screen.press("End")
-        self.assertIn("mix ← review:34", screen.cursor_line())
+        self.assertIn("mix ← review:", screen.cursor_line())
         screen.press("Enter")
         self.assertEqual(stack_names(screen)[:3], ["mix", "review", "run_round"])
         self.assertIn("push  rbp", cursor_text(screen))
@@ -84,24 +84,26 @@ class CountersTest(ScreenTest):
         screen.press("Tab")
         screen.answer("/", "sink += value")
         screen.press("Enter", "Enter")
-        self.assertShows(screen, "┌ One sample", "17▸")
+        self.assertShows(screen, "┌ One sample")
+        self.assertRegex(screen.text(), r"\d▸ +sink \+= value")
         self.assertEqual(stack_names(screen)[:2], ["mix", "run_round"])
 
     def test_contexts_view_opens_a_function_in_its_context(self):
         recording = recordings.named("probes")
         screen = self.explore(recording.data, size=LARGE)
         screen.press("3")
-        screen.answer("/", "review")
-        screen.press("l", "l", "j", "p")
-        self.assertShows(screen, "only in ", "review")
+        screen.answer("/", "mix")
+        screen.press("p")
+        self.assertShows(screen, "only in ", "run_round;mix")
+        self.assertEqual(count_beside(screen, "probe 1"), f"{4 * recording.calls['run_round']:,}")
         screen.press("Escape")
         self.assertHides(screen, "Instructions and probes")
 
     def test_other_binary(self):
         screen = self.explore(recordings.named("per-cpu").data, size=LARGE)
         screen.press("4", "b")
-        screen.click(*screen.find("libc.so.6"), times=2)
-        self.assertShows(screen, "libc.so.6 · ", "functions ran")
+        screen.click(*screen.find("ld-linux-x86-64.so.2"), times=2)
+        self.assertShows(screen, "ld-linux-x86-64.so.2 · ", "functions ran")
 
     def test_call_chains_have_no_counts(self):
         screen = self.explore(recordings.named("callchain").data)

@@ -71,8 +71,7 @@ Counts *counts_collect(Session *session, const Selection *selection, BinaryId id
     }
     if (counts->probe_counts)
         list_functions(counts, binary);
-    else
-        counts->failure = g_strdup(error->message);
+    counts->failure = error ? g_strdup(error->message) : NULL;
     return counts;
 }
 

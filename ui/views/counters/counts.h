@@ -23,7 +23,7 @@ typedef struct {
 } Counts;
 
 // On a worker. For UNMAPPED_BINARY it chooses the binary. Never NULL.
-Counts *counts_collect(Session *session, const Selection *selection, BinaryId binary, Progress *progress);
+Counts *counts_collect(Session *session, const Selection *selection, BinaryId id, Progress *progress);
 Counts *counts_ref(Counts *counts);
 void counts_unref(Counts *counts);
 
