@@ -2,14 +2,14 @@
 
 #include "unwind/lbr/locator.h"
 
-#define MEMORY_BITS 12
+#define MEMORY_BITS 14
 #define UNKNOWN_FRAME 1 // no process maps it
 
 typedef enum {
     FIT_NONE,
     FIT_UNTESTED, // mapped, but the code is missing
     FIT_POSSIBLE,
-    FIT_PROVEN, // it also agrees with the frame that it called, or with the newest branch
+    FIT_PROVEN, // it also agrees with a frame next to it, or with the newest branch
 } Fit;
 
 // A frame as printed, with what is known of its surroundings.
@@ -17,6 +17,7 @@ typedef struct {
     const Layout *layout;
     uint64_t printed;
     uint64_t neighbour; // the run-time address of the frame that it called; for a leaf, of the newest target
+    uint64_t caller;    // the next frame as printed; 0 unless the rest has proved too little
     bool is_leaf;       // where code was interrupted, not a return address
 } Question;
 
@@ -47,6 +48,12 @@ void frame_resolver_free(FrameResolver *resolver)
     g_free(resolver);
 }
 
+static bool is_call_to(const Spot *returned, const Spot *callee)
+{
+    return spot_follows_call(returned) && op_is_direct(returned->before) &&
+           spot_place_of(returned, returned->before) + op_reach(returned->before) == callee->entry;
+}
+
 static Fit judge(FrameResolver *resolver, const Question *question, uint64_t address)
 {
     resolver->locator.layout = question->layout;
@@ -59,13 +66,14 @@ static Fit judge(FrameResolver *resolver, const Question *question, uint64_t add
         return FIT_PROVEN;
     if (binary_info(binary)->status != BINARY_FOUND)
         return FIT_UNTESTED;
-    if (question->is_leaf)
-        return spot.op ? FIT_POSSIBLE : FIT_NONE;
-    if (!spot_follows_call(&spot))
+    if (question->is_leaf ? !spot.op : !spot_follows_call(&spot))
         return FIT_NONE;
-    bool calls_neighbour = op_is_direct(spot.before) &&
-                           spot_place_of(&spot, spot.before) + op_reach(spot.before) == neighbour.entry;
-    return calls_neighbour ? FIT_PROVEN : FIT_POSSIBLE;
+    if (!question->is_leaf && is_call_to(&spot, &neighbour))
+        return FIT_PROVEN;
+    if (!question->caller)
+        return FIT_POSSIBLE;
+    Spot caller = locator_find(&resolver->locator, address - question->printed + question->caller);
+    return is_call_to(&caller, &spot) ? FIT_PROVEN : FIT_POSSIBLE;
 }
 
 static void try_region(FrameResolver *resolver, const Region *region, Answer *answer)
@@ -87,16 +95,22 @@ static void try_region(FrameResolver *resolver, const Region *region, Answer *an
 
 static const Answer *resolve(FrameResolver *resolver, const Question *question)
 {
-    Answer *answer =
-        &resolver->answers[cache_slot(question->printed * 31 + question->neighbour, MEMORY_BITS)];
+    Answer *answer = &resolver->answers[cache_slot(
+        (question->printed * 31 + question->caller) * 31 + question->neighbour, MEMORY_BITS)];
     const Question *known = &answer->question;
     if (known->layout == question->layout && known->printed == question->printed &&
-        known->neighbour == question->neighbour && known->is_leaf == question->is_leaf)
+        known->neighbour == question->neighbour && known->caller == question->caller &&
+        known->is_leaf == question->is_leaf)
         return answer;
     *answer = (Answer){.question = *question};
-    for (Region region = {0}; region.end != UINT64_MAX;) {
+    Region nearest = layout_region(question->layout, question->neighbour);
+    try_region(resolver, &nearest, answer);
+    // A leaf beside the newest branch needs no second opinion.
+    bool is_settled = question->is_leaf && answer->fit == FIT_PROVEN;
+    for (Region region = {0}; region.end != UINT64_MAX && !is_settled;) {
         region = layout_region(question->layout, region.end);
-        try_region(resolver, &region, answer);
+        if (region.end != nearest.end)
+            try_region(resolver, &region, answer);
     }
     // Which missing binary it lies in matters to no profile.
     if (answer->fit == FIT_NONE || (answer->fit == FIT_UNTESTED && answer->is_ambiguous))
@@ -139,6 +153,10 @@ bool frame_resolver_mend(FrameResolver *resolver, const Layout *layout, Sample *
     for (size_t i = first_user_frame(sample); i < sample->frame_count; i++) {
         question.printed = sample->frames[i];
         const Answer *answer = resolve(resolver, &question);
+        if (answer->is_ambiguous && i + 1 < sample->frame_count) {
+            question.caller = sample->frames[i + 1];
+            answer = resolve(resolver, &question);
+        }
         if (i == 0)
             sample->ip = answer->is_ambiguous ? 0 : answer->address;
         if (answer->is_ambiguous) {

@@ -2,22 +2,11 @@
 
 #include "decode/image/sorted.h"
 
-#define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
-
-static int compare_counters(const void *one, const void *other)
-{
-    const Counter *a = one, *b = other;
-    if (a->context != b->context)
-        return COMPARE(a->context, b->context);
-    return a->from != b->from ? COMPARE(a->from, b->from) : COMPARE(a->to, b->to);
-}
-
 static GArray *sort_counters(const Counters *counters)
 {
+    g_autofree Counter *items = counters_sorted(counters);
     GArray *sorted = g_array_sized_new(false, false, sizeof(Counter), counters->count + 1);
-    g_array_append_vals(sorted, counters->items, counters->count);
-    g_array_sort(sorted, compare_counters);
-    return sorted;
+    return g_array_append_vals(sorted, items, counters->count);
 }
 
 // Steps over the counters of one context.

@@ -28,8 +28,10 @@ static Location probe_location(const Probe *probe)
 
 static void note_losses(Notes *notes, const Target *target, const uint64_t *hits)
 {
-    notes_count(notes, hits[PROBE_NO_DESCRIPTOR], "probe hits left out because their function has no descriptor");
-    notes_count(notes, hits[PROBE_NO_DEBUG_INFO], "probe hits left out because their function has no debug info");
+    notes_count(notes, hits[PROBE_NO_DESCRIPTOR],
+                "probe hits left out because their function has no descriptor");
+    notes_count(notes, hits[PROBE_NO_DEBUG_INFO],
+                "probe hits left out because their function has no debug info");
     notes_count(notes, target->probes->unplaced,
                 "probes left out because %s has no symbol for their function",
                 binary_info(target->binary)->name);
@@ -148,8 +150,7 @@ static void add_ranges(Builder *builder, const Block *block)
             continue;
         if (probe->kind == PROBE_BLOCK)
             add_block_probe(builder, probe, hit->count);
-        else if (is_counted_by_range(builder, probe) &&
-                 probe == target_call_probe(target, probe->address))
+        else if (is_counted_by_range(builder, probe) && probe == target_call_probe(target, probe->address))
             body_add_call(find_body(builder, probe)->body, location_make(probe->index, 0), NULL, hit->count);
     }
 }

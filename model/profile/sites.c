@@ -46,11 +46,15 @@ void sites_compress(GArray *sites)
 
 void site_append_name(GString *text, const char *name)
 {
-    for (const char *at = name; *at; at++) {
-        if (g_ascii_iscntrl(*at) || (at == name && strchr(" #[", *at)))
-            g_string_append_printf(text, "\\x%02x", (unsigned char)*at);
-        else
-            g_string_append_c(text, *at);
+    static const char controls[] =
+        "\1\2\3\4\5\6\a\b\t\n\v\f\r\16\17\20\21\22\23\24\25\26\27\30\31\32\33\34\35\36\37\177";
+    for (size_t plain = strchr(" #[", *name) ? 0 : strcspn(name, controls);;
+         plain = strcspn(name, controls)) {
+        g_string_append_len(text, name, (gssize)plain);
+        name += plain;
+        if (!*name)
+            return;
+        g_string_append_printf(text, "\\x%02x", (unsigned char)*name++);
     }
 }
 

@@ -6,6 +6,7 @@
 
 #define NOINLINE __attribute__((noinline))
 
+long play(long round);
 long route(long value);
 long checksum(const long *values, long count);
 
