@@ -6,8 +6,6 @@
 
 #include <string.h>
 
-#define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
-
 struct ProbeCounts {
     const Image *image;
     TargetCounts *counts;
@@ -52,8 +50,8 @@ static int compare_counters(const void *one, const void *other)
 {
     const Counter *a = one, *b = other;
     if (a->count != b->count)
-        return COMPARE(b->count, a->count);
-    return a->context != b->context ? COMPARE(a->context, b->context) : COMPARE(a->to, b->to);
+        return sorted_compare(b->count, a->count);
+    return a->context != b->context ? sorted_compare(a->context, b->context) : sorted_compare(a->to, b->to);
 }
 
 // Highest first. Nothing may be added afterwards.
@@ -173,7 +171,7 @@ static bool add_ranges(FunctionCounts *function, const Counters *ranges, Context
 static int compare_sources(const void *one, const void *other)
 {
     const Counter *a = one, *b = other;
-    return a->from != b->from ? COMPARE(a->from, b->from) : compare_counters(a, b);
+    return a->from != b->from ? sorted_compare(a->from, b->from) : compare_counters(a, b);
 }
 
 static void add_branches(FunctionCounts *function, const Counters *branches, ContextId context)

@@ -1,13 +1,12 @@
 #include "model/probe_rows.h"
 
+#include "decode/image/sorted.h"
 #include "decode/image/symbol_name.h"
 #include "model/profile/by_probe.h"
 #include "model/profile/probe_contexts.h"
 #include "model/profile/target_choice.h"
 
 #include <string.h>
-
-#define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
 
 static void row_clear(void *row)
 {
@@ -90,7 +89,8 @@ static int compare_rows(const void *one, const void *other)
     int order = g_strcmp0(a->context, b->context);
     if (order)
         return order;
-    return COMPARE(location_make(a->index, a->discriminator), location_make(b->index, b->discriminator));
+    return sorted_compare(location_make(a->index, a->discriminator),
+                          location_make(b->index, b->discriminator));
 }
 
 static void merge_copies(GArray *rows)

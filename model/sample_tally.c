@@ -1,5 +1,6 @@
 #include "model/sample_tally.h"
 
+#include "decode/image/sorted.h"
 #include "model/sample_batch.h"
 #include "model/sample_source.h"
 #include "unwind/counted_tree.h"
@@ -22,7 +23,7 @@ typedef struct {
 
 static int compare_threads(const void *a, const void *b, void *unused G_GNUC_UNUSED)
 {
-    return (GPOINTER_TO_UINT(a) > GPOINTER_TO_UINT(b)) - (GPOINTER_TO_UINT(a) < GPOINTER_TO_UINT(b));
+    return sorted_compare(GPOINTER_TO_UINT(a), GPOINTER_TO_UINT(b));
 }
 
 static Share *share_new(void)

@@ -15,3 +15,9 @@ void *sorted_floor(const GArray *rows, uint64_t key);
 
 // For disjoint rows that begin with a start and an end: the one that holds `address`, or NULL.
 void *sorted_holder(const GArray *rows, uint64_t address);
+
+// Orders two keys, as strcmp does.
+static inline int sorted_compare(uint64_t a, uint64_t b)
+{
+    return (a > b) - (a < b);
+}

@@ -169,12 +169,10 @@ static bool check_fit(const Share *total, const Target *target, const char *trac
     const BinaryInfo *info = binary_info(target->binary);
     if (info->is_verified || total->false_sources <= total->sources / 4)
         return true;
-    return error_fail(
-        error,
-        "%s does not match %s: %" PRIu64 " of the %" PRIu64
-        " branches sampled in it leave from no branch instruction, so it is the wrong binary or "
-        "was rebuilt; give the build that was recorded with --binary",
-        info->found_at, trace, total->false_sources, total->sources);
+    return error_fail(error,
+                      "%s does not match %s: %" PRIu64 " of the %" PRIu64
+                      " branches sampled in it leave from no branch instruction, " WRONG_TARGET_REMEDY,
+                      info->found_at, trace, total->false_sources, total->sources);
 }
 
 bool counts_from_samples(TargetCounts *counts, Session *session, const Selection *selection, uint32_t event,

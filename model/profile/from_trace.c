@@ -1,6 +1,9 @@
 #include "model/profile/from_trace.h"
 
+#include "model/census.h"
 #include "model/tally.h"
+
+#include <inttypes.h>
 
 // Profiles compress recursion anyway. Past this depth it is folded at once, or it would cost quadratic time.
 #define DEEPEST_PLAIN_CHAIN 128
@@ -117,12 +120,38 @@ static void add_unexplained_entries(Converter *converter)
     }
 }
 
+// Without a build id, only the gaps can tell: wrong code soon stops fitting the packets.
+static bool check_fit(const Target *target, Session *session, const Selection *selection, Progress *progress,
+                      GError **error)
+{
+    const BinaryInfo *info = binary_info(target->binary);
+    if (info->is_verified || info->kind != BINARY_FILE)
+        return true;
+    g_autoptr(Census) census = census_take(session, selection, progress, error);
+    if (!census)
+        return false;
+    uint64_t misfits = census->gaps[GAP_WRONG_CODE], own = census->binaries[target->id].gaps;
+    bool is_wrong = own > 0 && misfits > census->gaps[GAP_OVERFLOW] + census->gaps[GAP_LOST_TRACE] +
+                                             census->gaps[GAP_BAD_PACKET];
+    for (size_t id = 0; is_wrong && id < image_binary_count(session->image); id++) {
+        if (census->binaries[id].gaps <= own)
+            continue;
+        const BinaryInfo *other = binary_info(image_binary(session->image, (BinaryId)id));
+        is_wrong = other->is_verified || other->status != BINARY_FOUND;
+    }
+    return !is_wrong ||
+           error_fail(error,
+                      "%s does not match %s: its code does not fit the trace, which breaks off in it %" PRIu64
+                      " times, " WRONG_TARGET_REMEDY,
+                      info->found_at, session->recording->path, own);
+}
+
 bool counts_from_trace(TargetCounts *counts, Session *session, const Selection *selection, Place function,
                        Notes *notes, Progress *progress, GError **error)
 {
     Grain grain = {.in_binary = true, .binary = counts->target->id, .function = function};
     g_autoptr(Tally) tally = tally_collect(session, selection, &grain, progress, error);
-    if (!tally)
+    if (!tally || !check_fit(counts->target, session, selection, progress, error))
         return false;
     notes_merge(notes, tally->notes);
     counts->has_gaps = session->recording->pt.address_filter != NULL;

@@ -1,9 +1,10 @@
 #include "model/profile/profile_text.h"
 
+#include "decode/image/sorted.h"
+
 #include <string.h>
 
 #define FLUSH_SIZE 65536
-#define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
 
 // Each file has initialisers with these names, so the compiler could not tell which one is meant.
 static bool is_written(const Body *body)
@@ -28,13 +29,13 @@ bool profile_is_empty(const Profile *profile)
 static int compare_targets(const void *one, const void *other)
 {
     const CallTarget *a = one, *b = other;
-    return a->count != b->count ? COMPARE(b->count, a->count) : strcmp(a->name, b->name);
+    return a->count != b->count ? sorted_compare(b->count, a->count) : strcmp(a->name, b->name);
 }
 
 static int compare_siblings(const void *one, const void *other)
 {
     const Body *a = *(const Body *const *)one, *b = *(const Body *const *)other;
-    return a->site != b->site ? COMPARE(a->site, b->site) : strcmp(a->name, b->name);
+    return a->site != b->site ? sorted_compare(a->site, b->site) : strcmp(a->name, b->name);
 }
 
 // The caller frees the array.
@@ -136,7 +137,7 @@ static void collect_top_level(const Profile *profile, const Body *body, GPtrArra
 
 static int compare_totals(const void *a, const void *b)
 {
-    return COMPARE((*(const Body *const *)b)->total, (*(const Body *const *)a)->total);
+    return sorted_compare((*(const Body *const *)b)->total, (*(const Body *const *)a)->total);
 }
 
 void profile_write(const Profile *profile, FILE *out)

@@ -6,6 +6,9 @@
 #include "model/session.h"
 #include "unwind/counted_tree.h"
 
+#define WRONG_TARGET_REMEDY                                                                                  \
+    "so it is the wrong binary or was rebuilt; give the build that was recorded with --binary"
+
 typedef struct {
     Target *target;
     // A context is only its chain of call sites in the target, so the root is the code with no caller there.

@@ -11,7 +11,8 @@ from tests.support import perf, profgen, recordings
 from tests.support.profgen import export, heads, plain
 from tests.support.recordings import ptview
 
-OWN_FUNCTIONS = ("play", "ping", "pong", "route", "detour", "relay", "settle", "compare", "sort_some", "complain")
+OWN_FUNCTIONS = ("play", "ping", "pong", "route", "detour", "relay", "settle", "compare", "sort_some",
+                 "complain")
 
 
 class Case(unittest.TestCase):
@@ -35,7 +36,8 @@ class Case(unittest.TestCase):
 class LikeProfgen(Case):
     def assert_all_layouts(self, build):
         recording = profgen.record(build)
-        for export_format, layouts in (("llvm", ("context", "nested", "flat")), ("llvm-ranges", ("context", "flat"))):
+        for export_format, layouts in (("llvm", ("context", "nested", "flat")),
+                                       ("llvm-ranges", ("context", "flat"))):
             for layout in layouts:
                 with self.subTest(format=export_format, layout=layout):
                     self.assertEqual(export(recording.data, "--layout", layout, export_format=export_format),
@@ -55,6 +57,11 @@ class LikeProfgen(Case):
 
     def test_probes_with_discriminators(self):
         self.assert_all_layouts("probes_discriminators")
+
+    def test_probes_of_functions_without_debug_info(self):
+        self.assert_all_layouts("probes_partly_debug")
+        process = ptview("export", profgen.record("probes_partly_debug").data, "--format", "llvm")
+        self.assertRegex(process.stderr, r"has no debug info: \d")
 
     def test_lines(self):
         self.assert_all_layouts("lines")
@@ -84,7 +91,8 @@ class LikeProfgen(Case):
 
     def test_lines_in_a_separate_debug_file(self):
         recording = profgen.record("lines")
-        debug = self.copy_through(recording.program, "--only-keep-debug").rename(self.folder / "profiled.debug")
+        debug = self.copy_through(recording.program,
+                                  "--only-keep-debug").rename(self.folder / "profiled.debug")
         stripped = self.copy_through(recording.program, "--strip-all", f"--add-gnu-debuglink={debug}")
         self.assertEqual(export(recording.data, "--binary", stripped), export(recording.data))
 
@@ -202,28 +210,32 @@ class FromTrace(Case):
             for recording in (profgen.trace(build), profgen.record(build)):
                 with self.subTest(build=build):
                     ranges = export(recording.data, "--layout", "flat", export_format="llvm-ranges")
-                    self.assertEqual(profgen.run(recording.program, "unsymbolized-profile", ranges, "--use-offset=0"),
+                    self.assertEqual(profgen.run(recording.program, "unsymbolized-profile", ranges,
+                                                 "--use-offset=0"),
                                      export(recording.data, "--layout", "flat"))
 
     def entry_counts(self, build, layout):
         """What clang makes of the profile, by function."""
         text, merged = self.folder / "profile.txt", self.folder / "profile.bin"
         ptview("export", profgen.trace(build).data, "--format", "llvm", "--layout", layout, "-o", text)
-        subprocess.run(["llvm-profdata-19", "merge", "--sample", "--extbinary", text, "-o", merged], check=True)
+        subprocess.run(["llvm-profdata-19", "merge", "--sample", "--extbinary", text, "-o", merged],
+                       check=True)
         flags = [flag for flag in profgen.BUILDS[build][1] if not flag.startswith("-fuse-ld")]
         process = subprocess.run(["clang-19", *flags, f"-fprofile-sample-use={merged}", "-Werror", "-mllvm",
                                   "-report-profile-staleness", "-S", "-emit-llvm", "-o", "-",
-                                  recordings.PROGRAMS / "profiled.c"], capture_output=True, text=True, check=True)
-        self.assertNotRegex(process.stderr, r"\([1-9]\d*/\d+\) of (functions|callsites)' profile are invalid")
+                                  recordings.PROGRAMS / "profiled.c"], capture_output=True, text=True,
+                                 check=True)
+        self.assertEqual(set(re.findall(r"\((\d+)/\d+\) of \w+' profile are invalid", process.stderr)), {"0"})
         counts = dict(re.findall(r'^(!\d+) = !\{!"function_entry_count", i64 (\d+)', process.stdout, re.M))
         return {name: int(counts[node])
-                for name, node in re.findall(r"^define .*@(\w+)\(.* !prof (!\d+)", plain(process.stdout), re.M)
+                for name, node in re.findall(r"^define .*@(\w+)\(.* !prof (!\d+)", plain(process.stdout),
+                                             re.M)
                 if node in counts}
 
     def test_the_compiler_gets_the_true_entry_counts(self):
         # In the nested layout only functions without a caller have a profile of their own.
-        for layout, names in (("flat", ("play", "sort_some", "compare")), ("context", ("play", "sort_some", "compare")),
-                              ("nested", ("compare",))):
+        called = ("play", "sort_some", "compare")
+        for layout, names in (("flat", called), ("context", called), ("nested", ("compare",))):
             with self.subTest(layout=layout):
                 counts, calls = self.entry_counts("probes", layout), profgen.trace("probes").calls
                 for name in names:
@@ -250,6 +262,13 @@ class Failures(Case):
         self.assert_fails("no branch instruction.*wrong binary or was rebuilt", text, "--binary",
                           profgen.build("probes", "-O1"))
 
+    def test_a_rebuilt_target_of_a_trace_without_a_build_id(self):
+        recording = recordings.record(profgen.build("lines", "-Wl,--build-id=none"))
+        self.assertEqual(heads(export(recording.data, "--layout", "flat"))["play"], 600)
+        for level in ("-O1", "-Os"):
+            self.assert_fails("does not fit the trace.*was rebuilt", recording.data, "--binary",
+                              profgen.build("lines", "-Wl,--build-id=none", level))
+
     def test_a_binary_that_was_not_recorded(self):
         self.assert_fails("matches no mapping.*profiled", profgen.record("probes").data, "--binary",
                           recordings.named("lbr").program)
@@ -260,7 +279,8 @@ class Failures(Case):
         self.assert_fails("vanished.* is missing.*--binary", moved)
 
     def test_an_unknown_target_lists_the_candidates(self):
-        self.assert_fails("no binary named other.*profiled.*libc", profgen.record("probes").data, "--target", "other")
+        self.assert_fails("no binary named other.*profiled.*libc", profgen.record("probes").data, "--target",
+                          "other")
 
     def test_two_programs_need_a_target(self):
         recording = profgen.record("probes", processes=2)
@@ -286,7 +306,8 @@ class Failures(Case):
 
     def test_a_damaged_probe_section(self):
         recording = profgen.record("probes")
-        damaged = self.copy_through(recording.program, f"--update-section=.pseudo_probe={self.write('damage')}")
+        damaged = self.copy_through(recording.program,
+                                    f"--update-section=.pseudo_probe={self.write('damage')}")
         self.assert_fails(r"\.pseudo_probe section is damaged", recording.data, "--binary", damaged)
 
     def test_probes_without_a_descriptor_are_left_out_and_counted(self):

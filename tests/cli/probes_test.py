@@ -31,7 +31,8 @@ class Probes(unittest.TestCase):
 
     def test_contexts_are_those_of_the_profile(self):
         data = profgen.record("probes").data
-        profile = {name.strip("[]"): head for name, head in profgen.heads(profgen.export(data)).items() if head}
+        profile = {name.strip("[]"): head
+                   for name, head in profgen.heads(profgen.export(data)).items() if head}
         rows = ptview_json("probes", data, "--by-context")
         counts = {profgen.plain(name): count for name, count in entries(rows, "context").items() if count}
         self.assertEqual(counts, profile)
@@ -47,7 +48,8 @@ class Probes(unittest.TestCase):
     def test_never_ran_differs_from_never_sampled(self):
         options = ("--context", "route", "--function", "ping")
         self.assertEqual(entries(ptview_json("probes", profgen.trace("probes").data, *options)), {"ping": 0})
-        self.assertEqual(entries(ptview_json("probes", profgen.record("probes").data, *options)), {"ping": None})
+        self.assertEqual(entries(ptview_json("probes", profgen.record("probes").data, *options)),
+                         {"ping": None})
 
     def test_an_unknown_function(self):
         process = ptview("probes", profgen.record("probes").data, "--function", "absent", status=1)

@@ -44,7 +44,8 @@ class WrittenSamples(unittest.TestCase):
 
     def hybrid(self, chain, *branches):
         lines = [f"\t{address_of(frame):x}" for frame in chain]
-        lines.append("".join(f" 0x{address_of(a):x}/0x{address_of(b):x}/P/-/-/0" for a, b in reversed(branches)))
+        lines.append("".join(f" 0x{address_of(a):x}/0x{address_of(b):x}/P/-/-/0"
+                             for a, b in reversed(branches)))
         return self.unwind("\n".join([*lines, ""]).encode())
 
     def perf_data(self, chain, open_calls=None):
@@ -53,7 +54,8 @@ class WrittenSamples(unittest.TestCase):
         attr = struct.pack("<IIQQQ40xQ", 0, 80, 0, 1, sample_type, 0 if open_calls is None else 2048 | 1)
         words = [address_of(chain[0]), 7 << 32 | 7, len(chain), *map(address_of, chain)]
         if open_calls is not None:
-            words += [len(open_calls), *(address_of(word) for call in reversed(open_calls) for word in (*call, 0))]
+            words += [len(open_calls), *(address_of(word) for call in reversed(open_calls)
+                                         for word in (*call, 0))]
         path = b"/frames\0"
         mapping = struct.pack("<IHHIIQQQ", 1, 2, 40 + len(path), 7, 7, 0x401000, 0x1000, 0x1000) + path
         data = mapping + struct.pack(f"<IHH{len(words)}Q", 9, 2, 8 + 8 * len(words), *words)
@@ -114,19 +116,22 @@ class WrittenSamples(unittest.TestCase):
         self.assertEqual(stacks, {"outer;hop;skip;inner": 7})
 
     def test_an_interrupted_instruction_counts_once(self):
-        stacks = self.hybrid(["AFTER_INNER", "AFTER_OUTER"], ("CALL_INNER", "inner"), ("INNER_MIDDLE", KERNEL),
+        stacks = self.hybrid(["AFTER_INNER", "AFTER_OUTER"], ("CALL_INNER", "inner"),
+                             ("INNER_MIDDLE", KERNEL),
                              (KERNEL + 9, "INNER_MIDDLE"), ("INNER_RETURN", "AFTER_INNER"))
         self.assertEqual(stacks, {"main;outer;inner": 9})
 
     def test_an_unseen_way_into_the_kernel_keeps_the_stack(self):
-        stacks = self.hybrid(["AFTER_INNER", "AFTER_OUTER"], ("CALL_INNER", "inner"), ("INNER_LOOP", "INNER_BODY"),
+        stacks = self.hybrid(["AFTER_INNER", "AFTER_OUTER"], ("CALL_INNER", "inner"),
+                             ("INNER_LOOP", "INNER_BODY"),
                              (KERNEL, "INNER_LOOP"), ("INNER_RETURN", "AFTER_INNER"))
         self.assertEqual(stacks, {"main;outer;inner": 7 + 3})
         self.assertIn("its ends lie in different binaries: 1", self.warnings)
 
     def test_ranges_before_lost_entries_have_no_callers(self):
         stacks = self.hybrid(["INNER_BODY", "AFTER_INNER", "AFTER_OUTER"], ("INNER_RETURN", "bare"),
-                             ("BARE_BODY", "AFTER_BARE"), ("CALL_INNER", "inner"), ("INNER_LOOP", "INNER_BODY"))
+                             ("BARE_BODY", "AFTER_BARE"), ("CALL_INNER", "inner"),
+                             ("INNER_LOOP", "INNER_BODY"))
         self.assertEqual(stacks, {"outer;bare": 2, "main;outer;inner": 7})
         self.assertIn("it ends before it begins: 1", self.warnings)
 
@@ -136,15 +141,18 @@ class WrittenSamples(unittest.TestCase):
         self.assertIn("it runs over a call, return or jump: 1", self.warnings)
 
     def test_a_chain_that_contradicts_the_branches_is_not_joined(self):
-        stacks = self.hybrid(["INNER_BODY", "AFTER_POINTER"], ("CALL_INNER", "inner"), ("INNER_LOOP", "INNER_BODY"))
+        stacks = self.hybrid(["INNER_BODY", "AFTER_POINTER"], ("CALL_INNER", "inner"),
+                             ("INNER_LOOP", "INNER_BODY"))
         self.assertEqual(stacks, {"outer;inner": 7})
         self.assertIn("disagree: 1", self.warnings)
 
     def test_a_jump_over_a_lock_prefix(self):
-        self.assertEqual(self.hybrid([], ("SKIP_LOCK", "AFTER_LOCK"), ("INNER_LOOP", "INNER_BODY")), {"inner": 2})
+        self.assertEqual(self.hybrid([], ("SKIP_LOCK", "AFTER_LOCK"), ("INNER_LOOP", "INNER_BODY")),
+                         {"inner": 2})
 
     def test_a_range_is_cut_where_it_falls_into_another_function(self):
-        self.assertEqual(self.hybrid([], ("INNER_RETURN", "upper"), ("LOWER_RETURN", "INNER_BODY")), {"upper": 1, "upper;lower": 2})
+        self.assertEqual(self.hybrid([], ("INNER_RETURN", "upper"), ("LOWER_RETURN", "INNER_BODY")),
+                         {"upper": 1, "upper;lower": 2})
 
 
 class RecordedSamples(unittest.TestCase):
@@ -169,19 +177,23 @@ class RecordedSamples(unittest.TestCase):
         recording = recordings.named("lbr")
         truth = recording.stacks(weight="sampled")
         ends = {";".join(stack[start:]) for stack in truth for start in range(len(stack))}
-        stacks = {stack: weight for stack, weight in folded(recording.data)[0].items() if stack.endswith("fib")}
-        self.assertEqual(sum(stacks.values()), sum(weight for stack, weight in truth.items() if stack[-1:] == ("fib",)))
+        stacks = {stack: weight for stack, weight in folded(recording.data)[0].items()
+                  if stack.endswith("fib")}
+        self.assertEqual(sum(stacks.values()),
+                         sum(weight for stack, weight in truth.items() if stack[-1:] == ("fib",)))
         self.assertLessEqual(set(stacks), ends)
 
     def test_results_do_not_depend_on_the_threads(self):
         data = recordings.named("hybrid", sample_period=31).data
-        self.assertEqual(*(ptview("export", data, "--format", "folded", "-j", jobs).stdout for jobs in (1, 3)))
+        self.assertEqual(*(ptview("export", data, "--format", "folded", "-j", jobs).stdout
+                           for jobs in (1, 3)))
 
     def test_samples_are_the_weight_without_binaries(self):
         recording = recordings.named("hybrid")
         with tempfile.TemporaryDirectory() as folder:
             moved = Path(folder, "perf.data")
-            moved.write_bytes(recording.data.read_bytes().replace(b"/workers", b"/nowhere").replace(b".so.", b".no."))
+            moved.write_bytes(recording.data.read_bytes().replace(b"/workers", b"/nowhere").replace(b".so.",
+                                                                                                    b".no."))
             stacks, warnings = folded(moved, "--buildid-dir", folder)
         self.assertEqual(sum(stacks.values()), sum(thread.samples for thread in recording.threads))
         self.assertIn("weights are samples", warnings)

@@ -5,6 +5,9 @@
 #include <stdlib.h>
 
 #define NOINLINE __attribute__((noinline))
+#ifndef NO_DEBUG
+#define NO_DEBUG
+#endif
 
 long play(long round);
 long route(long value);
@@ -22,7 +25,7 @@ static inline long clamp(long value)
     return value & 63;
 }
 
-static inline long scale(long value)
+static inline NO_DEBUG long scale(long value)
 {
     return clamp(value) + clamp(value * 3);
 }
@@ -56,7 +59,7 @@ static NOINLINE __attribute__((cold)) void complain(long round)
     sink += round;
 }
 
-static NOINLINE long sort_some(long round)
+static NOINLINE NO_DEBUG long sort_some(long round)
 {
     long values[5];
     for (long i = 0; i < 5; i++)

@@ -19,6 +19,7 @@ BUILDS = {
     "probes_thin_lto": ("clang-19", (*_PROBES, _LLD, "-flto=thin")),
     "probes_split": ("clang-19", (*_PROBES, _LLD, "-fbasic-block-sections=all")),
     "probes_discriminators": ("clang-19", (*_PROBES, _LLD, *_FLOW_DISCRIMINATORS)),
+    "probes_partly_debug": ("clang-19", (*_PROBES, _LLD, "-DNO_DEBUG=__attribute__((nodebug))")),
     "lines": ("clang-19", (*_COMMON, _LLD, "-fdebug-info-for-profiling")),
     "lines_discriminators": ("clang-19", (*_COMMON, _LLD, *_FLOW_DISCRIMINATORS)),
     "lines_dwo": ("clang-19", (*_COMMON, _LLD, "-gsplit-dwarf")),
@@ -26,7 +27,8 @@ BUILDS = {
     "lines_gcc_dwarf_4": ("gcc", (*_COMMON, "-gdwarf-4", "-no-pie")),
 }
 
-_NO_HEURISTICS = ("--format=text", "--csspgo-preinliner=0", "--csprof-merge-cold-context=0", "--trim-cold-profile=0")
+_NO_HEURISTICS = ("--format=text", "--csspgo-preinliner=0", "--csprof-merge-cold-context=0",
+                  "--trim-cold-profile=0")
 _LAYOUTS = {
     "context": ("--gen-cs-nested-profile=0",),
     "nested": ("--gen-cs-nested-profile=1",),
@@ -54,13 +56,15 @@ def script_text(data):
 
     It is made from perf's raw dump, since some versions of perf print call chains as file offsets.
     """
-    dump = subprocess.run(["perf", "script", "-D", "-i", data], capture_output=True, text=True, check=True).stdout
+    dump = subprocess.run(["perf", "script", "-D", "-i", data], capture_output=True, text=True,
+                          check=True).stdout
     lines = re.findall(r"PERF_RECORD_MMAP2 .*", dump)
     for sample in dump.split("PERF_RECORD_SAMPLE")[1:]:
         frames = re.findall(r"^\.{5} +\d+: 0([0-9a-f]{15})$", sample, re.M)
         branches = re.findall(r"^\.{5} +\d+: (\w{16}) -> (\w{16})", sample, re.M)
         lines += [f"\t{int(frame, 16):16x}" for frame in frames]
-        lines.append("".join(f" 0x{int(source, 16):x}/0x{int(target, 16):x}/P/-/-/0 " for source, target in branches))
+        lines.append("".join(f" 0x{int(source, 16):x}/0x{int(target, 16):x}/P/-/-/0 "
+                             for source, target in branches))
     return "\n".join(lines) + "\n"
 
 
@@ -69,7 +73,8 @@ def run(program, input_option, text, *options):
     with tempfile.TemporaryDirectory() as folder:
         source, output = Path(folder, "input"), Path(folder, "output")
         source.write_text(text)
-        subprocess.run(["llvm-profgen-19", f"--binary={program}", f"--{input_option}={source}", f"--output={output}",
+        subprocess.run(["llvm-profgen-19", f"--binary={program}", f"--{input_option}={source}",
+                        f"--output={output}",
                         *_NO_HEURISTICS, *options], capture_output=True, check=True)
         return output.read_text()
 
