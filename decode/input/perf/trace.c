@@ -97,7 +97,8 @@ static void read_config(PtConfig *pt, const PerfAttr *attr, const uint64_t *sett
     pt->has_all_returns = config & settings[SETTING_ALL_RETURNS_MASK];
     pt->has_mtc = config & settings[SETTING_MTC_MASK];
     pt->has_cyc = config & settings[SETTING_CYC_MASK];
-    pt->mtc_period = period_mask ? ((config & period_mask) >> __builtin_ctzll(period_mask)) & 0xf : 0;
+    if (period_mask)
+        pt->mtc_period = (uint8_t)((config & period_mask) >> __builtin_ctzll(period_mask)) & 0xf;
     pt->traces_kernel = !attr->excludes_kernel;
 }
 
