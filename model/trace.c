@@ -1,6 +1,7 @@
 #include "model/trace.h"
 
 #include "decode/pt/cues.h"
+#include "decode/pt/filter.h"
 #include "model/block_cache.h"
 #include "model/pipeline.h"
 #include "model/survey.h"
@@ -39,9 +40,11 @@ void trace_free(Trace *trace, const Session *session)
         history_free(trace->histories[thread]);
     }
     for (uint32_t stream = 0; stream < session->recording->streams->len; stream++) {
-        if (trace->sources[stream])
-            g_free(trace->sources[stream]->roster.stays);
-        g_free(trace->sources[stream]);
+        g_autofree FlowSource *source = trace->sources[stream];
+        if (source) {
+            g_free(source->roster.stays);
+            g_array_unref(source->filters);
+        }
     }
     g_free((void *)trace->ledgers);
     g_free((void *)trace->histories);
@@ -66,6 +69,7 @@ static FlowSource *new_source(const Session *session, uint32_t stream)
     const GArray *executions = owners_of(session, stream)->executions;
     FlowSource *source = g_new(FlowSource, 1);
     *source = (FlowSource){.config = &session->trace->config, .stream = trace_stream(session, stream)};
+    source->filters = filter_ranges(session->image, source->config->address_filter);
     source->roster = (Roster){
         .stays = g_new(Stay, executions->len),
         .count = executions->len,

@@ -268,11 +268,11 @@ static void take_arrival(Callstack *stack, BlockId to_id)
 {
     StackState *state = &stack->state;
     Place place = stack->frames.blocks[to_id].place;
-    if (state->was_replaced && !is_kernel(place)) {
-        state->sight = place == state->expected ? state->sight : SIGHT_NONE_YET;
-        state->was_replaced = false;
-    }
-    if (state->sight == SIGHT_NONE_YET)
+    bool is_new_program = state->was_replaced && !is_kernel(place) && place != state->expected;
+    state->was_replaced &= is_kernel(place);
+    if (is_new_program && state->sight == SIGHT_PAUSED)
+        solve(stack, PUZZLE_EXEC, to_id);
+    else if (is_new_program || state->sight == SIGHT_NONE_YET)
         solve(stack, PUZZLE_START, to_id);
     else if (state->was_aborted && state->transaction != ROOT_CONTEXT)
         roll_back(stack);

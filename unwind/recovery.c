@@ -298,7 +298,9 @@ Verdict recovery_decide(Recovery *recovery, Puzzle puzzle, StackTip tip, BlockId
     const Block *block = &recovery->graph->blocks[to];
     switch (puzzle) {
     case PUZZLE_START:
-        return verdict_for(recovery, add_unseen_frame(recovery, ROOT_CONTEXT, block, true), true);
+    case PUZZLE_EXEC:
+        return verdict_for(recovery, add_unseen_frame(recovery, ROOT_CONTEXT, block, puzzle == PUZZLE_START),
+                           true);
     case PUZZLE_RETURN:
         return decide_return(recovery, tip, to);
     case PUZZLE_JUMP:

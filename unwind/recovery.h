@@ -7,7 +7,8 @@
 #include "unwind/stack_rules.h"
 
 typedef enum {
-    PUZZLE_START,   // a thread or program begins
+    PUZZLE_START,   // a thread's trace begins
+    PUZZLE_EXEC,    // a program begins, so there are no callers to find
     PUZZLE_RETURN,  // to no known frame
     PUZZLE_JUMP,    // into the middle of a function that has no known frame
     PUZZLE_RESUME,  // likewise, after code that could not be followed

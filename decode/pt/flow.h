@@ -83,6 +83,7 @@ typedef struct {
     const PtConfig *config;
     const PtStream *stream;
     Roster roster;
+    GArray *filters; // FilterRange
 } FlowSource;
 
 // One thread at a time may use a decoder.

@@ -90,6 +90,31 @@ static Arrival describe_arrival(FlowDecoder *decoder, uint64_t address)
     };
 }
 
+// A block that begins between the two records of a switch is at first the outgoing task's. If its code is
+// followed to the second record, or to user mode, without meeting __switch_to, that lay in the block before.
+static bool correct_first_owner(FlowDecoder *decoder)
+{
+    FlowProgress *now = &decoder->now;
+    const Roster *roster = &now->source->roster;
+    FlowSpan *span = decoder->flow.spans->len == 1 ? flow_open_span(decoder) : NULL;
+    if (!span || !roster->traces_kernel || now->was_lost || now->length.steps == 0 || span->stay == NO_STAY ||
+        span->stay + 1 == roster->count || span->start_time < roster->stays[span->stay].end ||
+        roster->stays[span->stay + 1].is_untraced)
+        return false;
+    const Stay *stay = &roster->stays[++span->stay];
+    now->handover = handover_time(now, span->stay);
+    now->layout = image_layout(roster->image, stay->pid, MAX(now->time, stay->start));
+    now->layout_until = layout_until(now->layout);
+    decoder->flow.events[span->first_event].value = layout_generation(now->layout); // its EVENT_PROGRAM
+    return true;
+}
+
+void flow_return_to_user(FlowDecoder *decoder, uint64_t address)
+{
+    correct_first_owner(decoder);
+    flow_claim(decoder, address);
+}
+
 void flow_spread_gap(FlowDecoder *decoder, uint64_t time)
 {
     FlowProgress *now = &decoder->now;
@@ -130,28 +155,11 @@ void flow_claim(FlowDecoder *decoder, uint64_t address)
         use_layout(decoder, now->layout_until);
 }
 
-// A block that begins between the two records of a switch is at first the outgoing task's. If its code is
-// followed up to the second record without meeting __switch_to, that lay in the block before.
-static bool began_after_switch(const FlowDecoder *decoder)
-{
-    const FlowSpan *span = flow_open_span(decoder);
-    const Roster *roster = &decoder->now.source->roster;
-    return decoder->now.status == FLOW_ON && decoder->flow.spans->len == 1 && span->stay != NO_STAY &&
-           span->start_time >= roster->stays[span->stay].end && !roster->stays[span->stay + 1].is_untraced;
-}
-
 static void hand_over(FlowDecoder *decoder)
 {
     FlowProgress *now = &decoder->now;
-    FlowSpan *span = flow_open_span(decoder);
-    if (began_after_switch(decoder)) {
-        now->handover = handover_time(now, ++span->stay);
-        now->layout = NULL;
-        use_layout(decoder, now->time);
-        FlowEvent *events = decoder->flow.events;
-        events[span->first_event].value = events[--now->length.events].value; // both are EVENT_PROGRAM
+    if (correct_first_owner(decoder))
         return;
-    }
     bool was_lost = now->status == FLOW_LOST;
     flow_claim(decoder, 0);
     if (was_lost && now->status == FLOW_OFF) {

@@ -135,6 +135,7 @@ bool flow_sprint(FlowDecoder *decoder);
 // flow_owner.c
 // Settles who owns the flow that begins here, and opens a span if that is not the open one's owner.
 void flow_claim(FlowDecoder *decoder, uint64_t address);
+void flow_return_to_user(FlowDecoder *decoder, uint64_t address);
 // Gives the open gap, if it hides packets, also to each later task that came on the CPU by this time.
 void flow_spread_gap(FlowDecoder *decoder, uint64_t time);
 void flow_take_time(FlowDecoder *decoder, uint64_t time);

@@ -1,3 +1,4 @@
+#include "decode/pt/filter.h"
 #include "decode/pt/flow_state.h"
 
 // A deferred TIP follows the TNT packet that holds the later bits, and that has at most this many.
@@ -186,7 +187,7 @@ static void step_far(FlowDecoder *decoder, const Cue *target)
     flow_emit_block(decoder, now->block);
     emit_departure(decoder);
     if (kind == EVENT_FAR_RETURN && !address_is_kernel(target->value))
-        flow_claim(decoder, target->value);
+        flow_return_to_user(decoder, target->value);
     flow_arrive(decoder, kind == EVENT_ENTER ? EVENT_ENTER : EVENT_ARRIVE, target->value, target->mode);
 }
 
@@ -326,13 +327,17 @@ bool flow_run_to(FlowDecoder *decoder, uint64_t address)
 void flow_run_to_disable(FlowDecoder *decoder, uint64_t target)
 {
     FlowProgress *now = &decoder->now;
-    // A direct branch turns tracing off when it leaves an address filter's range.
+    // A direct branch turns tracing off when it leaves an address filter's range. Some CPUs then leave out
+    // its
+    // target (erratum SKL014).
     Scout scout = scout_start(decoder);
     bool is_direct = false;
     for (bool advanced = true; advanced && !is_direct;) {
         bool branches = block_branches_directly(block_of(decoder, scout.at.block));
         advanced = scout_advance(decoder, &scout);
-        is_direct = branches && target != 0 && scout.at.address == target;
+        is_direct = branches && (target != 0 ? scout.at.address == target
+                                             : filter_excludes(now->source->filters,
+                                                               layout_place(now->layout, scout.at.address)));
     }
     if (scout.loops && !is_direct)
         lose_wrong_code(decoder);

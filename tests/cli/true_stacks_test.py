@@ -79,17 +79,16 @@ class Coroutines(truth.TestCase):
 
 
 class Gaps(truth.TestCase):
-    def check(self, scenario, tolerated=()):
+    def check(self, scenario):
         for seed in (1, 2):
-            self.check_no_false_calls(scenario(overflow_period=400, psb_period=200, seed=seed), tolerated)
-            self.check_no_false_calls(scenario(truncation_period=1500, time_slice=400, seed=seed), tolerated)
+            self.check_no_false_calls(scenario(overflow_period=400, psb_period=200, seed=seed))
+            self.check_no_false_calls(scenario(truncation_period=1500, time_slice=400, seed=seed))
 
     def test_in_threads(self):
         self.check(functools.partial(recordings.named, "probes"))
 
     def test_in_tail_calls(self):
-        """When last_step returns to an indirect call in main, nothing shows that a gap hid a tail call."""
-        self.check(scenarios.jumps, tolerated=[("main", "last_step")])
+        self.check(scenarios.jumps)
 
     def test_in_longjmp(self):
         self.check(scenarios.longjmp)

@@ -52,7 +52,7 @@ static char *assemble(Scenario *scenario, const char *name, const char *code, ui
 }
 
 typedef struct {
-    const Scenario *scenario;
+    Scenario *scenario;
     PerfBuilder *perf;
     PtWriter writer;
     uint64_t written;
@@ -86,9 +86,12 @@ static void flush_trace(Script *script, uint64_t flags)
 static void write_psb(Script *script, uint64_t address, uint64_t time)
 {
     pt_write_bare(&script->writer, ppt_psb);
-    if (address) { pt_write_mode(&script->writer, script->mode); pt_write_ip(&script->writer, ppt_fup, address); }
-if (time) // after the address, as real CPUs send it
-pt_write_tsc(&script->writer, time - PT_TIME_ZERO);
+    if (address) {
+        pt_write_mode(&script->writer, script->mode);
+        pt_write_ip(&script->writer, ppt_fup, address);
+    }
+    if (time) // after the address, as real CPUs send it
+        pt_write_tsc(&script->writer, time - PT_TIME_ZERO);
     pt_write_bare(&script->writer, ppt_psbend);
 }
 
@@ -152,6 +155,12 @@ static void write_word_with_value(Script *script, const char *word, const char *
                 writer->bytes,
                 &(uint8_t){(uint8_t)(g_ascii_xdigit_value(value[0]) * 16 + g_ascii_xdigit_value(value[1]))},
                 1);
+    } else if (g_str_equal(word, "filter")) {
+        g_auto(GStrv) ends = g_strsplit(value, ":", 2);
+        uint64_t start = address_of(script, ends[0]);
+        script->scenario->filter =
+            g_strdup_printf("filter %#" PRIx64 "/%#" PRIx64 "@%s/program", start - USER_BASE + CODE_OFFSET,
+                            address_of(script, ends[1]) - start, script->scenario->folder);
     } else if (g_str_equal(word, "cpu")) {
         g_autofree char *id = g_strdelimit(g_strconcat("GenuineIntel,", value, NULL), "/", ',');
         perf_builder_string_feature(script->perf, 9, id);
@@ -212,6 +221,7 @@ Scenario *scenario_new(const char *code, const char *words)
         session_open(path, &(SessionOptions){.image.binaries = (char *[]){kernel, NULL}}, &error);
     g_assert_no_error(error);
     scenario->session->trace->config.nominal_ratio = 10;
+    scenario->session->trace->config.address_filter = scenario->filter;
     return scenario;
 }
 
@@ -222,6 +232,7 @@ void scenario_free(Scenario *scenario)
     session_free(scenario->session);
     g_free(specimen_run("rm -r %s", scenario->folder));
     g_free(scenario->folder);
+    g_free(scenario->filter);
     g_hash_table_unref(scenario->labels);
     g_hash_table_unref(scenario->addresses);
     g_free(scenario);

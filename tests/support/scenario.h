@@ -12,6 +12,7 @@
 //   raw:HEX           bytes as they are
 //   loss              the kernel dropped trace here
 //   in:TID@TIME out:TID@TIME   switch records. Without them the trace is thread 7's own.
+//   filter:L:L        only the code from one label up to the other was traced
 //   cpu:F/M/S         the CPU's family, model and stepping
 #pragma once
 
@@ -19,7 +20,7 @@
 
 typedef struct {
     Session *session;
-    char *folder;
+    char *folder, *filter;
     GHashTable *addresses, *labels;
 } Scenario;
 

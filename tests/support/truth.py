@@ -68,7 +68,7 @@ class TestCase(unittest.TestCase):
                  for stack in sorted({*actual, *expected}) if actual[stack] != expected[stack]]
         self.assertFalse(bool(wrong), "\n".join([str(recording.data), *wrong[:12]]))
 
-    def check_no_false_calls(self, recording, tolerated=()):
+    def check_no_false_calls(self, recording):
         """Each caller and callee that are shown with no gap between them were truly so."""
         functions = own_functions(recording)
         true_stacks = within(functions, recording.stacks(weight="calls").items())
@@ -77,7 +77,7 @@ class TestCase(unittest.TestCase):
                  for call in itertools.pairwise(name for name in stack if name in functions or name[0] == "[")
                  if functions.issuperset(call)}
         self.assertTrue(shown)
-        wrong = [f"{call} in {shown[call]}" for call in shown.keys() - true_calls - set(tolerated)]
+        wrong = [f"{call} in {shown[call]}" for call in shown.keys() - true_calls]
         self.assertFalse(bool(wrong), "\n".join([str(recording.data), *wrong]))
 
     def check_flow(self, recording):

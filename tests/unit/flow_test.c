@@ -39,6 +39,8 @@ static void test_address_filter(void)
 {
     const char *code = "a: nop; b: call x; c: jmp d; d: jz x; e: syscall; x: ret";
     assert_flow(code, "psb pge:a pgd:x pge:c pgd:x", 0, "a b c d");
+    // Erratum SKL014 leaves the target out.
+    assert_flow(code, "filter:a:x psb pge:a pgd pge:c pgd", 0, "a b c d");
 }
 
 static void test_overflow(void)

@@ -1,0 +1,74 @@
+// Traces of user and kernel code together.
+#include "tests/support/scenario.h"
+
+static const char code[] = "fn main; a: syscall; b: nop; c: syscall; end main;"
+                           "fn other; o: syscall; p: syscall; end other;"
+                           "fn handler; h: ret; end handler; fn restore; r: syscall; end restore;"
+                           "kernel;"
+                           "fn entry; e: jz g; f: call schedule; g: sysretq; end entry;"
+                           "fn irq; i: iretq; end irq;"
+                           "fn schedule; s: call __switch_to; t: ret; end schedule;"
+                           "fn __switch_to; w: ret; end __switch_to";
+
+static void test_calls_and_interrupts_nest(void)
+{
+    assert_flow(code, "psb:a tip:entry fup:e tip:irq tip:e tnt:T tip:b fup:c tip:irq tip:c fup:c pgd",
+                SHOW_STACKS,
+                "[main] a <interrupt> [main;entry;irq] i [main;entry] e g [main] b <interrupt> [main;irq] i "
+                "<interrupt>");
+}
+
+static void test_signal_through_the_kernel(void)
+{
+    assert_flow(code, "psb:a tip:entry tnt:T tip:h tip:r tip:entry tnt:T tip:b fup:c pgd", SHOW_STACKS,
+                "[main] a [main;entry] e g [main;handler] h [main;restore] r [main;restore;entry] e g [main] "
+                "b <interrupt>");
+}
+
+static void test_owner_changes_at_switch_to(void)
+{
+    // No timing packet comes between the switches, and 8's stack is found as it returns.
+    assert_flow(code,
+                "in:7@100 psb:a@110 tip:entry tnt:N out:7@200 in:8@210 tnt:TT tip:o tip:entry tnt:N "
+                "out:8@300 in:7@310 "
+                "tnt:TT tip:b fup:c pgd out:7@400",
+                SHOW_THREADS | SHOW_STACKS,
+                "7: [main] a [main;entry] e f [main;entry;schedule] s [main;entry;schedule;__switch_to] w "
+                "[main;entry;schedule] t [main;entry] g [main] b <interrupt> "
+                "8: [entry;schedule;__switch_to] w [entry;schedule] t [entry] g [other] o [other;entry] e f "
+                "[other;entry;schedule] s");
+}
+
+static void test_psb_within_a_switch(void)
+{
+    const char *expected = "7: a e f s 8: w t g o";
+    assert_flow(
+        code,
+        "in:7@100 psb:a@110 tip:entry tnt:N out:7@200 psb:s@205 in:8@210 tnt:T tip:g tip:o pgd out:8@300",
+        SHOW_THREADS, expected);
+    assert_flow(
+        code,
+        "in:7@100 psb:a@110 tip:entry tnt:NT out:7@200 psb:t@205 in:8@210 tsc@220 tip:g tip:o pgd out:8@300",
+        SHOW_THREADS, expected);
+    assert_flow(code,
+                "in:7@100 psb:a@110 tip:entry tnt:NT out:7@200 psb:t@205 in:8@210 tip:g tip:o pgd out:8@300",
+                SHOW_THREADS, expected);
+}
+
+static void test_missing_kernel_costs_no_user_code(void)
+{
+    assert_flow("fn main; a: call f; b: nop; c: ud2; end main; fn f; d: syscall; e: ret; end f; kernel;",
+                "psb:a tip:0xffffffff81000010 tnt:TNT tip:0xffffffff81000020 tip:e tnt:T fup:c pgd",
+                SHOW_STACKS, "[main] a [main;f] d <missing code> e [main] b <interrupt>");
+}
+
+int main(int argc, char **argv)
+{
+    g_test_init(&argc, &argv, NULL);
+    g_test_add_func("/kernel/nesting", test_calls_and_interrupts_nest);
+    g_test_add_func("/kernel/signal", test_signal_through_the_kernel);
+    g_test_add_func("/kernel/switch", test_owner_changes_at_switch_to);
+    g_test_add_func("/kernel/psb-within-switch", test_psb_within_a_switch);
+    g_test_add_func("/kernel/missing", test_missing_kernel_costs_no_user_code);
+    return g_test_run();
+}
