@@ -33,7 +33,7 @@ typedef struct {
     ExecutionMode mode, next_mode; // a MODE.Exec holds from the next target on
     CueKind next_fup;              // what a FUP would mean now
     bool in_status;
-uint64_t status_ip; // held until PSBEND, as the time and the mode may come after it
+    uint64_t status_ip; // held until PSBEND, as the time and the mode may come after it
 } Reader;
 
 // Per short TNT packet: its bits, oldest first, one to a byte, and their number in the top byte.
@@ -144,8 +144,12 @@ static void take_ip_packet(Reader *reader, const struct pt_packet *packet)
                    : reader->in_status           ? CUE_SYNC
                                                  : reader->next_fup;
     reader->next_fup = CUE_INTERRUPT;
-    if (!reader->has_flow) return;
-if (kind == CUE_SYNC && reader->in_status) { reader->status_ip = ip; return; }
+    if (!reader->has_flow)
+        return;
+    if (kind == CUE_SYNC && reader->in_status) {
+        reader->status_ip = ip;
+        return;
+    }
     if (kind == CUE_TARGET || kind == CUE_ENABLE || kind == CUE_SYNC)
         reader->mode = reader->next_mode;
     if (kind == CUE_ENABLE)
@@ -194,11 +198,15 @@ static void take_packet(Reader *reader, const struct pt_packet *packet)
     case ppt_mode:
         take_mode(reader, &packet->payload.mode);
         break;
-    case ppt_psb: reader->in_status = true; break;
-case ppt_psbend: end_status(reader); break;
+    case ppt_psb:
+        reader->in_status = true;
+        break;
+    case ppt_psbend:
+        end_status(reader);
+        break;
     case ppt_ovf:
         end_status(reader);
-add(reader, CUE_GAP, GAP_OVERFLOW);
+        add(reader, CUE_GAP, GAP_OVERFLOW);
         reader->next_fup = CUE_SYNC;
         break;
     case ppt_ptw:
@@ -293,7 +301,8 @@ static void read_packets(Reader *reader)
 {
     const uint8_t *hot_end = reader->end - MIN(reader->end - reader->begin, LONGEST_HOT_PACKET);
     for (const uint8_t *at = reader->begin; at < reader->end;) {
-        if (reader->has_flow && !reader->in_status && reader->mode == reader->next_mode && reader->next_fup == CUE_INTERRUPT)
+        if (reader->has_flow && !reader->in_status && reader->mode == reader->next_mode &&
+            reader->next_fup == CUE_INTERRUPT)
             at = read_branches(reader, at, hot_end);
         if (at < hot_end && *at == OPCODE_MTC) {
             if (pt_clock_mtc(&reader->clock, at[1]))
@@ -355,7 +364,7 @@ static void read_end(Reader *reader, const PtConfig *config, const PtStream *str
     reader->out->end_time = next.time == NO_TIME ? END_OF_TIME : MAX(next.time, reader->time);
     if (block->size > MAX_BLOCK_BYTES)
         add(reader, CUE_GAP, GAP_OVERSIZED);
-    else if (block->next != NO_OFFSET && !block->continues)
+    else if (!block->continues && (block->offset + block->size < stream->size || stream->ends_in_loss))
         add(reader, CUE_GAP, GAP_LOST_TRACE);
     add(reader, CUE_END, reader->cut_short ? 0 : next.address);
 }

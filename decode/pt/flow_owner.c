@@ -120,7 +120,7 @@ void flow_spread_gap(FlowDecoder *decoder, uint64_t time)
     FlowProgress *now = &decoder->now;
     const Roster *roster = &now->source->roster;
     if (now->status != FLOW_LOST || !gap_hides_packets(now->cause) || roster->is_per_thread ||
-        time == END_OF_TIME)
+        now->time == NO_TIME)
         return;
     uint32_t stay = flow_open_span(decoder)->stay;
     uint32_t next =

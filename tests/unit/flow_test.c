@@ -54,6 +54,7 @@ static void test_overflow(void)
 static void test_lost_trace(void)
 {
     assert_flow(loop, "psb pge:a tnt:T loss tnt:TT psb:g pgd", 0, "a b c <lost trace data> g");
+    assert_flow(loop, "psb pge:a tnt:T loss", 0, "a b c <lost trace data>");
 }
 
 static void test_missing_code(void)
