@@ -7,6 +7,7 @@
 #include "decode/image/search.h"
 #include "decode/image/sorted.h"
 #include "decode/image/symbol_name.h"
+#include "decode/intern.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -228,12 +229,12 @@ const char *binary_function_name(Binary *binary, const Function *function)
     if (name)
         return name;
     if (binary->is_generated && !g_str_has_prefix(function->symbol, "_Z")) {
-        name = g_intern_string(function->symbol); // prose, not a linker's symbol
+        name = intern(function->symbol); // prose, not a linker's symbol
     } else if (function->symbol) {
         name = symbol_display_name(function->symbol);
     } else {
         g_autofree char *text = g_strdup_printf("%s+0x%" PRIx64, binary->info.name, function->start);
-        name = g_intern_string(text);
+        name = intern(text);
     }
     g_atomic_pointer_set(cached, name);
     return name;

@@ -4,6 +4,7 @@
 #include "decode/image/binary_private.h"
 #include "decode/image/catalog.h"
 #include "decode/image/sorted.h"
+#include "decode/intern.h"
 
 #define COMM_LENGTH 15 // the kernel cuts a task's name to this
 
@@ -371,5 +372,5 @@ const char *image_function_name(const Image *image, Place place)
         return binary_function_name(binary, function);
     const char *name = binary->info.name;
     g_autofree char *bracketed = *name == '[' ? NULL : g_strconcat("[", name, "]", NULL);
-    return g_intern_string(bracketed ? bracketed : name);
+    return intern(bracketed ? bracketed : name);
 }

@@ -2,6 +2,7 @@
 
 #include "decode/image/sorted.h"
 #include "decode/input/bytes.h"
+#include "decode/intern.h"
 
 #include <dwarf.h>
 #include <gelf.h>
@@ -298,7 +299,7 @@ const char *line_table_file(LineTable *table, uint64_t index)
         bool is_whole = g_path_is_absolute(file->name) || g_path_is_absolute(folder) || file->folder == 0;
         g_autofree char *path =
             g_build_filename(is_whole ? "" : folder_name(table, 0), folder, file->name, NULL);
-        file->path = g_intern_string(path);
+        file->path = intern(path);
     }
     return file->path;
 }

@@ -1,6 +1,7 @@
 #include "decode/image/probes.h"
 
 #include "decode/image/sorted.h"
+#include "decode/intern.h"
 
 #include <inttypes.h>
 
@@ -84,7 +85,7 @@ static void start_at_symbol(Parser *parser, uint64_t guid)
 
 static const ProbeFunction *add_function(ProbeTable *table, ProbeFunction function, const char *name)
 {
-    function.name = g_intern_string(name);
+    function.name = intern(name);
     ProbeFunction *kept = g_memdup2(&function, sizeof function);
     g_hash_table_add(table->functions, kept);
     return kept;

@@ -1,5 +1,7 @@
 #include "decode/image/symbol_name.h"
 
+#include "decode/intern.h"
+
 #include <glib.h>
 #include <libiberty/demangle.h>
 #include <stdbool.h>
@@ -36,7 +38,7 @@ static void cut_suffixes(char *name)
 const char *symbol_display_name(const char *symbol)
 {
     if (!*symbol)
-        return g_intern_static_string("");
+        return intern("");
     g_autofree char *bare = g_strdup(symbol);
     cut_suffixes(bare);
     char *demangled = NULL;
@@ -45,5 +47,5 @@ const char *symbol_display_name(const char *symbol)
     g_autofree char *name =
         g_strconcat(demangled ? demangled : bare, g_str_has_suffix(symbol, "@plt") ? "@plt" : "", NULL);
     free(demangled);
-    return g_intern_string(name);
+    return intern(name);
 }

@@ -2,6 +2,7 @@
 
 #include "decode/image/debug_info.h"
 #include "decode/image/sorted.h"
+#include "decode/intern.h"
 
 #include <string.h>
 
@@ -80,7 +81,7 @@ static const char *canonical_name(const char *symbol)
     g_autofree char *name = g_strdup(symbol);
     cut_suffix(name, ".llvm.");
     cut_suffix(name, ".part.");
-    return g_intern_string(name);
+    return intern(name);
 }
 
 static void mark_entries(Target *target, GHashTable *split)
@@ -103,7 +104,7 @@ static void add_debug_functions(Target *target)
     size_t count;
     const DebugRange *ranges = debug_info_ranges(target->binary, &count);
     for (size_t i = 0; i < count; i++) {
-        FunctionRange range = {ranges[i].start, ranges[i].end, .function = g_intern_string(ranges[i].symbol)};
+        FunctionRange range = {ranges[i].start, ranges[i].end, .function = intern(ranges[i].symbol)};
         if (!g_hash_table_add(seen, (void *)range.function))
             g_hash_table_add(split, (void *)range.function);
         if (i == 0 || ranges[i - 1].start != range.start)
@@ -225,7 +226,7 @@ const Origin *target_origin(Target *target, const Op *op)
     origin->depth = (uint32_t)stack.count;
     for (size_t i = 0; i < stack.count; i++) {
         const SourceFrame *frame = &stack.frames[i];
-        origin->sites[i].name = g_intern_string(frame->symbol);
+        origin->sites[i].name = intern(frame->symbol);
         origin->sites[i].location =
             location_make((frame->line - frame->declaration_line) & 0xffff, frame->discriminator);
         origin->duplication = duplication_factor(target, frame->discriminator);

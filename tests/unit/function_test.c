@@ -1,6 +1,7 @@
 #include "decode/image/debug_info.h"
 #include "decode/image/instruction.h"
 #include "decode/image/symbol_name.h"
+#include "decode/intern.h"
 #include "tests/support/specimen.h"
 
 static const Function *function_named(Binary *binary, const char *symbol)
@@ -24,7 +25,7 @@ static void test_display_names(void)
         {"_Zbroken", "_Zbroken"},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++)
-        g_assert_true(symbol_display_name(cases[i][0]) == g_intern_string(cases[i][1]));
+        g_assert_true(symbol_display_name(cases[i][0]) == intern(cases[i][1]));
 }
 
 static void test_assembly_symbols(void)
