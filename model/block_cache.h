@@ -13,6 +13,6 @@ BlockCache *block_cache_new(void);
 void block_cache_free(BlockCache *cache);
 
 // Returns a new reference.
-DecodedBlock *block_cache_get(Session *session, const TimedBlock *block);
+DecodedBlock *block_cache_get(Session *session, const TimedBlock *timed);
 void decoded_block_unref(DecodedBlock *block);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(DecodedBlock, decoded_block_unref)

@@ -28,7 +28,7 @@ void ledger_free(Ledger *ledger);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Ledger, ledger_free)
 
 void ledger_add_span(Ledger *ledger, const Session *session, uint32_t stream, const Flow *flow,
-                     uint32_t span);
+                     uint32_t index);
 void ledger_add_entry(Ledger *ledger, const LedgerEntry *entry);
 void ledger_add_loss(Ledger *ledger, const LedgerLoss *loss);
 void ledger_append(Ledger *ledger, const Ledger *later);

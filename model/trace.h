@@ -59,7 +59,7 @@ const Flow *trace_decode(Session *session, FlowDecoder *decoder, const TimedBloc
 uint32_t trace_span_execution(const Session *session, uint32_t stream, const FlowSpan *span);
 
 // Every block with flow of the execution overlaps this.
-TimeWindow trace_execution_window(Session *session, uint32_t execution);
+TimeWindow trace_execution_window(Session *session, uint32_t index);
 
 // Whether an execution's flow in a block is of interest.
 typedef bool (*FlowTest)(const void *data, uint32_t execution, const TimedBlock *block);

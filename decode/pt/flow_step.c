@@ -6,6 +6,11 @@ enum {
     MAX_DEFERRED_BITS = 47
 };
 
+// In blocks. Code that goes round a longer one without trace runs until the path is full.
+enum {
+    LONGEST_LOOP = 1 << 15
+};
+
 static const Block *block_of(const FlowDecoder *decoder, BlockId id)
 {
     return &decoder->graph->blocks[id];
@@ -167,17 +172,20 @@ static void lose_wrong_code(FlowDecoder *decoder)
     flow_lose(decoder, GAP_WRONG_CODE, flow_address(decoder));
 }
 
-static const Cue *take_target(FlowDecoder *decoder)
+static const Cue *find_target(const FlowProgress *now)
 {
-    FlowProgress *now = &decoder->now;
     const Cue *target = now->cue;
     while (target->kind == CUE_TIME)
         target++;
-    if (target->kind != CUE_TARGET || target->bit - now->bit > MAX_DEFERRED_BITS)
-        return NULL;
+    return target->kind == CUE_TARGET && target->bit - now->bit <= MAX_DEFERRED_BITS ? target : NULL;
+}
+
+static void pass_target(FlowDecoder *decoder, const Cue *target)
+{
+    FlowProgress *now = &decoder->now;
     for (; now->cue < target; now->cue++)
         flow_take_time(decoder, now->cue->value);
-    return now->cue++;
+    now->cue = target + 1;
 }
 
 static void step_far(FlowDecoder *decoder, const Cue *target)
@@ -194,12 +202,15 @@ static void step_far(FlowDecoder *decoder, const Cue *target)
 static void step_by_target(FlowDecoder *decoder)
 {
     const Block *block = block_of(decoder, decoder->now.block);
-    const Cue *target = take_target(decoder);
+    CueKind next = decoder->now.cue->kind;
+    const Cue *target = find_target(&decoder->now);
+    if (target)
+        pass_target(decoder, target);
     if (target && block->exit >= INSTRUCTION_FAR_CALL) {
         step_far(decoder, target);
     } else if (target) {
         transfer(decoder, flow_resolve(decoder, target->value, target->mode));
-    } else if (decoder->now.cue->kind == CUE_GAP || decoder->now.cue->kind == CUE_END) {
+    } else if (next == CUE_GAP || next == CUE_END) {
         // The target was deferred, and then lost with the packets after it.
         flow_emit_block(decoder, decoder->now.block);
         emit_departure(decoder);
@@ -364,7 +375,7 @@ void flow_check_for_loop(FlowDecoder *decoder)
 {
     FlowProgress *now = &decoder->now;
     Scout scout = scout_start(decoder);
-    while (scout_advance(decoder, &scout) && scout.steps < SPRINT_LENGTH * 64)
+    while (scout_advance(decoder, &scout) && scout.steps < LONGEST_LOOP)
         continue;
     if (!scout.loops)
         return;

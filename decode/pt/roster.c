@@ -43,9 +43,11 @@ TimeWindow roster_window(const Roster *roster, uint32_t index)
 
     TimeWindow window = {.from = index == 0 ? NO_TIME : stay[-1].end, .to = stay->end};
     // Flow that is timed within stays that cannot own it passes on to this one.
-    for (const Stay *before = stay;
-         before > roster->stays && !stay_may_own(--before, true) && window.from > earliest_resume(stay);)
-        window.from = MAX(before > roster->stays ? before[-1].end : NO_TIME, earliest_resume(stay));
+    for (uint32_t after = index; after > 0 && window.from > earliest_resume(stay); after--) {
+        if (stay_may_own(&roster->stays[after - 1], true))
+            break;
+        window.from = MAX(after > 1 ? roster->stays[after - 2].end : NO_TIME, earliest_resume(stay));
+    }
     if (index + 1 == roster->count && roster->is_per_thread)
         window.to = END_OF_TIME;
     else if (roster->traces_kernel)

@@ -49,9 +49,9 @@ typedef struct {
 } TimeWindow;
 
 // Every block with flow of the stay overlaps this.
-TimeWindow roster_window(const Roster *roster, uint32_t stay);
+TimeWindow roster_window(const Roster *roster, uint32_t index);
 // Whether the windows of this stay and of all later ones begin after the time.
-bool roster_is_past(const Roster *roster, uint32_t stay, uint64_t time);
+bool roster_is_past(const Roster *roster, uint32_t index, uint64_t time);
 // True only if no flow of a block with these times can be nobody's.
 bool roster_owns_all(const Roster *roster, TimeWindow block);
 
