@@ -152,9 +152,9 @@ static SampleFault follow_return_addresses(Walk *walk)
 static SampleFault follow_open_calls(Walk *walk, const Sample *sample)
 {
     const uint64_t *end = walk->next;
-    if (walk->in_kernel && !locate(walk, sample->branches[0].from).in_kernel)
-        while (end < walk->end && locate(walk, *end++).in_kernel)
-            continue;
+    bool in_kernel = walk->in_kernel && !locate(walk, sample->branches[0].from).in_kernel;
+    for (; in_kernel && end < walk->end; end++)
+        in_kernel = locate(walk, *end).in_kernel;
     walk->end = end;
     SampleFault fault = follow_return_addresses(walk);
     walk->is_complete = true;

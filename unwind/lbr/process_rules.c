@@ -190,10 +190,12 @@ static uint32_t fall_through(Replay *replay, size_t entry, Spot *first, uint32_t
 {
     Spot at = *first;
     for (uint32_t passed = 1; passed < count; passed++) {
-        const Op *op = code_map_next(code_at(replay, &at), at.op);
-        Spot next =
-            locator_find(replay->sketch->locator, at.address + (op->address - place_address(at.place)));
-        next.op = op;
+        // The mappings may have a hole in the range, so only the binary is asked.
+        Spot next = at;
+        next.op = code_map_next(code_at(replay, &at), at.op);
+        next.place = spot_place_of(&at, next.op);
+        next.entry = image_function_entry(replay->sketch->locator->scope->image, next.place);
+        next.role = ROLE_ORDINARY;
         if (next.entry != at.entry) {
             add_range(replay, entry, first, at.op, passed);
             enter(replay, &at, &next, FRAME_TAIL_CALL);
