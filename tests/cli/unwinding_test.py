@@ -181,7 +181,8 @@ class RecordedSamples(unittest.TestCase):
                   if stack.endswith("fib")}
         self.assertEqual(sum(stacks.values()),
                          sum(weight for stack, weight in truth.items() if stack[-1:] == ("fib",)))
-        self.assertLessEqual(set(stacks), ends)
+        # The truth leaves out the C library's frames.
+        self.assertLessEqual({stack.rpartition("start_thread;")[2] for stack in stacks}, ends)
 
     def test_results_do_not_depend_on_the_threads(self):
         data = recordings.named("hybrid", sample_period=31).data
