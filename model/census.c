@@ -138,7 +138,8 @@ static void note_binaries(Census *census, const Image *image)
         if (worst == UNMAPPED_BINARY)
             notes_count(census->notes, branches, "branches not followed because nothing is mapped there");
         else
-            notes_count(census->notes, branches, "branches not followed in %s, whose code is missing (see `ptview info`)", info->name);
+            notes_count(census->notes, branches,
+                        "branches not followed in %s, whose code is missing (see `ptview info`)", info->name);
     }
 }
 

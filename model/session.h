@@ -20,7 +20,7 @@ typedef struct {
     Schedule *schedule;
     unsigned threads;
     uint64_t start_time, end_time; // of the sideband, the samples and the trace; NO_TIME if untimed
-    Trace *trace; // the state of PT decoding
+    Trace *trace;                  // the state of PT decoding
 } Session;
 
 // Reads headers and sideband. Decodes no flow.

@@ -31,8 +31,8 @@ typedef struct {
 
     bool has_flow_discriminators;
     bool has_debug_functions; // valid with `functions`
-    GArray *functions;   // FunctionRange; NULL until first use
-    GHashTable *origins; // by Op
+    GArray *functions;        // FunctionRange; NULL until first use
+    GHashTable *origins;      // by Op
 } Target;
 
 // The binary must have been found.

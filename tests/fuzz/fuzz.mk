@@ -16,15 +16,13 @@ build/fuzz/%.o: %.c
 build/fuzz/fuzzer: $(FUZZ_OBJECTS)
 	@$(FUZZ_CC) $(FUZZ_FLAGS) -fsanitize=fuzzer -o $@ $^ $(MODULE_LIBS)
 
-# Probe names are interned, and GLib drops its old tables of those on purpose, which would pass for a leak.
 .PHONY: fuzz
 fuzz: build/fuzz/fuzzer
 	@set -e; for target in $(or $(ONLY),$(FUZZ_TARGETS)); do \
 		echo FUZZ $$target; \
 		mkdir -p build/fuzz/runs/$$target/inputs; \
-		[ $$target = probes ] && leaks=0 || leaks=1; \
-		env -C build/fuzz/runs/$$target G_SLICE=always-malloc ASAN_OPTIONS=detect_leaks=$$leaks \
-			nice ../../fuzzer -verbosity=0 -print_funcs=0 -detect_leaks=$$leaks \
+		env -C build/fuzz/runs/$$target G_SLICE=always-malloc \
+			nice ../../fuzzer -verbosity=0 -print_funcs=0 \
 			-max_total_time=$(FUZZ_SECONDS) -timeout=10 -malloc_limit_mb=256 -print_final_stats=1 inputs; \
 	done
 
