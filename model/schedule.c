@@ -89,16 +89,28 @@ static void list_cpus(Schedule *schedule, const Recording *recording)
         add_cpu(schedule, seen, g_array_index(recording->streams, PtStream, i).cpu);
     for (size_t i = 0; i < schedule->executions->len; i++)
         add_cpu(schedule, seen, g_array_index(schedule->executions, Execution, i).cpu);
+    const SampleRef *samples = (const SampleRef *)recording->samples->data;
     for (size_t i = 0; i < recording->samples->len; i++)
-        add_cpu(schedule, seen, g_array_index(recording->samples, SampleRef, i).cpu);
+        if (i == 0 || samples[i].cpu != samples[i - 1].cpu)
+            add_cpu(schedule, seen, samples[i].cpu);
     g_array_sort(schedule->cpus, compare_cpus);
 }
 
 static void count_samples(Schedule *schedule, const Recording *recording)
 {
+    // By CPU, the last sample and its thread, which the next one there mostly shares.
+    struct {
+        const SampleRef *sample;
+        uint32_t thread;
+    } recent[64] = {0};
     for (size_t i = 0; i < recording->samples->len; i++) {
         const SampleRef *sample = &g_array_index(recording->samples, SampleRef, i);
-        thread_at(schedule, schedule_add_thread(schedule, sample->pid, sample->tid, sample->cpu))->samples++;
+        size_t slot = (uint32_t)sample->cpu % G_N_ELEMENTS(recent);
+        const SampleRef *last = recent[slot].sample;
+        if (!last || last->pid != sample->pid || last->tid != sample->tid || last->cpu != sample->cpu)
+            recent[slot].thread = schedule_add_thread(schedule, sample->pid, sample->tid, sample->cpu);
+        recent[slot].sample = sample;
+        thread_at(schedule, recent[slot].thread)->samples++;
     }
 }
 

@@ -1,5 +1,6 @@
 #include "model/survey.h"
 
+#include "model/debug_reader.h"
 #include "model/extent.h"
 #include "model/history.h"
 #include "model/pipeline.h"
@@ -27,6 +28,7 @@ typedef struct {
     Session *session;
     SurveyDepth depth;
     ThreadSurvey *threads;
+    DebugReader *debug_reader;
     GPtrArray *batches; // GPtrArray of const TimedBlock *, by the turn of the first
     GSequence *waiting; // Parcel: until every block that may hold an earlier span of its thread is in
 } Survey;
@@ -184,7 +186,11 @@ static void deliver(const Survey *survey, Parcel *parcel)
     if (!thread->history)
         return;
     g_autofree StackState *starts = g_new(StackState, parcel->records->len);
-    summary_join(parcel->summary, &thread->stack, &thread->history->totals, starts);
+    Totals *totals = &thread->history->totals;
+    uint32_t known_ranges = totals->ranges ? totals->ranges->count : 0;
+    summary_join(parcel->summary, &thread->stack, totals, starts);
+    if (totals->ranges)
+        debug_reader_expect_frames(survey->debug_reader, totals->ranges, known_ranges);
     for (guint i = 0; i < parcel->records->len; i++)
         g_array_index(parcel->records, SpanRecord, i).start = starts[i];
     g_array_append_vals(thread->history->spans, parcel->records->data, parcel->records->len);
@@ -271,6 +277,9 @@ static bool survey_blocks(Survey *survey, Progress *progress, GError **error)
         return false;
     g_autoptr(GSequence) waiting = g_sequence_new(parcel_free);
     g_autoptr(GPtrArray) batches = make_batches(survey->session, blocks);
+    g_autoptr(DebugReader) debug_reader =
+        survey->depth == SURVEY_INLINE_RANGES ? debug_reader_new(survey->session) : NULL;
+    survey->debug_reader = debug_reader;
     survey->batches = batches;
     survey->waiting = waiting;
     Pipeline pipeline = {batches->len,

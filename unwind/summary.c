@@ -40,7 +40,8 @@ typedef struct {
     _Alignas(32) uint64_t blocks; // the event's `from` and `to`
     ContextId top;
     ContextId result;
-    uint32_t stamp, row; // `top` has this row in the piece with this stamp
+    uint64_t weight; // what has run under `top` up to this transfer, and is not yet in its row
+    uint32_t row;
     bool enters, counts_blocks;
 } Move;
 
@@ -64,6 +65,7 @@ struct Summariser {
     Sighting *sightings;
     uint32_t sighting_capacity, stamp;
     Move moves[1 << MOVE_BITS];
+    GPtrArray *weighted_moves;
 
     Summary *summary; // the open one
     ContextId top;    // where its last piece ended
@@ -83,6 +85,7 @@ Summariser *summariser_new(const Graph *graph, bool counts_ranges)
 {
     Summariser *summariser = g_aligned_alloc0(1, sizeof(Summariser), _Alignof(Summariser));
     summariser->graph = graph;
+    summariser->weighted_moves = g_ptr_array_new();
     summariser->frames = (Frames){.tree = context_tree_new(), .blocks = graph->blocks};
     summariser->sighting_capacity = summariser->frames.tree->capacity;
     summariser->sightings = g_new0(Sighting, summariser->sighting_capacity);
@@ -99,6 +102,7 @@ void summariser_free(Summariser *summariser)
     summary_free(summariser->summary);
     context_tree_free(summariser->frames.tree);
     g_free(summariser->sightings);
+    g_ptr_array_unref(summariser->weighted_moves);
     g_free(summariser->counting);
     g_aligned_free(summariser);
 }
@@ -148,13 +152,27 @@ static uint32_t row_of(Summariser *summariser, ContextId id)
     return rows->len - 1;
 }
 
+static void flush_move(Summariser *summariser, Move *move)
+{
+    if (move->weight > 0)
+        g_array_index(summariser->summary->rows, Row, move->row).weight += move->weight;
+    move->weight = 0;
+}
+
+static void flush_moves(Summariser *summariser)
+{
+    for (guint i = 0; i < summariser->weighted_moves->len; i++)
+        flush_move(summariser, summariser->weighted_moves->pdata[i]);
+    g_ptr_array_set_size(summariser->weighted_moves, 0);
+}
+
 static void begin_afresh(Summariser *summariser)
 {
+    flush_moves(summariser);
     if (summariser->frames.tree->count > MAX_KNOWN_CONTEXTS)
         forget(summariser);
     if (++summariser->stamp == 0) {
         memset(summariser->sightings, 0, summariser->sighting_capacity * sizeof(Sighting));
-        memset(summariser->moves, 0, sizeof summariser->moves);
         summariser->stamp = 1;
     }
     summariser->top = summariser->root;
@@ -166,6 +184,7 @@ static bool learn_move(Summariser *summariser, Move *move, ContextId top, const 
     StackTip tip = {.top = top};
     if (!stack_settle(&summariser->frames, &tip, event))
         return false;
+    flush_move(summariser, move);
     *move = (Move){event->value, top, tip.top, .enters = tip.entered,
                    .counts_blocks = counts_blocks(summariser, event->from)};
     uint32_t capacity = summariser->frames.tree->capacity;
@@ -182,11 +201,10 @@ static bool learn_move(Summariser *summariser, Move *move, ContextId top, const 
 static const FlowEvent *fill_piece(Summariser *summariser, Piece *piece, const Flow *flow,
                                    const FlowEvent *event, uint32_t instructions, uint32_t step)
 {
-    GArray *rows = summariser->summary->rows;
-    const uint32_t first_instruction = instructions, stamp = summariser->stamp;
-    ContextId top = summariser->top;
-    bool entered = false;
+    const FlowEvent start = {.instructions = instructions, .step = step}, *last = &start;
+    const Move *last_move = &(Move){.result = summariser->top};
     for (;; event++) {
+        ContextId top = last_move->result;
         uint32_t hash = (uint32_t)(event->value * UINT64_C(0x9e3779b97f4a7c15) >> (64 - MOVE_BITS));
         Move *move = &summariser->moves[(hash ^ top) % (1 << MOVE_BITS)];
         if (G_UNLIKELY(event->kind > EVENT_JUMP || move->blocks != event->value || move->top != top)) {
@@ -195,28 +213,28 @@ static const FlowEvent *fill_piece(Summariser *summariser, Piece *piece, const F
             if (!learn_move(summariser, move, top, event))
                 break;
         }
-        if (G_UNLIKELY(move->stamp != stamp)) {
-            move->stamp = stamp;
+        if (G_UNLIKELY(move->weight == 0)) {
             move->row = row_of(summariser, top);
+            g_ptr_array_add(summariser->weighted_moves, move);
         }
-        g_array_index(rows, Row, move->row).weight += event->instructions - instructions;
+        move->weight += event->instructions - last->instructions;
         // The steps up to a transfer lie in the binary that it leaves from.
         if (move->counts_blocks)
-            count_blocks(summariser, move->row, flow->path + step, flow->path + event->step);
-        instructions = event->instructions;
-        step = event->step;
-        top = move->result;
-        entered = move->enters;
+            count_blocks(summariser, move->row, flow->path + last->step, flow->path + event->step);
+        last = event;
+        last_move = move;
     }
+    GArray *rows = summariser->summary->rows;
+    ContextId top = last_move->result;
     uint32_t row = row_of(summariser, top);
-    g_array_index(rows, Row, row).weight += event->instructions - instructions;
-    if (step < event->step && counts_blocks(summariser, flow->path[step]))
-        count_blocks(summariser, row, flow->path + step, flow->path + event->step);
+    g_array_index(rows, Row, row).weight += event->instructions - last->instructions;
+    if (last->step < event->step && counts_blocks(summariser, flow->path[last->step]))
+        count_blocks(summariser, row, flow->path + last->step, flow->path + event->step);
     summariser->top = top;
     piece->end_row = rows->len;
     piece->top = row;
-    piece->has_run = event->instructions > first_instruction;
-    piece->entered = entered && event->instructions == instructions;
+    piece->has_run = event->instructions > instructions;
+    piece->entered = last_move->enters && event->instructions == last->instructions;
     piece->event = *event;
     return event;
 }
@@ -274,6 +292,7 @@ void summariser_add(Summariser *summariser, const Flow *flow, const FlowSpan *sp
 
 Summary *summariser_take(Summariser *summariser)
 {
+    flush_moves(summariser);
     for (size_t i = 0; summariser->counting && i < G_N_ELEMENTS(summariser->block_counts); i++)
         flush_count(summariser, &summariser->block_counts[i]);
     return g_steal_pointer(&summariser->summary);

@@ -129,8 +129,13 @@ INLINE bool run_unconditional(FlowDecoder *decoder, Sprint *sprint)
     if (kind == LINK_RETURN)
         return sprint->bit != sprint->limit ? run_compressed_return(decoder, sprint, block)
                                             : run_to_target(decoder, sprint, block, LINK_RETURN);
-    if (kind == LINK_CALL)
-        return run_direct(decoder, sprint, block, LINK_CALL);
+    if (kind == LINK_CALL) {
+        if (!run_direct(decoder, sprint, block, LINK_CALL))
+            return false;
+        // A call through the PLT is common enough to have a path of its own.
+        return hop_kind(sprint->at) != LINK_INDIRECT_JUMP || sprint->bit == sprint->stop ||
+               run_to_target(decoder, sprint, hop_block(sprint->at), LINK_INDIRECT_JUMP);
+    }
     if (kind == LINK_STRAIGHT)
         return run_direct(decoder, sprint, block, LINK_STRAIGHT);
     if (kind == LINK_TAIL_JUMP)
@@ -175,8 +180,8 @@ bool flow_sprint(FlowDecoder *decoder)
 {
     FlowProgress *now = &decoder->now;
     const Cues *cues = decoder->cues;
-    // Each turn of the budget emits at most a time, a transfer and a new bias.
-    flow_reserve(decoder, cues->bit_count - now->bit + SPRINT_LENGTH, 3 * (size_t)SPRINT_LENGTH);
+    // Each turn of the budget runs two blocks at most, and emits their transfers, a time and a new bias.
+    flow_reserve(decoder, cues->bit_count - now->bit + 2 * (size_t)SPRINT_LENGTH, 4 * (size_t)SPRINT_LENGTH);
     Sprint sprint = {
         .tables = decoder->graph->tables,
         .bit = cues->bits + now->bit,

@@ -1,6 +1,7 @@
 #include "model/profile/from_samples.h"
 
 #include "model/context_filter.h"
+#include "model/debug_reader.h"
 #include "model/sample_batch.h"
 #include "model/sample_source.h"
 
@@ -182,6 +183,8 @@ bool counts_from_samples(TargetCounts *counts, Session *session, const Selection
     Job job = {counts,    session,
                selection, &g_array_index(session->recording->events, Event, event),
                process,   .total.counted = counts->counted};
+    g_autoptr(DebugReader) debug_reader = debug_reader_new(session);
+    debug_reader_expect_functions(debug_reader, binary_info(counts->target->binary)->id);
     SampleWork work = {&job, start_worker, finish_worker, count_batch, merge_batch, share_free};
     if (!sample_batches_run(session, selection, event, &work, notes, progress, error) ||
         !check_fit(&job.total, counts->target, session->recording->path, error))

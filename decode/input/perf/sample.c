@@ -93,12 +93,18 @@ size_t perf_sample_branch_count(const PerfSample *fields)
     return bytes_left(&fields->branches) / BRANCH_ENTRY_SIZE;
 }
 
+// Samples are read in about the order of the file, and each is too short for the CPU to look ahead by itself.
+enum {
+    PREFETCH_DISTANCE = 2048
+};
+
 // It is inlined once for each byte order, which makes the shifts constant.
 G_ALWAYS_INLINE static inline void add_branches(Bytes entries, bool big_endian, Sample *sample)
 {
     entries.big_endian = big_endian;
     BranchEntry *entry = sample_reserve_branches(sample, bytes_left(&entries) / BRANCH_ENTRY_SIZE);
     for (; bytes_left(&entries) >= BRANCH_ENTRY_SIZE; entry += branch_is_filled(entry)) {
+        __builtin_prefetch(entries.at + PREFETCH_DISTANCE);
         Bytes words = bytes_cut(&entries, BRANCH_ENTRY_SIZE);
         entry->from = bytes_u64(&words);
         entry->to = bytes_u64(&words);
