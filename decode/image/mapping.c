@@ -11,13 +11,13 @@ static uint64_t saturated_sum(uint64_t a, uint64_t b)
     return a + MIN(b, UINT64_MAX - a);
 }
 
-// Old versions of perf map the kernel from address 0 on, and so do those that may not learn its address.
+// Old versions of perf map the kernel from address 0 on, or from the distance by which it was moved at boot.
+// Those that may not learn its address start at 0 too.
 static void keep_out_of_user_space(Mapping *mapping, const TaskChange *change)
 {
     if (!change->size)
         mapping->end = UINT64_MAX;
-    if (!mapping->start)
-        mapping->start = change->file_offset ? change->file_offset : KERNEL_HALF;
+    mapping->start = change->file_offset ? change->file_offset : KERNEL_HALF;
 }
 
 Mapping mapping_of_change(const TaskChange *change, Binary *binary)
@@ -37,7 +37,8 @@ Mapping mapping_of_change(const TaskChange *change, Binary *binary)
     } else if (kind != BINARY_VDSO) { // whose recorded offset is an address in old kernels
         mapping.kind = MAPPING_IN_PLACE;
         mapping.origin = 0;
-        if (kind == BINARY_KERNEL && !change->start)
+        bool spans_both_halves = change->start < KERNEL_HALF && change->file_offset >= KERNEL_HALF;
+        if (kind == BINARY_KERNEL && (!change->start || spans_both_halves))
             keep_out_of_user_space(&mapping, change);
     }
     return mapping;

@@ -104,6 +104,18 @@ static void test_kernel_is_shared(void)
     g_assert_cmpuint(place_address(layout_place(image_layout(scene->image, 1, 15), KERNEL)), ==, KERNEL);
 }
 
+static void test_moved_kernel_is_not_user_space(void)
+{
+    const uint64_t distance = 0x15600000;
+    g_autoptr(Scene) scene = scene_new();
+    TaskChange *kernel = scene_map(scene, NO_ID, 0, "[kernel.kallsyms]_stext", distance, -PAGE - distance);
+    kernel->is_kernel = true;
+    kernel->file_offset = KERNEL + distance;
+    scene_open(scene);
+    g_assert_cmpstr(name_at(scene, 1, 15, KERNEL + distance), ==, "[kernel.kallsyms]");
+    g_assert_cmpstr(name_at(scene, 1, 15, BASE), ==, "[unknown]");
+}
+
 static void test_without_a_pid(void)
 {
     g_autoptr(Scene) scene = scene_new();
@@ -215,6 +227,7 @@ int main(int argc, char **argv)
     g_test_add_func("/layout/replacement-starts-a-layout", test_replacement_starts_a_layout);
     g_test_add_func("/layout/fork-and-exec", test_fork_and_exec);
     g_test_add_func("/layout/kernel-is-shared", test_kernel_is_shared);
+    g_test_add_func("/layout/moved-kernel-is-not-user-space", test_moved_kernel_is_not_user_space);
     g_test_add_func("/layout/without-a-pid", test_without_a_pid);
     g_test_add_data_func("/layout/load-addresses/bfd", SPECIMEN("parts-bfd"), test_load_addresses);
     g_test_add_data_func("/layout/load-addresses/lld", SPECIMEN("parts-lld"), test_load_addresses);
