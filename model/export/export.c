@@ -1,5 +1,6 @@
 #include "model/export/export.h"
 
+#include "model/export/pipe.h"
 #include "model/selection_text.h"
 
 #include <elf.h>
@@ -86,10 +87,19 @@ static bool export_to_descriptor(const ExportJob *job, int descriptor, const cha
         return false;
     }
     bool written = export_to_stream(job, out, name, error);
-    // Only files can be synced.
+    // Not every file system can sync.
     written = written &&
               (fsync(descriptor) == 0 || errno == EINVAL || errno == EROFS || fail_to_write(name, error));
     return fclose(out) == 0 ? written : written && fail_to_write(name, error);
+}
+
+static bool export_to_pipe(const ExportJob *job, const char *path, GError **error)
+{
+    FILE *out = pipe_open(path, job->progress);
+    if (!out)
+        return progress_check(job->progress, error) && fail_to_write(path, error);
+    bool written = export_to_stream(job, out, path, error);
+    return fclose(out) == 0 ? written : written && fail_to_write(path, error);
 }
 
 // Where the last component leads, though nothing may be there yet.
@@ -133,11 +143,8 @@ bool export_to_file(const ExportJob *job, const char *path, GError **error)
     struct stat file;
     if (stat(path, &file) != 0)
         return errno == ENOENT && *path ? replace_file(job, path, NULL, error) : fail_to_write(path, error);
-    if (!S_ISREG(file.st_mode)) {
-        int descriptor = open(path, O_WRONLY | O_CLOEXEC | O_NOCTTY);
-        return descriptor < 0 ? fail_to_write(path, error)
-                              : export_to_descriptor(job, descriptor, path, error);
-    }
+    if (!S_ISREG(file.st_mode))
+        return export_to_pipe(job, path, error);
     return check_not_input(job->session, &file, path, error) && check_not_elf(path, error) &&
            (access(path, W_OK) == 0 || fail_to_write(path, error)) && replace_file(job, path, &file, error);
 }

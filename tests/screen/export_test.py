@@ -1,4 +1,7 @@
 """The export dialog."""
+import fcntl
+import os
+import select
 import shutil
 import subprocess
 
@@ -62,6 +65,35 @@ class ExportTest(ScreenTest):
         screen.answer("f", "nowhere/out")
         screen.press("Enter")
         self.assertShows(screen, "cannot write nowhere/out: No such file or directory", "┌ Export")
+
+    def start_export_to_fifo(self, screen):
+        screen.press("x")
+        screen.answer("f", "fifo")
+        screen.send_keys("Enter")
+
+    def assert_quits(self, screen):
+        screen.send_keys("C-c")
+        screen.wait_idle()
+        screen.press("Escape")
+        screen.send_keys("q")
+        self.assertEqual(screen.wait_status(), 0)
+
+    def test_a_fifo_without_a_reader_can_be_given_up(self):
+        screen = self.explore(recordings.named("static").data)
+        os.mkfifo(screen.folder / "fifo")
+        self.start_export_to_fifo(screen)
+        screen.wait_for("awaiting a reader")
+        self.assert_quits(screen)
+
+    def test_a_fifo_that_is_not_read_can_be_given_up(self):
+        screen = self.explore(recordings.named("static").data)
+        os.mkfifo(screen.folder / "fifo")
+        reader = os.open(screen.folder / "fifo", os.O_RDONLY | os.O_NONBLOCK)
+        self.addCleanup(os.close, reader)
+        fcntl.fcntl(reader, fcntl.F_SETPIPE_SZ, 4096)
+        self.start_export_to_fifo(screen)
+        screen.wait_until(lambda: select.select([reader], [], [], 0)[0], "the export")
+        self.assert_quits(screen)
 
     def test_it_never_writes_over_the_trace(self):
         original = recordings.named("static").data
