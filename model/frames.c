@@ -37,7 +37,7 @@ void frames_append(GArray *frames, const Image *image, const ContextTree *tree, 
         g_array_append_val(frames, gap);
         return;
     }
-    Frame frame = {.name = image_function_name(image, own->callee),
+    Frame frame = {.name = image_callee_name(image, own->callee),
                    .place = place,
                    .function = own->callee,
                    .context = context,
@@ -46,7 +46,9 @@ void frames_append(GArray *frames, const Image *image, const ContextTree *tree, 
     if (source.count == 0)
         g_array_append_val(frames, frame);
     for (size_t i = 0; i < source.count; i++) {
-        if (i > 0) {
+        if (source.frames[i].is_rejoined) {
+            g_array_set_size(frames, frames->len - 1);
+        } else if (i > 0) {
             frame.name = source.frames[i].name;
             frame.marks = MARK_INLINED;
         }

@@ -222,6 +222,12 @@ const Function *binary_functions(Binary *binary, size_t *count)
     return (const Function *)functions->data;
 }
 
+const char *binary_address_name(const Binary *binary, uint64_t address)
+{
+    g_autofree char *text = g_strdup_printf("%s+0x%" PRIx64, binary->info.name, address);
+    return intern(text);
+}
+
 const char *binary_function_name(Binary *binary, const Function *function)
 {
     const char **cached = &binary->display_names[function - (const Function *)binary->functions->data];
@@ -233,8 +239,7 @@ const char *binary_function_name(Binary *binary, const Function *function)
     } else if (function->symbol) {
         name = symbol_display_name(function->symbol);
     } else {
-        g_autofree char *text = g_strdup_printf("%s+0x%" PRIx64, binary->info.name, function->start);
-        name = intern(text);
+        name = binary_address_name(binary, function->start);
     }
     g_atomic_pointer_set(cached, name);
     return name;

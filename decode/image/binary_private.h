@@ -70,3 +70,6 @@ ElfFile *binary_debug_file(Binary *binary);
 
 // `function` is one of binary_functions().
 const char *binary_function_name(Binary *binary, const Function *function);
+
+// As in "libc.so.6+0x2a1b0", and interned.
+const char *binary_address_name(const Binary *binary, uint64_t address);

@@ -11,6 +11,7 @@ typedef struct {
     uint32_t line;      // in the innermost frame the instruction's; in the others, that of the inlined call
     uint32_t discriminator;
     uint32_t declaration_line; // of the frame's function
+    bool is_rejoined; // no call: a part that the compiler split off the frame before, and inlined back
 } SourceFrame;
 
 // Outermost first: the function that holds the code, then what was inlined into it.

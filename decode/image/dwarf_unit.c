@@ -1,7 +1,7 @@
 #include "decode/image/dwarf_unit.h"
 
+#include "decode/image/dwarf_names.h"
 #include "decode/image/range_map.h"
-#include "decode/image/symbol_name.h"
 
 #include <dwarf.h>
 
@@ -21,6 +21,7 @@ struct DwarfUnit {
     RangePool *pool;
     RangeMap *innermost; // to Scope
     LineTable *lines;
+    DwarfNames *names;
 };
 
 bool dwarf_unit_next_range(Dwarf_Die *die, CodeBounds bounds, DieRange *range)
@@ -79,6 +80,7 @@ DwarfUnit *dwarf_unit_new(Dwarf_Die root, Dwarf_Die tree, CodeBounds bounds)
         .scopes = g_ptr_array_new_with_free_func(g_free),
         .pool = range_pool_new(),
         .lines = line_table_read(&root, bounds),
+        .names = dwarf_names_new(tree),
     };
     visit_scopes(&tree, NULL, 0, index_scope, unit);
     return unit;
@@ -88,6 +90,7 @@ void dwarf_unit_free(DwarfUnit *unit)
 {
     if (!unit)
         return;
+    dwarf_names_free(unit->names);
     line_table_free(unit->lines);
     range_pool_free(unit->pool);
     g_ptr_array_unref(unit->scopes);
@@ -100,23 +103,26 @@ static uint32_t number_of(Dwarf_Attribute *attribute)
     return dwarf_formudata(attribute, &value) == 0 ? (uint32_t)value : 0;
 }
 
-static const char *symbol_of(Dwarf_Die *die)
+// gcc splits a part off a function and may inline it back, as a call at the very place of the declaration.
+static bool is_rejoined(Scope *scope)
 {
-    static const unsigned names[] = {DW_AT_linkage_name, DW_AT_MIPS_linkage_name, DW_AT_name};
-    const char *symbol = NULL;
+    Dwarf_Die *die = &scope->die;
     Dwarf_Attribute attribute;
-    for (size_t i = 0; i < G_N_ELEMENTS(names) && !symbol; i++)
-        symbol = dwarf_formstring(dwarf_attr_integrate(die, names[i], &attribute));
-    return symbol;
+    int line = 0, column = 0;
+    return scope->caller && dwarf_decl_line(die, &line) == 0 && dwarf_decl_column(die, &column) == 0 &&
+           number_of(dwarf_attr(die, DW_AT_call_line, &attribute)) == (uint32_t)line &&
+           number_of(dwarf_attr(die, DW_AT_call_column, &attribute)) == (uint32_t)column &&
+           g_strcmp0(dwarf_names_symbol(die), dwarf_names_symbol(&scope->caller->die)) == 0;
 }
 
-static SourceFrame function_of(Scope *scope)
+static SourceFrame function_of(DwarfUnit *unit, Scope *scope)
 {
     SourceFrame *function = &scope->function;
     if (!function->symbol) {
-        const char *symbol = symbol_of(&scope->die);
+        const char *symbol = dwarf_names_symbol(&scope->die);
         function->symbol = symbol ? symbol : "[unnamed]";
-        function->name = symbol_display_name(function->symbol);
+        function->name = dwarf_names_display(unit->names, &scope->die);
+        function->is_rejoined = is_rejoined(scope);
         Dwarf_Attribute attribute;
         function->declaration_line =
             number_of(dwarf_attr_integrate(&scope->die, DW_AT_decl_line, &attribute));
@@ -147,7 +153,7 @@ void dwarf_unit_frames(DwarfUnit *unit, uint64_t address, GArray *frames)
     Scope *callee = NULL;
     for (Scope *scope = (Scope *)range_map_find(unit->innermost, address).value; scope;
          scope = scope->caller) {
-        SourceFrame frame = function_of(scope);
+        SourceFrame frame = function_of(unit, scope);
         if (callee)
             set_call_line(unit, &callee->die, &frame);
         else
@@ -168,7 +174,7 @@ static void *list_function(Dwarf_Die *die, void *enclosing G_GNUC_UNUSED, void *
     if (dwarf_tag(die) != DW_TAG_subprogram)
         return NULL;
     for (DieRange range = {0}; dwarf_unit_next_range(die, listing->bounds, &range);) {
-        DebugRange found = {range.start, range.end, symbol_of(die)};
+        DebugRange found = {range.start, range.end, dwarf_names_symbol(die)};
         if (found.symbol)
             g_array_append_val(listing->ranges, found);
     }

@@ -374,3 +374,13 @@ const char *image_function_name(const Image *image, Place place)
     g_autofree char *bracketed = *name == '[' ? NULL : g_strconcat("[", name, "]", NULL);
     return intern(bracketed ? bracketed : name);
 }
+
+const char *image_callee_name(const Image *image, Place callee)
+{
+    Binary *binary = image_binary(image, place_binary(callee));
+    bool is_undescribed = binary->info.status == BINARY_FOUND && place_binary(callee) != UNMAPPED_BINARY &&
+                          callee != image_unknown_function(binary->info.id) &&
+                          !binary_function_at(binary, place_address(callee));
+    return is_undescribed ? binary_address_name(binary, place_address(callee))
+                          : image_function_name(image, callee);
+}

@@ -63,3 +63,7 @@ static inline Place image_unknown_function(BinaryId binary)
 // For people, never NULL: the display name of the function that holds `place`; "libc.so.6+0x2a1b0" for one
 // without a symbol; "[libc.so.6]" for image_unknown_function(); "[unknown]" outside all mappings.
 const char *image_function_name(const Image *image, Place place);
+
+// The same for where a frame began. In code that was found but that nothing describes, a call is all that
+// marks a function, so it is named by that address.
+const char *image_callee_name(const Image *image, Place callee);

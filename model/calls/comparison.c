@@ -53,7 +53,7 @@ static void node_free(void *node)
 static Node *add_node(Comparer *comparer, Node *parent, Place function)
 {
     Node *node = g_new(Node, 1);
-    *node = (Node){{.name = image_function_name(comparer->session->image, function),
+    *node = (Node){{.name = image_callee_name(comparer->session->image, function),
                     .depth = parent ? parent->row.depth + 1 : 0},
                    function,
                    parent,

@@ -38,7 +38,7 @@ static void *find_entry(void *data, Place function)
         return entry;
     entry = g_new0(Entry, 1);
     entry->latency.function = function;
-    entry->latency.name = image_function_name(collector->image, function);
+    entry->latency.name = image_callee_name(collector->image, function);
     entry->latency.slowest = g_array_new(false, false, sizeof(Call));
     entry->sample = g_array_new(false, false, sizeof(Call));
     g_hash_table_insert(collector->entries, GSIZE_TO_POINTER(function), entry);

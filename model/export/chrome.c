@@ -28,7 +28,7 @@ static void *name_function(void *data, Place function)
     char *name = g_hash_table_lookup(writer->names, GSIZE_TO_POINTER(function));
     if (!name) {
         GString *json = g_string_new(NULL);
-        escape_append_json(json, image_function_name(writer->session->image, function));
+        escape_append_json(json, image_callee_name(writer->session->image, function));
         name = g_string_free(json, false);
         g_hash_table_insert(writer->names, GSIZE_TO_POINTER(function), name);
     }

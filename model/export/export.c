@@ -1,6 +1,7 @@
 #include "model/export/export.h"
 
 #include "model/export/pipe.h"
+#include "model/name_hint.h"
 #include "model/selection_text.h"
 
 #include <elf.h>
@@ -153,9 +154,10 @@ bool export_fail_empty(const ExportJob *job, GError **error)
 {
     const char *path = job->session->recording->path;
     g_autofree char *selected = selection_describe(job->selection, job->session, ", ");
+    g_autofree char *hint = name_hint_for_contexts(job->session, job->selection, job->progress);
     if (*selected)
-        return error_fail(error, "nothing to export: no known code in %s matches the selection (%s)", path,
-                          selected);
+        return error_fail(error, "nothing to export: no known code in %s matches the selection (%s)%s", path,
+                          selected, hint);
     return error_fail(
         error, "nothing to export: no code in %s could be followed; ptview info shows what is missing", path);
 }

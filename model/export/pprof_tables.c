@@ -139,8 +139,13 @@ static void add_lines(PprofTables *tables, GString *location, const Frame *frame
         source = debug_info_stack(image_binary(tables->image, place_binary(frames[0].place)),
                                   place_address(frames[0].place));
     g_autoptr(GString) line = g_string_new(NULL);
+    size_t calls = 0, next = source.count;
+    for (size_t i = 0; i < source.count; i++)
+        calls += !source.frames[i].is_rejoined;
     for (size_t i = count; i-- > 0;) { // innermost first
-        const SourceFrame *own_source = source.count == count ? &source.frames[i] : NULL;
+        const SourceFrame *own_source = NULL;
+        while (calls == count && (!own_source || own_source->is_rejoined))
+            own_source = &source.frames[--next];
         protobuf_add_number(line, LINE_FUNCTION, function_of(tables, &frames[i], own_source));
         protobuf_add_number(line, LINE_NUMBER, frames[i].line);
         protobuf_move(location, LOCATION_LINE, line);

@@ -1,6 +1,7 @@
 #include "model/calls/follow.h"
 #include "model/calls/inlining.h"
 #include "model/calls/latency.h"
+#include "model/name_hint.h"
 #include "ui/cli/arguments.h"
 #include "ui/cli/request.h"
 
@@ -176,7 +177,7 @@ typedef struct {
 static void *match_name(void *data, Place function)
 {
     const Lister *lister = data;
-    return strcmp(image_function_name(lister->session->image, function), lister->name) == 0 ? data : NULL;
+    return strcmp(image_callee_name(lister->session->image, function), lister->name) == 0 ? data : NULL;
 }
 
 static void add_position(Table *table, Position position)
@@ -207,6 +208,14 @@ static bool add_call(void *data, void *tag G_GNUC_UNUSED, const Call *call)
     return !table_has_failed(table);
 }
 
+static void remark_absence(const Request *request, const char *name)
+{
+    g_autofree char *hint =
+        name_hint_for_function(request->session, request->selection, name, request->progress);
+    notes_remark(request->notes, "no function named %s ran in the selection%s", name,
+                 *hint ? hint : "; `ptview calls` lists those that did");
+}
+
 static bool print_calls(const Request *request, const char *name, GError **error)
 {
     static const Column columns[] = {
@@ -232,8 +241,7 @@ static bool print_calls(const Request *request, const char *name, GError **error
     if (inlining.remark)
         notes_remark(request->notes, "%s", inlining.remark);
     else if (lister.whole + lister.partial == 0)
-        notes_remark(request->notes,
-                     "no function named %s ran in the selection; `ptview calls` lists those that did", name);
+        remark_absence(request, name);
     table_comment(table, "%s and %s partial", quantity_of(lister.whole, "whole call").text,
                   quantity_count(lister.partial).text);
     add_clock(table, request, lister.clock);

@@ -1,5 +1,6 @@
 #include "ui/cli/request.h"
 
+#include "model/name_hint.h"
 #include "model/selection_text.h"
 #include "ui/cli/meter.h"
 #include "ui/cli/output.h"
@@ -94,7 +95,10 @@ bool request_run(const Arguments *arguments, GError **error)
 bool request_finish_table(const Request *request, Table *table, GError **error)
 {
     g_autofree char *selected = selection_describe(request->selection, request->session, ", ");
-    if (table_row_count(table) == 0 && *selected)
-        notes_remark(request->notes, "nothing matches the selection (%s)", selected);
+    if (table_row_count(table) == 0 && *selected) {
+        g_autofree char *hint =
+            name_hint_for_contexts(request->session, request->selection, request->progress);
+        notes_remark(request->notes, "nothing matches the selection (%s)%s", selected, hint);
+    }
     return table_finish(table, error);
 }
