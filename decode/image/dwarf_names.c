@@ -1,6 +1,7 @@
 #include "decode/image/dwarf_names.h"
 
 #include "decode/image/symbol_name.h"
+#include "decode/intern.h"
 
 #include <dwarf.h>
 #include <glib.h>
@@ -110,7 +111,7 @@ static const char *qualified_name(DwarfNames *names, Dwarf_Die *die, const char 
     if (!owner || is_extern_c)
         return symbol_display_name(name);
     g_autofree char *whole = g_strconcat(qualified_name(names, owner, name, depth + 1), "::", name, NULL);
-    return g_intern_string(whole);
+    return intern(whole);
 }
 
 const char *dwarf_names_display(DwarfNames *names, Dwarf_Die *function)

@@ -33,6 +33,10 @@ WRONG_USAGE = {
 
 
 class UsageTest(CommandTest):
+    def test_help_as_a_command_leads_to_the_option(self):
+        for words in ["help"], ["help", "export"]:
+            self.assert_refused(words, 2, "run ptview --help")
+
     def test_wrong_usage_is_told_before_the_trace_is_opened(self):
         for words, message in WRONG_USAGE.items():
             with self.subTest(words):

@@ -98,6 +98,8 @@ static bool take_operands(Arguments *arguments, const GPtrArray *operands, GErro
     arguments->command = named ? named : &explore_command;
     guint first = named != NULL;
     arguments->trace = operands->len > first ? words[first] : NULL;
+    if (operands->len > 0 && strcmp(words[0], "help") == 0 && !g_file_test(words[0], G_FILE_TEST_EXISTS))
+        return error_usage(error, "for help, run ptview --help or ptview COMMAND --help");
     if (operands->len <= first + 1)
         return true;
     if (!named && command_find(words[1]))
