@@ -1,4 +1,4 @@
-"""Checks that includes point one way, ui -> model -> unwind -> decode, and that only ui/ uses the terminal."""
+"""Checks that includes point one way, ui -> model -> unwind -> decode, and that only ui/ prints."""
 import re
 import sys
 from pathlib import Path

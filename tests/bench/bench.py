@@ -150,7 +150,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("rows", nargs="*", metavar="ROW", help=f"any of {', '.join(ROWS)}; all by default")
     parser.add_argument("--workloads", type=Path, required=True, help="the folder that keeps the recordings")
-    parser.add_argument("--runs", type=int, default=3, help="how often to run each command; the best counts")
+    parser.add_argument("--runs", type=int, default=5, help="how often to run each command; the best counts")
     options = parser.parse_args()
     if unknown := set(options.rows) - set(ROWS):
         parser.error(f"no row is called {', '.join(unknown)}")
