@@ -123,6 +123,7 @@ enum {
 // Names the missing binaries that cost the most.
 static void note_binaries(Census *census, const Image *image)
 {
+    bool is_raw = image_recording(image)->format == FORMAT_RAW;
     g_autofree bool *is_named = g_new0(bool, image_binary_count(image));
     for (unsigned named = 0; named < MAX_NAMED_BINARIES; named++) {
         BinaryId worst = UNMAPPED_BINARY;
@@ -136,7 +137,8 @@ static void note_binaries(Census *census, const Image *image)
         const BinaryInfo *info = binary_info(image_binary(image, worst));
         is_named[worst] = true;
         if (worst == UNMAPPED_BINARY)
-            notes_count(census->notes, branches, "branches not followed because nothing is mapped there");
+            notes_count(census->notes, branches, "branches not followed because nothing is mapped there%s",
+                        is_raw ? " (give the code with --memory FILE@0xADDRESS)" : "");
         else
             notes_count(census->notes, branches,
                         "branches not followed in %s, whose code is missing (see `ptview info`)", info->name);

@@ -98,7 +98,7 @@ static void read_config(PtConfig *pt, const PerfAttr *attr, const uint64_t *sett
     pt->has_mtc = config & settings[SETTING_MTC_MASK];
     pt->has_cyc = config & settings[SETTING_CYC_MASK];
     if (period_mask)
-        pt->mtc_period = (uint8_t)((config & period_mask) >> __builtin_ctzll(period_mask)) & 0xf;
+        pt->mtc_period = (uint8_t)(((config & period_mask) >> __builtin_ctzll(period_mask)) % 16);
     pt->traces_kernel = !attr->excludes_kernel;
 }
 
