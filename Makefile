@@ -4,7 +4,7 @@ VERSION := 0.1.0
 PACKAGES := build-essential pkg-config libipt-dev libelf-dev libdw-dev libcapstone-dev libglib2.0-dev \
 	libjson-c-dev libzstd-dev zlib1g-dev libiberty-dev libncurses-dev \
 	python3 qemu-user linux-perf tmux clang-19 clang-14 lld-19 llvm-19 libclang-rt-19-dev protobuf-compiler sqlite3 \
-	clang-format-19 clang-tidy-19 flake8 shellcheck
+	libc6-dbg clang-format-19 clang-tidy-19 flake8 shellcheck
 MODULES := glib-2.0 libelf libdw capstone json-c libzstd zlib ncursesw
 
 CFLAGS ?= -O2 -g

@@ -77,12 +77,11 @@ class TerminalTest(ScreenTest):
         os.mkfifo(screen.folder / "profile.folded")  # the export waits for a reader
         screen.press("x")
         screen.send_keys("Enter")
-        screen.wait_for("working…")
+        screen.wait_for("awaiting a reader")
         screen.send_keys("C-c")
         screen.wait_for("Cancelled")
         screen.send_keys("q", "3")
         screen.wait_for("run_round")
-        (screen.folder / "profile.folded").read_bytes()
         screen.wait_idle()
         screen.send_keys("C-c")
         self.assert_ends(screen, 0)

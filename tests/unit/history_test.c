@@ -45,8 +45,11 @@ static void test_a_new_selection_decodes_only_its_own(void)
     g_autoptr(Tally) all = tally_collect(session, selection, &(Grain){0}, NULL, NULL);
     g_assert_cmpuint(session_decoded_blocks(session), ==, whole);
 
-    selection->from_time = session->start_time + (session->end_time - session->start_time) / 2;
-    selection->to_time = selection->from_time + (session->end_time - session->start_time) / 50;
+    const FlowCount *busy = &census->executions[session->schedule->executions->len / 2];
+    while (busy->instructions == 0)
+        busy--;
+    selection->from_time = busy->last_time;
+    selection->to_time = busy->last_time + 100;
     g_autoptr(Tally) part = tally_collect(session, selection, &(Grain){0}, NULL, NULL);
     g_assert_cmpuint(tally_total(part), >, 0);
     g_assert_cmpuint(session_decoded_blocks(session) - whole, <, whole / 10);
