@@ -78,6 +78,15 @@ class LikeProfgen(Case):
     def test_lines_of_dwarf_4(self):
         self.assert_all_layouts("lines_gcc_dwarf_4")
 
+    def test_lines_of_dwarf_4_and_5_in_one_binary(self):
+        _, flags = profgen.BUILDS["lines_gcc"]
+        old = self.folder / "parts.o"
+        source = recordings.PROGRAMS / "profiled_parts.c"
+        subprocess.run(["gcc", *flags, "-gdwarf-4", "-c", source, "-o", old], check=True)
+        program = recordings.build("profiled.c", old, flags=(*flags, "-gdwarf-5"))
+        recording = recordings.record(program, samples="hybrid", sample_period=211)
+        self.assertEqual(export(recording.data), profgen.reference(recording, "llvm", "context"))
+
     def test_lbr_alone_is_flat(self):
         recording = profgen.record("probes", samples="lbr")
         self.assertEqual(export(recording.data), profgen.reference(recording, "llvm", "context"))
@@ -147,6 +156,13 @@ class FromText(Case):
 
 
 class Selections(Case):
+    def test_a_forked_child_counts_without_a_mapping_of_its_own(self):
+        program = recordings.build("processes.c")
+        sampled = recordings.record(program, samples="lbr", sample_period=211)
+        self.assertRegex(export(sampled.data, "--pid", 4001), r"(?m)^compute:[1-9]")
+        traced = export(recordings.record(program).data, "--pid", 4001, "--layout", "flat")
+        self.assertRegex(traced, r"(?m)^ \d+: work:\d+\n  \d+: 3000$")
+
     def test_processes_at_different_addresses_both_count(self):
         data = profgen.record("probes", processes=2).data
         first, second = (collections.Counter(heads(export(data, "--pid", pid))) for pid in (4000, 4100))

@@ -32,7 +32,7 @@ static void read_labels(Scenario *scenario, const char *path)
         guint count = g_strv_length(columns);
         void *address = GSIZE_TO_POINTER(g_ascii_strtoull(columns[0], NULL, 16));
         char *name = g_strdup(columns[count - 1]);
-        g_hash_table_insert(scenario->addresses, name, address);
+        g_hash_table_replace(scenario->addresses, name, address);
         if (count == 3 && name[0] != '_') // no size, so no function
             g_hash_table_insert(scenario->labels, address, name);
     }
