@@ -172,7 +172,7 @@ Census *census_take(Session *session, const Selection *selection, Progress *prog
         if (!count_by_walking(census, session, &extent, progress, error))
             return NULL;
     } else {
-        if (!survey_run(session, selection, SURVEY_COUNTS, progress, error))
+        if (!survey_run(session, &extent, SURVEY_COUNTS, progress, error))
             return NULL;
         add_surveyed(census, &extent);
     }

@@ -181,7 +181,7 @@ bool flow_tally_fill(Tally *tally, Session *session, const Selection *selection,
         return false;
     bool totals_suffice = !extent.cuts_threads && !grain->everywhere && !grain->in_binary;
     SurveyDepth depth = totals_suffice && grain->with_debug_info ? SURVEY_INLINE_RANGES : SURVEY_STACKS;
-    if (!survey_run(session, selection, depth, progress, error))
+    if (!survey_run(session, &extent, depth, progress, error))
         return false;
 
     tally->unit = WEIGHT_INSTRUCTIONS;

@@ -110,11 +110,6 @@ char *outline_pattern(const Outline *outline, const OutlineNode *node)
     return g_string_free(text, false);
 }
 
-WeightUnit outline_unit(const Outline *outline)
-{
-    return outline->unit;
-}
-
 const char *outline_unit_name(const Outline *outline)
 {
     static const char *const names[] = {[WEIGHT_INSTRUCTIONS] = "instructions",

@@ -43,6 +43,5 @@ const OutlineNode *outline_next(Outline *outline, const OutlineNode *node, bool 
 // The --context pattern that selects a node other than the root. The caller frees it.
 char *outline_pattern(const Outline *outline, const OutlineNode *node);
 
-WeightUnit outline_unit(const Outline *outline);
 // "instructions", "sampled instructions" or "samples".
 const char *outline_unit_name(const Outline *outline);

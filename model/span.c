@@ -1,5 +1,6 @@
 #include "model/span.h"
 
+#include "decode/image/sorted.h"
 #include "model/block_cache.h"
 #include "model/ledger.h"
 #include "model/span_build.h"
@@ -75,8 +76,7 @@ static uint64_t block_before_time(const Session *session, uint32_t index, uint64
 
 static int compare_entries(const void *a, const void *b)
 {
-    uint32_t left = ((const LedgerEntry *)a)->execution, right = ((const LedgerEntry *)b)->execution;
-    return (left > right) - (left < right);
+    return sorted_compare(((const LedgerEntry *)a)->execution, ((const LedgerEntry *)b)->execution);
 }
 
 static bool may_have_flow(const Session *session, uint32_t index)
@@ -231,8 +231,8 @@ size_t span_find_step(const Span *span, uint32_t step)
 int span_compare(const Span *a, const Span *b)
 {
     if (a->execution != b->execution)
-        return a->execution < b->execution ? -1 : 1;
+        return sorted_compare(a->execution, b->execution);
     if (a->position.offset != b->position.offset)
-        return a->position.offset < b->position.offset ? -1 : 1;
-    return (a->position.span > b->position.span) - (a->position.span < b->position.span);
+        return sorted_compare(a->position.offset, b->position.offset);
+    return sorted_compare(a->position.span, b->position.span);
 }

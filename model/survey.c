@@ -1,7 +1,7 @@
 #include "model/survey.h"
 
+#include "decode/image/sorted.h"
 #include "model/debug_reader.h"
-#include "model/extent.h"
 #include "model/history.h"
 #include "model/pipeline.h"
 
@@ -66,10 +66,10 @@ static int compare_records(const void *left, const void *right)
 {
     const SpanRecord *a = left, *b = right;
     if (a->execution != b->execution)
-        return a->execution < b->execution ? -1 : 1;
+        return sorted_compare(a->execution, b->execution);
     if (a->offset != b->offset)
-        return a->offset < b->offset ? -1 : 1;
-    return (a->span > b->span) - (a->span < b->span);
+        return sorted_compare(a->offset, b->offset);
+    return sorted_compare(a->span, b->span);
 }
 
 const SpanRecord *history_find_span(const History *history, uint32_t execution, Position position)
@@ -94,7 +94,7 @@ static int compare_parcels(const void *left, const void *right, void *unused G_G
 {
     const Parcel *a = left, *b = right;
     if (a->execution_start != b->execution_start)
-        return a->execution_start < b->execution_start ? -1 : 1;
+        return sorted_compare(a->execution_start, b->execution_start);
     return compare_records(a->records->data, b->records->data);
 }
 
@@ -313,19 +313,15 @@ static void end_turn(Trace *trace)
     g_cond_broadcast(&trace->survey_ended);
 }
 
-bool survey_run(Session *session, const Selection *selection, SurveyDepth depth, Progress *progress,
-                GError **error)
+bool survey_run(Session *session, const Extent *extent, SurveyDepth depth, Progress *progress, GError **error)
 {
     Trace *trace = session->trace;
-    if (session->recording->streams->len == 0)
-        return true;
-    g_auto(Extent) extent = {0};
-    if (!extent_init(&extent, session, selection, error) || !take_turn(trace, progress, error))
+    if (!take_turn(trace, progress, error))
         return false;
     uint32_t count = session->schedule->threads->len;
     g_autofree ThreadSurvey *threads = g_new0(ThreadSurvey, count);
     Survey survey = {.session = session, .depth = depth, .threads = threads};
-    bool is_complete = !begin_threads(&survey, extent.threads) || survey_blocks(&survey, progress, error);
+    bool is_complete = !begin_threads(&survey, extent->threads) || survey_blocks(&survey, progress, error);
     for (uint32_t i = 0; i < count; i++)
         end_thread(trace, i, &threads[i], is_complete);
     end_turn(trace);
@@ -334,7 +330,11 @@ bool survey_run(Session *session, const Selection *selection, SurveyDepth depth,
 
 bool history_build(Session *session, const Selection *selection, Progress *progress, GError **error)
 {
-    return survey_run(session, selection, SURVEY_STACKS, progress, error);
+    if (session->recording->streams->len == 0)
+        return true;
+    g_auto(Extent) extent = {0};
+    return extent_init(&extent, session, selection, error) &&
+           survey_run(session, &extent, SURVEY_STACKS, progress, error);
 }
 
 bool history_is_ready(const Session *session, uint32_t thread)

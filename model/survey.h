@@ -2,6 +2,7 @@
 // For the model's own use.
 #pragma once
 
+#include "model/extent.h"
 #include "model/ledger.h"
 #include "unwind/summary.h"
 
@@ -30,6 +31,6 @@ typedef enum {
     SURVEY_INLINE_RANGES, // as SURVEY_STACKS; the histories that it makes also get Totals.ranges
 } SurveyDepth;
 
-// Covers each thread that the selection touches and that lacks what the depth asks for.
-bool survey_run(Session *session, const Selection *selection, SurveyDepth depth, Progress *progress,
+// Covers each thread that the extent touches and that lacks what the depth asks for.
+bool survey_run(Session *session, const Extent *extent, SurveyDepth depth, Progress *progress,
                 GError **error);

@@ -1,5 +1,6 @@
 #include "model/trace.h"
 
+#include "decode/image/sorted.h"
 #include "decode/pt/cues.h"
 #include "decode/pt/filter.h"
 #include "model/block_cache.h"
@@ -164,8 +165,7 @@ static bool append_chunk(void *data, size_t number G_GNUC_UNUSED, void *result)
 
 static int compare_turns(const void *a, const void *b)
 {
-    uint64_t left = ((const TimedBlock *)a)->turn, right = ((const TimedBlock *)b)->turn;
-    return (left > right) - (left < right);
+    return sorted_compare(((const TimedBlock *)a)->turn, ((const TimedBlock *)b)->turn);
 }
 
 const GArray *trace_index(Session *session, Progress *progress, GError **error)

@@ -1,7 +1,6 @@
 #include "model/walk.h"
 
 #include "model/extent.h"
-#include "model/history.h"
 #include "model/pipeline.h"
 #include "model/survey.h"
 
@@ -132,10 +131,9 @@ static bool walk_histories(Walker *walker, const GArray *threads, GError **error
 bool walk_flow(Session *session, const Selection *selection, const Walk *walk, Progress *progress,
                GError **error)
 {
-    if (walk->needs_stacks && !history_build(session, selection, progress, error))
-        return false;
     g_auto(Extent) extent = {0};
-    if (!extent_init(&extent, session, selection, error))
+    if (!extent_init(&extent, session, selection, error) ||
+        (walk->needs_stacks && !survey_run(session, &extent, SURVEY_STACKS, progress, error)))
         return false;
     Walker walker = {.session = session, .walk = walk, .extent = extent, .progress = progress};
     g_autoptr(GArray) threads = threads_in_order(&walker);

@@ -1,6 +1,7 @@
 #include "unwind/counters.h"
 
 #include "decode/hash.h"
+#include "decode/image/sorted.h"
 
 enum {
     FIRST_CAPACITY = 8
@@ -71,10 +72,10 @@ static int compare_counters(const void *left, const void *right)
 {
     const Counter *a = left, *b = right;
     if (a->context != b->context)
-        return a->context < b->context ? -1 : 1;
+        return sorted_compare(a->context, b->context);
     if (a->from != b->from)
-        return a->from < b->from ? -1 : 1;
-    return (a->to > b->to) - (a->to < b->to);
+        return sorted_compare(a->from, b->from);
+    return sorted_compare(a->to, b->to);
 }
 
 Counter *counters_sorted(const Counters *counters)

@@ -68,7 +68,7 @@ static void resume_at_psb(FlowDecoder *decoder, const Cue *cue)
 // Flow stands at the cue's address, before its instruction. False if that has no code.
 static bool come_to(FlowDecoder *decoder, const Cue *cue)
 {
-    if (!decoder->now.has_span)
+    if (!flow_has_span(decoder))
         resume_at_psb(decoder, cue);
     else if (!flow_run_to(decoder, cue->value))
         resume(decoder, cue);
@@ -89,9 +89,9 @@ static bool is_completed_vm_entry(const FlowDecoder *decoder)
 static void divert(FlowDecoder *decoder, const Cue *cue, EventKind how)
 {
     FlowProgress *now = &decoder->now;
+    while (now->cue->kind == CUE_TIME && now->cue->bit == cue->bit)
+        flow_take_time(decoder, now->cue++->value);
     const Cue *target = now->cue;
-    while (target->kind == CUE_TIME && target->bit == cue->bit)
-        flow_take_time(decoder, (now->cue = ++target)[-1].value);
     if (now->status == FLOW_ON)
         now->expected = cue->value;
     flow_pause(decoder);
@@ -128,7 +128,7 @@ static void take_enable(FlowDecoder *decoder, const Cue *cue)
     FlowProgress *now = &decoder->now;
     if (now->status == FLOW_ON) // the TIP.PGD is missing
         flow_lose(decoder, GAP_BAD_PACKET, 0);
-    if (now->has_span) {
+    if (flow_has_span(decoder)) {
         claim(decoder, cue->value);
         flow_arrive(decoder, EVENT_ARRIVE, cue->value, cue->mode);
     } else {

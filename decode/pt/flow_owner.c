@@ -3,7 +3,7 @@
 void flow_close_span(FlowDecoder *decoder)
 {
     const FlowProgress *now = &decoder->now;
-    if (!now->has_span)
+    if (!flow_has_span(decoder))
         return;
     if (now->status == FLOW_ON)
         flow_emit(decoder, EVENT_LEAVE, decoder->graph->blocks[now->block].place);
@@ -57,7 +57,6 @@ static void open_span(FlowDecoder *decoder, Owner owner)
         .bias = now->bias,
     };
     g_array_append_val(decoder->flow.spans, span);
-    now->has_span = true;
     now->on_probation = false;
     now->expected = now->interrupted = 0;
     now->handover = handover_time(now, owner.stay);
@@ -85,7 +84,7 @@ static Arrival describe_arrival(FlowDecoder *decoder, uint64_t address)
         .was_running = now->cue == decoder->cues->cues || now->cue[-1].kind != CUE_ENABLE,
         .runs_until_latest = address != 0 && stop == tick && tick->value != 0 && !tick->restarts,
         .stops_at_switches = tick->restarts,
-        .previous = now->has_span ? flow_open_span(decoder)->stay : NO_STAY,
+        .previous = flow_has_span(decoder) ? flow_open_span(decoder)->stay : NO_STAY,
         .interrupted = now->interrupted,
     };
 }
@@ -141,7 +140,7 @@ void flow_claim(FlowDecoder *decoder, uint64_t address)
     Owner owner = roster_owner(roster, &arrival);
     uint64_t reach = owner.stay == NO_STAY ? now->time : roster->stays[owner.stay].start + 1;
     flow_spread_gap(decoder, arrival.was_running && address != 0 ? reach : MIN(reach, now->hidden_until));
-    if (!now->has_span || owner.stay != flow_open_span(decoder)->stay) {
+    if (!flow_has_span(decoder) || owner.stay != flow_open_span(decoder)->stay) {
         open_span(decoder, owner);
         if (now->status == FLOW_LOST)
             now->status = FLOW_OFF; // the gap was the other task's

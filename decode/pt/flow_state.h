@@ -69,7 +69,6 @@ typedef struct {
     FlowMark probation;
     const Cue *probation_cue;
 
-    bool has_span;
     const Layout *layout;
     uint64_t layout_until, handover; // the times at which the layout, and the owner of kernel flow, change
 } FlowProgress;
@@ -92,6 +91,11 @@ static inline uintptr_t flow_target_key(const Layout *layout, unsigned mode)
 static inline size_t flow_target_slot(uint64_t address)
 {
     return (address * UINT64_C(0x9e3779b97f4a7c15)) >> (64 - TARGET_CACHE_BITS);
+}
+
+static inline bool flow_has_span(const FlowDecoder *decoder)
+{
+    return decoder->flow.spans->len > 0;
 }
 
 static inline FlowSpan *flow_open_span(const FlowDecoder *decoder)

@@ -1,6 +1,7 @@
 #include "model/calls/comparison.h"
 
 #include "decode/image/debug_info.h"
+#include "decode/image/sorted.h"
 #include "model/source_text.h"
 #include "model/walk.h"
 
@@ -238,7 +239,7 @@ static int compare_blocks(const void *left, const void *right)
 {
     const BlockRow *a = left, *b = right;
     int order = compare_growth(a->costs, b->costs, MEASURE_INSTRUCTIONS);
-    return order ? order : (a->place > b->place) - (a->place < b->place);
+    return order ? order : sorted_compare(a->place, b->place);
 }
 
 static void name_block(BlockRow *block, const Image *image, SourceTexts *texts)

@@ -1,4 +1,5 @@
 // The packets of whole PSB blocks.
+#include "decode/image/sorted.h"
 #include "model/quantity.h"
 #include "model/walk.h"
 #include "ui/cli/dump/dump.h"
@@ -23,7 +24,7 @@ static int by_place(const void *a, const void *b)
     const Position *one = a, *other = b;
     if (one->stream != other->stream)
         return one->stream < other->stream ? -1 : 1;
-    return (one->offset > other->offset) - (one->offset < other->offset);
+    return sorted_compare(one->offset, other->offset);
 }
 
 static bool list_touched_blocks(const Request *request, GArray *blocks, GError **error)
