@@ -2,7 +2,7 @@
 // instruction, or an event such as a gap. Moving decodes, so do it on a worker.
 #pragma once
 
-#include "decode/image/debug_info.h"
+#include "decode/binary/debug_info.h"
 #include "model/direction.h"
 #include "model/span.h"
 

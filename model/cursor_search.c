@@ -1,6 +1,6 @@
 #include "model/cursor_search.h"
 
-#include "decode/image/symbol_name.h"
+#include "decode/elf/symbol_name.h"
 
 #include <string.h>
 

@@ -1,6 +1,6 @@
 #include "model/debug_reader.h"
 
-#include "decode/image/debug_info.h"
+#include "decode/binary/debug_info.h"
 #include "model/range_split.h"
 
 // A range, or with `to` as NO_PLACE, all the functions of the binary of `from`.

@@ -1,6 +1,6 @@
 #include "model/frames.h"
 
-#include "decode/image/debug_info.h"
+#include "decode/binary/debug_info.h"
 
 static bool is_stub(const ContextTree *tree, ContextId context)
 {

@@ -1,6 +1,6 @@
 #include "model/name_hint.h"
 
-#include "decode/image/symbol_name.h"
+#include "decode/elf/symbol_name.h"
 #include "model/context_pattern.h"
 #include "model/outline.h"
 

@@ -1,7 +1,7 @@
 // Merges the contexts of all threads by their frames' names.
 #include "model/outline_nodes.h"
 
-#include "decode/image/debug_info.h"
+#include "decode/binary/debug_info.h"
 #include "model/range_split.h"
 
 #define NODES_PER_BLOCK 1024

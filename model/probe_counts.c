@@ -1,6 +1,6 @@
 #include "model/probe_counts.h"
 
-#include "decode/image/sorted.h"
+#include "decode/sorted.h"
 #include "model/context_pattern.h"
 #include "model/profile/blocks.h"
 

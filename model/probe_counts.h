@@ -3,8 +3,8 @@
 // that is called from elsewhere starts a new root. One thread at a time may use them.
 #pragma once
 
-#include "decode/image/instruction.h"
-#include "decode/image/probes.h"
+#include "decode/binary/probes.h"
+#include "decode/x86/instruction.h"
 #include "model/frames.h"
 #include "model/progress.h"
 #include "model/session.h"

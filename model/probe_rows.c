@@ -1,7 +1,7 @@
 #include "model/probe_rows.h"
 
-#include "decode/image/sorted.h"
-#include "decode/image/symbol_name.h"
+#include "decode/elf/symbol_name.h"
+#include "decode/sorted.h"
 #include "model/profile/by_probe.h"
 #include "model/profile/probe_contexts.h"
 #include "model/profile/target_choice.h"

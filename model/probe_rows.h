@@ -1,7 +1,7 @@
 // The counts of a target's pseudo probes, as a list. They are those that its compiler profile is made of.
 #pragma once
 
-#include "decode/image/probes.h"
+#include "decode/binary/probes.h"
 #include "model/progress.h"
 #include "model/session.h"
 

@@ -1,7 +1,7 @@
 #include "model/range_split.h"
 
-#include "decode/image/debug_info.h"
-#include "decode/image/instruction.h"
+#include "decode/binary/debug_info.h"
+#include "decode/x86/instruction.h"
 
 typedef struct {
     Place from, to;

@@ -2,7 +2,7 @@
 // spans. The ranges of one sample are continuous, but nothing is known of what ran between two samples.
 #pragma once
 
-#include "decode/image/instruction.h"
+#include "decode/x86/instruction.h"
 #include "model/session.h"
 #include "unwind/context_tree.h"
 #include "unwind/range_fault.h"

@@ -1,6 +1,6 @@
 #include "model/sample_tally.h"
 
-#include "decode/image/sorted.h"
+#include "decode/sorted.h"
 #include "model/sample_batch.h"
 #include "model/sample_source.h"
 #include "unwind/counted_tree.h"

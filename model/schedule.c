@@ -1,6 +1,6 @@
 #include "model/schedule.h"
 
-#include "decode/input/time_order.h"
+#include "decode/time_order.h"
 #include "model/schedule_stays.h"
 
 typedef struct {

@@ -1,6 +1,6 @@
 #include "model/source_text.h"
 
-#include "decode/image/regular_file.h"
+#include "decode/regular_file.h"
 
 #include <string.h>
 

@@ -1,6 +1,6 @@
 #include "model/span.h"
 
-#include "decode/image/sorted.h"
+#include "decode/sorted.h"
 #include "model/block_cache.h"
 #include "model/ledger.h"
 #include "model/span_build.h"

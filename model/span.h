@@ -3,8 +3,8 @@
 // so call these functions on a worker. A span never changes, and any thread may read it.
 #pragma once
 
-#include "decode/image/instruction.h"
 #include "decode/pt/gap.h"
+#include "decode/x86/instruction.h"
 #include "model/progress.h"
 #include "model/session.h"
 #include "unwind/context_tree.h"

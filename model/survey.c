@@ -1,6 +1,6 @@
 #include "model/survey.h"
 
-#include "decode/image/sorted.h"
+#include "decode/sorted.h"
 #include "model/debug_reader.h"
 #include "model/history.h"
 #include "model/pipeline.h"

@@ -1,6 +1,6 @@
 #include "model/tally.h"
 
-#include "decode/image/debug_info.h"
+#include "decode/binary/debug_info.h"
 #include "model/context_filter.h"
 #include "model/flow_tally.h"
 #include "model/sample_tally.h"

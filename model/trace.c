@@ -1,8 +1,8 @@
 #include "model/trace.h"
 
-#include "decode/image/sorted.h"
 #include "decode/pt/cues.h"
 #include "decode/pt/filter.h"
+#include "decode/sorted.h"
 #include "model/block_cache.h"
 #include "model/pipeline.h"
 #include "model/survey.h"

@@ -2,7 +2,7 @@
 // compression are applied on output. Both unwinders fill such trees.
 #pragma once
 
-#include "decode/image/place.h"
+#include "decode/place.h"
 
 #include <glib.h>
 #include <stdbool.h>

@@ -1,7 +1,7 @@
 #include "unwind/counters.h"
 
 #include "decode/hash.h"
-#include "decode/image/sorted.h"
+#include "decode/sorted.h"
 
 enum {
     FIRST_CAPACITY = 8

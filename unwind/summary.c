@@ -1,6 +1,6 @@
 #include "unwind/summary.h"
 
-#include "decode/image/debug_info.h"
+#include "decode/binary/debug_info.h"
 
 enum {
     MOVE_BITS = 13,

@@ -1,6 +1,6 @@
 #include "decode/image/address_space.h"
 
-#include "decode/image/binary_private.h"
+#include "decode/binary/binary_private.h"
 
 // Either a mapping or a fork.
 typedef struct {

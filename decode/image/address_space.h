@@ -2,7 +2,7 @@
 #pragma once
 
 #include "decode/image/mapping.h"
-#include "decode/image/range_map.h"
+#include "decode/range_map.h"
 
 typedef struct {
     uint64_t since;

@@ -1,10 +1,10 @@
 #include "decode/image/catalog.h"
 
-#include "decode/image/build_id.h"
-#include "decode/image/kernel.h"
-#include "decode/image/regular_file.h"
-#include "decode/image/search.h"
-#include "decode/image/this_machine.h"
+#include "decode/binary/kernel.h"
+#include "decode/binary/search.h"
+#include "decode/binary/this_machine.h"
+#include "decode/elf/build_id.h"
+#include "decode/regular_file.h"
 
 #include <inttypes.h>
 

@@ -1,10 +1,10 @@
 #include "decode/image/image.h"
 
+#include "decode/binary/binary_private.h"
 #include "decode/image/address_space.h"
-#include "decode/image/binary_private.h"
 #include "decode/image/catalog.h"
-#include "decode/image/sorted.h"
 #include "decode/intern.h"
+#include "decode/sorted.h"
 
 #define COMM_LENGTH 15 // the kernel cuts a task's name to this
 

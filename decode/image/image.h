@@ -2,7 +2,7 @@
 // Any thread may call these functions. What they return lives as long as the image.
 #pragma once
 
-#include "decode/image/binary.h"
+#include "decode/binary/binary.h"
 
 typedef struct {
     char **binaries; // --binary; NULL-terminated, or NULL

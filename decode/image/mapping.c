@@ -1,7 +1,7 @@
 #include "decode/image/mapping.h"
 
-#include "decode/image/binary_private.h"
-#include "decode/image/sorted.h"
+#include "decode/binary/binary_private.h"
+#include "decode/sorted.h"
 
 #define KERNEL_HALF (UINT64_C(1) << 63)
 #define MISSING_MODULE_SIZE (UINT64_C(64) << 20)

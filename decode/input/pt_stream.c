@@ -1,7 +1,7 @@
 #include "decode/input/pt_stream.h"
 
 #include "decode/input/limits.h"
-#include "decode/pt/psb.h"
+#include "decode/input/psb.h"
 
 static GArray *pieces_new(void)
 {

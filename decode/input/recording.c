@@ -7,7 +7,7 @@
 #include "decode/input/pt_stream.h"
 #include "decode/input/script/script.h"
 #include "decode/input/text.h"
-#include "decode/input/time_order.h"
+#include "decode/time_order.h"
 
 static void stream_clear(void *stream)
 {

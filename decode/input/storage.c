@@ -1,6 +1,6 @@
 #include "decode/input/storage.h"
 
-#include "decode/image/regular_file.h"
+#include "decode/regular_file.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,7 +1,7 @@
 // What the readers of all formats use to fill a recording.
 #pragma once
 
-#include "decode/input/bytes.h"
+#include "decode/bytes.h"
 #include "decode/input/recording.h"
 
 #include <stdio.h>

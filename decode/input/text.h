@@ -1,7 +1,7 @@
 // Words and numbers, read through the cursor. A function that gives false has not moved it.
 #pragma once
 
-#include "decode/input/bytes.h"
+#include "decode/bytes.h"
 #include "decode/input/recording.h"
 
 static inline bool text_is_space(int character)

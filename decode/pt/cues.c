@@ -1,9 +1,9 @@
 #include "decode/pt/cues.h"
 
-#include "decode/image/instruction.h"
 #include "decode/pt/clock.h"
 #include "decode/pt/errata.h"
 #include "decode/pt/gap.h"
+#include "decode/x86/instruction.h"
 
 #include <string.h>
 

@@ -2,7 +2,7 @@
 // It needs no code. In two rows, a TIP that the CPU deferred behind later bits needs no special care.
 #pragma once
 
-#include "decode/pt/psb.h"
+#include "decode/input/psb.h"
 
 // Far above the 64 KiB between PSBs that CPUs offer. The rest of a longer block is a gap.
 #define MAX_BLOCK_BYTES (UINT64_C(8) << 20)

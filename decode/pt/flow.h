@@ -1,9 +1,9 @@
 // The flow decoder: a PSB block becomes a path through the graph, with events along it, cut into spans.
 #pragma once
 
+#include "decode/input/psb.h"
 #include "decode/pt/gap.h"
 #include "decode/pt/graph.h"
-#include "decode/pt/psb.h"
 #include "decode/pt/roster.h"
 
 typedef enum {

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "decode/image/image.h"
-#include "decode/image/instruction.h"
+#include "decode/x86/instruction.h"
 
 #include <stdatomic.h>
 

@@ -1,7 +1,7 @@
 // The packets of a PSB block, for people.
 #pragma once
 
-#include "decode/pt/psb.h"
+#include "decode/input/psb.h"
 
 typedef struct {
     uint64_t offset; // in the stream

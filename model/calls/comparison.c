@@ -1,7 +1,7 @@
 #include "model/calls/comparison.h"
 
-#include "decode/image/debug_info.h"
-#include "decode/image/sorted.h"
+#include "decode/binary/debug_info.h"
+#include "decode/sorted.h"
 #include "model/source_text.h"
 #include "model/walk.h"
 

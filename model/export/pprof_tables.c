@@ -1,6 +1,6 @@
 #include "model/export/pprof_tables.h"
 
-#include "decode/image/debug_info.h"
+#include "decode/binary/debug_info.h"
 #include "model/escape.h"
 
 #include <inttypes.h>

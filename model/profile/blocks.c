@@ -1,6 +1,6 @@
 #include "model/profile/blocks.h"
 
-#include "decode/image/sorted.h"
+#include "decode/sorted.h"
 
 static GArray *sort_counters(const Counters *counters)
 {

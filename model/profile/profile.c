@@ -1,6 +1,6 @@
 #include "model/profile/profile.h"
 
-#include "decode/image/sorted.h"
+#include "decode/sorted.h"
 
 static guint body_hash(const void *data)
 {

@@ -1,6 +1,6 @@
 #include "model/profile/profile_text.h"
 
-#include "decode/image/sorted.h"
+#include "decode/sorted.h"
 
 #include <string.h>
 

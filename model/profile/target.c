@@ -1,8 +1,8 @@
 #include "model/profile/target.h"
 
-#include "decode/image/debug_info.h"
-#include "decode/image/sorted.h"
+#include "decode/binary/debug_info.h"
 #include "decode/intern.h"
+#include "decode/sorted.h"
 
 #include <string.h>
 

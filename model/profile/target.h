@@ -2,7 +2,7 @@
 // Addresses are the ELF's own. One thread at a time may use a target; its scope and code serve any.
 #pragma once
 
-#include "decode/image/probes.h"
+#include "decode/binary/probes.h"
 #include "model/profile/sites.h"
 #include "unwind/lbr/scope.h"
 

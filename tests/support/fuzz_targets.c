@@ -1,7 +1,7 @@
 #include "tests/support/fuzz_targets.h"
 
-#include "decode/image/probes.h"
-#include "decode/pt/psb.h"
+#include "decode/binary/probes.h"
+#include "decode/input/psb.h"
 #include "model/census.h"
 #include "model/tally.h"
 #include "tests/support/fuzz_seeds.h"

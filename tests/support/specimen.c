@@ -1,6 +1,6 @@
 #include "tests/support/specimen.h"
 
-#include "decode/image/elf_file.h"
+#include "decode/elf/elf_file.h"
 
 #include <unistd.h>
 

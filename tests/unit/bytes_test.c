@@ -1,4 +1,4 @@
-#include "decode/input/bytes.h"
+#include "decode/bytes.h"
 
 #include <glib.h>
 

@@ -1,4 +1,4 @@
-#include "decode/image/debug_info.h"
+#include "decode/binary/debug_info.h"
 #include "tests/support/specimen.h"
 
 #include <inttypes.h>

@@ -1,7 +1,7 @@
-#include "decode/image/debug_info.h"
-#include "decode/image/instruction.h"
-#include "decode/image/symbol_name.h"
+#include "decode/binary/debug_info.h"
+#include "decode/elf/symbol_name.h"
 #include "decode/intern.h"
+#include "decode/x86/instruction.h"
 #include "tests/support/specimen.h"
 
 static const Function *function_named(Binary *binary, const char *symbol)

@@ -1,4 +1,4 @@
-#include "decode/image/instruction.h"
+#include "decode/x86/instruction.h"
 
 #include <string.h>
 

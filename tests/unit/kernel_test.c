@@ -1,5 +1,5 @@
-#include "decode/image/build_id.h"
-#include "decode/image/debug_info.h"
+#include "decode/binary/debug_info.h"
+#include "decode/elf/build_id.h"
 #include "tests/support/specimen.h"
 
 #include <elf.h>

@@ -1,5 +1,5 @@
-#include "decode/image/elf_file.h"
-#include "decode/image/range_map.h"
+#include "decode/elf/elf_file.h"
+#include "decode/range_map.h"
 #include "tests/support/specimen.h"
 
 #define PAGE UINT64_C(0x1000)

@@ -1,4 +1,4 @@
-#include "decode/image/probes.h"
+#include "decode/binary/probes.h"
 
 // The first eight bytes of the MD5 of "f", "g" and "f.cold".
 #define GUID_F 0x8f, 0xa1, 0x4c, 0xdd, 0x75, 0x4f, 0x91, 0xcc

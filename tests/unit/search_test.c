@@ -1,6 +1,6 @@
-#include "decode/image/build_id.h"
-#include "decode/image/debug_info.h"
-#include "decode/image/this_machine.h"
+#include "decode/binary/debug_info.h"
+#include "decode/binary/this_machine.h"
+#include "decode/elf/build_id.h"
 #include "tests/support/specimen.h"
 
 #include <sys/stat.h>

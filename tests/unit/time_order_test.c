@@ -1,4 +1,4 @@
-#include "decode/input/time_order.h"
+#include "decode/time_order.h"
 
 #include <stdbool.h>
 #include <stdint.h>

@@ -1,6 +1,6 @@
 #include "ui/views/code_text.h"
 
-#include "decode/image/symbol_name.h"
+#include "decode/elf/symbol_name.h"
 
 #include <inttypes.h>
 #include <string.h>

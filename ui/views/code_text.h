@@ -1,9 +1,9 @@
 // Code in words, for the views that list it. Binaries are read on the way, so use a worker.
 #pragma once
 
+#include "decode/binary/probes.h"
 #include "decode/image/image.h"
-#include "decode/image/instruction.h"
-#include "decode/image/probes.h"
+#include "decode/x86/instruction.h"
 #include "ui/views/phrase.h"
 
 typedef struct {

@@ -1,6 +1,6 @@
 #include "unwind/lbr/binary_rules.h"
 
-#include "decode/image/debug_info.h"
+#include "decode/binary/debug_info.h"
 
 // A frame below the running one.
 typedef struct {

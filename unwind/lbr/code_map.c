@@ -1,6 +1,6 @@
 #include "unwind/lbr/code_map.h"
 
-#include "decode/image/sorted.h"
+#include "decode/sorted.h"
 
 #include <stdatomic.h>
 #include <string.h>

@@ -2,8 +2,8 @@
 // decoded at first use. Any thread may call these functions; ops live as long as the map.
 #pragma once
 
-#include "decode/image/binary.h"
-#include "decode/image/instruction.h"
+#include "decode/binary/binary.h"
+#include "decode/x86/instruction.h"
 #include "unwind/range_fault.h"
 
 typedef enum {

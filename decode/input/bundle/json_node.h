@@ -2,8 +2,8 @@
 // The first fault sticks, and later reads give empty values.
 #pragma once
 
+#include "decode/bytes.h"
 #include "decode/error.h"
-#include "decode/input/bytes.h"
 
 typedef struct JsonNode JsonNode;
 

@@ -1,7 +1,7 @@
 // The frame around every perf record.
 #pragma once
 
-#include "decode/input/bytes.h"
+#include "decode/bytes.h"
 
 #include <linux/perf_event.h>
 

@@ -1,6 +1,6 @@
 #include "ui/cli/dump/fields.h"
 
-#include "decode/image/debug_info.h"
+#include "decode/binary/debug_info.h"
 #include "model/context_pattern.h"
 #include "model/frames.h"
 

@@ -1,5 +1,5 @@
 // The packets of whole PSB blocks.
-#include "decode/image/sorted.h"
+#include "decode/sorted.h"
 #include "model/quantity.h"
 #include "model/walk.h"
 #include "ui/cli/dump/dump.h"

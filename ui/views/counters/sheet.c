@@ -1,6 +1,6 @@
 #include "ui/views/counters/sheet.h"
 
-#include "decode/image/debug_info.h"
+#include "decode/binary/debug_info.h"
 #include "model/quantity.h"
 #include "ui/views/code_text.h"
 

@@ -1,6 +1,6 @@
 #include "ui/views/flow/navigator.h"
 
-#include "decode/image/probes.h"
+#include "decode/binary/probes.h"
 #include "model/context_pattern.h"
 #include "ui/shell/label.h"
 #include "ui/shell/list.h"

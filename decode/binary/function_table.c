@@ -1,0 +1,240 @@
+#include "decode/binary/function_table.h"
+
+#include "decode/binary/binary_private.h"
+#include "decode/elf/eh_frame.h"
+#include "decode/elf/plt.h"
+#include "decode/sorted.h"
+
+// A function as its source describes it, before overlaps are settled.
+typedef struct {
+    Function function;
+    uint32_t unit;
+    bool is_open; // has no size, so it ends where the next begins
+} Part;
+
+typedef struct {
+    const Symbol *symbols;
+    const Section *sections;
+    size_t symbol_count, section_count;
+    BinaryKind kind;
+} SymbolTable;
+
+static bool names_code(const SymbolTable *table, const Symbol *symbol)
+{
+    if (!symbol->section)
+        return symbol->is_function;
+    const Section *section = &table->sections[symbol->section];
+    bool is_marker = symbol->is_label && (*symbol->name == '$' || *symbol->name == '.');
+    return (symbol->is_function || symbol->is_label) && !is_marker && section->is_executable &&
+           symbol->address - section->address < section->size;
+}
+
+// Lower is better: the name that programs call, not an implementation's or an obsolete one. In the vdso
+// that name belongs to the C library's function, which would then seem to call itself.
+static uint64_t alias_rank(const SymbolTable *table, const Symbol *symbol)
+{
+    bool is_old =
+        symbol->binding == BINDING_OLD_VERSION || (strchr(symbol->name, '@') && !strstr(symbol->name, "@@"));
+    uint64_t rank = !symbol->is_function;
+    rank = rank << 1 | is_old;
+    rank = rank << 4 | (table->kind == BINARY_VDSO ? 0 : MIN(strspn(symbol->name, "_"), 15));
+    rank = rank << 2 | symbol->binding;
+    return rank << 32 | (uint32_t)strcspn(symbol->name, "@");
+}
+
+static bool is_better_alias(const SymbolTable *table, const Symbol *symbol, const Symbol *best)
+{
+    uint64_t rank = alias_rank(table, symbol), best_rank = alias_rank(table, best);
+    return rank != best_rank ? rank < best_rank : strcmp(symbol->name, best->name) < 0;
+}
+
+static FunctionRole role_of(const char *name, bool is_kernel)
+{
+    static const char *const thunks[] = {"__x86_indirect_", "__x86_return_thunk", "__llvm_retpoline_",
+                                         "__llvm_external_retpoline_", "__llvm_lvi_thunk_"};
+    if (is_kernel && strcmp(name, "__switch_to") == 0)
+        return ROLE_TASK_SWITCH;
+    if (is_kernel && (g_str_has_suffix(name, "_return_thunk") || g_str_has_suffix(name, "_safe_ret")))
+        return ROLE_STUB;
+    for (size_t i = 0; name[0] == '_' && name[1] == '_' && i < G_N_ELEMENTS(thunks); i++)
+        if (g_str_has_prefix(name, thunks[i]))
+            return ROLE_STUB;
+    return ROLE_ORDINARY;
+}
+
+// Joins the symbols at the address of symbol *index, and steps over them. False when none names code.
+static bool join_aliases(const SymbolTable *table, size_t *index, Part *part)
+{
+    uint64_t address = table->symbols[*index].address, size = 0;
+    const Symbol *best = NULL;
+    FunctionRole role = ROLE_ORDINARY;
+    for (; *index < table->symbol_count && table->symbols[*index].address == address; ++*index) {
+        const Symbol *symbol = &table->symbols[*index];
+        if (!names_code(table, symbol))
+            continue;
+        best = !best || is_better_alias(table, symbol, best) ? symbol : best;
+        size = MAX(size, symbol->size);
+        role = role == ROLE_ORDINARY ? role_of(symbol->name, table->kind == BINARY_KERNEL) : role;
+    }
+    if (!best)
+        return false;
+    uint64_t room = UINT64_MAX - address;
+    if (best->section) {
+        const Section *section = &table->sections[best->section];
+        room = MIN(room, section->size - (address - section->address));
+    }
+    uint64_t end = address + (size ? MIN(size, room) : room);
+    *part = (Part){{address, end, address, best->name, role}, best->unit, .is_open = !size};
+    return true;
+}
+
+static GArray *named_parts(const SymbolTable *table)
+{
+    GArray *parts = g_array_new(false, false, sizeof(Part));
+    uint64_t covered_until = 0;
+    for (size_t index = 0; index < table->symbol_count;) {
+        Part part;
+        if (!join_aliases(table, &index, &part) || (part.is_open && part.function.start < covered_until))
+            continue; // the latter is a label inside a function
+        if (!part.is_open)
+            covered_until = MAX(covered_until, part.function.end);
+        g_array_append_val(parts, part);
+    }
+    return parts;
+}
+
+// "f" for "f.cold", "f.cold.2", "f.__part.1" and so on; otherwise NULL. The caller frees the name.
+static char *parent_name(const char *name)
+{
+    static const char *const suffixes[] = {".cold", ".warm", ".eh", ".__part"};
+    for (const char *dot = strchr(name, '.'); dot; dot = strchr(dot + 1, '.'))
+        for (size_t i = 0; i < G_N_ELEMENTS(suffixes); i++) {
+            if (!g_str_has_prefix(dot, suffixes[i]))
+                continue;
+            const char *rest = dot + strlen(suffixes[i]);
+            if (!rest[strspn(rest, ".0123456789")])
+                return g_strndup(name, (size_t)(dot - name));
+        }
+    return NULL;
+}
+
+// Static functions can share a name, so a parent is looked up in its part's own object file first.
+#define ANY_UNIT UINT32_MAX
+
+static char *parent_key(const char *name, uint32_t unit)
+{
+    return g_strdup_printf("%x %s", unit, name);
+}
+
+static GHashTable *index_parents(const SymbolTable *table, GHashTable *wanted)
+{
+    GHashTable *parents = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    for (size_t i = 0; i < table->symbol_count; i++) {
+        const Symbol *symbol = &table->symbols[i];
+        if (!names_code(table, symbol) || !g_hash_table_contains(wanted, symbol->name))
+            continue;
+        const uint32_t units[] = {symbol->unit, ANY_UNIT};
+        for (size_t u = 0; u < G_N_ELEMENTS(units); u++) {
+            char *key = parent_key(symbol->name, units[u]);
+            bool is_ambiguous = g_hash_table_contains(parents, key);
+            g_hash_table_insert(parents, key, is_ambiguous ? NULL : (void *)symbol);
+        }
+    }
+    return parents;
+}
+
+static uint64_t parent_entry(GHashTable *parents, const char *name, uint32_t unit)
+{
+    const uint32_t units[] = {unit, 0, ANY_UNIT};
+    for (size_t u = 0; u < G_N_ELEMENTS(units); u++) {
+        g_autofree char *key = parent_key(name, units[u]);
+        const Symbol *parent = g_hash_table_lookup(parents, key);
+        if (parent)
+            return parent->address;
+    }
+    return UNKNOWN_ENTRY;
+}
+
+static void link_split_parts(const SymbolTable *table, GArray *parts)
+{
+    g_autoptr(GHashTable) wanted = g_hash_table_new(g_str_hash, g_str_equal);
+    g_autoptr(GPtrArray) names = g_ptr_array_new_full(parts->len, g_free);
+    for (guint i = 0; i < parts->len; i++) {
+        g_ptr_array_add(names, parent_name(g_array_index(parts, Part, i).function.symbol));
+        if (names->pdata[i])
+            g_hash_table_add(wanted, names->pdata[i]);
+    }
+    if (!g_hash_table_size(wanted))
+        return;
+    g_autoptr(GHashTable) parents = index_parents(table, wanted);
+    for (guint i = 0; i < parts->len; i++) {
+        Part *part = &g_array_index(parts, Part, i);
+        if (names->pdata[i])
+            part->function.entry = parent_entry(parents, names->pdata[i], part->unit);
+    }
+}
+
+static bool is_claimed(const GArray *parts, uint64_t address)
+{
+    const Part *part = sorted_floor(parts, address);
+    return part && (part->function.start == address || (!part->is_open && address < part->function.end));
+}
+
+// Adds the PLT's stubs, and the code that only the unwind tables know.
+static void add_unnamed_parts(ElfFile *file, GStringChunk *names, GArray *parts)
+{
+    g_autoptr(GArray) stubs = g_array_new(false, false, sizeof(Function));
+    plt_read(file, parts, names, stubs);
+    g_autoptr(GArray) entries = eh_frame_read(file);
+    g_autoptr(GArray) added = g_array_new(false, false, sizeof(Part));
+    for (guint i = 0; i < entries->len; i++) {
+        const UnwindEntry *it = &g_array_index(entries, UnwindEntry, i);
+        Part part = {.function = {it->start, it->end, it->starts_inside ? UNKNOWN_ENTRY : it->start}};
+        if (!is_claimed(parts, it->start) && !sorted_holder(stubs, it->start))
+            g_array_append_val(added, part);
+    }
+    sorted_merge(parts, added);
+    g_array_set_size(added, 0);
+    for (guint i = 0; i < stubs->len; i++) {
+        Part part = {.function = g_array_index(stubs, Function, i)};
+        g_array_append_val(added, part);
+    }
+    sorted_merge(parts, added);
+}
+
+static void append_clipped(GArray *functions, Function function, uint64_t start, uint64_t limit)
+{
+    function.start = start;
+    function.end = MIN(function.end, limit);
+    if (function.start < function.end)
+        g_array_append_val(functions, function);
+}
+
+// A part ends where the next begins. A function that holds another goes on after it.
+static GArray *settle_overlaps(const GArray *parts)
+{
+    GArray *functions = g_array_sized_new(false, false, sizeof(Function), parts->len);
+    Function outer = {0};
+    for (guint i = 0; i < parts->len; i++) {
+        const Part *part = &g_array_index(parts, Part, i);
+        uint64_t next = i + 1 < parts->len ? part[1].function.start : UINT64_MAX;
+        append_clipped(functions, part->function, part->function.start, next);
+        if (!part->is_open && part->function.end > outer.end)
+            outer = part->function;
+        else
+            append_clipped(functions, outer, part->function.end, next);
+    }
+    return functions;
+}
+
+GArray *function_table_build(Binary *binary, GStringChunk *names)
+{
+    SymbolTable table = {.kind = binary_info(binary)->kind};
+    table.symbols = binary_symbols(binary, &table.symbol_count);
+    table.sections = binary_sections(binary, &table.section_count);
+    g_autoptr(GArray) parts = named_parts(&table);
+    link_split_parts(&table, parts);
+    if (binary_file(binary))
+        add_unnamed_parts(binary_file(binary), names, parts);
+    return settle_overlaps(parts);
+}

@@ -1,0 +1,187 @@
+#include "decode/dwarf/dwarf_unit.h"
+
+#include "decode/dwarf/dwarf_names.h"
+#include "decode/range_map.h"
+
+#include <dwarf.h>
+
+#define DEEPEST_NESTING 1024
+#define GNU_DISCRIMINATOR 0x2136 // the attribute of inlined calls
+
+// A subprogram or an inlined call.
+typedef struct Scope {
+    Dwarf_Die die;
+    struct Scope *caller; // what it was inlined into
+    SourceFrame function; // its names and declaration, read at first use
+} Scope;
+
+struct DwarfUnit {
+    CodeBounds bounds;
+    GPtrArray *scopes;
+    RangePool *pool;
+    RangeMap *innermost; // to Scope
+    LineTable *lines;
+    DwarfNames *names;
+};
+
+bool dwarf_unit_next_range(Dwarf_Die *die, CodeBounds bounds, DieRange *range)
+{
+    while ((range->position = dwarf_ranges(die, range->position, &range->base, &range->start, &range->end)) >
+           0)
+        if (range->start >= bounds.start && range->start < range->end && range->start < bounds.end)
+            return true;
+    return false;
+}
+
+// Gives what to pass on to the scopes below.
+typedef void *ScopeVisitor(Dwarf_Die *die, void *enclosing, void *context);
+
+static bool may_hold_code(int tag)
+{
+    return tag != DW_TAG_enumeration_type && tag != DW_TAG_subroutine_type && tag != DW_TAG_array_type &&
+           tag != DW_TAG_call_site && tag != DW_TAG_GNU_call_site && tag != DW_TAG_formal_parameter &&
+           tag != DW_TAG_member && tag != DW_TAG_variable;
+}
+
+static void visit_scopes(Dwarf_Die *parent, void *enclosing, int depth, ScopeVisitor *visit, void *context)
+{
+    Dwarf_Die die;
+    if (depth == DEEPEST_NESTING || dwarf_child(parent, &die) != 0)
+        return;
+    do {
+        int tag = dwarf_tag(&die);
+        if (tag == DW_TAG_subprogram || tag == DW_TAG_inlined_subroutine)
+            visit_scopes(&die, visit(&die, enclosing, context), depth + 1, visit, context);
+        else if (may_hold_code(tag))
+            visit_scopes(&die, enclosing, depth + 1, visit, context);
+    } while (dwarf_siblingof(&die, &die) == 0);
+}
+
+static void *index_scope(Dwarf_Die *die, void *enclosing, void *context)
+{
+    DwarfUnit *unit = context;
+    bool is_inlined = dwarf_tag(die) == DW_TAG_inlined_subroutine;
+    if (is_inlined ? !enclosing : !dwarf_hasattr(die, DW_AT_low_pc) && !dwarf_hasattr(die, DW_AT_ranges))
+        return NULL;
+    Scope *scope = g_new(Scope, 1);
+    *scope = (Scope){.die = *die, .caller = is_inlined ? enclosing : NULL};
+    g_ptr_array_add(unit->scopes, scope);
+    bool has_code = false;
+    for (DieRange range = {0}; dwarf_unit_next_range(die, unit->bounds, &range); has_code = true)
+        unit->innermost = range_map_put(unit->pool, unit->innermost, range.start, range.end, scope);
+    return has_code || is_inlined ? scope : NULL;
+}
+
+DwarfUnit *dwarf_unit_new(Dwarf_Die root, Dwarf_Die tree, CodeBounds bounds)
+{
+    DwarfUnit *unit = g_new(DwarfUnit, 1);
+    *unit = (DwarfUnit){
+        .bounds = bounds,
+        .scopes = g_ptr_array_new_with_free_func(g_free),
+        .pool = range_pool_new(),
+        .lines = line_table_read(&root, bounds),
+        .names = dwarf_names_new(tree),
+    };
+    visit_scopes(&tree, NULL, 0, index_scope, unit);
+    return unit;
+}
+
+void dwarf_unit_free(DwarfUnit *unit)
+{
+    if (!unit)
+        return;
+    dwarf_names_free(unit->names);
+    line_table_free(unit->lines);
+    range_pool_free(unit->pool);
+    g_ptr_array_unref(unit->scopes);
+    g_free(unit);
+}
+
+static uint32_t number_of(Dwarf_Attribute *attribute)
+{
+    Dwarf_Word value;
+    return dwarf_formudata(attribute, &value) == 0 ? (uint32_t)value : 0;
+}
+
+// gcc splits a part off a function and may inline it back, as a call at the very place of the declaration.
+static bool is_rejoined(Scope *scope)
+{
+    Dwarf_Die *die = &scope->die;
+    Dwarf_Attribute attribute;
+    int line = 0, column = 0;
+    return scope->caller && dwarf_decl_line(die, &line) == 0 && dwarf_decl_column(die, &column) == 0 &&
+           number_of(dwarf_attr(die, DW_AT_call_line, &attribute)) == (uint32_t)line &&
+           number_of(dwarf_attr(die, DW_AT_call_column, &attribute)) == (uint32_t)column &&
+           g_strcmp0(dwarf_names_symbol(die), dwarf_names_symbol(&scope->caller->die)) == 0;
+}
+
+static SourceFrame function_of(DwarfUnit *unit, Scope *scope)
+{
+    SourceFrame *function = &scope->function;
+    if (!function->symbol) {
+        const char *symbol = dwarf_names_symbol(&scope->die);
+        function->symbol = symbol ? symbol : "[unnamed]";
+        function->name = dwarf_names_display(unit->names, &scope->die);
+        function->is_rejoined = is_rejoined(scope);
+        Dwarf_Attribute attribute;
+        function->declaration_line =
+            number_of(dwarf_attr_integrate(&scope->die, DW_AT_decl_line, &attribute));
+    }
+    return *function;
+}
+
+static void set_instruction_line(DwarfUnit *unit, uint64_t address, SourceFrame *frame)
+{
+    const LineRow *row = line_table_row(unit->lines, address);
+    if (!row)
+        return;
+    frame->file = line_table_file(unit->lines, row->file);
+    frame->line = row->line;
+    frame->discriminator = row->discriminator;
+}
+
+static void set_call_line(DwarfUnit *unit, Dwarf_Die *call, SourceFrame *frame)
+{
+    Dwarf_Attribute attribute;
+    frame->file = line_table_file(unit->lines, number_of(dwarf_attr(call, DW_AT_call_file, &attribute)));
+    frame->line = number_of(dwarf_attr(call, DW_AT_call_line, &attribute));
+    frame->discriminator = number_of(dwarf_attr(call, GNU_DISCRIMINATOR, &attribute));
+}
+
+void dwarf_unit_frames(DwarfUnit *unit, uint64_t address, GArray *frames)
+{
+    Scope *callee = NULL;
+    for (Scope *scope = (Scope *)range_map_find(unit->innermost, address).value; scope;
+         scope = scope->caller) {
+        SourceFrame frame = function_of(unit, scope);
+        if (callee)
+            set_call_line(unit, &callee->die, &frame);
+        else
+            set_instruction_line(unit, address, &frame);
+        g_array_prepend_val(frames, frame);
+        callee = scope;
+    }
+}
+
+typedef struct {
+    CodeBounds bounds;
+    GArray *ranges;
+} Listing;
+
+static void *list_function(Dwarf_Die *die, void *enclosing G_GNUC_UNUSED, void *context)
+{
+    const Listing *listing = context;
+    if (dwarf_tag(die) != DW_TAG_subprogram)
+        return NULL;
+    for (DieRange range = {0}; dwarf_unit_next_range(die, listing->bounds, &range);) {
+        DebugRange found = {range.start, range.end, dwarf_names_symbol(die)};
+        if (found.symbol)
+            g_array_append_val(listing->ranges, found);
+    }
+    return NULL;
+}
+
+void dwarf_unit_list_functions(Dwarf_Die tree, CodeBounds bounds, GArray *ranges)
+{
+    visit_scopes(&tree, NULL, 0, list_function, &(Listing){bounds, ranges});
+}

@@ -1,0 +1,134 @@
+#include "decode/elf/plt.h"
+
+#include "decode/sorted.h"
+
+#include <inttypes.h>
+
+#define LONG_STUB 16
+#define SHORT_STUB 8
+
+typedef struct {
+    ElfFile *file;
+    const GArray *named;
+    GStringChunk *names;
+    GArray *lazy_slots; // GotSlot, in the order by which stubs name them to the dynamic linker
+    GArray *slots;      // GotSlot, by address
+} Plt;
+
+static bool accept(Bytes *code, const char *expected)
+{
+    size_t size = strlen(expected);
+    if (bytes_left(code) < size || memcmp(code->at, expected, size) != 0)
+        return false;
+    bytes_skip(code, size);
+    return true;
+}
+
+static void skip_landing_mark(Bytes *code)
+{
+    if (!accept(code, "\xf3\x0f\x1e\xfa")) // endbr64
+        accept(code, "\xf3\x0f\x1e\xfb");
+}
+
+// The header pushes a word of the global offset table: directly, through ebx, or after r11.
+static bool is_header(Bytes code)
+{
+    skip_landing_mark(&code);
+    accept(&code, "\x41\x53");
+    return accept(&code, "\xff\x35") || accept(&code, "\xff\xb3");
+}
+
+// A short stub is a jump and two bytes of padding.
+static uint64_t stub_size(Bytes code)
+{
+    bytes_skip(&code, accept(&code, "\xf2") ? 6 : 0);
+    if (accept(&code, "\x90"))
+        return SHORT_STUB;
+    bool is_jump = accept(&code, "\xff");
+    bytes_skip(&code, 5);
+    return is_jump && accept(&code, "\x66\x90") ? SHORT_STUB : LONG_STUB;
+}
+
+static const GotSlot *slot_at(const Plt *plt, uint64_t address)
+{
+    const GotSlot *slot = sorted_floor(plt->slots, address);
+    return slot && slot->address == address ? slot : NULL;
+}
+
+static const GotSlot *slot_of(const Plt *plt, Bytes code, uint64_t address)
+{
+    const uint8_t *start = code.at;
+    bool is_386 = plt->file->machine == EM_386;
+    skip_landing_mark(&code);
+    if (accept(&code, "\x68")) { // push: an index, or on i386 a relocation's offset
+        uint32_t index = bytes_u32(&code) / (is_386 ? (uint32_t)sizeof(Elf32_Rel) : 1);
+        return index < plt->lazy_slots->len ? &g_array_index(plt->lazy_slots, GotSlot, index) : NULL;
+    }
+    accept(&code, "\xf2");
+    if (accept(&code, "\xff\x25")) {
+        int32_t operand = bytes_i32(&code);
+        return slot_at(plt, is_386 ? (uint32_t)operand : address + (uint64_t)(code.at - start + operand));
+    }
+    const Section *table = elf_file_section(plt->file, ".got.plt");
+    table = table ? table : elf_file_section(plt->file, ".got");
+    if (table && accept(&code, "\xff\xa3")) // through ebx, which points at the table
+        return slot_at(plt, table->address + (uint64_t)bytes_i32(&code));
+    return NULL;
+}
+
+static const char *stub_name(const Plt *plt, const GotSlot *slot, uint64_t address)
+{
+    const char *target = slot ? slot->symbol : NULL;
+    if (slot && !target) {
+        const Function *resolver = sorted_floor(plt->named, slot->resolver);
+        target = resolver && resolver->start == slot->resolver ? resolver->symbol : NULL;
+    }
+    g_autofree char *name =
+        target ? g_strconcat(target, "@plt", NULL) : g_strdup_printf("0x%" PRIx64 "@plt", address);
+    return g_string_chunk_insert(plt->names, name);
+}
+
+static void read_section(const Plt *plt, const Section *section, GArray *stubs)
+{
+    Bytes code = elf_file_bytes(plt->file, section);
+    uint64_t size = stub_size(code);
+    for (uint64_t address = section->address; bytes_left(&code) >= size; address += size) {
+        Bytes bytes = bytes_cut(&code, size);
+        Function stub = {address, address + size, address, "[plt]", ROLE_LAZY_STUB};
+        if (!is_header(bytes)) {
+            stub.symbol = stub_name(plt, slot_of(plt, bytes, address), address);
+            stub.role = ROLE_STUB;
+        }
+        g_array_append_val(stubs, stub);
+    }
+}
+
+static void read_slots(ElfFile *file, const char *kind, GArray *slots)
+{
+    g_autofree char *name = g_strconcat(file->machine == EM_386 ? ".rel." : ".rela.", kind, NULL);
+    const Section *relocations = elf_file_section(file, name);
+    if (relocations)
+        elf_file_read_slots(file, relocations, slots);
+}
+
+void plt_read(ElfFile *file, const GArray *named, GStringChunk *names, GArray *stubs)
+{
+    static const char *const section_names[] = {".plt", ".plt.sec", ".plt.bnd", ".plt.got", ".iplt"};
+    if (!elf_file_is_x86(file))
+        return;
+    g_autoptr(GArray) lazy_slots = g_array_new(false, false, sizeof(GotSlot));
+    read_slots(file, "plt", lazy_slots);
+    g_autoptr(GArray) slots = g_array_copy(lazy_slots);
+    read_slots(file, "iplt", slots);
+    if (elf_file_section(file, ".plt.got") || elf_file_section(file, ".iplt"))
+        read_slots(file, "dyn", slots);
+    sorted_order(slots);
+
+    Plt plt = {file, named, names, lazy_slots, slots};
+    for (size_t i = 0; i < G_N_ELEMENTS(section_names); i++) {
+        const Section *section = elf_file_section(file, section_names[i]);
+        if (section)
+            read_section(&plt, section, stubs);
+    }
+    sorted_order(stubs);
+}

@@ -1,0 +1,25 @@
+// Symbols from the text files that name code without an ELF file: kallsyms and a JIT's perf map.
+#pragma once
+
+#include "decode/binary/binary.h"
+
+typedef struct {
+    GArray *symbols; // Symbol, by address, in no section
+    char *text;      // holds the names
+} SymbolList;
+
+// Errors have the form "PATH: cause". Lines that are not symbols are skipped.
+SymbolList *symbol_list_read_kallsyms(const char *path, GError **error);
+// Where a JIT has reused memory, the latest line names it.
+SymbolList *symbol_list_read_perf_map(const char *path, GError **error);
+void symbol_list_free(SymbolList *list);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(SymbolList, symbol_list_free)
+
+// In kallsyms, Symbol.unit tells the kernel's own symbols from those of its modules.
+enum {
+    UNIT_KERNEL,
+    UNIT_MODULE
+};
+
+// The address of the first of `symbols` with this name, or 0.
+uint64_t symbol_list_address(const GArray *symbols, const char *name);
