@@ -1,7 +1,7 @@
 // One invocation of a function, and the ways to measure it.
 #pragma once
 
-#include "model/session.h"
+#include "model/session/session.h"
 
 typedef enum {
     CALL_RETURNED,

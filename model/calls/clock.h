@@ -2,7 +2,7 @@
 #pragma once
 
 #include "model/calls/call.h"
-#include "model/quantity.h"
+#include "model/text/quantity.h"
 
 typedef enum {
     TIMING_NONE,

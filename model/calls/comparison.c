@@ -2,8 +2,8 @@
 
 #include "decode/binary/debug_info.h"
 #include "decode/sorted.h"
-#include "model/source_text.h"
-#include "model/walk.h"
+#include "model/pt/walk.h"
+#include "model/stacks/source_text.h"
 
 enum {
     MOST_BLOCKS = 500,

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "model/calls/call.h"
-#include "model/progress.h"
+#include "model/work/progress.h"
 
 typedef enum {
     SIDE_THIS,

@@ -3,8 +3,8 @@
 #include "model/calls/follow.h"
 
 #include "decode/pt/roster.h"
-#include "model/context_filter.h"
-#include "model/walk.h"
+#include "model/pt/walk.h"
+#include "model/stacks/context_filter.h"
 
 // Until the call ends, its `off_cpu` holds the thread's sum at its start.
 typedef struct {

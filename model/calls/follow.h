@@ -2,7 +2,7 @@
 #pragma once
 
 #include "model/calls/call.h"
-#include "model/progress.h"
+#include "model/work/progress.h"
 
 #define CALLS_RECORD_COMMAND "perf record -e intel_pt/cyc/u -- PROGRAM"
 

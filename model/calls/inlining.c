@@ -1,6 +1,6 @@
 #include "model/calls/inlining.h"
 
-#include "model/outline.h"
+#include "model/contexts/call_tree.h"
 
 #define MOST_NAMED_HOSTS 3
 

@@ -1,8 +1,8 @@
 // A function has no calls where it was inlined. This finds the functions whose calls hold its work instead.
 #pragma once
 
-#include "model/progress.h"
-#include "model/session.h"
+#include "model/session/session.h"
+#include "model/work/progress.h"
 
 typedef struct {
     Place host;   // of those functions, the one with most of that work; NO_PLACE if there is none

@@ -3,7 +3,7 @@
 
 #include "model/calls/clock.h"
 #include "model/calls/histogram.h"
-#include "model/progress.h"
+#include "model/work/progress.h"
 
 #define MOST_SLOWEST_CALLS 50
 

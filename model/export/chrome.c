@@ -4,7 +4,7 @@
 
 #include "model/calls/clock.h"
 #include "model/calls/follow.h"
-#include "model/escape.h"
+#include "model/text/escape.h"
 
 #include <inttypes.h>
 

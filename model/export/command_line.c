@@ -1,7 +1,7 @@
 #include "model/export/export.h"
 
-#include "model/escape.h"
-#include "model/selection_text.h"
+#include "model/open/selection_text.h"
+#include "model/text/escape.h"
 
 #include <string.h>
 

@@ -1,8 +1,8 @@
 #include "model/export/export.h"
 
+#include "model/contexts/name_hint.h"
 #include "model/export/pipe.h"
-#include "model/name_hint.h"
-#include "model/selection_text.h"
+#include "model/open/selection_text.h"
 
 #include <elf.h>
 #include <errno.h>

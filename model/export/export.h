@@ -1,8 +1,8 @@
 // Writes a selection in one of the export formats.
 #pragma once
 
-#include "model/progress.h"
-#include "model/session.h"
+#include "model/session/session.h"
+#include "model/work/progress.h"
 
 #include <stdio.h>
 

@@ -1,7 +1,7 @@
 #include "model/export/folded.h"
 
-#include "model/context_pattern.h"
-#include "model/outline.h"
+#include "model/contexts/call_tree.h"
+#include "model/session/context_pattern.h"
 
 #include <inttypes.h>
 

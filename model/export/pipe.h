@@ -1,7 +1,7 @@
 // Writes to a FIFO or a device, whose other end may keep the writer waiting, in a way that can be cancelled.
 #pragma once
 
-#include "model/progress.h"
+#include "model/work/progress.h"
 
 #include <stdio.h>
 

@@ -1,8 +1,8 @@
 #include "model/export/pprof.h"
 
+#include "model/contexts/context_counts.h"
 #include "model/export/pprof_tables.h"
-#include "model/range_split.h"
-#include "model/tally.h"
+#include "model/stacks/range_split.h"
 
 #include <inttypes.h>
 

@@ -1,7 +1,7 @@
 #include "model/export/pprof_tables.h"
 
 #include "decode/binary/debug_info.h"
-#include "model/escape.h"
+#include "model/text/escape.h"
 
 #include <inttypes.h>
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "model/export/protobuf.h"
-#include "model/frames.h"
+#include "model/stacks/frames.h"
 
 // The fields of the outermost message.
 enum {

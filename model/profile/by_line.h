@@ -1,7 +1,7 @@
 // Profiles by source line, for a target without probes.
 #pragma once
 
-#include "model/profile/blocks.h"
+#include "model/profile/context_groups.h"
 #include "model/profile/profile.h"
 
 // What was lost is added to `notes`.

@@ -1,9 +1,9 @@
 #include "model/profile/from_samples.h"
 
-#include "model/context_filter.h"
-#include "model/debug_reader.h"
-#include "model/sample_batch.h"
-#include "model/sample_source.h"
+#include "model/samples/sample_batch.h"
+#include "model/samples/sample_source.h"
+#include "model/stacks/context_filter.h"
+#include "model/stacks/dwarf_prefetch.h"
 
 #include <inttypes.h>
 

@@ -1,7 +1,7 @@
 #include "model/profile/from_trace.h"
 
-#include "model/census.h"
-#include "model/tally.h"
+#include "model/contexts/context_counts.h"
+#include "model/pt/flow_stats.h"
 
 #include <inttypes.h>
 

@@ -2,7 +2,7 @@
 // probe under such a chain.
 #pragma once
 
-#include "model/profile/blocks.h"
+#include "model/profile/context_groups.h"
 
 typedef struct ProbeContexts ProbeContexts;
 

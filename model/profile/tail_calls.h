@@ -2,7 +2,7 @@
 // allow only one way from the call to the function that was found.
 #pragma once
 
-#include "model/profile/blocks.h"
+#include "model/profile/context_groups.h"
 
 typedef struct TailCalls TailCalls;
 

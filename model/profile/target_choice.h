@@ -1,7 +1,7 @@
 // Chooses the binary that a compiler profile describes.
 #pragma once
 
-#include "model/session.h"
+#include "model/session/session.h"
 
 // The one that `name` (--target) names. For NULL it is the sole --binary, else the sole main executable of
 // the selected processes. Fails with the candidates if there is no such one.

@@ -1,9 +1,9 @@
 #include "model/profile/target_counts.h"
 
+#include "model/open/selection_text.h"
 #include "model/profile/from_samples.h"
 #include "model/profile/from_trace.h"
 #include "model/profile/target_choice.h"
-#include "model/selection_text.h"
 #include "unwind/lbr/unwinder.h"
 
 static bool check_event(const Recording *recording, const Event *event, GError **error)

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "model/profile/target.h"
-#include "model/progress.h"
-#include "model/session.h"
+#include "model/session/session.h"
+#include "model/work/progress.h"
 #include "unwind/counted_tree.h"
 
 #define WRONG_TARGET_REMEDY                                                                                  \

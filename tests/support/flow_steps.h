@@ -1,7 +1,7 @@
 // Real recordings for tests of the cursor, and their flow as walk_flow() gives it.
 #pragma once
 
-#include "model/cursor.h"
+#include "model/cursor/cursor.h"
 
 // `expression` is Python over tests/support/recordings.py, as in "named('per-cpu')".
 Session *open_recorded(const char *expression);

@@ -2,8 +2,8 @@
 
 #include "decode/binary/probes.h"
 #include "decode/input/psb.h"
-#include "model/census.h"
-#include "model/tally.h"
+#include "model/contexts/context_counts.h"
+#include "model/pt/flow_stats.h"
 #include "tests/support/fuzz_seeds.h"
 #include "tests/support/perf_builder.h"
 

@@ -1,8 +1,8 @@
 #include "tests/support/scenario.h"
 
-#include "model/frames.h"
-#include "model/trace.h"
-#include "model/walk.h"
+#include "model/pt/trace.h"
+#include "model/pt/walk.h"
+#include "model/stacks/frames.h"
 #include "tests/support/perf_builder.h"
 #include "tests/support/pt_writer.h"
 #include "tests/support/specimen.h"

@@ -16,7 +16,7 @@
 //   cpu:F/M/S         the CPU's family, model and stepping
 #pragma once
 
-#include "model/session.h"
+#include "model/session/session.h"
 
 typedef struct {
     Session *session;

@@ -1,4 +1,4 @@
-#include "model/cursor_listing.h"
+#include "model/cursor/cursor_listing.h"
 #include "tests/support/flow_steps.h"
 
 #define LEDGER(LAPS) "record(build('ledger.c'), [" #LAPS "], status=-11, psb_period=256, time_slice=10**9)"

@@ -1,5 +1,5 @@
-#include "model/cursor_moves.h"
-#include "model/cursor_search.h"
+#include "model/cursor/cursor_moves.h"
+#include "model/cursor/cursor_search.h"
 #include "tests/support/flow_steps.h"
 
 #include <inttypes.h>

@@ -1,7 +1,7 @@
 // Holds the flow decoder to libipt's pt_insn_next: on made-up programs, on recorded runs, and on damaged
 // trace.
-#include "model/trace.h"
-#include "model/walk.h"
+#include "model/pt/trace.h"
+#include "model/pt/walk.h"
 #include "tests/support/perf_builder.h"
 #include "tests/support/pt_writer.h"
 #include "tests/support/recorded.h"

@@ -1,10 +1,10 @@
 // Lazy decoding, and the parallel summary against one pass in order.
-#include "model/block_cache.h"
-#include "model/census.h"
-#include "model/history.h"
-#include "model/span.h"
-#include "model/survey.h"
-#include "model/tally.h"
+#include "model/contexts/context_counts.h"
+#include "model/pt/block_cache.h"
+#include "model/pt/flow_stats.h"
+#include "model/pt/indexer.h"
+#include "model/pt/span.h"
+#include "model/pt/stack_index.h"
 #include "tests/support/recorded.h"
 
 enum {

@@ -1,4 +1,4 @@
-#include "model/lanes.h"
+#include "model/overview/lanes.h"
 
 #define THREADS 3
 #define START 1000

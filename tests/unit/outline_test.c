@@ -1,7 +1,7 @@
 // Outlines and context filters, on made-up trees. Their functions lie in missing binaries, whose code goes by
 // the binary's name: "[a]", "[b]" and so on.
-#include "model/context_filter.h"
-#include "model/outline.h"
+#include "model/contexts/call_tree.h"
+#include "model/stacks/context_filter.h"
 #include "tests/support/recording_checks.h"
 
 #include <string.h>

@@ -1,4 +1,4 @@
-#include "model/schedule.h"
+#include "model/session/schedule.h"
 #include "tests/support/perf_builder.h"
 
 #include <inttypes.h>

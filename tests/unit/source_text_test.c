@@ -1,4 +1,4 @@
-#include "model/source_text.h"
+#include "model/stacks/source_text.h"
 #include "tests/support/specimen.h"
 
 #include <sys/stat.h>

@@ -1,7 +1,7 @@
 // Escaping, quantities and context patterns.
-#include "model/context_pattern.h"
-#include "model/escape.h"
-#include "model/quantity.h"
+#include "model/session/context_pattern.h"
+#include "model/text/escape.h"
+#include "model/text/quantity.h"
 
 static void assert_escapes(const char *text, const char *for_terminal, const char *for_json)
 {

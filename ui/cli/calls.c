@@ -1,7 +1,7 @@
 #include "model/calls/follow.h"
 #include "model/calls/inlining.h"
 #include "model/calls/latency.h"
-#include "model/name_hint.h"
+#include "model/contexts/name_hint.h"
 #include "ui/cli/arguments.h"
 #include "ui/cli/request.h"
 

@@ -1,6 +1,6 @@
 #include "ui/cli/command.h"
 
-#include "model/selection_text.h"
+#include "model/open/selection_text.h"
 
 #include <string.h>
 

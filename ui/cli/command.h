@@ -1,8 +1,8 @@
 // The subcommands and their options. Parsing, --help, the man page and completion all read these tables.
 #pragma once
 
-#include "model/progress.h"
-#include "model/session.h"
+#include "model/session/session.h"
+#include "model/work/progress.h"
 
 // A name means the same in every command that has it.
 typedef struct {

@@ -1,5 +1,5 @@
-#include "model/outline.h"
-#include "model/quantity.h"
+#include "model/contexts/call_tree.h"
+#include "model/text/quantity.h"
 #include "ui/cli/request.h"
 
 #define MOST_INDENT 40 // levels; deeper rows state their depth

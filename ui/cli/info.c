@@ -1,6 +1,6 @@
-#include "model/info.h"
-#include "model/escape.h"
-#include "model/quantity.h"
+#include "model/overview/info.h"
+#include "model/text/escape.h"
+#include "model/text/quantity.h"
 #include "ui/cli/help.h"
 #include "ui/cli/output.h"
 

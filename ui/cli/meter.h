@@ -2,7 +2,7 @@
 // once the work has taken a noticeable time.
 #pragma once
 
-#include "model/progress.h"
+#include "model/work/progress.h"
 
 // The progress must last until the meter stops.
 void meter_start(const Progress *progress);

@@ -1,7 +1,7 @@
 #include "ui/cli/output.h"
 
-#include "model/escape.h"
-#include "model/quantity.h"
+#include "model/text/escape.h"
+#include "model/text/quantity.h"
 #include "ui/cli/meter.h"
 
 #include <errno.h>

@@ -1,4 +1,4 @@
-#include "model/probe_rows.h"
+#include "model/counters/probe_rows.h"
 #include "ui/cli/arguments.h"
 #include "ui/cli/table.h"
 

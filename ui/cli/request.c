@@ -1,7 +1,7 @@
 #include "ui/cli/request.h"
 
-#include "model/name_hint.h"
-#include "model/selection_text.h"
+#include "model/contexts/name_hint.h"
+#include "model/open/selection_text.h"
 #include "ui/cli/meter.h"
 #include "ui/cli/output.h"
 #include "ui/cli/signals.h"

@@ -1,7 +1,7 @@
 #include "ui/cli/signals.h"
 
-#include "model/escape.h"
 #include "model/export/export.h"
+#include "model/text/escape.h"
 #include "ui/cli/meter.h"
 
 #include <signal.h>

@@ -1,8 +1,8 @@
 #include "ui/cli/table.h"
 
 #include "decode/input/recording.h"
-#include "model/escape.h"
-#include "model/quantity.h"
+#include "model/text/escape.h"
+#include "model/text/quantity.h"
 #include "ui/cli/output.h"
 
 #include <string.h>

@@ -1,5 +1,5 @@
 // `threads` and `executions`, which count the same things by thread and by stay.
-#include "model/overview.h"
+#include "model/overview/thread_rows.h"
 #include "ui/cli/request.h"
 
 // Leaves `census` NULL under --no-decode.

@@ -1,7 +1,7 @@
 // The title bar, the tabs and the hint bar.
 #include "ui/shell/state.h"
 
-#include "model/selection_text.h"
+#include "model/open/selection_text.h"
 
 #define PROGRESS_BAR_WIDTH 10
 #define PROGRESS_WIDTH 18 // without a bar

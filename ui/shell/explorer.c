@@ -1,7 +1,7 @@
 // The loop: sleeps, hands input to the dialog or the view, and draws.
 #include "ui/shell/state.h"
 
-#include "model/info.h"
+#include "model/overview/info.h"
 #include "ui/shell/terminal.h"
 #include "ui/views/export_dialog.h"
 

@@ -1,6 +1,6 @@
 #include "ui/shell/glyphs.h"
 
-#include "model/escape.h"
+#include "model/text/escape.h"
 
 #include <langinfo.h>
 #include <stdbool.h>

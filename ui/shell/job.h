@@ -2,7 +2,7 @@
 // takes a while, and Ctrl-C cancels all jobs. Call these functions on the UI thread.
 #pragma once
 
-#include "model/progress.h"
+#include "model/work/progress.h"
 
 typedef struct Job Job;
 typedef struct Shell Shell;

@@ -1,6 +1,6 @@
 #include "ui/shell/label.h"
 
-#include "model/quantity.h"
+#include "model/text/quantity.h"
 
 Label label_time(const Session *session, uint64_t time, uint64_t resolution_ns)
 {

@@ -1,8 +1,8 @@
-// Times and threads as the explorer names them; model/quantity.h has the plain numbers. A label is a value:
-// use `label_thread(thread).text` within one expression.
+// Times and threads as the explorer names them; model/text/quantity.h has the plain numbers. A label is a
+// value: use `label_thread(thread).text` within one expression.
 #pragma once
 
-#include "model/session.h"
+#include "model/session/session.h"
 #include "ui/shell/canvas.h"
 
 typedef struct {

@@ -1,8 +1,8 @@
 // The menus that clear parts of the selection and choose its event.
 #include "ui/shell/state.h"
 
-#include "model/quantity.h"
-#include "model/selection_text.h"
+#include "model/open/selection_text.h"
+#include "model/text/quantity.h"
 
 #define SWAP(a, b)                                                                                           \
     do {                                                                                                     \

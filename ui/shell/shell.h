@@ -1,7 +1,7 @@
 // What the shell does for its views. Call these functions on the UI thread.
 #pragma once
 
-#include "model/census.h"
+#include "model/pt/flow_stats.h"
 #include "ui/shell/job.h"
 #include "ui/shell/view.h"
 
@@ -14,8 +14,8 @@ void shell_select(Shell *shell, Selection *selection);
 // Adds a --context pattern to the selection, or removes it if it is there.
 void shell_toggle_context(Shell *shell, const char *pattern);
 
-// The shell builds the history (model/history.h) in the background from the start. This asks for one thread's
-// before the others', and resumes the work if it was cancelled. NOTICE_HISTORY follows.
+// The shell builds the history (model/pt/stack_index.h) in the background from the start. This asks for one
+// thread's before the others', and resumes the work if it was cancelled. NOTICE_HISTORY follows.
 void shell_want_history(Shell *shell, uint32_t thread);
 // That of the whole trace. NULL until every thread has its history, and without PT; NOTICE_HISTORY tells.
 // It lives as long as the shell, and jobs may read it.

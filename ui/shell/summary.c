@@ -1,7 +1,7 @@
 // Builds the history of all threads in the background, and then their census.
 #include "ui/shell/state.h"
 
-#include "model/history.h"
+#include "model/pt/stack_index.h"
 
 typedef struct {
     Session *session;

@@ -2,8 +2,8 @@
 // wait: see job.h. The shell redraws after each.
 #pragma once
 
-#include "model/direction.h"
-#include "model/session.h"
+#include "model/cursor/direction.h"
+#include "model/session/session.h"
 #include "ui/shell/action.h"
 #include "ui/shell/canvas.h"
 

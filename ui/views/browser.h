@@ -1,7 +1,7 @@
 // Which nodes of an outline are open, and where the cursor is. The trees and the flame graph share it.
 #pragma once
 
-#include "model/outline.h"
+#include "model/contexts/call_tree.h"
 #include "ui/shell/list.h"
 
 // Finds the nodes of one outline again in another, by their names.

@@ -1,7 +1,7 @@
 #include "ui/views/calls.h"
 
 #include "model/calls/inlining.h"
-#include "model/context_pattern.h"
+#include "model/session/context_pattern.h"
 #include "ui/shell/label.h"
 
 const Latency *calls_function(const Calls *view)

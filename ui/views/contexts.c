@@ -1,7 +1,7 @@
 #include "ui/views/contexts.h"
 
-#include "model/context_pattern.h"
-#include "model/quantity.h"
+#include "model/session/context_pattern.h"
+#include "model/text/quantity.h"
 
 // Each becomes an option of the command line.
 #define MOST_FILTERED_NAMES 200

@@ -1,7 +1,7 @@
 // The trees of the Contexts view, and what surrounds them and the flame graph.
 #include "ui/views/contexts.h"
 
-#include "model/quantity.h"
+#include "model/text/quantity.h"
 #include "ui/shell/label.h"
 #include "ui/views/advice.h"
 

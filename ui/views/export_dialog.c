@@ -1,7 +1,7 @@
 #include "ui/views/export_dialog.h"
 
-#include "model/quantity.h"
-#include "model/selection_text.h"
+#include "model/open/selection_text.h"
+#include "model/text/quantity.h"
 #include "ui/shell/dialog.h"
 #include "ui/shell/label.h"
 #include "ui/shell/list.h"

@@ -1,8 +1,8 @@
 // The Info view: what the trace holds, what is missing, what that cost and how to mend it.
-#include "model/info.h"
-#include "model/quantity.h"
-#include "model/sample_place.h"
-#include "model/tally.h"
+#include "model/overview/info.h"
+#include "model/contexts/context_counts.h"
+#include "model/samples/sample_place.h"
+#include "model/text/quantity.h"
 #include "ui/shell/list.h"
 #include "ui/shell/shell.h"
 

@@ -1,6 +1,6 @@
 #include "ui/views/sample_names.h"
 
-#include "model/sample_place.h"
+#include "model/samples/sample_place.h"
 
 #define MARGIN_ROWS 200
 

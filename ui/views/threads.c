@@ -1,6 +1,6 @@
 #include "ui/views/threads.h"
 
-#include "model/selection_text.h"
+#include "model/open/selection_text.h"
 
 static const Lane *current_lane(const Threads *view)
 {

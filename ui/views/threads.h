@@ -1,7 +1,7 @@
 // The Threads view: lanes over time, above the list of the current lane's executions or samples.
 #pragma once
 
-#include "model/lanes.h"
+#include "model/overview/lanes.h"
 #include "ui/shell/label.h"
 #include "ui/shell/list.h"
 #include "ui/shell/shell.h"

@@ -1,6 +1,6 @@
 #include "ui/views/threads.h"
 
-#include "model/quantity.h"
+#include "model/text/quantity.h"
 #include "ui/views/advice.h"
 
 #define RULER_ROWS 2

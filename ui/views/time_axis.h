@@ -1,7 +1,7 @@
 // A window onto the trace's time, a row of cells wide, with a cursor. Start with all zeros.
 #pragma once
 
-#include "model/session.h"
+#include "model/session/session.h"
 #include "ui/shell/canvas.h"
 
 typedef struct {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "decode/pt/packet_text.h"
-#include "model/sample_flow.h"
+#include "model/samples/sample_flow.h"
 #include "ui/cli/command.h"
 #include "ui/cli/table.h"
 

@@ -1,8 +1,8 @@
 #include "ui/cli/dump/fields.h"
 
 #include "decode/binary/debug_info.h"
-#include "model/context_pattern.h"
-#include "model/frames.h"
+#include "model/session/context_pattern.h"
+#include "model/stacks/frames.h"
 
 #include <string.h>
 

@@ -1,7 +1,7 @@
 // The instructions, branches and calls of PT flow.
-#include "model/context_filter.h"
-#include "model/frames.h"
-#include "model/walk.h"
+#include "model/pt/walk.h"
+#include "model/stacks/context_filter.h"
+#include "model/stacks/frames.h"
 #include "ui/cli/dump/fields.h"
 
 #include <inttypes.h>

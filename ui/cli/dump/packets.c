@@ -1,7 +1,7 @@
 // The packets of whole PSB blocks.
 #include "decode/sorted.h"
-#include "model/quantity.h"
-#include "model/walk.h"
+#include "model/pt/walk.h"
+#include "model/text/quantity.h"
 #include "ui/cli/dump/dump.h"
 
 typedef struct {

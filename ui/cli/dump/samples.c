@@ -1,7 +1,7 @@
 // Samples, and the branches and instructions within LBR samples.
-#include "model/context_filter.h"
-#include "model/quantity.h"
-#include "model/sample_selection.h"
+#include "model/samples/sample_selection.h"
+#include "model/stacks/context_filter.h"
+#include "model/text/quantity.h"
 #include "ui/cli/dump/dump.h"
 
 typedef struct {

@@ -1,8 +1,8 @@
 // The counts of one binary for one selection, shared by the view and its jobs.
 #pragma once
 
-#include "model/probe_counts.h"
-#include "model/source_text.h"
+#include "model/counters/binary_counts.h"
+#include "model/stacks/source_text.h"
 
 typedef struct {
     Session *session;

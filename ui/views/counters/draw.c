@@ -1,6 +1,6 @@
 #include "ui/views/counters/counters.h"
 
-#include "model/quantity.h"
+#include "model/text/quantity.h"
 #include "ui/views/advice.h"
 
 #include <inttypes.h>

@@ -1,7 +1,7 @@
 #include "ui/views/counters/sheet.h"
 
 #include "decode/binary/debug_info.h"
-#include "model/quantity.h"
+#include "model/text/quantity.h"
 #include "ui/views/code_text.h"
 
 #include <inttypes.h>

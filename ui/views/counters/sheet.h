@@ -2,8 +2,8 @@
 // a sheet, which then never changes.
 #pragma once
 
-#include "model/probe_counts.h"
-#include "model/source_text.h"
+#include "model/counters/binary_counts.h"
+#include "model/stacks/source_text.h"
 #include "ui/views/phrase.h"
 
 #define NO_ROW SIZE_MAX

@@ -1,6 +1,6 @@
 #include "ui/views/counters/counters.h"
 
-#include "model/hit.h"
+#include "model/counters/occurrence.h"
 
 #define ROWS_ABOVE_CURSOR 3
 

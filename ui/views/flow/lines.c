@@ -1,6 +1,6 @@
 #include "ui/views/flow/lines.h"
 
-#include "model/quantity.h"
+#include "model/text/quantity.h"
 #include "ui/shell/label.h"
 
 #include <inttypes.h>

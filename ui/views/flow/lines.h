@@ -1,7 +1,7 @@
 // Puts rows of flow into words: instructions, source lines, calls and events, with headings between them.
 #pragma once
 
-#include "model/cursor_listing.h"
+#include "model/cursor/cursor_listing.h"
 #include "ui/views/code_text.h"
 #include "ui/views/flow/stepper.h"
 

@@ -1,7 +1,7 @@
 #include "ui/views/flow/navigator.h"
 
 #include "decode/binary/probes.h"
-#include "model/context_pattern.h"
+#include "model/session/context_pattern.h"
 #include "ui/shell/label.h"
 #include "ui/shell/list.h"
 #include "ui/views/advice.h"

@@ -1,6 +1,6 @@
 // Steps through one thread's samples, and within each through the code that its branch stack spans.
-#include "model/quantity.h"
-#include "model/sample_flow.h"
+#include "model/samples/sample_flow.h"
+#include "model/text/quantity.h"
 #include "ui/shell/label.h"
 #include "ui/views/flow/lines.h"
 #include "ui/views/flow/stepper.h"

@@ -2,9 +2,9 @@
 // nothing.
 #pragma once
 
-#include "model/cursor.h"
-#include "model/frames.h"
-#include "model/source_text.h"
+#include "model/cursor/cursor.h"
+#include "model/stacks/frames.h"
+#include "model/stacks/source_text.h"
 #include "ui/views/phrase.h"
 
 #define LANE_SLOTS 512

@@ -2,7 +2,7 @@
 // a worker.
 #pragma once
 
-#include "model/cursor_search.h"
+#include "model/cursor/cursor_search.h"
 #include "ui/shell/view.h"
 #include "ui/views/flow/scene.h"
 

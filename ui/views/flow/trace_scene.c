@@ -1,7 +1,7 @@
 #include "ui/views/flow/trace_scene.h"
 
-#include "model/cursor_moves.h"
-#include "model/quantity.h"
+#include "model/cursor/cursor_moves.h"
+#include "model/text/quantity.h"
 #include "ui/shell/label.h"
 #include "ui/views/flow/lines.h"
 

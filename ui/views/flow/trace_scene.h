@@ -1,7 +1,7 @@
 // Fills in the stage's scene for a place in a thread's traced flow.
 #pragma once
 
-#include "model/cursor_listing.h"
+#include "model/cursor/cursor_listing.h"
 #include "ui/views/flow/stepper.h"
 
 // Adds the rows that the listing has within `reach` of the cursor's. If `range_start` is set, those from

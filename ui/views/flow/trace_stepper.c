@@ -1,5 +1,5 @@
 // Steps through a thread's traced flow.
-#include "model/cursor_moves.h"
+#include "model/cursor/cursor_moves.h"
 #include "ui/views/flow/trace_scene.h"
 
 #include <string.h>

@@ -1,6 +1,6 @@
 // The Flow view. Keys become requests in a queue, which one job at a time takes to the navigator, so none
 // waits and none is lost.
-#include "model/selection_text.h"
+#include "model/open/selection_text.h"
 #include "ui/shell/shell.h"
 #include "ui/views/flow/navigator.h"
 #include "ui/views/flow/panes.h"

@@ -1,0 +1,195 @@
+// Merges the contexts of all threads by their frames' names.
+#include "model/contexts/call_tree_nodes.h"
+
+#include "decode/binary/debug_info.h"
+#include "model/stacks/range_split.h"
+
+#define NODES_PER_BLOCK 1024
+
+typedef struct {
+    Outline *outline;
+    const Image *image;
+    GPtrArray *nodes;     // all but the root, each after its parent
+    Node *block;          // that the next node comes from
+    GHashTable *children; // the same nodes, as a set by parent and name
+    // One pointer per text, so that names compare as pointers. The first table only saves hashing the text.
+    GHashTable *name_by_pointer, *names;
+    RangeSplitter *splitter;
+    GArray *frames; // scratch
+} Merger;
+
+static guint node_hash(const void *key)
+{
+    const OutlineNode *node = key;
+    return (guint)(((uintptr_t)node->parent * 31 + (uintptr_t)node->name) * UINT64_C(0x9e3779b97f4a7c15) >>
+                   32);
+}
+
+static gboolean node_equal(const void *a, const void *b)
+{
+    const OutlineNode *one = a, *other = b;
+    return one->parent == other->parent && one->name == other->name;
+}
+
+static const char *intern_name(Merger *merger, const char *name)
+{
+    char *interned = g_hash_table_lookup(merger->name_by_pointer, name);
+    if (interned)
+        return interned;
+    interned = g_hash_table_lookup(merger->names, name);
+    if (!interned) {
+        interned = (char *)name;
+        g_hash_table_add(merger->names, interned);
+    }
+    g_hash_table_insert(merger->name_by_pointer, (char *)name, interned);
+    return interned;
+}
+
+static Node *child_for(Merger *merger, Node *parent, const Frame *frame)
+{
+    OutlineNode wanted = {
+        .name = intern_name(merger, frame->name), .parent = &parent->shown, .depth = parent->shown.depth + 1};
+    Node *node = g_hash_table_lookup(merger->children, &wanted);
+    if (!node) {
+        if (merger->nodes->len % NODES_PER_BLOCK == 0)
+            merger->block = outline_alloc_block(merger->outline, NODES_PER_BLOCK, sizeof(Node));
+        node = &merger->block[merger->nodes->len % NODES_PER_BLOCK];
+        node->shown = wanted;
+        parent->child_count++;
+        g_ptr_array_add(merger->nodes, node);
+        g_hash_table_add(merger->children, node);
+    }
+    outline_merge_frame(node, frame->function, frame->marks);
+    return node;
+}
+
+// Goes down from `node` through the context's frames at `place`, less the first `skipped`.
+static Node *descend(Merger *merger, Node *node, const ContextTree *tree, ContextId context, Place place,
+                     guint skipped)
+{
+    g_array_set_size(merger->frames, 0);
+    frames_append(merger->frames, merger->image, tree, context, place);
+    for (guint i = skipped; i < merger->frames->len; i++)
+        node = child_for(merger, node, &g_array_index(merger->frames, Frame, i));
+    return node;
+}
+
+// Goes down from the node of the context's function to that of what is inlined at `place`.
+static Node *enter_inlined(Merger *merger, Node *node, const ContextTree *tree, ContextId context,
+                           Place place)
+{
+    bool is_inlined =
+        place != NO_PLACE &&
+        debug_info_stack(image_binary(merger->image, place_binary(place)), place_address(place)).count > 1;
+    return is_inlined ? descend(merger, node, tree, context, place, 1) : node;
+}
+
+// Which contexts have weight in or below them. A thread's tree also holds those that the selection left out.
+static bool *find_live_contexts(const TallyPart *part)
+{
+    bool *live = g_new0(bool, part->tree->count);
+    live[ROOT_CONTEXT] = true;
+    for (ContextId id = 0; id < part->tree->count; id++)
+        if (part->weights[id] > 0)
+            for (ContextId above = id; !live[above]; above = part->tree->contexts[above].parent)
+                live[above] = true;
+    return live;
+}
+
+static void add_weight(Merger *merger, const TallyPart *part, ContextId context, Node *node)
+{
+    if (part->weights[context] == 0)
+        return;
+    if (node == merger->outline->root) {
+        Frame frame = frames_stand_in(merger->image, part->tree, context);
+        node = child_for(merger, node, &frame);
+    }
+    node->shown.self += part->weights[context];
+    if (part->uncertain && part->uncertain[context])
+        node->shown.marks |= MARK_UNCERTAIN;
+}
+
+// Moves the weight of inlined code from `node`, that of the range's function, to the inlined frames.
+static void move_inlined_weight(Merger *merger, const TallyPart *part, const Counter *range, Node *node)
+{
+    size_t count;
+    const RangePiece *pieces = range_split(merger->splitter, range->from, range->to, &count);
+    for (size_t i = 0; i < count; i++) {
+        uint64_t weight = MIN(range->count * pieces[i].instructions, node->shown.self);
+        if (!pieces[i].is_inlined || weight == 0)
+            continue;
+        node->shown.self -= weight;
+        enter_inlined(merger, node, part->tree, range->context, pieces[i].from)->shown.self += weight;
+    }
+}
+
+static void merge_part(Merger *merger, const TallyPart *part)
+{
+    const ContextTree *tree = part->tree;
+    g_autofree bool *live = find_live_contexts(part);
+    g_autofree ContextId *order = context_tree_order(tree);
+    g_autofree Node **nodes = g_new0(Node *, tree->count); // of each context's function
+    nodes[ROOT_CONTEXT] = merger->outline->root;
+    for (uint32_t i = 0; i < tree->count; i++) {
+        ContextId id = order[i], parent = tree->contexts[id].parent;
+        if (!live[id])
+            continue;
+        Node *caller = enter_inlined(merger, nodes[parent], tree, parent, tree->contexts[id].site);
+        nodes[id] = descend(merger, caller, tree, id, NO_PLACE, 0);
+        add_weight(merger, part, id, nodes[id]);
+    }
+    for (uint32_t i = 0; i < part->ranges->count; i++) {
+        const Counter *range = &part->ranges->items[i];
+        if (live[range->context])
+            move_inlined_weight(merger, part, range, nodes[range->context]);
+    }
+}
+
+// Lists each node under its parent, and adds up the totals. Children come before their parents.
+static void link_nodes(Merger *merger)
+{
+    Node **lists = outline_alloc_block(merger->outline, merger->nodes->len, sizeof(Node *));
+    for (guint i = merger->nodes->len; i-- > 0;) {
+        Node *node = merger->nodes->pdata[i], *parent = (Node *)node->shown.parent;
+        outline_sort_children(merger->outline, node);
+        node->shown.total += node->shown.self;
+        parent->shown.total += node->shown.total;
+        if (!parent->shown.has_children) {
+            parent->shown.has_children = true;
+            parent->children = lists;
+            lists += parent->child_count;
+            parent->child_count = 0;
+        }
+        parent->children[parent->child_count++] = node;
+    }
+    outline_sort_children(merger->outline, merger->outline->root);
+}
+
+Outline *outline_new(const Tally *tally, const Image *image)
+{
+    g_autoptr(GPtrArray) nodes = g_ptr_array_new();
+    g_autoptr(GHashTable) children = g_hash_table_new(node_hash, node_equal);
+    g_autoptr(GHashTable) name_by_pointer = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) names = g_hash_table_new(g_str_hash, g_str_equal);
+    g_autoptr(RangeSplitter) splitter = range_splitter_new(image, false);
+    g_autoptr(GArray) frames = g_array_new(false, false, sizeof(Frame));
+    Merger merger = {
+        outline_alloc(tally->unit), image, nodes, NULL, children, name_by_pointer, names, splitter, frames};
+    for (guint i = 0; i < tally->parts->len; i++)
+        merge_part(&merger, &g_array_index(tally->parts, TallyPart, i));
+    link_nodes(&merger);
+    return merger.outline;
+}
+
+Outline *outline_collect(Session *session, const Selection *selection, Notes *notes, Progress *progress,
+                         GError **error)
+{
+    g_autoptr(Tally) tally =
+        tally_collect(session, selection, &(Grain){.with_debug_info = true}, progress, error);
+    if (!tally)
+        return NULL;
+    if (notes)
+        notes_merge(notes, tally->notes);
+    progress_begin(progress, "naming", 0);
+    return outline_new(tally, session->image);
+}

@@ -1,0 +1,153 @@
+#include "model/counters/probe_rows.h"
+
+#include "decode/elf/symbol_name.h"
+#include "decode/sorted.h"
+#include "model/profile/by_probe.h"
+#include "model/profile/probe_contexts.h"
+#include "model/profile/target_choice.h"
+
+#include <string.h>
+
+static void row_clear(void *row)
+{
+    g_free(((ProbeRow *)row)->context);
+}
+
+static bool is_wanted(const ProbeQuery *query, const Probe *probe)
+{
+    const char *symbol = probe->node->function->name;
+    return !query->function || strcmp(query->function, symbol) == 0 ||
+           strcmp(query->function, symbol_display_name(symbol)) == 0;
+}
+
+static ProbeRow *add_row(GArray *rows, const Probe *probe, uint64_t count)
+{
+    const char *symbol = probe->node->function->name;
+    ProbeRow row = {
+        NULL, symbol_display_name(symbol), symbol, probe->index, probe->discriminator, probe->kind, count,
+        true};
+    g_array_append_val(rows, row);
+    return &g_array_index(rows, ProbeRow, rows->len - 1);
+}
+
+static void add_summed(GArray *rows, const TargetCounts *counts, const ProbeQuery *query)
+{
+    g_autoptr(Blocks) blocks = blocks_flatten(counts);
+    g_autoptr(GArray) hits = block_probe_hits(blocks_at(blocks, 0), counts->target, true);
+    for (guint i = 0; i < hits->len; i++) {
+        const ProbeHit *hit = &g_array_index(hits, ProbeHit, i);
+        if (is_wanted(query, hit->probe))
+            add_row(rows, hit->probe, hit->count);
+    }
+}
+
+// Each body that ran in the block lists all of its probes.
+static void add_block(GArray *rows, ProbeContexts *contexts, const GArray *hits, const ProbeQuery *query)
+{
+    g_autoptr(GHashTable) ran = g_hash_table_new(NULL, NULL);
+    for (guint i = 0; i < hits->len; i++)
+        if (g_array_index(hits, ProbeHit, i).count)
+            g_hash_table_add(ran, (void *)g_array_index(hits, ProbeHit, i).probe->node);
+    for (guint i = 0; i < hits->len; i++) {
+        const ProbeHit *hit = &g_array_index(hits, ProbeHit, i);
+        if (!g_hash_table_contains(ran, hit->probe->node) || !is_wanted(query, hit->probe))
+            continue;
+        bool is_truncated;
+        const GArray *sites = probe_contexts_sites(contexts, hit->probe, &is_truncated);
+        GString *context = g_string_new(NULL);
+        sites_append(context, (const Site *)sites->data, sites->len);
+        add_row(rows, hit->probe, hit->count)->context = g_string_free(context, false);
+    }
+}
+
+static void add_by_context(GArray *rows, const TargetCounts *counts, const ProbeQuery *query)
+{
+    g_autoptr(ProbeContexts) contexts = probe_contexts_new(counts, true);
+    const Blocks *blocks = probe_contexts_blocks(contexts);
+    for (guint b = 0; b < blocks->items->len; b++) {
+        probe_contexts_enter(contexts, blocks_at(blocks, b));
+        g_autoptr(GArray) hits = block_probe_hits(blocks_at(blocks, b), counts->target, true);
+        add_block(rows, contexts, hits, query);
+    }
+}
+
+// A function that was asked for and never seen.
+static void add_unseen(GArray *rows, const TargetCounts *counts, const ProbeQuery *query)
+{
+    const GArray *probes = counts->target->probes->probes;
+    for (guint i = 0; i < probes->len; i++)
+        if (is_wanted(query, &g_array_index(probes, Probe, i)))
+            add_row(rows, &g_array_index(probes, Probe, i), 0)->is_covered =
+                counts->is_exact && !counts->has_gaps;
+}
+
+static int compare_rows(const void *one, const void *other)
+{
+    const ProbeRow *a = one, *b = other;
+    if (a->symbol != b->symbol)
+        return a->function != b->function ? strcmp(a->function, b->function) : strcmp(a->symbol, b->symbol);
+    int order = g_strcmp0(a->context, b->context);
+    if (order)
+        return order;
+    return sorted_compare(location_make(a->index, a->discriminator),
+                          location_make(b->index, b->discriminator));
+}
+
+static void merge_copies(GArray *rows)
+{
+    g_array_sort(rows, compare_rows);
+    ProbeRow *items = (ProbeRow *)rows->data;
+    guint kept = 0;
+    for (guint i = 0; i < rows->len; i++) {
+        ProbeRow row = items[i];
+        items[i].context = NULL;
+        if (kept && compare_rows(&items[kept - 1], &row) == 0) {
+            items[kept - 1].count += row.count;
+            row_clear(&row);
+        } else {
+            items[kept++] = row;
+        }
+    }
+    g_array_set_size(rows, kept);
+}
+
+static bool check_probes(Session *session, Binary *binary, GError **error)
+{
+    return target_check(session, binary, error) &&
+           (probe_table_exists(binary) ||
+            error_fail(
+                error,
+                "%s has no pseudo probes; build it with clang -fpseudo-probe-for-profiling, or get counts "
+                "by line from export --format llvm",
+                binary_info(binary)->found_at));
+}
+
+GArray *probe_rows_collect(Session *session, const Selection *selection, const ProbeQuery *query,
+                           Notes *notes, Progress *progress, GError **error)
+{
+    TargetQuery wanted = {target_choose(session, selection, query->target, error), NO_PLACE,
+                          query->by_context};
+    if (!wanted.binary || !check_probes(session, wanted.binary, error))
+        return NULL;
+    g_autoptr(TargetCounts) counts =
+        target_counts_collect(session, selection, &wanted, notes, progress, error);
+    if (!counts || !target_counts_check_filled(counts, session, selection, error))
+        return NULL;
+
+    g_autoptr(GArray) rows = g_array_new(false, false, sizeof(ProbeRow));
+    g_array_set_clear_func(rows, row_clear);
+    (query->by_context ? add_by_context : add_summed)(rows, counts, query);
+    if (query->function && !rows->len)
+        add_unseen(rows, counts, query);
+    merge_copies(rows);
+    const char *path = binary_info(wanted.binary)->found_at;
+    if (rows->len)
+        return g_steal_pointer(&rows);
+    if (query->function)
+        error_fail(error,
+                   "%s has no probes in a function named %s; leave out --function to list those that ran",
+                   path, query->function);
+    else
+        target_fail_undescribed(counts->target, error);
+    return NULL;
+}

@@ -1,0 +1,117 @@
+// A place in one thread's flow that moves both ways, across spans and executions. It rests on a step: an
+// instruction, or an event such as a gap. Moving decodes, so do it on a worker.
+#pragma once
+
+#include "decode/binary/debug_info.h"
+#include "model/cursor/direction.h"
+#include "model/pt/span.h"
+
+// Names a step without holding its span.
+typedef struct {
+    Position position; // for an event, that of the instruction after it, which may be the span's end
+    uint32_t execution;
+    uint32_t lead; // steps from here to `position`: 0 for an instruction
+} Spot;
+
+// Orders two spots of one thread, as strcmp does.
+int spot_compare(Spot a, Spot b);
+
+typedef struct {
+    Spot spot;
+    union {
+        uint64_t address; // at run time
+        uint64_t value;   // RUN_PTWRITE
+    };
+    Place place;
+    Place function; // the frame's callee. Here and in `depth`, a stub is a part of its caller.
+    uint64_t time;
+    uint32_t depth;
+    uint8_t kind;       // RunKind
+    uint8_t cause;      // GapCause
+    uint8_t mode;       // ExecutionMode
+    uint8_t length;     // 0 for an event
+    uint8_t class;      // InstructionClass
+    uint8_t frame_kind; // FrameKind
+    bool taken;
+    bool entered; // it is the first of its frame
+} Step;
+
+// How much of the flow makes one stretch. An event is one by itself, but so are interrupts in a row,
+// as in code that is missing.
+typedef enum {
+    GRAIN_INSTRUCTION,
+    GRAIN_LINE, // until the source line changes, or a loop goes round
+    GRAIN_CALL, // until the frame changes
+    GRAIN_COUNT,
+} Granularity;
+
+// What a move may spend.
+typedef struct {
+    uint64_t steps;
+    Progress *progress;
+} Effort;
+
+#define UNLIMITED_STEPS UINT64_MAX
+
+bool effort_is_spent(const Effort *effort);
+
+// Start with all zeros but the session.
+typedef struct {
+    Session *session;
+    const Span *span; // NULL until it is put somewhere
+    size_t run;
+    uint32_t index, offset;        // instructions and bytes before it in the run
+    bool is_fenced, touched_fence; // a fenced cursor stays in its span
+} Cursor;
+
+void cursor_clear(Cursor *cursor);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Cursor, cursor_clear)
+void cursor_assign(Cursor *cursor, const Cursor *other);
+
+// Each function that moves the cursor and returns false has left it where it was.
+
+// Takes over the span, which may be NULL, and goes to the step that one meets first in this direction.
+bool cursor_enter(Cursor *cursor, const Span *span, Direction direction);
+bool cursor_go_to_spot(Cursor *cursor, Spot spot);
+bool cursor_go_to_position(Cursor *cursor, Position position);
+// The thread's first step at or after `time`, or else its last.
+bool cursor_go_to_time(Cursor *cursor, uint32_t thread, uint64_t time, const Progress *progress);
+
+// Trades a partial span for the whole one if the thread has its history by now, and tells whether it did.
+bool cursor_complete(Cursor *cursor);
+
+// Names the work, and measures it by how much of the thread lies in this direction.
+void cursor_begin_progress(const Cursor *cursor, Direction direction, const char *stage, Progress *progress);
+
+// Both are false at the thread's end, and once cancelled.
+bool cursor_advance(Cursor *cursor, Direction direction, Progress *progress);
+// To the nearest step of another run.
+bool cursor_leave_run(Cursor *cursor, Direction direction, Progress *progress);
+
+// Goes to the last step of its stretch in this direction, and adds the steps that it took to `*steps`, which
+// may be NULL. Unlike the others it stays where it got to when the effort is spent, and returns false then.
+bool cursor_to_edge(Cursor *cursor, Granularity grain, Direction direction, Effort *effort, uint64_t *steps);
+
+// If the flow from `lap_start` to the cursor goes on repeating exactly, skips whole laps of it, as far as the
+// span reaches. Returns how many.
+uint64_t cursor_skip_laps(Cursor *cursor, const Cursor *lap_start, Effort *effort);
+
+Step cursor_read(const Cursor *cursor);
+
+static inline const Run *cursor_run(const Cursor *cursor)
+{
+    return &cursor->span->runs[cursor->run];
+}
+
+// Sets the step's function, depth and kind of frame.
+void step_set_frame(Step *step, const ContextTree *tree, ContextId context);
+
+// In both, `after` follows `before` at once.
+bool step_changes_frame(const Step *before, const Step *after);
+bool step_begins_stretch(const Image *image, const Step *before, const Step *after, Granularity grain);
+
+// The source frames of a place, outermost first.
+SourceStack place_source(const Image *image, Place place);
+
+// Whether the two places belong to one source line of one function, inlined or not.
+bool places_share_line(const Image *image, Place a, Place b);

@@ -1,0 +1,216 @@
+#include "model/overview/info.h"
+
+#include "model/text/quantity.h"
+
+#include <string.h>
+
+G_GNUC_PRINTF(3, 4) static void add_fact(Info *info, const char *label, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    InfoFact fact = {label, g_strdup_vprintf(format, arguments)};
+    va_end(arguments);
+    g_array_append_val(info->facts, fact);
+}
+
+// Adds a part to a list that commas separate, unless it is NULL or empty.
+static void add_part(GString *list, const char *prefix, const char *part)
+{
+    if (part && *part)
+        g_string_append_printf(list, "%s%s%s", list->len > 0 ? ", " : "", prefix, part);
+}
+
+static void add_list(Info *info, const char *label, GString *list)
+{
+    if (list->len > 0)
+        add_fact(info, label, "%s", list->str);
+    g_string_truncate(list, 0);
+}
+
+static void add_origin(Info *info, const Recording *recording)
+{
+    add_fact(info, "Trace", "%s (%s, %s)", recording->path, recording_format_name(recording->format),
+             quantity_bytes(recording->size).text);
+    g_autoptr(GString) list = g_string_new(NULL);
+    add_part(list, "", recording->host);
+    add_part(list, "", recording->arch);
+    add_part(list, "Linux ", recording->kernel_release);
+    add_part(list, "perf ", recording->perf_version);
+    add_list(info, "Recorded on", list);
+
+    const CpuModel *cpu = &recording->pt.cpu;
+    g_autofree char *model =
+        cpu->known ? g_strdup_printf("%u/%u/%u", cpu->family, cpu->model, cpu->stepping) : NULL;
+    add_part(list, "", recording->cpu_name);
+    add_part(list, "model ", model);
+    add_list(info, "Processor", list);
+    add_part(list, "", recording->command_line);
+    add_list(info, "Command", list);
+}
+
+// Those that `threads --no-decode` lists, less what nobody owns.
+static uint64_t count_threads(const Schedule *schedule)
+{
+    uint64_t count = 0;
+    int32_t counted = NO_ID;
+    for (uint32_t i = 0; i < schedule->threads->len; i++) {
+        const Thread *thread = schedule_thread(schedule, i);
+        if (thread->tid != NO_ID && thread->tid != counted &&
+            (thread->samples > 0 || thread->may_have_flow)) {
+            counted = thread->tid;
+            count++;
+        }
+    }
+    return count;
+}
+
+static void add_extent(Info *info, const Session *session)
+{
+    if (session->start_time == NO_TIME)
+        add_fact(info, "Time", "not recorded");
+    else
+        add_fact(info, "Time", "%s, from %s to %s",
+                 quantity_duration(session->end_time - session->start_time).text,
+                 quantity_timestamp(session->start_time).text, quantity_timestamp(session->end_time).text);
+
+    g_autoptr(GString) list = g_string_new(NULL);
+    uint64_t threads = count_threads(session->schedule), cpus = session->schedule->cpus->len;
+    uint64_t switches = session->recording->switches->len;
+    add_part(list, "", threads > 0 ? quantity_of(threads, "thread").text : "no threads named");
+    add_part(list, "", cpus > 0 ? quantity_of(cpus, "CPU").text : NULL);
+    add_part(list, "", switches > 0 ? quantity_of(switches, "switch record").text : "no switch records");
+    add_list(info, "Schedule", list);
+}
+
+static void add_pt(Info *info, const Recording *recording)
+{
+    uint64_t bytes = 0;
+    for (guint i = 0; i < recording->streams->len; i++)
+        bytes += g_array_index(recording->streams, PtStream, i).size;
+    const PtStream *first = &g_array_index(recording->streams, PtStream, 0);
+    const char *buffer = first->cpu != NO_ID   ? "per-CPU buffer"
+                         : first->tid != NO_ID ? "per-thread buffer"
+                                               : "buffer";
+    add_fact(info, "Intel PT", "%s in %s, %s", quantity_bytes(bytes).text,
+             quantity_of(recording->streams->len, buffer).text,
+             quantity_of(info->psb_blocks, "PSB block").text);
+
+    const PtConfig *pt = &recording->pt;
+    g_autoptr(GString) list = g_string_new(NULL);
+    add_part(list, "", !pt->has_flow ? "no branches" : pt->traces_kernel ? "with kernel code" : "user code");
+    add_part(list, "", pt->has_tsc ? "TSC" : NULL);
+    add_part(list, "", pt->has_mtc ? "MTC" : NULL);
+    add_part(list, "", pt->has_cyc ? "CYC" : NULL);
+    add_part(list, "address filter: ", pt->address_filter);
+    add_list(info, "PT settings", list);
+}
+
+static void add_event(Info *info, const Event *event)
+{
+    info->samples += event->samples;
+    info->branch_entries += event->branch_entries;
+    g_autoptr(GString) list = g_string_new(NULL);
+    add_part(list, "", event->is_pt ? "Intel PT" : NULL);
+    if (!event->is_pt || event->samples > 0)
+        add_part(list, "", event->samples > 0 ? quantity_of(event->samples, "sample").text : "no samples");
+    if (event->samples > 0 && event->has_branches) {
+        add_part(list, "", quantity_count(event->branch_entries).text);
+        g_string_append(list, event->branches_are_stack  ? " call-stack LBR entries"
+                              : event->branches_filtered ? " filtered branch entries"
+                                                         : " branch entries");
+    }
+    add_part(list, "", event->samples > 0 && event->has_callchain ? "call chains" : NULL);
+    add_fact(info, "Event", "%s: %s", event->name, list->str);
+}
+
+bool info_is_module(const BinaryInfo *binary)
+{
+    return binary->kind == BINARY_KERNEL && strstr(binary->name, ".ko") != NULL;
+}
+
+// What users care for most comes first: executables, their libraries, the kernel, its modules.
+static int rank(const BinaryInfo *binary)
+{
+    if (binary->kind == BINARY_KERNEL)
+        return info_is_module(binary) ? 4 : 3;
+    return binary->is_main || binary->was_given ? 0 : binary->kind == BINARY_VDSO ? 2 : 1;
+}
+
+static int by_interest(const void *a, const void *b)
+{
+    const BinaryInfo *one = *(const BinaryInfo *const *)a, *other = *(const BinaryInfo *const *)b;
+    int order = rank(one) != rank(other) ? rank(one) - rank(other) : strcmp(one->path, other->path);
+    return order != 0 ? order : one->id - other->id;
+}
+
+static GPtrArray *list_binaries(const Image *image)
+{
+    GPtrArray *binaries = g_ptr_array_new();
+    for (size_t id = 0; id < image_binary_count(image); id++) {
+        const BinaryInfo *binary = binary_info(image_binary(image, (BinaryId)id));
+        if (binary->kind != BINARY_UNMAPPED && binary->kind != BINARY_ANONYMOUS)
+            g_ptr_array_add(binaries, (BinaryInfo *)binary);
+    }
+    g_ptr_array_sort(binaries, by_interest);
+    return binaries;
+}
+
+static void fact_clear(void *fact)
+{
+    g_free(((InfoFact *)fact)->text);
+}
+
+Info *info_collect(Session *session)
+{
+    const Recording *recording = session->recording;
+    Info *info = g_new0(Info, 1);
+    info->facts = g_array_new(false, false, sizeof(InfoFact));
+    g_array_set_clear_func(info->facts, fact_clear);
+    info->psb_blocks = session_count_blocks(session);
+    add_origin(info, recording);
+    add_extent(info, session);
+    if (recording->streams->len > 0)
+        add_pt(info, recording);
+    for (guint i = 0; i < recording->events->len; i++)
+        add_event(info, &g_array_index(recording->events, Event, i));
+
+    info->binaries = list_binaries(session->image);
+    info->notes = notes_new();
+    notes_merge(info->notes, recording->notes);
+    image_add_notes(session->image, info->notes);
+    return info;
+}
+
+void info_free(Info *info)
+{
+    if (!info)
+        return;
+    g_array_unref(info->facts);
+    g_ptr_array_unref(info->binaries);
+    notes_free(info->notes);
+    g_free(info);
+}
+
+static const char *kind_of_trace(const Recording *recording)
+{
+    if (recording->streams->len > 0)
+        return "PT";
+    for (guint i = 0; i < recording->events->len; i++)
+        if (g_array_index(recording->events, Event, i).branch_entries > 0)
+            return "LBR";
+    return recording->samples->len > 0 ? "samples" : "no samples";
+}
+
+char *info_headline(const Session *session, const char *separator)
+{
+    GString *text = g_string_new(kind_of_trace(session->recording));
+    uint64_t cpus = session->schedule->cpus->len, threads = count_threads(session->schedule);
+    if (cpus > 0)
+        g_string_append_printf(text, "%s%s", separator, quantity_of(cpus, "CPU").text);
+    if (threads > 0)
+        g_string_append_printf(text, "%s%s", separator, quantity_of(threads, "thread").text);
+    if (session->end_time > session->start_time)
+        g_string_append_printf(text, "%s%s", separator,
+                               quantity_duration(session->end_time - session->start_time).text);
+    return g_string_free(text, false);
+}

@@ -1,0 +1,23 @@
+// The rows of `threads` and `executions`.
+#pragma once
+
+#include "model/pt/flow_stats.h"
+
+// A tid. The schedule's per-CPU entries of the idle task make one row, and so does all that nobody owns.
+typedef struct {
+    int32_t pid, tid;                    // NO_ID when not known
+    const char *comm;                    // or NULL
+    uint32_t first_thread, thread_count; // the schedule's entries that it merges
+    uint64_t executions, samples;
+    uint64_t running_ns;                   // in the selected executions whose bounds are both known
+    uint64_t instructions, gaps, ptwrites; // 0 without a census
+} ThreadRow;
+
+// The selected rows (ThreadRow), in the schedule's order: those with samples, flow or PTWRITEs, or else
+// `all`. `census` is that of the same selection. Where it is NULL, the sideband tells who may have flow.
+// Samples are those of the selection's event, or without one of all events.
+GArray *overview_threads(Session *session, const Selection *selection, const Census *census, bool all);
+
+// The selected executions (uint32_t indexes into the schedule, rising) of those same threads. Under positions
+// or contexts, only those with selected flow or samples.
+GArray *overview_executions(Session *session, const Selection *selection, const Census *census, bool all);

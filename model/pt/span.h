@@ -1,0 +1,89 @@
+// A thread's flow, piece by piece. A span is the part of one PSB block that one execution ran, decoded into
+// runs of straight-line code under their contexts. Spans are decoded on demand, into a cache of bounded size,
+// so call these functions on a worker. A span never changes, and any thread may read it.
+#pragma once
+
+#include "decode/pt/gap.h"
+#include "decode/x86/instruction.h"
+#include "model/session/session.h"
+#include "model/work/progress.h"
+#include "unwind/context_tree.h"
+
+typedef enum {
+    RUN_CODE,
+    // The others hold no instructions.
+    RUN_GAP,       // `cause` says why; `place` is the code that was missing or wrong, or NO_PLACE
+    RUN_INTERRUPT, // an interrupt, fault or signal came before the instruction at `place` could run
+    RUN_PTWRITE,   // `value` was written by the instruction before
+    RUN_TRANSACTION_BEGIN,
+    RUN_TRANSACTION_COMMIT,
+    RUN_TRANSACTION_ABORT,
+} RunKind;
+
+typedef struct {
+    union {
+        uint64_t address; // of `place` at run time; 0 where a gap's is not known
+        uint64_t value;
+    };
+    Place place;
+    Place target;           // where a taken branch went; NO_PLACE if that is out of sight
+    const uint8_t *lengths; // of each instruction
+    uint64_t time; // the latest known, within the execution's bounds; NO_TIME if the trace is untimed
+    uint32_t step; // instructions before it in the span
+    ContextId context;
+    uint32_t uncertain_depth; // frames of this depth and less were last seen before a gap
+    uint16_t size;            // bytes
+    uint8_t instructions;
+    uint8_t kind;      // RunKind
+    uint8_t cause;     // GapCause
+    uint8_t mode;      // ExecutionMode
+    uint8_t exit;      // InstructionClass of the last instruction
+    bool goes_on : 1;  // RUN_GAP: the rest of one that began in an earlier span
+    bool taken : 1;    // the last instruction branched
+    bool entered : 1;  // a call, tail call or handler has just begun the context's frame (never a stub's)
+    bool switched : 1; // the thread has just changed stacks, or lost track of its own: open calls did not
+                       // return
+} Run;
+
+typedef struct {
+    Position position; // of its first instruction
+    uint32_t thread, execution;
+    uint32_t instructions;
+    const Run *runs;  // times never fall
+    size_t run_count; // not 0
+    // Sealed. Without the thread's history it is the span's own and lacks the callers from before the span;
+    // with it, all of the thread's spans share one tree.
+    const ContextTree *tree;
+    bool is_partial;
+} Span;
+
+const Span *span_ref(const Span *span);
+void span_unref(const Span *span);
+typedef const Span HeldSpan; // for g_autoptr
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(HeldSpan, span_unref)
+
+// Each returns a new reference, or NULL if there is no such span. A search that is cancelled returns NULL
+// too. Next and previous go on across the thread's executions.
+const Span *span_at(Session *session, Position position);
+const Span *span_next(Session *session, const Span *span, const Progress *progress);
+const Span *span_previous(Session *session, const Span *span, const Progress *progress);
+const Span *span_within_execution(Session *session, const Span *span, bool backwards,
+                                  const Progress *progress);
+const Span *span_first_of_thread(Session *session, uint32_t thread, const Progress *progress);
+const Span *span_last_of_thread(Session *session, uint32_t thread, const Progress *progress);
+const Span *span_first_of_execution(Session *session, uint32_t execution, const Progress *progress);
+const Span *span_last_of_execution(Session *session, uint32_t execution, const Progress *progress);
+// The thread's first span with a run at or after `time`, or else its last.
+const Span *span_at_time(Session *session, uint32_t thread, uint64_t time, const Progress *progress);
+
+// The index of the run that holds this step's instruction, or run_count.
+size_t span_find_step(const Span *span, uint32_t step);
+
+// Orders the positions of two spans of one thread, as strcmp does.
+int span_compare(const Span *a, const Span *b);
+
+// The place of a code run's last instruction.
+static inline Place run_last_place(const Run *run)
+{
+    return run->place + run->size - run->lengths[run->instructions - 1];
+}

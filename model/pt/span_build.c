@@ -1,0 +1,197 @@
+#include "model/pt/span_build.h"
+
+#include "model/pt/indexer.h"
+
+typedef struct {
+    Span span;
+    ContextTree *own_tree;
+    Ledger *ledger;
+} HeldParts;
+
+typedef struct {
+    const Block *blocks;
+    const Execution *execution;
+    Callstack stack;
+    Run *runs;
+    size_t count;
+    Run *unfinished; // the last code run, until it is known where it went
+    uint64_t time, bias;
+    uint32_t step;
+} Builder;
+
+static void finish_run(Builder *builder, Place next)
+{
+    Run *run = g_steal_pointer(&builder->unfinished);
+    if (!run || run->exit == INSTRUCTION_PLAIN || run->exit == INSTRUCTION_PTWRITE)
+        return;
+    run->taken = run->exit != INSTRUCTION_CONDITIONAL || next != run->place + run->size;
+    run->target = run->taken ? next : NO_PLACE;
+}
+
+// Until the tree is sealed, `uncertain_depth` holds the anchor.
+static Run *add_run(Builder *builder, RunKind kind, Place place)
+{
+    Run *run = &builder->runs[builder->count++];
+    *run = (Run){
+        .address = place == NO_PLACE ? 0 : place_address(place) + builder->bias,
+        .place = place,
+        .time = builder->time,
+        .step = builder->step,
+        .context = builder->stack.state.tip.top,
+        .uncertain_depth = builder->stack.state.tip.anchor,
+        .kind = kind,
+    };
+    return run;
+}
+
+static void add_code(Builder *builder, const BlockId *step, const BlockId *end)
+{
+    for (; step < end; step++) {
+        const Block *block = &builder->blocks[*step];
+        finish_run(builder, block->place);
+        Run *run = builder->unfinished = add_run(builder, RUN_CODE, block->place);
+        run->lengths = block->lengths;
+        run->size = block->size;
+        run->instructions = block->instructions;
+        run->mode = block->mode;
+        run->exit = block->exit;
+        run->entered = builder->stack.state.tip.entered;
+        run->switched = builder->stack.state.switched;
+        callstack_note_run(&builder->stack);
+        builder->step += block->instructions;
+    }
+}
+
+// A gap or an interrupt can lie outside the code that the bias is of.
+static void add_stop(Builder *builder, const Session *session, RunKind kind, const FlowEvent *event)
+{
+    finish_run(builder, event->value);
+    Run *run = add_run(builder, kind, event->value);
+    run->cause = kind == RUN_GAP ? event->cause : 0;
+    run->goes_on = kind == RUN_GAP && event->goes_on;
+    const Layout *layout = image_layout(session->image, builder->execution->pid, builder->time);
+    if (place_binary(run->place) == UNMAPPED_BINARY)
+        run->address = place_address(run->place);
+    else if (layout_place(layout, run->address) != run->place)
+        run->address = 0;
+}
+
+static void take_event(Builder *builder, const Session *session, const FlowEvent *event)
+{
+    switch (event->kind) {
+    case EVENT_CALL:
+    case EVENT_RETURN:
+    case EVENT_JUMP:
+    case EVENT_ENTER:
+        finish_run(builder, builder->blocks[event->to].place);
+        break;
+    case EVENT_LEAVE:
+        if (event->last_length == 0 && event->value != NO_PLACE)
+            finish_run(builder, event->value);
+        break;
+    case EVENT_ARRIVE:
+        finish_run(builder, NO_PLACE);
+        break;
+    case EVENT_GAP:
+    case EVENT_INTERRUPT:
+        add_stop(builder, session, event->kind == EVENT_GAP ? RUN_GAP : RUN_INTERRUPT, event);
+        break;
+    case EVENT_TRANSACTION_BEGIN:
+    case EVENT_TRANSACTION_COMMIT:
+    case EVENT_TRANSACTION_ABORT:
+        add_run(builder, RUN_TRANSACTION_BEGIN + (event->kind - EVENT_TRANSACTION_BEGIN), NO_PLACE);
+        break;
+    case EVENT_PTWRITE:
+        add_run(builder, RUN_PTWRITE, NO_PLACE)->value = event->value;
+        break;
+    case EVENT_TIME:
+        builder->time = trace_clamp_time(builder->execution, event->value);
+        break;
+    case EVENT_REBASE:
+        builder->bias = event->value;
+        break;
+    default:
+        break;
+    }
+    if (event->kind < FIRST_PASSIVE_EVENT)
+        callstack_apply(&builder->stack, event);
+}
+
+static void add_runs(Builder *builder, const Session *session, const Flow *flow, const FlowSpan *span)
+{
+    builder->runs =
+        g_new(Run, (size_t)(span->end_step - span->first_step) + (span->end_event - span->first_event));
+    builder->time = trace_clamp_time(builder->execution, span->start_time);
+    builder->bias = span->bias;
+    uint32_t step = span->first_step;
+    for (uint32_t i = span->first_event; i < span->end_event; i++) {
+        const FlowEvent *event = &flow->events[i];
+        if (event->step > step)
+            add_code(builder, flow->path + step, flow->path + event->step);
+        step = event->step;
+        take_event(builder, session, event);
+    }
+    finish_run(builder, NO_PLACE);
+}
+
+static void clear_parts(void *data)
+{
+    HeldParts *parts = data;
+    g_free((Run *)parts->span.runs);
+    context_tree_free(parts->own_tree);
+    ledger_free(parts->ledger);
+}
+
+const Span *span_build(const Session *session, const TimedBlock *block, const Flow *flow, uint32_t index)
+{
+    const FlowSpan *source = &g_array_index(flow->spans, FlowSpan, index);
+    Graph *graph = session->trace->graph;
+    HeldParts *parts = g_atomic_rc_box_new0(HeldParts);
+    g_autoptr(HeldSpan) held = &parts->span;
+    Span *span = &parts->span;
+    span->position = (Position){.offset = block->block.offset, .stream = block->stream, .span = index};
+    span->execution = trace_span_execution(session, block->stream, source);
+    Builder builder = {.blocks = graph->blocks,
+                       .execution = schedule_execution(session->schedule, span->execution)};
+    span->thread = builder.execution->thread;
+
+    const History *history = session->trace->histories[span->thread];
+    const SpanRecord *record = history ? history_find_span(history, span->execution, span->position) : NULL;
+    g_autoptr(GArray) verdicts = g_array_new(false, false, sizeof(Verdict));
+    if (record)
+        callstack_init_replay(&builder.stack, graph, history->tree, history->verdicts, &record->start);
+    else
+        callstack_init(&builder.stack, graph, parts->own_tree = context_tree_new(), verdicts);
+    add_runs(&builder, session, flow, source);
+    callstack_clear(&builder.stack);
+    if (parts->own_tree)
+        context_tree_seal(parts->own_tree);
+
+    span->tree = builder.stack.frames.tree;
+    span->is_partial = !record;
+    span->runs = builder.runs;
+    span->run_count = builder.count;
+    span->instructions = builder.step;
+    for (Run *run = builder.runs; run < builder.runs + builder.count; run++)
+        if (run->uncertain_depth != ROOT_CONTEXT)
+            run->uncertain_depth = span->tree->contexts[run->uncertain_depth].depth - 1;
+    parts->ledger = ledger_new();
+    ledger_add_span(parts->ledger, session, block->stream, flow, index);
+    return builder.count > 0 ? g_steal_pointer(&held) : NULL;
+}
+
+const Ledger *span_ledger(const Span *span)
+{
+    return ((const HeldParts *)span)->ledger;
+}
+
+const Span *span_ref(const Span *span)
+{
+    return g_atomic_rc_box_acquire((Span *)span);
+}
+
+void span_unref(const Span *span)
+{
+    if (span)
+        g_atomic_rc_box_release_full((Span *)span, clear_parts);
+}

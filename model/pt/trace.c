@@ -1,0 +1,246 @@
+#include "model/pt/trace.h"
+
+#include "decode/pt/cues.h"
+#include "decode/pt/filter.h"
+#include "decode/sorted.h"
+#include "model/pt/block_cache.h"
+#include "model/pt/indexer.h"
+#include "model/work/pipeline.h"
+
+enum {
+    INDEX_CHUNK_BYTES = 1 << 20
+};
+
+Trace *trace_new(const Session *session, CpuModel cpu, GError **error)
+{
+    Graph *graph = graph_new(session->image, error);
+    if (!graph)
+        return NULL;
+    Trace *trace = g_new0(Trace, 1);
+    trace->graph = graph;
+    trace->config = session->recording->pt;
+    if (cpu.known)
+        trace->config.cpu = cpu;
+    trace->cache = block_cache_new();
+    g_mutex_init(&trace->source_lock);
+    g_mutex_init(&trace->index_lock);
+    g_mutex_init(&trace->survey_lock);
+    g_cond_init(&trace->survey_ended);
+    trace->sources = g_new0(FlowSource *, session->recording->streams->len);
+    trace->ledgers = g_malloc0_n(session->schedule->threads->len, sizeof *trace->ledgers);
+    trace->histories = g_malloc0_n(session->schedule->threads->len, sizeof *trace->histories);
+    return trace;
+}
+
+void trace_free(Trace *trace, const Session *session)
+{
+    if (!trace)
+        return;
+    for (uint32_t thread = 0; thread < session->schedule->threads->len; thread++) {
+        ledger_free(trace->ledgers[thread]);
+        history_free(trace->histories[thread]);
+    }
+    for (uint32_t stream = 0; stream < session->recording->streams->len; stream++) {
+        g_autofree FlowSource *source = trace->sources[stream];
+        if (source) {
+            g_free(source->roster.stays);
+            g_array_unref(source->filters);
+        }
+    }
+    g_free((void *)trace->ledgers);
+    g_free((void *)trace->histories);
+    g_free(trace->sources);
+    g_clear_pointer(&trace->index, g_array_unref);
+    g_mutex_clear(&trace->source_lock);
+    g_mutex_clear(&trace->index_lock);
+    g_mutex_clear(&trace->survey_lock);
+    g_cond_clear(&trace->survey_ended);
+    block_cache_free(trace->cache);
+    graph_free(trace->graph);
+    g_free(trace);
+}
+
+static const StreamOwners *owners_of(const Session *session, uint32_t stream)
+{
+    return &g_array_index(session->schedule->owners, StreamOwners, stream);
+}
+
+static FlowSource *new_source(const Session *session, uint32_t stream)
+{
+    const GArray *executions = owners_of(session, stream)->executions;
+    FlowSource *source = g_new(FlowSource, 1);
+    *source = (FlowSource){.config = &session->trace->config, .stream = trace_stream(session, stream)};
+    source->filters = filter_ranges(session->image, source->config->address_filter);
+    source->roster = (Roster){
+        .stays = g_new(Stay, executions->len),
+        .count = executions->len,
+        .is_per_thread = source->stream->tid != NO_ID && executions->len > 0,
+        .traces_kernel = source->config->traces_kernel,
+        .image = session->image,
+    };
+    for (uint32_t i = 0; i < executions->len; i++) {
+        const Execution *execution =
+            schedule_execution(session->schedule, g_array_index(executions, uint32_t, i));
+        const Thread *thread = schedule_thread(session->schedule, execution->thread);
+        source->roster.stays[i] = (Stay){execution->start, execution->end, execution->pid,
+                                         .is_idle = thread->tid == 0, .is_untraced = !thread->may_have_flow};
+    }
+    return source;
+}
+
+static const FlowSource *source_of(Session *session, uint32_t stream)
+{
+    Trace *trace = session->trace;
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&trace->source_lock);
+    if (!trace->sources[stream])
+        trace->sources[stream] = new_source(session, stream);
+    return trace->sources[stream];
+}
+
+uint64_t trace_psb_time(const Session *session, uint32_t stream, uint64_t offset)
+{
+    return cues_read_status(&session->trace->config, trace_stream(session, stream), offset).time;
+}
+
+uint64_t trace_last_time(const Session *session, uint32_t stream, uint64_t offset)
+{
+    g_autoptr(Cues) cues = cues_new();
+    PsbBlock block = psb_block_at(trace_stream(session, stream), offset);
+    cues_read(cues, &session->trace->config, trace_stream(session, stream), &block);
+    for (uint32_t i = cues->cue_count; i > 0; i--)
+        if (cues->cues[i - 1].kind == CUE_TIME)
+            return cues->cues[i - 1].value;
+    return NO_TIME;
+}
+
+TimedBlock trace_block_at(const Session *session, uint32_t stream, uint64_t offset)
+{
+    TimedBlock timed = {.block = psb_block_at(trace_stream(session, stream), offset), .stream = stream};
+    timed.time = trace_psb_time(session, stream, offset);
+    timed.end_time =
+        timed.block.next == NO_OFFSET ? NO_TIME : trace_psb_time(session, stream, timed.block.next);
+    if (timed.end_time == NO_TIME || timed.end_time < timed.time)
+        timed.end_time = END_OF_TIME;
+    return timed;
+}
+
+typedef struct {
+    uint32_t stream;
+    uint64_t offset;
+} Chunk;
+
+typedef struct {
+    const Session *session;
+    GArray *chunks, *index;
+} Indexer;
+
+static void *index_chunk(void *data, void *worker G_GNUC_UNUSED, size_t number)
+{
+    const Indexer *indexer = data;
+    const Chunk *chunk = &g_array_index(indexer->chunks, Chunk, number);
+    GArray *blocks = g_array_new(false, false, sizeof(TimedBlock));
+    uint64_t end = chunk->offset + INDEX_CHUNK_BYTES;
+    for (uint64_t at = psb_find_between(trace_stream(indexer->session, chunk->stream), chunk->offset, end);
+         at < end;) {
+        TimedBlock timed = trace_block_at(indexer->session, chunk->stream, at);
+        g_array_append_val(blocks, timed);
+        at = timed.block.next;
+    }
+    return blocks;
+}
+
+// A PSB whose time is missing or has run backwards must still keep its turn in the stream.
+static bool append_chunk(void *data, size_t number G_GNUC_UNUSED, void *result)
+{
+    GArray *index = ((Indexer *)data)->index;
+    g_autoptr(GArray) blocks = result;
+    for (guint i = 0; i < blocks->len; i++) {
+        TimedBlock *timed = &g_array_index(blocks, TimedBlock, i);
+        const TimedBlock *last = index->len ? &g_array_index(index, TimedBlock, index->len - 1) : NULL;
+        timed->turn = last && last->stream == timed->stream ? MAX(last->turn, timed->time) : timed->time;
+        g_array_append_val(index, *timed);
+    }
+    return true;
+}
+
+static int compare_turns(const void *a, const void *b)
+{
+    return sorted_compare(((const TimedBlock *)a)->turn, ((const TimedBlock *)b)->turn);
+}
+
+const GArray *trace_index(Session *session, Progress *progress, GError **error)
+{
+    Trace *trace = session->trace;
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&trace->index_lock);
+    if (trace->index)
+        return trace->index;
+    g_autoptr(GArray) chunks = g_array_new(false, false, sizeof(Chunk));
+    for (Chunk chunk = {0}; chunk.stream < session->recording->streams->len; chunk.stream++)
+        for (chunk.offset = 0; chunk.offset < trace_stream(session, chunk.stream)->size;
+             chunk.offset += INDEX_CHUNK_BYTES)
+            g_array_append_val(chunks, chunk);
+    g_autoptr(GArray) index = g_array_new(false, false, sizeof(TimedBlock));
+    Pipeline pipeline = {.count = chunks->len,
+                         .data = &(Indexer){session, chunks, index},
+                         .produce = index_chunk,
+                         .consume = append_chunk,
+                         .discard = (GDestroyNotify)g_array_unref};
+    progress_begin(progress, "indexing", chunks->len);
+    if (!pipeline_run(&pipeline, session->threads, progress, error))
+        return NULL;
+    g_array_sort(index, compare_turns); // stable
+    return trace->index = g_steal_pointer(&index);
+}
+
+const Flow *trace_decode(Session *session, FlowDecoder *decoder, const TimedBlock *block)
+{
+    session->trace->decoded_blocks++;
+    return flow_decode(decoder, source_of(session, block->stream), &block->block);
+}
+
+uint32_t trace_span_execution(const Session *session, uint32_t stream, const FlowSpan *span)
+{
+    const StreamOwners *owners = owners_of(session, stream);
+    return span->stay == NO_STAY ? owners->unowned : g_array_index(owners->executions, uint32_t, span->stay);
+}
+
+TimeWindow trace_execution_window(Session *session, uint32_t index)
+{
+    const Execution *execution = schedule_execution(session->schedule, index);
+    const GArray *executions = owners_of(session, execution->stream)->executions;
+    const Roster *roster = &source_of(session, execution->stream)->roster;
+    uint32_t stay = roster_first_ending_after(roster, execution->end - (execution->end > 0));
+    while (stay < roster->count && g_array_index(executions, uint32_t, stay) != index)
+        stay++;
+    return stay < roster->count ? roster_window(roster, stay) : (TimeWindow){NO_TIME, END_OF_TIME};
+}
+
+bool trace_block_may_hold(Session *session, const TimedBlock *block, FlowTest wanted, const void *data)
+{
+    const StreamOwners *owners = owners_of(session, block->stream);
+    const Roster *roster = &source_of(session, block->stream)->roster;
+    TimeWindow window = {block->time, block->end_time};
+    if (!roster_owns_all(roster, window) && wanted(data, owners->unowned, block))
+        return true;
+    uint32_t first = roster_first_ending_after(roster, block->time - (block->time > 0));
+    for (uint32_t stay = first - (first > 0); !roster_is_past(roster, stay, window.to); stay++) {
+        TimeWindow reach = roster_window(roster, stay);
+        if (reach.from <= window.to && reach.to >= window.from &&
+            wanted(data, g_array_index(owners->executions, uint32_t, stay), block))
+            return true;
+    }
+    return false;
+}
+
+GPtrArray *trace_blocks_holding(Session *session, FlowTest wanted, const void *data, Progress *progress,
+                                GError **error)
+{
+    const GArray *index = trace_index(session, progress, error);
+    if (!index)
+        return NULL;
+    GPtrArray *blocks = g_ptr_array_new();
+    for (guint i = 0; i < index->len; i++)
+        if (trace_block_may_hold(session, &g_array_index(index, TimedBlock, i), wanted, data))
+            g_ptr_array_add(blocks, &g_array_index(index, TimedBlock, i));
+    return blocks;
+}

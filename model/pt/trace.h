@@ -1,0 +1,77 @@
+// The state of PT decoding that a session's questions share. For the model's own use; any thread may call.
+#pragma once
+
+#include "decode/pt/flow.h"
+#include "model/session/session.h"
+#include "model/work/progress.h"
+
+// A PSB block with the times at which it and the next begin.
+typedef struct {
+    PsbBlock block;
+    uint64_t time, end_time; // NO_TIME and END_OF_TIME where unknown
+    uint64_t turn;           // in the index: the latest time of a PSB in the stream so far
+    uint32_t stream;
+} TimedBlock;
+
+typedef struct BlockCache BlockCache;
+typedef struct Ledger Ledger;
+typedef struct History History;
+
+struct Trace {
+    PtConfig config;
+    Graph *graph;
+    _Atomic uint64_t decoded_blocks;
+    BlockCache *cache;
+
+    GMutex source_lock;
+    FlowSource **sources; // per stream, made at first use
+
+    GMutex index_lock;
+    GArray *index; // TimedBlock: every block, by time; NULL until it is needed
+
+    GMutex survey_lock;
+    GCond survey_ended;
+    bool is_surveying;
+    // Per thread; each is set once, complete, by a survey.
+    _Atomic(Ledger *) *ledgers;
+    _Atomic(History *) *histories;
+};
+
+Trace *trace_new(const Session *session, CpuModel cpu, GError **error);
+void trace_free(Trace *trace, const Session *session);
+
+static inline const PtStream *trace_stream(const Session *session, uint32_t stream)
+{
+    return &g_array_index(session->recording->streams, PtStream, stream);
+}
+
+// `offset` is that of a PSB.
+uint64_t trace_psb_time(const Session *session, uint32_t stream, uint64_t offset);
+uint64_t trace_last_time(const Session *session, uint32_t stream, uint64_t offset); // in that block
+TimedBlock trace_block_at(const Session *session, uint32_t stream, uint64_t offset);
+
+// Every block, by time, and each stream's in their order. NULL if cancelled.
+const GArray *trace_index(Session *session, Progress *progress, GError **error);
+
+const Flow *trace_decode(Session *session, FlowDecoder *decoder, const TimedBlock *block);
+
+// The execution that owns a decoded span.
+uint32_t trace_span_execution(const Session *session, uint32_t stream, const FlowSpan *span);
+
+// Every block with flow of the execution overlaps this.
+TimeWindow trace_execution_window(Session *session, uint32_t index);
+
+// Whether an execution's flow in a block is of interest.
+typedef bool (*FlowTest)(const void *data, uint32_t execution, const TimedBlock *block);
+
+// Whether, by the times alone, the block could hold such flow.
+bool trace_block_may_hold(Session *session, const TimedBlock *block, FlowTest wanted, const void *data);
+// Those blocks of the index (const TimedBlock *). NULL if cancelled.
+GPtrArray *trace_blocks_holding(Session *session, FlowTest wanted, const void *data, Progress *progress,
+                                GError **error);
+
+// A packet's time as the time of an execution's instruction.
+static inline uint64_t trace_clamp_time(const Execution *execution, uint64_t time)
+{
+    return time == NO_TIME ? NO_TIME : MAX(MIN(time, execution->end - 1), execution->start);
+}

@@ -1,0 +1,144 @@
+#include "model/pt/walk.h"
+
+#include "model/pt/flow_range.h"
+#include "model/pt/indexer.h"
+#include "model/work/pipeline.h"
+
+typedef struct {
+    Session *session;
+    const Walk *walk;
+    Extent extent;
+    Progress *progress;
+    GPtrArray *records; // const SpanRecord *
+} Walker;
+
+static bool visit(const Walker *walker, const Span *span)
+{
+    Slice slice;
+    return !extent_slice(&walker->extent, span, &slice) || walker->walk->visit(walker->walk->data, &slice);
+}
+
+// Flow that nobody owns comes first, as finding that there is none takes a search, which a walk from the end
+// can then do without.
+static GArray *threads_in_order(const Walker *walker)
+{
+    const Schedule *schedule = walker->session->schedule;
+    GArray *order = g_array_new(false, false, sizeof(uint32_t));
+    for (int owned = 0; owned < 2; owned++)
+        for (uint32_t i = 0; i < schedule->threads->len; i++)
+            if (walker->extent.threads[i] && (schedule_thread(schedule, i)->tid != NO_ID) == owned)
+                g_array_append_val(order, i);
+    return order;
+}
+
+// The first span to look at in an execution, which may lie in another if this one has none.
+static const Span *entry_span(const Walker *walker, uint32_t index)
+{
+    const Selection *selection = walker->extent.selection;
+    const Execution *execution = schedule_execution(walker->session->schedule, index);
+    bool backwards = walker->walk->backwards;
+    const Span *end = backwards ? walker->extent.to : walker->extent.from;
+    if (end && end->execution == index)
+        return span_at(walker->session, end->position);
+    if (backwards ? selection->to_time < execution->end : selection->from_time > execution->start) {
+        uint64_t time = backwards ? selection->to_time : selection->from_time;
+        g_autoptr(HeldSpan) span = span_at_time(walker->session, execution->thread, time, walker->progress);
+        if (span && span->execution == index)
+            return g_steal_pointer(&span);
+        if (!backwards)
+            return NULL;
+    }
+    return (backwards ? span_last_of_execution : span_first_of_execution)(walker->session, index,
+                                                                          walker->progress);
+}
+
+static bool is_past_the_end(const Walker *walker, const Span *span)
+{
+    const Extent *extent = &walker->extent;
+    if (walker->walk->backwards)
+        return span->runs[span->run_count - 1].time < extent->selection->from_time ||
+               (extent->from && span_compare(span, extent->from) < 0);
+    return span->runs[0].time >= extent->selection->to_time ||
+           (extent->to && span_compare(span, extent->to) > 0);
+}
+
+static bool walk_execution(const Walker *walker, uint32_t execution)
+{
+    g_autoptr(HeldSpan) span = entry_span(walker, execution);
+    while (span && !is_past_the_end(walker, span)) {
+        if (!visit(walker, span))
+            return false;
+        g_autoptr(HeldSpan) visited = span;
+        span = span_within_execution(walker->session, visited, walker->walk->backwards, walker->progress);
+    }
+    return progress_check(walker->progress, NULL);
+}
+
+// Decodes no more than the visitor asks for.
+static void walk_lazily(Walker *walker, const GArray *threads)
+{
+    const Schedule *schedule = walker->session->schedule;
+    bool backwards = walker->walk->backwards;
+    progress_begin(walker->progress, "decoding", schedule->executions->len);
+    for (guint i = 0; i < threads->len; i++) {
+        uint32_t thread = g_array_index(threads, uint32_t, backwards ? threads->len - 1 - i : i);
+        const GArray *executions = schedule_thread(schedule, thread)->executions;
+        for (guint k = 0; k < executions->len; k++) {
+            uint32_t execution = g_array_index(executions, uint32_t, backwards ? executions->len - 1 - k : k);
+            if (extent_has_execution(&walker->extent, execution) && !walk_execution(walker, execution))
+                return;
+            progress_advance(walker->progress, 1);
+        }
+    }
+}
+
+static void *decode_record(void *data, void *worker G_GNUC_UNUSED, size_t index)
+{
+    const Walker *walker = data;
+    const SpanRecord *record = walker->records->pdata[index];
+    uint32_t stream = schedule_execution(walker->session->schedule, record->execution)->stream;
+    return (void *)span_at(walker->session, (Position){record->offset, stream, record->span, .step = 0});
+}
+
+static bool visit_decoded(void *walker, size_t index G_GNUC_UNUSED, void *result)
+{
+    g_autoptr(HeldSpan) span = result;
+    return !span || visit(walker, span);
+}
+
+// A history lists the thread's spans, so they can be decoded ahead.
+static bool walk_histories(Walker *walker, const GArray *threads, GError **error)
+{
+    g_autoptr(GPtrArray) records = g_ptr_array_new();
+    for (guint i = 0; i < threads->len; i++) {
+        const History *history = walker->session->trace->histories[g_array_index(threads, uint32_t, i)];
+        for (guint k = 0; k < history->spans->len; k++) {
+            SpanRecord *record = &g_array_index(history->spans, SpanRecord, k);
+            if (extent_may_have(&walker->extent, record->execution, record->offset, record->times))
+                g_ptr_array_add(records, record);
+        }
+    }
+    walker->records = records;
+    Pipeline pipeline = {.count = records->len,
+                         .data = walker,
+                         .produce = decode_record,
+                         .consume = visit_decoded,
+                         .discard = (GDestroyNotify)span_unref};
+    progress_begin(walker->progress, "decoding", records->len);
+    return pipeline_run(&pipeline, walker->session->threads, walker->progress, error);
+}
+
+bool walk_flow(Session *session, const Selection *selection, const Walk *walk, Progress *progress,
+               GError **error)
+{
+    g_auto(Extent) extent = {0};
+    if (!extent_init(&extent, session, selection, error) ||
+        (walk->needs_stacks && !survey_run(session, &extent, SURVEY_STACKS, progress, error)))
+        return false;
+    Walker walker = {.session = session, .walk = walk, .extent = extent, .progress = progress};
+    g_autoptr(GArray) threads = threads_in_order(&walker);
+    if (walk->needs_stacks && !walk->backwards)
+        return walk_histories(&walker, threads, error);
+    walk_lazily(&walker, threads);
+    return progress_check(progress, error);
+}

@@ -1,0 +1,30 @@
+// Works through the selected samples of one event on all cores, in batches of bounded size in which identical
+// samples are merged. Results are taken in order, so they never depend on the number of threads.
+#pragma once
+
+#include "model/session/session.h"
+#include "model/work/progress.h"
+
+// Samples of one thread and address space that hold the same addresses. `sample.repeat` counts them all.
+typedef struct {
+    Sample sample;
+    const Layout *layout;
+    uint32_t thread;
+    uint32_t hash;
+} SampleGroup;
+
+typedef struct {
+    void *data;
+    // What one thread needs for itself.
+    void *(*start)(void *data);
+    GDestroyNotify finish;
+    // Runs on any thread. The groups are in the order of their first samples.
+    void *(*count)(void *data, void *worker, const SampleGroup *groups, size_t count);
+    // Runs on any thread, one call at a time.
+    void (*merge)(void *data, const void *result);
+    GDestroyNotify free_result;
+} SampleWork;
+
+// Adds what was lost in reading to `notes`. Fails only if it is cancelled.
+bool sample_batches_run(Session *session, const Selection *selection, uint32_t event, const SampleWork *work,
+                        Notes *notes, Progress *progress, GError **error);

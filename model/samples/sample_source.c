@@ -1,0 +1,115 @@
+#include "model/samples/sample_source.h"
+
+#include "model/samples/frame_offsets.h"
+
+// How much evidence, from how many samples at most, settles how call chains were made and printed.
+#define DECISIVE_WEIGHT 100
+#define MOST_WEIGHED 1000
+
+struct SampleSource {
+    Session *session;
+    const GArray *pids;      // those that pick mappings, or NULL
+    FrameResolver *resolver; // NULL unless frames are offsets
+    uint64_t ambiguous, damaged;
+};
+
+static size_t count_mapped(const Layout *layout, const Sample *sample)
+{
+    size_t count = layout_region(layout, sample->ip).binary != UNMAPPED_BINARY;
+    for (size_t i = 0; i < sample->branch_count; i++)
+        count += layout_region(layout, sample->branches[i].to).binary != UNMAPPED_BINARY;
+    return count;
+}
+
+static const Layout *read_as_stored(const SampleSource *source, const SampleRef *ref, Sample *sample)
+{
+    Session *session = source->session;
+    recording_read_sample(session->recording, ref, sample);
+    uint64_t time = recording_sample_map_time(session->recording, ref);
+    if (!source->pids)
+        return image_layout(session->image, ref->pid, time);
+    const Layout *best = image_layout(session->image, g_array_index(source->pids, int32_t, 0), time);
+    for (guint i = 1; i < source->pids->len; i++) {
+        const Layout *layout = image_layout(session->image, g_array_index(source->pids, int32_t, i), time);
+        best = count_mapped(layout, sample) > count_mapped(best, sample) ? layout : best;
+    }
+    return best;
+}
+
+typedef int (*Weigh)(SampleSource *source, const SampleRef *ref, Sample *sample, void *data);
+
+// Whether samples from all over the recording weigh more than nothing.
+static bool vote(SampleSource *source, Weigh weigh, void *data)
+{
+    const GArray *refs = source->session->recording->samples;
+    g_auto(Sample) sample = {0};
+    int weight = 0;
+    for (guint i = 0; i < refs->len && abs(weight) < DECISIVE_WEIGHT; i += refs->len / MOST_WEIGHED + 1)
+        weight += weigh(source, &g_array_index(refs, SampleRef, i), &sample, data);
+    return weight > 0;
+}
+
+static int weigh_offsets(SampleSource *source, const SampleRef *ref, Sample *sample,
+                         void *unused G_GNUC_UNUSED)
+{
+    return frame_resolver_weigh(source->resolver, read_as_stored(source, ref, sample), sample);
+}
+
+SampleSource *sample_source_new(Session *session, const Selection *selection)
+{
+    SampleSource *source = g_new0(SampleSource, 1);
+    source->session = session;
+    if (session->recording->frames_may_be_offsets) {
+        source->resolver = frame_resolver_new(session->image);
+        if (!vote(source, weigh_offsets, NULL))
+            g_clear_pointer(&source->resolver, frame_resolver_free);
+    }
+    if (selection && selection->pids_pick_mappings && selection->pids->len)
+        source->pids = selection->pids;
+    return source;
+}
+
+void sample_source_free(SampleSource *source)
+{
+    if (!source)
+        return;
+    frame_resolver_free(source->resolver);
+    g_free(source);
+}
+
+const Layout *sample_source_read(SampleSource *source, const SampleRef *ref, Sample *sample)
+{
+    const Layout *layout = read_as_stored(source, ref, sample);
+    if (source->resolver && !frame_resolver_mend(source->resolver, layout, sample))
+        source->ambiguous += sample->repeat;
+    source->damaged += sample->is_damaged ? sample->repeat : 0;
+    return layout;
+}
+
+static int weigh_completeness(SampleSource *source, const SampleRef *ref, Sample *sample, void *unwinder)
+{
+    const Event *event = &g_array_index(source->session->recording->events, Event, ref->event);
+    if (!event->has_callchain)
+        return 0;
+    g_autoptr(ContextTree) tree = context_tree_new();
+    return unwinder_run(unwinder, event, sample_source_read(source, ref, sample), sample, tree)->completeness;
+}
+
+Unwinder *sample_unwinder_new(Session *session, Scope *process)
+{
+    Unwinder *unwinder = unwinder_new(process, true);
+    SampleSource *source = sample_source_new(session, NULL);
+    if (vote(source, weigh_completeness, unwinder))
+        unwinder_trust_chains(unwinder);
+    sample_source_free(source);
+    return unwinder;
+}
+
+void sample_source_add_notes(const SampleSource *source, Notes *notes)
+{
+    notes_count(
+        notes, source->ambiguous,
+        "call chains cut short because perf printed a frame as an ambiguous file offset (the perf.data "
+        "itself will work)");
+    notes_count(notes, source->damaged, "branch stacks cut short at a malformed entry");
+}

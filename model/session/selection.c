@@ -1,0 +1,122 @@
+#include "model/session/selection.h"
+
+Selection *selection_new(void)
+{
+    Selection *selection = g_new0(Selection, 1);
+    selection->pids = g_array_new(false, false, sizeof(int32_t));
+    selection->tids = g_array_new(false, false, sizeof(int32_t));
+    selection->cpus = g_array_new(false, false, sizeof(int32_t));
+    selection->executions = g_array_new(false, false, sizeof(uint32_t));
+    selection->contexts = g_ptr_array_new_with_free_func(g_free);
+    selection->from_time = NO_TIME;
+    selection->to_time = END_OF_TIME;
+    return selection;
+}
+
+Selection *selection_copy(const Selection *selection)
+{
+    Selection *copy = g_memdup2(selection, sizeof *selection);
+    copy->pids = g_array_copy(selection->pids);
+    copy->tids = g_array_copy(selection->tids);
+    copy->cpus = g_array_copy(selection->cpus);
+    copy->executions = g_array_copy(selection->executions);
+    copy->contexts = g_ptr_array_new_with_free_func(g_free);
+    for (guint i = 0; i < selection->contexts->len; i++)
+        g_ptr_array_add(copy->contexts, g_strdup(selection->contexts->pdata[i]));
+    copy->event = g_strdup(selection->event);
+    return copy;
+}
+
+void selection_free(Selection *selection)
+{
+    if (!selection)
+        return;
+    g_array_unref(selection->pids);
+    g_array_unref(selection->tids);
+    g_array_unref(selection->cpus);
+    g_array_unref(selection->executions);
+    g_ptr_array_unref(selection->contexts);
+    g_free(selection->event);
+    g_free(selection);
+}
+
+static bool list_holds(const GArray *ids, int32_t id)
+{
+    for (guint i = 0; i < ids->len; i++)
+        if (g_array_index(ids, int32_t, i) == id)
+            return true;
+    return false;
+}
+
+bool selection_list_has(const GArray *ids, int32_t id)
+{
+    return ids->len == 0 || list_holds(ids, id);
+}
+
+static bool list_within(const GArray *part, const GArray *whole)
+{
+    for (guint i = 0; i < part->len; i++)
+        if (!list_holds(whole, g_array_index(part, int32_t, i)))
+            return false;
+    return true;
+}
+
+static bool lists_within(const Selection *part, const Selection *whole)
+{
+    for (guint i = 0; i < part->contexts->len; i++)
+        if (!g_ptr_array_find_with_equal_func(whole->contexts, part->contexts->pdata[i], g_str_equal, NULL))
+            return false;
+    return list_within(part->pids, whole->pids) && list_within(part->tids, whole->tids) &&
+           list_within(part->cpus, whole->cpus) && list_within(part->executions, whole->executions);
+}
+
+static bool same_position(Position a, Position b)
+{
+    return position_in_same_span(a, b) && a.step == b.step;
+}
+
+bool selection_equal(const Selection *a, const Selection *b)
+{
+    return a->from_time == b->from_time && a->to_time == b->to_time && g_strcmp0(a->event, b->event) == 0 &&
+           a->has_from == b->has_from && (!a->has_from || same_position(a->from, b->from)) &&
+           a->has_to == b->has_to && (!a->has_to || same_position(a->to, b->to)) && lists_within(a, b) &&
+           lists_within(b, a);
+}
+
+bool selection_is_everything(const Selection *selection)
+{
+    g_autoptr(Selection) everything = selection_new();
+    return selection_equal(selection, everything);
+}
+
+bool selection_has_execution(const Selection *selection, const Schedule *schedule, uint32_t execution)
+{
+    const Execution *stay = schedule_execution(schedule, execution);
+    // Flow is clamped to its execution, so some of it may bear the very time of the end.
+    return stay->start < selection->to_time && stay->end >= selection->from_time &&
+           (selection->pids_pick_mappings || selection_list_has(selection->pids, stay->pid)) &&
+           selection_list_has(selection->tids, schedule_thread(schedule, stay->thread)->tid) &&
+           selection_list_has(selection->cpus, stay->cpu) &&
+           selection_list_has(selection->executions, (int32_t)execution);
+}
+
+static bool is_in_executions(const GArray *executions, const Schedule *schedule, const SampleRef *sample)
+{
+    uint32_t thread = schedule_sample_thread(schedule, sample);
+    for (guint i = 0; i < executions->len; i++) {
+        const Execution *stay = schedule_execution(schedule, g_array_index(executions, uint32_t, i));
+        if (stay->thread == thread && stay->start <= sample->time && sample->time < stay->end)
+            return true;
+    }
+    return false;
+}
+
+bool selection_has_sample(const Selection *selection, const Schedule *schedule, const SampleRef *sample)
+{
+    return !selection->has_from && !selection->has_to && sample->time >= selection->from_time &&
+           (sample->time < selection->to_time || selection->to_time == END_OF_TIME) &&
+           (selection->pids_pick_mappings || selection_list_has(selection->pids, sample->pid)) &&
+           selection_list_has(selection->tids, sample->tid) &&
+           selection_list_has(selection->cpus, sample->cpu) &&
+           (selection->executions->len == 0 || is_in_executions(selection->executions, schedule, sample));
+}

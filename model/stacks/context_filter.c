@@ -1,0 +1,262 @@
+// The patterns run as one automaton over a stack's frames, outermost first. Each context remembers the state
+// that its callers leave, so judging a tree costs a step per context however deep it is.
+#include "model/stacks/context_filter.h"
+
+#include "model/session/context_pattern.h"
+#include "model/stacks/frames.h"
+#include "model/stacks/range_split.h"
+
+#include <string.h>
+
+// A set of steps, any of which the next frame may match. All but the first four are indexes into `sets`.
+typedef uint32_t State;
+enum {
+    STATE_UNKNOWN,
+    STATE_MATCHED,
+    STATE_AT_ROOT,
+    STATE_NO_STEPS,
+    FIRST_SET
+};
+
+typedef struct {
+    const PatternStep *step;
+    bool is_last;
+} Step;
+
+typedef struct {
+    State callers; // after the frames of all callers
+    enum {
+        VERDICT_UNKNOWN,
+        VERDICT_ALL,
+        VERDICT_BY_PLACE
+    } verdict;
+} Memo;
+
+struct ContextFilter {
+    const Image *image;
+    const ContextTree *tree;
+    bool selects_all;
+    GPtrArray *patterns;         // ContextPattern
+    GArray *steps;               // Step: of all patterns, one after the other
+    GArray *anchored, *floating; // uint32_t: the first steps
+    GPtrArray *sets;             // GBytes of uint32_t steps, by state less FIRST_SET
+    GHashTable *state_by_set;
+    GArray *memos;                // Memo, by context
+    GArray *frames, *next, *path; // scratch
+};
+
+static void add_pattern(ContextFilter *filter, ContextPattern *pattern)
+{
+    g_ptr_array_add(filter->patterns, pattern);
+    g_array_append_val(pattern->anchored ? filter->anchored : filter->floating, filter->steps->len);
+    for (guint i = 0; i < pattern->steps->len; i++) {
+        Step step = {&g_array_index(pattern->steps, PatternStep, i), i + 1 == pattern->steps->len};
+        g_array_append_val(filter->steps, step);
+    }
+}
+
+ContextFilter *context_filter_new(const Selection *selection, const Image *image, const ContextTree *tree)
+{
+    ContextFilter *filter = g_new(ContextFilter, 1);
+    *filter = (ContextFilter){
+        .image = image,
+        .tree = tree,
+        .selects_all = selection->contexts->len == 0,
+        .patterns = g_ptr_array_new_with_free_func((GDestroyNotify)context_pattern_free),
+        .steps = g_array_new(false, false, sizeof(Step)),
+        .anchored = g_array_new(false, false, sizeof(uint32_t)),
+        .floating = g_array_new(false, false, sizeof(uint32_t)),
+        .sets = g_ptr_array_new_with_free_func((GDestroyNotify)g_bytes_unref),
+        .state_by_set = g_hash_table_new(g_bytes_hash, g_bytes_equal),
+        .memos = g_array_new(false, true, sizeof(Memo)),
+        .frames = g_array_new(false, false, sizeof(Frame)),
+        .next = g_array_new(false, false, sizeof(uint32_t)),
+        .path = g_array_new(false, false, sizeof(ContextId)),
+    };
+    for (guint i = 0; i < selection->contexts->len; i++) {
+        ContextPattern *pattern = context_pattern_parse(selection->contexts->pdata[i], NULL);
+        if (pattern)
+            add_pattern(filter, pattern);
+    }
+    Memo root = {.callers = STATE_AT_ROOT};
+    g_array_append_val(filter->memos, root);
+    return filter;
+}
+
+void context_filter_free(ContextFilter *filter)
+{
+    if (!filter)
+        return;
+    GArray *arrays[] = {filter->steps,  filter->anchored, filter->floating, filter->memos,
+                        filter->frames, filter->next,     filter->path};
+    for (size_t i = 0; i < G_N_ELEMENTS(arrays); i++)
+        g_array_unref(arrays[i]);
+    g_hash_table_unref(filter->state_by_set);
+    g_ptr_array_unref(filter->sets);
+    g_ptr_array_unref(filter->patterns);
+    g_free(filter);
+}
+
+void context_filter_follow(ContextFilter **filter, const Selection *selection, const Image *image,
+                           const ContextTree *tree)
+{
+    if (selection->contexts->len == 0 || (*filter && (*filter)->tree == tree))
+        return;
+    context_filter_free(*filter);
+    *filter = context_filter_new(selection, image, tree);
+}
+
+static State intern_next(ContextFilter *filter)
+{
+    if (filter->next->len == 0)
+        return STATE_NO_STEPS;
+    g_autoptr(GBytes) set = g_bytes_new(filter->next->data, filter->next->len * sizeof(uint32_t));
+    State state = GPOINTER_TO_UINT(g_hash_table_lookup(filter->state_by_set, set));
+    if (state == STATE_UNKNOWN) {
+        state = FIRST_SET + filter->sets->len;
+        g_ptr_array_add(filter->sets, g_bytes_ref(set));
+        g_hash_table_insert(filter->state_by_set, set, GUINT_TO_POINTER(state));
+    }
+    return state;
+}
+
+// Adds to `next` what follows each of the steps that the frame matches. True if it ends a pattern.
+static bool try_steps(ContextFilter *filter, const void *indexes, size_t count, const Frame *frame)
+{
+    for (size_t i = 0; i < count; i++) {
+        uint32_t index = ((const uint32_t *)indexes)[i], following = index + 1;
+        const Step *step = &g_array_index(filter->steps, Step, index);
+        if ((step->step->line != 0 && step->step->line != frame->line) ||
+            strcmp(step->step->name, frame->name) != 0)
+            continue;
+        if (step->is_last)
+            return true;
+        g_array_append_val(filter->next, following);
+    }
+    return false;
+}
+
+static State take_frame(ContextFilter *filter, State state, const Frame *frame)
+{
+    size_t count = state == STATE_AT_ROOT ? filter->anchored->len : 0;
+    const void *open = filter->anchored->data;
+    if (state >= FIRST_SET) {
+        open = g_bytes_get_data(filter->sets->pdata[state - FIRST_SET], &count);
+        count /= sizeof(uint32_t);
+    }
+    g_array_set_size(filter->next, 0);
+    if (try_steps(filter, open, count, frame) ||
+        try_steps(filter, filter->floating->data, filter->floating->len, frame))
+        return STATE_MATCHED;
+    return intern_next(filter);
+}
+
+static State take_context(ContextFilter *filter, State state, ContextId context, Place place)
+{
+    if (state == STATE_MATCHED)
+        return state;
+    g_array_set_size(filter->frames, 0);
+    frames_append(filter->frames, filter->image, filter->tree, context, place);
+    for (guint i = 0; i < filter->frames->len && state != STATE_MATCHED; i++)
+        state = take_frame(filter, state, &g_array_index(filter->frames, Frame, i));
+    return state;
+}
+
+static bool judge(ContextFilter *filter, State callers, ContextId context, Place place)
+{
+    State state = take_context(filter, callers, context, place);
+    if (state == STATE_AT_ROOT) {
+        Frame frame = frames_stand_in(filter->image, filter->tree, context);
+        state = take_frame(filter, state, &frame);
+    }
+    return state == STATE_MATCHED;
+}
+
+static const Memo *recall(ContextFilter *filter, ContextId context)
+{
+    if (filter->memos->len < filter->tree->count)
+        g_array_set_size(filter->memos, filter->tree->count);
+    Memo *memos = (Memo *)filter->memos->data;
+    if (memos[context].verdict != VERDICT_UNKNOWN)
+        return &memos[context];
+
+    const Context *contexts = filter->tree->contexts;
+    g_array_set_size(filter->path, 0);
+    for (ContextId id = context; memos[id].callers == STATE_UNKNOWN; id = contexts[id].parent)
+        g_array_append_val(filter->path, id);
+    for (guint i = filter->path->len; i-- > 0;) {
+        ContextId id = g_array_index(filter->path, ContextId, i), parent = contexts[id].parent;
+        memos[id].callers = take_context(filter, memos[parent].callers, parent, contexts[id].site);
+    }
+    // A place only adds lines and frames, so what matches without one matches at all of them.
+    bool all = judge(filter, memos[context].callers, context, NO_PLACE);
+    memos[context].verdict = all ? VERDICT_ALL : VERDICT_BY_PLACE;
+    return &memos[context];
+}
+
+bool context_filter_matches(ContextFilter *filter, ContextId context, Place place)
+{
+    if (filter->selects_all)
+        return true;
+    const Memo *memo = recall(filter, context);
+    return memo->verdict == VERDICT_ALL ||
+           (place != NO_PLACE && judge(filter, memo->callers, context, place));
+}
+
+// Keeps each stretch of the range's pieces that is selected, and returns their weight.
+static uint64_t keep_pieces(ContextFilter *filter, RangeSplitter *splitter, const Counter *range,
+                            Counters *kept)
+{
+    size_t count;
+    const RangePiece *pieces = range_split(splitter, range->from, range->to, &count);
+    uint64_t instructions = 0;
+    for (size_t first = 0, end; first < count; first = end + 1) {
+        for (end = first; end < count && context_filter_matches(filter, range->context, pieces[end].from);
+             end++)
+            instructions += pieces[end].instructions;
+        if (end > first)
+            counters_add(kept, range->context, pieces[first].from, pieces[end - 1].to, range->count);
+    }
+    return instructions * range->count;
+}
+
+static void narrow_weights(ContextFilter *filter, RangeSplitter *splitter, TallyPart *part)
+{
+    for (ContextId id = 0; id < part->tree->count; id++)
+        if (part->weights[id] > 0 && !context_filter_matches(filter, id, NO_PLACE))
+            part->weights[id] = 0;
+
+    g_autoptr(Counters) ranges = part->ranges;
+    part->ranges = counters_new();
+    for (uint32_t i = 0; i < ranges->count; i++) {
+        const Counter *range = &ranges->items[i];
+        if (context_filter_matches(filter, range->context, NO_PLACE))
+            counters_add(part->ranges, range->context, range->from, range->to, range->count);
+        else
+            part->weights[range->context] += keep_pieces(filter, splitter, range, part->ranges);
+    }
+}
+
+static void narrow_branches(ContextFilter *filter, TallyPart *part)
+{
+    g_autoptr(Counters) branches = part->branches;
+    part->branches = counters_new();
+    for (uint32_t i = 0; i < branches->count; i++) {
+        const Counter *branch = &branches->items[i];
+        if (context_filter_matches(filter, branch->context, branch->from))
+            counters_add(part->branches, branch->context, branch->from, branch->to, branch->count);
+    }
+}
+
+void context_filter_narrow(Tally *tally, const Selection *selection, const Image *image)
+{
+    if (selection->contexts->len == 0)
+        return;
+    g_autoptr(RangeSplitter) splitter = range_splitter_new(image, true);
+    for (guint i = 0; i < tally->parts->len; i++) {
+        TallyPart *part = &g_array_index(tally->parts, TallyPart, i);
+        g_autoptr(ContextFilter) filter = context_filter_new(selection, image, part->tree);
+        narrow_weights(filter, splitter, part);
+        narrow_branches(filter, part);
+    }
+}

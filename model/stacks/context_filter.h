@@ -1,0 +1,23 @@
+// Judges stacks by a selection's --context patterns.
+#pragma once
+
+#include "model/contexts/context_counts.h"
+
+// One thread at a time may use a filter. It remembers its answers per context, so it serves one tree, which
+// may still grow.
+typedef struct ContextFilter ContextFilter;
+
+ContextFilter *context_filter_new(const Selection *selection, const Image *image, const ContextTree *tree);
+void context_filter_free(ContextFilter *filter);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(ContextFilter, context_filter_free)
+
+// Makes `*filter`, which starts as NULL, one for `tree`. It stays NULL for a selection without patterns.
+void context_filter_follow(ContextFilter **filter, const Selection *selection, const Image *image,
+                           const ContextTree *tree);
+
+// Whether the instruction at `place`, with the frames inlined there, is selected under `context`.
+// Always true for a selection without patterns.
+bool context_filter_matches(ContextFilter *filter, ContextId context, Place place);
+
+// Drops what the patterns do not select from a tally that was collected `with_debug_info`.
+void context_filter_narrow(Tally *tally, const Selection *selection, const Image *image);

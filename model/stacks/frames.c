@@ -1,0 +1,101 @@
+#include "model/stacks/frames.h"
+
+#include "decode/binary/debug_info.h"
+
+static bool is_stub(const ContextTree *tree, ContextId context)
+{
+    return context != ROOT_CONTEXT && (tree->contexts[context].flags & CONTEXT_STUB);
+}
+
+// A function that stubs led to was entered in the way that the first of them was.
+uint8_t frames_entry_marks(const ContextTree *tree, ContextId context)
+{
+    while (tree->contexts[context].kind == FRAME_TAIL_CALL && is_stub(tree, tree->contexts[context].parent))
+        context = tree->contexts[context].parent;
+    FrameKind kind = tree->contexts[context].kind;
+    return kind == FRAME_TAIL_CALL ? MARK_TAIL_CALL : kind == FRAME_INTERRUPT ? MARK_INTERRUPT : 0;
+}
+
+// Empty if the place lies in another function, whose lines would mislead under this one's name.
+static SourceStack source_within(const Image *image, Place function, Place place)
+{
+    if (place == NO_PLACE)
+        return (SourceStack){0};
+    SourceStack source = debug_info_stack(image_binary(image, place_binary(place)), place_address(place));
+    return source.count > 0 && image_function_entry(image, place) == function ? source : (SourceStack){0};
+}
+
+void frames_append(GArray *frames, const Image *image, const ContextTree *tree, ContextId context,
+                   Place place)
+{
+    if (context == ROOT_CONTEXT || is_stub(tree, context))
+        return;
+    const Context *own = &tree->contexts[context];
+    if (own->kind == FRAME_GAP || own->kind == FRAME_FOLDED) {
+        Frame gap = {
+            .name = own->kind == FRAME_GAP ? "[gap]" : "[tail calls]", .context = context, .marks = MARK_GAP};
+        g_array_append_val(frames, gap);
+        return;
+    }
+    Frame frame = {.name = image_callee_name(image, own->callee),
+                   .place = place,
+                   .function = own->callee,
+                   .context = context,
+                   .marks = frames_entry_marks(tree, context)};
+    SourceStack source = source_within(image, own->callee, place);
+    if (source.count == 0)
+        g_array_append_val(frames, frame);
+    for (size_t i = 0; i < source.count; i++) {
+        if (source.frames[i].is_rejoined) {
+            g_array_set_size(frames, frames->len - 1);
+        } else if (i > 0) {
+            frame.name = source.frames[i].name;
+            frame.marks = MARK_INLINED;
+        }
+        frame.file = source.frames[i].file;
+        frame.line = source.frames[i].line;
+        g_array_append_val(frames, frame);
+    }
+}
+
+Frame frames_stand_in(const Image *image, const ContextTree *tree, ContextId context)
+{
+    if (context == ROOT_CONTEXT)
+        return (Frame){.name = "[unknown]", .marks = MARK_GAP};
+    Place stub = tree->contexts[context].callee;
+    return (Frame){.name = image_function_name(image, stub), .function = stub, .context = context};
+}
+
+GArray *frames_of_stack(const Image *image, const ContextTree *tree, ContextId context, Place place)
+{
+    g_autoptr(GArray) chain = g_array_new(false, false, sizeof(ContextId));
+    for (ContextId id = context; id != ROOT_CONTEXT; id = tree->contexts[id].parent)
+        g_array_append_val(chain, id);
+
+    GArray *frames = g_array_sized_new(false, false, sizeof(Frame), chain->len);
+    for (guint i = chain->len; i-- > 0;) {
+        Place at = i > 0 ? tree->contexts[g_array_index(chain, ContextId, i - 1)].site : place;
+        frames_append(frames, image, tree, g_array_index(chain, ContextId, i), at);
+    }
+    if (frames->len == 0) {
+        Frame frame = frames_stand_in(image, tree, context);
+        g_array_append_val(frames, frame);
+    }
+    return frames;
+}
+
+char *frames_describe_marks(uint8_t marks)
+{
+    static const struct {
+        uint8_t mark;
+        const char *words;
+    } names[] = {{MARK_TAIL_CALL, "tail call"},
+                 {MARK_INLINED, "inlined"},
+                 {MARK_INTERRUPT, "interrupt"},
+                 {MARK_UNCERTAIN, "uncertain"}};
+    GString *text = g_string_new(NULL);
+    for (size_t i = 0; i < G_N_ELEMENTS(names); i++)
+        if (marks & names[i].mark)
+            g_string_append_printf(text, "%s%s", text->len > 0 ? ", " : "", names[i].words);
+    return g_string_free(text, false);
+}

@@ -1,0 +1,109 @@
+#include "model/stacks/range_split.h"
+
+#include "decode/binary/debug_info.h"
+#include "decode/x86/instruction.h"
+
+typedef struct {
+    Place from, to;
+    uint32_t first, count; // in `pieces`
+} Split;
+
+struct RangeSplitter {
+    const Image *image;
+    bool by_line;
+    InstructionReader *reader;
+    GHashTable *splits; // a set of Split
+    GArray *pieces;     // RangePiece
+};
+
+static guint split_hash(const void *key)
+{
+    const Split *split = key;
+    return (guint)((split->from * UINT64_C(0x9e3779b97f4a7c15) >> 32) + split->to);
+}
+
+static gboolean split_equal(const void *a, const void *b)
+{
+    const Split *one = a, *other = b;
+    return one->from == other->from && one->to == other->to;
+}
+
+RangeSplitter *range_splitter_new(const Image *image, bool by_line)
+{
+    RangeSplitter *splitter = g_new(RangeSplitter, 1);
+    *splitter = (RangeSplitter){image, by_line, instruction_reader_new(),
+                                g_hash_table_new_full(split_hash, split_equal, g_free, NULL),
+                                g_array_sized_new(false, false, sizeof(RangePiece), 1)};
+    return splitter;
+}
+
+void range_splitter_free(RangeSplitter *splitter)
+{
+    if (!splitter)
+        return;
+    instruction_reader_free(splitter->reader);
+    g_hash_table_unref(splitter->splits);
+    g_array_unref(splitter->pieces);
+    g_free(splitter);
+}
+
+static bool same_frames(SourceStack a, SourceStack b, bool by_line)
+{
+    if (!by_line && a.count <= 1 && b.count <= 1)
+        return true;
+    if (a.count != b.count)
+        return false;
+    for (size_t i = 0; i < a.count; i++)
+        if (a.frames[i].name != b.frames[i].name || (by_line && a.frames[i].line != b.frames[i].line))
+            return false;
+    return true;
+}
+
+// 0 where there is no instruction.
+static uint8_t instruction_length(RangeSplitter *splitter, Binary *binary, Place place)
+{
+    size_t size;
+    const uint8_t *bytes = binary_code(binary, place_address(place), &size);
+    ExecutionMode mode = binary_info(binary)->is_32_bit ? MODE_32_BIT : MODE_64_BIT;
+    Instruction instruction;
+    return bytes && instruction_read(splitter->reader, bytes, size, mode, &instruction, 1)
+               ? instruction.length
+               : 0;
+}
+
+static void cut(RangeSplitter *splitter, Split *split)
+{
+    Binary *binary = image_binary(splitter->image, place_binary(split->from));
+    if (!debug_info_exists(binary))
+        return;
+    SourceStack before = {0};
+    for (Place place = split->from; place <= split->to;) {
+        SourceStack source = debug_info_stack(binary, place_address(place));
+        if (split->count == 0 || !same_frames(before, source, splitter->by_line)) {
+            RangePiece piece = {.from = place, .is_inlined = source.count > 1};
+            g_array_append_val(splitter->pieces, piece);
+            split->count++;
+            before = source;
+        }
+        RangePiece *piece = &g_array_index(splitter->pieces, RangePiece, splitter->pieces->len - 1);
+        piece->to = place;
+        piece->instructions++;
+        uint8_t length = place < split->to ? instruction_length(splitter, binary, place) : 0;
+        if (length == 0)
+            break;
+        place += length;
+    }
+}
+
+const RangePiece *range_split(RangeSplitter *splitter, Place from, Place to, size_t *count)
+{
+    Split wanted = {from, to, splitter->pieces->len, 0};
+    Split *split = g_hash_table_lookup(splitter->splits, &wanted);
+    if (!split) {
+        split = g_memdup2(&wanted, sizeof wanted);
+        cut(splitter, split);
+        g_hash_table_add(splitter->splits, split);
+    }
+    *count = split->count;
+    return &g_array_index(splitter->pieces, RangePiece, split->first);
+}

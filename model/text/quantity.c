@@ -1,0 +1,88 @@
+#include "model/text/quantity.h"
+
+#include <glib.h>
+#include <inttypes.h>
+#include <stdio.h>
+
+#define NS_PER_MS UINT64_C(1000000)
+#define NS_PER_SECOND UINT64_C(1000000000)
+
+G_GNUC_PRINTF(1, 2) static Quantity format(const char *pattern, ...)
+{
+    Quantity quantity;
+    va_list arguments;
+    va_start(arguments, pattern);
+    g_vsnprintf(quantity.text, sizeof quantity.text, pattern, arguments);
+    va_end(arguments);
+    return quantity;
+}
+
+Quantity quantity_count(uint64_t count)
+{
+    char digits[24];
+    int length = snprintf(digits, sizeof digits, "%" PRIu64, count);
+    Quantity quantity = {0};
+    char *out = quantity.text;
+    for (int i = 0; i < length; i++) {
+        if (i > 0 && (length - i) % 3 == 0)
+            *out++ = ',';
+        *out++ = digits[i];
+    }
+    return quantity;
+}
+
+// Three significant digits. Each unit is a thousand of the one before, and NULL ends them. The digits are
+// made from integers, so that no locale changes the point.
+static Quantity scale(uint64_t value, const char *const *units)
+{
+    if (value < 1000)
+        return format("%" PRIu64 "%s", value, units[0]);
+    double scaled = (double)value;
+    for (; scaled >= 999.5 && units[1]; units++)
+        scaled /= 1000;
+    int decimals = scaled < 9.995 ? 2 : scaled < 99.95 ? 1 : 0;
+    uint64_t one = decimals == 2 ? 100 : decimals == 1 ? 10 : 1;
+    uint64_t rounded =
+        (uint64_t)(scaled * (double)one + 0.5); // NOLINT(bugprone-incorrect-roundings): positive
+    if (decimals == 0)
+        return format("%s%s", quantity_count(rounded).text, *units);
+    return format("%" PRIu64 ".%0*" PRIu64 "%s", rounded / one, decimals, rounded % one, *units);
+}
+
+Quantity quantity_short_count(uint64_t count)
+{
+    return scale(count, (const char *const[]){"", " k", " M", " G", " T", NULL});
+}
+
+Quantity quantity_of(uint64_t count, const char *noun)
+{
+    return format("%s %s%s", quantity_count(count).text, noun, count == 1 ? "" : "s");
+}
+
+Quantity quantity_bytes(uint64_t bytes)
+{
+    return scale(bytes, (const char *const[]){" B", " kB", " MB", " GB", " TB", NULL});
+}
+
+Quantity quantity_percent(uint64_t part, uint64_t whole)
+{
+    uint64_t tenths = whole == 0 ? 0 : (uint64_t)(((__uint128_t)part * 1000 + whole / 2) / whole);
+    return format("%" PRIu64 ".%" PRIu64 "%%", tenths / 10, tenths % 10);
+}
+
+Quantity quantity_duration(uint64_t ns)
+{
+    return scale(ns, (const char *const[]){" ns", " us", " ms", " s", NULL});
+}
+
+Quantity quantity_timestamp(uint64_t time)
+{
+    return format("%" PRIu64 ".%09" PRIu64, time / NS_PER_SECOND, time % NS_PER_SECOND);
+}
+
+Quantity quantity_offset(uint64_t time, uint64_t start)
+{
+    if (time < start)
+        return quantity_timestamp(time);
+    return format("+%" PRIu64 ".%06" PRIu64 "ms", (time - start) / NS_PER_MS, (time - start) % NS_PER_MS);
+}
