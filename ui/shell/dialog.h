@@ -1,7 +1,7 @@
 // A dialog lies over the view and takes the keys until it closes. Dialogs stack.
 #pragma once
 
-#include "ui/shell/explorer.h"
+#include "ui/explorer/explorer.h"
 #include "ui/shell/input.h"
 
 typedef struct {

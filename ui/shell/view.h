@@ -1,5 +1,5 @@
-// A view is a table of functions, listed in ui/shell/views.c. All are called on the UI thread, and none may
-// wait: see job.h. The shell redraws after each.
+// A view is a table of functions, listed in ui/explorer/views.c. All are called on the UI thread, and none
+// may wait: see job.h. The shell redraws after each.
 #pragma once
 
 #include "model/cursor/direction.h"

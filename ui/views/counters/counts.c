@@ -1,7 +1,7 @@
 #include "ui/views/counters/counts.h"
 
 #include "model/profile/target_choice.h"
-#include "ui/views/counters/sheet.h"
+#include "ui/views/counters/annotation.h"
 
 static void find_binaries(Counts *counts)
 {

@@ -1,7 +1,7 @@
-#include "ui/views/counters/counters.h"
+#include "ui/views/counters/state.h"
 
 #include "model/text/quantity.h"
-#include "ui/views/advice.h"
+#include "ui/views/text/advice.h"
 
 #include <inttypes.h>
 

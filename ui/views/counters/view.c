@@ -1,4 +1,4 @@
-#include "ui/views/counters/counters.h"
+#include "ui/views/counters/state.h"
 
 #include "model/counters/occurrence.h"
 

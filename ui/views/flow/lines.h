@@ -2,8 +2,8 @@
 #pragma once
 
 #include "model/cursor/cursor_listing.h"
-#include "ui/views/code_text.h"
 #include "ui/views/flow/stepper.h"
+#include "ui/views/text/code_text.h"
 
 typedef struct {
     Scene *scene; // its grain is that of the rows

@@ -4,8 +4,8 @@
 #include "model/session/context_pattern.h"
 #include "ui/shell/label.h"
 #include "ui/shell/list.h"
-#include "ui/views/advice.h"
 #include "ui/views/flow/stepper.h"
+#include "ui/views/text/advice.h"
 
 #define LAST_JUMP_MARK '\''
 

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "ui/shell/view.h"
-#include "ui/views/flow/scene.h"
+#include "ui/views/flow/snapshot.h"
 
 typedef enum {
     REQUEST_SELECTION,    // `selection` is the shared one now

@@ -1,7 +1,7 @@
 #include "ui/views/flow/panes.h"
 
 #include "ui/shell/label.h"
-#include "ui/views/code_text.h"
+#include "ui/views/text/code_text.h"
 
 #include <limits.h>
 #include <string.h>

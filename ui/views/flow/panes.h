@@ -2,7 +2,7 @@
 #pragma once
 
 #include "ui/shell/list.h"
-#include "ui/views/flow/scene.h"
+#include "ui/views/flow/snapshot.h"
 
 // What lasts from one scene to the next. Start with all zeros.
 typedef struct {

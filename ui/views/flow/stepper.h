@@ -4,7 +4,7 @@
 
 #include "model/cursor/cursor_search.h"
 #include "ui/shell/view.h"
-#include "ui/views/flow/scene.h"
+#include "ui/views/flow/snapshot.h"
 
 #define MARK_NAMES 128 // marks are named by ASCII characters
 #define TIME_RESOLUTION_NS 100

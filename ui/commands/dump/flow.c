@@ -1,0 +1,199 @@
+// The instructions, branches and calls of PT flow.
+#include "model/pt/walk.h"
+#include "model/stacks/context_filter.h"
+#include "model/stacks/frames.h"
+#include "ui/commands/dump/fields.h"
+
+#include <inttypes.h>
+
+typedef struct {
+    Dump *dump;
+    Session *session;
+    ContextFilter *filter;    // NULL without contexts
+    uint32_t named_execution; // the last to get a heading
+    GArray *last_slices;      // Slice, newest first, each with a reference to its span
+    uint64_t gaps[GAP_CAUSE_COUNT];
+
+    const Slice *slice;
+    Position position;
+    DumpRow row;
+} FlowDump;
+
+static bool is_selected(FlowDump *state, const Run *run, Place place)
+{
+    return !state->filter || context_filter_matches(state->filter, run->context, place);
+}
+
+// Whether a line may be printed now. An execution's first line gets a heading.
+static bool begin_line(FlowDump *state)
+{
+    if (!dump_is_printing(state->dump))
+        return false;
+    uint32_t execution = state->slice->span->execution;
+    if (state->named_execution != execution) {
+        g_autoptr(GString) owner = g_string_new(NULL);
+        dump_describe_owner(owner, &state->row);
+        table_comment(state->dump->table, "execution %u%s", execution + 1, owner->str);
+        state->named_execution = execution;
+    }
+    return true;
+}
+
+// Adds the row of the run's instruction at `index`, which lies `offset` bytes into it.
+static void add_row(FlowDump *state, const Run *run, uint32_t index, uint32_t offset)
+{
+    uint32_t step = run->step + index;
+    if (step < state->slice->first_step || step >= state->slice->end_step ||
+        !is_selected(state, run, run->place + offset))
+        return;
+    state->position.step = step;
+    state->row.at = (Location){run->address + offset, run->place + offset};
+    state->row.length = run->lengths[index];
+    begin_line(state);
+    dump_row(state->dump, &state->row);
+}
+
+static void add_instructions(FlowDump *state, const Run *run)
+{
+    for (uint32_t index = 0, offset = 0; index < run->instructions; offset += run->lengths[index++])
+        add_row(state, run, index, offset);
+}
+
+// The run-time address of `place`, if the first of these runs that has a place starts there; else 0.
+static uint64_t address_ahead(const Run *run, const Run *end, Place place)
+{
+    while (run < end && run->kind != RUN_CODE && run->kind != RUN_GAP && run->kind != RUN_INTERRUPT)
+        run++;
+    return run < end && run->place == place ? run->address : 0;
+}
+
+static uint64_t target_address(const FlowDump *state, const Run *run)
+{
+    if (run->target == NO_PLACE)
+        return 0;
+    if (place_binary(run->target) == place_binary(run->place))
+        return run->address + (run->target - run->place);
+    const Span *span = state->slice->span;
+    uint64_t address = address_ahead(run + 1, span->runs + span->run_count, run->target);
+    if (address != 0)
+        return address;
+    g_autoptr(HeldSpan) next = span_next(state->session, span, NULL);
+    return next ? address_ahead(next->runs, next->runs + next->run_count, run->target) : 0;
+}
+
+static void add_branch(FlowDump *state, const Run *run)
+{
+    if (!run->taken)
+        return;
+    state->row.kind = dump_branch_kind(run->exit);
+    if (dump_is_printing(state->dump))
+        state->row.target = (Location){target_address(state, run), run->target};
+    add_row(state, run, run->instructions - 1U, (uint32_t)(run_last_place(run) - run->place));
+}
+
+static const char *call_kind(const FlowDump *state, const Run *run)
+{
+    const ContextTree *tree = state->slice->span->tree;
+    uint8_t marks = frames_entry_marks(tree, run->context);
+    if (tree->contexts[run->context].kind == FRAME_SYSTEM_CALL)
+        return "system-call";
+    return marks & MARK_TAIL_CALL ? "tail-call" : marks & MARK_INTERRUPT ? "interrupt" : "call";
+}
+
+static void add_call(FlowDump *state, const Run *run)
+{
+    if (!run->entered)
+        return;
+    state->row.kind = call_kind(state, run);
+    add_row(state, run, 0, 0);
+}
+
+static void add_gap(FlowDump *state, const Run *run)
+{
+    const char *cause = gap_cause_name(run->cause), *word = run->goes_on ? "gap goes on" : "gap";
+    if (run->place == NO_PLACE)
+        table_comment(state->dump->table, "%s: %s", word, cause);
+    else
+        table_comment(state->dump->table, "%s: %s in %s", word, cause,
+                      image_function_name(state->session->image, run->place));
+    state->gaps[run->cause] += !run->goes_on;
+}
+
+static void add_event(FlowDump *state, const Run *run)
+{
+    static const char *const words[] = {[RUN_INTERRUPT] = "interrupt",
+                                        [RUN_TRANSACTION_BEGIN] = "transaction begins",
+                                        [RUN_TRANSACTION_COMMIT] = "transaction commits",
+                                        [RUN_TRANSACTION_ABORT] = "transaction aborts"};
+    // A gap is cut up by PSBs, which mean nothing to the reader.
+    bool repeats =
+        run->kind == RUN_GAP && run->goes_on && state->named_execution == state->slice->span->execution;
+    if (repeats || !is_selected(state, run, NO_PLACE) || !begin_line(state))
+        return;
+    if (run->kind == RUN_GAP)
+        add_gap(state, run);
+    else if (run->kind == RUN_PTWRITE)
+        table_comment(state->dump->table, "ptwrite 0x%" PRIx64, run->value);
+    else
+        table_comment(state->dump->table, "%s", words[run->kind]);
+}
+
+static void begin_slice(FlowDump *state, const Slice *slice)
+{
+    const Span *span = slice->span;
+    context_filter_follow(&state->filter, state->dump->request->selection, state->session->image, span->tree);
+    const Execution *execution = schedule_execution(state->session->schedule, span->execution);
+    const Thread *thread = schedule_thread(state->session->schedule, span->thread);
+    state->slice = slice;
+    state->position = span->position;
+    state->row = (DumpRow){NO_TIME,      execution->cpu,   execution->pid,    thread->tid,
+                           thread->comm, &state->position, .tree = span->tree};
+}
+
+static bool dump_slice(void *data, const Slice *slice)
+{
+    static void (*const add_code[])(FlowDump *, const Run *) = {
+        [DUMP_INSTRUCTIONS] = add_instructions, [DUMP_BRANCHES] = add_branch, [DUMP_CALLS] = add_call};
+    FlowDump *state = data;
+    begin_slice(state, slice);
+    for (size_t i = slice->first_run; i < slice->end_run; i++) {
+        const Run *run = &slice->span->runs[i];
+        state->row.time = run->time;
+        state->row.mode = run->mode;
+        state->row.context = run->context;
+        (run->kind == RUN_CODE ? add_code[state->dump->kind] : add_event)(state, run);
+    }
+    if (state->dump->is_counting) {
+        span_ref(slice->span);
+        g_array_append_vals(state->last_slices, slice, 1);
+    }
+    return dump_wants_more(state->dump);
+}
+
+static void slice_clear(void *slice)
+{
+    span_unref(((Slice *)slice)->span);
+}
+
+bool dump_flow(Dump *dump, GError **error)
+{
+    const Request *request = dump->request;
+    g_autoptr(GArray) last_slices = g_array_new(false, false, sizeof(Slice));
+    g_array_set_clear_func(last_slices, slice_clear);
+    FlowDump state = {dump, request->session, .named_execution = NO_INDEX, .last_slices = last_slices};
+    Walk walk = {
+        .needs_stacks = dump->kind == DUMP_CALLS || request->selection->contexts->len > 0 ||
+                        fields_need_stacks(dump->fields),
+        .backwards = dump->is_counting,
+        .visit = dump_slice,
+        .data = &state,
+    };
+    bool done = walk_flow(request->session, request->selection, &walk, request->progress, error);
+    dump_start_printing(dump);
+    for (guint i = last_slices->len; done && i-- > 0;)
+        dump_slice(&state, &g_array_index(last_slices, Slice, i));
+    context_filter_free(state.filter);
+    for (GapCause cause = 0; cause < GAP_CAUSE_COUNT; cause++)
+        notes_count(request->notes, state.gaps[cause], "gaps from %s", gap_cause_name(cause));
+    return done;
+}

@@ -1,0 +1,140 @@
+#include "model/overview/info.h"
+#include "model/text/escape.h"
+#include "model/text/quantity.h"
+#include "ui/cli/output.h"
+#include "ui/main/help.h"
+
+#include <inttypes.h>
+
+#define LABEL_WIDTH 12
+
+// A line of two columns. The text is escaped here.
+static void append_line(GString *out, const char *label, const char *prefix, const char *text)
+{
+    g_string_append_printf(out, "%-*s %s", LABEL_WIDTH, label, prefix);
+    escape_append(out, text);
+    g_string_append_c(out, '\n');
+}
+
+static void append_binary(GString *out, const BinaryInfo *binary)
+{
+    append_line(out, binary_status_name(binary->status), "", binary->path);
+    if (binary->build_id)
+        append_line(out, "", "  build id  ", binary->build_id);
+    if (binary->found_at && g_strcmp0(binary->found_at, binary->path) != 0)
+        append_line(out, "", "  found at  ", binary->found_at);
+    for (guint i = 0; binary->status != BINARY_FOUND && i < binary->tried->len; i++)
+        append_line(out, "", i == 0 ? "  tried     " : "            ", binary->tried->pdata[i]);
+    if (binary->remedy)
+        append_line(out, "", "  to mend   ", binary->remedy);
+}
+
+// A recording maps every loaded module, so those of which there is nothing more to say share one entry.
+static void append_binaries(GString *out, const GPtrArray *binaries)
+{
+    g_autoptr(GString) modules = g_string_new(NULL);
+    const char *remedy = NULL;
+    uint64_t count = 0;
+    for (guint i = 0; i < binaries->len; i++) {
+        const BinaryInfo *binary = binaries->pdata[i];
+        if (info_is_module(binary) && binary->status == BINARY_MISSING && binary->tried->len == 0) {
+            escape_append(g_string_append(modules, count++ > 0 ? ", " : ""), binary->name);
+            remedy = binary->remedy;
+        } else {
+            append_binary(out, binary);
+        }
+    }
+    if (count == 0)
+        return;
+    append_line(out, binary_status_name(BINARY_MISSING), "", quantity_of(count, "kernel module").text);
+    g_string_append_printf(out, "%*s", LABEL_WIDTH + 3, "");
+    help_append_wrapped(out, modules->str, LABEL_WIDTH + 3);
+    append_line(out, "", "  to mend   ", remedy);
+}
+
+static void append_text(GString *out, const Info *info)
+{
+    for (guint i = 0; i < info->facts->len; i++) {
+        const InfoFact *fact = &g_array_index(info->facts, InfoFact, i);
+        append_line(out, fact->label, "", fact->text);
+    }
+    guint found = 0;
+    for (guint i = 0; i < info->binaries->len; i++)
+        found += ((const BinaryInfo *)info->binaries->pdata[i])->status == BINARY_FOUND;
+    g_autofree char *tally = g_strdup_printf("%u of %u found", found, info->binaries->len);
+    append_line(out, "Binaries", "", info->binaries->len > 0 ? tally : "none mapped");
+    if (info->binaries->len > 0)
+        g_string_append_c(out, '\n');
+    append_binaries(out, info->binaries);
+}
+
+static void append_member(GString *out, const char *before, const char *key, const char *text)
+{
+    g_string_append_printf(out, "%s\"%s\": ", before, key);
+    escape_append_json(out, text);
+}
+
+static void append_json_binary(GString *out, const BinaryInfo *binary)
+{
+    append_member(out, "{", "path", binary->path);
+    append_member(out, ", ", "build_id", binary->build_id);
+    append_member(out, ", ", "status", binary_status_name(binary->status));
+    append_member(out, ", ", "found_at", binary->found_at);
+    append_member(out, ", ", "remedy", binary->remedy);
+    g_string_append(out, ", \"tried\": [");
+    for (guint i = 0; i < binary->tried->len; i++)
+        escape_append_json(g_string_append(out, i > 0 ? ", " : ""), binary->tried->pdata[i]);
+    g_string_append(out, "]}");
+}
+
+static void append_json_time(GString *out, const char *key, uint64_t time)
+{
+    if (time == NO_TIME)
+        append_member(out, ", ", key, NULL);
+    else
+        g_string_append_printf(out, ", \"%s\": %" PRIu64, key, time);
+}
+
+static void append_json(GString *out, const Info *info, const Session *session)
+{
+    const Recording *recording = session->recording;
+    append_member(out, "{", "format", recording_format_name(recording->format));
+    g_string_append_printf(
+        out, ", \"samples\": %" PRIu64 ", \"branch_entries\": %" PRIu64 ", \"psb_blocks\": %" PRIu64,
+        info->samples, info->branch_entries, info->psb_blocks);
+    append_json_time(out, "start_ns", session->start_time);
+    append_json_time(out, "end_ns", session->end_time);
+    g_string_append(out, ",\n\"events\": [");
+    for (guint i = 0; i < recording->events->len; i++) {
+        const Event *event = &g_array_index(recording->events, Event, i);
+        append_member(out, i > 0 ? ",\n{" : "\n{", "name", event->name);
+        g_string_append_printf(out, ", \"samples\": %" PRIu64 ", \"branch_entries\": %" PRIu64 "}",
+                               event->samples, event->branch_entries);
+    }
+    g_string_append(out, "\n],\n\"binaries\": [");
+    for (guint i = 0; i < info->binaries->len; i++)
+        append_json_binary(g_string_append(out, i > 0 ? ",\n" : "\n"), info->binaries->pdata[i]);
+    g_string_append(out, "\n]}\n");
+}
+
+static bool run(const Request *request, GError **error)
+{
+    progress_begin(request->progress, "scanning", 0);
+    g_autoptr(Info) info = info_collect(request->session);
+    g_autoptr(GString) out = g_string_new(NULL);
+    if (request->json)
+        append_json(out, info, request->session);
+    else
+        append_text(out, info);
+    return output_finish(out, error);
+}
+
+const Command info_command = {
+    .name = "info",
+    .summary = "what the file holds and which binaries were found",
+    .details =
+        "Shows what the trace holds, and each binary as found, missing or mismatched, with where ptview "
+        "looked and the option that mends it. Decodes no flow, and always tells of the whole file.",
+    .has_json = true,
+    .run = run,
+};

@@ -1,0 +1,454 @@
+#include "ui/views/calls/view.h"
+
+#include "model/calls/inlining.h"
+#include "model/session/context_pattern.h"
+#include "ui/shell/label.h"
+
+const Latency *calls_function(const Calls *view)
+{
+    const List *list = &view->lists[PANE_FUNCTIONS];
+    return list->count > 0 ? view->table->functions->pdata[list->cursor] : NULL;
+}
+
+const Call *calls_call(const Calls *view)
+{
+    const Latency *function = calls_function(view);
+    if (!function || function->slowest->len == 0)
+        return NULL;
+    return &g_array_index(function->slowest, Call,
+                          view->pane == PANE_FUNCTIONS ? 0 : view->lists[PANE_SLOWEST].cursor);
+}
+
+static bool is_same_position(Position a, Position b)
+{
+    return position_in_same_span(a, b) && a.step == b.step;
+}
+
+bool calls_is_selected(const Calls *view, const Call *call)
+{
+    const Selection *selection = shell_selection(view->shell);
+    return selection->has_from && selection->has_to && is_same_position(selection->from, call->from) &&
+           is_same_position(selection->to, call->to);
+}
+
+static void show_list(Calls *view, CallsPane pane, size_t count)
+{
+    view->pane = pane;
+    view->lists[pane] = (List){.count = count};
+}
+
+static void show_slowest(Calls *view)
+{
+    show_list(view, PANE_SLOWEST, calls_function(view)->slowest->len);
+}
+
+static bool go_to_function(Calls *view, Place function, const char *name)
+{
+    for (guint i = 0; view->table && i < view->table->functions->len; i++) {
+        const Latency *latency = view->table->functions->pdata[i];
+        if ((function == NO_PLACE || latency->function == function) &&
+            (!name || strcmp(latency->name, name) == 0)) {
+            list_jump(&view->lists[PANE_FUNCTIONS], i);
+            return true;
+        }
+    }
+    return false;
+}
+
+typedef struct {
+    Session *session;
+    Selection *selection;
+    Measure measure;
+    char *name;
+    Call calls[SIDE_COUNT];
+
+    LatencyTable *table;
+    Comparison *comparison;
+    Inlining inlining;
+} Work;
+
+static Work *work_new(const Calls *view)
+{
+    Work *work = g_new(Work, 1);
+    *work = (Work){shell_session(view->shell), selection_copy(shell_selection(view->shell)),
+                   .measure = view->measure};
+    return work;
+}
+
+static void work_free(void *data)
+{
+    Work *work = data;
+    selection_free(work->selection);
+    g_free(work->name);
+    latency_table_free(work->table);
+    comparison_free(work->comparison);
+    inlining_clear(&work->inlining);
+    g_free(work);
+}
+
+static bool find_inlining(void *data, Progress *progress, GError **error)
+{
+    Work *work = data;
+    return inlining_find(work->session, work->selection, work->name, &work->inlining, progress, error);
+}
+
+static void tell_inlining(void *owner, void *data, const GError *error)
+{
+    Calls *view = owner;
+    const Work *work = data;
+    if (error) {
+        shell_complain(view->shell, "%s", error->message);
+    } else if (work->inlining.remark) {
+        shell_say(view->shell, "%s", work->inlining.remark);
+        if (view->pane == PANE_FUNCTIONS)
+            go_to_function(view, work->inlining.host, NULL);
+    } else {
+        shell_complain(view->shell, "No function that ran here matches '%s'", work->name);
+    }
+}
+
+static void explain_absence(Calls *view, const char *name)
+{
+    static const JobType type = {find_inlining, tell_inlining, work_free};
+    Work *work = work_new(view);
+    work->name = g_strdup(name);
+    job_start(view->shell, &view->searching, &type, view, work);
+}
+
+static void go_to_wanted(Calls *view)
+{
+    if (view->job || !view->table || !view->wanted)
+        return;
+    g_autofree char *name = g_steal_pointer(&view->wanted);
+    if (!go_to_function(view, view->wanted_function, name))
+        explain_absence(view, name);
+}
+
+static bool collect(void *data, Progress *progress, GError **error)
+{
+    Work *work = data;
+    work->table = latency_collect(work->session, work->selection, work->measure, progress, error);
+    return work->table;
+}
+
+// The cursor stays on its function.
+static void adopt_table(void *owner, void *data, const GError *error)
+{
+    Calls *view = owner;
+    Place function = calls_function(view) ? calls_function(view)->function : NO_PLACE;
+    bool was_within = view->pane != PANE_FUNCTIONS;
+    job_drop(&view->comparing);
+    latency_table_free(view->table);
+    view->table = g_steal_pointer(&((Work *)data)->table);
+    view->pane = PANE_FUNCTIONS;
+    view->lists[PANE_FUNCTIONS].cursor = 0;
+    list_set_count(&view->lists[PANE_FUNCTIONS], error ? 0 : view->table->functions->len);
+    if (error) {
+        view->failure = g_strdup(error->code == ERROR_CANCELLED ? "Cancelled. Ctrl-L times the calls again."
+                                                                : error->message);
+        g_clear_pointer(&view->asked, selection_free);
+        return;
+    }
+    latency_sort(view->table, view->order);
+    if (function != NO_PLACE && go_to_function(view, function, NULL) && was_within && calls_call(view))
+        show_slowest(view);
+    go_to_wanted(view);
+}
+
+static void ask(Calls *view)
+{
+    static const JobType type = {collect, adopt_table, work_free};
+    g_clear_pointer(&view->failure, g_free);
+    selection_free(view->asked);
+    view->asked = selection_copy(shell_selection(view->shell));
+    job_start(view->shell, &view->job, &type, view, work_new(view));
+}
+
+static void copy_positions(Selection *into, const Selection *from)
+{
+    into->has_from = from->has_from;
+    into->has_to = from->has_to;
+    into->from = from->from;
+    into->to = from->to;
+}
+
+// While a function's calls are shown, selecting one of them leaves the others in sight.
+static void follow_selection(Calls *view)
+{
+    g_autoptr(Selection) selection = selection_copy(shell_selection(view->shell));
+    const Latency *function = view->pane != PANE_FUNCTIONS && view->asked ? calls_function(view) : NULL;
+    for (guint i = 0; function && i < function->slowest->len; i++)
+        if (calls_is_selected(view, &g_array_index(function->slowest, Call, i)))
+            copy_positions(selection, view->asked);
+    if (!view->asked || !selection_equal(view->asked, selection))
+        ask(view);
+}
+
+static void notice(void *view, unsigned notices)
+{
+    if (notices & NOTICE_SELECTION)
+        follow_selection(view);
+}
+
+static bool compare(void *data, Progress *progress, GError **error)
+{
+    Work *work = data;
+    work->comparison = comparison_new(work->session, &work->calls[SIDE_THIS], &work->calls[SIDE_TYPICAL],
+                                      work->measure, progress, error);
+    return work->comparison;
+}
+
+static void adopt_comparison(void *owner, void *data, const GError *error)
+{
+    Calls *view = owner;
+    if (error) {
+        shell_complain(view->shell, "%s", error->message);
+        return;
+    }
+    comparison_free(view->comparison);
+    view->comparison = g_steal_pointer(&((Work *)data)->comparison);
+    show_list(view, PANE_BLOCKS, view->comparison->blocks->len);
+    show_list(view, PANE_CALLEES, view->comparison->callees->len);
+}
+
+static void start_comparison(Calls *view)
+{
+    static const JobType type = {compare, adopt_comparison, work_free};
+    if (view->pane == PANE_FUNCTIONS)
+        show_slowest(view);
+    Work *work = work_new(view);
+    work->measure = view->table->measure;
+    work->calls[SIDE_THIS] = *calls_call(view);
+    work->calls[SIDE_TYPICAL] = calls_function(view)->typical;
+    job_start(view->shell, &view->comparing, &type, view, work);
+}
+
+static void open_flow(Calls *view, Position position)
+{
+    uint32_t thread = calls_call(view)->thread;
+    shell_go(view->shell, VIEW_FLOW,
+             &(Destination){.kind = TO_POSITION, .thread = thread, .position = position});
+}
+
+static void open_row(Calls *view)
+{
+    const List *list = &view->lists[view->pane];
+    if (view->pane == PANE_FUNCTIONS) {
+        show_slowest(view);
+    } else if (view->pane == PANE_SLOWEST) {
+        start_comparison(view);
+    } else if (view->pane == PANE_BLOCKS) {
+        open_flow(view, g_array_index(view->comparison->blocks, BlockRow, list->cursor).first);
+    } else {
+        const CalleeRow *row = &g_array_index(view->comparison->callees, CalleeRow, list->cursor);
+        if (row->costs[SIDE_THIS].instructions > 0)
+            open_flow(view, row->first);
+        else
+            shell_say(view->shell, "%s ran only in the typical call", row->name);
+    }
+}
+
+static void toggle_function(Calls *view)
+{
+    g_autoptr(GString) pattern = g_string_new(NULL);
+    context_pattern_append_name(pattern, calls_function(view)->name);
+    shell_toggle_context(view->shell, pattern->str);
+}
+
+static void toggle_call(Calls *view)
+{
+    Selection *selection = selection_copy(shell_selection(view->shell));
+    if (!calls_is_selected(view, calls_call(view))) {
+        call_select(calls_call(view), selection);
+        shell_say(view->shell, "This call is the selection: 3 shows its contexts, and x exports it");
+    } else if (view->lists[PANE_SLOWEST].count > 1 && view->asked) {
+        copy_positions(selection, view->asked);
+    } else {
+        selection->has_from = selection->has_to = false;
+    }
+    shell_select(view->shell, selection);
+}
+
+static void answer_order(void *data, size_t item)
+{
+    Calls *view = data;
+    view->order = (LatencyOrder)item;
+    if (!view->table)
+        return;
+    latency_sort(view->table, view->order);
+    list_jump(&view->lists[PANE_FUNCTIONS], 0);
+}
+
+static void choose_order(Calls *view)
+{
+    g_auto(GStrv) items = g_new0(char *, LATENCY_ORDER_COUNT + 1);
+    for (LatencyOrder order = 0; order < LATENCY_ORDER_COUNT; order++)
+        items[order] = g_strdup_printf("%-8s %s", latency_order_name(order), latency_order_words(order));
+    shell_menu(view->shell, "Sort by", (const char *const *)items, LATENCY_ORDER_COUNT, answer_order, view);
+}
+
+static void next_measure(Calls *view)
+{
+    CallClock clock = call_clock(shell_session(view->shell));
+    do
+        view->measure = (view->measure + 1) % MEASURE_COUNT;
+    while (!call_clock_offers(clock, view->measure));
+    ask(view);
+}
+
+static void go_back(Calls *view)
+{
+    view->pane = view->pane == PANE_SLOWEST ? PANE_FUNCTIONS : PANE_SLOWEST;
+    follow_selection(view);
+}
+
+static bool offers(void *data, Action action)
+{
+    const Calls *view = data;
+    switch (action) {
+    case ACTION_BACK:
+        return view->pane != PANE_FUNCTIONS;
+    case ACTION_SORT:
+        return view->pane == PANE_FUNCTIONS && calls_function(view);
+    case ACTION_SELECT:
+        return calls_function(view);
+    case ACTION_NEXT_MODE:
+        return view->pane <= PANE_SLOWEST && view->table && view->table->clock.timing != TIMING_NONE;
+    case ACTION_NEXT_PANE:
+        return view->pane >= PANE_CALLEES && view->lists[PANE_BLOCKS].count > 0;
+    case ACTION_COMPARE:
+        return view->pane <= PANE_SLOWEST && calls_call(view);
+    default:
+        return calls_call(view);
+    }
+}
+
+static bool act(void *data, Action action)
+{
+    Calls *view = data;
+    // A comparison that is still being made is of the call under the cursor.
+    job_drop(&view->comparing);
+    if (list_act(&view->lists[view->pane], action))
+        return true;
+    if (!offers(view, action)) {
+        if (calls_function(view) &&
+            (action == ACTION_OPEN || action == ACTION_OPEN_FLOW || action == ACTION_COMPARE) &&
+            !calls_call(view))
+            shell_say(view->shell, "No call of %s was seen from its start to its end",
+                      calls_function(view)->name);
+        return false;
+    }
+    switch (action) {
+    case ACTION_OPEN:
+        open_row(view);
+        return true;
+    case ACTION_COMPARE:
+        start_comparison(view);
+        return true;
+    case ACTION_OPEN_FLOW:
+        open_flow(view, calls_call(view)->from);
+        return true;
+    case ACTION_SELECT:
+        (view->pane == PANE_FUNCTIONS ? toggle_function : toggle_call)(view);
+        return true;
+    case ACTION_BACK:
+        go_back(view);
+        return true;
+    case ACTION_SORT:
+        choose_order(view);
+        return true;
+    case ACTION_NEXT_MODE:
+        next_measure(view);
+        return true;
+    case ACTION_NEXT_PANE:
+        view->pane = view->pane == PANE_CALLEES ? PANE_BLOCKS : PANE_CALLEES;
+        return true;
+    default:
+        return false;
+    }
+}
+
+static bool take_mouse(void *data, const Mouse *mouse)
+{
+    Calls *view = data;
+    job_drop(&view->comparing);
+    for (CallsPane pane = 0; pane < PANE_COUNT; pane++) {
+        if (list_mouse(&view->lists[pane], mouse)) {
+            view->pane = pane;
+            follow_selection(view);
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool row_matches(void *data, size_t row, const char *text)
+{
+    const Calls *view = data;
+    if (view->pane == PANE_FUNCTIONS)
+        return search_matches(((const Latency *)view->table->functions->pdata[row])->name, text);
+    if (view->pane == PANE_CALLEES)
+        return search_matches(g_array_index(view->comparison->callees, CalleeRow, row).name, text);
+    if (view->pane == PANE_BLOCKS)
+        return search_matches(g_array_index(view->comparison->blocks, BlockRow, row).name, text);
+    uint32_t thread = g_array_index(calls_function(view)->slowest, Call, row).thread;
+    return search_matches(label_thread(schedule_thread(shell_session(view->shell)->schedule, thread)).text,
+                          text);
+}
+
+static bool search(void *data, const char *text, Direction direction)
+{
+    Calls *view = data;
+    job_drop(&view->comparing);
+    if (list_search(&view->lists[view->pane], text, direction, row_matches, view))
+        return true;
+    if (view->pane != PANE_FUNCTIONS || !view->table)
+        return false;
+    explain_absence(view, text);
+    return true;
+}
+
+static void go(void *data, const Destination *destination)
+{
+    Calls *view = data;
+    if (destination->kind != TO_FUNCTION)
+        return;
+    job_drop(&view->comparing);
+    view->pane = PANE_FUNCTIONS;
+    follow_selection(view);
+    g_free(view->wanted);
+    view->wanted = g_strdup(destination->name);
+    view->wanted_function = destination->function;
+    go_to_wanted(view);
+}
+
+static void *create(Shell *shell)
+{
+    Calls *view = g_new0(Calls, 1);
+    view->shell = shell;
+    view->measure = call_clock_best_measure(call_clock(shell_session(shell)));
+    return view;
+}
+
+static void destroy(void *data)
+{
+    Calls *view = data;
+    selection_free(view->asked);
+    latency_table_free(view->table);
+    comparison_free(view->comparison);
+    g_free(view->failure);
+    g_free(view->wanted);
+    g_free(view);
+}
+
+const ViewType calls_view = {
+    .create = create,
+    .destroy = destroy,
+    .draw = calls_draw,
+    .act = act,
+    .notice = notice,
+    .mouse = take_mouse,
+    .go = go,
+    .search = search,
+    .offers = offers,
+};

@@ -1,0 +1,265 @@
+// The trees of the Contexts view, and what surrounds them and the flame graph.
+#include "ui/views/contexts/view.h"
+
+#include "model/text/quantity.h"
+#include "ui/shell/label.h"
+#include "ui/views/text/advice.h"
+
+#define PERCENT_WIDTH 7
+#define COUNT_WIDTH 15
+#define SIDE_PANE_FROM 140
+#define INDENT 2
+
+typedef struct {
+    const Contexts *view;
+    const Browser *browser;
+    uint64_t whole; // the weight of 100%
+    int bar_width;
+    bool has_counts;
+    uint32_t first_depth; // shallower levels are scrolled out to the left
+} Painter;
+
+static bool is_last_child(Outline *outline, const OutlineNode *node)
+{
+    size_t count;
+    const OutlineNode *const *siblings = outline_children(outline, node->parent, &count);
+    return siblings[count - 1] == node;
+}
+
+static void draw_guides(const Painter *painter, const OutlineNode *node, Pen *pen)
+{
+    if (node->depth < painter->first_depth) {
+        pen_text(pen, ROLE_DIM, "‹ ");
+        return;
+    }
+    Pen guides = pen_take(
+        pen, (int)MIN(node->depth - painter->first_depth, (uint32_t)pen_room(pen) / INDENT) * INDENT);
+    for (const OutlineNode *level = node; pen_room(&guides) > 0; level = level->parent) {
+        Pen cell = pen_take_right(&guides, INDENT);
+        bool is_last = is_last_child(painter->browser->outline, level);
+        pen_text(&cell, ROLE_BORDER, level == node ? (is_last ? "└─" : "├─") : is_last ? "" : "│");
+    }
+    if (node->has_children)
+        pen_text(pen, ROLE_ACCENT, browser_is_open(painter->browser, node) ? "▾ " : "▸ ");
+    else
+        pen_text(pen, ROLE_BORDER, node->depth > painter->first_depth ? "─ " : "  ");
+}
+
+static void draw_weight(const Painter *painter, uint64_t weight, bool is_main, Pen *pen)
+{
+    Role role = is_main ? role_heat((double)weight / (double)painter->whole) : ROLE_TEXT;
+    if (painter->has_counts)
+        pen_right(pen, ROLE_DIM, COUNT_WIDTH, weight ? quantity_count(weight).text : "");
+    pen_right(pen, role, PERCENT_WIDTH, weight ? quantity_percent(weight, painter->whole).text : "");
+}
+
+static void draw_bar(const Painter *painter, const OutlineNode *node, Pen *pen)
+{
+    bool is_bottom_up = painter->browser->is_bottom_up, has_shares = painter->view->top_down_shares;
+    double share = (double)(is_bottom_up ? node->self : node->total) / (double)painter->whole;
+    Pen over = *pen;
+    pen_bar(pen, has_shares ? ROLE_BORDER : role_heat(share), painter->bar_width, share);
+    const OutlineNode *part = contexts_selected_part(painter->view, node);
+    if (part)
+        pen_bar(&over, ROLE_SELECTED, painter->bar_width,
+                (double)(is_bottom_up ? part->self : part->total) / (double)painter->whole);
+}
+
+static void draw_name(const Contexts *view, const OutlineNode *node, Pen *pen)
+{
+    bool is_left_out = view->top_down_shares && !contexts_selected_part(view, node);
+    Role role = contexts_is_marked(view, node) ? ROLE_SELECTED
+                : node->marks & MARK_GAP       ? ROLE_WARNING
+                : is_left_out                  ? ROLE_DIM
+                                               : ROLE_TEXT;
+    pen_name(pen, role, node->name);
+    g_autofree char *marks = frames_describe_marks(node->marks & (uint8_t)~MARK_GAP);
+    if (*marks && text_width(marks) + 2 <= pen_room(pen))
+        pen_format(pen, node->marks & MARK_UNCERTAIN ? ROLE_WARNING : ROLE_DIM, "  %s", marks);
+}
+
+static void draw_row(void *data, size_t row, Pen *pen)
+{
+    const Painter *painter = data;
+    const OutlineNode *node = painter->browser->rows->pdata[row];
+    bool is_bottom_up = painter->browser->is_bottom_up;
+    pen_left(pen, ROLE_SELECTED, 1, contexts_is_marked(painter->view, node) ? "●" : "");
+    draw_weight(painter, node->total, !is_bottom_up, pen);
+    draw_weight(painter, node->self, is_bottom_up, pen);
+    pen_skip(pen, 1);
+    draw_bar(painter, node, pen);
+    pen_skip(pen, 1);
+    draw_guides(painter, node, pen);
+    draw_name(painter->view, node, pen);
+}
+
+static void draw_tree(Contexts *view, Rect area)
+{
+    Browser *browser = contexts_browser(view);
+    Painter painter = {.view = view,
+                       .browser = browser,
+                       .whole = MAX(outline_root(browser->outline)->total, 1),
+                       .bar_width = area.width < 60 ? 0 : area.width / 10,
+                       .has_counts = area.width >= 110};
+    Pen pen = pen_at(rect_take_top(&area, 1), 0);
+    int weight_width = PERCENT_WIDTH + (painter.has_counts ? COUNT_WIDTH : 0);
+    pen_right(&pen, ROLE_HEADING, 1 + weight_width, "Total");
+    pen_right(&pen, ROLE_HEADING, weight_width, "Self");
+    pen_skip(&pen, painter.bar_width + 2);
+    uint32_t levels = (uint32_t)MAX(pen_room(&pen) / 2 / INDENT, 2), depth = browser_current(browser)->depth;
+    pen_text(&pen, ROLE_HEADING,
+             browser->is_bottom_up ? "Function, then its callers" : "Function, then its callees");
+    // In steps, so that the tree does not shift with every key.
+    painter.first_depth = depth <= levels ? 1 : depth - levels / 2 - depth % (levels / 2);
+    painter.first_depth = MAX(painter.first_depth, 1);
+    list_draw(&browser->list, area, true, draw_row, &painter);
+}
+
+static char *describe_weight(const Contexts *view, uint64_t weight)
+{
+    uint64_t whole = outline_root(view->top_down->outline)->total;
+    return g_strdup_printf("%s (%s)", quantity_count(weight).text, quantity_percent(weight, whole).text);
+}
+
+static void draw_fact(Rect *area, const char *label, const char *text)
+{
+    Pen pen = pen_at(rect_take_top(area, 1), 0);
+    pen_left(&pen, ROLE_DIM, 10, label);
+    pen_name(&pen, ROLE_TEXT, text);
+}
+
+// Innermost first, as a debugger prints it.
+static void draw_stack(const Contexts *view, const OutlineNode *node, Rect area)
+{
+    Pen heading = pen_at(rect_take_top(&area, 1), 0);
+    bool is_bottom_up = view->layout == LAYOUT_BOTTOM_UP;
+    pen_text(&heading, ROLE_HEADING, is_bottom_up ? "Calls" : "Called from");
+    if (node->depth == 1)
+        pen_text(&heading, ROLE_DIM, is_bottom_up ? " anything" : " nothing known");
+    for (node = node->parent; node->parent && area.height > 0; node = node->parent) {
+        Pen pen = pen_at(rect_take_top(&area, 1), 0);
+        if (area.height == 0 && node->depth > 1)
+            pen_format(&pen, ROLE_DIM, "… %s more", quantity_count(node->depth).text);
+        else
+            pen_name(&pen, ROLE_TEXT, node->name);
+    }
+}
+
+static void draw_side_pane(const Contexts *view, const OutlineNode *node, Rect box)
+{
+    Rect area = rect_inset(canvas_box(box, "Function", false), 1, 0);
+    int name_rows =
+        canvas_paragraph((Rect){area.x, area.y, area.width, area.height / 2}, ROLE_FUNCTION, node->name);
+    rect_take_top(&area, MIN(name_rows, area.height / 2) + 1);
+    const OutlineNode *part = contexts_selected_part(view, node);
+    g_autofree char *total = describe_weight(view, node->total), *self = describe_weight(view, node->self);
+    g_autofree char *selected = describe_weight(view, part ? part->total : 0);
+    g_autofree char *marks = frames_describe_marks(node->marks);
+    draw_fact(&area, "Total", total);
+    draw_fact(&area, "Self", self);
+    if (view->top_down_shares)
+        draw_fact(&area, "Selected", selected);
+    if (node->function != NO_PLACE && place_binary(node->function) != UNMAPPED_BINARY)
+        draw_fact(
+            &area, "Binary",
+            binary_info(image_binary(shell_session(view->shell)->image, place_binary(node->function)))->path);
+    if (*marks)
+        draw_fact(&area, "Frame", marks);
+    rect_take_top(&area, 1);
+    draw_stack(view, node, area);
+}
+
+static void draw_footer(const Contexts *view, const OutlineNode *node, Rect row)
+{
+    g_autofree char *total = describe_weight(view, node->total);
+    g_autofree char *figures =
+        g_strdup_printf("  total %s · self %s ", total, quantity_count(node->self).text);
+    Pen pen = pen_at(row, 0);
+    Pen right = pen_take_right(&pen, text_width(figures) * 3 < row.width * 2 ? text_width(figures) : 0);
+    pen_skip(&pen, 1);
+    pen_name(&pen, ROLE_FUNCTION, node->name);
+    pen_text(&right, ROLE_DIM, figures);
+}
+
+static void draw_note(const Contexts *view, Rect box)
+{
+    const Outlines *shown = contexts_shown(view)->outlines;
+    if (view->whole.job || view->selected.job) {
+        canvas_box_note(box, ROLE_WARNING, "counting…");
+        return;
+    }
+    uint64_t total = outline_root(shown->top_down)->total;
+    g_autoptr(GString) note = g_string_new(NULL);
+    if (view->top_down_shares)
+        g_string_printf(note, "%s selected of ",
+                        quantity_percent(outline_root(view->selected.outlines->top_down)->total, total).text);
+    g_string_append_printf(note, "%s %s", quantity_count(total).text, outline_unit_name(shown->top_down));
+    canvas_box_note(box, ROLE_DIM, note->str);
+}
+
+static void draw_warning(const Notes *notes, Rect row)
+{
+    Pen pen = pen_at(row, 0);
+    g_autofree char *more =
+        g_strdup_printf("  6 shows %s ", quantity_of(notes_length(notes), "warning").text);
+    Pen right = pen_take_right(&pen, text_width(more));
+    pen_text(&right, ROLE_DIM, more);
+    pen_skip(&pen, 1);
+    label_draw_note(&pen, notes_at(notes, 0));
+}
+
+static void explain_emptiness(const Contexts *view, Rect area)
+{
+    const OutlineSource *source = contexts_shown(view);
+    const Recording *recording = shell_session(view->shell)->recording;
+    if (recording->streams->len == 0 && recording->samples->len == 0)
+        canvas_explain(area, "This recording holds no trace and no samples.", ADVICE_RECORD);
+    else if (source->job)
+        canvas_explain(area, "Counting…", NULL);
+    else if (source->failure)
+        canvas_explain(area, source->failure, NULL);
+    else if (!selection_is_everything(source->outlines->selection))
+        canvas_explain(area, "No known code ran in the selection.", "Press c to clear it, or a part of it.");
+    else if (recording->streams->len > 0 && !recording->pt.has_flow)
+        canvas_explain(area, "This trace was recorded without branches.", ADVICE_RECORD);
+    else
+        canvas_explain(area, "None of the code that ran could be followed.",
+                       "Press 6 to see which binaries are missing. --binary FILE or --symfs DIR tells ptview "
+                       "where they are.");
+}
+
+static Rect draw_frame(const Contexts *view, Rect box)
+{
+    static const char *const titles[] = {"Top-down", "Bottom-up", "Flame graph"};
+    bool is_zoomed = view->layout == LAYOUT_FLAME_GRAPH && view->flame.zoomed;
+    g_autofree char *title =
+        g_strconcat(titles[view->layout], is_zoomed ? ", zoomed" : "",
+                    contexts_shown(view) == &view->selected ? ", selected only" : "", NULL);
+    return canvas_box(box, title, true);
+}
+
+void contexts_draw(void *data, Rect area)
+{
+    Contexts *view = data;
+    const OutlineNode *node = contexts_current(view);
+    if (!node) {
+        explain_emptiness(view, draw_frame(view, area));
+        return;
+    }
+    const Notes *notes = contexts_shown(view)->outlines->notes;
+    bool has_spare_rows = area.height >= 10;
+    if (has_spare_rows && notes_length(notes) > 0)
+        draw_warning(notes, rect_take_bottom(&area, 1));
+    if (area.width >= SIDE_PANE_FROM && view->layout != LAYOUT_FLAME_GRAPH)
+        draw_side_pane(view, node, rect_take_right(&area, area.width / 4));
+    else if (has_spare_rows)
+        draw_footer(view, node, rect_take_bottom(&area, 1));
+    if (view->layout == LAYOUT_FLAME_GRAPH)
+        flame_lay_out(view, rect_inset(area, 1, 1));
+    Rect inside = draw_frame(view, area);
+    draw_note(view, area);
+    if (view->layout == LAYOUT_FLAME_GRAPH)
+        flame_draw(view);
+    else
+        draw_tree(view, inside);
+}

@@ -1,0 +1,187 @@
+// The flame graph of the Contexts view. Callers are above their callees, as in the top-down tree, whose
+// cursor it shares.
+#include "ui/views/contexts/view.h"
+
+#include <math.h>
+
+static const FlameBox *box_at(const Flame *flame, guint index)
+{
+    return &g_array_index(flame->boxes, FlameBox, index);
+}
+
+static void add_children(Flame *flame, Outline *outline, FlameBox parent)
+{
+    size_t count;
+    const OutlineNode *const *children = outline_children(outline, parent.node, &count);
+    double scale = parent.width / (double)MAX(parent.node->total, 1);
+    uint64_t weight = 0;
+    int x = 0;
+    // Children come heaviest first, so once one has no cell the rest are too narrow as well.
+    for (size_t i = 0; i < count; i++) {
+        weight += children[i]->total;
+        int end = MIN((int)lround((double)weight * scale), parent.width);
+        if (end <= x)
+            break;
+        g_array_append_vals(flame->boxes, &(FlameBox){children[i], parent.x + x, end - x}, 1);
+        x = end;
+    }
+}
+
+// Of the rows from the top one down to `end_depth`; the zoomed node's callers span the whole width.
+static void lay_out(Flame *flame, Outline *outline, uint32_t end_depth)
+{
+    const OutlineNode *zoomed = flame->zoomed ? flame->zoomed : outline_root(outline);
+    g_array_set_size(flame->boxes, 0);
+    for (const OutlineNode *node = zoomed; node == zoomed || (node && node->depth >= flame->top_depth);
+         node = node->parent)
+        g_array_prepend_vals(flame->boxes, &(FlameBox){node, 0, flame->area.width}, 1);
+    for (guint i = flame->boxes->len - 1; i < flame->boxes->len; i++)
+        if (box_at(flame, i)->node->depth < end_depth)
+            add_children(flame, outline, *box_at(flame, i));
+}
+
+static bool find_box(const Flame *flame, const OutlineNode *node, guint *index)
+{
+    for (*index = 0; *index < flame->boxes->len; ++*index)
+        if (box_at(flame, *index)->node == node)
+            return true;
+    return false;
+}
+
+void flame_lay_out(Contexts *view, Rect area)
+{
+    Flame *flame = &view->flame;
+    flame->area = area;
+    const OutlineNode *node = browser_current(view->top_down);
+    uint32_t rows = (uint32_t)MAX(flame->area.height, 1), margin = rows > 4 ? 2 : 0;
+    flame->top_depth = CLAMP(flame->top_depth, MAX(node->depth + margin, rows) - rows + 1,
+                             MAX(node->depth, margin + 1) - margin);
+    const OutlineNode *zooms[] = {flame->zoomed, NULL, node->parent, node};
+    for (size_t i = 0; i < G_N_ELEMENTS(zooms); i++) {
+        flame->zoomed = zooms[i] && zooms[i]->parent ? zooms[i] : NULL;
+        lay_out(flame, view->top_down->outline, flame->top_depth + rows - 1);
+        guint index;
+        if (find_box(flame, node, &index))
+            return;
+    }
+}
+
+static Role role_of(const Contexts *view, const OutlineNode *node)
+{
+    if (node->marks & MARK_GAP || (view->top_down_shares && !contexts_selected_part(view, node)))
+        return ROLE_TITLE;
+    return ROLE_FLAME + g_str_hash(node->name) % FLAME_COLOURS;
+}
+
+static void draw_box(const Contexts *view, const FlameBox *box)
+{
+    const Flame *flame = &view->flame;
+    Role role = role_of(view, box->node);
+    Pen row = pen_at(flame->area, (int)(box->node->depth - flame->top_depth));
+    row.highlight = box->node == browser_current(view->top_down) ? HIGHLIGHT_CURSOR : HIGHLIGHT_NONE;
+    pen_skip(&row, box->x);
+    Pen pen = pen_take(&row, box->width);
+    pen_text(&pen, role, "▏");
+    if (contexts_is_marked(view, box->node))
+        pen_text(&pen, role, "● ");
+    if (pen_room(&pen) > 2)
+        pen_name(&pen, role, box->node->name);
+    pen_repeat(&pen, role, pen_room(&pen), " ");
+}
+
+void flame_draw(const Contexts *view)
+{
+    const Flame *flame = &view->flame;
+    for (guint i = 0; i < flame->boxes->len; i++)
+        if (box_at(flame, i)->node->depth >= flame->top_depth)
+            draw_box(view, box_at(flame, i));
+}
+
+// The box beside the cursor's, or else a sibling that is too narrow to have one.
+static const OutlineNode *neighbour(Contexts *view, const OutlineNode *node, Direction direction)
+{
+    const Flame *flame = &view->flame;
+    guint index;
+    if (find_box(flame, node, &index) && (index += (guint)direction) < flame->boxes->len &&
+        box_at(flame, index)->node->depth == node->depth)
+        return box_at(flame, index)->node;
+    size_t count;
+    const OutlineNode *const *siblings = outline_children(view->top_down->outline, node->parent, &count);
+    for (size_t i = 0; i < count; i++)
+        if (siblings[i] == node && i + (size_t)direction < count)
+            return siblings[i + (size_t)direction];
+    return node;
+}
+
+static const OutlineNode *climb(Contexts *view, const OutlineNode *node, Direction direction, uint32_t levels)
+{
+    for (; levels > 0 && (direction == FORWARDS ? node->has_children : node->depth > 1); levels--)
+        node = direction == FORWARDS ? outline_next(view->top_down->outline, node, true) : node->parent;
+    return node;
+}
+
+// NULL for an action that is no move.
+static const OutlineNode *destination_of(Contexts *view, const OutlineNode *node, Action action)
+{
+    uint32_t page = (uint32_t)view->flame.area.height;
+    switch (action) {
+    case ACTION_LEFT:
+    case ACTION_RIGHT:
+        return neighbour(view, node, action == ACTION_LEFT ? BACKWARDS : FORWARDS);
+    case ACTION_UP:
+    case ACTION_DOWN:
+        return climb(view, node, action == ACTION_UP ? BACKWARDS : FORWARDS, 1);
+    case ACTION_HALF_PAGE_UP:
+    case ACTION_HALF_PAGE_DOWN:
+        return climb(view, node, action == ACTION_HALF_PAGE_UP ? BACKWARDS : FORWARDS, page / 2);
+    case ACTION_PAGE_UP:
+    case ACTION_PAGE_DOWN:
+        return climb(view, node, action == ACTION_PAGE_UP ? BACKWARDS : FORWARDS, page);
+    case ACTION_FIRST:
+    case ACTION_LAST:
+        return climb(view, node, action == ACTION_FIRST ? BACKWARDS : FORWARDS, UINT32_MAX);
+    default:
+        return NULL;
+    }
+}
+
+bool flame_act(Contexts *view, Action action)
+{
+    Flame *flame = &view->flame;
+    const OutlineNode *node = browser_current(view->top_down);
+    if (action == ACTION_OPEN) {
+        flame->zoomed = flame->zoomed == node ? NULL : node;
+        return true;
+    }
+    if (action == ACTION_BACK && flame->zoomed) {
+        // The cursor moves up until it has a box, or it would zoom in again.
+        flame->zoomed = NULL;
+        lay_out(flame, view->top_down->outline, node->depth);
+        for (guint index; node->depth > 1 && !find_box(flame, node, &index);)
+            node = node->parent;
+    } else {
+        node = destination_of(view, node, action);
+    }
+    if (node)
+        browser_reveal(view->top_down, node);
+    return node;
+}
+
+bool flame_mouse(Contexts *view, const Mouse *mouse)
+{
+    const Flame *flame = &view->flame;
+    if (!rect_contains(flame->area, mouse->x, mouse->y))
+        return false;
+    if (mouse->kind == MOUSE_WHEEL_UP || mouse->kind == MOUSE_WHEEL_DOWN)
+        return flame_act(view, mouse->kind == MOUSE_WHEEL_UP ? ACTION_UP : ACTION_DOWN);
+    uint32_t depth = flame->top_depth + (uint32_t)(mouse->y - flame->area.y);
+    int x = mouse->x - flame->area.x;
+    for (guint i = 0; i < flame->boxes->len; i++) {
+        const FlameBox *box = box_at(flame, i);
+        if (box->node->depth == depth && x >= box->x && x < box->x + box->width) {
+            browser_reveal(view->top_down, box->node);
+            return true;
+        }
+    }
+    return false;
+}

@@ -1,0 +1,41 @@
+// The Threads view: lanes over time, above the list of the current lane's executions or samples.
+#pragma once
+
+#include "model/overview/lanes.h"
+#include "ui/shell/label.h"
+#include "ui/shell/list.h"
+#include "ui/shell/shell.h"
+#include "ui/views/threads/sample_names.h"
+#include "ui/views/threads/time_axis.h"
+
+typedef struct {
+    Shell *shell;
+    Session *session;
+    LaneOptions options; // as wanted; the lanes follow once their job ends
+    Lanes *lanes;        // NULL at first
+    Job *job;
+    SampleNames sample_names;
+
+    List lane_list, item_list;
+    bool items_have_focus;
+    TimeAxis axis;
+    Rect graph;            // the ruler and the lanes' cells, as last drawn
+    uint64_t range_anchor; // where the range that is being chosen began, or NO_TIME
+} Threads;
+
+// NULL if there are no lanes.
+static inline const Lane *threads_lane(const Threads *view, size_t row)
+{
+    return view->lanes && row < view->lanes->lanes->len ? &g_array_index(view->lanes->lanes, Lane, row)
+                                                        : NULL;
+}
+
+static inline bool threads_are_timed(const Threads *view)
+{
+    return view->session->start_time != NO_TIME;
+}
+
+Label threads_lane_name(const Threads *view, const Lane *lane);
+// The range from the anchor to the cursor, with the cells of both.
+void threads_pending_range(const Threads *view, uint64_t *from, uint64_t *to);
+void threads_draw(void *data, Rect area);
