@@ -56,7 +56,7 @@ $(BUILD)/%.o: %.c
 	@$(COMPILE) -c -o $@ $<
 
 # The compiler would turn the inner loop's tests back into a jump table.
-$(BUILD)/decode/pt/flow_sprint.o: VARIANT_FLAGS += -fno-jump-tables
+$(BUILD)/decode/pt/flow_fast_path.o: VARIANT_FLAGS += -fno-jump-tables
 
 # With `deps` among the goals, the others must wait for it even under -j.
 ifneq ($(filter deps,$(MAKECMDGOALS)),)

@@ -1,7 +1,7 @@
 // A thread's shadow stack: follows the events of its flow, in order, through a context tree.
 #pragma once
 
-#include "unwind/recovery.h"
+#include "unwind/resync.h"
 
 typedef enum {
     SIGHT_NONE_YET,

@@ -2,9 +2,9 @@
 #pragma once
 
 #include "decode/input/psb.h"
+#include "decode/pt/cpu_timeline.h"
 #include "decode/pt/gap.h"
 #include "decode/pt/graph.h"
-#include "decode/pt/roster.h"
 
 typedef enum {
     // Transfers, with `from` and `to`.

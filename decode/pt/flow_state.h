@@ -3,9 +3,9 @@
 // flow_output.c writes the result.
 #pragma once
 
-#include "decode/pt/cues.h"
 #include "decode/pt/errata.h"
 #include "decode/pt/flow.h"
+#include "decode/pt/packet_scan.h"
 
 enum {
     RETURN_STACK_SIZE = 64, // as in the CPU

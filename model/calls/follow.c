@@ -2,7 +2,7 @@
 // led there tells how the frames that are left have ended.
 #include "model/calls/follow.h"
 
-#include "decode/pt/roster.h"
+#include "decode/pt/cpu_timeline.h"
 #include "model/pt/walk.h"
 #include "model/stacks/context_filter.h"
 

@@ -1,7 +1,7 @@
 #include "model/pt/trace.h"
 
-#include "decode/pt/cues.h"
 #include "decode/pt/filter.h"
+#include "decode/pt/packet_scan.h"
 #include "decode/sorted.h"
 #include "model/pt/block_cache.h"
 #include "model/pt/indexer.h"

@@ -3,7 +3,7 @@
 // code.
 #pragma once
 
-#include "unwind/lbr/sketch.h"
+#include "unwind/lbr/frame_builder.h"
 #include "unwind/lbr/unwinder.h"
 
 // `newest` is the frame that the branch stack ends in, or NO_FRAME; it gets its callers where the two agree.

@@ -3,7 +3,7 @@
 // Where the entries do not fit together, the stack starts again without callers.
 #pragma once
 
-#include "unwind/lbr/sketch.h"
+#include "unwind/lbr/frame_builder.h"
 #include "unwind/lbr/step_list.h"
 
 Unwinding process_rules_unwind(Sketch *sketch, const Event *event, const Sample *sample, ContextTree *tree,

@@ -1,4 +1,4 @@
-#include "decode/pt/cues.h"
+#include "decode/pt/packet_scan.h"
 
 #include "decode/pt/clock.h"
 #include "decode/pt/errata.h"

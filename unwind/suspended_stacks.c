@@ -1,4 +1,4 @@
-#include "unwind/parking.h"
+#include "unwind/suspended_stacks.h"
 
 enum {
     MAX_FRAMES = 64, // of a stack, from its top: a switch shows at one of the first returns

@@ -1,6 +1,6 @@
-#include "unwind/recovery.h"
+#include "unwind/resync.h"
 
-#include "unwind/parking.h"
+#include "unwind/suspended_stacks.h"
 
 enum {
     // Each adoptive frame starts a subtree of its own. Past either limit, unseen frames no longer get

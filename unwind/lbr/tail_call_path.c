@@ -1,4 +1,4 @@
-#include "unwind/lbr/ways.h"
+#include "unwind/lbr/tail_call_path.h"
 
 #define MOST_SEARCHED 32 // functions
 #define SEVERAL 2

@@ -1,4 +1,4 @@
-#include "decode/pt/roster.h"
+#include "decode/pt/cpu_timeline.h"
 
 enum {
     // Tracing resumes before the kernel writes the switch-in record: half a microsecond on bare metal.

@@ -1,6 +1,6 @@
-#include "unwind/lbr/sketch.h"
+#include "unwind/lbr/frame_builder.h"
 
-#include "unwind/lbr/ways.h"
+#include "unwind/lbr/tail_call_path.h"
 
 #define MEMORY_BITS 12
 #define LONGEST_CHAIN 32
