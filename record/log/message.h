@@ -1,0 +1,56 @@
+// Messages: what a traced thread tells the recorder beside its log. They are never overwritten, so a flight
+// recording has all its tasks and mappings. A thread sends them only while its trace is off.
+#pragma once
+
+#include <stdint.h>
+
+typedef enum {
+    // The first message of a thread that a traced thread made, with `fork`. If the pids differ, it starts a
+    // process with a copy of the parent's mappings.
+    MESSAGE_FORK,
+    // The process starts a new program, with no mappings. The text is its comm.
+    MESSAGE_EXEC,
+    // The thread has a new name, which is the text.
+    MESSAGE_COMM,
+    // Part of a file was mapped as code, with `map`. The text is the path, or "[vdso]", which has the same
+    // bytes as the recorder's own. With `has_trigger`, the thread waits until this message is consumed, and
+    // then reads the `triggers` of its SharedThread.
+    MESSAGE_MAP,
+    // Code that no file vouches for is about to run at `map.start`. The `map.size` bytes after the message
+    // are that code. They replace what was there, and may well be the same.
+    MESSAGE_CODE,
+    // The process is about to run something untraced. The text is the program, and `untraced` says why.
+    MESSAGE_UNTRACED,
+    // The thread ends by a call of exit or exit_group, or by a signal. Threads that die with their process,
+    // or by SIGKILL, send nothing.
+    MESSAGE_EXIT,
+} MessageKind;
+
+typedef enum {
+    UNTRACED_PRIVILEGED,   // setuid, setgid, or with file capabilities
+    UNTRACED_FOREIGN,      // 32-bit, or for another machine
+    UNTRACED_UNREADABLE,   // may be run but not read
+    UNTRACED_OUT_OF_REACH, // under another user, root or namespace, from where the recorder cannot be reached
+    UNTRACED_INSTRUCTION,  // it went on to use gs or a far branch, which the translator cannot follow
+} UntracedReason;
+
+enum {
+    MESSAGE_MAX_SIZE = 4096 + 64
+};
+
+// A text with its NUL, or code, follows.
+typedef struct {
+    uint32_t kind; // MessageKind
+    uint32_t size; // with what follows; a multiple of 8
+    uint64_t tsc;
+    union {
+        struct {
+            int32_t parent_pid, parent_tid;
+        } fork;
+        struct {
+            uint64_t start, size, offset;
+            uint64_t device, inode; // as stat gives them, to tell whether the path still names that file
+        } map;
+        uint32_t untraced; // UntracedReason
+    };
+} Message;
