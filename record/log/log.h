@@ -17,14 +17,14 @@ enum {
     LOG_TAKEN = 0x01,    // after the branches that were not taken, one that was
     LOG_INDIRECT = 0x80, // after them, a return or an indirect jump or call. Six bytes of target follow
     // Tags with both bits are no branches:
-    LOG_TIME = 0x81,  // seven bytes follow: the low bits of the TSC, read after all that comes before
+    LOG_TIME = 0x81,  // seven bytes of TSC follow, and six of the address of the instruction that runs next
     LOG_EVENT = 0x83, // the first byte of a LogEvent
 };
 
 enum {
     LOG_MAX_NOT_TAKEN = 6,
     LOG_INDIRECT_SIZE = 7,
-    LOG_TIME_SIZE = 8,
+    LOG_TIME_SIZE = 14,
 };
 
 static inline uint8_t log_not_taken(unsigned count)
@@ -32,8 +32,8 @@ static inline uint8_t log_not_taken(unsigned count)
     return (uint8_t)(((1u << count) - 1) << 1);
 }
 
-// With CLOCK_AT_CALLS, a LOG_TIME follows each return and indirect call, and so dates that branch. One also
-// follows each direct call, which has no record of its own.
+// With CLOCK_AT_CALLS, a LOG_TIME comes at the target of each call, return and indirect jump. All branches
+// before a LOG_TIME or an event are in the log by then.
 
 typedef enum {
     // The trace goes on at the address `value`.
