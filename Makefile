@@ -72,5 +72,6 @@ deps:
 clean:
 	rm -rf build ptview
 
+include record/record.mk
 include $(sort $(wildcard tests/*/*.mk ui/*/*.mk)) tests/tests.mk
 -include $(shell find $(BUILD) -name '*.d' 2>/dev/null)

@@ -1,6 +1,7 @@
 #include "ui/cli/output.h"
 #include "ui/cli/request.h"
 #include "ui/cli/signals.h"
+#include "ui/commands/record.h"
 #include "ui/main/help.h"
 #include "ui/main/man_page.h"
 
@@ -27,6 +28,8 @@ static bool run(int count, char **words, GError **error)
 
 int main(int argc, char **argv)
 {
+    if (argc > 1 && g_str_equal(argv[1], "record"))
+        return record_main(argc, argv);
     signals_install();
     g_autoptr(GError) error = NULL;
     if (run(argc, argv, &error))

@@ -1,0 +1,46 @@
+// Writes Intel PT packets. Any function may store up to eight bytes past the end of what it adds.
+#pragma once
+
+#include <stdint.h>
+#include <string.h>
+
+typedef struct {
+    uint8_t *at;
+    uint64_t last_ip; // addresses are compressed against it
+    uint64_t tsc;     // the time that a decoder has reached
+} PacketWriter;
+
+typedef enum {
+    PACKET_TIP = 0x0d,
+    PACKET_TIP_PGE = 0x11,
+    PACKET_FUP = 0x1d,
+} IpPacket;
+
+// Adds the low `size` bytes.
+static inline void packets_put(PacketWriter *writer, uint64_t bytes, unsigned size)
+{
+    memcpy(writer->at, &bytes, sizeof bytes);
+    writer->at += size;
+}
+
+// The payload is one, two or three 16-bit words, and the packet's top bits say how many.
+static inline void packets_ip(PacketWriter *writer, IpPacket packet, uint64_t address)
+{
+    uint64_t changed = address ^ writer->last_ip;
+    unsigned words = 1U + (changed >> 16 != 0) + (changed >> 32 != 0);
+    packets_put(writer, packet | words << 5 | address << 8, 1 + 2 * words);
+    writer->last_ip = address;
+}
+
+// Moves the time on to `tsc`, unless it is there already.
+void packets_time(PacketWriter *writer, uint64_t tsc);
+
+// A point at which decoding can start: with the trace on, before the instruction at `address`; or with the
+// trace off, if that is 0.
+void packets_sync(PacketWriter *writer, uint64_t address);
+
+void packets_enable(PacketWriter *writer, uint64_t tsc, uint64_t address);
+// The trace goes off at the next system call.
+void packets_disable(PacketWriter *writer);
+// The trace goes off before the instruction at `address`.
+void packets_interrupt(PacketWriter *writer, uint64_t address);
