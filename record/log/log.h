@@ -32,7 +32,7 @@ static inline uint8_t log_not_taken(unsigned count)
     return (uint8_t)(((1u << count) - 1) << 1);
 }
 
-// With CLOCK_AT_CALLS, a LOG_TIME comes at the target of each call, return and indirect jump. All branches
+// With CLOCK_AT_CALLS, a LOG_TIME comes at the target of each call, and before each return. All branches
 // before a LOG_TIME or an event are in the log by then.
 
 typedef enum {
@@ -44,8 +44,8 @@ typedef enum {
     // The trace goes off before the instruction at `value`, which has not run, for a signal or a fault.
     LOG_INTERRUPT,
     // The same, but for work of the recorder's own: translating, or changing chunks, which may wait for the
-    // packer. The time until the next LOG_START is not the program's. Also the last event of a thread that
-    // runs on after the recording has ended.
+    // packer. The time until the next LOG_START is not the program's. It may also come while the trace is
+    // off, and it is the last event of a thread that runs on after the recording has ended.
     LOG_PAUSE,
     // Only with `wants_off_cpu`. Of the time between the two latest readings of the TSC (a LOG_TIME's or any
     // other event's), the thread spent `value` nanoseconds off the CPU. `tsc` repeats the later reading.

@@ -10,7 +10,7 @@ typedef enum {
     MESSAGE_FORK,
     // The process starts a new program, with no mappings. The text is its comm.
     MESSAGE_EXEC,
-    // The thread has a new name, which is the text.
+    // The thread `named_tid` of this process has a new name, which is the text.
     MESSAGE_COMM,
     // Part of a file was mapped as code, with `map`. The text is the path, or "[vdso]", which has the same
     // bytes as the recorder's own. With `has_trigger`, the thread waits until this message is consumed, and
@@ -31,7 +31,8 @@ typedef enum {
     UNTRACED_FOREIGN,      // 32-bit, or for another machine
     UNTRACED_UNREADABLE,   // may be run but not read
     UNTRACED_OUT_OF_REACH, // under another user, root or namespace, from where the recorder cannot be reached
-    UNTRACED_INSTRUCTION,  // it went on to use gs or a far branch, which the translator cannot follow
+    UNTRACED_INSTRUCTION,  // it went on to use gs, a far branch, the trap flag or APX
+    UNTRACED_DEBUGGED,     // another traced process, a debugger say, is its ptrace parent
 } UntracedReason;
 
 enum {
@@ -51,6 +52,7 @@ typedef struct {
             uint64_t start, size, offset;
             uint64_t device, inode; // as stat gives them, to tell whether the path still names that file
         } map;
+        int32_t named_tid;
         uint32_t untraced; // UntracedReason
     };
 } Message;

@@ -86,9 +86,8 @@ typedef struct {
 
     // The runtime's own, kept here so that it outlasts an exec.
     struct {
-        uint32_t chunk, ring_size;
+        uint32_t chunk, log_size, ring_size;
         uint64_t next_sequence;
-        uint64_t blocked_signals, ignored_signals;
         bool is_in_exec;
     } runtime;
 } SharedThread;
@@ -96,7 +95,7 @@ typedef struct {
 typedef struct {
     // Messages, end to end. One may wrap around: byte N of the stream is at N % SHARED_QUEUE_SIZE.
     uint8_t queue[SHARED_QUEUE_SIZE];
-    // The runtime's own: the path that was passed to exec, and the ELF file that it led to.
+    // The runtime's own: the path that was passed to exec, and the true /proc/PID/exe.
     char exec_name[SHARED_PATH_SIZE], exec_file[SHARED_PATH_SIZE];
 } SharedBuffers;
 

@@ -1,0 +1,14 @@
+// A lock between the threads of one address space. A zeroed one is free. Signal handlers never take one.
+#pragma once
+
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+typedef struct {
+    _Atomic uint32_t state;
+} Lock;
+
+bool lock_try(Lock *lock);
+void lock_take(Lock *lock);
+void lock_release(Lock *lock);

@@ -1,0 +1,82 @@
+#include "record/runtime/trace/ring.h"
+
+#include "record/log/log.h"
+#include "record/runtime/system/kernel.h"
+#include "record/runtime/trace/recorder.h"
+
+#include <linux/mman.h>
+
+void ring_close_chunk(SharedThread *entry, uint32_t size)
+{
+    SharedChunk *chunk = &shared->chunks[entry->runtime.chunk];
+    chunk->size = size;
+    chunk->state = CHUNK_FULL;
+    if (shared->state == RECORDING_WHOLE)
+        recorder_ring_doorbell();
+}
+
+static bool take(SharedChunk *chunk, uint32_t state)
+{
+    return chunk->state == state && atomic_compare_exchange_strong(&chunk->state, &state, CHUNK_TAKEN);
+}
+
+// Page faults are paid here, in a pause, or they would pass for the program's time.
+static void touch_pages(uint8_t *log)
+{
+    if (KERNEL(SYS_madvise, log, CHUNK_SIZE, MADV_POPULATE_WRITE) == 0)
+        return;
+    for (size_t offset = 0; offset < CHUNK_SIZE; offset += PAGE_BYTES)
+        ((volatile uint8_t *)log)[offset] = LOG_END;
+}
+
+// Takes a free chunk and puts it after the newest.
+static bool grow(SharedThread *entry)
+{
+    for (uint32_t i = 0; i < shared->chunk_count; i++) {
+        SharedChunk *chunk = &shared->chunks[i];
+        if (!take(chunk, CHUNK_FREE))
+            continue;
+
+        shared_raise(&shared->chunks_used, i + 1);
+        SharedChunk *newest = entry->runtime.ring_size++ ? &shared->chunks[entry->runtime.chunk] : chunk;
+        chunk->next = newest->next;
+        newest->next = i;
+        entry->runtime.chunk = i;
+        touch_pages(shared_log(shared, i));
+        return true;
+    }
+    return false;
+}
+
+static bool reuse_oldest(SharedThread *entry)
+{
+    uint32_t index = shared->chunks[entry->runtime.chunk].next;
+    SharedChunk *oldest = &shared->chunks[index];
+    for (;;) {
+        uint32_t state = oldest->state;
+        bool is_spent = state == CHUNK_PACKED || (state == CHUNK_FULL && shared->state == RECORDING_FLIGHT);
+        if (is_spent && take(oldest, state))
+            break;
+        if (!is_spent && !recorder_wait(&oldest->state, state))
+            return false;
+    }
+
+    entry->runtime.chunk = index;
+    return true;
+}
+
+uint8_t *ring_open_chunk(SharedThread *entry)
+{
+    uint32_t size = entry->runtime.ring_size;
+    bool has_grown = size < shared->ring_chunks && grow(entry);
+    if (!has_grown && (size == 0 || !reuse_oldest(entry)))
+        return NULL;
+
+    SharedChunk *chunk = &shared->chunks[entry->runtime.chunk];
+    uint8_t *log = shared_log(shared, entry->runtime.chunk);
+    *log = LOG_END;
+    chunk->thread = (uint32_t)(entry - shared->threads);
+    chunk->sequence = entry->runtime.next_sequence++;
+    chunk->state = CHUNK_OPEN;
+    return log;
+}

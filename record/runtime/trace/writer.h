@@ -1,0 +1,74 @@
+// Writes the part of a thread's log that translated code does not: times, events, and the change of chunks.
+// A thread that is not recorded runs the same code, with a log that nobody reads.
+#pragma once
+
+#include "record/log/log.h"
+#include "record/runtime/thread/thread.h"
+#include "record/runtime/trace/recorder.h"
+
+#include <string.h>
+
+enum {
+    MIN_CLOCK_STEP = 32,
+    MAX_CLOCK_STEP = 2048,
+    // Between readings that lie this many microseconds apart, the thread may have been off the CPU.
+    SUSPECT_MICROSECONDS = 20,
+};
+
+// Starts the log of a new thread, or after an exec goes on with the log of `entry`. NULL means unrecorded.
+void trace_begin(Thread *thread, SharedThread *entry);
+// Leaves the place in the log for trace_begin() to find after an exec.
+void trace_prepare_exec(Thread *thread);
+// Tells the recorder that the thread will write no more. The trace must be off.
+void trace_end(Thread *thread);
+
+// Turns the trace on at the thread's pc, if it is off, and makes room for translated code to go on.
+void trace_resume(Thread *thread);
+// Turns the trace off, if it is on.
+void trace_stop(Thread *thread, LogEventKind kind, uint64_t value);
+// Marks the time until trace_resume() as the recorder's, whether the trace is on or off.
+void trace_pause(Thread *thread);
+
+// Ends the record at the end of the log, whose other bytes are in place.
+static inline void trace_commit(Thread *thread, uint8_t tag, size_t size)
+{
+    thread->log[size] = LOG_END;
+    atomic_signal_fence(memory_order_release);
+    thread->log[0] = tag;
+    thread->log += size;
+}
+
+static inline void trace_set_limit(Thread *thread)
+{
+    uint8_t *limit = thread->log + thread->trace.step;
+    thread->log_limit = limit < thread->trace.chunk_limit ? limit : thread->trace.chunk_limit;
+}
+
+// Logs the time at a poll before `pc`. Returns false instead if there is more to do than that.
+static inline bool trace_tick(Thread *thread, uint64_t pc)
+{
+    TraceState *trace = &thread->trace;
+    if (!trace->shared) {
+        thread->log = thread->unread_log;
+        thread->log_limit = trace->chunk_limit;
+        return true;
+    }
+
+    uint64_t tsc = __builtin_ia32_rdtsc(), elapsed = tsc - trace->last_tsc, tick = shared->tick;
+    if (thread->log >= trace->chunk_limit || shared->state == RECORDING_ENDED ||
+        (elapsed > SUSPECT_MICROSECONDS * tick && shared->wants_off_cpu))
+        return false;
+
+    memcpy(thread->log + 1, &tsc, sizeof tsc);
+    memcpy(thread->log + 8, &pc, sizeof pc);
+    trace_commit(thread, LOG_TIME, LOG_TIME_SIZE);
+    trace->last_tsc = tsc;
+
+    // The log's growth stands in for time, at the rate of the recent past.
+    if (elapsed > tick && trace->step > MIN_CLOCK_STEP)
+        trace->step -= trace->step / (elapsed > 2 * tick ? 2 : 8);
+    else if (elapsed <= tick && trace->step < MAX_CLOCK_STEP)
+        trace->step += trace->step / 8;
+    trace_set_limit(thread);
+    return true;
+}
