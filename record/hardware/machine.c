@@ -1,6 +1,7 @@
 #include "record/hardware/machine.h"
 
 #include <glib.h>
+#include <linux/capability.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
@@ -67,6 +68,16 @@ BranchRecords machine_branch_records(void)
     return pmu_has("cpu/caps/pmu_name") ? BRANCH_RECORDS_INTEL : BRANCH_RECORDS_AMD_LBR;
 }
 
+// Root in a container often lacks this capability.
+static bool may_lock_all(void)
+{
+    static const char label[] = "CapEff:";
+    g_autofree char *path = path_under("PROCFS_PATH", "/proc", "self", "status");
+    g_autofree char *status = NULL;
+    const char *line = g_file_get_contents(path, &status, NULL, NULL) ? strstr(status, label) : NULL;
+    return line && g_ascii_strtoull(line + strlen(label), NULL, 16) >> CAP_IPC_LOCK & 1;
+}
+
 // The kernel grants perf_event_mlock_kb for each CPU, and charges the rest to RLIMIT_MEMLOCK.
 uint64_t machine_lockable_per_cpu(void)
 {
@@ -75,7 +86,7 @@ uint64_t machine_lockable_per_cpu(void)
 
     struct rlimit limit = {0};
     getrlimit(RLIMIT_MEMLOCK, &limit);
-    if (geteuid() == 0 || limit.rlim_cur == RLIM_INFINITY ||
+    if (may_lock_all() || limit.rlim_cur == RLIM_INFINITY ||
         kernel_setting("perf_event_paranoid", DEFAULT_PARANOIA) < 0)
         return sensible;
 

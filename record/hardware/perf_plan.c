@@ -90,7 +90,7 @@ static bool run_trial(const PerfPlan *plan, const char *output, GError **error)
     int status = 0;
     if (!g_spawn_sync(NULL, words, NULL, G_SPAWN_SEARCH_PATH | G_SPAWN_STDOUT_TO_DEV_NULL, NULL, NULL, NULL,
                       &complaint, &status, &failure))
-        return record_fail(error, FAILURE_OWN, "perf is not installed (%s)", failure->message);
+        return record_fail(error, FAILURE_OWN, "cannot run perf: %s", failure->message);
     if (status == 0)
         return true;
 
@@ -100,6 +100,9 @@ static bool run_trial(const PerfPlan *plan, const char *output, GError **error)
 
 static bool try_plan(const PerfPlan *plan, GError **error)
 {
+    g_autofree char *perf = g_find_program_in_path("perf");
+    if (!perf)
+        return record_fail(error, FAILURE_OWN, "perf is not on the PATH");
     g_autofree char *folder = g_dir_make_tmp("ptview-XXXXXX", error);
     if (!folder)
         return false;

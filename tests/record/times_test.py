@@ -1,0 +1,59 @@
+"""Times are the real ones, less the recorder's own pauses, and time off the CPU is told apart."""
+import signal
+import subprocess
+import time
+
+from tests.record.support import SOFTWARE, RecordTest, program
+from tests.support.recordings import PTVIEW
+
+MILLISECOND = 10**6
+
+
+class TimesTest(RecordTest):
+    def assert_naps_and_crunches(self, output):
+        before, after = map(int, output.split())
+        [nap] = self.ask("calls", "--function=nap")
+        self.assertAlmostEqual(nap["start_ns"], (before + after) / 2, delta=(after - before) / 2 + MILLISECOND)
+        self.assertTrue(49 * MILLISECOND < nap["duration_ns"] < after - before + MILLISECOND, nap)
+        self.assertTrue(45 * MILLISECOND < nap["off_cpu_ns"] <= nap["duration_ns"], nap)
+
+        # Each has 40 ms of one CPU, so at least one of the two was preempted for long.
+        crunches = self.ask("calls", "--function=crunch")
+        self.assertEqual(len(crunches), 2)
+        self.assertGreater(max(call["off_cpu_ns"] for call in crunches), 10 * MILLISECOND)
+        for call in crunches:
+            self.assertGreater(call["duration_ns"] - call["off_cpu_ns"], 30 * MILLISECOND)
+
+    def test_sleep_and_preemption_are_off_the_cpu(self):
+        self.assert_naps_and_crunches(self.record(program("naps.c")).stdout)
+
+    def test_the_same_where_the_kernel_reports_no_switches(self):
+        run = subprocess.run([program("without_perf_events.c"), PTVIEW, *SOFTWARE, program("naps.c")],
+                             cwd=self.folder, env=self.environment, capture_output=True, text=True, check=True)
+        self.assert_naps_and_crunches(run.stdout)
+        self.assertEqual({row["cpu"] for row in self.ask("executions")}, {None})
+        self.assertIn("estimated", self.ptview("info").stdout)
+
+    def test_waiting_for_the_recorder_makes_no_call_slow(self):
+        process = self.start_ticking()
+        process.send_signal(signal.SIGSTOP)
+        time.sleep(1.5)
+        (self.folder / "keep-going").rename(self.folder / "stop")
+        process.send_signal(signal.SIGCONT)
+        process.communicate()
+
+        [main] = self.ask("calls", "--function=main")
+        executions = self.ask("executions")
+        wall = executions[-1]["end_ns"] - executions[0]["start_ns"]
+        self.assertLess(main["duration_ns"], wall - 1000 * MILLISECOND)
+        self.assertLessEqual(main["off_cpu_ns"], main["duration_ns"])
+
+    def test_the_clock_at_calls_times_even_the_shortest(self):
+        self.record("--clock=calls", program("ticks.c"), 1000)
+        self.assertGreater(min(call["duration_ns"] for call in self.ask("calls", "--function=tick")), 0)
+        self.assertIn("at every call and return", self.ptview("calls").stdout)
+
+    def test_ptview_states_the_step_and_the_slowdown(self):
+        self.record(program("ticks.c"), 1000)
+        for command in ("info", "calls"):
+            self.assertRegex(self.ptview(command).stdout, r"about every 1.00 us(?s:.*)slower than native")
