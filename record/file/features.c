@@ -11,6 +11,7 @@ enum {
     FEATURE_ARCH = 6,
     FEATURE_NRCPUS = 7,
     FEATURE_CMDLINE = 11,
+    FEATURE_AUXTRACE = 18,
 
     MISC_BUILD_ID_SIZE = 1 << 15,
     TEXT_ALIGNMENT = 64,
@@ -82,9 +83,19 @@ static Feature command_line_feature(char **words)
     return feature;
 }
 
-size_t features_size(const GByteArray *build_ids, char **command_line)
+// perf takes a file for a trace only if it has this.
+static Feature trace_index_feature(const GByteArray *index)
 {
-    size_t size = MOST_FOR_MACHINE + build_ids->len;
+    Feature feature = {.number = FEATURE_AUXTRACE, .body = g_byte_array_new()};
+    uint64_t count = index->len / (2 * sizeof(uint64_t));
+    g_byte_array_append(feature.body, (const guint8 *)&count, sizeof count);
+    g_byte_array_append(feature.body, index->data, index->len);
+    return feature;
+}
+
+size_t features_size(const PerfFile *file, const GByteArray *build_ids, char **command_line)
+{
+    size_t size = MOST_FOR_MACHINE + build_ids->len + file->trace_index->len;
     for (char **word = command_line; *word; word++)
         size += sizeof(uint32_t) + padded_size(*word);
     return size;
@@ -101,6 +112,7 @@ void features_finish_file(PerfFile *file, GByteArray *build_ids, char **command_
         text_feature(FEATURE_ARCH, system.machine),
         cpus_feature(),
         command_line_feature(command_line),
+        trace_index_feature(file->trace_index),
     };
     perf_file_finish(file, features, G_N_ELEMENTS(features));
 

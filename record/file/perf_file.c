@@ -131,6 +131,9 @@ void perf_file_add_trace(PerfFile *file, const TraceData *trace)
         .tid = trace->tid,
         .cpu = -1,
     };
+    Section place = {.offset = file->size, .size = sizeof(struct perf_event_header) + sizeof record};
+    g_byte_array_append(file->trace_index, (const guint8 *)&place, sizeof place);
+
     perf_file_add(file, RECORD_AUXTRACE, 0, &PART(record), 1);
     append(file, trace->head.iov_base, trace->head.iov_len);
     flush_with(file, trace->body, padding_after(size));
@@ -215,7 +218,12 @@ static void add_pt_settings(PerfFile *file)
 PerfFile *perf_file_new(int descriptor, TscScale scale)
 {
     PerfFile *file = g_new(PerfFile, 1);
-    *file = (PerfFile){.descriptor = descriptor, .scale = scale, .buffer = g_byte_array_new()};
+    *file = (PerfFile){
+        .descriptor = descriptor,
+        .scale = scale,
+        .buffer = g_byte_array_new(),
+        .trace_index = g_byte_array_new(),
+    };
     add_preamble(file);
     add_pt_settings(file);
     return file;
@@ -225,6 +233,7 @@ void perf_file_free(PerfFile *file)
 {
     if (!file)
         return;
+    g_byte_array_unref(file->trace_index);
     g_byte_array_unref(file->buffer);
     g_free(file);
 }

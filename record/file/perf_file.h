@@ -16,10 +16,11 @@
 typedef struct {
     int descriptor;
     TscScale scale;
-    uint64_t size;      // with what is still in `buffer`
-    uint64_t written;   // bytes in the file, which end with a whole record
-    GByteArray *buffer; // records wait here for perf_file_flush()
-    int error;          // the errno of the first write that failed. Nothing is written after it
+    uint64_t size;           // with what is still in `buffer`
+    uint64_t written;        // bytes in the file, which end with a whole record
+    GByteArray *buffer;      // records wait here for perf_file_flush()
+    GByteArray *trace_index; // where each record with trace lies, as perf's feature lists them
+    int error;               // the errno of the first write that failed. Nothing is written after it
 } PerfFile;
 
 // Writes the header, and the settings of per-thread PT. The descriptor stays the caller's.

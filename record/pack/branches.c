@@ -17,20 +17,28 @@ enum {
 // Conditional branches that are in no packet yet: the low `count` bits, the oldest highest.
 typedef struct {
     uint64_t taken;
-    unsigned count;
+    uint64_t count;
 } Branches;
 
-// For so many branches, in packets with the newest in the low byte: the bit that tops each packet.
-#define STOP_BITS(count)                                                                                     \
-    ((IN_EACH_BYTE(0x80) & ((UINT64_C(1) << (count) / TNT_BITS * 8) - 1)) |                                  \
-     ((count) % TNT_BITS ? UINT64_C(2) << ((count) / TNT_BITS * 8 + (count) % TNT_BITS) : 0))
-#define STOP_BITS_FROM(count)                                                                                \
-    STOP_BITS(count), STOP_BITS((count) + 1), STOP_BITS((count) + 2), STOP_BITS((count) + 3),                \
-        STOP_BITS((count) + 4), STOP_BITS((count) + 5)
+// How a number of branches lies in packets, with the newest packet in the low byte of a word.
+typedef struct {
+    uint64_t stop_bits; // the bit that tops each packet
+    uint8_t size;       // how many packets there are
+    uint8_t unused;     // how many bits of the word they leave
+    uint8_t left_over;  // the branches that do not fill a packet
+} TntLayout;
 
-static const uint64_t stop_bits[WORD_OF_TNT_BITS] = {
-    STOP_BITS_FROM(0),  STOP_BITS_FROM(6),  STOP_BITS_FROM(12), STOP_BITS_FROM(18),
-    STOP_BITS_FROM(24), STOP_BITS_FROM(30), STOP_BITS_FROM(36), STOP_BITS_FROM(42),
+#define LAYOUT(full, rest)                                                                                   \
+    {.stop_bits = (IN_EACH_BYTE(0x80) & ((UINT64_C(1) << 8 * (full)) - 1)) |                                 \
+                  ((rest) ? UINT64_C(2) << (8 * (full) + (rest)) : 0),                                       \
+     .size = (full) + ((rest) > 0),                                                                          \
+     .unused = (64 - 8 * ((full) + ((rest) > 0))) % 64,                                                      \
+     .left_over = (rest)}
+#define LAYOUTS(full)                                                                                        \
+    LAYOUT(full, 0), LAYOUT(full, 1), LAYOUT(full, 2), LAYOUT(full, 3), LAYOUT(full, 4), LAYOUT(full, 5)
+
+static const TntLayout layouts[WORD_OF_TNT_BITS] = {
+    LAYOUTS(0), LAYOUTS(1), LAYOUTS(2), LAYOUTS(3), LAYOUTS(4), LAYOUTS(5), LAYOUTS(6), LAYOUTS(7),
 };
 
 INLINE uint64_t load(const uint8_t *bytes)
@@ -40,7 +48,7 @@ INLINE uint64_t load(const uint8_t *bytes)
     return word;
 }
 
-INLINE uint64_t low_bits(uint64_t word, unsigned count)
+INLINE uint64_t low_bits(uint64_t word, uint64_t count)
 {
     return word & ((UINT64_C(1) << count) - 1);
 }
@@ -52,7 +60,7 @@ INLINE void add_tags(Branches *branches, uint64_t tags, bool has_bmi2)
         // An intrinsic would not compile in the portable twin, although it is never reached there.
         uint64_t taken;
         __asm__("pext %2, %1, %0" : "=r"(taken) : "r"(IN_EACH_BYTE(LOG_TAKEN)), "r"(__builtin_bswap64(tags)));
-        unsigned count = (unsigned)__builtin_popcountll(tags);
+        uint64_t count = (uint64_t)__builtin_popcountll(tags);
         *branches = (Branches){branches->taken << count | taken, branches->count + count};
         return;
     }
@@ -61,7 +69,7 @@ INLINE void add_tags(Branches *branches, uint64_t tags, bool has_bmi2)
     uint64_t counts = tags - (tags >> 1 & IN_EACH_BYTE(0x55));
     counts = (counts & IN_EACH_BYTE(0x33)) + (counts >> 2 & IN_EACH_BYTE(0x33));
     counts = (counts + (counts >> 4)) & IN_EACH_BYTE(0x0f);
-    branches->count += (unsigned)(counts * IN_EACH_BYTE(1) >> 56);
+    branches->count += counts * IN_EACH_BYTE(1) >> 56;
 #pragma GCC unroll 8
     for (unsigned shift = 0; shift < 64; shift += 8)
         branches->taken = branches->taken << (uint8_t)(counts >> shift) | (tags >> shift & LOG_TAKEN);
@@ -79,18 +87,20 @@ INLINE uint64_t spread(uint64_t bits, bool has_bmi2)
     return (bits & UINT64_C(0x003f003f003f003f)) << 1 | (bits & UINT64_C(0x0fc00fc00fc00fc0)) << 3;
 }
 
-// Writes all but the newest `kept` branches. If they do not fill whole packets, the first is the short one.
-INLINE void put_tnt(PacketWriter *writer, Branches *branches, unsigned kept, bool has_bmi2)
+// Writes the branches. If they do not fill whole packets, then either the first packet is short, or the
+// newest branches are kept for later.
+INLINE void put_tnt(PacketWriter *writer, Branches *branches, bool keeps_rest, bool has_bmi2)
 {
     while (__builtin_expect(branches->count >= WORD_OF_TNT_BITS, false)) {
         branches->count -= TNT_BITS;
-        packets_put(writer, branches->taken >> branches->count << 1 | stop_bits[TNT_BITS], 1);
+        packets_put(writer, branches->taken >> branches->count << 1 | layouts[TNT_BITS].stop_bits, 1);
         branches->taken = low_bits(branches->taken, branches->count);
     }
 
-    unsigned count = branches->count - kept, size = (count + TNT_BITS - 1) / TNT_BITS;
-    uint64_t packets = spread(branches->taken >> kept, has_bmi2) | stop_bits[count];
-    packets_put(writer, __builtin_bswap64(packets) >> ((64 - 8 * size) % 64), size);
+    uint64_t kept = keeps_rest ? layouts[branches->count].left_over : 0;
+    const TntLayout *layout = &layouts[branches->count - kept];
+    uint64_t packets = spread(branches->taken >> kept, has_bmi2) | layout->stop_bits;
+    packets_put(writer, __builtin_bswap64(packets) >> layout->unused, layout->size);
     *branches = (Branches){low_bits(branches->taken, kept), kept};
 }
 
@@ -104,25 +114,26 @@ INLINE const uint8_t *pack(PacketWriter *shared_writer, const uint8_t *log, cons
         uint64_t stops = ((tags - IN_EACH_BYTE(1)) | tags) & IN_EACH_BYTE(LOG_INDIRECT);
         if (stops == 0) {
             add_tags(&branches, tags, has_bmi2);
-            put_tnt(&writer, &branches, branches.count % TNT_BITS, has_bmi2);
+            put_tnt(&writer, &branches, true, has_bmi2);
             log += sizeof tags;
             continue;
         }
 
         unsigned stop = (unsigned)__builtin_ctzll(stops);
         log += stop / 8;
-        if ((tags >> (stop - 7) & (LOG_INDIRECT | LOG_TAKEN)) != LOG_INDIRECT) {
+        uint64_t last = tags >> (stop - 7);
+        if ((last & (LOG_INDIRECT | LOG_TAKEN)) != LOG_INDIRECT) {
             add_tags(&branches, low_bits(tags, stop - 7), has_bmi2);
             break;
         }
 
         add_tags(&branches, low_bits(tags, stop), has_bmi2);
-        put_tnt(&writer, &branches, 0, has_bmi2);
+        put_tnt(&writer, &branches, false, has_bmi2);
         packets_ip(&writer, PACKET_TIP, low_bits(load(log + 1), 48));
         log += LOG_INDIRECT_SIZE;
     }
 
-    put_tnt(&writer, &branches, 0, has_bmi2);
+    put_tnt(&writer, &branches, false, has_bmi2);
     *shared_writer = writer;
     return log;
 }

@@ -17,18 +17,19 @@ typedef enum {
 } IpPacket;
 
 // Adds the low `size` bytes.
-static inline void packets_put(PacketWriter *writer, uint64_t bytes, unsigned size)
+static inline void packets_put(PacketWriter *writer, uint64_t bytes, size_t size)
 {
     memcpy(writer->at, &bytes, sizeof bytes);
     writer->at += size;
 }
 
-// The payload is one, two or three 16-bit words, and the packet's top bits say how many.
+// The payload is one, two or three 16-bit words, and the packet's top bits say how many. Addresses
+// have 48 bits here.
 static inline void packets_ip(PacketWriter *writer, IpPacket packet, uint64_t address)
 {
-    uint64_t changed = address ^ writer->last_ip;
-    unsigned words = 1U + (changed >> 16 != 0) + (changed >> 32 != 0);
-    packets_put(writer, packet | words << 5 | address << 8, 1 + 2 * words);
+    uint64_t highest_change = 63 ^ (uint64_t)__builtin_clzll((address ^ writer->last_ip) | 1);
+    uint64_t more_words = highest_change / 16;
+    packets_put(writer, (address << 8) + (more_words << 5) + (1 << 5 | packet), 3 + 2 * more_words);
     writer->last_ip = address;
 }
 

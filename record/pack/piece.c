@@ -28,6 +28,7 @@ static LogEvent event_at(const uint8_t *log)
 {
     LogEvent event;
     memcpy(&event, log, sizeof event);
+    event.value &= (UINT64_C(1) << LOG_ADDRESS_BITS) - 1;
     return event;
 }
 

@@ -111,7 +111,7 @@ static void end_pause(PacketWriter *writer, TraceState *state)
 {
     if (!state->is_on || !state->is_paused)
         return;
-    writer->last_ip = ~state->address; // unknown here, so the address is written in full
+    writer->last_ip = state->address ^ UINT64_C(1) << 47; // unknown here, so the address is written in full
     packets_interrupt(writer, state->address);
     state->is_on = false;
 }

@@ -137,7 +137,8 @@ static RecordSummary complete_file(Recorder *recorder)
 {
     Collector *collector = &recorder->collector;
     GByteArray *build_ids = mapped_files_build_ids(recorder->files);
-    size_limit_finish(&collector->limit, features_size(build_ids, recorder->options->invocation));
+    size_limit_finish(&collector->limit,
+                      features_size(collector->file, build_ids, recorder->options->invocation));
     features_finish_file(collector->file, build_ids, recorder->options->invocation);
 
     TscScale scale = collector->file->scale;

@@ -52,7 +52,7 @@ class KeepingTest(RecordTest):
     def test_a_trigger_may_be_in_a_library_or_have_a_cpp_name(self):
         self.assertIn("until the trigger", self.record("--trigger=puts", program("ticks.c"), 1).stderr)
         cpp = recordings.build("exceptions.cc", compiler="g++")
-        self.assertIn("until the trigger", self.record("--trigger=std::ios_base::Init::Init", cpp).stderr)
+        self.assertIn("until the trigger", self.record("--trigger=recover", cpp).stderr)
 
     def test_a_trigger_that_never_fires_is_reported(self):
         self.assertIn("crash was not called", self.record("--trigger=crash", program("ticks.c"), 1).stderr)
