@@ -1,0 +1,65 @@
+// What the translator cannot follow, and must leave to run by itself.
+#include "tests/runtime/programs/scenario.h"
+
+#include <asm/prctl.h>
+#include <signal.h>
+#include <sys/ptrace.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+static volatile sig_atomic_t handled;
+
+static void count_signal(int number)
+{
+    (void)number;
+    handled++;
+}
+
+static void uses_gs(void)
+{
+    static long value = 42;
+    long seen;
+    signal(SIGUSR1, count_signal);
+    syscall(SYS_arch_prctl, ARCH_SET_GS, &value);
+    __asm__ volatile("mov %%gs:0, %0" : "=r"(seen));
+    raise(SIGUSR1);
+    SHOW(seen + handled);
+}
+
+static void steps_itself(void)
+{
+    signal(SIGTRAP, count_signal);
+    __asm__ volatile("sub $128, %%rsp; pushf; orl $0x100, (%%rsp); popf; nop; nop\n"
+                     "pushf; andl $~0x100, (%%rsp); popf; add $128, %%rsp" ::
+                         : "cc", "memory");
+    SHOW(handled);
+}
+
+static void debugs_its_child(void)
+{
+    pid_t child = fork();
+    if (child == 0) {
+        if (ptrace(PTRACE_TRACEME, 0, NULL, NULL) == 0)
+            execlp("true", "true", NULL);
+        _exit(1);
+    }
+
+    int status;
+    char link[64], path[256];
+    waitpid(child, &status, 0);
+    skip_unless(WIFSTOPPED(status), "ptrace is not allowed");
+    snprintf(link, sizeof link, "/proc/%d/exe", child);
+    printf("%.*s\n", (int)readlink(link, path, sizeof path), path);
+
+    ptrace(PTRACE_CONT, child, NULL, NULL);
+    waitpid(child, &status, 0);
+    SHOW(status);
+}
+
+int main(int count, char **arguments)
+{
+    static const Scenario SCENARIOS[] = {
+        SCENARIO(uses_gs), SCENARIO(steps_itself), SCENARIO(debugs_its_child), {0}};
+    return run_scenario(SCENARIOS, arguments[count > 1]);
+}
