@@ -138,6 +138,7 @@ void dispatch_exit(Thread *thread)
     case EXIT_LOOKUP_MISS:
         run(thread, (Arrival){.entry = exit->entry});
     case EXIT_POLL:
+    case EXIT_POLL_IN_RETURN:
         if (!thread->has_signal)
             trace_pause(thread);
         break;
@@ -154,9 +155,10 @@ void dispatch_exit(Thread *thread)
         syscall_run_32(thread, exit->size);
         break;
     case EXIT_BREAKPOINT:
-        deliver_fault(
-            thread,
-            (Fault){.number = SIGTRAP, .code = SI_KERNEL, .trap = BREAKPOINT_TRAP, .skipped = exit->size});
+        deliver_fault(thread, (Fault){.number = SIGTRAP,
+                                      .code = SI_KERNEL,
+                                      .trap = BREAKPOINT_TRAP,
+                                      .skipped = (uint8_t)exit->size});
         break;
     case EXIT_TRANSACTION:
         abort_transaction(thread, exit);
@@ -188,7 +190,8 @@ void dispatch_tick(void)
     const Exit *poll = &cache->exits[thread->exit];
 
     // The tick sets the log's limit anew, so whatever else may have cleared it is looked at afterwards.
-    bool is_done = !thread->has_signal && trace_tick(thread, poll->target);
+    uint64_t pc = poll->kind == EXIT_POLL ? poll->target : trace_last_target(thread);
+    bool is_done = !thread->has_signal && trace_tick(thread, pc);
     is_done = is_done && !thread->has_signal && cache == current_cache && !is_process_untranslated;
     thread->resume = is_done ? poll->field + sizeof(int32_t) : leave_cache;
 }

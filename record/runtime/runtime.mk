@@ -4,7 +4,8 @@ RUNTIME := build/runtime/ptview-runtime
 RUNTIME_FILES := $(sort $(shell find record/runtime record/log -name '*.[chS]'))
 RUNTIME_FLAGS := -std=c11 -D_GNU_SOURCE -I. $(WARNINGS) -O2 -g -flto -fPIE -fvisibility=hidden \
 	-mgeneral-regs-only -fno-stack-protector -fcf-protection=none -U_FORTIFY_SOURCE -fno-strict-aliasing \
-	-fno-tree-loop-distribute-patterns -fno-asynchronous-unwind-tables
+	-fno-tree-loop-distribute-patterns -mmemcpy-strategy=unrolled_loop:256:noalign,rep_byte:-1:noalign \
+	-mmemset-strategy=unrolled_loop:256:noalign,rep_byte:-1:noalign -fno-asynchronous-unwind-tables
 
 # Nothing relocates the runtime, so its data may hold no addresses. The copy with symbols is for debuggers.
 $(RUNTIME): $(RUNTIME_FILES) record/runtime/runtime.mk

@@ -7,6 +7,7 @@
 #include <sys/mman.h>
 
 #define MEGABYTE ((size_t)1 << 20)
+#define HUGE_PAGE (2 * MEGABYTE)
 
 // The parts of a region. Stubs are apart so that hot code is dense, and data so that no store hits code.
 #define STUBS_OFFSET (36 * MEGABYTE)
@@ -19,7 +20,11 @@
 
 #define CACHE_BUDGET (72 * MEGABYTE)
 
-#define TABLES_SIZE (sizeof(uint8_t *) * LOOKUP_TABLE_COUNT * LOOKUP_TABLE_SIZE)
+#define SMALL_PART (MEGABYTE / 2)
+
+// Linux aligns a mapping for huge pages if its size is a multiple of theirs.
+#define CACHE_SIZE ((sizeof(Cache) / HUGE_PAGE + 1) * HUGE_PAGE)
+#define TABLES_SIZE HUGE_PAGE
 // Above what programs that are not position-independent take, and below AddressSanitizer's shadow.
 #define TABLES_HINT 0x7f000000
 
@@ -36,31 +41,52 @@ Cache *cache_use(Thread *thread)
     }
 }
 
-static const uint8_t **tables_new(void)
+MissRoutine miss_routine(EntryKind kind)
 {
-    long address = KERNEL(SYS_mmap, TABLES_HINT, TABLES_SIZE, PROT_READ | PROT_WRITE,
-                          MAP_PRIVATE | MAP_ANONYMOUS | MAP_32BIT | MAP_POPULATE, -1);
+    if (kind == ENTRY_RETURN)
+        return (MissRoutine){return_miss, return_miss};
+    if (kind == ENTRY_INDIRECT_JUMP)
+        return (MissRoutine){jump_miss, jump_miss_in_chain};
+    return (MissRoutine){call_miss, call_miss_in_chain};
+}
+
+// Huge pages spare a large program many faults and TLB misses. A small one never gets past the first part.
+static void prefer_huge_pages(void *start, size_t size)
+{
+    KERNEL(SYS_madvise, page_ceiling((uint64_t)start + SMALL_PART),
+           page_floor(size - SMALL_PART) - PAGE_BYTES, MADV_HUGEPAGE);
+}
+
+static void *map_tables(void)
+{
+    // A cache that is being replaced has the first place.
+    uint64_t hint =
+        TABLES_HINT + (current_cache && (uint64_t)current_cache->tables == TABLES_HINT ? TABLES_SIZE : 0);
+    long address = KERNEL(SYS_mmap, hint, TABLES_SIZE, PROT_READ | PROT_WRITE,
+                          MAP_PRIVATE | MAP_ANONYMOUS | MAP_32BIT, -1);
     if (is_error(address))
         return NULL;
 
-    const uint8_t **tables = (const uint8_t **)address;
-    for (size_t i = 0; i < LOOKUP_TABLE_SIZE; i++) {
-        tables[(size_t)ENTRY_INDIRECT_JUMP * LOOKUP_TABLE_SIZE + i] = jump_miss;
-        tables[(size_t)ENTRY_INDIRECT_CALL * LOOKUP_TABLE_SIZE + i] = call_miss;
-    }
-    return tables;
+    KERNEL(SYS_madvise, address, TABLES_SIZE, MADV_HUGEPAGE);
+    return (void *)address;
 }
 
 static Cache *cache_new(void)
 {
-    Cache *cache = kernel_allocate(sizeof *cache);
-    if (!cache || !(cache->tables = tables_new()))
+    Cache *cache = kernel_allocate(CACHE_SIZE);
+    if (!cache || !(cache->tables = map_tables()))
         fail("no memory for the translator's tables");
+    KERNEL(SYS_madvise, cache, page_floor(offsetof(Cache, exits)), MADV_HUGEPAGE);
+    prefer_huge_pages(cache->exits, sizeof cache->exits);
 
-    cache->exits[EXIT_OF_JUMP_MISS] =
-        (Exit){.kind = EXIT_LOOKUP_MISS, .entry = ENTRY_INDIRECT_JUMP, .skew = SKEW_IN_CHECK};
-    cache->exits[EXIT_OF_CALL_MISS] =
-        (Exit){.kind = EXIT_LOOKUP_MISS, .entry = ENTRY_INDIRECT_CALL, .skew = SKEW_IN_CHECK};
+    for (EntryKind kind = 0; (int)kind < LOOKUP_TABLE_COUNT; kind++) {
+        const uint8_t **table = cache_table(cache, kind), *miss = miss_routine(kind).first;
+        for (size_t i = 0; i < LOOKUP_TABLE_SIZE; i++)
+            table[i] = miss;
+        cache->exits[EXIT_OF_RETURN_MISS + kind] =
+            (Exit){.kind = EXIT_LOOKUP_MISS, .entry = (uint8_t)kind, .skew = SKEW_IN_CHECK};
+    }
+
     cache->exit_count = EXIT_OF_CALL_MISS + 1;
     cache->unit_count = 1;
     return cache;
@@ -71,7 +97,7 @@ static void cache_free(Cache *cache)
     for (uint32_t i = 0; i < cache->region_count; i++)
         kernel_free(cache->regions[i].base, REGION_SIZE);
     kernel_free(cache->tables, TABLES_SIZE);
-    kernel_free(cache, sizeof *cache);
+    kernel_free(cache, CACHE_SIZE);
 }
 
 void cache_replace(void)
@@ -145,7 +171,7 @@ static uint8_t *map_region_near(uint64_t pc)
     enum {
         STEPS = NEAR_DISTANCE / REGION_SIZE - 2
     };
-    uint64_t origin = pc & ~(REGION_SIZE - 1);
+    uint64_t origin = (pc & ~(REGION_SIZE - 1)) + HUGE_PAGE - SMALL_PART; // huge pages start after that part
     for (uint64_t step = 0; step < 2 * (uint64_t)STEPS; step++) {
         bool is_below = step < STEPS;
         uint64_t distance = (is_below ? step + 2 : 2 * (uint64_t)STEPS - step) * REGION_SIZE;
@@ -172,6 +198,9 @@ static const uint8_t *add_far_jump(Region *region, const uint8_t *target)
 
 static Region *add_region(Cache *cache, uint8_t *base)
 {
+    prefer_huge_pages(base, STUBS_OFFSET);
+    prefer_huge_pages(base + STUBS_OFFSET, LITERALS_OFFSET - STUBS_OFFSET);
+
     Region *region = &cache->regions[cache->region_count];
     *region = (Region){
         .base = base,

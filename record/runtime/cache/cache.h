@@ -8,8 +8,9 @@
 
 // How a unit is entered. One address may have a unit of each kind.
 typedef enum {
-    ENTRY_INDIRECT_JUMP, // through the jump table, by a return or an indirect jump. Polls
-    ENTRY_INDIRECT_CALL, // through the call table. Polls
+    ENTRY_RETURN,        // through a lookup table, by a return that has polled
+    ENTRY_INDIRECT_JUMP, // through a lookup table. Polls
+    ENTRY_INDIRECT_CALL, // through a lookup table. Polls
     ENTRY_PLAIN,         // by a branch forwards within a page, or from the runtime
     ENTRY_POLLED,        // by any other branch, so that every loop polls
     ENTRY_CALL,          // by a direct call. Polls
@@ -35,7 +36,9 @@ typedef enum {
     EXIT_BRANCH,      // to a unit that has not been linked yet
     EXIT_LOOKUP_MISS, // the target is the last in the log
     EXIT_POLL,
-    EXIT_STALE, // the unit's source has changed
+    EXIT_POLL_IN_RETURN, // the same, with all done but for the stack pointer; the target is the last in the
+                         // log
+    EXIT_STALE,          // the unit's source has changed
     // The rest stand for the instruction at the target, which the runtime carries out.
     EXIT_SYSCALL,
     EXIT_SYSCALL_32,
@@ -57,7 +60,7 @@ typedef struct {
     uint8_t borrowed; // a Register whose value is in `displaced_other`, unless it is RAX
     uint8_t tag;      // what is still to be logged, unless it is LOG_END
     bool is_linked;
-    uint8_t size; // of the instruction that the runtime carries out
+    uint16_t size; // of the instruction that the runtime carries out, or of what a return is about to pop
 } Exit;
 
 // The state from some point of a unit on, for faults. Where instructions are copied, one serves for them all.
@@ -98,7 +101,7 @@ enum {
     MAX_UNITS = 1 << 19,
     MAX_EXITS = 1 << 21,
     MAX_PLACES = 1 << 22,
-    BUCKET_COUNT = 4 * LOOKUP_TABLE_SIZE,
+    BUCKET_COUNT = 5 * LOOKUP_TABLE_SIZE,
     PAGE_BUCKET_COUNT = 1 << 13,
     MAX_SOURCE_SIZE = 255, // of a unit
 };
@@ -132,6 +135,14 @@ void cache_collect(void);
 Region *cache_region_for(Cache *cache, uint64_t pc, bool is_generated);
 // The region that holds the address, or NULL.
 Region *cache_region_at(Cache *cache, const uint8_t *address);
+
+// The ends of a lookup table's chains. Like its units, the routine has a start that only the first of a chain
+// runs.
+typedef struct {
+    const uint8_t *first, *in_chain;
+} MissRoutine;
+
+MissRoutine miss_routine(EntryKind kind);
 
 static inline const uint8_t **cache_table(const Cache *cache, EntryKind kind)
 {

@@ -39,10 +39,11 @@ void unskew_exit(Thread *thread, const Exit *exit)
     unskew(thread, exit->skew, exit->borrowed, exit->tag);
     thread->pc = exit->target;
 
-    // A wild target has bits where the log needs its end.
-    if (exit->kind == EXIT_LOOKUP_MISS) {
-        memcpy(&thread->pc, thread->log - (LOG_INDIRECT_SIZE - 1), sizeof thread->pc);
-        *thread->log = LOG_END;
+    if (exit->kind == EXIT_POLL_IN_RETURN)
+        thread->registers[RSP] += exit->size;
+    if (exit->kind == EXIT_LOOKUP_MISS || exit->kind == EXIT_POLL_IN_RETURN) {
+        thread->pc = trace_last_target(thread);
+        memset(thread->log, LOG_END, 2);
     }
 }
 

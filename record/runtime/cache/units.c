@@ -2,7 +2,6 @@
 
 #include "record/runtime/system/kernel.h"
 #include "record/runtime/thread/program_memory.h"
-#include "record/runtime/thread/switch.h"
 #include "record/runtime/x86/emit.h"
 
 // An entry of a lookup table has a bucket of its own, from which its chain is made.
@@ -15,7 +14,7 @@ static _Atomic uint32_t *bucket_of(Cache *cache, uint64_t pc, EntryKind kind)
         return &cache->buckets[(size_t)kind * LOOKUP_TABLE_SIZE + pc % LOOKUP_TABLE_SIZE];
 
     // Neighbours in the code stay neighbours here, which spares the processor's caches.
-    return &cache->buckets[FIRST_SHARED + (pc / 4 + (pc >> 19) * 40503) % (BUCKET_COUNT - FIRST_SHARED)];
+    return &cache->buckets[FIRST_SHARED + (pc + kind + (pc >> 17) * 40503) % (BUCKET_COUNT - FIRST_SHARED)];
 }
 
 static uint32_t *page_bucket_of(Cache *cache, uint64_t address)
@@ -35,13 +34,10 @@ Unit *unit_find(Cache *cache, uint64_t pc, EntryKind kind)
 // meanwhile, so each link is in place before the one that leads to it.
 static void make_chain(Cache *cache, const Unit *member)
 {
-    bool is_call = member->kind == ENTRY_INDIRECT_CALL;
-    const uint8_t *first = is_call ? call_miss : jump_miss;
-    const uint8_t *end = is_call ? call_miss_in_chain : jump_miss_in_chain;
-
-    // Entries start like the miss routines, with a part that only the first of a chain runs.
+    MissRoutine miss = miss_routine(member->kind);
+    const uint8_t *first = miss.first;
     volatile uint64_t *link = NULL;
-    size_t skipped = (size_t)(end - first);
+    size_t skipped = (size_t)(miss.in_chain - miss.first);
     for (uint32_t i = *bucket_of(cache, member->pc, member->kind); i; i = cache->units[i].next_in_bucket) {
         const Unit *unit = &cache->units[i];
         if (!unit->is_listed)
@@ -55,7 +51,7 @@ static void make_chain(Cache *cache, const Unit *member)
     }
 
     if (link)
-        *link = (uint64_t)end;
+        *link = (uint64_t)miss.in_chain;
     atomic_signal_fence(memory_order_release);
     cache_table(cache, member->kind)[member->pc % LOOKUP_TABLE_SIZE] = first;
 }
@@ -65,7 +61,7 @@ void unit_list(Cache *cache, Unit *unit)
     if (!unit->chain || unit->is_listed)
         return;
 
-    *unit->chain = (uint64_t)(unit->kind == ENTRY_INDIRECT_CALL ? call_miss_in_chain : jump_miss_in_chain);
+    *unit->chain = (uint64_t)miss_routine(unit->kind).in_chain;
     unit->is_listed = true;
     make_chain(cache, unit);
 }

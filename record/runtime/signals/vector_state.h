@@ -1,7 +1,7 @@
 // The x87, SSE, AVX and AMX registers, which stay the program's throughout, in signal frames.
 #pragma once
 
-#include "record/runtime/signals/state.h"
+#include "record/runtime/thread/signal_state.h"
 
 #include <stddef.h>
 

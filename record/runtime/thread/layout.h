@@ -12,8 +12,9 @@
 #define THREAD_HAS_SIGNAL 204
 
 // The exits that no unit owns: an indirect branch whose target is not in the lookup table.
-#define EXIT_OF_JUMP_MISS 1
-#define EXIT_OF_CALL_MISS 2
+#define EXIT_OF_RETURN_MISS 1
+#define EXIT_OF_JUMP_MISS 2
+#define EXIT_OF_CALL_MISS 3
 
 // What a system call returns if a signal must be delivered first. The kernel uses the number in that sense
 // too, and never lets a program see it.

@@ -60,6 +60,9 @@ LABEL(enter_cache)
     jmp gs:[THREAD_RESUME]
 
 // The ends of the lookup tables' chains. Each starts as the entry of a unit in its table does.
+LABEL(return_miss)
+    mov dword ptr gs:[THREAD_EXIT], EXIT_OF_RETURN_MISS
+    jmp leave_cache
 LABEL(call_miss)
     lea rsp, [rsp + 8]
     lahf

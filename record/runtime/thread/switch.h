@@ -9,7 +9,7 @@
 _Noreturn void enter_cache(void);
 _Noreturn void enter_natively(void);
 extern const uint8_t leave_cache[], tick_from_cache[];
-extern const uint8_t jump_miss[], jump_miss_in_chain[], call_miss[], call_miss_in_chain[];
+extern const uint8_t return_miss[], jump_miss[], jump_miss_in_chain[], call_miss[], call_miss_in_chain[];
 
 _Noreturn void run_on_own_stack(Thread *thread, void (*function)(Thread *));
 

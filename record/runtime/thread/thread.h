@@ -2,9 +2,9 @@
 #pragma once
 
 #include "record/log/shared.h"
-#include "record/runtime/signals/state.h"
 #include "record/runtime/system/lock.h"
 #include "record/runtime/thread/layout.h"
+#include "record/runtime/thread/signal_state.h"
 #include "record/runtime/x86/instruction.h"
 
 #include <stdbool.h>

@@ -5,6 +5,7 @@
 #include "record/runtime/trace/recorder.h"
 
 #include <linux/mman.h>
+#include <string.h>
 
 void ring_close_chunk(SharedThread *entry, uint32_t size)
 {
@@ -20,15 +21,6 @@ static bool take(SharedChunk *chunk, uint32_t state)
     return chunk->state == state && atomic_compare_exchange_strong(&chunk->state, &state, CHUNK_TAKEN);
 }
 
-// Page faults are paid here, in a pause, or they would pass for the program's time.
-static void touch_pages(uint8_t *log)
-{
-    if (KERNEL(SYS_madvise, log, CHUNK_SIZE, MADV_POPULATE_WRITE) == 0)
-        return;
-    for (size_t offset = 0; offset < CHUNK_SIZE; offset += PAGE_BYTES)
-        ((volatile uint8_t *)log)[offset] = LOG_END;
-}
-
 // Takes a free chunk and puts it after the newest.
 static bool grow(SharedThread *entry)
 {
@@ -42,7 +34,7 @@ static bool grow(SharedThread *entry)
         chunk->next = newest->next;
         newest->next = i;
         entry->runtime.chunk = i;
-        touch_pages(shared_log(shared, i));
+        KERNEL(SYS_madvise, shared_log(shared, i), CHUNK_SIZE, MADV_POPULATE_WRITE); // quicker than faults
         return true;
     }
     return false;
@@ -74,7 +66,7 @@ uint8_t *ring_open_chunk(SharedThread *entry)
 
     SharedChunk *chunk = &shared->chunks[entry->runtime.chunk];
     uint8_t *log = shared_log(shared, entry->runtime.chunk);
-    *log = LOG_END;
+    memset(log, LOG_END, CHUNK_SIZE);
     chunk->thread = (uint32_t)(entry - shared->threads);
     chunk->sequence = entry->runtime.next_sequence++;
     chunk->state = CHUNK_OPEN;

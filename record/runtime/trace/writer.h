@@ -32,10 +32,18 @@ void trace_pause(Thread *thread);
 // Ends the record at the end of the log, whose other bytes are in place.
 static inline void trace_commit(Thread *thread, uint8_t tag, size_t size)
 {
-    thread->log[size] = LOG_END;
     atomic_signal_fence(memory_order_release);
     thread->log[0] = tag;
     thread->log += size;
+}
+
+// The target of the indirect branch that is last in the log. Its top bytes lie past the end, and are 0 unless
+// it is wild. A LOG_TIME at that target ends in the same way.
+static inline uint64_t trace_last_target(const Thread *thread)
+{
+    uint64_t target;
+    memcpy(&target, thread->log - (LOG_INDIRECT_SIZE - 1), sizeof target);
+    return target;
 }
 
 static inline void trace_set_limit(Thread *thread)
@@ -49,13 +57,14 @@ static inline bool trace_tick(Thread *thread, uint64_t pc)
 {
     TraceState *trace = &thread->trace;
     if (!trace->shared) {
-        thread->log = thread->unread_log;
+        thread->log = thread->unread_log + LOG_TIME_SIZE;
+        memcpy(thread->unread_log + 8, &pc, sizeof pc);
         thread->log_limit = trace->chunk_limit;
         return true;
     }
 
     uint64_t tsc = __builtin_ia32_rdtsc(), elapsed = tsc - trace->last_tsc, tick = shared->tick;
-    if (thread->log >= trace->chunk_limit || shared->state == RECORDING_ENDED ||
+    if (thread->log >= trace->chunk_limit || *thread->log != LOG_END || shared->state == RECORDING_ENDED ||
         (elapsed > SUSPECT_MICROSECONDS * tick && shared->wants_off_cpu))
         return false;
 
@@ -64,11 +73,11 @@ static inline bool trace_tick(Thread *thread, uint64_t pc)
     trace_commit(thread, LOG_TIME, LOG_TIME_SIZE);
     trace->last_tsc = tsc;
 
-    // The log's growth stands in for time, at the rate of the recent past.
-    if (elapsed > tick && trace->step > MIN_CLOCK_STEP)
-        trace->step -= trace->step / (elapsed > 2 * tick ? 2 : 8);
-    else if (elapsed <= tick && trace->step < MAX_CLOCK_STEP)
-        trace->step += trace->step / 8;
+    // The log's growth stands in for time, at the rate of the recent past. This has no branch to mispredict.
+    uint64_t step = trace->step, lateness = elapsed < 4 * tick ? elapsed : 4 * tick;
+    step += step / 8 - (uint32_t)(step * lateness / 8) / (uint32_t)tick;
+    step = step < MIN_CLOCK_STEP ? MIN_CLOCK_STEP : step;
+    trace->step = (uint32_t)(step > MAX_CLOCK_STEP ? MAX_CLOCK_STEP : step);
     trace_set_limit(thread);
     return true;
 }

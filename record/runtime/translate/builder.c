@@ -25,7 +25,8 @@ void build_exit(Builder *builder, Exit exit)
 
     Emitter stub = {region->stubs};
     emit_store_constant(&stub, offsetof(Thread, exit), builder->cache->exit_count);
-    emit_jump(&stub, exit.kind == EXIT_POLL ? region->to_tick_from_cache : region->to_leave_cache);
+    bool is_poll = exit.kind == EXIT_POLL || exit.kind == EXIT_POLL_IN_RETURN;
+    emit_jump(&stub, is_poll ? region->to_tick_from_cache : region->to_leave_cache);
     region->stubs = stub.next;
     builder->cache->exits[builder->cache->exit_count++] = exit;
 }
@@ -67,8 +68,8 @@ void emit_log_tag(Emitter *code, uint8_t tag)
     if (tag == LOG_END)
         return;
 
-    EMIT(code, 0x41, 0xc7, 0x03, tag, LOG_END, 0, 0); // mov dword [r11], tag
-    EMIT(code, 0x4d, 0x8d, 0x5b, 1);                  // lea r11, [r11 + 1]
+    EMIT(code, 0x41, 0xc6, 0x03, tag); // mov byte [r11], tag
+    EMIT(code, 0x4d, 0x8d, 0x5b, 1);   // lea r11, [r11 + 1]
 }
 
 void build_flush(Builder *builder)
@@ -80,11 +81,16 @@ void build_flush(Builder *builder)
     builder->not_taken = 0;
 }
 
-void build_poll(Builder *builder, unsigned skew)
+void build_exit_past_limit(Builder *builder, Exit exit)
 {
     emit_compare(&builder->code, R11, offsetof(Thread, log_limit));
     emit_jump_if(&builder->code, CONDITION_ABOVE_OR_EQUAL, builder->code.next);
-    build_exit(builder, (Exit){.kind = EXIT_POLL, .target = builder->pc, .skew = (uint8_t)skew});
+    build_exit(builder, exit);
+}
+
+void build_poll(Builder *builder, unsigned skew)
+{
+    build_exit_past_limit(builder, (Exit){.kind = EXIT_POLL, .target = builder->pc, .skew = (uint8_t)skew});
     builder->needs_poll = false;
 }
 

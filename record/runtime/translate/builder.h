@@ -40,7 +40,9 @@ void emit_log_tag(Emitter *code, uint8_t tag);
 // Logs the branches that were not taken, and leaves r11 pointing at the log.
 void build_flush(Builder *builder);
 
-// Calls the runtime if the log has passed its limit. Changes the flags; `skew` says if they are saved.
+// Takes the exit if the log has passed its limit. Changes the flags.
+void build_exit_past_limit(Builder *builder, Exit exit);
+// The same, before the instruction at hand. `skew` says if the flags are saved.
 void build_poll(Builder *builder, unsigned skew);
 void build_poll_keeping_flags(Builder *builder);
 // Always calls the runtime, to log the time.

@@ -1,6 +1,5 @@
 #include "record/runtime/translate/entry.h"
 
-#include "record/log/log.h"
 #include "record/runtime/trace/recorder.h"
 
 // A call pushes the program's return address, and then makes a real call so that the processor can predict
@@ -26,15 +25,15 @@ static void build_lookup_entry(Builder *builder)
     emit_jump_through(&stub, builder->unit->chain);
     builder->region->stubs = stub.next;
 
-    emit_flags_to_rax(code);
-    for (int half = 0; half < 2; half++) {
-        EMIT(code, 0x41, 0x81, 0x7b,
-             (uint8_t)(1 - LOG_INDIRECT_SIZE + 4 * half)); // cmp dword [r11 - n], bits
-        emit_32(code, builder->pc >> 32 * half);
-        emit_jump_if(code, CONDITION_NOT_EQUAL, mismatch);
-    }
-
-    build_poll(builder, SKEW_IN_CHECK);
+    // Returns have many more targets than sources, so they save the flags and poll before they branch.
+    bool is_return = builder->unit->kind == ENTRY_RETURN;
+    if (!is_return)
+        emit_flags_to_rax(code);
+    EMIT(code, 0x41, 0x81, 0x7b, (uint8_t)-4); // cmp dword [r11 - 4], bits 16 to 47
+    emit_32(code, builder->pc >> 16);
+    emit_jump_if(code, CONDITION_NOT_EQUAL, mismatch);
+    if (!is_return)
+        build_poll(builder, SKEW_IN_CHECK);
     build_restore(builder);
 }
 

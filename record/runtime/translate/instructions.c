@@ -206,7 +206,7 @@ static void build_target(Builder *builder, const Instruction *instruction, const
         builder->is_log_saved = false;
         build_place(builder, SKEW_RAX_DISPLACED, RAX);
     }
-    EMIT(code, 0x49, 0x89, 0x43, 1); // mov [r11 + 1], rax: its top bytes are the next LOG_END
+    EMIT(code, 0x49, 0x89, 0x43, 1); // mov [r11 + 1], rax
     EMIT(code, 0x0f, 0xb7, 0xc0);    // movzx eax, ax
 }
 
@@ -217,17 +217,12 @@ static void build_indirect_tag(Builder *builder)
     EMIT(&builder->code, 0x4d, 0x8d, 0x5b, LOG_INDIRECT_SIZE); // lea r11, [r11 + size]
 }
 
-typedef enum {
-    TABLE_CALL = 0x14,
-    TABLE_JUMP = 0x24,
-    TABLE_PUSH = 0x34,
-} TableOperation;
-
-// call, jmp or push [table + rax * 8]
-static void build_table_access(Builder *builder, TableOperation operation)
+// push, jmp or call [table + rax * 8], for a return, a jump and a call.
+static void build_table_access(Builder *builder, EntryKind table)
 {
-    EntryKind table = operation == TABLE_CALL ? ENTRY_INDIRECT_CALL : ENTRY_INDIRECT_JUMP;
-    EMIT(&builder->code, 0xff, (uint8_t)operation, 0xc5);
+    static const uint8_t MODRM[] = {
+        [ENTRY_RETURN] = 0x34, [ENTRY_INDIRECT_JUMP] = 0x24, [ENTRY_INDIRECT_CALL] = 0x14};
+    EMIT(&builder->code, 0xff, MODRM[table], 0xc5);
     emit_32(&builder->code, (uint64_t)cache_table(builder->cache, table));
 }
 
@@ -235,7 +230,7 @@ static void build_indirect_jump(Builder *builder, const Instruction *instruction
 {
     build_target(builder, instruction, bytes);
     build_indirect_tag(builder);
-    build_table_access(builder, TABLE_JUMP);
+    build_table_access(builder, ENTRY_INDIRECT_JUMP);
 }
 
 static void build_indirect_call(Builder *builder, const Instruction *instruction, const uint8_t *bytes)
@@ -244,7 +239,7 @@ static void build_indirect_call(Builder *builder, const Instruction *instruction
     build_push_of_return(builder, next_pc(builder, instruction));
     build_indirect_tag(builder);
     build_place(builder, SKEW_RAX_DISPLACED | SKEW_PUSHED | SKEW_LOGGED, RAX);
-    build_table_access(builder, TABLE_CALL);
+    build_table_access(builder, ENTRY_INDIRECT_CALL);
 }
 
 // A real return, to what the table holds. That is the code after the real call, as the processor predicts.
@@ -254,9 +249,13 @@ static void build_return(Builder *builder, const Instruction *instruction, const
         build_clock_reading(builder);
 
     build_target(builder, instruction, bytes);
-    build_table_access(builder, TABLE_PUSH);
+    build_table_access(builder, ENTRY_RETURN);
     build_indirect_tag(builder);
-    unsigned popped = 8 + (unsigned)instruction->immediate;
+
+    uint16_t popped = (uint16_t)(8 + instruction->immediate);
+    emit_flags_to_rax(&builder->code);
+    build_exit_past_limit(
+        builder, (Exit){.kind = EXIT_POLL_IN_RETURN, .skew = SKEW_IN_CHECK | SKEW_PUSHED, .size = popped});
     EMIT(&builder->code, 0xc2, (uint8_t)popped, (uint8_t)(popped >> 8)); // ret popped
 }
 

@@ -168,7 +168,7 @@ static Unit *translate(Translator *translator, EntryKind kind)
     uint32_t first = cache->unit_count;
     for (int calls = 0; translate_source(translator, kind) && calls < MAX_CALLS_AT_ONCE; calls++) {
         uint64_t return_address = source->pc + source->size;
-        kind = ENTRY_INDIRECT_JUMP;
+        kind = ENTRY_RETURN;
         if (unit_find(cache, return_address, kind) ||
             !source_read(source, translator->thread, return_address))
             break;

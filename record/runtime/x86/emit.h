@@ -30,7 +30,8 @@ static inline void emit_bytes(Emitter *emitter, const void *bytes, size_t size)
 // Copies all or part of an instruction, from a buffer that is padded.
 static inline void emit_copy(Emitter *emitter, const uint8_t *bytes, size_t size)
 {
-    memcpy(emitter->next, bytes, MAX_INSTRUCTION_SIZE + 1);
+    memcpy(emitter->next, bytes, 8);
+    memcpy(emitter->next + 8, bytes + 8, 8);
     emitter->next += size;
 }
 
