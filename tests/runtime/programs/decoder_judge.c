@@ -74,7 +74,7 @@ static const char *judge_operands(const Instruction *ours, const ZydisDecodedIns
         bool uses_r11 = (is_register && is_r11(operand->reg.value)) ||
                         (is_memory && (is_r11(operand->mem.base) || is_r11(operand->mem.index)));
         if (uses_r11 && !instruction_names(ours, R11) && ours->flow < FLOW_SYSCALL &&
-            theirs->mnemonic != ZYDIS_MNEMONIC_SYSRET)
+            !(theirs->attributes & ZYDIS_ATTRIB_IS_PRIVILEGED))
             return "r11";
 
         bool sets_rip = is_register && operand->reg.value == ZYDIS_REGISTER_RIP &&
