@@ -31,7 +31,7 @@ typedef enum {
     UNTRACED_FOREIGN,      // 32-bit, or for another machine
     UNTRACED_UNREADABLE,   // may be run but not read
     UNTRACED_OUT_OF_REACH, // under another user, root or namespace, from where the recorder cannot be reached
-    UNTRACED_INSTRUCTION,  // it went on to use gs, a far branch, the trap flag or APX
+    UNTRACED_INSTRUCTION,  // it went on to use gs, a far branch, the trap flag, APX or a tight sandbox
     UNTRACED_DEBUGGED,     // another traced process, a debugger say, is its ptrace parent
 } UntracedReason;
 

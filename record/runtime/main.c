@@ -36,6 +36,9 @@ static _Noreturn void launch_command(Thread *thread)
 {
     if (!shared)
         fail("the runtime cannot attach the recorder's shared memory");
+    if (shared->threads_used > 0)
+        fail("an untraced program ran a recorded one's /proc/PID/exe, which is the recorder's runtime");
+
     int pid = (int)KERNEL(SYS_getpid);
     trace_begin(thread, recorder_add_thread(pid, pid));
     proc_self_start(-1);

@@ -177,6 +177,10 @@ class UntraceableTest(TranslatorTest):
     def test_trap_flag(self):
         self.assert_one_warning(PROGRAMS / "untraceable", "steps_itself")
 
+    def test_only_a_sandbox_that_would_stop_the_runtime(self):
+        self.assert_unnoticed("untraceable", "loose_sandbox")
+        self.assert_one_warning(PROGRAMS / "untraceable", "tight_sandbox")
+
     def test_child_of_a_debugger(self):
         self.assert_one_warning(PROGRAMS / "untraceable", "debugs_its_child")
 

@@ -158,6 +158,23 @@ static bool is_lost_script(const ExecTarget *target, const char *path, ExecCall 
            KERNEL(SYS_fcntl, call.folder_fd, F_GETFD) & FD_CLOEXEC;
 }
 
+// Returns false, having changed the target's kind, if the program is to run untraced after all.
+static bool try_exec_traced(Thread *thread, ExecTarget *target, const char *name, ExecCall call, long *error)
+{
+    target->reason = UNTRACED_OUT_OF_REACH;
+    if (is_debugged()) {
+        target->reason = UNTRACED_DEBUGGED;
+    } else if (proc_self_has_runtime() && recorder_is_in_reach()) {
+        *error = exec_traced(thread, target, name, call);
+        // A security module may allow the program and not the runtime.
+        if (*error != -EACCES && *error != -EPERM)
+            return true;
+    }
+
+    target->kind = TARGET_UNTRACEABLE;
+    return false;
+}
+
 long exec_program(Thread *thread, ExecCall call)
 {
     char path[PATH_MAX], name[PATH_MAX];
@@ -173,18 +190,12 @@ long exec_program(Thread *thread, ExecCall call)
     ExecTarget target;
     exec_target_find(&target, file ? file : name);
     if (target.kind == TARGET_TRACEABLE) {
-        bool is_in_reach = proc_self_has_runtime() && recorder_is_in_reach();
-        long result = -ENOENT;
-        if (!is_in_reach || is_debugged()) {
-            target.kind = TARGET_UNTRACEABLE;
-            target.reason = is_in_reach ? UNTRACED_DEBUGGED : UNTRACED_OUT_OF_REACH;
-        } else if (!is_lost_script(&target, path, call)) {
-            result = exec_traced(thread, &target, name, call);
-        }
-
+        long error = -ENOENT;
+        bool has_failed =
+            is_lost_script(&target, path, call) || try_exec_traced(thread, &target, name, call, &error);
         KERNEL(SYS_close, target.fd);
-        if (target.kind == TARGET_TRACEABLE)
-            return result;
+        if (has_failed)
+            return error;
     }
 
     if (target.kind == TARGET_UNTRACEABLE)

@@ -6,6 +6,7 @@
 #include "record/runtime/syscalls/exec.h"
 #include "record/runtime/syscalls/memory.h"
 #include "record/runtime/syscalls/proc_self.h"
+#include "record/runtime/syscalls/seccomp.h"
 #include "record/runtime/system/kernel.h"
 #include "record/runtime/thread/program_memory.h"
 #include "record/runtime/thread/switch.h"
@@ -14,19 +15,37 @@
 #include <asm/prctl.h>
 #include <fcntl.h>
 #include <linux/io_uring.h>
+#include <linux/seccomp.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/ptrace.h>
+#include <sys/wait.h>
 
 enum {
     ENABLE_SHADOW_STACK = 0x5001, // ARCH_SHSTK_ENABLE
+    REFUSE_WRITABLE_CODE = 65,    // PR_SET_MDWE
     SYSCALL_SIZE = 2,             // without prefixes, as the kernel takes it when it restarts a call
 };
 
 bool syscall_can_be_followed(const Thread *thread)
 {
     const uint64_t *registers = thread->registers;
-    if (registers[RAX] == SYS_arch_prctl)
-        return (int)registers[RDI] != ARCH_SET_GS;
-    return registers[RAX] != SYS_prctl || (int)registers[RDI] != PR_SET_SYSCALL_USER_DISPATCH;
+    int request = (int)registers[RDI];
+    switch (registers[RAX]) {
+    case SYS_arch_prctl:
+        return request != ARCH_SET_GS;
+    case SYS_seccomp:
+        if (request == SECCOMP_SET_MODE_FILTER)
+            return seccomp_filter_suits_runtime(registers[RDX]);
+        return request != SECCOMP_SET_MODE_STRICT || registers[RSI] != 0; // with flags, it is only a trial
+    case SYS_prctl:
+        if (request == PR_SET_SECCOMP)
+            return registers[RSI] != SECCOMP_MODE_STRICT && seccomp_filter_suits_runtime(registers[RDX]);
+        return request != PR_SET_SYSCALL_USER_DISPATCH && request != PR_SET_TSC &&
+               request != REFUSE_WRITABLE_CODE;
+    default:
+        return true;
+    }
 }
 
 static long arch_prctl_syscall(const uint64_t *arguments)
@@ -44,6 +63,29 @@ static long prctl_syscall(Thread *thread, const uint64_t *arguments)
     long result = interruptible_syscall(SYS_prctl, arguments);
     if (result == 0 && (int)arguments[0] == PR_SET_NAME)
         send_own_name(thread, MESSAGE_COMM);
+    return result;
+}
+
+// The runtime maps far more than it touches, and than most users may lock. Then nothing is locked.
+static long mlockall_syscall(int flags)
+{
+    if (!(flags & (MCL_CURRENT | MCL_FUTURE)))
+        return -EINVAL;
+    long result = KERNEL(SYS_mlockall, flags | MCL_CURRENT | MCL_ONFAULT);
+    return result == -ENOMEM ? 0 : result;
+}
+
+// LeakSanitizer stops the threads that it shares its memory with. None of them may then hold the lock.
+static long ptrace_syscall(const uint64_t *arguments)
+{
+    if (arguments[0] != PTRACE_ATTACH)
+        return interruptible_syscall(SYS_ptrace, arguments);
+
+    lock_take(&runtime_lock);
+    long result = interruptible_syscall(SYS_ptrace, arguments);
+    if (result == 0)
+        KERNEL(SYS_waitid, P_PID, arguments[1], NULL, WSTOPPED | WEXITED | WNOWAIT | __WALL);
+    lock_release(&runtime_lock);
     return result;
 }
 
@@ -126,6 +168,10 @@ static long make_call(Thread *thread, long number, const uint64_t *arguments, vo
         return prctl_syscall(thread, arguments);
     case SYS_arch_prctl:
         return arch_prctl_syscall(arguments);
+    case SYS_mlockall:
+        return mlockall_syscall((int)arguments[0]);
+    case SYS_ptrace:
+        return ptrace_syscall(arguments);
     case SYS_rseq: // The kernel would never find a thread in a critical section. Programs do without.
         return -ENOSYS;
     default:

@@ -10,15 +10,10 @@ enum {
     WAITED_FOR,
 };
 
-bool lock_try(Lock *lock)
-{
-    uint32_t expected = FREE;
-    return atomic_compare_exchange_strong(&lock->state, &expected, HELD);
-}
-
 void lock_take(Lock *lock)
 {
-    if (lock_try(lock))
+    uint32_t expected = FREE;
+    if (atomic_compare_exchange_strong(&lock->state, &expected, HELD))
         return;
 
     while (atomic_exchange(&lock->state, WAITED_FOR) != FREE)

@@ -2,13 +2,11 @@
 #pragma once
 
 #include <stdatomic.h>
-#include <stdbool.h>
 #include <stdint.h>
 
 typedef struct {
     _Atomic uint32_t state;
 } Lock;
 
-bool lock_try(Lock *lock);
 void lock_take(Lock *lock);
 void lock_release(Lock *lock);

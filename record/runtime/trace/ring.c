@@ -24,7 +24,9 @@ static bool take(SharedChunk *chunk, uint32_t state)
 // Takes a free chunk and puts it after the newest.
 static bool grow(SharedThread *entry)
 {
-    for (uint32_t i = 0; i < shared->chunk_count; i++) {
+    // Part of the pool is kept for the first chunks of threads.
+    uint32_t count = shared->chunk_count - (entry->runtime.ring_size ? shared->chunk_count / 8 : 0);
+    for (uint32_t i = 0; i < count; i++) {
         SharedChunk *chunk = &shared->chunks[i];
         if (!take(chunk, CHUNK_FREE))
             continue;

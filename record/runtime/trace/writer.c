@@ -65,6 +65,7 @@ void trace_begin(Thread *thread, SharedThread *entry)
     } else {
         thread->log = open_log(entry) + entry->runtime.log_size;
         thread->trace.chunk_limit = open_log(entry) + CHUNK_SIZE - CHUNK_SLACK;
+        thread->trace.is_paused = false; // the exec has stopped it, and loading the program will pause it
     }
 
     if (shared->wants_off_cpu)

@@ -227,7 +227,6 @@ static Unit *find_or_translate(Thread *thread, Arrival arrival, uint64_t *bad_ad
 
     Translator translator;
     if (!unit) {
-        trace_pause(thread);
         if (!source_read(&translator.source, thread, thread->pc)) {
             *bad_address = thread->pc + translator.source.size;
             return NULL;
@@ -263,14 +262,10 @@ const Unit *translate_arrival(Thread *thread, Arrival arrival, uint64_t *bad_add
             return unit;
     }
 
-    if (!lock_try(&runtime_lock)) {
-        trace_pause(thread);
-        lock_take(&runtime_lock);
-    }
-    if (cache_is_full(current_cache)) {
-        trace_pause(thread);
+    trace_pause(thread);
+    lock_take(&runtime_lock);
+    if (cache_is_full(current_cache))
         cache_replace();
-    }
     if (thread->cache != current_cache)
         arrival.exit = NULL;
     cache_use(thread);

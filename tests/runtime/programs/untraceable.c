@@ -2,7 +2,10 @@
 #include "tests/runtime/programs/scenario.h"
 
 #include <asm/prctl.h>
+#include <linux/filter.h>
+#include <linux/seccomp.h>
 #include <signal.h>
+#include <sys/prctl.h>
 #include <sys/ptrace.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
@@ -36,6 +39,31 @@ static void steps_itself(void)
     SHOW(handled);
 }
 
+// Kills the process for one system call.
+static void forbid(unsigned number)
+{
+    struct sock_filter steps[] = {
+        BPF_STMT(BPF_LD | BPF_ABS, 0),
+        BPF_JUMP(BPF_JMP | BPF_JEQ, number, 0, 1),
+        BPF_STMT(BPF_RET, SECCOMP_RET_KILL_PROCESS),
+        BPF_STMT(BPF_RET, SECCOMP_RET_ALLOW),
+    };
+    prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0);
+    skip_unless(prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &(struct sock_fprog){4, steps}) == 0,
+                "there is no seccomp");
+    execlp("echo", "echo", "survived", NULL);
+}
+
+static void loose_sandbox(void)
+{
+    forbid(SYS_reboot);
+}
+
+static void tight_sandbox(void)
+{
+    forbid(SYS_shmat);
+}
+
 static void debugs_its_child(void)
 {
     pid_t child = fork();
@@ -59,7 +87,8 @@ static void debugs_its_child(void)
 
 int main(int count, char **arguments)
 {
-    static const Scenario SCENARIOS[] = {
-        SCENARIO(uses_gs), SCENARIO(steps_itself), SCENARIO(debugs_its_child), {0}};
+    static const Scenario SCENARIOS[] = {SCENARIO(uses_gs),          SCENARIO(steps_itself),
+                                         SCENARIO(loose_sandbox),    SCENARIO(tight_sandbox),
+                                         SCENARIO(debugs_its_child), {0}};
     return run_scenario(SCENARIOS, arguments[count > 1]);
 }
