@@ -10,6 +10,7 @@
 #include "record/runtime/system/kernel.h"
 #include "record/runtime/thread/program_memory.h"
 #include "record/runtime/thread/switch.h"
+#include "record/runtime/trace/rewind.h"
 #include "record/runtime/trace/writer.h"
 #include "record/runtime/translate/translate.h"
 
@@ -23,6 +24,7 @@ enum {
 };
 
 static const Arrival FROM_RUNTIME = {.entry = ENTRY_PLAIN};
+static const Fault PROTECTION_FAULT = {.number = SIGSEGV, .code = SI_KERNEL, .trap = PROTECTION_TRAP};
 
 // Set once a thread has done what cannot be translated. The others follow, as signals now bypass the runtime.
 static _Atomic bool is_process_untranslated;
@@ -48,13 +50,18 @@ static void leave_for_good(Thread *thread)
     enter_natively();
 }
 
-static Fault fetch_fault(uint64_t address)
+static bool is_canonical(uint64_t address)
 {
     enum {
         ADDRESS_BITS = 47
     };
-    if (address >> ADDRESS_BITS != 0 && (int64_t)address >> ADDRESS_BITS != -1)
-        return (Fault){.number = SIGSEGV, .code = SI_KERNEL, .trap = PROTECTION_TRAP};
+    return address >> ADDRESS_BITS == 0 || (int64_t)address >> ADDRESS_BITS == -1;
+}
+
+static Fault fetch_fault(uint64_t address)
+{
+    if (!is_canonical(address))
+        return PROTECTION_FAULT;
 
     Fault fault = {SIGSEGV, SEGV_MAPERR, address, PAGE_FAULT_TRAP, USER_FETCH_ERROR, 0};
     uint8_t is_resident;
@@ -131,6 +138,11 @@ void dispatch_exit(Thread *thread)
 {
     Exit *exit = &thread->cache->exits[thread->exit];
     unskew_exit(thread, exit);
+    if (!is_canonical(thread->pc)) {
+        rewind_indirect_branch(thread);
+        deliver_fault(thread, PROTECTION_FAULT);
+        dispatch_resume(thread);
+    }
 
     switch ((ExitKind)exit->kind) {
     case EXIT_BRANCH:

@@ -184,6 +184,12 @@ class UntraceableTest(TranslatorTest):
     def test_child_of_a_debugger(self):
         self.assert_one_warning(PROGRAMS / "untraceable", "debugs_its_child")
 
+    def test_new_pid_namespace(self):
+        command = ["unshare", "--user", "--pid", "--fork", "sh", "-c", "echo $$"]
+        if subprocess.run(["env", *command], capture_output=True).returncode != 0:
+            self.skipTest("the user may make no namespaces")
+        self.assert_one_warning(*command)
+
     def test_32_bits(self):
         program = PROGRAMS / "exit32"
         if subprocess.run(["env", program], capture_output=True).returncode != 32:

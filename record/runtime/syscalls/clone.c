@@ -8,6 +8,7 @@
 #include "record/runtime/trace/writer.h"
 
 #include <linux/sched.h>
+#include <sys/stat.h>
 
 // A call to clone or clone3.
 typedef struct {
@@ -59,12 +60,9 @@ static long read_call(CloneCall *call, long number, const uint64_t *arguments)
 
 static void begin_child(Thread *child, const Birth *birth)
 {
-    // The recorder would take the ids of another pid namespace for those of other processes.
-    bool is_in_new_namespace = !(birth->flags & CLONE_THREAD) && KERNEL(SYS_getppid) == 0;
     SharedThread *entry = NULL;
     if (birth->is_recorded && recorder_is_recording()) {
-        if (!is_in_new_namespace)
-            entry = recorder_add_thread((int)KERNEL(SYS_getpid), (int)KERNEL(SYS_gettid));
+        entry = recorder_add_thread((int)KERNEL(SYS_getpid), (int)KERNEL(SYS_gettid));
         if (!entry)
             shared->lost_threads++;
     }
@@ -143,6 +141,21 @@ static long clone_copying_memory(Thread *thread, const CloneCall *call, Birth *b
     return 0;
 }
 
+// The recorder would take the ids of another pid namespace for those of other processes.
+static bool leaves_pid_namespace(uint64_t flags)
+{
+    if (flags & CLONE_THREAD)
+        return false;
+
+    // After an unshare, the second link leads nowhere until the namespace has a process.
+    struct stat own = {0}, of_children = {0};
+    if (KERNEL(SYS_stat, "/proc/thread-self/ns/pid", &own) != 0 ||
+        KERNEL(SYS_lstat, "/proc/thread-self/ns/pid_for_children", &of_children) != 0)
+        return flags & CLONE_NEWPID;
+    KERNEL(SYS_stat, "/proc/thread-self/ns/pid_for_children", &of_children);
+    return flags & CLONE_NEWPID || own.st_ino != of_children.st_ino;
+}
+
 long clone_thread(Thread *thread, long number, const uint64_t *arguments, void (*resume)(Thread *))
 {
     CloneCall call;
@@ -158,6 +171,11 @@ long clone_thread(Thread *thread, long number, const uint64_t *arguments, void (
         .is_recorded = thread->trace.shared,
         .resume = resume,
     };
+    if (birth.is_recorded && leaves_pid_namespace(call.flags)) {
+        birth.is_recorded = false;
+        recorder_send_text(thread, (Message){.kind = MESSAGE_UNTRACED, .untraced = UNTRACED_OUT_OF_REACH},
+                           proc_self_program());
+    }
     if (!signals_hold(thread, &birth.mask))
         return SYSCALL_RESTART;
 

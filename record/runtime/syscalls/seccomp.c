@@ -31,7 +31,7 @@ static const struct {
     {.number = SYS_sigaltstack},
     {.number = SYS_clock_gettime},
     {.number = SYS_getpid},
-    {.number = SYS_getppid},
+    {.number = SYS_lstat},
     {.number = SYS_gettid},
     {.number = SYS_open},
     {.number = SYS_stat},

@@ -21,6 +21,8 @@ typedef struct {
     SharedThread *shared; // NULL if the thread is not recorded, or no longer
     uint8_t *chunk_limit; // a log that has grown past this needs a new chunk
     bool is_on, is_paused;
+    uint8_t *start; // the log after the latest LOG_START, and its address
+    uint64_t start_pc;
     uint32_t step;     // the bytes of log between two readings of the clock
     uint64_t last_tsc; // the latest reading
     int64_t off_cpu;   // the wall clock less the thread's CPU clock, when last compared

@@ -144,6 +144,8 @@ void trace_resume(Thread *thread)
 
     if (!thread->trace.is_on) {
         log_event(thread, LOG_START, thread->pc);
+        thread->trace.start = thread->log;
+        thread->trace.start_pc = thread->pc;
         thread->trace.is_on = true;
         thread->trace.is_paused = false;
         trace_set_limit(thread);

@@ -5,7 +5,7 @@
     .globl \name, \name\()_at
     .type \name, @function
 \name:
-    mov rdx, rsp // for the handler to return with
+    mov rdx, rsp // for the handler to compare
     mov eax, 0xaa
     mov ecx, 0xcc
     mov r11d, 0x11
@@ -45,6 +45,16 @@
     faulting bad_stack_at_return
     mov rsp, rdi
     at bad_stack_at_return, ret
+
+    faulting wild_call
+    mov rsi, 0xdeadbeefdeadbeef
+    at wild_call, call rsi
+
+    faulting wild_return
+    mov rsi, 0x4141414141414141
+    push rsi
+    mov rdx, rsp
+    at wild_return, ret
 
     faulting bad_division
     xor esi, esi

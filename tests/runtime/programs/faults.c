@@ -11,11 +11,22 @@
 #include <unistd.h>
 
 #define EACH_FAULTING(action)                                                                                \
-    action(bad_load) action(bad_store_of_r11) action(bad_jump_operand) action(bad_call_operand)              \
-        action(bad_stack_at_call) action(bad_stack_at_indirect_call) action(bad_stack_at_return)             \
-            action(bad_division) action(bad_opcode) action(undefined) action(privileged) action(breakpoint)
-#define DECLARE(name) void name(void *bad), name##_at(void);
-EACH_FAULTING(DECLARE)
+    action(bad_load);                                                                                        \
+    action(bad_store_of_r11);                                                                                \
+    action(bad_jump_operand);                                                                                \
+    action(bad_call_operand);                                                                                \
+    action(bad_stack_at_call);                                                                               \
+    action(bad_stack_at_indirect_call);                                                                      \
+    action(bad_stack_at_return);                                                                             \
+    action(wild_call);                                                                                       \
+    action(wild_return);                                                                                     \
+    action(bad_division);                                                                                    \
+    action(bad_opcode);                                                                                      \
+    action(undefined);                                                                                       \
+    action(privileged);                                                                                      \
+    action(breakpoint)
+#define DECLARE(name) void name(void *bad), name##_at(void)
+EACH_FAULTING(DECLARE);
 
 enum {
     PAGE = 4096
@@ -65,9 +76,9 @@ static void show_fault(const char *name, void (*function)(void *), uintptr_t at)
 static void exact_state(void)
 {
     handle_faults(note_and_leave);
-#define SHOW_FAULT(name) show_fault(#name, name, (uintptr_t)name##_at);
+#define SHOW_FAULT(name) show_fault(#name, name, (uintptr_t)name##_at)
     for (int pass = 0; pass < 2; pass++) {
-        EACH_FAULTING(SHOW_FAULT)
+        EACH_FAULTING(SHOW_FAULT);
     }
 }
 

@@ -24,16 +24,18 @@ func main() {
 		}()
 	}
 
-	kept := map[int][]int{}
-	for i := 0; i < 20000; i++ {
-		kept[i%100] = make([]int, i%500)
-		if i%5000 == 0 {
-			runtime.GC()
-		}
+	for i := 0; i < 3; i++ {
+		runtime.Gosched()
+		runtime.GC()
 	}
 	atomic.StoreInt32(&stop, 1)
 	for i := 0; i < 4; i++ {
 		<-done
+	}
+
+	kept := map[int][]int{}
+	for i := 0; i < 20000; i++ {
+		kept[i%100] = make([]int, i%500)
 	}
 
 	output, err := exec.Command("echo", "child").Output()
