@@ -1,30 +1,30 @@
 #include "unwind/callstack.h"
 
-void callstack_init(Callstack *stack, Graph *graph, ContextTree *tree, GArray *verdicts)
+void callstack_init(Callstack *stack, Graph *graph, ContextTree *tree, GArray *decisions)
 {
-    *stack = (Callstack){.frames = {tree, graph->blocks}, .image = graph->image, .verdicts = verdicts};
-    stack->recovery = recovery_new(graph, tree);
+    *stack = (Callstack){.frames = {tree, graph->blocks}, .image = graph->image, .decisions = decisions};
+    stack->resync = resync_new(graph, tree);
 }
 
 void callstack_init_replay(Callstack *stack, const Graph *graph, const ContextTree *tree,
-                           const GArray *verdicts, const StackState *state)
+                           const GArray *decisions, const StackState *state)
 {
     *stack = (Callstack){
         .state = *state,
         .frames = {(ContextTree *)tree, graph->blocks, .is_replay = true},
         .image = graph->image,
-        .verdicts = (GArray *)verdicts,
+        .decisions = (GArray *)decisions,
     };
 }
 
 void callstack_clear(Callstack *stack)
 {
-    g_clear_pointer(&stack->recovery, recovery_free);
+    g_clear_pointer(&stack->resync, resync_free);
 }
 
 static const Context *frame_at(const Callstack *stack, ContextId id)
 {
-    return frames_at(&stack->frames, id);
+    return stack_frames_at(&stack->frames, id);
 }
 
 static void pop_to(Callstack *stack, ContextId frame)
@@ -32,21 +32,21 @@ static void pop_to(Callstack *stack, ContextId frame)
     stack_pop_to(&stack->frames, &stack->state.tip, frame);
 }
 
-static void solve(Callstack *stack, Puzzle puzzle, BlockId to)
+static void solve(Callstack *stack, ResyncCause cause, BlockId to)
 {
     StackState *state = &stack->state;
-    if (stack->recovery) {
-        Verdict verdict = recovery_decide(stack->recovery, puzzle, state->tip, to);
-        g_array_append_val(stack->verdicts, verdict);
+    if (stack->resync) {
+        ResyncDecision decision = resync_decide(stack->resync, cause, state->tip, to);
+        g_array_append_val(stack->decisions, decision);
     }
     // A replay runs short of verdicts only if the trace file was changed under it.
-    if (state->verdict >= stack->verdicts->len)
+    if (state->decision >= stack->decisions->len)
         return;
-    Verdict verdict = g_array_index(stack->verdicts, Verdict, state->verdict++);
-    state->tip.top = verdict.top;
-    state->tip.anchor = verdict.anchor;
+    ResyncDecision decision = g_array_index(stack->decisions, ResyncDecision, state->decision++);
+    state->tip.top = decision.top;
+    state->tip.anchor = decision.anchor;
     state->tip.entered = to != NO_BLOCK && stack->frames.blocks[to].flags & BLOCK_ENTRY;
-    state->switched |= verdict.switched;
+    state->switched |= decision.switched;
 }
 
 static void doubt_callers(Callstack *stack)
@@ -73,7 +73,7 @@ static void push_handler(Callstack *stack, FrameKind kind, const Block *to)
         .callee = block_callee(to),
         .kind = kind,
     };
-    state->tip.top = frames_child(&stack->frames, &frame);
+    state->tip.top = stack_frames_child(&stack->frames, &frame);
     state->tip.entered = true;
 }
 
@@ -85,29 +85,29 @@ static bool is_handler(const Context *frame)
 static void take_return(Callstack *stack, BlockId to_id)
 {
     const Block *to = &stack->frames.blocks[to_id];
-    ContextId real = frames_real(&stack->frames, stack->state.tip.top);
-    if (!frames_end_at(&stack->frames, real) && frame_at(stack, real)->kind == FRAME_INTERRUPT) {
+    ContextId real = stack_frames_real(&stack->frames, stack->state.tip.top);
+    if (!stack_frames_end_at(&stack->frames, real) && frame_at(stack, real)->kind == FRAME_INTERRUPT) {
         Context trampoline = *frame_at(stack, real);
         trampoline.callee = block_callee(to);
         trampoline.flags = CONTEXT_RETURNED;
         pop_to(stack, trampoline.parent);
-        stack->state.tip.top = frames_child(&stack->frames, &trampoline);
+        stack->state.tip.top = stack_frames_child(&stack->frames, &trampoline);
         return;
     }
-    for (ContextId at = real; !frames_end_at(&stack->frames, at); at = frame_at(stack, at)->parent) {
+    for (ContextId at = real; !stack_frames_end_at(&stack->frames, at); at = frame_at(stack, at)->parent) {
         if (context_returns_to(frame_at(stack, at), to->place)) {
             pop_to(stack, frame_at(stack, at)->parent);
             return;
         }
     }
-    solve(stack, PUZZLE_RETURN, to_id);
+    solve(stack, RESYNC_RETURN, to_id);
 }
 
 // Of several frames of one function, an exception lands in the innermost whose pending call has this pad.
 static ContextId find_catching_frame(const Callstack *stack, const Block *to)
 {
     Binary *binary = image_binary(stack->image, place_binary(to->place));
-    for (ContextId at = stack->state.tip.top; !frames_end_at(&stack->frames, at);
+    for (ContextId at = stack->state.tip.top; !stack_frames_end_at(&stack->frames, at);
          at = frame_at(stack, at)->parent) {
         const Context *frame = frame_at(stack, at);
         bool may_own_pad =
@@ -129,17 +129,17 @@ static void land(Callstack *stack, const Block *from, BlockId to_id)
         pop_to(stack, frame);
         return;
     }
-    frame = recovery_find_frame(&stack->frames, stack->state.tip.top, to, false);
+    frame = resync_find_frame(&stack->frames, stack->state.tip.top, to, false);
     if (frame != ROOT_CONTEXT) {
-        if (!frames_end_at(&stack->frames, frame) &&
-            recovery_find_frame(&stack->frames, frame_at(stack, frame)->parent, to, false) != ROOT_CONTEXT)
-            solve(stack, PUZZLE_LANDING, to_id);
+        if (!stack_frames_end_at(&stack->frames, frame) &&
+            resync_find_frame(&stack->frames, frame_at(stack, frame)->parent, to, false) != ROOT_CONTEXT)
+            solve(stack, RESYNC_LANDING, to_id);
         else
             pop_to(stack, frame);
     } else if (to->flags & BLOCK_NO_FUNCTION) {
         stack_tail_call(&stack->frames, &stack->state.tip, from, to);
     } else if (!(to->flags & BLOCK_SPLIT_OFF)) {
-        solve(stack, PUZZLE_JUMP, to_id);
+        solve(stack, RESYNC_JUMP, to_id);
     }
 }
 
@@ -148,8 +148,8 @@ static void take_jump(Callstack *stack, const FlowEvent *event)
     const Block *from = &stack->frames.blocks[event->from], *to = &stack->frames.blocks[event->to];
     ContextId top = stack->state.tip.top;
     if (from->flags & BLOCK_STUB &&
-        (frames_end_at(&stack->frames, top) || frame_at(stack, top)->kind == FRAME_UNCALLED))
-        solve(stack, PUZZLE_STUB, event->to);
+        (stack_frames_end_at(&stack->frames, top) || frame_at(stack, top)->kind == FRAME_UNCALLED))
+        solve(stack, RESYNC_STUB, event->to);
     else if (to->flags & (BLOCK_ENTRY | BLOCK_STUB))
         stack_tail_call(&stack->frames, &stack->state.tip, from, to);
     else
@@ -161,7 +161,7 @@ static void take_leave(Callstack *stack, const FlowEvent *event)
     StackState *state = &stack->state;
     state->expected = event->value;
     state->leave_length = event->last_length;
-    state->sight = event->is_call || event->value == NO_PLACE ? SIGHT_OUTSIDE : SIGHT_PAUSED;
+    state->visibility = event->is_call || event->value == NO_PLACE ? VISIBILITY_OUTSIDE : VISIBILITY_PAUSED;
     if (event->value == NO_PLACE &&
         frame_at(stack, state->tip.top)->flags & (CONTEXT_STUB | CONTEXT_RESOLVER))
         pop_and_expect(stack, state->tip.top);
@@ -170,11 +170,11 @@ static void take_leave(Callstack *stack, const FlowEvent *event)
 static void take_exit(Callstack *stack)
 {
     StackState *state = &stack->state;
-    ContextId real = frames_real(&stack->frames, state->tip.top);
-    state->sight = SIGHT_OUTSIDE;
+    ContextId real = stack_frames_real(&stack->frames, state->tip.top);
+    state->visibility = VISIBILITY_OUTSIDE;
     state->expected = NO_PLACE;
-    if (frames_end_at(&stack->frames, real))
-        solve(stack, PUZZLE_EXIT, NO_BLOCK);
+    if (stack_frames_end_at(&stack->frames, real))
+        solve(stack, RESYNC_EXIT, NO_BLOCK);
     else
         pop_and_expect(stack, real);
 }
@@ -183,15 +183,15 @@ static void take_far_return(Callstack *stack)
 {
     StackState *state = &stack->state;
     ContextId at = state->tip.top;
-    while (!frames_end_at(&stack->frames, at) && !is_handler(frame_at(stack, at)))
+    while (!stack_frames_end_at(&stack->frames, at) && !is_handler(frame_at(stack, at)))
         at = frame_at(stack, at)->parent;
     state->expected = NO_PLACE;
-    if (frames_end_at(&stack->frames, at)) {
-        state->sight = state->tip.anchor == ROOT_CONTEXT ? SIGHT_NONE_YET : SIGHT_LOST;
+    if (stack_frames_end_at(&stack->frames, at)) {
+        state->visibility = state->tip.anchor == ROOT_CONTEXT ? VISIBILITY_NONE_YET : VISIBILITY_LOST;
         return;
     }
     pop_and_expect(stack, at);
-    state->sight = SIGHT_PAUSED;
+    state->visibility = VISIBILITY_PAUSED;
 }
 
 static bool is_kernel(Place place)
@@ -204,34 +204,35 @@ static void take_gap(Callstack *stack, const FlowEvent *event)
     StackState *state = &stack->state;
     bool is_missing = event->cause == GAP_MISSING_CODE;
     // To user code, a kernel that is missing is the same as one that is not traced.
-    bool hides_kernel = is_missing && state->sight == SIGHT_PAUSED && !is_kernel(state->expected) &&
+    bool hides_kernel = is_missing && state->visibility == VISIBILITY_PAUSED && !is_kernel(state->expected) &&
                         (event->value == NO_PLACE || is_kernel(event->value));
-    if (state->sight == SIGHT_NONE_YET || hides_kernel)
+    if (state->visibility == VISIBILITY_NONE_YET || hides_kernel)
         return;
     // The callers are still there when a return finds its address gone from the decoder's stack.
     bool keeps_callers = is_missing || event->cause == GAP_UNKNOWN_RETURN;
-    state->sight = keeps_callers && state->sight != SIGHT_LOST ? SIGHT_MISSING : SIGHT_LOST;
+    state->visibility =
+        keeps_callers && state->visibility != VISIBILITY_LOST ? VISIBILITY_MISSING : VISIBILITY_LOST;
 }
 
 static void resume_after_gap(Callstack *stack, BlockId to_id)
 {
     StackState *state = &stack->state;
     const Block *to = &stack->frames.blocks[to_id];
-    if (state->sight == SIGHT_LOST || state->sight == SIGHT_PAUSED) {
-        solve(stack, PUZZLE_LOST, to_id);
+    if (state->visibility == VISIBILITY_LOST || state->visibility == VISIBILITY_PAUSED) {
+        solve(stack, RESYNC_LOST, to_id);
         state->switched = true;
         return;
     }
     ContextId frame = to->place == state->expected
                           ? state->tip.top
-                          : recovery_find_frame(&stack->frames, state->tip.top, to, false);
+                          : resync_find_frame(&stack->frames, state->tip.top, to, false);
     if (frame == ROOT_CONTEXT) {
-        solve(stack, PUZZLE_RESUME, to_id);
+        solve(stack, RESYNC_RESUME, to_id);
         return;
     }
     pop_to(stack, frame);
     state->tip.entered |= to->flags & BLOCK_ENTRY && to->place != state->expected;
-    if (state->sight != SIGHT_OUTSIDE)
+    if (state->visibility != VISIBILITY_OUTSIDE)
         doubt_callers(stack);
 }
 
@@ -270,20 +271,20 @@ static void take_arrival(Callstack *stack, BlockId to_id)
     Place place = stack->frames.blocks[to_id].place;
     bool is_new_program = state->was_replaced && !is_kernel(place) && place != state->expected;
     state->was_replaced &= is_kernel(place);
-    if (is_new_program && state->sight == SIGHT_PAUSED)
-        solve(stack, PUZZLE_EXEC, to_id);
-    else if (is_new_program || state->sight == SIGHT_NONE_YET)
-        solve(stack, PUZZLE_START, to_id);
+    if (is_new_program && state->visibility == VISIBILITY_PAUSED)
+        solve(stack, RESYNC_EXEC, to_id);
+    else if (is_new_program || state->visibility == VISIBILITY_NONE_YET)
+        solve(stack, RESYNC_START, to_id);
     else if (state->was_aborted && state->transaction != ROOT_CONTEXT)
         roll_back(stack);
-    else if (state->sight == SIGHT_PAUSED && !state->was_aborted)
+    else if (state->visibility == VISIBILITY_PAUSED && !state->was_aborted)
         resume_after_pause(stack, to_id);
     else
         resume_after_gap(stack, to_id);
     if (state->was_aborted)
         state->transaction = ROOT_CONTEXT;
     state->was_aborted = false;
-    state->sight = SIGHT_FOLLOWED;
+    state->visibility = VISIBILITY_FOLLOWED;
     state->expected = NO_PLACE;
 }
 
@@ -293,41 +294,41 @@ void callstack_apply(Callstack *stack, const FlowEvent *event)
     if (stack_settle(&stack->frames, &state->tip, event))
         return;
     switch (event->kind) {
-    case EVENT_RETURN:
+    case FLOW_RETURN:
         take_return(stack, event->to);
         break;
-    case EVENT_JUMP:
+    case FLOW_JUMP:
         take_jump(stack, event);
         break;
-    case EVENT_ENTER:
+    case FLOW_ENTER:
         push_handler(stack, state->leave_length ? FRAME_SYSTEM_CALL : FRAME_INTERRUPT,
                      &stack->frames.blocks[event->to]);
-        state->sight = SIGHT_FOLLOWED;
+        state->visibility = VISIBILITY_FOLLOWED;
         break;
-    case EVENT_LEAVE:
+    case FLOW_LEAVE:
         take_leave(stack, event);
         break;
-    case EVENT_EXIT:
+    case FLOW_EXIT:
         take_exit(stack);
         break;
-    case EVENT_FAR_RETURN:
+    case FLOW_FAR_RETURN:
         take_far_return(stack);
         break;
-    case EVENT_GAP:
+    case FLOW_GAP:
         take_gap(stack, event);
         break;
-    case EVENT_ARRIVE:
+    case FLOW_ARRIVE:
         take_arrival(stack, event->to);
         break;
-    case EVENT_PROGRAM:
-        state->was_replaced |= state->sight != SIGHT_NONE_YET && state->program != event->value;
+    case FLOW_PROGRAM:
+        state->was_replaced |= state->visibility != VISIBILITY_NONE_YET && state->program != event->value;
         state->program = (uint32_t)event->value;
         break;
-    case EVENT_TRANSACTION_BEGIN:
-    case EVENT_TRANSACTION_COMMIT:
-        state->transaction = event->kind == EVENT_TRANSACTION_BEGIN ? state->tip.top : ROOT_CONTEXT;
+    case FLOW_TRANSACTION_BEGIN:
+    case FLOW_TRANSACTION_COMMIT:
+        state->transaction = event->kind == FLOW_TRANSACTION_BEGIN ? state->tip.top : ROOT_CONTEXT;
         break;
-    case EVENT_TRANSACTION_ABORT:
+    case FLOW_TRANSACTION_ABORT:
         state->was_aborted = true;
         break;
     default:

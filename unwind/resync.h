@@ -7,30 +7,30 @@
 #include "unwind/stack_rules.h"
 
 typedef enum {
-    PUZZLE_START,   // a thread's trace begins
-    PUZZLE_EXEC,    // a program begins, so there are no callers to find
-    PUZZLE_RETURN,  // to no known frame
-    PUZZLE_JUMP,    // into the middle of a function that has no known frame
-    PUZZLE_RESUME,  // likewise, after code that could not be followed
-    PUZZLE_LOST,    // likewise, after lost trace
-    PUZZLE_LANDING, // a longjmp into a function that has several frames
-    PUZZLE_EXIT,    // the outermost known frame returns out of sight
-    PUZZLE_STUB,    // the outermost known frame turns out to have been a stub
-} Puzzle;
+    RESYNC_START,   // a thread's trace begins
+    RESYNC_EXEC,    // a program begins, so there are no callers to find
+    RESYNC_RETURN,  // to no known frame
+    RESYNC_JUMP,    // into the middle of a function that has no known frame
+    RESYNC_RESUME,  // likewise, after code that could not be followed
+    RESYNC_LOST,    // likewise, after lost trace
+    RESYNC_LANDING, // a longjmp into a function that has several frames
+    RESYNC_EXIT,    // the outermost known frame returns out of sight
+    RESYNC_STUB,    // the outermost known frame turns out to have been a stub
+} ResyncCause;
 
 typedef struct {
     ContextId top, anchor;
     bool switched; // the frames that were left did not return
-} Verdict;
+} ResyncDecision;
 
-typedef struct Recovery Recovery;
+typedef struct Resync Resync;
 
-Recovery *recovery_new(Graph *graph, ContextTree *tree);
-void recovery_free(Recovery *recovery);
+Resync *resync_new(Graph *graph, ContextTree *tree);
+void resync_free(Resync *resync);
 
-// `to` is where flow goes on; NO_BLOCK for PUZZLE_EXIT.
-Verdict recovery_decide(Recovery *recovery, Puzzle puzzle, StackTip tip, BlockId to);
+// `to` is where flow goes on; NO_BLOCK for RESYNC_EXIT.
+ResyncDecision resync_decide(Resync *resync, ResyncCause cause, StackTip tip, BlockId to);
 
 // The innermost frame, from `top` outwards, in which flow at the block could go on; ROOT_CONTEXT if none.
 // It looks no further than the known frames unless told to.
-ContextId recovery_find_frame(const Frames *frames, ContextId top, const Block *block, bool past_known);
+ContextId resync_find_frame(const StackFrames *frames, ContextId top, const Block *block, bool past_known);

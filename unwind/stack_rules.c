@@ -6,41 +6,41 @@ enum {
     MAX_INDIRECT_TAIL_CALLS = 3,
 };
 
-ContextId frames_child(const Frames *frames, const Context *context)
+ContextId stack_frames_child(const StackFrames *frames, const Context *context)
 {
     return frames->is_replay ? context_tree_find(frames->tree, context)
                              : context_tree_intern(frames->tree, context);
 }
 
-static bool is_in_chain(const Frames *frames, ContextId id)
+static bool is_in_chain(const StackFrames *frames, ContextId id)
 {
-    FrameKind kind = frames_at(frames, id)->kind;
-    return (kind == FRAME_TAIL_CALL || kind == FRAME_FOLDED) && !frames_end_at(frames, id);
+    FrameKind kind = stack_frames_at(frames, id)->kind;
+    return (kind == FRAME_TAIL_CALL || kind == FRAME_FOLDED) && !stack_frames_end_at(frames, id);
 }
 
-ContextId frames_real(const Frames *frames, ContextId top)
+ContextId stack_frames_real(const StackFrames *frames, ContextId top)
 {
     while (is_in_chain(frames, top))
-        top = frames_at(frames, top)->parent;
+        top = stack_frames_at(frames, top)->parent;
     return top;
 }
 
-void stack_pop_to(const Frames *frames, StackTip *tip, ContextId frame)
+void stack_pop_to(const StackFrames *frames, StackTip *tip, ContextId frame)
 {
     for (ContextId at = tip->top; tip->anchor != ROOT_CONTEXT && at != frame;
-         at = frames_at(frames, at)->parent)
+         at = stack_frames_at(frames, at)->parent)
         if (at == tip->anchor)
             tip->anchor = frame;
     tip->top = frame;
 }
 
-static void push(const Frames *frames, StackTip *tip, Context frame, const Block *to)
+static void push(const StackFrames *frames, StackTip *tip, Context frame, const Block *to)
 {
     frame.parent = tip->top;
     frame.callee = block_callee(to);
     if (to->flags & BLOCK_STUB)
         frame.flags = (frame.flags & CONTEXT_INDIRECT) | CONTEXT_STUB;
-    tip->top = frames_child(frames, &frame);
+    tip->top = stack_frames_child(frames, &frame);
     tip->entered = !(to->flags & BLOCK_STUB);
 }
 
@@ -49,19 +49,20 @@ static Context frame_from(const Block *from, FrameKind kind)
     return (Context){.site = block_last_place(from), .site_length = from->last_length, .kind = kind};
 }
 
-static bool is_unknown(const Frames *frames, ContextId id)
+static bool is_unknown(const StackFrames *frames, ContextId id)
 {
-    return id == ROOT_CONTEXT || (frames_end_at(frames, id) && frames_at(frames, id)->callee == NO_PLACE);
+    return id == ROOT_CONTEXT ||
+           (stack_frames_end_at(frames, id) && stack_frames_at(frames, id)->callee == NO_PLACE);
 }
 
 // A chain that comes back to one of its functions goes back to that frame. One that grows too long keeps its
 // first frame and its last.
-static void extend_chain(const Frames *frames, StackTip *tip, Context frame, const Block *to)
+static void extend_chain(const StackFrames *frames, StackTip *tip, Context frame, const Block *to)
 {
     unsigned length = 1, indirect = (frame.flags & CONTEXT_INDIRECT) != 0;
     ContextId at = tip->top;
-    for (;; at = frames_at(frames, at)->parent) {
-        const Context *link = frames_at(frames, at);
+    for (;; at = stack_frames_at(frames, at)->parent) {
+        const Context *link = stack_frames_at(frames, at);
         if (link->callee == block_callee(to)) {
             tip->entered = at != tip->top && to->flags & BLOCK_ENTRY;
             stack_pop_to(frames, tip, at);
@@ -74,7 +75,7 @@ static void extend_chain(const Frames *frames, StackTip *tip, Context frame, con
     }
     if (!(to->flags & BLOCK_STUB) && (length > MAX_TAIL_CALLS || indirect > MAX_INDIRECT_TAIL_CALLS)) {
         stack_pop_to(frames, tip, at);
-        tip->top = frames_child(frames, &(Context){.parent = at, .kind = FRAME_FOLDED});
+        tip->top = stack_frames_child(frames, &(Context){.parent = at, .kind = FRAME_FOLDED});
         frame = (Context){.kind = FRAME_TAIL_CALL};
     }
     push(frames, tip, frame, to);
@@ -88,17 +89,17 @@ static Context tail_frame_from(const Block *from)
     return frame;
 }
 
-void stack_tail_call(const Frames *frames, StackTip *tip, const Block *from, const Block *to)
+void stack_tail_call(const StackFrames *frames, StackTip *tip, const Block *from, const Block *to)
 {
     extend_chain(frames, tip, tail_frame_from(from), to);
 }
 
 // A stub gives way to its target, as if the branch that led to the stub had gone there.
-static bool leave_stub(const Frames *frames, StackTip *tip, const Block *from, const Block *to)
+static bool leave_stub(const StackFrames *frames, StackTip *tip, const Block *from, const Block *to)
 {
-    Context frame = *frames_at(frames, tip->top);
+    Context frame = *stack_frames_at(frames, tip->top);
     bool is_call = frame.kind == FRAME_CALL;
-    if (!is_call && is_unknown(frames, frames_real(frames, frame.parent)))
+    if (!is_call && is_unknown(frames, stack_frames_real(frames, frame.parent)))
         return false;
     stack_pop_to(frames, tip, frame.parent);
     frame.flags &= CONTEXT_INDIRECT;
@@ -113,9 +114,9 @@ static bool leave_stub(const Frames *frames, StackTip *tip, const Block *from, c
     return true;
 }
 
-static bool settle_jump(const Frames *frames, StackTip *tip, const Block *from, const Block *to)
+static bool settle_jump(const StackFrames *frames, StackTip *tip, const Block *from, const Block *to)
 {
-    const Context *top = frames_at(frames, tip->top);
+    const Context *top = stack_frames_at(frames, tip->top);
     if (top->flags & (CONTEXT_STUB | CONTEXT_RESOLVER))
         return leave_stub(frames, tip, from, to);
     if (from->flags & BLOCK_STUB || is_unknown(frames, tip->top))
@@ -126,30 +127,31 @@ static bool settle_jump(const Frames *frames, StackTip *tip, const Block *from, 
         return true;
     Context frame = tail_frame_from(from);
     bool lands = frame.flags & CONTEXT_INDIRECT && !(to->flags & (BLOCK_ENTRY | BLOCK_STUB));
-    if (lands || is_unknown(frames, frames_real(frames, tip->top)))
+    if (lands || is_unknown(frames, stack_frames_real(frames, tip->top)))
         return false;
     extend_chain(frames, tip, frame, to);
     return true;
 }
 
-static bool settle_return(const Frames *frames, StackTip *tip, const Block *to)
+static bool settle_return(const StackFrames *frames, StackTip *tip, const Block *to)
 {
-    ContextId real = frames_real(frames, tip->top);
-    const Context *frame = frames_at(frames, real);
-    if (frames_end_at(frames, real) || frame->kind != FRAME_CALL || !context_returns_to(frame, to->place))
+    ContextId real = stack_frames_real(frames, tip->top);
+    const Context *frame = stack_frames_at(frames, real);
+    if (stack_frames_end_at(frames, real) || frame->kind != FRAME_CALL ||
+        !context_returns_to(frame, to->place))
         return false;
     stack_pop_to(frames, tip, frame->parent);
     return true;
 }
 
-bool stack_settle(const Frames *frames, StackTip *tip, const FlowEvent *event)
+bool stack_settle(const StackFrames *frames, StackTip *tip, const FlowEvent *event)
 {
-    if (event->kind > EVENT_JUMP)
+    if (event->kind > FLOW_JUMP)
         return false;
     const Block *from = &frames->blocks[event->from], *to = &frames->blocks[event->to];
-    if (event->kind == EVENT_RETURN)
+    if (event->kind == FLOW_RETURN)
         return settle_return(frames, tip, to);
-    if (event->kind == EVENT_JUMP)
+    if (event->kind == FLOW_JUMP)
         return settle_jump(frames, tip, from, to);
     push(frames, tip, frame_from(from, FRAME_CALL), to);
     return true;

@@ -60,7 +60,7 @@ typedef enum {
 // root.
 struct Summariser {
     const Graph *graph;
-    Frames frames;
+    StackFrames frames;
     ContextId root;
     Sighting *sightings;
     uint32_t sighting_capacity, stamp;
@@ -86,7 +86,7 @@ Summariser *summariser_new(const Graph *graph, bool counts_ranges)
     Summariser *summariser = g_aligned_alloc0(1, sizeof(Summariser), _Alignof(Summariser));
     summariser->graph = graph;
     summariser->weighted_moves = g_ptr_array_new();
-    summariser->frames = (Frames){.tree = context_tree_new(), .blocks = graph->blocks};
+    summariser->frames = (StackFrames){.tree = context_tree_new(), .blocks = graph->blocks};
     summariser->sighting_capacity = summariser->frames.tree->capacity;
     summariser->sightings = g_new0(Sighting, summariser->sighting_capacity);
     if (counts_ranges)
@@ -143,7 +143,7 @@ static uint32_t row_of(Summariser *summariser, ContextId id)
 {
     if (summariser->sightings[id].stamp == summariser->stamp)
         return summariser->sightings[id].row;
-    Row row = {.context = *frames_at(&summariser->frames, id)};
+    Row row = {.context = *stack_frames_at(&summariser->frames, id)};
     if (id != summariser->root)
         row.context.parent = row_of(summariser, row.context.parent);
     GArray *rows = summariser->summary->rows;
@@ -207,7 +207,7 @@ static const FlowEvent *fill_piece(Summariser *summariser, Piece *piece, const F
         ContextId top = last_move->result;
         uint32_t hash = (uint32_t)(event->value * UINT64_C(0x9e3779b97f4a7c15) >> (64 - MOVE_BITS));
         Move *move = &summariser->moves[(hash ^ top) % (1 << MOVE_BITS)];
-        if (G_UNLIKELY(event->kind > EVENT_JUMP || move->blocks != event->value || move->top != top)) {
+        if (G_UNLIKELY(event->kind > FLOW_JUMP || move->blocks != event->value || move->top != top)) {
             if (event->kind >= FIRST_PASSIVE_EVENT)
                 continue;
             if (!learn_move(summariser, move, top, event))
@@ -256,12 +256,12 @@ static const FlowEvent *find_seam(const Summariser *summariser, const FlowEvent 
 {
     const GArray *pieces = summariser->summary->pieces;
     const Piece *last = pieces->len ? &g_array_index(pieces, Piece, pieces->len - 1) : NULL;
-    if (!last || !last->has_run || last->event.kind != EVENT_LEAVE || last->event.is_call ||
-        event->kind != EVENT_PROGRAM || event->value != summariser->program)
+    if (!last || !last->has_run || last->event.kind != FLOW_LEAVE || last->event.is_call ||
+        event->kind != FLOW_PROGRAM || event->value != summariser->program)
         return NULL;
     for (event++; event < end && event->kind >= FIRST_PASSIVE_EVENT;)
         event++;
-    bool goes_on = event < end && event->kind == EVENT_ARRIVE &&
+    bool goes_on = event < end && event->kind == FLOW_ARRIVE &&
                    summariser->graph->blocks[event->to].place == last->event.value;
     return goes_on ? event : NULL;
 }
@@ -285,7 +285,7 @@ void summariser_add(Summariser *summariser, const Flow *flow, const FlowSpan *sp
         g_array_append_val(summariser->summary->pieces, piece);
         instructions = event->instructions;
         step = event->step;
-        summariser->program = event->kind == EVENT_PROGRAM ? event->value : summariser->program;
+        summariser->program = event->kind == FLOW_PROGRAM ? event->value : summariser->program;
     }
     g_assert(instructions == span->end_instruction);
 }

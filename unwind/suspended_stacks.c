@@ -12,30 +12,30 @@ typedef struct {
     bool overflowed;
 } Bay;
 
-struct Parking {
+struct SuspendedStacks {
     GHashTable *bays;
 };
 
-Parking *parking_new(void)
+SuspendedStacks *suspended_stacks_new(void)
 {
-    Parking *parking = g_new(Parking, 1);
-    parking->bays = g_hash_table_new_full(NULL, NULL, NULL, g_free);
-    return parking;
+    SuspendedStacks *suspended = g_new(SuspendedStacks, 1);
+    suspended->bays = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    return suspended;
 }
 
-void parking_free(Parking *parking)
+void suspended_stacks_free(SuspendedStacks *suspended)
 {
-    if (!parking)
+    if (!suspended)
         return;
-    g_hash_table_unref(parking->bays);
-    g_free(parking);
+    g_hash_table_unref(suspended->bays);
+    g_free(suspended);
 }
 
-static Bay *bay_at(Parking *parking, Place place)
+static Bay *bay_at(SuspendedStacks *suspended, Place place)
 {
-    Bay *bay = g_hash_table_lookup(parking->bays, GSIZE_TO_POINTER(place));
+    Bay *bay = g_hash_table_lookup(suspended->bays, GSIZE_TO_POINTER(place));
     if (!bay)
-        g_hash_table_insert(parking->bays, GSIZE_TO_POINTER(place), bay = g_new0(Bay, 1));
+        g_hash_table_insert(suspended->bays, GSIZE_TO_POINTER(place), bay = g_new0(Bay, 1));
     return bay;
 }
 
@@ -60,25 +60,25 @@ static void bay_remove(Bay *bay, ContextId context)
             bay->counts[i]--;
 }
 
-static void for_each_return(Parking *parking, const ContextTree *tree, ContextId top,
+static void for_each_return(SuspendedStacks *suspended, const ContextTree *tree, ContextId top,
                             void (*act)(Bay *, ContextId))
 {
     for (unsigned count = 0; top != ROOT_CONTEXT && count < MAX_FRAMES; count++) {
         const Context *frame = &tree->contexts[top];
         if (frame->kind == FRAME_CALL)
-            act(bay_at(parking, frame->site + frame->site_length), frame->parent);
+            act(bay_at(suspended, frame->site + frame->site_length), frame->parent);
         top = frame->parent;
     }
 }
 
-void parking_leave(Parking *parking, const ContextTree *tree, ContextId top)
+void suspended_stacks_add(SuspendedStacks *suspended, const ContextTree *tree, ContextId top)
 {
-    for_each_return(parking, tree, top, bay_add);
+    for_each_return(suspended, tree, top, bay_add);
 }
 
-ContextId parking_resume(Parking *parking, const ContextTree *tree, Place place)
+ContextId suspended_stacks_resume(SuspendedStacks *suspended, const ContextTree *tree, Place place)
 {
-    Bay *bay = g_hash_table_lookup(parking->bays, GSIZE_TO_POINTER(place));
+    Bay *bay = g_hash_table_lookup(suspended->bays, GSIZE_TO_POINTER(place));
     if (!bay || bay->overflowed)
         return ROOT_CONTEXT;
     ContextId found = ROOT_CONTEXT;
@@ -89,6 +89,6 @@ ContextId parking_resume(Parking *parking, const ContextTree *tree, Place place)
             found = bay->contexts[i];
     }
     bay_remove(bay, found);
-    for_each_return(parking, tree, found, bay_remove);
+    for_each_return(suspended, tree, found, bay_remove);
     return found;
 }

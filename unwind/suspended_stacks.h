@@ -3,12 +3,12 @@
 
 #include "unwind/context_tree.h"
 
-typedef struct Parking Parking;
+typedef struct SuspendedStacks SuspendedStacks;
 
-Parking *parking_new(void);
-void parking_free(Parking *parking);
+SuspendedStacks *suspended_stacks_new(void);
+void suspended_stacks_free(SuspendedStacks *suspended);
 
-void parking_leave(Parking *parking, const ContextTree *tree, ContextId top);
+void suspended_stacks_add(SuspendedStacks *suspended, const ContextTree *tree, ContextId top);
 
 // The context that goes on at `place`, if all parked stacks that could agree on it; else ROOT_CONTEXT.
-ContextId parking_resume(Parking *parking, const ContextTree *tree, Place place);
+ContextId suspended_stacks_resume(SuspendedStacks *suspended, const ContextTree *tree, Place place);

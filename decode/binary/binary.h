@@ -57,10 +57,10 @@ bool binary_address_of_offset(Binary *binary, uint64_t file_offset, uint64_t *ad
 const uint8_t *binary_code(Binary *binary, uint64_t address, size_t *size);
 
 typedef enum {
-    ROLE_ORDINARY,
-    ROLE_STUB,        // only passes control on: a PLT entry, a retpoline or return thunk
-    ROLE_LAZY_STUB,   // the PLT's header, which enters the dynamic linker's resolver
-    ROLE_TASK_SWITCH, // the kernel's __switch_to
+    FUNCTION_ORDINARY,
+    FUNCTION_STUB,        // only passes control on: a PLT entry, a retpoline or return thunk
+    FUNCTION_LAZY_STUB,   // the PLT's header, which enters the dynamic linker's resolver
+    FUNCTION_TASK_SWITCH, // the kernel's __switch_to
 } FunctionRole;
 
 // In stripped code, a part that starts with a frame already set up belongs to some other function, but

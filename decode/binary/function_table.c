@@ -53,13 +53,13 @@ static FunctionRole role_of(const char *name, bool is_kernel)
     static const char *const thunks[] = {"__x86_indirect_", "__x86_return_thunk", "__llvm_retpoline_",
                                          "__llvm_external_retpoline_", "__llvm_lvi_thunk_"};
     if (is_kernel && strcmp(name, "__switch_to") == 0)
-        return ROLE_TASK_SWITCH;
+        return FUNCTION_TASK_SWITCH;
     if (is_kernel && (g_str_has_suffix(name, "_return_thunk") || g_str_has_suffix(name, "_safe_ret")))
-        return ROLE_STUB;
+        return FUNCTION_STUB;
     for (size_t i = 0; name[0] == '_' && name[1] == '_' && i < G_N_ELEMENTS(thunks); i++)
         if (g_str_has_prefix(name, thunks[i]))
-            return ROLE_STUB;
-    return ROLE_ORDINARY;
+            return FUNCTION_STUB;
+    return FUNCTION_ORDINARY;
 }
 
 // Joins the symbols at the address of symbol *index, and steps over them. False when none names code.
@@ -67,14 +67,14 @@ static bool join_aliases(const SymbolTable *table, size_t *index, Part *part)
 {
     uint64_t address = table->symbols[*index].address, size = 0;
     const Symbol *best = NULL;
-    FunctionRole role = ROLE_ORDINARY;
+    FunctionRole role = FUNCTION_ORDINARY;
     for (; *index < table->symbol_count && table->symbols[*index].address == address; ++*index) {
         const Symbol *symbol = &table->symbols[*index];
         if (!names_code(table, symbol))
             continue;
         best = !best || is_better_alias(table, symbol, best) ? symbol : best;
         size = MAX(size, symbol->size);
-        role = role == ROLE_ORDINARY ? role_of(symbol->name, table->kind == BINARY_KERNEL) : role;
+        role = role == FUNCTION_ORDINARY ? role_of(symbol->name, table->kind == BINARY_KERNEL) : role;
     }
     if (!best)
         return false;

@@ -94,10 +94,10 @@ static void read_section(const Plt *plt, const Section *section, GArray *stubs)
     uint64_t size = stub_size(code);
     for (uint64_t address = section->address; bytes_left(&code) >= size; address += size) {
         Bytes bytes = bytes_cut(&code, size);
-        Function stub = {address, address + size, address, "[plt]", ROLE_LAZY_STUB};
+        Function stub = {address, address + size, address, "[plt]", FUNCTION_LAZY_STUB};
         if (!is_header(bytes)) {
             stub.symbol = stub_name(plt, slot_of(plt, bytes, address), address);
-            stub.role = ROLE_STUB;
+            stub.role = FUNCTION_STUB;
         }
         g_array_append_val(stubs, stub);
     }

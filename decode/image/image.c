@@ -16,7 +16,7 @@ enum {
     LAYER_COUNT
 };
 
-struct Layout {
+struct MemoryMap {
     uint64_t since, until;
     const RangeMap *layers[LAYER_COUNT];
     uint32_t generation;
@@ -28,7 +28,7 @@ typedef struct {
     AddressSpace *space;
     uint32_t generation;
     gsize has_layouts;
-    GArray *layouts; // Layout, by time
+    GArray *memory_maps; // MemoryMap, by time
 } Life;
 
 typedef struct {
@@ -76,7 +76,7 @@ static void process_free(void *data)
     Process *process = data;
     for (guint i = 0; i < process->lives->len; i++) {
         Life *life = &g_array_index(process->lives, Life, i);
-        g_clear_pointer(&life->layouts, g_array_unref);
+        g_clear_pointer(&life->memory_maps, g_array_unref);
         address_space_free(life->space);
     }
     g_array_unref(process->lives);
@@ -278,26 +278,26 @@ static uint64_t end_of(const GArray *periods, const Period *period)
 }
 
 // A layout ends when a period of the process's own space, or of the common one, does.
-static GArray *make_layouts(Image *image, const Life *life, uint64_t until)
+static GArray *make_memory_maps(Image *image, const Life *life, uint64_t until)
 {
     g_mutex_lock(&image->lock);
     const GArray *own_periods = address_space_periods(life->space, image->pool);
     const GArray *common_periods = address_space_periods(image->common, image->pool);
     g_mutex_unlock(&image->lock);
 
-    GArray *layouts = g_array_new(false, false, sizeof(Layout));
-    Layout layout = {
+    GArray *memory_maps = g_array_new(false, false, sizeof(MemoryMap));
+    MemoryMap memory_map = {
         .until = life->since, .layers[LAYER_OPTIONS] = image->options, .generation = life->generation};
     do {
-        layout.since = layout.until;
-        const Period *own = in_force(own_periods, layout.since),
-                     *common = in_force(common_periods, layout.since);
-        layout.layers[LAYER_OWN] = own->map;
-        layout.layers[LAYER_COMMON] = common->map;
-        layout.until = MIN(until, MIN(end_of(own_periods, own), end_of(common_periods, common)));
-        g_array_append_val(layouts, layout);
-    } while (layout.until < until);
-    return layouts;
+        memory_map.since = memory_map.until;
+        const Period *own = in_force(own_periods, memory_map.since),
+                     *common = in_force(common_periods, memory_map.since);
+        memory_map.layers[LAYER_OWN] = own->map;
+        memory_map.layers[LAYER_COMMON] = common->map;
+        memory_map.until = MIN(until, MIN(end_of(own_periods, own), end_of(common_periods, common)));
+        g_array_append_val(memory_maps, memory_map);
+    } while (memory_map.until < until);
+    return memory_maps;
 }
 
 // Text seldom has fork lines, so there a process without mappings is taken for a child of the others.
@@ -313,34 +313,34 @@ static const Process *process_for(const Image *image, int32_t pid)
     return recording->format == FORMAT_PERF_SCRIPT && names_tasks ? image->pooled : image->stranger;
 }
 
-const Layout *image_layout(Image *image, int32_t pid, uint64_t time)
+const MemoryMap *image_memory_map(Image *image, int32_t pid, uint64_t time)
 {
     time = time == NO_TIME ? END_OF_TIME : time;
     const GArray *lives = process_for(image, pid)->lives;
     Life *life = in_force(lives, time);
     if (g_once_init_enter(&life->has_layouts)) {
         bool is_last = life == &g_array_index(lives, Life, lives->len - 1);
-        life->layouts = make_layouts(image, life, is_last ? END_OF_TIME : life[1].since);
+        life->memory_maps = make_memory_maps(image, life, is_last ? END_OF_TIME : life[1].since);
         g_once_init_leave(&life->has_layouts, 1);
     }
-    return in_force(life->layouts, time);
+    return in_force(life->memory_maps, time);
 }
 
-uint64_t layout_until(const Layout *layout)
+uint64_t memory_map_until(const MemoryMap *memory_map)
 {
-    return layout->until;
+    return memory_map->until;
 }
 
-uint32_t layout_generation(const Layout *layout)
+uint32_t memory_map_generation(const MemoryMap *memory_map)
 {
-    return layout->generation;
+    return memory_map->generation;
 }
 
-Region layout_region(const Layout *layout, uint64_t address)
+Region memory_map_region(const MemoryMap *memory_map, uint64_t address)
 {
     Region hole = {.end = UINT64_MAX, .binary = UNMAPPED_BINARY};
     for (size_t layer = 0; layer < LAYER_COUNT; layer++) {
-        MappedRange range = range_map_find(layout->layers[layer], address);
+        MappedRange range = range_map_find(memory_map->layers[layer], address);
         hole.start = MAX(hole.start, range.start);
         hole.end = MIN(hole.end, range.end);
         if (range.value && !address_space_is_disputed(range.value))
@@ -349,9 +349,9 @@ Region layout_region(const Layout *layout, uint64_t address)
     return hole;
 }
 
-Place layout_place(const Layout *layout, uint64_t address)
+Place memory_map_place(const MemoryMap *memory_map, uint64_t address)
 {
-    Region region = layout_region(layout, address);
+    Region region = memory_map_region(memory_map, address);
     return place_make(region.binary, address - region.bias);
 }
 

@@ -30,16 +30,16 @@ void image_add_notes(const Image *image, Notes *notes);
 
 // A process's address space, with the kernel's, for as long as nothing in it is replaced. Clocks in a trace
 // are coarse, so a layout also holds the mappings that are only added during that time.
-typedef struct Layout Layout;
+typedef struct MemoryMap MemoryMap;
 
 // Never NULL. At NO_TIME it is the process's last layout. For pid NO_ID it holds the mappings on which all
 // processes that use an address agree. Before a process's first layout begins, it is that one.
-const Layout *image_layout(Image *image, int32_t pid, uint64_t time);
+const MemoryMap *image_memory_map(Image *image, int32_t pid, uint64_t time);
 
 // When the process's next layout takes over, or END_OF_TIME.
-uint64_t layout_until(const Layout *layout);
+uint64_t memory_map_until(const MemoryMap *memory_map);
 // Counts the process's execs so far.
-uint32_t layout_generation(const Layout *layout);
+uint32_t memory_map_generation(const MemoryMap *memory_map);
 
 // Run-time addresses in [start, end) are the places of `binary` at address - bias.
 typedef struct {
@@ -48,8 +48,8 @@ typedef struct {
 } Region;
 
 // Between mappings it gives the hole, as UNMAPPED_BINARY with no bias.
-Region layout_region(const Layout *layout, uint64_t address);
-Place layout_place(const Layout *layout, uint64_t address);
+Region memory_map_region(const MemoryMap *memory_map, uint64_t address);
+Place memory_map_place(const MemoryMap *memory_map, uint64_t address);
 
 // The entry of the function that holds `place`. Where no function is known, all of a binary's code counts
 // as one, whose entry is image_unknown_function(). A part with UNKNOWN_ENTRY stands for itself.

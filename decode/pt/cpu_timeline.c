@@ -6,12 +6,12 @@ enum {
     MAX_RIVALS = 64,
 };
 
-uint32_t roster_first_ending_after(const Roster *roster, uint64_t time)
+uint32_t cpu_timeline_first_ending_after(const CpuTimeline *timeline, uint64_t time)
 {
-    uint32_t low = 0, high = roster->count;
+    uint32_t low = 0, high = timeline->count;
     while (low < high) {
         uint32_t middle = low + (high - low) / 2;
-        if (roster->stays[middle].end > time)
+        if (timeline->timeslices[middle].end > time)
             high = middle;
         else
             low = middle + 1;
@@ -19,121 +19,127 @@ uint32_t roster_first_ending_after(const Roster *roster, uint64_t time)
     return low;
 }
 
-static uint64_t earliest_resume(const Stay *stay)
+static uint64_t earliest_resume(const Timeslice *timeslice)
 {
-    return stay->start - MIN(stay->start, RESUME_LEAD_NS);
+    return timeslice->start - MIN(timeslice->start, RESUME_LEAD_NS);
 }
 
-bool stay_may_own(const Stay *stay, bool is_user)
+bool timeslice_may_own(const Timeslice *timeslice, bool is_user)
 {
-    return !stay->is_untraced && !(is_user && stay->is_idle);
+    return !timeslice->is_untraced && !(is_user && timeslice->is_idle);
 }
 
 // The kernel runs on for a task after it has written its switch-out record, until about this time.
-static uint64_t switch_end(const Roster *roster, uint32_t index)
+static uint64_t switch_end(const CpuTimeline *timeline, uint32_t index)
 {
-    uint64_t end = roster->stays[index].end;
+    uint64_t end = timeline->timeslices[index].end;
     return MIN(end + MIN(END_OF_TIME - end, RESUME_LEAD_NS),
-               index + 1 < roster->count ? roster->stays[index + 1].start : END_OF_TIME);
+               index + 1 < timeline->count ? timeline->timeslices[index + 1].start : END_OF_TIME);
 }
 
-TimeWindow roster_window(const Roster *roster, uint32_t index)
+TimeWindow cpu_timeline_window(const CpuTimeline *timeline, uint32_t index)
 {
-    const Stay *stay = &roster->stays[index];
+    const Timeslice *timeslice = &timeline->timeslices[index];
 
-    TimeWindow window = {.from = index == 0 ? NO_TIME : stay[-1].end, .to = stay->end};
+    TimeWindow window = {.from = index == 0 ? NO_TIME : timeslice[-1].end, .to = timeslice->end};
     // Flow that is timed within stays that cannot own it passes on to this one.
-    for (uint32_t after = index; after > 0 && window.from > earliest_resume(stay); after--) {
-        if (stay_may_own(&roster->stays[after - 1], true))
+    for (uint32_t after = index; after > 0 && window.from > earliest_resume(timeslice); after--) {
+        if (timeslice_may_own(&timeline->timeslices[after - 1], true))
             break;
-        window.from = MAX(after > 1 ? roster->stays[after - 2].end : NO_TIME, earliest_resume(stay));
+        window.from =
+            MAX(after > 1 ? timeline->timeslices[after - 2].end : NO_TIME, earliest_resume(timeslice));
     }
-    if (index + 1 == roster->count && roster->is_per_thread)
+    if (index + 1 == timeline->count && timeline->is_per_thread)
         window.to = END_OF_TIME;
-    else if (roster->traces_kernel)
-        window.to = MAX(switch_end(roster, index), index + 1 < roster->count ? stay[1].start : NO_TIME);
+    else if (timeline->traces_kernel)
+        window.to =
+            MAX(switch_end(timeline, index), index + 1 < timeline->count ? timeslice[1].start : NO_TIME);
     return window;
 }
 
-bool roster_is_past(const Roster *roster, uint32_t index, uint64_t time)
+bool cpu_timeline_is_past(const CpuTimeline *timeline, uint32_t index, uint64_t time)
 {
-    return index >= roster->count ||
-           (index > 0 && MIN(roster->stays[index - 1].end, earliest_resume(&roster->stays[index])) > time);
+    return index >= timeline->count ||
+           (index > 0 &&
+            MIN(timeline->timeslices[index - 1].end, earliest_resume(&timeline->timeslices[index])) > time);
 }
 
-bool roster_owns_all(const Roster *roster, TimeWindow block)
+bool cpu_timeline_owns_all(const CpuTimeline *timeline, TimeWindow block)
 {
-    if (roster->is_per_thread)
+    if (timeline->is_per_thread)
         return true;
-    uint32_t index = roster_first_ending_after(roster, block.from);
-    return block.from != NO_TIME && index < roster->count && stay_may_own(&roster->stays[index], true) &&
-           roster->stays[index].start <= block.from && block.to < roster->stays[index].end;
+    uint32_t index = cpu_timeline_first_ending_after(timeline, block.from);
+    return block.from != NO_TIME && index < timeline->count &&
+           timeslice_may_own(&timeline->timeslices[index], true) &&
+           timeline->timeslices[index].start <= block.from && block.to < timeline->timeslices[index].end;
 }
 
-static bool maps_address(const Roster *roster, uint32_t index, const Arrival *arrival)
+static bool maps_address(const CpuTimeline *timeline, uint32_t index, const Arrival *arrival)
 {
-    const Stay *stay = &roster->stays[index];
-    const Layout *layout = image_layout(roster->image, stay->pid, MAX(stay->start, arrival->earliest));
-    return stay_may_own(stay, true) && layout_region(layout, arrival->address).binary != UNMAPPED_BINARY;
+    const Timeslice *timeslice = &timeline->timeslices[index];
+    const MemoryMap *memory_map =
+        image_memory_map(timeline->image, timeslice->pid, MAX(timeslice->start, arrival->earliest));
+    return timeslice_may_own(timeslice, true) &&
+           memory_map_region(memory_map, arrival->address).binary != UNMAPPED_BINARY;
 }
 
 // The next task that came on the CPU before the clock ticked again and that has code at the address.
-static uint32_t find_rival(const Roster *roster, uint32_t index, const Arrival *arrival)
+static uint32_t find_rival(const CpuTimeline *timeline, uint32_t index, const Arrival *arrival)
 {
-    for (uint32_t rival = index + 1;
-         rival < MIN(roster->count, index + MAX_RIVALS) && roster->stays[rival].start <= arrival->latest;
+    for (uint32_t rival = index + 1; rival < MIN(timeline->count, index + MAX_RIVALS) &&
+                                     timeline->timeslices[rival].start <= arrival->latest;
          rival++)
-        if (maps_address(roster, rival, arrival))
+        if (maps_address(timeline, rival, arrival))
             return rival;
-    return NO_STAY;
+    return NO_TIMESLICE;
 }
 
 // Between two ticks of a coarse clock, addresses are the only evidence of a switch.
-static Owner settle_by_address(const Roster *roster, Owner owner, const Arrival *arrival)
+static Owner settle_by_address(const CpuTimeline *timeline, Owner owner, const Arrival *arrival)
 {
-    bool goes_on = arrival->previous == owner.stay;
+    bool goes_on = arrival->previous == owner.timeslice;
     if (goes_on && arrival->interrupted == arrival->address)
         return owner;
-    uint32_t rival = find_rival(roster, owner.stay, arrival);
-    if (rival == NO_STAY)
+    uint32_t rival = find_rival(timeline, owner.timeslice, arrival);
+    if (rival == NO_TIMESLICE)
         return owner;
     owner.in_doubt = true;
-    if ((goes_on && arrival->interrupted != 0) || !maps_address(roster, owner.stay, arrival))
-        owner.stay = rival;
+    if ((goes_on && arrival->interrupted != 0) || !maps_address(timeline, owner.timeslice, arrival))
+        owner.timeslice = rival;
     return owner;
 }
 
-Owner roster_owner(const Roster *roster, const Arrival *arrival)
+Owner cpu_timeline_owner(const CpuTimeline *timeline, const Arrival *arrival)
 {
     bool is_user = arrival->address != 0 && !address_is_kernel(arrival->address);
     // With the kernel untraced, a switch turns tracing off. So flow that sees a tick was running at that
     // time.
-    bool is_timed = arrival->runs_until_latest && !roster->traces_kernel && arrival->latest != END_OF_TIME;
-    Owner owner = {.stay = NO_STAY, .time = is_timed ? arrival->latest : arrival->earliest};
-    if (owner.time == NO_TIME && !roster->is_per_thread && roster->count > 1)
+    bool is_timed = arrival->runs_until_latest && !timeline->traces_kernel && arrival->latest != END_OF_TIME;
+    Owner owner = {.timeslice = NO_TIMESLICE, .time = is_timed ? arrival->latest : arrival->earliest};
+    if (owner.time == NO_TIME && !timeline->is_per_thread && timeline->count > 1)
         return owner;
 
-    uint32_t index = roster_first_ending_after(roster, owner.time);
+    uint32_t index = cpu_timeline_first_ending_after(timeline, owner.time);
     // A tick in the very nanosecond of a switch-out record came before it.
-    if (is_timed && index > 0 && roster->stays[index - 1].end == owner.time)
+    if (is_timed && index > 0 && timeline->timeslices[index - 1].end == owner.time)
         index--;
-    if (arrival->was_running && !is_user && roster->traces_kernel && index > 0 &&
-        owner.time < switch_end(roster, index - 1))
+    if (arrival->was_running && !is_user && timeline->traces_kernel && index > 0 &&
+        owner.time < switch_end(timeline, index - 1))
         index--;
-    if (arrival->previous != NO_STAY)
+    if (arrival->previous != NO_TIMESLICE)
         index = MAX(index, arrival->previous);
-    while (index < roster->count && !stay_may_own(&roster->stays[index], is_user) &&
-           earliest_resume(&roster->stays[index]) <= arrival->latest)
+    while (index < timeline->count && !timeslice_may_own(&timeline->timeslices[index], is_user) &&
+           earliest_resume(&timeline->timeslices[index]) <= arrival->latest)
         index++;
-    if (roster->is_per_thread)
-        index = MIN(index, roster->count - 1);
-    else if (index == roster->count || earliest_resume(&roster->stays[index]) > arrival->latest)
+    if (timeline->is_per_thread)
+        index = MIN(index, timeline->count - 1);
+    else if (index == timeline->count || earliest_resume(&timeline->timeslices[index]) > arrival->latest)
         return owner;
 
-    owner.stay = index;
-    if (is_user && !is_timed && !arrival->stops_at_switches && !roster->is_per_thread)
-        owner = settle_by_address(roster, owner, arrival);
+    owner.timeslice = index;
+    if (is_user && !is_timed && !arrival->stops_at_switches && !timeline->is_per_thread)
+        owner = settle_by_address(timeline, owner, arrival);
     if (owner.time != NO_TIME)
-        owner.time = MAX(owner.time, roster->stays[owner.stay].start);
+        owner.time = MAX(owner.time, timeline->timeslices[owner.timeslice].start);
     return owner;
 }

@@ -3,7 +3,7 @@
 
 #include "decode/image/image.h"
 
-#define NO_STAY UINT32_MAX
+#define NO_TIMESLICE UINT32_MAX
 
 // A task's time on the stream's CPU.
 typedef struct {
@@ -11,17 +11,17 @@ typedef struct {
     int32_t pid;
     bool is_idle;
     bool is_untraced; // the recording follows other tasks
-} Stay;
+} Timeslice;
 
-bool stay_may_own(const Stay *stay, bool is_user);
+bool timeslice_may_own(const Timeslice *timeslice, bool is_user);
 
 typedef struct {
-    Stay *stays; // by time
+    Timeslice *timeslices; // by time
     uint32_t count;
     bool is_per_thread; // all of the stream's flow is one thread's, so none is left to nobody
     bool traces_kernel;
     Image *image;
-} Roster;
+} CpuTimeline;
 
 // What the packets tell about a point at which flow begins.
 typedef struct {
@@ -32,31 +32,31 @@ typedef struct {
     bool runs_until_latest; // tracing stays on until then
     bool stops_at_switches; // tracing is turned back on by then, so it was off for any other task
 
-    uint32_t previous;    // the owner of the block's flow before the point, or NO_STAY
+    uint32_t previous;    // the owner of the block's flow before the point, or NO_TIMESLICE
     uint64_t interrupted; // where that flow was interrupted, or 0
 } Arrival;
 
 typedef struct {
-    uint32_t stay; // NO_STAY for nobody
-    bool in_doubt; // the clock is too coarse to rule out another
-    uint64_t time; // at which to look up mappings
+    uint32_t timeslice; // NO_TIMESLICE for nobody
+    bool in_doubt;      // the clock is too coarse to rule out another
+    uint64_t time;      // at which to look up mappings
 } Owner;
 
-Owner roster_owner(const Roster *roster, const Arrival *arrival);
+Owner cpu_timeline_owner(const CpuTimeline *timeline, const Arrival *arrival);
 
 typedef struct {
     uint64_t from, to; // both included
 } TimeWindow;
 
 // Every block with flow of the stay overlaps this.
-TimeWindow roster_window(const Roster *roster, uint32_t index);
+TimeWindow cpu_timeline_window(const CpuTimeline *timeline, uint32_t index);
 // Whether the windows of this stay and of all later ones begin after the time.
-bool roster_is_past(const Roster *roster, uint32_t index, uint64_t time);
+bool cpu_timeline_is_past(const CpuTimeline *timeline, uint32_t index, uint64_t time);
 // True only if no flow of a block with these times can be nobody's.
-bool roster_owns_all(const Roster *roster, TimeWindow block);
+bool cpu_timeline_owns_all(const CpuTimeline *timeline, TimeWindow block);
 
 // The index of a stay, or their count.
-uint32_t roster_first_ending_after(const Roster *roster, uint64_t time);
+uint32_t cpu_timeline_first_ending_after(const CpuTimeline *timeline, uint64_t time);
 
 static inline bool address_is_kernel(uint64_t address)
 {

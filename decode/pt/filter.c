@@ -4,7 +4,7 @@
 static bool find_start(Image *image, const char *path, uint64_t start, Place *place)
 {
     if (*path == '\0') {
-        *place = layout_place(image_layout(image, NO_ID, NO_TIME), start);
+        *place = memory_map_place(image_memory_map(image, NO_ID, NO_TIME), start);
         return true;
     }
     for (size_t id = 0; id < image_binary_count(image); id++) {

@@ -8,30 +8,30 @@
 
 typedef enum {
     // Transfers, with `from` and `to`.
-    EVENT_CALL,
-    EVENT_RETURN,
-    EVENT_JUMP,  // to another function, with or without a branch
-    EVENT_ENTER, // a traced system call or interrupt; it follows an EVENT_LEAVE, and has no `from`
+    FLOW_CALL,
+    FLOW_RETURN,
+    FLOW_JUMP,  // to another function, with or without a branch
+    FLOW_ENTER, // a traced system call or interrupt; it follows an FLOW_LEAVE, and has no `from`
 
     // Flow goes out of sight and comes back. A pair is left out if it comes back where it was expected.
-    EVENT_LEAVE,      // `value` is the place where it should come back, or NO_PLACE
-    EVENT_EXIT,       // by a return
-    EVENT_FAR_RETURN, // from a system call or interrupt
-    EVENT_GAP,        // `value` is the place of missing or wrong code, or NO_PLACE
-    EVENT_ARRIVE,     // at `to`
-    EVENT_PROGRAM, // `value` counts the process's execs; it precedes a span's first arrival and each change
-    EVENT_TRANSACTION_BEGIN,
-    EVENT_TRANSACTION_COMMIT,
-    EVENT_TRANSACTION_ABORT,
+    FLOW_LEAVE,      // `value` is the place where it should come back, or NO_PLACE
+    FLOW_EXIT,       // by a return
+    FLOW_FAR_RETURN, // from a system call or interrupt
+    FLOW_GAP,        // `value` is the place of missing or wrong code, or NO_PLACE
+    FLOW_ARRIVE,     // at `to`
+    FLOW_PROGRAM,    // `value` counts the process's execs; it precedes a span's first arrival and each change
+    FLOW_TRANSACTION_BEGIN,
+    FLOW_TRANSACTION_COMMIT,
+    FLOW_TRANSACTION_ABORT,
 
     // These leave the stack alone.
-    EVENT_TIME,      // `value` is in nanoseconds
-    EVENT_REBASE,    // run-time addresses are now those of places plus `value`
-    EVENT_INTERRUPT, // before the instruction at the place in `value`
-    EVENT_PTWRITE,
-} EventKind;
+    FLOW_TIME,      // `value` is in nanoseconds
+    FLOW_REBASE,    // run-time addresses are now those of places plus `value`
+    FLOW_INTERRUPT, // before the instruction at the place in `value`
+    FLOW_PTWRITE,
+} FlowEventKind;
 
-#define FIRST_PASSIVE_EVENT EVENT_TIME
+#define FIRST_PASSIVE_EVENT FLOW_TIME
 
 typedef struct {
     union {
@@ -42,19 +42,19 @@ typedef struct {
     };
     uint32_t instructions; // in the PSB block before it
     uint32_t step;         // blocks of the path before it
-    uint8_t kind;          // EventKind
+    uint8_t kind;          // FlowEventKind
     union {
-        uint8_t cause;       // EVENT_GAP: GapCause
-        uint8_t last_length; // EVENT_LEAVE: of the instruction that left; 0 if it was an interrupt
+        uint8_t cause;       // FLOW_GAP: GapCause
+        uint8_t last_length; // FLOW_LEAVE: of the instruction that left; 0 if it was an interrupt
     };
     union {
-        bool goes_on; // EVENT_GAP: it began in the block before, and was counted there
-        bool is_call; // EVENT_LEAVE: by a near call
+        bool goes_on; // FLOW_GAP: it began in the block before, and was counted there
+        bool is_call; // FLOW_LEAVE: by a near call
     };
 } FlowEvent;
 
 typedef struct {
-    uint32_t stay; // the owner, or NO_STAY
+    uint32_t timeslice; // the owner, or NO_TIMESLICE
     uint32_t first_step, end_step;
     uint32_t first_event, end_event;
     uint32_t first_instruction, end_instruction;
@@ -82,7 +82,7 @@ typedef struct {
 typedef struct {
     const PtConfig *config;
     const PtStream *stream;
-    Roster roster;
+    CpuTimeline timeline;
     GArray *filters; // FilterRange
 } FlowSource;
 

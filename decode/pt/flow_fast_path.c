@@ -9,48 +9,47 @@ typedef struct {
     BlockId *step;
     FlowEvent *event;
     uint32_t instructions;
-    Hop at;
-} Sprint;
+    Edge at;
+} FastPath;
 
 #define INLINE static inline __attribute__((always_inline))
 
-INLINE Hop next_hop(const Sprint *sprint, BlockId block, unsigned which)
+INLINE Edge next_edge(const FastPath *fast, BlockId block, unsigned which)
 {
     // Each hop waits for the one before. The empty statement keeps the compiler from adding `which` within
     // that chain.
-    const _Atomic Hop *column = &sprint->tables->links->next[which];
+    const _Atomic Edge *column = &fast->tables->links->next[which];
     __asm__("" : "+r"(column));
     return atomic_load_explicit(column + (size_t)block * 2, memory_order_acquire);
 }
 
-INLINE void run_block(Sprint *sprint, BlockId block, Hop next)
+INLINE void run_block(FastPath *fast, BlockId block, Edge next)
 {
-    *sprint->step++ = block;
-    sprint->instructions += sprint->tables->instructions[block];
-    sprint->at = next;
+    *fast->step++ = block;
+    fast->instructions += fast->tables->instructions[block];
+    fast->at = next;
 }
 
-INLINE void emit(const FlowDecoder *decoder, Sprint *sprint, EventKind kind, uint64_t value)
+INLINE void emit(const FlowDecoder *decoder, FastPath *fast, FlowEventKind kind, uint64_t value)
 {
-    FlowEvent *event = sprint->event++;
+    FlowEvent *event = fast->event++;
     event->value = value;
-    event->instructions = sprint->instructions;
+    event->instructions = fast->instructions;
     event->kind = kind;
-    event->step = (uint32_t)(sprint->step - decoder->flow.path);
+    event->step = (uint32_t)(fast->step - decoder->flow.path);
 }
 
-INLINE void emit_transfer(const FlowDecoder *decoder, Sprint *sprint, EventKind kind, BlockId from)
+INLINE void emit_transfer(const FlowDecoder *decoder, FastPath *fast, FlowEventKind kind, BlockId from)
 {
-    uint64_t to = hop_block(sprint->at);
+    uint64_t to = edge_block(fast->at);
     // One store for both ids, which the summary reads as one.
-    emit(decoder, sprint, kind,
-         G_BYTE_ORDER == G_LITTLE_ENDIAN ? from | to << 32 : to | (uint64_t)from << 32);
+    emit(decoder, fast, kind, G_BYTE_ORDER == G_LITTLE_ENDIAN ? from | to << 32 : to | (uint64_t)from << 32);
 }
 
-INLINE void rebase(FlowDecoder *decoder, Sprint *sprint, uint64_t bias)
+INLINE void rebase(FlowDecoder *decoder, FastPath *fast, uint64_t bias)
 {
     if (bias != decoder->now.bias)
-        emit(decoder, sprint, EVENT_REBASE, decoder->now.bias = bias);
+        emit(decoder, fast, FLOW_REBASE, decoder->now.bias = bias);
 }
 
 INLINE void push_return(FlowDecoder *decoder, BlockId call)
@@ -59,144 +58,146 @@ INLINE void push_return(FlowDecoder *decoder, BlockId call)
     decoder->returns[now->return_depth++ % RETURN_STACK_SIZE] = (PendingReturn){now->bias, call};
 }
 
-INLINE void face_cue(FlowDecoder *decoder, Sprint *sprint, const Cue *cue)
+INLINE void face_packet(FlowDecoder *decoder, FastPath *fast, const PacketEvent *packet)
 {
-    decoder->now.cue = cue;
-    sprint->limit = decoder->cues->bits + cue->bit;
-    sprint->stop = cue->kind == CUE_TARGET ? NULL : sprint->limit;
-    decoder->now.target = &decoder->targets[flow_target_slot(cue->value)];
+    decoder->now.packet = packet;
+    fast->limit = decoder->packets->bits + packet->bit;
+    fast->stop = packet->kind == PACKET_TARGET ? NULL : fast->limit;
+    decoder->now.target = &decoder->targets[flow_target_slot(packet->value)];
     __builtin_prefetch(decoder->now.target);
 }
 
-INLINE bool run_compressed_return(FlowDecoder *decoder, Sprint *sprint, BlockId block)
+INLINE bool run_compressed_return(FlowDecoder *decoder, FastPath *fast, BlockId block)
 {
     FlowProgress *now = &decoder->now;
     const PendingReturn *pending = &decoder->returns[(now->return_depth - 1) % RETURN_STACK_SIZE];
-    Hop next = next_hop(sprint, pending->call, 0);
-    if (G_UNLIKELY(next == 0) || G_UNLIKELY(now->return_depth == 0) || G_UNLIKELY(!*sprint->bit))
+    Edge next = next_edge(fast, pending->call, 0);
+    if (G_UNLIKELY(next == 0) || G_UNLIKELY(now->return_depth == 0) || G_UNLIKELY(!*fast->bit))
         return false;
-    sprint->bit++;
+    fast->bit++;
     now->return_depth--;
-    run_block(sprint, block, next);
-    emit_transfer(decoder, sprint, EVENT_RETURN, block);
-    rebase(decoder, sprint, pending->bias);
+    run_block(fast, block, next);
+    emit_transfer(decoder, fast, FLOW_RETURN, block);
+    rebase(decoder, fast, pending->bias);
     return true;
 }
 
-INLINE bool run_to_target(FlowDecoder *decoder, Sprint *sprint, BlockId block, LinkKind kind)
+INLINE bool run_to_target(FlowDecoder *decoder, FastPath *fast, BlockId block, LinkKind kind)
 {
     FlowProgress *now = &decoder->now;
-    const Target *target = now->target;
-    if (G_UNLIKELY(sprint->bit != sprint->limit || target->address != now->cue->value ||
-                   target->key != flow_target_key(now->layout, now->cue->mode) || target->block == NO_BLOCK))
+    const CachedTarget *target = now->target;
+    if (G_UNLIKELY(fast->bit != fast->limit || target->address != now->packet->value ||
+                   target->key != flow_target_key(now->memory_map, now->packet->mode) ||
+                   target->block == NO_BLOCK))
         return false;
-    face_cue(decoder, sprint, now->cue + 1);
-    run_block(sprint, block, target->block | (Hop)target->link_kind << BLOCK_ID_BITS);
+    face_packet(decoder, fast, now->packet + 1);
+    run_block(fast, block, target->block | (Edge)target->link_kind << BLOCK_ID_BITS);
     if (kind == LINK_INDIRECT_JUMP) {
-        if (sprint->tables->functions[target->block] != sprint->tables->functions[block])
-            emit_transfer(decoder, sprint, EVENT_JUMP, block);
+        if (fast->tables->functions[target->block] != fast->tables->functions[block])
+            emit_transfer(decoder, fast, FLOW_JUMP, block);
     } else if (kind == LINK_INDIRECT_CALL) {
         push_return(decoder, block);
-        emit_transfer(decoder, sprint, EVENT_CALL, block);
+        emit_transfer(decoder, fast, FLOW_CALL, block);
     } else {
         now->return_depth -= now->return_depth > 0;
-        emit_transfer(decoder, sprint, EVENT_RETURN, block);
+        emit_transfer(decoder, fast, FLOW_RETURN, block);
     }
-    rebase(decoder, sprint, target->bias);
+    rebase(decoder, fast, target->bias);
     return true;
 }
 
-INLINE bool run_direct(FlowDecoder *decoder, Sprint *sprint, BlockId block, LinkKind kind)
+INLINE bool run_direct(FlowDecoder *decoder, FastPath *fast, BlockId block, LinkKind kind)
 {
-    Hop next = next_hop(sprint, block, 1);
+    Edge next = next_edge(fast, block, 1);
     if (G_UNLIKELY(next == 0))
         return false;
-    run_block(sprint, block, next);
+    run_block(fast, block, next);
     if (kind == LINK_CALL)
         push_return(decoder, block);
     if (kind != LINK_STRAIGHT)
-        emit_transfer(decoder, sprint, kind == LINK_CALL ? EVENT_CALL : EVENT_JUMP, block);
+        emit_transfer(decoder, fast, kind == LINK_CALL ? FLOW_CALL : FLOW_JUMP, block);
     return true;
 }
 
-INLINE bool run_unconditional(FlowDecoder *decoder, Sprint *sprint)
+INLINE bool run_unconditional(FlowDecoder *decoder, FastPath *fast)
 {
-    BlockId block = hop_block(sprint->at);
-    LinkKind kind = hop_kind(sprint->at);
+    BlockId block = edge_block(fast->at);
+    LinkKind kind = edge_kind(fast->at);
     // A CPU predicts these tests better than the one jump of a switch.
     if (kind == LINK_INDIRECT_JUMP)
-        return run_to_target(decoder, sprint, block, LINK_INDIRECT_JUMP);
+        return run_to_target(decoder, fast, block, LINK_INDIRECT_JUMP);
     if (kind == LINK_RETURN)
-        return sprint->bit != sprint->limit ? run_compressed_return(decoder, sprint, block)
-                                            : run_to_target(decoder, sprint, block, LINK_RETURN);
+        return fast->bit != fast->limit ? run_compressed_return(decoder, fast, block)
+                                        : run_to_target(decoder, fast, block, LINK_RETURN);
     if (kind == LINK_CALL) {
-        if (!run_direct(decoder, sprint, block, LINK_CALL))
+        if (!run_direct(decoder, fast, block, LINK_CALL))
             return false;
         // A call through the PLT is common enough to have a path of its own.
-        return hop_kind(sprint->at) != LINK_INDIRECT_JUMP || sprint->bit == sprint->stop ||
-               run_to_target(decoder, sprint, hop_block(sprint->at), LINK_INDIRECT_JUMP);
+        return edge_kind(fast->at) != LINK_INDIRECT_JUMP || fast->bit == fast->stop ||
+               run_to_target(decoder, fast, edge_block(fast->at), LINK_INDIRECT_JUMP);
     }
     if (kind == LINK_STRAIGHT)
-        return run_direct(decoder, sprint, block, LINK_STRAIGHT);
+        return run_direct(decoder, fast, block, LINK_STRAIGHT);
     if (kind == LINK_TAIL_JUMP)
-        return run_direct(decoder, sprint, block, LINK_TAIL_JUMP);
-    return kind == LINK_INDIRECT_CALL && run_to_target(decoder, sprint, block, LINK_INDIRECT_CALL);
+        return run_direct(decoder, fast, block, LINK_TAIL_JUMP);
+    return kind == LINK_INDIRECT_CALL && run_to_target(decoder, fast, block, LINK_INDIRECT_CALL);
 }
 
 // With the bits used up, code may run on only if a target comes next: anything else could stop it midway.
-INLINE bool may_run_on(FlowDecoder *decoder, Sprint *sprint)
+INLINE bool may_run_on(FlowDecoder *decoder, FastPath *fast)
 {
     FlowProgress *now = &decoder->now;
-    if (G_LIKELY(sprint->bit != sprint->stop))
+    if (G_LIKELY(fast->bit != fast->stop))
         return true;
-    if (now->cue->kind != CUE_TIME || now->cue->value >= MIN(now->handover, now->layout_until))
+    if (now->packet->kind != PACKET_TIME || now->packet->value >= MIN(now->handover, now->memory_map_until))
         return false;
-    emit(decoder, sprint, EVENT_TIME, now->time = now->cue->value);
-    face_cue(decoder, sprint, now->cue + 1);
-    return sprint->bit != sprint->stop;
+    emit(decoder, fast, FLOW_TIME, now->time = now->packet->value);
+    face_packet(decoder, fast, now->packet + 1);
+    return fast->bit != fast->stop;
 }
 
-INLINE bool run(FlowDecoder *decoder, Sprint *sprint)
+INLINE bool run(FlowDecoder *decoder, FastPath *fast)
 {
-    for (unsigned budget = SPRINT_LENGTH; budget > 0; budget--) {
+    for (unsigned budget = FAST_PATH_LENGTH; budget > 0; budget--) {
         // A conditional block's hop is its id, as its kind is 0.
-        while (hop_kind(sprint->at) == LINK_CONDITIONAL && G_LIKELY(sprint->bit != sprint->limit)) {
-            Hop next = next_hop(sprint, sprint->at, *sprint->bit);
+        while (edge_kind(fast->at) == LINK_CONDITIONAL && G_LIKELY(fast->bit != fast->limit)) {
+            Edge next = next_edge(fast, fast->at, *fast->bit);
             if (G_UNLIKELY(next == 0))
                 return true;
-            sprint->bit++;
-            run_block(sprint, sprint->at, next);
+            fast->bit++;
+            run_block(fast, fast->at, next);
         }
-        if (G_UNLIKELY(!may_run_on(decoder, sprint)))
+        if (G_UNLIKELY(!may_run_on(decoder, fast)))
             return false;
-        if (G_UNLIKELY(!run_unconditional(decoder, sprint)) &&
-            (hop_kind(sprint->at) != LINK_CONDITIONAL || sprint->bit == sprint->limit))
+        if (G_UNLIKELY(!run_unconditional(decoder, fast)) &&
+            (edge_kind(fast->at) != LINK_CONDITIONAL || fast->bit == fast->limit))
             return true;
     }
     return false;
 }
 
-bool flow_sprint(FlowDecoder *decoder)
+bool flow_fast_path(FlowDecoder *decoder)
 {
     FlowProgress *now = &decoder->now;
-    const Cues *cues = decoder->cues;
+    const PacketScan *packets = decoder->packets;
     // Each turn of the budget runs two blocks at most, and emits their transfers, a time and a new bias.
-    flow_reserve(decoder, cues->bit_count - now->bit + 2 * (size_t)SPRINT_LENGTH, 4 * (size_t)SPRINT_LENGTH);
-    Sprint sprint = {
+    flow_reserve(decoder, packets->bit_count - now->bit + 2 * (size_t)FAST_PATH_LENGTH,
+                 4 * (size_t)FAST_PATH_LENGTH);
+    FastPath fast = {
         .tables = decoder->graph->tables,
-        .bit = cues->bits + now->bit,
+        .bit = packets->bits + now->bit,
 
         .step = decoder->flow.path + now->length.steps,
         .event = decoder->flow.events + now->length.events,
         .instructions = now->length.instructions,
-        .at = graph_hop(decoder->graph, now->block),
+        .at = graph_edge(decoder->graph, now->block),
     };
-    face_cue(decoder, &sprint, now->cue);
-    bool needs_step = run(decoder, &sprint);
-    now->bit = (uint32_t)(sprint.bit - cues->bits);
-    now->length = (FlowMark){.steps = (uint32_t)(sprint.step - decoder->flow.path),
-                             .events = (uint32_t)(sprint.event - decoder->flow.events),
-                             .instructions = sprint.instructions};
-    now->block = hop_block(sprint.at);
+    face_packet(decoder, &fast, now->packet);
+    bool needs_step = run(decoder, &fast);
+    now->bit = (uint32_t)(fast.bit - packets->bits);
+    now->length = (FlowMark){.steps = (uint32_t)(fast.step - decoder->flow.path),
+                             .events = (uint32_t)(fast.event - decoder->flow.events),
+                             .instructions = fast.instructions};
+    now->block = edge_block(fast.at);
     return needs_step;
 }

@@ -2,7 +2,7 @@
 
 // A wrong address soon meets a packet that does not fit. One that has outlasted this many cues is right.
 enum {
-    PROBATION_CUES = 8
+    PROBATION_PACKETS = 8
 };
 
 void flow_reserve(FlowDecoder *decoder, size_t steps, size_t events)
@@ -18,7 +18,7 @@ void flow_reserve(FlowDecoder *decoder, size_t steps, size_t events)
     }
 }
 
-FlowEvent *flow_emit(FlowDecoder *decoder, EventKind kind, uint64_t value)
+FlowEvent *flow_emit(FlowDecoder *decoder, FlowEventKind kind, uint64_t value)
 {
     FlowMark *length = &decoder->now.length;
     flow_reserve(decoder, 0, 1);
@@ -28,7 +28,7 @@ FlowEvent *flow_emit(FlowDecoder *decoder, EventKind kind, uint64_t value)
     return event;
 }
 
-void flow_emit_transfer(FlowDecoder *decoder, EventKind kind, BlockId from, BlockId to)
+void flow_emit_transfer(FlowDecoder *decoder, FlowEventKind kind, BlockId from, BlockId to)
 {
     FlowEvent *event = flow_emit(decoder, kind, 0);
     event->from = from;
@@ -37,7 +37,7 @@ void flow_emit_transfer(FlowDecoder *decoder, EventKind kind, BlockId from, Bloc
 
 void flow_emit_gap(FlowDecoder *decoder, GapCause cause, Place place)
 {
-    flow_emit(decoder, EVENT_GAP, place)->cause = cause;
+    flow_emit(decoder, FLOW_GAP, place)->cause = cause;
     flow_open_span(decoder)->gaps++;
 }
 
@@ -56,8 +56,8 @@ void flow_retract(FlowDecoder *decoder, FlowMark mark)
     now->length = now->settled = mark;
     for (uint32_t i = mark.events; i < end; i++) {
         FlowEvent event = decoder->flow.events[i];
-        if (event.kind == EVENT_TIME || event.kind == EVENT_PTWRITE || event.kind == EVENT_REBASE ||
-            event.kind == EVENT_PROGRAM)
+        if (event.kind == FLOW_TIME || event.kind == FLOW_PTWRITE || event.kind == FLOW_REBASE ||
+            event.kind == FLOW_PROGRAM)
             flow_emit(decoder, event.kind, event.value);
     }
 }
@@ -65,33 +65,33 @@ void flow_retract(FlowDecoder *decoder, FlowMark mark)
 void flow_pause(FlowDecoder *decoder)
 {
     FlowProgress *now = &decoder->now;
-    if (now->status != FLOW_ON)
+    if (now->status != STATUS_ON)
         return;
-    flow_emit(decoder, EVENT_LEAVE, decoder->graph->blocks[now->block].place);
-    now->status = FLOW_OFF;
+    flow_emit(decoder, FLOW_LEAVE, decoder->graph->blocks[now->block].place);
+    now->status = STATUS_OFF;
 }
 
 void flow_lose(FlowDecoder *decoder, GapCause cause, uint64_t address)
 {
     FlowProgress *now = &decoder->now;
-    bool in_gap = now->status == FLOW_LOST;
+    bool in_gap = now->status == STATUS_LOST;
     bool was_hiding = in_gap && gap_hides_packets(now->cause);
     bool is_mismatch = cause == GAP_WRONG_CODE || cause == GAP_BAD_PACKET;
     // Trouble with packets is news even within a gap: what follows may be another task's, with other callers.
     bool is_news = !in_gap || gap_hides_packets(cause) != was_hiding ||
                    (cause == GAP_BAD_PACKET && now->cause == GAP_MISSING_CODE);
     if (now->on_probation && is_mismatch && !now->was_lost &&
-        now->cue - now->probation_cue < PROBATION_CUES) {
+        now->packet - now->probation_packet < PROBATION_PACKETS) {
         flow_retract(decoder, now->probation);
         cause = GAP_BAD_PACKET;
         is_news = false;
     }
     if (is_news)
         flow_pause(decoder);
-    Place place = address ? layout_place(now->layout, address) : NO_PLACE;
+    Place place = address ? memory_map_place(now->memory_map, address) : NO_PLACE;
     if (is_news)
         flow_emit_gap(decoder, cause, place);
-    now->status = FLOW_LOST;
+    now->status = STATUS_LOST;
     now->was_lost = true;
     now->on_probation = cause == GAP_BAD_PACKET;
     now->probation = now->settled = now->length;
@@ -107,7 +107,7 @@ void flow_count_loss(FlowDecoder *decoder, uint32_t branches)
 {
     const FlowProgress *now = &decoder->now;
     GArray *losses = decoder->flow.losses;
-    if (branches == 0 || now->status != FLOW_LOST || now->cause != GAP_MISSING_CODE)
+    if (branches == 0 || now->status != STATUS_LOST || now->cause != GAP_MISSING_CODE)
         return;
     FlowLoss loss = {.span = decoder->flow.spans->len - 1, .branches = branches, .binary = now->lost_in};
     FlowLoss *last = losses->len ? &g_array_index(losses, FlowLoss, losses->len - 1) : NULL;

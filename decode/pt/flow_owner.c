@@ -5,42 +5,43 @@ void flow_close_span(FlowDecoder *decoder)
     const FlowProgress *now = &decoder->now;
     if (!flow_has_span(decoder))
         return;
-    if (now->status == FLOW_ON)
-        flow_emit(decoder, EVENT_LEAVE, decoder->graph->blocks[now->block].place);
+    if (now->status == STATUS_ON)
+        flow_emit(decoder, FLOW_LEAVE, decoder->graph->blocks[now->block].place);
     FlowSpan *span = flow_open_span(decoder);
     span->end_step = now->length.steps;
     span->end_event = now->length.events;
     span->end_instruction = now->length.instructions;
     const FlowEvent *first = &decoder->flow.events[span->first_event],
                     *last = &decoder->flow.events[span->end_event - 1];
-    while (now->time != span->start_time && last > first && last->kind != EVENT_TIME)
+    while (now->time != span->start_time && last > first && last->kind != FLOW_TIME)
         last--;
-    if (last->kind == EVENT_TIME)
+    if (last->kind == FLOW_TIME)
         span->end_time = last->value;
 }
 
-static void use_layout(FlowDecoder *decoder, uint64_t time)
+static void use_memory_map(FlowDecoder *decoder, uint64_t time)
 {
     FlowProgress *now = &decoder->now;
-    const Roster *roster = &now->source->roster;
-    uint32_t stay = flow_open_span(decoder)->stay;
-    const Layout *layout =
-        image_layout(roster->image, stay == NO_STAY ? NO_ID : roster->stays[stay].pid, time);
-    if (!now->layout || layout_generation(layout) != layout_generation(now->layout))
-        flow_emit(decoder, EVENT_PROGRAM, layout_generation(layout));
-    now->layout = layout;
-    now->layout_until = layout_until(layout);
+    const CpuTimeline *timeline = &now->source->timeline;
+    uint32_t timeslice = flow_open_span(decoder)->timeslice;
+    const MemoryMap *memory_map = image_memory_map(
+        timeline->image, timeslice == NO_TIMESLICE ? NO_ID : timeline->timeslices[timeslice].pid, time);
+    if (!now->memory_map || memory_map_generation(memory_map) != memory_map_generation(now->memory_map))
+        flow_emit(decoder, FLOW_PROGRAM, memory_map_generation(memory_map));
+    now->memory_map = memory_map;
+    now->memory_map_until = memory_map_until(memory_map);
 }
 
 // Traced kernel flow goes on through a switch. Where __switch_to is not seen, the next switch-in record ends
 // it.
-static uint64_t handover_time(const FlowProgress *now, uint32_t stay)
+static uint64_t handover_time(const FlowProgress *now, uint32_t timeslice)
 {
-    const Roster *roster = &now->source->roster;
-    if (!roster->traces_kernel || roster->is_per_thread || now->time == NO_TIME)
+    const CpuTimeline *timeline = &now->source->timeline;
+    if (!timeline->traces_kernel || timeline->is_per_thread || now->time == NO_TIME)
         return END_OF_TIME;
-    uint32_t next = stay == NO_STAY ? roster_first_ending_after(roster, now->time) : stay + 1;
-    return next < roster->count ? MAX(roster->stays[next].start, now->time + 1) : END_OF_TIME;
+    uint32_t next =
+        timeslice == NO_TIMESLICE ? cpu_timeline_first_ending_after(timeline, now->time) : timeslice + 1;
+    return next < timeline->count ? MAX(timeline->timeslices[next].start, now->time + 1) : END_OF_TIME;
 }
 
 static void open_span(FlowDecoder *decoder, Owner owner)
@@ -48,7 +49,7 @@ static void open_span(FlowDecoder *decoder, Owner owner)
     FlowProgress *now = &decoder->now;
     flow_close_span(decoder);
     FlowSpan span = {
-        .stay = owner.stay,
+        .timeslice = owner.timeslice,
         .first_step = now->length.steps,
         .first_event = now->length.events,
         .first_instruction = now->length.instructions,
@@ -59,32 +60,33 @@ static void open_span(FlowDecoder *decoder, Owner owner)
     g_array_append_val(decoder->flow.spans, span);
     now->on_probation = false;
     now->expected = now->interrupted = 0;
-    now->handover = handover_time(now, owner.stay);
-    now->layout = NULL;
-    use_layout(decoder, owner.time);
-    if (now->status == FLOW_ON)
-        flow_emit_transfer(decoder, EVENT_ARRIVE, NO_BLOCK, now->block);
+    now->handover = handover_time(now, owner.timeslice);
+    now->memory_map = NULL;
+    use_memory_map(decoder, owner.time);
+    if (now->status == STATUS_ON)
+        flow_emit_transfer(decoder, FLOW_ARRIVE, NO_BLOCK, now->block);
     now->settled = now->length;
 }
 
 static Arrival describe_arrival(FlowDecoder *decoder, uint64_t address)
 {
     FlowProgress *now = &decoder->now;
-    if (now->next_time < now->cue)
-        now->next_time = now->cue;
-    while (now->next_time->kind != CUE_TIME && now->next_time->kind != CUE_END)
+    if (now->next_time < now->packet)
+        now->next_time = now->packet;
+    while (now->next_time->kind != PACKET_TIME && now->next_time->kind != PACKET_END)
         now->next_time++;
-    const Cue *tick = now->next_time, *stop = now->cue;
-    while (stop < tick && stop->kind != CUE_DISABLE && stop->kind != CUE_GAP && stop->kind != CUE_PTWRITE)
+    const PacketEvent *tick = now->next_time, *stop = now->packet;
+    while (stop < tick && stop->kind != PACKET_DISABLE && stop->kind != PACKET_GAP &&
+           stop->kind != PACKET_PTWRITE)
         stop++;
     return (Arrival){
         .address = address,
         .earliest = now->time,
-        .latest = tick->kind == CUE_TIME ? tick->value : decoder->cues->end_time,
-        .was_running = now->cue == decoder->cues->cues || now->cue[-1].kind != CUE_ENABLE,
+        .latest = tick->kind == PACKET_TIME ? tick->value : decoder->packets->end_time,
+        .was_running = now->packet == decoder->packets->packets || now->packet[-1].kind != PACKET_ENABLE,
         .runs_until_latest = address != 0 && stop == tick && tick->value != 0 && !tick->restarts,
         .stops_at_switches = tick->restarts,
-        .previous = flow_has_span(decoder) ? flow_open_span(decoder)->stay : NO_STAY,
+        .previous = flow_has_span(decoder) ? flow_open_span(decoder)->timeslice : NO_TIMESLICE,
         .interrupted = now->interrupted,
     };
 }
@@ -94,17 +96,19 @@ static Arrival describe_arrival(FlowDecoder *decoder, uint64_t address)
 static bool correct_first_owner(FlowDecoder *decoder)
 {
     FlowProgress *now = &decoder->now;
-    const Roster *roster = &now->source->roster;
+    const CpuTimeline *timeline = &now->source->timeline;
     FlowSpan *span = decoder->flow.spans->len == 1 ? flow_open_span(decoder) : NULL;
-    if (!span || !roster->traces_kernel || now->was_lost || now->length.steps == 0 || span->stay == NO_STAY ||
-        span->stay + 1 == roster->count || span->start_time < roster->stays[span->stay].end ||
-        roster->stays[span->stay + 1].is_untraced)
+    if (!span || !timeline->traces_kernel || now->was_lost || now->length.steps == 0 ||
+        span->timeslice == NO_TIMESLICE || span->timeslice + 1 == timeline->count ||
+        span->start_time < timeline->timeslices[span->timeslice].end ||
+        timeline->timeslices[span->timeslice + 1].is_untraced)
         return false;
-    const Stay *stay = &roster->stays[++span->stay];
-    now->handover = handover_time(now, span->stay);
-    now->layout = image_layout(roster->image, stay->pid, MAX(now->time, stay->start));
-    now->layout_until = layout_until(now->layout);
-    decoder->flow.events[span->first_event].value = layout_generation(now->layout); // its EVENT_PROGRAM
+    const Timeslice *timeslice = &timeline->timeslices[++span->timeslice];
+    now->handover = handover_time(now, span->timeslice);
+    now->memory_map = image_memory_map(timeline->image, timeslice->pid, MAX(now->time, timeslice->start));
+    now->memory_map_until = memory_map_until(now->memory_map);
+    decoder->flow.events[span->first_event].value =
+        memory_map_generation(now->memory_map); // its FLOW_PROGRAM
     return true;
 }
 
@@ -117,17 +121,18 @@ void flow_return_to_user(FlowDecoder *decoder, uint64_t address)
 void flow_spread_gap(FlowDecoder *decoder, uint64_t time)
 {
     FlowProgress *now = &decoder->now;
-    const Roster *roster = &now->source->roster;
-    if (now->status != FLOW_LOST || !gap_hides_packets(now->cause) || roster->is_per_thread ||
+    const CpuTimeline *timeline = &now->source->timeline;
+    if (now->status != STATUS_LOST || !gap_hides_packets(now->cause) || timeline->is_per_thread ||
         now->time == NO_TIME)
         return;
-    uint32_t stay = flow_open_span(decoder)->stay;
-    uint32_t next =
-        stay == NO_STAY ? roster_first_ending_after(roster, flow_open_span(decoder)->start_time) : stay + 1;
-    for (; next < roster->count && roster->stays[next].start < time; next++) {
-        if (!stay_may_own(&roster->stays[next], !roster->traces_kernel))
+    uint32_t timeslice = flow_open_span(decoder)->timeslice;
+    uint32_t next = timeslice == NO_TIMESLICE
+                        ? cpu_timeline_first_ending_after(timeline, flow_open_span(decoder)->start_time)
+                        : timeslice + 1;
+    for (; next < timeline->count && timeline->timeslices[next].start < time; next++) {
+        if (!timeslice_may_own(&timeline->timeslices[next], !timeline->traces_kernel))
             continue;
-        open_span(decoder, (Owner){.stay = next, .time = roster->stays[next].start});
+        open_span(decoder, (Owner){.timeslice = next, .time = timeline->timeslices[next].start});
         flow_emit_gap(decoder, now->cause, NO_PLACE);
     }
 }
@@ -135,23 +140,24 @@ void flow_spread_gap(FlowDecoder *decoder, uint64_t time)
 void flow_claim(FlowDecoder *decoder, uint64_t address)
 {
     FlowProgress *now = &decoder->now;
-    const Roster *roster = &now->source->roster;
+    const CpuTimeline *timeline = &now->source->timeline;
     Arrival arrival = describe_arrival(decoder, address);
-    Owner owner = roster_owner(roster, &arrival);
-    uint64_t reach = owner.stay == NO_STAY ? now->time : roster->stays[owner.stay].start + 1;
+    Owner owner = cpu_timeline_owner(timeline, &arrival);
+    uint64_t reach =
+        owner.timeslice == NO_TIMESLICE ? now->time : timeline->timeslices[owner.timeslice].start + 1;
     flow_spread_gap(decoder, arrival.was_running && address != 0 ? reach : MIN(reach, now->hidden_until));
-    if (!flow_has_span(decoder) || owner.stay != flow_open_span(decoder)->stay) {
+    if (!flow_has_span(decoder) || owner.timeslice != flow_open_span(decoder)->timeslice) {
         open_span(decoder, owner);
-        if (now->status == FLOW_LOST)
-            now->status = FLOW_OFF; // the gap was the other task's
+        if (now->status == STATUS_LOST)
+            now->status = STATUS_OFF; // the gap was the other task's
     }
     flow_open_span(decoder)->in_doubt |= owner.in_doubt;
-    if (owner.time >= now->layout_until)
-        use_layout(decoder, owner.time);
+    if (owner.time >= now->memory_map_until)
+        use_memory_map(decoder, owner.time);
     // The clock may not have ticked since an exec or mmap that the address plainly follows.
-    while (address != 0 && now->layout_until <= arrival.latest && now->layout_until != END_OF_TIME &&
-           layout_region(now->layout, address).binary == UNMAPPED_BINARY)
-        use_layout(decoder, now->layout_until);
+    while (address != 0 && now->memory_map_until <= arrival.latest && now->memory_map_until != END_OF_TIME &&
+           memory_map_region(now->memory_map, address).binary == UNMAPPED_BINARY)
+        use_memory_map(decoder, now->memory_map_until);
 }
 
 static void hand_over(FlowDecoder *decoder)
@@ -159,11 +165,11 @@ static void hand_over(FlowDecoder *decoder)
     FlowProgress *now = &decoder->now;
     if (correct_first_owner(decoder))
         return;
-    bool was_lost = now->status == FLOW_LOST;
+    bool was_lost = now->status == STATUS_LOST;
     flow_claim(decoder, 0);
-    if (was_lost && now->status == FLOW_OFF) {
+    if (was_lost && now->status == STATUS_OFF) {
         flow_emit_gap(decoder, now->cause, NO_PLACE);
-        now->status = FLOW_LOST;
+        now->status = STATUS_LOST;
     }
 }
 
@@ -172,26 +178,27 @@ void flow_take_time(FlowDecoder *decoder, uint64_t time)
     FlowProgress *now = &decoder->now;
     now->time = time;
     now->hidden_until = MIN(now->hidden_until, time);
-    if (now->status == FLOW_OFF)
+    if (now->status == STATUS_OFF)
         return;
     if (time >= now->handover)
         hand_over(decoder);
-    if (time >= now->layout_until)
-        use_layout(decoder, time);
-    flow_emit(decoder, EVENT_TIME, time);
+    if (time >= now->memory_map_until)
+        use_memory_map(decoder, time);
+    flow_emit(decoder, FLOW_TIME, time);
 }
 
 void flow_switch_task(FlowDecoder *decoder)
 {
     FlowProgress *now = &decoder->now;
-    const Roster *roster = &now->source->roster;
+    const CpuTimeline *timeline = &now->source->timeline;
     const FlowSpan *span = flow_open_span(decoder);
-    if (span->stay == NO_STAY || roster->is_per_thread)
+    if (span->timeslice == NO_TIMESLICE || timeline->is_per_thread)
         return;
-    uint32_t next = span->stay + 1;
+    uint32_t next = span->timeslice + 1;
 
-    if (next < roster->count)
-        open_span(decoder, (Owner){.stay = next, .time = MAX(now->time, roster->stays[next].start)});
+    if (next < timeline->count)
+        open_span(decoder,
+                  (Owner){.timeslice = next, .time = MAX(now->time, timeline->timeslices[next].start)});
     else
-        open_span(decoder, (Owner){.stay = NO_STAY, .time = now->time});
+        open_span(decoder, (Owner){.timeslice = NO_TIMESLICE, .time = now->time});
 }

@@ -10,15 +10,15 @@
 enum {
     RETURN_STACK_SIZE = 64, // as in the CPU
     TARGET_CACHE_BITS = 13,
-    SPRINT_LENGTH = 512, // branches other than conditional ones
+    FAST_PATH_LENGTH = 512, // branches other than conditional ones
     // With 128 instructions in a block, this keeps their count within 32 bits.
     MAX_PATH_STEPS = 1 << 24,
 };
 
 typedef enum {
-    FLOW_OFF, // tracing is off
-    FLOW_ON,
-    FLOW_LOST, // in a gap, until the next cue with an address
+    STATUS_OFF, // tracing is off
+    STATUS_ON,
+    STATUS_LOST, // in a gap, until the next cue with an address
 } FlowStatus;
 
 // A run-time address, resolved.
@@ -29,7 +29,7 @@ typedef struct {
     BlockId block; // NO_BLOCK if there is no code
     BinaryId binary;
     uint8_t link_kind;
-} Target;
+} CachedTarget;
 
 typedef struct {
     uint64_t bias;
@@ -46,14 +46,14 @@ typedef struct {
     const FlowSource *source;
     const PsbBlock *psb;
     struct pt_errata errata;
-    const Cue *cue;
+    const PacketEvent *packet;
     uint32_t bit;
-    const Target *target; // in a sprint: where the cache would hold the cue's
-    const Cue *next_time; // the first CUE_TIME or CUE_END at or after some earlier cue
+    const CachedTarget *target;   // in a sprint: where the cache would hold the cue's
+    const PacketEvent *next_time; // the first PACKET_TIME or PACKET_END at or after some earlier cue
     uint64_t time;
 
     FlowStatus status;
-    BlockId block; // the next to run, while FLOW_ON
+    BlockId block; // the next to run, while STATUS_ON
     uint64_t bias;
     uint32_t return_depth;
     FlowMark length;
@@ -67,25 +67,26 @@ typedef struct {
     uint64_t hidden_until; // the first time after a gap that hides packets, or END_OF_TIME
     bool on_probation;     // since a bad packet, too little has fitted to be sure of the addresses
     FlowMark probation;
-    const Cue *probation_cue;
+    const PacketEvent *probation_packet;
 
-    const Layout *layout;
-    uint64_t layout_until, handover; // the times at which the layout, and the owner of kernel flow, change
+    const MemoryMap *memory_map;
+    uint64_t memory_map_until,
+        handover; // the times at which the layout, and the owner of kernel flow, change
 } FlowProgress;
 
 struct FlowDecoder {
     Graph *graph;
-    Cues *cues;
+    PacketScan *packets;
     Flow flow;
     size_t path_capacity, event_capacity;
     FlowProgress now;
     PendingReturn returns[RETURN_STACK_SIZE];
-    Target targets[1 << TARGET_CACHE_BITS];
+    CachedTarget targets[1 << TARGET_CACHE_BITS];
 };
 
-static inline uintptr_t flow_target_key(const Layout *layout, unsigned mode)
+static inline uintptr_t flow_target_key(const MemoryMap *memory_map, unsigned mode)
 {
-    return (uintptr_t)layout + mode;
+    return (uintptr_t)memory_map + mode;
 }
 
 static inline size_t flow_target_slot(uint64_t address)
@@ -105,8 +106,8 @@ static inline FlowSpan *flow_open_span(const FlowDecoder *decoder)
 
 // flow_output.c
 void flow_reserve(FlowDecoder *decoder, size_t steps, size_t events);
-FlowEvent *flow_emit(FlowDecoder *decoder, EventKind kind, uint64_t value);
-void flow_emit_transfer(FlowDecoder *decoder, EventKind kind, BlockId from, BlockId to);
+FlowEvent *flow_emit(FlowDecoder *decoder, FlowEventKind kind, uint64_t value);
+void flow_emit_transfer(FlowDecoder *decoder, FlowEventKind kind, BlockId from, BlockId to);
 void flow_emit_gap(FlowDecoder *decoder, GapCause cause, Place place);
 void flow_emit_block(FlowDecoder *decoder, BlockId block);
 // Drops the blocks after the mark, and the events that came of them.
@@ -118,10 +119,10 @@ void flow_lose(FlowDecoder *decoder, GapCause cause, uint64_t address);
 void flow_count_loss(FlowDecoder *decoder, uint32_t branches);
 
 // flow_step.c
-const Target *flow_resolve(FlowDecoder *decoder, uint64_t address, ExecutionMode mode);
+const CachedTarget *flow_resolve(FlowDecoder *decoder, uint64_t address, ExecutionMode mode);
 uint64_t flow_address(const FlowDecoder *decoder);
-// Flow comes into sight. `how` is EVENT_ARRIVE or EVENT_ENTER.
-void flow_arrive(FlowDecoder *decoder, EventKind how, uint64_t address, ExecutionMode mode);
+// Flow comes into sight. `how` is FLOW_ARRIVE or FLOW_ENTER.
+void flow_arrive(FlowDecoder *decoder, FlowEventKind how, uint64_t address, ExecutionMode mode);
 // Runs one block, with the bit or target that it needs.
 void flow_step(FlowDecoder *decoder);
 // Whether flow comes to the address, or to missing code, without a branch that needs trace.
@@ -134,7 +135,7 @@ void flow_run_past_ptwrite(FlowDecoder *decoder);
 void flow_check_for_loop(FlowDecoder *decoder);
 
 // flow_sprint.c: runs blocks while bits or targets come next. True if it stopped at a block for flow_step().
-bool flow_sprint(FlowDecoder *decoder);
+bool flow_fast_path(FlowDecoder *decoder);
 
 // flow_owner.c
 // Settles who owns the flow that begins here, and opens a span if that is not the open one's owner.

@@ -21,15 +21,16 @@ uint64_t flow_address(const FlowDecoder *decoder)
     return place_address(block_of(decoder, decoder->now.block)->place) + decoder->now.bias;
 }
 
-const Target *flow_resolve(FlowDecoder *decoder, uint64_t address, ExecutionMode mode)
+const CachedTarget *flow_resolve(FlowDecoder *decoder, uint64_t address, ExecutionMode mode)
 {
-    const Layout *layout = decoder->now.layout;
-    Target *target = &decoder->targets[flow_target_slot(address)];
-    if (target->address == address && target->key == flow_target_key(layout, mode))
+    const MemoryMap *memory_map = decoder->now.memory_map;
+    CachedTarget *target = &decoder->targets[flow_target_slot(address)];
+    if (target->address == address && target->key == flow_target_key(memory_map, mode))
         return target;
-    Region region = layout_region(layout, address);
+    Region region = memory_map_region(memory_map, address);
     Place place = place_make(region.binary, address - region.bias);
-    *target = (Target){.address = address, .key = flow_target_key(layout, mode), .binary = region.binary};
+    *target =
+        (CachedTarget){.address = address, .key = flow_target_key(memory_map, mode), .binary = region.binary};
     target->bias = address - place_address(place);
     target->block = graph_block(decoder->graph, place, mode);
     target->link_kind = block_of(decoder, target->block)->link_kind;
@@ -37,7 +38,7 @@ const Target *flow_resolve(FlowDecoder *decoder, uint64_t address, ExecutionMode
 }
 
 // The direct successor of the block at `from`.
-static Target successor(FlowDecoder *decoder, BlockId from, uint64_t bias, bool taken)
+static CachedTarget successor(FlowDecoder *decoder, BlockId from, uint64_t bias, bool taken)
 {
     const Block *block = block_of(decoder, from);
     uint64_t address =
@@ -45,10 +46,10 @@ static Target successor(FlowDecoder *decoder, BlockId from, uint64_t bias, bool 
     BlockId next = graph_follow(decoder->graph, from, taken);
     if (next == NO_BLOCK)
         return *flow_resolve(decoder, address, block->mode);
-    return (Target){.address = address, .bias = bias, .block = next};
+    return (CachedTarget){.address = address, .bias = bias, .block = next};
 }
 
-static void move_to(FlowDecoder *decoder, const Target *target)
+static void move_to(FlowDecoder *decoder, const CachedTarget *target)
 {
     FlowProgress *now = &decoder->now;
     if (target->block == NO_BLOCK) {
@@ -59,13 +60,13 @@ static void move_to(FlowDecoder *decoder, const Target *target)
         return;
     }
     if (target->bias != now->bias)
-        flow_emit(decoder, EVENT_REBASE, target->bias);
+        flow_emit(decoder, FLOW_REBASE, target->bias);
     now->bias = target->bias;
     now->block = target->block;
-    now->status = FLOW_ON;
+    now->status = STATUS_ON;
 }
 
-// Takes back the span's last EVENT_LEAVE if flow has come straight back to where it said.
+// Takes back the span's last FLOW_LEAVE if flow has come straight back to where it said.
 static bool cancel_leave(FlowDecoder *decoder, Place place)
 {
     FlowMark *length = &decoder->now.length;
@@ -73,24 +74,24 @@ static bool cancel_leave(FlowDecoder *decoder, Place place)
     FlowEvent *end = &decoder->flow.events[length->events], *after = end;
     while (after > first && after[-1].kind >= FIRST_PASSIVE_EVENT)
         after--;
-    if (after == first || after[-1].kind != EVENT_LEAVE || after[-1].value != place)
+    if (after == first || after[-1].kind != FLOW_LEAVE || after[-1].value != place)
         return false;
     memmove(after - 1, after, (size_t)(end - after) * sizeof *after);
     length->events--;
     return true;
 }
 
-void flow_arrive(FlowDecoder *decoder, EventKind how, uint64_t address, ExecutionMode mode)
+void flow_arrive(FlowDecoder *decoder, FlowEventKind how, uint64_t address, ExecutionMode mode)
 {
     FlowProgress *now = &decoder->now;
-    const Target *target = flow_resolve(decoder, address, mode);
+    const CachedTarget *target = flow_resolve(decoder, address, mode);
     if (target->block != NO_BLOCK) {
         if (now->was_lost) {
             now->return_depth = address == now->expected ? now->return_depth : 0;
-            now->probation_cue = now->cue;
+            now->probation_packet = now->packet;
             now->was_lost = false;
         }
-        if (how == EVENT_ENTER || !cancel_leave(decoder, block_of(decoder, target->block)->place))
+        if (how == FLOW_ENTER || !cancel_leave(decoder, block_of(decoder, target->block)->place))
             flow_emit_transfer(decoder, how, NO_BLOCK, target->block);
         now->expected = now->interrupted = 0;
     }
@@ -99,22 +100,22 @@ void flow_arrive(FlowDecoder *decoder, EventKind how, uint64_t address, Executio
 }
 
 // What the block's last instruction does to the call stack.
-static EventKind transfer_kind(const Block *block)
+static FlowEventKind transfer_kind(const Block *block)
 {
     if (block->flags & BLOCK_ONLY_JUMPS)
-        return EVENT_JUMP;
+        return FLOW_JUMP;
     switch (block->exit) {
     case INSTRUCTION_CALL:
     case INSTRUCTION_INDIRECT_CALL:
-        return EVENT_CALL;
+        return FLOW_CALL;
     case INSTRUCTION_RETURN:
-        return EVENT_RETURN;
+        return FLOW_RETURN;
     case INSTRUCTION_FAR_CALL:
-        return EVENT_ENTER;
+        return FLOW_ENTER;
     case INSTRUCTION_FAR_RETURN:
-        return EVENT_FAR_RETURN;
+        return FLOW_FAR_RETURN;
     default:
-        return EVENT_JUMP;
+        return FLOW_JUMP;
     }
 }
 
@@ -122,25 +123,21 @@ static EventKind transfer_kind(const Block *block)
 static void emit_departure(FlowDecoder *decoder)
 {
     const Block *block = block_of(decoder, decoder->now.block);
-    EventKind kind = transfer_kind(block);
-    if (kind == EVENT_ENTER)
+    FlowEventKind kind = transfer_kind(block);
+    if (kind == FLOW_ENTER)
         decoder->now.expected = flow_address(decoder) + block->size;
-    if (kind == EVENT_CALL || kind == EVENT_ENTER) {
-        FlowEvent *leave = flow_emit(decoder, EVENT_LEAVE, block_end(block));
+    if (kind == FLOW_CALL || kind == FLOW_ENTER) {
+        FlowEvent *leave = flow_emit(decoder, FLOW_LEAVE, block_end(block));
         leave->last_length = block->last_length;
-        leave->is_call = kind == EVENT_CALL;
+        leave->is_call = kind == FLOW_CALL;
     } else {
-        flow_emit(decoder,
-                  kind == EVENT_RETURN ? EVENT_EXIT
-                  : kind == EVENT_JUMP ? EVENT_LEAVE
-                                       : kind,
-                  NO_PLACE);
+        flow_emit(decoder, kind == FLOW_RETURN ? FLOW_EXIT : kind == FLOW_JUMP ? FLOW_LEAVE : kind, NO_PLACE);
     }
-    decoder->now.status = FLOW_OFF;
+    decoder->now.status = STATUS_OFF;
 }
 
 // Runs the current block, whose last instruction is a near one.
-static void transfer(FlowDecoder *decoder, const Target *target)
+static void transfer(FlowDecoder *decoder, const CachedTarget *target)
 {
     FlowProgress *now = &decoder->now;
     const uint32_t *functions = decoder->graph->tables->functions;
@@ -153,17 +150,17 @@ static void transfer(FlowDecoder *decoder, const Target *target)
     if (block->exit == INSTRUCTION_RETURN && now->return_depth > 0)
         now->return_depth--;
 
-    EventKind kind = transfer_kind(block);
+    FlowEventKind kind = transfer_kind(block);
     if (target->block == NO_BLOCK)
         emit_departure(decoder);
-    else if (kind != EVENT_JUMP || functions[target->block] != functions[now->block])
+    else if (kind != FLOW_JUMP || functions[target->block] != functions[now->block])
         flow_emit_transfer(decoder, kind, now->block, target->block);
     move_to(decoder, target);
 }
 
 static void transfer_directly(FlowDecoder *decoder, BlockId from, uint64_t bias, bool taken)
 {
-    Target target = successor(decoder, from, bias, taken);
+    CachedTarget target = successor(decoder, from, bias, taken);
     transfer(decoder, &target);
 }
 
@@ -172,45 +169,45 @@ static void lose_wrong_code(FlowDecoder *decoder)
     flow_lose(decoder, GAP_WRONG_CODE, flow_address(decoder));
 }
 
-static const Cue *find_target(const FlowProgress *now)
+static const PacketEvent *find_target(const FlowProgress *now)
 {
-    const Cue *target = now->cue;
-    while (target->kind == CUE_TIME)
+    const PacketEvent *target = now->packet;
+    while (target->kind == PACKET_TIME)
         target++;
-    return target->kind == CUE_TARGET && target->bit - now->bit <= MAX_DEFERRED_BITS ? target : NULL;
+    return target->kind == PACKET_TARGET && target->bit - now->bit <= MAX_DEFERRED_BITS ? target : NULL;
 }
 
-static void pass_target(FlowDecoder *decoder, const Cue *target)
+static void pass_target(FlowDecoder *decoder, const PacketEvent *target)
 {
     FlowProgress *now = &decoder->now;
-    for (; now->cue < target; now->cue++)
-        flow_take_time(decoder, now->cue->value);
-    now->cue = target + 1;
+    for (; now->packet < target; now->packet++)
+        flow_take_time(decoder, now->packet->value);
+    now->packet = target + 1;
 }
 
-static void step_far(FlowDecoder *decoder, const Cue *target)
+static void step_far(FlowDecoder *decoder, const PacketEvent *target)
 {
     FlowProgress *now = &decoder->now;
-    EventKind kind = transfer_kind(block_of(decoder, now->block));
+    FlowEventKind kind = transfer_kind(block_of(decoder, now->block));
     flow_emit_block(decoder, now->block);
     emit_departure(decoder);
-    if (kind == EVENT_FAR_RETURN && !address_is_kernel(target->value))
+    if (kind == FLOW_FAR_RETURN && !address_is_kernel(target->value))
         flow_return_to_user(decoder, target->value);
-    flow_arrive(decoder, kind == EVENT_ENTER ? EVENT_ENTER : EVENT_ARRIVE, target->value, target->mode);
+    flow_arrive(decoder, kind == FLOW_ENTER ? FLOW_ENTER : FLOW_ARRIVE, target->value, target->mode);
 }
 
 static void step_by_target(FlowDecoder *decoder)
 {
     const Block *block = block_of(decoder, decoder->now.block);
-    CueKind next = decoder->now.cue->kind;
-    const Cue *target = find_target(&decoder->now);
+    PacketKind next = decoder->now.packet->kind;
+    const PacketEvent *target = find_target(&decoder->now);
     if (target)
         pass_target(decoder, target);
     if (target && block->exit >= INSTRUCTION_FAR_CALL) {
         step_far(decoder, target);
     } else if (target) {
         transfer(decoder, flow_resolve(decoder, target->value, target->mode));
-    } else if (next == CUE_GAP || next == CUE_END) {
+    } else if (next == PACKET_GAP || next == PACKET_END) {
         // The target was deferred, and then lost with the packets after it.
         flow_emit_block(decoder, decoder->now.block);
         emit_departure(decoder);
@@ -222,7 +219,7 @@ static void step_by_target(FlowDecoder *decoder)
 static void step_compressed_return(FlowDecoder *decoder)
 {
     FlowProgress *now = &decoder->now;
-    if (!decoder->cues->bits[now->bit]) {
+    if (!decoder->packets->bits[now->bit]) {
         lose_wrong_code(decoder);
         return;
     }
@@ -247,12 +244,12 @@ void flow_step(FlowDecoder *decoder)
 {
     FlowProgress *now = &decoder->now;
     const Block *block = block_of(decoder, now->block);
-    bool has_bit = now->bit < now->cue->bit;
+    bool has_bit = now->bit < now->packet->bit;
     begin_block(decoder);
     if (!block_needs_trace(block))
         transfer_directly(decoder, now->block, now->bias, true);
     else if (block->exit == INSTRUCTION_CONDITIONAL && has_bit)
-        transfer_directly(decoder, now->block, now->bias, decoder->cues->bits[now->bit++]);
+        transfer_directly(decoder, now->block, now->bias, decoder->packets->bits[now->bit++]);
     else if (block->exit == INSTRUCTION_CONDITIONAL)
         lose_wrong_code(decoder);
     else if (block->exit == INSTRUCTION_RETURN && has_bit)
@@ -263,7 +260,7 @@ void flow_step(FlowDecoder *decoder)
 
 // A look ahead along the code that runs without trace. It finds loops by Brent's method.
 typedef struct {
-    Target at;
+    CachedTarget at;
     BlockId landmark;
     uint64_t steps;
     bool loops;
@@ -312,9 +309,9 @@ bool flow_can_reach(FlowDecoder *decoder, uint64_t address)
 bool flow_run_to(FlowDecoder *decoder, uint64_t address)
 {
     FlowProgress *now = &decoder->now;
-    if (now->status == FLOW_ON && !flow_can_reach(decoder, address))
+    if (now->status == STATUS_ON && !flow_can_reach(decoder, address))
         lose_wrong_code(decoder);
-    while (now->status == FLOW_ON) {
+    while (now->status == STATUS_ON) {
         const Block *block = block_of(decoder, now->block);
         int count = instructions_before(block, address - flow_address(decoder));
         if (count == 0)
@@ -327,8 +324,8 @@ bool flow_run_to(FlowDecoder *decoder, uint64_t address)
             begin_block(decoder);
             flow_emit_block(decoder, graph_cut(decoder->graph, now->block, (unsigned)count));
             Place rest = block->place + (address - flow_address(decoder));
-            Target target = {address, .bias = now->bias,
-                             .block = graph_block(decoder->graph, rest, block->mode)};
+            CachedTarget target = {address, .bias = now->bias,
+                                   .block = graph_block(decoder->graph, rest, block->mode)};
             move_to(decoder, &target);
         }
     }
@@ -346,15 +343,16 @@ void flow_run_to_disable(FlowDecoder *decoder, uint64_t target)
     for (bool advanced = true; advanced && !is_direct;) {
         bool branches = block_branches_directly(block_of(decoder, scout.at.block));
         advanced = scout_advance(decoder, &scout);
-        is_direct = branches && (target != 0 ? scout.at.address == target
-                                             : filter_excludes(now->source->filters,
-                                                               layout_place(now->layout, scout.at.address)));
+        is_direct =
+            branches && (target != 0 ? scout.at.address == target
+                                     : filter_excludes(now->source->filters,
+                                                       memory_map_place(now->memory_map, scout.at.address)));
     }
     if (scout.loops && !is_direct)
         lose_wrong_code(decoder);
-    for (uint64_t step = is_direct; step < scout.steps && now->status == FLOW_ON; step++)
+    for (uint64_t step = is_direct; step < scout.steps && now->status == STATUS_ON; step++)
         flow_step(decoder);
-    if (now->status == FLOW_ON) {
+    if (now->status == STATUS_ON) {
         begin_block(decoder);
         flow_emit_block(decoder, now->block);
         emit_departure(decoder);
@@ -367,7 +365,7 @@ void flow_run_past_ptwrite(FlowDecoder *decoder)
     while (block_of(decoder, scout.at.block)->exit != INSTRUCTION_PTWRITE)
         if (!scout_advance(decoder, &scout))
             return;
-    for (uint64_t step = 0; step <= scout.steps && decoder->now.status == FLOW_ON; step++)
+    for (uint64_t step = 0; step <= scout.steps && decoder->now.status == STATUS_ON; step++)
         flow_step(decoder);
 }
 

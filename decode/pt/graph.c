@@ -188,11 +188,11 @@ static uint8_t function_flags(const Function *function, uint64_t address)
     unsigned flags = function->entry == address         ? BLOCK_ENTRY
                      : function->entry == UNKNOWN_ENTRY ? BLOCK_SPLIT_OFF
                                                         : 0;
-    if (function->role == ROLE_STUB)
+    if (function->role == FUNCTION_STUB)
         flags |= BLOCK_STUB;
-    if (function->role == ROLE_LAZY_STUB)
+    if (function->role == FUNCTION_LAZY_STUB)
         flags |= BLOCK_STUB | BLOCK_LAZY_STUB;
-    if (function->role == ROLE_TASK_SWITCH && function->entry == address)
+    if (function->role == FUNCTION_TASK_SWITCH && function->entry == address)
         flags |= BLOCK_TASK_SWITCH;
     return (uint8_t)flags;
 }
@@ -283,12 +283,12 @@ BlockId graph_block(Graph *graph, Place place, ExecutionMode mode)
 
 BlockId graph_follow(Graph *graph, BlockId from, bool taken)
 {
-    _Atomic Hop *link = &graph->tables->links[from].next[taken];
-    BlockId next = hop_block(atomic_load_explicit(link, memory_order_acquire));
+    _Atomic Edge *link = &graph->tables->links[from].next[taken];
+    BlockId next = edge_block(atomic_load_explicit(link, memory_order_acquire));
     if (next == NO_BLOCK) {
         const Block *block = &graph->blocks[from];
         next = graph_block(graph, place_plus(block_end(block), taken ? block->displacement : 0), block->mode);
-        atomic_store_explicit(link, graph_hop(graph, next), memory_order_release);
+        atomic_store_explicit(link, graph_edge(graph, next), memory_order_release);
     }
     return next;
 }

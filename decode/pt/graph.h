@@ -25,23 +25,23 @@ typedef enum {
 
 // A block's id with its LinkKind above it, so that the inner loop knows how to go on as soon as it knows
 // where.
-typedef uint32_t Hop;
+typedef uint32_t Edge;
 
 #define BLOCK_ID_BITS 24
 
-static inline BlockId hop_block(Hop hop)
+static inline BlockId edge_block(Edge edge)
 {
-    return hop & ((1U << BLOCK_ID_BITS) - 1);
+    return edge & ((1U << BLOCK_ID_BITS) - 1);
 }
 
-static inline LinkKind hop_kind(Hop hop)
+static inline LinkKind edge_kind(Edge edge)
 {
-    return (LinkKind)(hop >> BLOCK_ID_BITS);
+    return (LinkKind)(edge >> BLOCK_ID_BITS);
 }
 
 // To the block after the last instruction, and to that at its direct target; 0 until followed.
 typedef struct {
-    _Atomic Hop next[2];
+    _Atomic Edge next[2];
 } Links;
 
 enum {
@@ -94,9 +94,9 @@ Graph *graph_new(const Image *image, GError **error);
 void graph_free(Graph *graph);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Graph, graph_free)
 
-static inline Hop graph_hop(const Graph *graph, BlockId block)
+static inline Edge graph_edge(const Graph *graph, BlockId block)
 {
-    return block | (Hop)graph->blocks[block].link_kind << BLOCK_ID_BITS;
+    return block | (Edge)graph->blocks[block].link_kind << BLOCK_ID_BITS;
 }
 
 // NO_BLOCK where there is no instruction, and when the graph is full.

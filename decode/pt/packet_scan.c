@@ -19,9 +19,9 @@ enum {
 };
 
 typedef struct {
-    Cues *out;
+    PacketScan *out;
     uint8_t *bit;
-    Cue *cue;
+    PacketEvent *packet;
     struct pt_packet_decoder *decoder;
     const uint8_t *begin, *end;
     bool has_flow, cut_short;
@@ -31,7 +31,7 @@ typedef struct {
     uint64_t time;
     uint64_t last_ip;
     ExecutionMode mode, next_mode; // a MODE.Exec holds from the next target on
-    CueKind next_fup;              // what a FUP would mean now
+    PacketKind next_fup;           // what a FUP would mean now
     bool in_status;
     uint64_t status_ip; // held until PSBEND, as the time and the mode may come after it
 } Reader;
@@ -50,23 +50,23 @@ static void *fill_short_tnt(void *unused G_GNUC_UNUSED)
     return NULL;
 }
 
-Cues *cues_new(void)
+PacketScan *packet_scan_new(void)
 {
     static GOnce once = G_ONCE_INIT;
     g_once(&once, fill_short_tnt, NULL);
-    Cues *cues = g_new0(Cues, 1);
-    cues->scratch = g_byte_array_new();
-    return cues;
+    PacketScan *packets = g_new0(PacketScan, 1);
+    packets->scratch = g_byte_array_new();
+    return packets;
 }
 
-void cues_free(Cues *cues)
+void packet_scan_free(PacketScan *packets)
 {
-    if (!cues)
+    if (!packets)
         return;
-    g_free(cues->bits);
-    g_free(cues->cues);
-    g_byte_array_unref(cues->scratch);
-    g_free(cues);
+    g_free(packets->bits);
+    g_free(packets->packets);
+    g_byte_array_unref(packets->scratch);
+    g_free(packets);
 }
 
 static uint32_t bits_so_far(const Reader *reader)
@@ -74,10 +74,11 @@ static uint32_t bits_so_far(const Reader *reader)
     return (uint32_t)(reader->bit - reader->out->bits);
 }
 
-static Cue *add(Reader *reader, CueKind kind, uint64_t value)
+static PacketEvent *add(Reader *reader, PacketKind kind, uint64_t value)
 {
-    *reader->cue = (Cue){.value = value, .bit = bits_so_far(reader), .kind = kind, .mode = reader->mode};
-    return reader->cue++;
+    *reader->packet =
+        (PacketEvent){.value = value, .bit = bits_so_far(reader), .kind = kind, .mode = reader->mode};
+    return reader->packet++;
 }
 
 // Takes back estimates that ran ahead of a time that is now known. The block's first time stands.
@@ -85,14 +86,14 @@ static void limit_times(Reader *reader, uint64_t limit)
 {
     if (limit >= reader->time)
         return;
-    Cue *first = reader->out->cues;
-    while (first->kind != CUE_TIME)
+    PacketEvent *first = reader->out->packets;
+    while (first->kind != PACKET_TIME)
         first++;
     reader->time = MAX(limit, first->value);
-    for (Cue *cue = reader->cue - 1; cue > first && (cue->kind != CUE_TIME || cue->value > reader->time);
-         cue--)
-        if (cue->kind == CUE_TIME)
-            cue->value = reader->time;
+    for (PacketEvent *packet = reader->packet - 1;
+         packet > first && (packet->kind != PACKET_TIME || packet->value > reader->time); packet--)
+        if (packet->kind == PACKET_TIME)
+            packet->value = reader->time;
 }
 
 static void add_time(Reader *reader, bool restarts)
@@ -103,11 +104,11 @@ static void add_time(Reader *reader, bool restarts)
     limit_times(reader, now);
     reader->time = MAX(reader->time, now);
     // Of a row of times with nothing between them, only the first and the last say anything.
-    Cue *cue = reader->cue;
-    if (cue - reader->out->cues >= 2 && cue[-1].kind == CUE_TIME && cue[-2].kind == CUE_TIME &&
-        cue[-2].bit == bits_so_far(reader))
-        reader->cue--;
-    add(reader, CUE_TIME, reader->time)->restarts = restarts;
+    PacketEvent *packet = reader->packet;
+    if (packet - reader->out->packets >= 2 && packet[-1].kind == PACKET_TIME &&
+        packet[-2].kind == PACKET_TIME && packet[-2].bit == bits_so_far(reader))
+        reader->packet--;
+    add(reader, PACKET_TIME, reader->time)->restarts = restarts;
 }
 
 static uint64_t expand_ip(uint64_t last, unsigned compression, uint64_t payload)
@@ -123,41 +124,41 @@ static uint64_t expand_ip(uint64_t last, unsigned compression, uint64_t payload)
 // Only the TIP.PGE that follows shows it.
 static void drop_false_sync(Reader *reader)
 {
-    Cue *last = reader->cue;
-    while (last > reader->out->cues && last[-1].kind == CUE_TIME)
+    PacketEvent *last = reader->packet;
+    while (last > reader->out->packets && last[-1].kind == PACKET_TIME)
         last--;
-    if (last == reader->out->cues || last[-1].kind != CUE_SYNC || last[-1].bit != bits_so_far(reader))
+    if (last == reader->out->packets || last[-1].kind != PACKET_SYNC || last[-1].bit != bits_so_far(reader))
         return;
-    memmove(last - 1, last, (size_t)(reader->cue - last) * sizeof *last);
-    reader->cue--;
+    memmove(last - 1, last, (size_t)(reader->packet - last) * sizeof *last);
+    reader->packet--;
 }
 
-static void take_ip_packet(Reader *reader, const struct pt_packet *packet)
+static void take_ip_packet(Reader *reader, const struct pt_packet *raw)
 {
-    const struct pt_packet_ip *payload = &packet->payload.ip;
+    const struct pt_packet_ip *payload = &raw->payload.ip;
     uint64_t ip = 0;
     if (payload->ipc != pt_ipc_suppressed)
         ip = reader->last_ip = expand_ip(reader->last_ip, payload->ipc, payload->ip);
-    CueKind kind = packet->type == ppt_tip       ? CUE_TARGET
-                   : packet->type == ppt_tip_pge ? CUE_ENABLE
-                   : packet->type == ppt_tip_pgd ? CUE_DISABLE
-                   : reader->in_status           ? CUE_SYNC
+    PacketKind kind = raw->type == ppt_tip       ? PACKET_TARGET
+                      : raw->type == ppt_tip_pge ? PACKET_ENABLE
+                      : raw->type == ppt_tip_pgd ? PACKET_DISABLE
+                      : reader->in_status        ? PACKET_SYNC
                                                  : reader->next_fup;
-    reader->next_fup = CUE_INTERRUPT;
+    reader->next_fup = PACKET_INTERRUPT;
     if (!reader->has_flow)
         return;
-    if (kind == CUE_SYNC && reader->in_status) {
+    if (kind == PACKET_SYNC && reader->in_status) {
         reader->status_ip = ip;
         return;
     }
-    if (kind == CUE_TARGET || kind == CUE_ENABLE || kind == CUE_SYNC)
+    if (kind == PACKET_TARGET || kind == PACKET_ENABLE || kind == PACKET_SYNC)
         reader->mode = reader->next_mode;
-    if (kind == CUE_ENABLE)
+    if (kind == PACKET_ENABLE)
         drop_false_sync(reader);
-    if (payload->ipc != pt_ipc_suppressed || kind == CUE_DISABLE)
+    if (payload->ipc != pt_ipc_suppressed || kind == PACKET_DISABLE)
         add(reader, kind, ip);
-    else if (kind != CUE_SYNC)
-        add(reader, CUE_GAP, GAP_BAD_PACKET);
+    else if (kind != PACKET_SYNC)
+        add(reader, PACKET_GAP, GAP_BAD_PACKET);
 }
 
 static void take_mode(Reader *reader, const struct pt_packet_mode *mode)
@@ -167,36 +168,36 @@ static void take_mode(Reader *reader, const struct pt_packet_mode *mode)
                             : mode->bits.exec.csd ? MODE_32_BIT
                                                   : MODE_16_BIT;
     else if (!reader->in_status)
-        reader->next_fup = mode->bits.tsx.abrt   ? CUE_TRANSACTION_ABORT
-                           : mode->bits.tsx.intx ? CUE_TRANSACTION_BEGIN
-                                                 : CUE_TRANSACTION_COMMIT;
+        reader->next_fup = mode->bits.tsx.abrt   ? PACKET_TRANSACTION_ABORT
+                           : mode->bits.tsx.intx ? PACKET_TRANSACTION_BEGIN
+                                                 : PACKET_TRANSACTION_COMMIT;
 }
 
 static void end_status(Reader *reader)
 {
     reader->mode = reader->in_status ? reader->next_mode : reader->mode;
     if (reader->status_ip != 0)
-        add(reader, CUE_SYNC, reader->status_ip);
+        add(reader, PACKET_SYNC, reader->status_ip);
     reader->status_ip = 0;
     reader->in_status = false;
 }
 
-static void take_packet(Reader *reader, const struct pt_packet *packet)
+static void take_packet(Reader *reader, const struct pt_packet *raw)
 {
-    switch (packet->type) {
+    switch (raw->type) {
     case ppt_tnt_8:
     case ppt_tnt_64:
-        for (unsigned i = packet->payload.tnt.bit_size; i > 0 && reader->has_flow; i--)
-            *reader->bit++ = packet->payload.tnt.payload >> (i - 1) & 1;
+        for (unsigned i = raw->payload.tnt.bit_size; i > 0 && reader->has_flow; i--)
+            *reader->bit++ = raw->payload.tnt.payload >> (i - 1) & 1;
         break;
     case ppt_tip:
     case ppt_tip_pge:
     case ppt_tip_pgd:
     case ppt_fup:
-        take_ip_packet(reader, packet);
+        take_ip_packet(reader, raw);
         break;
     case ppt_mode:
-        take_mode(reader, &packet->payload.mode);
+        take_mode(reader, &raw->payload.mode);
         break;
     case ppt_psb:
         reader->in_status = true;
@@ -206,32 +207,32 @@ static void take_packet(Reader *reader, const struct pt_packet *packet)
         break;
     case ppt_ovf:
         end_status(reader);
-        add(reader, CUE_GAP, GAP_OVERFLOW);
-        reader->next_fup = CUE_SYNC;
+        add(reader, PACKET_GAP, GAP_OVERFLOW);
+        reader->next_fup = PACKET_SYNC;
         break;
     case ppt_ptw:
-        add(reader, CUE_PTWRITE, packet->payload.ptw.payload);
-        reader->next_fup = packet->payload.ptw.ip ? CUE_SYNC : reader->next_fup;
+        add(reader, PACKET_PTWRITE, raw->payload.ptw.payload);
+        reader->next_fup = raw->payload.ptw.ip ? PACKET_SYNC : reader->next_fup;
         break;
     case ppt_exstop:
-        reader->next_fup = packet->payload.exstop.ip ? CUE_SYNC : reader->next_fup;
+        reader->next_fup = raw->payload.exstop.ip ? PACKET_SYNC : reader->next_fup;
         break;
     case ppt_tsc:
-        pt_clock_tsc(&reader->clock, packet->payload.tsc.tsc);
+        pt_clock_tsc(&reader->clock, raw->payload.tsc.tsc);
         add_time(reader, !reader->in_status);
         break;
     case ppt_tma:
-        pt_clock_tma(&reader->clock, packet->payload.tma.ctc, packet->payload.tma.fc);
+        pt_clock_tma(&reader->clock, raw->payload.tma.ctc, raw->payload.tma.fc);
         break;
     case ppt_cbr:
-        pt_clock_cbr(&reader->clock, packet->payload.cbr.ratio);
+        pt_clock_cbr(&reader->clock, raw->payload.cbr.ratio);
         break;
     case ppt_mtc:
-        if (pt_clock_mtc(&reader->clock, packet->payload.mtc.ctc))
+        if (pt_clock_mtc(&reader->clock, raw->payload.mtc.ctc))
             add_time(reader, false);
         break;
     case ppt_cyc:
-        if (pt_clock_cyc(&reader->clock, packet->payload.cyc.value))
+        if (pt_clock_cyc(&reader->clock, raw->payload.cyc.value))
             add_time(reader, false);
         break;
     default:
@@ -250,17 +251,17 @@ static const uint8_t *read_with_libipt(Reader *reader, const uint8_t *at)
 {
     if (is_cyc_cut_by_overflow(reader, at))
         return at + 1;
-    struct pt_packet packet;
+    struct pt_packet raw;
     pt_pkt_sync_set(reader->decoder, (uint64_t)(at - reader->begin));
-    int size = pt_pkt_next(reader->decoder, &packet, sizeof packet);
+    int size = pt_pkt_next(reader->decoder, &raw, sizeof raw);
     if (size > 0) {
-        take_packet(reader, &packet);
+        take_packet(reader, &raw);
         return at + size;
     }
     if (size == -pte_eos && reader->cut_short)
         return reader->end;
-    add(reader, CUE_GAP, GAP_BAD_PACKET);
-    reader->next_fup = CUE_INTERRUPT;
+    add(reader, PACKET_GAP, GAP_BAD_PACKET);
+    reader->next_fup = PACKET_INTERRUPT;
     return at + (*at == OPCODE_EXTENDED ? MIN(2, reader->end - at) : 1);
 }
 
@@ -271,7 +272,7 @@ static const uint8_t *read_branches(Reader *reader, const uint8_t *at, const uin
     const uint32_t payload_sizes = 0x08066420;
     uint8_t *bit = reader->bit;
     const uint8_t *bits = reader->out->bits;
-    Cue *cue = reader->cue;
+    PacketEvent *packet = reader->packet;
     uint64_t ip = reader->last_ip;
     const uint8_t mode = reader->mode;
     while (at < end) {
@@ -288,11 +289,12 @@ static const uint8_t *read_branches(Reader *reader, const uint8_t *at, const uin
         uint64_t payload;
         memcpy(&payload, at + 1, sizeof payload);
         ip = expand_ip(ip, opcode >> 5, payload);
-        *cue++ = (Cue){.value = ip, .bit = (uint32_t)(bit - bits), .kind = CUE_TARGET, .mode = mode};
+        *packet++ =
+            (PacketEvent){.value = ip, .bit = (uint32_t)(bit - bits), .kind = PACKET_TARGET, .mode = mode};
         at += 1 + size;
     }
     reader->bit = bit;
-    reader->cue = cue;
+    reader->packet = packet;
     reader->last_ip = ip;
     return at;
 }
@@ -302,7 +304,7 @@ static void read_packets(Reader *reader)
     const uint8_t *hot_end = reader->end - MIN(reader->end - reader->begin, LONGEST_HOT_PACKET);
     for (const uint8_t *at = reader->begin; at < reader->end;) {
         if (reader->has_flow && !reader->in_status && reader->mode == reader->next_mode &&
-            reader->next_fup == CUE_INTERRUPT)
+            reader->next_fup == PACKET_INTERRUPT)
             at = read_branches(reader, at, hot_end);
         if (at < hot_end && *at == OPCODE_MTC) {
             if (pt_clock_mtc(&reader->clock, at[1]))
@@ -324,60 +326,60 @@ static struct pt_packet_decoder *new_packet_decoder(const uint8_t *bytes, size_t
     return decoder;
 }
 
-PsbStatus cues_read_status(const PtConfig *config, const PtStream *stream, uint64_t offset)
+PsbStatus packet_scan_read_status(const PtConfig *config, const PtStream *stream, uint64_t offset)
 {
     g_autoptr(GByteArray) scratch = g_byte_array_new();
     size_t size = MIN(STATUS_BYTES, stream->size - offset);
     struct pt_packet_decoder *decoder = new_packet_decoder(psb_bytes(stream, offset, size, scratch), size);
     PtClock clock = {.config = config, .reference = psb_piece_at(stream, offset)->reference_tsc};
     uint64_t address = 0;
-    struct pt_packet packet;
-    while (pt_pkt_next(decoder, &packet, sizeof packet) > 0 && packet.type != ppt_psbend &&
-           packet.type != ppt_ovf) {
-        if (packet.type == ppt_tsc)
-            pt_clock_tsc(&clock, packet.payload.tsc.tsc);
-        else if (packet.type == ppt_fup && packet.payload.ip.ipc != pt_ipc_suppressed)
-            address = expand_ip(0, packet.payload.ip.ipc, packet.payload.ip.ip);
+    struct pt_packet raw;
+    while (pt_pkt_next(decoder, &raw, sizeof raw) > 0 && raw.type != ppt_psbend && raw.type != ppt_ovf) {
+        if (raw.type == ppt_tsc)
+            pt_clock_tsc(&clock, raw.payload.tsc.tsc);
+        else if (raw.type == ppt_fup && raw.payload.ip.ipc != pt_ipc_suppressed)
+            address = expand_ip(0, raw.payload.ip.ipc, raw.payload.ip.ip);
     }
     pt_pkt_free_decoder(decoder);
     return (PsbStatus){.time = pt_clock_now(&clock), .address = address};
 }
 
-static void reserve(Cues *cues, size_t bytes)
+static void reserve(PacketScan *packets, size_t bytes)
 {
-    if (bytes <= cues->capacity)
+    if (bytes <= packets->capacity)
         return;
-    g_free(cues->bits);
-    g_free(cues->cues);
-    cues->capacity = bytes + bytes / 2;
-    cues->bits = g_malloc(cues->capacity * BITS_PER_BYTE + sizeof *short_tnt);
-    cues->cues = g_new(Cue, cues->capacity + 2);
+    g_free(packets->bits);
+    g_free(packets->packets);
+    packets->capacity = bytes + bytes / 2;
+    packets->bits = g_malloc(packets->capacity * BITS_PER_BYTE + sizeof *short_tnt);
+    packets->packets = g_new(PacketEvent, packets->capacity + 2);
 }
 
 static void read_end(Reader *reader, const PtConfig *config, const PtStream *stream, const PsbBlock *block)
 {
     PsbStatus next = {0};
     if (block->next != NO_OFFSET)
-        next = cues_read_status(config, stream, block->next);
+        next = packet_scan_read_status(config, stream, block->next);
     if (next.time != NO_TIME)
         limit_times(reader, next.time);
     reader->out->end_time = next.time == NO_TIME ? END_OF_TIME : MAX(next.time, reader->time);
     if (block->size > MAX_BLOCK_BYTES)
-        add(reader, CUE_GAP, GAP_OVERSIZED);
+        add(reader, PACKET_GAP, GAP_OVERSIZED);
     else if (!block->continues && (block->offset + block->size < stream->size || stream->ends_in_loss))
-        add(reader, CUE_GAP, GAP_LOST_TRACE);
-    add(reader, CUE_END, reader->cut_short ? 0 : next.address);
+        add(reader, PACKET_GAP, GAP_LOST_TRACE);
+    add(reader, PACKET_END, reader->cut_short ? 0 : next.address);
 }
 
-void cues_read(Cues *cues, const PtConfig *config, const PtStream *stream, const PsbBlock *block)
+void packet_scan_read(PacketScan *packets, const PtConfig *config, const PtStream *stream,
+                      const PsbBlock *block)
 {
     size_t size = MIN(block->size, MAX_BLOCK_BYTES);
-    reserve(cues, size);
-    const uint8_t *bytes = psb_bytes(stream, block->offset, size, cues->scratch);
+    reserve(packets, size);
+    const uint8_t *bytes = psb_bytes(stream, block->offset, size, packets->scratch);
     Reader reader = {
-        .out = cues,
-        .bit = cues->bits,
-        .cue = cues->cues,
+        .out = packets,
+        .bit = packets->bits,
+        .packet = packets->packets,
         .decoder = new_packet_decoder(bytes, size),
         .begin = bytes,
         .end = bytes + size,
@@ -385,11 +387,11 @@ void cues_read(Cues *cues, const PtConfig *config, const PtStream *stream, const
         .cut_short = !block->continues || size < block->size,
         .errata = errata_of(config->cpu),
         .clock = {.config = config, .reference = psb_piece_at(stream, block->offset)->reference_tsc},
-        .next_fup = CUE_INTERRUPT,
+        .next_fup = PACKET_INTERRUPT,
     };
     read_packets(&reader);
     read_end(&reader, config, stream, block);
     pt_pkt_free_decoder(reader.decoder);
-    cues->bit_count = bits_so_far(&reader);
-    cues->cue_count = (uint32_t)(reader.cue - cues->cues);
+    packets->bit_count = bits_so_far(&reader);
+    packets->packet_count = (uint32_t)(reader.packet - packets->packets);
 }

@@ -63,7 +63,8 @@ uint64_t histogram_quantile(const Histogram *histogram, unsigned percent)
 
 static double distance_on(const Scale *scale, uint64_t value)
 {
-    return log((double)(MAX(value, scale->least) + scale->grain) / (double)(scale->least + scale->grain));
+    return log((double)(MAX(value, scale->least) + scale->resolution) /
+               (double)(scale->least + scale->resolution));
 }
 
 unsigned scale_column(const Scale *scale, uint64_t value)
@@ -78,7 +79,7 @@ unsigned scale_column(const Scale *scale, uint64_t value)
 uint64_t scale_value(const Scale *scale, unsigned column)
 {
     double factor = exp(distance_on(scale, scale->most) * column / scale->columns);
-    return scale->least + (uint64_t)round((double)(scale->least + scale->grain) * (factor - 1));
+    return scale->least + (uint64_t)round((double)(scale->least + scale->resolution) * (factor - 1));
 }
 
 double *histogram_heights(const Histogram *histogram, const Scale *scale)

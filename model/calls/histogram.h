@@ -34,7 +34,7 @@ uint64_t histogram_quantile(const Histogram *histogram, unsigned percent);
 // A logarithmic scale for drawing histograms, cut into columns.
 typedef struct {
     uint64_t least, most;
-    uint64_t grain; // not 0: smaller differences mean nothing, and get little room
+    uint64_t resolution; // not 0: smaller differences mean nothing, and get little room
     unsigned columns;
 } Scale;
 

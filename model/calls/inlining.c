@@ -9,7 +9,7 @@ typedef struct {
     uint64_t weight;
 } Host;
 
-static void add_host(GArray *hosts, const OutlineNode *node)
+static void add_host(GArray *hosts, const CallTreeNode *node)
 {
     guint i = 0;
     while (i < hosts->len && g_array_index(hosts, Host, i).function != node->function)
@@ -41,11 +41,12 @@ bool inlining_find(Session *session, const Selection *selection, const char *nam
                    Progress *progress, GError **error)
 {
     *inlining = (Inlining){0};
-    g_autoptr(Outline) outline = outline_collect(session, selection, NULL, progress, error);
-    if (!outline)
+    g_autoptr(CallTree) call_tree = call_tree_collect(session, selection, NULL, progress, error);
+    if (!call_tree)
         return false;
     g_autoptr(GArray) hosts = g_array_new(false, true, sizeof(Host));
-    for (const OutlineNode *node = outline_root(outline); (node = outline_next(outline, node, true));)
+    for (const CallTreeNode *node = call_tree_root(call_tree);
+         (node = call_tree_next(call_tree, node, true));)
         if (node->marks & MARK_INLINED && strcmp(node->name, name) == 0)
             add_host(hosts, node);
     g_array_sort(hosts, compare_hosts);

@@ -123,7 +123,7 @@ static void conclude(Entry *entry, LatencyTable *table)
     const Histogram *histogram = &latency->histogram;
     latency->median = histogram_quantile(histogram, 50);
     latency->p99 = histogram_quantile(histogram, 99);
-    latency->slow_above = SLOW_FACTOR * MAX(latency->median, table->grain);
+    latency->slow_above = SLOW_FACTOR * MAX(latency->median, table->resolution);
     for (uint32_t i = 0; i < histogram->bucket_count; i++) {
         const Bucket *bucket = &histogram->buckets[i];
         if (bucket_value(bucket) <= latency->slow_above)
@@ -147,7 +147,7 @@ LatencyTable *latency_collect(Session *session, const Selection *selection, Meas
     g_autoptr(LatencyTable) table = g_new(LatencyTable, 1);
     *table = (LatencyTable){measure, call_clock(session), g_ptr_array_new_with_free_func(entry_free),
                             .notes = notes_new()};
-    table->grain = measure == MEASURE_INSTRUCTIONS ? 1 : MAX(table->clock.tick, 1);
+    table->resolution = measure == MEASURE_INSTRUCTIONS ? 1 : MAX(table->clock.tick, 1);
     g_autoptr(GHashTable) entries = g_hash_table_new(NULL, NULL);
     Collector collector = {session->image, table, entries};
     CallWatcher watcher = {&collector, find_entry, .leave = add_call};
@@ -170,7 +170,7 @@ void latency_table_free(LatencyTable *table)
 
 Scale latency_table_scale(const LatencyTable *table, unsigned columns)
 {
-    return (Scale){table->least, table->most, table->grain, columns};
+    return (Scale){table->least, table->most, table->resolution, columns};
 }
 
 uint64_t latency_figure(const Latency *latency, LatencyOrder order)

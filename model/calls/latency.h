@@ -28,7 +28,7 @@ typedef struct {
     Measure measure;
     CallClock clock;
     GPtrArray *functions; // Latency, by LATENCY_BY_EXCESS
-    uint64_t grain;       // the clock's tick in the measure, or 1
+    uint64_t resolution;  // the clock's tick in the measure, or 1
     uint64_t whole, partial;
     uint64_t least, most; // of all whole calls
     Notes *notes;

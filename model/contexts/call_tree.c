@@ -5,32 +5,32 @@
 #include <stdlib.h>
 #include <string.h>
 
-Outline *outline_alloc(WeightUnit unit)
+CallTree *call_tree_alloc(WeightUnit unit)
 {
-    Outline *outline = g_new0(Outline, 1);
-    outline->unit = unit;
-    outline->blocks = g_ptr_array_new_with_free_func(g_free);
-    outline->root = outline_alloc_block(outline, 1, sizeof(Node));
-    return outline;
+    CallTree *call_tree = g_new0(CallTree, 1);
+    call_tree->unit = unit;
+    call_tree->blocks = g_ptr_array_new_with_free_func(g_free);
+    call_tree->root = call_tree_alloc_block(call_tree, 1, sizeof(Node));
+    return call_tree;
 }
 
-void outline_free(Outline *outline)
+void call_tree_free(CallTree *call_tree)
 {
-    if (!outline)
+    if (!call_tree)
         return;
-    g_clear_pointer(&outline->unopened, g_hash_table_unref);
-    g_ptr_array_unref(outline->blocks);
-    g_free(outline);
+    g_clear_pointer(&call_tree->unopened, g_hash_table_unref);
+    g_ptr_array_unref(call_tree->blocks);
+    g_free(call_tree);
 }
 
-void *outline_alloc_block(Outline *outline, size_t count, size_t size)
+void *call_tree_alloc_block(CallTree *call_tree, size_t count, size_t size)
 {
     void *block = g_malloc0_n(count, size);
-    g_ptr_array_add(outline->blocks, block);
+    g_ptr_array_add(call_tree->blocks, block);
     return block;
 }
 
-void outline_merge_frame(Node *node, Place function, uint8_t marks)
+void call_tree_merge_frame(Node *node, Place function, uint8_t marks)
 {
     node->shown.marks |= marks;
     if (function != NO_PLACE && (node->shown.function == NO_PLACE || function < node->shown.function))
@@ -39,7 +39,7 @@ void outline_merge_frame(Node *node, Place function, uint8_t marks)
 
 static int by_total(const void *a, const void *b)
 {
-    const OutlineNode *one = *(const OutlineNode *const *)a, *other = *(const OutlineNode *const *)b;
+    const CallTreeNode *one = *(const CallTreeNode *const *)a, *other = *(const CallTreeNode *const *)b;
     if (one->total != other->total)
         return one->total > other->total ? -1 : 1;
     return strcmp(one->name, other->name);
@@ -47,44 +47,45 @@ static int by_total(const void *a, const void *b)
 
 static int by_self(const void *a, const void *b)
 {
-    const OutlineNode *one = *(const OutlineNode *const *)a, *other = *(const OutlineNode *const *)b;
+    const CallTreeNode *one = *(const CallTreeNode *const *)a, *other = *(const CallTreeNode *const *)b;
     if (one->self != other->self)
         return one->self > other->self ? -1 : 1;
     return by_total(a, b);
 }
 
-static bool is_bottom_up(const Outline *outline)
+static bool is_bottom_up(const CallTree *call_tree)
 {
-    return outline->unopened != NULL;
+    return call_tree->unopened != NULL;
 }
 
-void outline_sort_children(const Outline *outline, Node *node)
+void call_tree_sort_children(const CallTree *call_tree, Node *node)
 {
     if (node->child_count > 1)
-        qsort(node->children, node->child_count, sizeof(Node *), is_bottom_up(outline) ? by_self : by_total);
+        qsort(node->children, node->child_count, sizeof(Node *),
+              is_bottom_up(call_tree) ? by_self : by_total);
     for (uint32_t i = 0; i < node->child_count; i++)
         node->children[i]->rank = i;
 }
 
-const OutlineNode *outline_root(const Outline *outline)
+const CallTreeNode *call_tree_root(const CallTree *call_tree)
 {
-    return &outline->root->shown;
+    return &call_tree->root->shown;
 }
 
-const OutlineNode *const *outline_children(Outline *outline, const OutlineNode *node, size_t *count)
+const CallTreeNode *const *call_tree_children(CallTree *call_tree, const CallTreeNode *node, size_t *count)
 {
     Node *own = (Node *)node;
-    if (is_bottom_up(outline))
-        outline_open_callers(outline, own);
+    if (is_bottom_up(call_tree))
+        call_tree_open_callers(call_tree, own);
     *count = own->child_count;
-    return (const OutlineNode *const *)own->children;
+    return (const CallTreeNode *const *)own->children;
 }
 
-const OutlineNode *outline_next(Outline *outline, const OutlineNode *node, bool descend)
+const CallTreeNode *call_tree_next(CallTree *call_tree, const CallTreeNode *node, bool descend)
 {
     size_t count;
     if (descend && node->has_children)
-        return outline_children(outline, node, &count)[0];
+        return call_tree_children(call_tree, node, &count)[0];
     for (; node->parent; node = node->parent) {
         const Node *parent = (const Node *)node->parent;
         uint32_t following = ((const Node *)node)->rank + 1;
@@ -94,14 +95,14 @@ const OutlineNode *outline_next(Outline *outline, const OutlineNode *node, bool 
     return NULL;
 }
 
-char *outline_pattern(const Outline *outline, const OutlineNode *node)
+char *call_tree_pattern(const CallTree *call_tree, const CallTreeNode *node)
 {
     uint32_t count = node->depth;
     g_autofree const char **names = g_new(const char *, count);
     for (uint32_t i = 0; i < count; i++, node = node->parent)
-        names[is_bottom_up(outline) ? i : count - 1 - i] = node->name;
+        names[is_bottom_up(call_tree) ? i : count - 1 - i] = node->name;
 
-    GString *text = g_string_new(is_bottom_up(outline) ? "" : "^");
+    GString *text = g_string_new(is_bottom_up(call_tree) ? "" : "^");
     for (uint32_t i = 0; i < count; i++) {
         if (i > 0)
             g_string_append_c(text, ';');
@@ -110,10 +111,10 @@ char *outline_pattern(const Outline *outline, const OutlineNode *node)
     return g_string_free(text, false);
 }
 
-const char *outline_unit_name(const Outline *outline)
+const char *call_tree_unit_name(const CallTree *call_tree)
 {
     static const char *const names[] = {[WEIGHT_INSTRUCTIONS] = "instructions",
                                         [WEIGHT_SAMPLED_INSTRUCTIONS] = "sampled instructions",
                                         [WEIGHT_SAMPLES] = "samples"};
-    return names[outline->unit];
+    return names[call_tree->unit];
 }

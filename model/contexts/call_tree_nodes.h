@@ -6,13 +6,13 @@
 typedef struct Node Node;
 
 struct Node {
-    OutlineNode shown; // first, so that each can be found from the other
+    CallTreeNode shown; // first, so that each can be found from the other
     Node **children;
     uint32_t child_count;
     uint32_t rank; // among its parent's children
 };
 
-struct Outline {
+struct CallTree {
     Node *root;
     WeightUnit unit;
     GPtrArray *blocks; // the memory of all nodes and their lists of children
@@ -20,14 +20,14 @@ struct Outline {
     GHashTable *unopened;
 };
 
-Outline *outline_alloc(WeightUnit unit);
+CallTree *call_tree_alloc(WeightUnit unit);
 // Zeroed memory that lives as long as the outline.
-void *outline_alloc_block(Outline *outline, size_t count, size_t size);
+void *call_tree_alloc_block(CallTree *call_tree, size_t count, size_t size);
 
 // Adds to what the node shows of the frames that it merges.
-void outline_merge_frame(Node *node, Place function, uint8_t marks);
+void call_tree_merge_frame(Node *node, Place function, uint8_t marks);
 // Sorts the node's children, and sets their ranks.
-void outline_sort_children(const Outline *outline, Node *node);
+void call_tree_sort_children(const CallTree *call_tree, Node *node);
 
 // Makes the callers of a bottom-up node, if they are not made yet.
-void outline_open_callers(Outline *outline, Node *node);
+void call_tree_open_callers(CallTree *call_tree, Node *node);

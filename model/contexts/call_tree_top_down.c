@@ -7,7 +7,7 @@
 #define NODES_PER_BLOCK 1024
 
 typedef struct {
-    Outline *outline;
+    CallTree *call_tree;
     const Image *image;
     GPtrArray *nodes;     // all but the root, each after its parent
     Node *block;          // that the next node comes from
@@ -20,14 +20,14 @@ typedef struct {
 
 static guint node_hash(const void *key)
 {
-    const OutlineNode *node = key;
+    const CallTreeNode *node = key;
     return (guint)(((uintptr_t)node->parent * 31 + (uintptr_t)node->name) * UINT64_C(0x9e3779b97f4a7c15) >>
                    32);
 }
 
 static gboolean node_equal(const void *a, const void *b)
 {
-    const OutlineNode *one = a, *other = b;
+    const CallTreeNode *one = a, *other = b;
     return one->parent == other->parent && one->name == other->name;
 }
 
@@ -47,19 +47,19 @@ static const char *intern_name(Merger *merger, const char *name)
 
 static Node *child_for(Merger *merger, Node *parent, const Frame *frame)
 {
-    OutlineNode wanted = {
+    CallTreeNode wanted = {
         .name = intern_name(merger, frame->name), .parent = &parent->shown, .depth = parent->shown.depth + 1};
     Node *node = g_hash_table_lookup(merger->children, &wanted);
     if (!node) {
         if (merger->nodes->len % NODES_PER_BLOCK == 0)
-            merger->block = outline_alloc_block(merger->outline, NODES_PER_BLOCK, sizeof(Node));
+            merger->block = call_tree_alloc_block(merger->call_tree, NODES_PER_BLOCK, sizeof(Node));
         node = &merger->block[merger->nodes->len % NODES_PER_BLOCK];
         node->shown = wanted;
         parent->child_count++;
         g_ptr_array_add(merger->nodes, node);
         g_hash_table_add(merger->children, node);
     }
-    outline_merge_frame(node, frame->function, frame->marks);
+    call_tree_merge_frame(node, frame->function, frame->marks);
     return node;
 }
 
@@ -85,7 +85,7 @@ static Node *enter_inlined(Merger *merger, Node *node, const ContextTree *tree, 
 }
 
 // Which contexts have weight in or below them. A thread's tree also holds those that the selection left out.
-static bool *find_live_contexts(const TallyPart *part)
+static bool *find_live_contexts(const ThreadCounts *part)
 {
     bool *live = g_new0(bool, part->tree->count);
     live[ROOT_CONTEXT] = true;
@@ -96,11 +96,11 @@ static bool *find_live_contexts(const TallyPart *part)
     return live;
 }
 
-static void add_weight(Merger *merger, const TallyPart *part, ContextId context, Node *node)
+static void add_weight(Merger *merger, const ThreadCounts *part, ContextId context, Node *node)
 {
     if (part->weights[context] == 0)
         return;
-    if (node == merger->outline->root) {
+    if (node == merger->call_tree->root) {
         Frame frame = frames_stand_in(merger->image, part->tree, context);
         node = child_for(merger, node, &frame);
     }
@@ -110,7 +110,7 @@ static void add_weight(Merger *merger, const TallyPart *part, ContextId context,
 }
 
 // Moves the weight of inlined code from `node`, that of the range's function, to the inlined frames.
-static void move_inlined_weight(Merger *merger, const TallyPart *part, const Counter *range, Node *node)
+static void move_inlined_weight(Merger *merger, const ThreadCounts *part, const Counter *range, Node *node)
 {
     size_t count;
     const RangePiece *pieces = range_split(merger->splitter, range->from, range->to, &count);
@@ -123,13 +123,13 @@ static void move_inlined_weight(Merger *merger, const TallyPart *part, const Cou
     }
 }
 
-static void merge_part(Merger *merger, const TallyPart *part)
+static void merge_part(Merger *merger, const ThreadCounts *part)
 {
     const ContextTree *tree = part->tree;
     g_autofree bool *live = find_live_contexts(part);
     g_autofree ContextId *order = context_tree_order(tree);
     g_autofree Node **nodes = g_new0(Node *, tree->count); // of each context's function
-    nodes[ROOT_CONTEXT] = merger->outline->root;
+    nodes[ROOT_CONTEXT] = merger->call_tree->root;
     for (uint32_t i = 0; i < tree->count; i++) {
         ContextId id = order[i], parent = tree->contexts[id].parent;
         if (!live[id])
@@ -148,10 +148,10 @@ static void merge_part(Merger *merger, const TallyPart *part)
 // Lists each node under its parent, and adds up the totals. Children come before their parents.
 static void link_nodes(Merger *merger)
 {
-    Node **lists = outline_alloc_block(merger->outline, merger->nodes->len, sizeof(Node *));
+    Node **lists = call_tree_alloc_block(merger->call_tree, merger->nodes->len, sizeof(Node *));
     for (guint i = merger->nodes->len; i-- > 0;) {
         Node *node = merger->nodes->pdata[i], *parent = (Node *)node->shown.parent;
-        outline_sort_children(merger->outline, node);
+        call_tree_sort_children(merger->call_tree, node);
         node->shown.total += node->shown.self;
         parent->shown.total += node->shown.total;
         if (!parent->shown.has_children) {
@@ -162,10 +162,10 @@ static void link_nodes(Merger *merger)
         }
         parent->children[parent->child_count++] = node;
     }
-    outline_sort_children(merger->outline, merger->outline->root);
+    call_tree_sort_children(merger->call_tree, merger->call_tree->root);
 }
 
-Outline *outline_new(const Tally *tally, const Image *image)
+CallTree *call_tree_new(const ContextCounts *counts, const Image *image)
 {
     g_autoptr(GPtrArray) nodes = g_ptr_array_new();
     g_autoptr(GHashTable) children = g_hash_table_new(node_hash, node_equal);
@@ -173,23 +173,30 @@ Outline *outline_new(const Tally *tally, const Image *image)
     g_autoptr(GHashTable) names = g_hash_table_new(g_str_hash, g_str_equal);
     g_autoptr(RangeSplitter) splitter = range_splitter_new(image, false);
     g_autoptr(GArray) frames = g_array_new(false, false, sizeof(Frame));
-    Merger merger = {
-        outline_alloc(tally->unit), image, nodes, NULL, children, name_by_pointer, names, splitter, frames};
-    for (guint i = 0; i < tally->parts->len; i++)
-        merge_part(&merger, &g_array_index(tally->parts, TallyPart, i));
+    Merger merger = {call_tree_alloc(counts->unit),
+                     image,
+                     nodes,
+                     NULL,
+                     children,
+                     name_by_pointer,
+                     names,
+                     splitter,
+                     frames};
+    for (guint i = 0; i < counts->parts->len; i++)
+        merge_part(&merger, &g_array_index(counts->parts, ThreadCounts, i));
     link_nodes(&merger);
-    return merger.outline;
+    return merger.call_tree;
 }
 
-Outline *outline_collect(Session *session, const Selection *selection, Notes *notes, Progress *progress,
-                         GError **error)
+CallTree *call_tree_collect(Session *session, const Selection *selection, Notes *notes, Progress *progress,
+                            GError **error)
 {
-    g_autoptr(Tally) tally =
-        tally_collect(session, selection, &(Grain){.with_debug_info = true}, progress, error);
-    if (!tally)
+    g_autoptr(ContextCounts) counts =
+        context_counts_collect(session, selection, &(CountScope){.with_debug_info = true}, progress, error);
+    if (!counts)
         return NULL;
     if (notes)
-        notes_merge(notes, tally->notes);
+        notes_merge(notes, counts->notes);
     progress_begin(progress, "naming", 0);
-    return outline_new(tally, session->image);
+    return call_tree_new(counts, session->image);
 }

@@ -7,7 +7,7 @@
 
 static void clear_part(void *data)
 {
-    TallyPart *part = data;
+    ThreadCounts *part = data;
     g_free(part->weights);
     g_free(part->uncertain);
     counters_free(part->ranges);
@@ -15,69 +15,69 @@ static void clear_part(void *data)
     context_tree_free(part->owned_tree);
 }
 
-Tally *tally_collect(Session *session, const Selection *selection, const Grain *grain, Progress *progress,
-                     GError **error)
+ContextCounts *context_counts_collect(Session *session, const Selection *selection, const CountScope *scope,
+                                      Progress *progress, GError **error)
 {
     Source source;
     if (!session_source(session, selection, &source, error))
         return NULL;
-    g_autoptr(Tally) tally = g_new0(Tally, 1);
-    tally->parts = g_array_new(false, false, sizeof(TallyPart));
-    g_array_set_clear_func(tally->parts, clear_part);
-    tally->notes = notes_new();
+    g_autoptr(ContextCounts) counts = g_new0(ContextCounts, 1);
+    counts->parts = g_array_new(false, false, sizeof(ThreadCounts));
+    g_array_set_clear_func(counts->parts, clear_part);
+    counts->notes = notes_new();
 
     bool has_patterns = selection->contexts->len > 0;
-    Grain needed = *grain;
+    CountScope needed = *scope;
     needed.with_debug_info |= has_patterns;
-    if (source.is_pt ? !flow_tally_fill(tally, session, selection, &needed, progress, error)
-                     : !sample_tally_fill(tally, session, selection, source.event, &needed, progress, error))
+    if (source.is_pt ? !count_pt(counts, session, selection, &needed, progress, error)
+                     : !count_samples(counts, session, selection, source.event, &needed, progress, error))
         return NULL;
     if (has_patterns)
-        context_filter_narrow(tally, selection, session->image);
-    return g_steal_pointer(&tally);
+        context_filter_narrow(counts, selection, session->image);
+    return g_steal_pointer(&counts);
 }
 
-void tally_free(Tally *tally)
+void context_counts_free(ContextCounts *counts)
 {
-    if (!tally)
+    if (!counts)
         return;
-    g_array_unref(tally->parts);
-    notes_free(tally->notes);
-    g_free(tally);
+    g_array_unref(counts->parts);
+    notes_free(counts->notes);
+    g_free(counts);
 }
 
-uint64_t tally_total(const Tally *tally)
+uint64_t context_counts_total(const ContextCounts *counts)
 {
     uint64_t total = 0;
-    for (guint i = 0; i < tally->parts->len; i++) {
-        const TallyPart *part = &g_array_index(tally->parts, TallyPart, i);
+    for (guint i = 0; i < counts->parts->len; i++) {
+        const ThreadCounts *part = &g_array_index(counts->parts, ThreadCounts, i);
         for (ContextId context = 0; context < part->tree->count; context++)
             total += part->weights[context];
     }
     return total;
 }
 
-static bool is_in_focus(const Grain *grain, const Image *image, Place place)
+static bool is_in_focus(const CountScope *scope, const Image *image, Place place)
 {
-    return grain->in_binary && place_binary(place) == grain->binary &&
-           (grain->function == NO_PLACE || image_function_entry(image, place) == grain->function);
+    return scope->in_binary && place_binary(place) == scope->binary &&
+           (scope->function == NO_PLACE || image_function_entry(image, place) == scope->function);
 }
 
-bool grain_has_range(const Grain *grain, const Image *image, Place place)
+bool count_scope_has_range(const CountScope *scope, const Image *image, Place place)
 {
-    return grain->everywhere || is_in_focus(grain, image, place) ||
-           (grain->with_debug_info && debug_info_exists(image_binary(image, place_binary(place))));
+    return scope->everywhere || is_in_focus(scope, image, place) ||
+           (scope->with_debug_info && debug_info_exists(image_binary(image, place_binary(place))));
 }
 
-bool grain_has_branch(const Grain *grain, const Image *image, Place from, Place to)
+bool count_scope_has_branch(const CountScope *scope, const Image *image, Place from, Place to)
 {
-    return is_in_focus(grain, image, from) || is_in_focus(grain, image, to);
+    return is_in_focus(scope, image, from) || is_in_focus(scope, image, to);
 }
 
-TallyPart *tally_add_part(Tally *tally, uint32_t thread, const ContextTree *tree)
+ThreadCounts *context_counts_add_thread(ContextCounts *counts, uint32_t thread, const ContextTree *tree)
 {
-    TallyPart part = {thread, tree, g_new0(uint64_t, tree->count), .ranges = counters_new(),
-                      .branches = counters_new()};
-    g_array_append_val(tally->parts, part);
-    return &g_array_index(tally->parts, TallyPart, tally->parts->len - 1);
+    ThreadCounts part = {thread, tree, g_new0(uint64_t, tree->count), .ranges = counters_new(),
+                         .branches = counters_new()};
+    g_array_append_val(counts->parts, part);
+    return &g_array_index(counts->parts, ThreadCounts, counts->parts->len - 1);
 }

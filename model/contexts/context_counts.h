@@ -12,7 +12,7 @@ typedef struct {
     bool in_binary;       // ranges in `binary`, and branches that leave from it or arrive in it
     BinaryId binary;
     Place function; // not NO_PLACE: with `in_binary`, only in the function with this entry
-} Grain;
+} CountScope;
 
 typedef enum {
     WEIGHT_INSTRUCTIONS,
@@ -30,25 +30,25 @@ typedef struct {
     Counters *ranges;
     Counters *branches;      // taken ones, under the context that they leave
     ContextTree *owned_tree; // `tree` again, if the tally must free it
-} TallyPart;
+} ThreadCounts;
 
 typedef struct {
-    GArray *parts; // TallyPart, by thread
+    GArray *parts; // ThreadCounts, by thread
     WeightUnit unit;
     Notes *notes; // what was lost or dropped on the way
-} Tally;
+} ContextCounts;
 
 // Counts the selection's source, contexts included. An empty tally is no error. The session must outlive it.
-Tally *tally_collect(Session *session, const Selection *selection, const Grain *grain, Progress *progress,
-                     GError **error);
-void tally_free(Tally *tally);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Tally, tally_free)
+ContextCounts *context_counts_collect(Session *session, const Selection *selection, const CountScope *scope,
+                                      Progress *progress, GError **error);
+void context_counts_free(ContextCounts *counts);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(ContextCounts, context_counts_free)
 
-uint64_t tally_total(const Tally *tally);
+uint64_t context_counts_total(const ContextCounts *counts);
 
 // For the sources.
-bool grain_has_range(const Grain *grain, const Image *image, Place place);
-bool grain_has_branch(const Grain *grain, const Image *image, Place from, Place to);
+bool count_scope_has_range(const CountScope *scope, const Image *image, Place place);
+bool count_scope_has_branch(const CountScope *scope, const Image *image, Place from, Place to);
 
 // Adds a part with zero weights and empty counters. The pointer holds until the next part is added.
-TallyPart *tally_add_part(Tally *tally, uint32_t thread, const ContextTree *tree);
+ThreadCounts *context_counts_add_thread(ContextCounts *counts, uint32_t thread, const ContextTree *tree);

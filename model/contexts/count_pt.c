@@ -14,7 +14,7 @@ enum {
 typedef struct {
     Place first, target;
     uint64_t count;
-    TallyPart *part;
+    ThreadCounts *part;
     ContextId context;
     uint16_t last_offset;
     uint8_t instructions;
@@ -29,9 +29,9 @@ typedef struct {
 
 typedef struct {
     Session *session;
-    const Grain *grain;
-    Extent *extent;
-    TallyPart **parts; // by thread
+    const CountScope *scope;
+    FlowRange *flow_range;
+    ThreadCounts **parts; // by thread
     GPtrArray *blocks;
     GMutex lock; // of the parts
 } Replay;
@@ -39,13 +39,13 @@ typedef struct {
 static void add_sum(const Replay *replay, const RunSum *sum)
 {
     const Image *image = replay->session->image;
-    TallyPart *part = sum->part;
+    ThreadCounts *part = sum->part;
     Place last = sum->first + sum->last_offset;
     part->weights[sum->context] += sum->count * sum->instructions;
     part->uncertain[sum->context] |= sum->is_uncertain;
-    if (grain_has_range(replay->grain, image, sum->first))
+    if (count_scope_has_range(replay->scope, image, sum->first))
         counters_add(part->ranges, sum->context, sum->first, last, sum->count);
-    if (sum->target != NO_PLACE && grain_has_branch(replay->grain, image, last, sum->target))
+    if (sum->target != NO_PLACE && count_scope_has_branch(replay->scope, image, last, sum->target))
         counters_add(part->branches, sum->context, last, sum->target, sum->count);
 }
 
@@ -77,7 +77,7 @@ static RunSum sum_of(const Slice *slice, const Run *run)
     return sum;
 }
 
-static void count_slice(Replayer *replayer, TallyPart *part, const Slice *slice)
+static void count_slice(Replayer *replayer, ThreadCounts *part, const Slice *slice)
 {
     for (size_t i = slice->first_run; i < slice->end_run; i++) {
         if (slice->span->runs[i].kind != RUN_CODE)
@@ -125,36 +125,38 @@ static void *replay_block(void *data, void *worker, size_t index)
     const Flow *flow = trace_decode(replay->session, replayer->decoder, timed);
     for (uint32_t i = 0; i < flow->spans->len; i++) {
         const FlowSpan *source = &g_array_index(flow->spans, FlowSpan, i);
-        if (!extent_has_execution(replay->extent,
-                                  trace_span_execution(replay->session, timed->stream, source)))
+        if (!flow_range_has_execution(replay->flow_range,
+                                      trace_span_execution(replay->session, timed->stream, source)))
             continue;
         g_autoptr(HeldSpan) span = span_build(replay->session, timed, flow, i);
         Slice slice;
-        if (span && !span->is_partial && extent_slice(replay->extent, span, &slice))
+        if (span && !span->is_partial && flow_range_slice(replay->flow_range, span, &slice))
             count_slice(replayer, replay->parts[span->thread], &slice);
     }
     add_evicted(replay, replayer);
     return NULL;
 }
 
-static bool may_be_selected(const void *extent, uint32_t execution, const TimedBlock *block)
+static bool may_be_selected(const void *flow_range, uint32_t execution, const TimedBlock *block)
 {
-    return extent_may_have(extent, execution, block->block.offset,
-                           (TimeWindow){block->time, block->end_time});
+    return flow_range_may_have(flow_range, execution, block->block.offset,
+                               (TimeWindow){block->time, block->end_time});
 }
 
 // Each span starts from the stack that the history kept, so only the selected blocks are decoded, in any
 // order.
-static bool replay_selection(Tally *tally, Session *session, Extent *extent, const Grain *grain,
-                             Progress *progress, GError **error)
+static bool replay_selection(ContextCounts *counts, Session *session, FlowRange *flow_range,
+                             const CountScope *scope, Progress *progress, GError **error)
 {
-    g_autofree TallyPart **parts = g_new0(TallyPart *, session->schedule->threads->len);
-    for (guint i = 0; i < tally->parts->len; i++)
-        parts[g_array_index(tally->parts, TallyPart, i).thread] = &g_array_index(tally->parts, TallyPart, i);
-    g_autoptr(GPtrArray) blocks = trace_blocks_holding(session, may_be_selected, extent, progress, error);
+    g_autofree ThreadCounts **parts = g_new0(ThreadCounts *, session->schedule->threads->len);
+    for (guint i = 0; i < counts->parts->len; i++)
+        parts[g_array_index(counts->parts, ThreadCounts, i).thread] =
+            &g_array_index(counts->parts, ThreadCounts, i);
+    g_autoptr(GPtrArray) blocks = trace_blocks_holding(session, may_be_selected, flow_range, progress, error);
     if (!blocks)
         return false;
-    Replay replay = {.session = session, .grain = grain, .extent = extent, .parts = parts, .blocks = blocks};
+    Replay replay = {
+        .session = session, .scope = scope, .flow_range = flow_range, .parts = parts, .blocks = blocks};
     Pipeline pipeline = {blocks->len, &replay, start_replayer, finish_replayer, .produce = replay_block};
     g_mutex_init(&replay.lock);
     progress_begin(progress, "counting", blocks->len);
@@ -163,7 +165,7 @@ static bool replay_selection(Tally *tally, Session *session, Extent *extent, con
     return is_complete;
 }
 
-static void copy_totals(TallyPart *part, const Totals *totals, bool with_ranges)
+static void copy_totals(ThreadCounts *part, const Totals *totals, bool with_ranges)
 {
     memcpy(part->weights, totals->weights->data, part->tree->count * sizeof *part->weights);
     for (ContextId id = 0; id < part->tree->count; id++)
@@ -173,32 +175,34 @@ static void copy_totals(TallyPart *part, const Totals *totals, bool with_ranges)
         counters_merge(part->ranges, totals->ranges);
 }
 
-bool flow_tally_fill(Tally *tally, Session *session, const Selection *selection, const Grain *grain,
-                     Progress *progress, GError **error)
+bool count_pt(ContextCounts *counts, Session *session, const Selection *selection, const CountScope *scope,
+              Progress *progress, GError **error)
 {
-    g_auto(Extent) extent = {0};
-    if (!extent_init(&extent, session, selection, error))
+    g_auto(FlowRange) flow_range = {0};
+    if (!flow_range_init(&flow_range, session, selection, error))
         return false;
-    bool totals_suffice = !extent.cuts_threads && !grain->everywhere && !grain->in_binary;
-    SurveyDepth depth = totals_suffice && grain->with_debug_info ? SURVEY_INLINE_RANGES : SURVEY_STACKS;
-    if (!survey_run(session, &extent, depth, progress, error))
+    bool totals_suffice = !flow_range.cuts_threads && !scope->everywhere && !scope->in_binary;
+    IndexDepth depth = totals_suffice && scope->with_debug_info ? INDEX_INLINE_RANGES : INDEX_STACKS;
+    if (!indexer_run(session, &flow_range, depth, progress, error))
         return false;
 
-    tally->unit = WEIGHT_INSTRUCTIONS;
+    counts->unit = WEIGHT_INSTRUCTIONS;
     for (uint32_t thread = 0; thread < session->schedule->threads->len; thread++) {
-        const History *history = extent.threads[thread] ? session->trace->histories[thread] : NULL;
-        if (!history || history->spans->len == 0)
+        const StackIndex *stack_index =
+            flow_range.threads[thread] ? session->trace->stack_indexes[thread] : NULL;
+        if (!stack_index || stack_index->spans->len == 0)
             continue;
-        tally_add_part(tally, thread, history->tree)->uncertain = g_new0(bool, history->tree->count);
-        totals_suffice &= !grain->with_debug_info || history->totals.ranges;
+        context_counts_add_thread(counts, thread, stack_index->tree)->uncertain =
+            g_new0(bool, stack_index->tree->count);
+        totals_suffice &= !scope->with_debug_info || stack_index->totals.ranges;
     }
-    census_add_notes(&extent, tally->notes);
+    flow_stats_add_notes(&flow_range, counts->notes);
     if (!totals_suffice)
-        return replay_selection(tally, session, &extent, grain, progress, error);
-    for (guint i = 0; i < tally->parts->len; i++) {
-        TallyPart *part = &g_array_index(tally->parts, TallyPart, i);
-        const History *history = session->trace->histories[part->thread];
-        copy_totals(part, &history->totals, grain->with_debug_info);
+        return replay_selection(counts, session, &flow_range, scope, progress, error);
+    for (guint i = 0; i < counts->parts->len; i++) {
+        ThreadCounts *part = &g_array_index(counts->parts, ThreadCounts, i);
+        const StackIndex *stack_index = session->trace->stack_indexes[part->thread];
+        copy_totals(part, &stack_index->totals, scope->with_debug_info);
     }
     return true;
 }

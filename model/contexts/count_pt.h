@@ -4,5 +4,5 @@
 #include "model/contexts/context_counts.h"
 
 // Fills an empty tally. The caller applies the selection's contexts.
-bool flow_tally_fill(Tally *tally, Session *session, const Selection *selection, const Grain *grain,
-                     Progress *progress, GError **error);
+bool count_pt(ContextCounts *counts, Session *session, const Selection *selection, const CountScope *scope,
+              Progress *progress, GError **error);

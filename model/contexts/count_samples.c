@@ -14,7 +14,7 @@ typedef struct {
 typedef struct {
     Session *session;
     const Selection *selection;
-    const Grain *grain;
+    const CountScope *count_scope;
     uint32_t event;
     Scope *scope;
     bool counts_ranges; // otherwise samples
@@ -62,7 +62,7 @@ static void *start_worker(void *data)
 static void count_range(const Job *job, CountedTree *counted, const UnwoundStep *step, uint64_t repeat)
 {
     counted_tree_weigh(counted, step->range_context, step->instructions * repeat);
-    if (grain_has_range(job->grain, job->session->image, step->first))
+    if (count_scope_has_range(job->count_scope, job->session->image, step->first))
         counters_add(counted->ranges, step->range_context, step->first, step->last, repeat);
 }
 
@@ -77,7 +77,7 @@ static void count_steps(const Job *job, CountedTree *counted, const Unwinding *u
         if (step->fault == RANGE_SOUND)
             count_range(job, counted, step, repeat);
         if (step->has_branch && !step->is_interrupt &&
-            grain_has_branch(job->grain, job->session->image, step->source, step->target))
+            count_scope_has_branch(job->count_scope, job->session->image, step->source, step->target))
             counters_add(counted->branches, step->branch_context, step->source, step->target, repeat);
     }
 }
@@ -105,7 +105,7 @@ static void *count_batch(void *data, void *unwinder, const SampleGroup *groups, 
     for (const SampleGroup *group = groups; group < groups + count; group++) {
         CountedTree *counted = share_thread(share, group->thread);
         const Unwinding *unwinding =
-            unwinder_run(unwinder, job_event(job), group->layout, &group->sample, counted->tree);
+            unwinder_run(unwinder, job_event(job), group->memory_map, &group->sample, counted->tree);
         (job->counts_ranges ? count_steps : count_sample)(job, counted, unwinding, &group->sample,
                                                           &share->faults);
     }
@@ -133,11 +133,11 @@ static bool count_all(Job *job, Notes *notes, Progress *progress, GError **error
     return sample_batches_run(job->session, job->selection, job->event, &work, notes, progress, error);
 }
 
-static gboolean hand_over_thread(void *thread, void *value, void *tally)
+static gboolean hand_over_thread(void *thread, void *value, void *counts)
 {
     CountedTree *counted = value;
     context_tree_seal(counted->tree);
-    TallyPart *part = tally_add_part(tally, GPOINTER_TO_UINT(thread), counted->tree);
+    ThreadCounts *part = context_counts_add_thread(counts, GPOINTER_TO_UINT(thread), counted->tree);
     part->owned_tree = g_steal_pointer(&counted->tree);
     for (size_t i = 0; i < counted->weights->len; i++)
         part->weights[i] = g_array_index(counted->weights, uint64_t, i);
@@ -148,17 +148,17 @@ static gboolean hand_over_thread(void *thread, void *value, void *tally)
     return false;
 }
 
-bool sample_tally_fill(Tally *tally, Session *session, const Selection *selection, uint32_t event,
-                       const Grain *grain, Progress *progress, GError **error)
+bool count_samples(ContextCounts *counts, Session *session, const Selection *selection, uint32_t event,
+                   const CountScope *count_scope, Progress *progress, GError **error)
 {
     g_autoptr(Scope) scope = scope_of_process(session->image);
-    Job job = {session, selection, grain, event, scope, .total = share_new()};
+    Job job = {session, selection, count_scope, event, scope, .total = share_new()};
     job.counts_ranges = event_has_ranges(job_event(&job));
-    bool ok = count_all(&job, tally->notes, progress, error);
+    bool ok = count_all(&job, counts->notes, progress, error);
 
     const uint64_t *ranges = job.total->faults.ranges;
     if (ok && !ranges[RANGE_SOUND] && ranges[RANGE_NO_CODE]) {
-        notes_remark(tally->notes,
+        notes_remark(counts->notes,
                      "weights are samples, not instructions, because no sampled code was found");
         share_free(job.total);
         job.total = share_new();
@@ -166,9 +166,9 @@ bool sample_tally_fill(Tally *tally, Session *session, const Selection *selectio
         g_autoptr(Notes) repeated = notes_new();
         ok = count_all(&job, repeated, progress, error);
     }
-    tally->unit = job.counts_ranges ? WEIGHT_SAMPLED_INSTRUCTIONS : WEIGHT_SAMPLES;
-    g_tree_foreach(job.total->threads, hand_over_thread, tally);
-    fault_counts_note(&job.total->faults, tally->notes);
+    counts->unit = job.counts_ranges ? WEIGHT_SAMPLED_INSTRUCTIONS : WEIGHT_SAMPLES;
+    g_tree_foreach(job.total->threads, hand_over_thread, counts);
+    fault_counts_note(&job.total->faults, counts->notes);
     share_free(job.total);
     return ok;
 }

@@ -4,5 +4,5 @@
 #include "model/contexts/context_counts.h"
 
 // Fills an empty tally from the event's selected samples. The caller applies the selection's contexts.
-bool sample_tally_fill(Tally *tally, Session *session, const Selection *selection, uint32_t event,
-                       const Grain *grain, Progress *progress, GError **error);
+bool count_samples(ContextCounts *counts, Session *session, const Selection *selection, uint32_t event,
+                   const CountScope *scope, Progress *progress, GError **error);

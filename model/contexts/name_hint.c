@@ -12,10 +12,11 @@ static GHashTable *names_that_ran(Session *session, const Selection *selection, 
 {
     g_autoptr(Selection) wider = selection_copy(selection);
     g_ptr_array_set_size(wider->contexts, 0);
-    g_autoptr(Outline) outline = outline_collect(session, wider, NULL, progress, NULL);
+    g_autoptr(CallTree) call_tree = call_tree_collect(session, wider, NULL, progress, NULL);
     GHashTable *names = g_hash_table_new(g_str_hash, g_str_equal);
-    if (outline)
-        for (const OutlineNode *node = outline_root(outline); (node = outline_next(outline, node, true));)
+    if (call_tree)
+        for (const CallTreeNode *node = call_tree_root(call_tree);
+             (node = call_tree_next(call_tree, node, true));)
             g_hash_table_add(names, (char *)node->name);
     return names;
 }

@@ -6,7 +6,7 @@
 
 #include <string.h>
 
-struct ProbeCounts {
+struct BinaryCounts {
     const Image *image;
     TargetCounts *counts;
     // The counts' own instructions are the compiler's, which part a lock prefix from what it locks.
@@ -14,19 +14,19 @@ struct ProbeCounts {
     GArray *functions; // CountedFunction; NULL until first use
 };
 
-ProbeCounts *probe_counts_collect(Session *session, const Selection *selection, Binary *binary,
-                                  Place function, Notes *notes, Progress *progress, GError **error)
+BinaryCounts *binary_counts_collect(Session *session, const Selection *selection, Binary *binary,
+                                    Place function, Notes *notes, Progress *progress, GError **error)
 {
     TargetQuery query = {binary, function, .with_stacks = true};
     TargetCounts *target_counts = target_counts_collect(session, selection, &query, notes, progress, error);
     if (!target_counts)
         return NULL;
-    ProbeCounts *counts = g_new(ProbeCounts, 1);
-    *counts = (ProbeCounts){session->image, target_counts, code_map_new(binary, SWEEP_FUNCTIONS), NULL};
+    BinaryCounts *counts = g_new(BinaryCounts, 1);
+    *counts = (BinaryCounts){session->image, target_counts, code_map_new(binary, SWEEP_FUNCTIONS), NULL};
     return counts;
 }
 
-void probe_counts_free(ProbeCounts *counts)
+void binary_counts_free(BinaryCounts *counts)
 {
     if (!counts)
         return;
@@ -36,12 +36,12 @@ void probe_counts_free(ProbeCounts *counts)
     g_free(counts);
 }
 
-static uint64_t instructions_in(const ProbeCounts *counts, const Counter *range)
+static uint64_t instructions_in(const BinaryCounts *counts, const Counter *range)
 {
-    const Op *first = code_map_before(counts->code, place_address(range->from) + 1);
+    const CodeInstruction *first = code_map_before(counts->code, place_address(range->from) + 1);
     uint64_t instructions = 0;
-    for (const Op *op = first; op && op->address <= place_address(range->to);
-         op = code_map_next(counts->code, op))
+    for (const CodeInstruction *insn = first; insn && insn->address <= place_address(range->to);
+         insn = code_map_next(counts->code, insn))
         instructions++;
     return instructions * range->count;
 }
@@ -61,7 +61,7 @@ static void rank(Counters *counters)
         qsort(counters->items, counters->count, sizeof(Counter), compare_counters);
 }
 
-const GArray *probe_counts_functions(ProbeCounts *counts)
+const GArray *binary_counts_functions(BinaryCounts *counts)
 {
     if (counts->functions)
         return counts->functions;
@@ -80,7 +80,7 @@ const GArray *probe_counts_functions(ProbeCounts *counts)
     return counts->functions;
 }
 
-GArray *probe_counts_contexts(ProbeCounts *counts, Place function, Place place)
+GArray *binary_counts_contexts(BinaryCounts *counts, Place function, Place place)
 {
     const Counters *ranges = counts->counts->counted->ranges;
     g_autoptr(Counters) sums = counters_new();
@@ -98,7 +98,7 @@ GArray *probe_counts_contexts(ProbeCounts *counts, Place function, Place place)
     return contexts;
 }
 
-GArray *probe_counts_stack(ProbeCounts *counts, ContextId context, Place place)
+GArray *binary_counts_stack(BinaryCounts *counts, ContextId context, Place place)
 {
     const Target *target = counts->counts->target;
     g_autoptr(GArray) addresses = g_array_new(false, false, sizeof(uint64_t));
@@ -107,19 +107,19 @@ GArray *probe_counts_stack(ProbeCounts *counts, ContextId context, Place place)
     Context frame = {.kind = FRAME_UNCALLED};
     for (guint i = 0; i <= addresses->len; i++) {
         Place at = i < addresses->len ? place_make(target->id, g_array_index(addresses, uint64_t, i)) : place;
-        const Op *op = target_op(target, at);
+        const CodeInstruction *insn = target_op(target, at);
         frame.callee = image_function_entry(counts->image, at);
         frame.parent = context_tree_intern(tree, &frame);
         frame.site = at;
-        frame.kind = op && !op_is_call(op) ? FRAME_TAIL_CALL : FRAME_CALL;
+        frame.kind = insn && !code_instruction_is_call(insn) ? FRAME_TAIL_CALL : FRAME_CALL;
     }
     context_tree_seal(tree);
     return frames_of_stack(counts->image, tree, frame.parent, place);
 }
 
-char *probe_counts_pattern(ProbeCounts *counts, ContextId context, Place place)
+char *binary_counts_pattern(BinaryCounts *counts, ContextId context, Place place)
 {
-    g_autoptr(GArray) frames = probe_counts_stack(counts, context, place);
+    g_autoptr(GArray) frames = binary_counts_stack(counts, context, place);
     GString *text = g_string_new(NULL);
     for (guint i = 0; i < frames->len; i++) {
         const Frame *frame = &g_array_index(frames, Frame, i);
@@ -131,7 +131,7 @@ char *probe_counts_pattern(ProbeCounts *counts, ContextId context, Place place)
     return g_string_free(text, false);
 }
 
-static void list_instructions(const ProbeCounts *counts, Place entry, GArray *rows)
+static void list_instructions(const BinaryCounts *counts, Place entry, GArray *rows)
 {
     const Target *target = counts->counts->target;
     size_t count;
@@ -139,11 +139,12 @@ static void list_instructions(const ProbeCounts *counts, Place entry, GArray *ro
     for (const Function *part = parts; part < parts + count; part++) {
         if (part->entry != place_address(entry) && part->start != place_address(entry))
             continue;
-        for (const Op *op = code_map_from(counts->code, part->start); op && op->address < part->end;
-             op = code_map_next(counts->code, op)) {
-            InstructionCount row = {
-                place_make(target->id, op->address), {op->displacement, op->length, op->class}, .count = 0};
-            row.probes = probe_table_between(target->probes, op->address, op->address, &row.probe_count);
+        for (const CodeInstruction *insn = code_map_from(counts->code, part->start);
+             insn && insn->address < part->end; insn = code_map_next(counts->code, insn)) {
+            InstructionCount row = {place_make(target->id, insn->address),
+                                    {insn->displacement, insn->length, insn->class},
+                                    .count = 0};
+            row.probes = probe_table_between(target->probes, insn->address, insn->address, &row.probe_count);
             g_array_append_val(rows, row);
         }
     }
@@ -195,7 +196,7 @@ static void add_branches(FunctionCounts *function, const Counters *branches, Con
     }
 }
 
-FunctionCounts *probe_counts_of_function(ProbeCounts *counts, Place entry, ContextId context)
+FunctionCounts *binary_counts_of_function(BinaryCounts *counts, Place entry, ContextId context)
 {
     const TargetCounts *source = counts->counts;
     FunctionCounts *function = g_new0(FunctionCounts, 1);

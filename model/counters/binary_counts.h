@@ -11,16 +11,16 @@
 
 #define ALL_CONTEXTS UINT32_MAX
 
-typedef struct ProbeCounts ProbeCounts;
+typedef struct BinaryCounts BinaryCounts;
 
 // `function` is NO_PLACE, or the entry of the only function that will be asked about, which takes less
 // memory. The binary needs neither probes nor debug info. What was lost is added to `notes`. Finding nothing
 // is no error, but a source without ranges (plain call chains), or a binary that is missing or wrong, is. The
 // session must outlive the counts.
-ProbeCounts *probe_counts_collect(Session *session, const Selection *selection, Binary *binary,
-                                  Place function, Notes *notes, Progress *progress, GError **error);
-void probe_counts_free(ProbeCounts *counts);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(ProbeCounts, probe_counts_free)
+BinaryCounts *binary_counts_collect(Session *session, const Selection *selection, Binary *binary,
+                                    Place function, Notes *notes, Progress *progress, GError **error);
+void binary_counts_free(BinaryCounts *counts);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(BinaryCounts, binary_counts_free)
 
 // What a count of 0 means.
 typedef enum {
@@ -37,7 +37,7 @@ typedef struct {
 } CountedFunction;
 
 // CountedFunction: those that ran, heaviest first. It lives as long as the counts.
-const GArray *probe_counts_functions(ProbeCounts *counts);
+const GArray *binary_counts_functions(BinaryCounts *counts);
 
 typedef struct {
     ContextId context;
@@ -46,15 +46,15 @@ typedef struct {
 
 // ContextCount, highest first; the caller frees the array. They are the contexts in which the instruction at
 // `place` ran, with how often; or for NO_PLACE those of the function, with its instructions.
-GArray *probe_counts_contexts(ProbeCounts *counts, Place function, Place place);
+GArray *binary_counts_contexts(BinaryCounts *counts, Place function, Place place);
 
 // The stack (Frame, outermost first, inlined frames included) of the instruction at `place` in a context.
 // The caller frees it. The frames' own `context` means nothing.
-GArray *probe_counts_stack(ProbeCounts *counts, ContextId context, Place place);
+GArray *binary_counts_stack(BinaryCounts *counts, ContextId context, Place place);
 
 // The --context pattern that selects that stack, by which an execution or sample that hit it can be found.
 // The caller frees it.
-char *probe_counts_pattern(ProbeCounts *counts, ContextId context, Place place);
+char *binary_counts_pattern(BinaryCounts *counts, ContextId context, Place place);
 
 typedef struct {
     Place place; // may lie in a stub or another binary; image_function_name() names it
@@ -82,6 +82,6 @@ typedef struct {
 } FunctionCounts;
 
 // `context` may be ALL_CONTEXTS. Never NULL. The result must not outlive the counts.
-FunctionCounts *probe_counts_of_function(ProbeCounts *counts, Place entry, ContextId context);
+FunctionCounts *binary_counts_of_function(BinaryCounts *counts, Place entry, ContextId context);
 void function_counts_free(FunctionCounts *function);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(FunctionCounts, function_counts_free)

@@ -7,19 +7,19 @@
 
 typedef struct {
     Place place;
-    // The context, as probe_counts_stack() and probe_counts_pattern() give it. NULL for any.
+    // The context, as binary_counts_stack() and binary_counts_pattern() give it. NULL for any.
     const GArray *stack;
     const char *pattern;
-} HitQuery;
+} OccurrenceQuery;
 
 typedef struct {
     bool is_sample;
     Position position;   // in PT
     size_t sample;       // otherwise: an index into the recording's samples,
     uint32_t occurrence; // and which of its runs of the instruction, from 1 for the oldest
-} Hit;
+} Occurrence;
 
 // The selection's first hit with just that stack in the instruction's binary. Where counting has inferred or
 // dropped frames there may be none, and then it is the first that the pattern matches. Fails without either.
-bool hit_find(Session *session, const Selection *selection, const HitQuery *query, Hit *hit,
-              Progress *progress, GError **error);
+bool occurrence_find(Session *session, const Selection *selection, const OccurrenceQuery *query,
+                     Occurrence *found, Progress *progress, GError **error);

@@ -32,8 +32,8 @@ static ProbeRow *add_row(GArray *rows, const Probe *probe, uint64_t count)
 
 static void add_summed(GArray *rows, const TargetCounts *counts, const ProbeQuery *query)
 {
-    g_autoptr(Blocks) blocks = blocks_flatten(counts);
-    g_autoptr(GArray) hits = block_probe_hits(blocks_at(blocks, 0), counts->target, true);
+    g_autoptr(ContextGroups) blocks = context_groups_flatten(counts);
+    g_autoptr(GArray) hits = context_group_probe_hits(context_groups_at(blocks, 0), counts->target, true);
     for (guint i = 0; i < hits->len; i++) {
         const ProbeHit *hit = &g_array_index(hits, ProbeHit, i);
         if (is_wanted(query, hit->probe))
@@ -63,10 +63,10 @@ static void add_block(GArray *rows, ProbeContexts *contexts, const GArray *hits,
 static void add_by_context(GArray *rows, const TargetCounts *counts, const ProbeQuery *query)
 {
     g_autoptr(ProbeContexts) contexts = probe_contexts_new(counts, true);
-    const Blocks *blocks = probe_contexts_blocks(contexts);
+    const ContextGroups *blocks = probe_contexts_blocks(contexts);
     for (guint b = 0; b < blocks->items->len; b++) {
-        probe_contexts_enter(contexts, blocks_at(blocks, b));
-        g_autoptr(GArray) hits = block_probe_hits(blocks_at(blocks, b), counts->target, true);
+        probe_contexts_enter(contexts, context_groups_at(blocks, b));
+        g_autoptr(GArray) hits = context_group_probe_hits(context_groups_at(blocks, b), counts->target, true);
         add_block(rows, contexts, hits, query);
     }
 }

@@ -7,7 +7,7 @@ static int compare(uint64_t a, uint64_t b)
     return (a > b) - (a < b);
 }
 
-int spot_compare(Spot a, Spot b)
+int flow_point_compare(FlowPoint a, FlowPoint b)
 {
     if (a.execution != b.execution)
         return compare(a.execution, b.execution);
@@ -57,27 +57,27 @@ bool cursor_enter(Cursor *cursor, const Span *span, Direction direction)
     return true;
 }
 
-bool cursor_go_to_spot(Cursor *cursor, Spot spot)
+bool cursor_go_to_point(Cursor *cursor, FlowPoint point)
 {
-    Position start = spot.position;
+    Position start = point.position;
     start.step = 0;
     g_autoptr(HeldSpan) span = span_at(cursor->session, start);
     if (!span)
         return false;
-    size_t run = span_find_step(span, spot.position.step);
-    if (spot.lead > run || run - spot.lead == span->run_count)
+    size_t run = span_find_step(span, point.position.step);
+    if (point.lead > run || run - point.lead == span->run_count)
         return false;
     cursor_enter(cursor, g_steal_pointer(&span), FORWARDS);
-    enter_run(cursor, run - spot.lead, FORWARDS);
-    while (spot.lead == 0 && cursor_run(cursor)->step + cursor->index < spot.position.step)
+    enter_run(cursor, run - point.lead, FORWARDS);
+    while (point.lead == 0 && cursor_run(cursor)->step + cursor->index < point.position.step)
         cursor_advance(cursor, FORWARDS, NULL);
     return true;
 }
 
 bool cursor_go_to_position(Cursor *cursor, Position position)
 {
-    return cursor_go_to_spot(cursor, (Spot){.position = position}) ||
-           cursor_go_to_spot(cursor, (Spot){.position = position, .lead = 1});
+    return cursor_go_to_point(cursor, (FlowPoint){.position = position}) ||
+           cursor_go_to_point(cursor, (FlowPoint){.position = position, .lead = 1});
 }
 
 bool cursor_go_to_time(Cursor *cursor, uint32_t thread, uint64_t time, const Progress *progress)
@@ -95,8 +95,8 @@ bool cursor_go_to_time(Cursor *cursor, uint32_t thread, uint64_t time, const Pro
 
 bool cursor_complete(Cursor *cursor)
 {
-    return cursor->span->is_partial && history_is_ready(cursor->session, cursor->span->thread) &&
-           cursor_go_to_spot(cursor, cursor_read(cursor).spot);
+    return cursor->span->is_partial && stack_index_is_ready(cursor->session, cursor->span->thread) &&
+           cursor_go_to_point(cursor, cursor_read(cursor).point);
 }
 
 // How far into the trace a span lies: its time, or without timing its offset.
@@ -189,7 +189,7 @@ Step cursor_read(const Cursor *cursor)
     const Run *run = cursor_run(cursor);
     bool is_last = cursor->index + 1 == run->instructions;
     Step step = {
-        .spot = {span->position, span->execution, count_lead(span, cursor->run)},
+        .point = {span->position, span->execution, count_lead(span, cursor->run)},
         .address = run->address + cursor->offset,
         .place = run->place + cursor->offset,
         .time = run->time,
@@ -201,7 +201,7 @@ Step cursor_read(const Cursor *cursor)
         .taken = is_last && run->taken,
         .entered = run->entered && cursor->index == 0,
     };
-    step.spot.position.step = run->step + cursor->index;
+    step.point.position.step = run->step + cursor->index;
     step_set_frame(&step, span->tree, run->context);
     return step;
 }
@@ -209,7 +209,7 @@ Step cursor_read(const Cursor *cursor)
 bool step_changes_frame(const Step *before, const Step *after)
 {
     // Partial spans count their depths from different roots.
-    bool depths_compare = position_in_same_span(before->spot.position, after->spot.position);
+    bool depths_compare = position_in_same_span(before->point.position, after->point.position);
     return after->entered || before->function != after->function || before->class == INSTRUCTION_RETURN ||
            (depths_compare && before->depth != after->depth);
 }
@@ -244,14 +244,14 @@ static bool begins_line(const Image *image, const Step *before, const Step *afte
     return loops || !stacks_share_line(place_source(image, before->place), source);
 }
 
-bool step_begins_stretch(const Image *image, const Step *before, const Step *after, Granularity grain)
+bool step_begins_stretch(const Image *image, const Step *before, const Step *after, Granularity granularity)
 {
-    if (before->spot.execution != after->spot.execution || before->kind != after->kind)
+    if (before->point.execution != after->point.execution || before->kind != after->kind)
         return true;
     if (after->kind != RUN_CODE)
         return after->kind != RUN_INTERRUPT;
-    return grain == GRAIN_INSTRUCTION || step_changes_frame(before, after) ||
-           (grain == GRAIN_LINE && begins_line(image, before, after));
+    return granularity == GRANULARITY_INSTRUCTION || step_changes_frame(before, after) ||
+           (granularity == GRANULARITY_LINE && begins_line(image, before, after));
 }
 
 // A run lies in one frame, so at that grain it can be crossed in one go. Returns the steps saved.
@@ -262,21 +262,22 @@ static uint32_t cross_run(Cursor *cursor, Direction direction)
     return (uint32_t)distance(from, cursor->index);
 }
 
-bool cursor_to_edge(Cursor *cursor, Granularity grain, Direction direction, Effort *effort, uint64_t *steps)
+bool cursor_to_edge(Cursor *cursor, Granularity granularity, Direction direction, Effort *effort,
+                    uint64_t *steps)
 {
-    if (grain == GRAIN_INSTRUCTION && cursor_run(cursor)->kind == RUN_CODE)
+    if (granularity == GRANULARITY_INSTRUCTION && cursor_run(cursor)->kind == RUN_CODE)
         return true;
     uint64_t taken = 0;
     for (; !effort_is_spent(effort); effort->steps--, taken++) {
-        if (grain == GRAIN_CALL)
+        if (granularity == GRANULARITY_CALL)
             taken += cross_run(cursor, direction);
         Step near = cursor_read(cursor);
         if (!cursor_advance(cursor, direction, effort->progress))
             break;
         Step far = cursor_read(cursor);
         const Image *image = cursor->session->image;
-        if (direction == FORWARDS ? step_begins_stretch(image, &near, &far, grain)
-                                  : step_begins_stretch(image, &far, &near, grain)) {
+        if (direction == FORWARDS ? step_begins_stretch(image, &near, &far, granularity)
+                                  : step_begins_stretch(image, &far, &near, granularity)) {
             cursor_advance(cursor, direction_opposite(direction), NULL);
             break;
         }

@@ -11,13 +11,13 @@ typedef struct {
     Position position; // for an event, that of the instruction after it, which may be the span's end
     uint32_t execution;
     uint32_t lead; // steps from here to `position`: 0 for an instruction
-} Spot;
+} FlowPoint;
 
 // Orders two spots of one thread, as strcmp does.
-int spot_compare(Spot a, Spot b);
+int flow_point_compare(FlowPoint a, FlowPoint b);
 
 typedef struct {
-    Spot spot;
+    FlowPoint point;
     union {
         uint64_t address; // at run time
         uint64_t value;   // RUN_PTWRITE
@@ -39,10 +39,10 @@ typedef struct {
 // How much of the flow makes one stretch. An event is one by itself, but so are interrupts in a row,
 // as in code that is missing.
 typedef enum {
-    GRAIN_INSTRUCTION,
-    GRAIN_LINE, // until the source line changes, or a loop goes round
-    GRAIN_CALL, // until the frame changes
-    GRAIN_COUNT,
+    GRANULARITY_INSTRUCTION,
+    GRANULARITY_LINE, // until the source line changes, or a loop goes round
+    GRANULARITY_CALL, // until the frame changes
+    GRANULARITY_COUNT,
 } Granularity;
 
 // What a move may spend.
@@ -72,7 +72,7 @@ void cursor_assign(Cursor *cursor, const Cursor *other);
 
 // Takes over the span, which may be NULL, and goes to the step that one meets first in this direction.
 bool cursor_enter(Cursor *cursor, const Span *span, Direction direction);
-bool cursor_go_to_spot(Cursor *cursor, Spot spot);
+bool cursor_go_to_point(Cursor *cursor, FlowPoint point);
 bool cursor_go_to_position(Cursor *cursor, Position position);
 // The thread's first step at or after `time`, or else its last.
 bool cursor_go_to_time(Cursor *cursor, uint32_t thread, uint64_t time, const Progress *progress);
@@ -90,7 +90,8 @@ bool cursor_leave_run(Cursor *cursor, Direction direction, Progress *progress);
 
 // Goes to the last step of its stretch in this direction, and adds the steps that it took to `*steps`, which
 // may be NULL. Unlike the others it stays where it got to when the effort is spent, and returns false then.
-bool cursor_to_edge(Cursor *cursor, Granularity grain, Direction direction, Effort *effort, uint64_t *steps);
+bool cursor_to_edge(Cursor *cursor, Granularity granularity, Direction direction, Effort *effort,
+                    uint64_t *steps);
 
 // If the flow from `lap_start` to the cursor goes on repeating exactly, skips whole laps of it, as far as the
 // span reaches. Returns how many.
@@ -108,7 +109,7 @@ void step_set_frame(Step *step, const ContextTree *tree, ContextId context);
 
 // In both, `after` follows `before` at once.
 bool step_changes_frame(const Step *before, const Step *after);
-bool step_begins_stretch(const Image *image, const Step *before, const Step *after, Granularity grain);
+bool step_begins_stretch(const Image *image, const Step *before, const Step *after, Granularity granularity);
 
 // The source frames of a place, outermost first.
 SourceStack place_source(const Image *image, Place place);

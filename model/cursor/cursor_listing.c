@@ -10,7 +10,7 @@ enum {
 // The rows on one side of the start. All of its arrays hold Row, nearest first.
 typedef struct {
     Direction direction;
-    Granularity grain;
+    Granularity granularity;
     bool folds_loops;
     GArray *rows;
     GArray *ahead; // whole stretches, read but not yet listed
@@ -70,7 +70,8 @@ static bool read_stretch(Side *side, Effort *effort)
         effort->steps--;
         begin_stretch(side);
     }
-    if (!cursor_to_edge(&side->cursor, side->grain, side->direction, effort, step_count(&side->stretch)))
+    if (!cursor_to_edge(&side->cursor, side->granularity, side->direction, effort,
+                        step_count(&side->stretch)))
         return false;
     end_stretch(side);
     return true;
@@ -86,13 +87,13 @@ static bool read_ahead(Side *side, size_t count, Effort *effort)
 
 static bool steps_are_alike(const Side *side, const Step *a, const Step *b)
 {
-    if (a->kind != b->kind || a->spot.execution != b->spot.execution)
+    if (a->kind != b->kind || a->point.execution != b->point.execution)
         return false;
     if (a->place == b->place)
         return a->kind == RUN_PTWRITE ? a->value == b->value : a->kind != RUN_GAP || a->cause == b->cause;
     // A loop's first lap may enter a line at another instruction than the later laps do.
     const Image *image = side->cursor.session->image;
-    return side->grain == GRAIN_LINE && a->kind == RUN_CODE && a->function == b->function &&
+    return side->granularity == GRANULARITY_LINE && a->kind == RUN_CODE && a->function == b->function &&
            place_source(image, a->place).count > 0 && places_share_line(image, a->place, b->place);
 }
 
@@ -110,7 +111,7 @@ static bool is_whole_lap(const Side *side, size_t length)
     const Row *near = row_at(side->ahead, 0), *far = row_at(side->ahead, length - 1);
     const Step *head = side->direction == FORWARDS ? &near->first : &far->first;
     const Step *tail = side->direction == FORWARDS ? &far->last : &near->last;
-    if (side->grain == GRAIN_CALL)
+    if (side->granularity == GRANULARITY_CALL)
         return head->entered || (length == 1 && head->kind == RUN_CODE);
     return tail->class != INSTRUCTION_PLAIN && head->function == tail->function && head->place <= tail->place;
 }
@@ -224,10 +225,10 @@ static bool has_whole_row(const Side *side, size_t index)
     return index < side->rows->len && !row_at(side->rows, index)->is_open;
 }
 
-static void side_init(Side *side, const Cursor *cursor, Direction direction, Granularity grain,
+static void side_init(Side *side, const Cursor *cursor, Direction direction, Granularity granularity,
                       bool folds_loops)
 {
-    *side = (Side){.direction = direction, .grain = grain, .folds_loops = folds_loops};
+    *side = (Side){.direction = direction, .granularity = granularity, .folds_loops = folds_loops};
     side->rows = g_array_new(false, false, sizeof(Row));
     side->ahead = g_array_new(false, false, sizeof(Row));
     side->lap = g_array_new(false, false, sizeof(Row));
@@ -243,18 +244,18 @@ static void side_clear(Side *side)
 }
 
 // The first stretch must be there at once, so a very long one is cut where the effort ends.
-Listing *listing_new(const Cursor *cursor, Granularity grain, bool folds_loops)
+Listing *listing_new(const Cursor *cursor, Granularity granularity, bool folds_loops)
 {
     Listing *listing = g_new(Listing, 1);
     Side *before = &listing->before, *after = &listing->after;
-    side_init(before, cursor, BACKWARDS, grain, folds_loops);
-    side_init(after, cursor, FORWARDS, grain, folds_loops);
+    side_init(before, cursor, BACKWARDS, granularity, folds_loops);
+    side_init(after, cursor, FORWARDS, granularity, folds_loops);
     begin_stretch(after);
     uint64_t *steps = step_count(&after->stretch);
     after->stretch.is_cut =
-        !cursor_to_edge(&before->cursor, grain, BACKWARDS, &(Effort){LOOK_STEPS, NULL}, steps);
+        !cursor_to_edge(&before->cursor, granularity, BACKWARDS, &(Effort){LOOK_STEPS, NULL}, steps);
     after->stretch.is_cut |=
-        !cursor_to_edge(&after->cursor, grain, FORWARDS, &(Effort){LOOK_STEPS, NULL}, steps);
+        !cursor_to_edge(&after->cursor, granularity, FORWARDS, &(Effort){LOOK_STEPS, NULL}, steps);
     after->stretch.first = cursor_read(&before->cursor);
     end_stretch(after);
     listing_look_at(listing, 0, NULL);
@@ -316,19 +317,19 @@ bool listing_has_ended(const Listing *listing, Direction direction)
     return side->has_ended && side->ahead->len == 0;
 }
 
-bool listing_find(const Listing *listing, Spot spot, int *number)
+bool listing_find(const Listing *listing, FlowPoint point, int *number)
 {
     int low = -(int)listing->before.rows->len, high = (int)listing->after.rows->len;
     while (high - low > 1) {
         int middle = low + (high - low) / 2;
-        if (spot_compare(listing_row(listing, middle)->first.spot, spot) <= 0)
+        if (flow_point_compare(listing_row(listing, middle)->first.point, point) <= 0)
             low = middle;
         else
             high = middle;
     }
     const Row *row = listing_row(listing, low);
     const Step *last_shown = row->laps > 0 ? &row->first : &row->last;
-    if (spot_compare(spot, row->first.spot) < 0 || spot_compare(spot, last_shown->spot) > 0)
+    if (flow_point_compare(point, row->first.point) < 0 || flow_point_compare(point, last_shown->point) > 0)
         return false;
     *number = low;
     return true;
@@ -346,5 +347,5 @@ void listing_unfold(Listing *listing, int number)
     g_array_set_size(side->ahead, 0);
     side->is_unfolding = true;
     side->is_in_stretch = side->has_ended = side->is_long_loop = false;
-    cursor_go_to_spot(&side->cursor, far_step(side, row_at(side->rows, index - 1))->spot);
+    cursor_go_to_point(&side->cursor, far_step(side, row_at(side->rows, index - 1))->point);
 }

@@ -17,7 +17,7 @@ typedef struct {
 typedef struct Listing Listing;
 
 // Row 0 holds the cursor's step, earlier rows have negative numbers, and a row keeps its number.
-Listing *listing_new(const Cursor *cursor, Granularity grain, bool folds_loops);
+Listing *listing_new(const Cursor *cursor, Granularity granularity, bool folds_loops);
 void listing_free(Listing *listing);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Listing, listing_free)
 
@@ -32,7 +32,7 @@ const Row *listing_row(const Listing *listing, int number);
 bool listing_has_ended(const Listing *listing, Direction direction);
 
 // The row that shows this step. A fold shows only its first.
-bool listing_find(const Listing *listing, Spot spot, int *number);
+bool listing_find(const Listing *listing, FlowPoint point, int *number);
 
 // Lists a fold's laps in its place, which gives the rows beyond it other numbers.
 void listing_unfold(Listing *listing, int number);

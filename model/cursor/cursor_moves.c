@@ -3,7 +3,7 @@
 #include "model/pt/stack_index.h"
 
 typedef struct {
-    Granularity grain;
+    Granularity granularity;
     uint32_t callers; // that a step out also leaves
     Direction direction;
     Effort effort;
@@ -65,17 +65,17 @@ static bool is_mid_line(const Cursor *cursor, const Step *origin)
         return false;
     Step before = cursor_read(&behind);
     bool resumes = !here.entered && (before.kind != RUN_CODE || before.depth > here.depth ||
-                                     before.spot.execution != here.spot.execution);
+                                     before.point.execution != here.point.execution);
     const Image *image = cursor->session->image;
     return resumes && inline_depth(cursor, here.place) > 0 &&
            places_share_line(image, here.place - 1, here.place);
 }
 
-static bool is_stop(const Cursor *cursor, const Step *origin, Granularity grain)
+static bool is_stop(const Cursor *cursor, const Step *origin, Granularity granularity)
 {
-    if (grain == GRAIN_LINE)
+    if (granularity == GRANULARITY_LINE)
         return !is_mid_line(cursor, origin);
-    return grain == GRAIN_INSTRUCTION || cursor_read(cursor).entered;
+    return granularity == GRANULARITY_INSTRUCTION || cursor_read(cursor).entered;
 }
 
 static bool move_over(Cursor *cursor, Stride *stride)
@@ -83,25 +83,25 @@ static bool move_over(Cursor *cursor, Stride *stride)
     Step origin = cursor_read(cursor);
     uint32_t level = depth_at(cursor);
     // Between two calls, the next one is meant.
-    if (stride->grain == GRAIN_CALL && !origin.entered)
+    if (stride->granularity == GRANULARITY_CALL && !origin.entered)
         level++;
     do {
-        if (!cursor_to_edge(cursor, stride->grain, stride->direction, &stride->effort, NULL) ||
+        if (!cursor_to_edge(cursor, stride->granularity, stride->direction, &stride->effort, NULL) ||
             !cursor_advance(cursor, stride->direction, stride->effort.progress) ||
             !skip_frames(cursor, level + 1, stride))
             return false;
         if (stride->direction == BACKWARDS &&
-            !cursor_to_edge(cursor, stride->grain, BACKWARDS, &stride->effort, NULL))
+            !cursor_to_edge(cursor, stride->granularity, BACKWARDS, &stride->effort, NULL))
             return false;
-    } while (!is_stop(cursor, &origin, stride->grain));
+    } while (!is_stop(cursor, &origin, stride->granularity));
     return true;
 }
 
-static bool wait_for_history(Cursor *cursor, Progress *progress)
+static bool wait_for_stack_index(Cursor *cursor, Progress *progress)
 {
     g_autoptr(Selection) selection = selection_new();
     g_array_append_val(selection->executions, cursor->span->execution);
-    return history_build(cursor->session, selection, progress, NULL) && cursor_complete(cursor);
+    return stack_index_build(cursor->session, selection, progress, NULL) && cursor_complete(cursor);
 }
 
 // Depths in one partial span compare with each other, so a short move needs no history.
@@ -117,7 +117,7 @@ static bool move_by_depth(Cursor *cursor, Move *move, Stride stride, Progress *p
     bool moved = move(&trial, &stride);
     if (trial.touched_fence) {
         cursor_assign(&trial, cursor);
-        if (!wait_for_history(&trial, progress))
+        if (!wait_for_stack_index(&trial, progress))
             return false;
         cursor_begin_progress(&trial, direction, "stepping", progress);
         moved = move(&trial, &stride);
@@ -128,9 +128,10 @@ static bool move_by_depth(Cursor *cursor, Move *move, Stride stride, Progress *p
     return moved;
 }
 
-bool cursor_step_over(Cursor *cursor, Granularity grain, Direction direction, Progress *progress)
+bool cursor_step_over(Cursor *cursor, Granularity granularity, Direction direction, Progress *progress)
 {
-    return move_by_depth(cursor, move_over, (Stride){.grain = grain, .direction = direction}, progress);
+    return move_by_depth(cursor, move_over, (Stride){.granularity = granularity, .direction = direction},
+                         progress);
 }
 
 bool cursor_step_out(Cursor *cursor, uint32_t callers, Direction direction, Progress *progress)

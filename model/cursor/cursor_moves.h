@@ -7,7 +7,7 @@
 
 // To the start of the next or previous stretch that lies in no call made from here. At the grain of calls,
 // that is the next call at this depth or less.
-bool cursor_step_over(Cursor *cursor, Granularity grain, Direction direction, Progress *progress);
+bool cursor_step_over(Cursor *cursor, Granularity granularity, Direction direction, Progress *progress);
 
 // To the first step after the frame has ended, or to the instruction that began it. The frame is the current
 // one, or the one that lies that many callers further out.

@@ -7,17 +7,17 @@
 
 bool folded_write(const ExportJob *job, FILE *out, GError **error)
 {
-    g_autoptr(Outline) outline =
-        outline_collect(job->session, job->selection, job->notes, job->progress, error);
-    if (!outline)
+    g_autoptr(CallTree) call_tree =
+        call_tree_collect(job->session, job->selection, job->notes, job->progress, error);
+    if (!call_tree)
         return false;
-    const OutlineNode *node = outline_root(outline);
+    const CallTreeNode *node = call_tree_root(call_tree);
     if (node->total == 0)
         return export_fail_empty(job, error);
 
     g_autoptr(GString) stack = g_string_new(NULL);
     g_autoptr(GArray) lengths = g_array_new(false, true, sizeof(size_t)); // of `stack`, by depth
-    while ((node = outline_next(outline, node, true)) && !ferror(out)) {
+    while ((node = call_tree_next(call_tree, node, true)) && !ferror(out)) {
         if (!progress_check(job->progress, error))
             return false;
         g_array_set_size(lengths, node->depth);

@@ -63,52 +63,52 @@ static void write_counters(FILE *out, const Counter *counters, size_t count, con
                 counters[i].to, counters[i].count);
 }
 
-static void write_block(FILE *out, const Block *block, const char *indent)
+static void write_block(FILE *out, const ContextGroup *group, const char *indent)
 {
-    write_counters(out, block->ranges, block->range_count, indent, "-");
-    write_counters(out, block->branches, block->branch_count, indent, "->");
+    write_counters(out, group->ranges, group->range_count, indent, "-");
+    write_counters(out, group->branches, group->branch_count, indent, "->");
 }
 
 typedef struct {
     char *context;
-    const Block *block;
-} NamedBlock;
+    const ContextGroup *group;
+} NamedGroup;
 
 static int compare_named_blocks(const void *a, const void *b)
 {
-    return strcmp(((const NamedBlock *)a)->context, ((const NamedBlock *)b)->context);
+    return strcmp(((const NamedGroup *)a)->context, ((const NamedGroup *)b)->context);
 }
 
 // `name` appends a block's context to the text.
-static void write_named_blocks(FILE *out, const Blocks *blocks,
-                               void (*name)(void *data, const Block *block, GString *text), void *data)
+static void write_named_blocks(FILE *out, const ContextGroups *groups,
+                               void (*name)(void *data, const ContextGroup *group, GString *text), void *data)
 {
-    size_t count = blocks->items->len;
-    g_autofree NamedBlock *named = g_new(NamedBlock, count);
+    size_t count = groups->items->len;
+    g_autofree NamedGroup *named = g_new(NamedGroup, count);
     for (size_t i = 0; i < count; i++) {
         GString *text = g_string_new(NULL);
-        name(data, blocks_at(blocks, i), text);
-        named[i] = (NamedBlock){g_string_free(text, false), blocks_at(blocks, i)};
+        name(data, context_groups_at(groups, i), text);
+        named[i] = (NamedGroup){g_string_free(text, false), context_groups_at(groups, i)};
     }
     qsort(named, count, sizeof *named, compare_named_blocks);
     for (size_t i = 0; i < count; i++) {
         fprintf(out, "[%s]\n", named[i].context);
-        write_block(out, named[i].block, "  ");
+        write_block(out, named[i].group, "  ");
         g_free(named[i].context);
     }
 }
 
-static void name_by_addresses(void *contexts, const Block *block, GString *text)
+static void name_by_addresses(void *contexts, const ContextGroup *group, GString *text)
 {
-    const GArray *calls = probe_contexts_enter(contexts, block);
+    const GArray *calls = probe_contexts_enter(contexts, group);
     for (guint i = 0; i < calls->len; i++)
         g_string_append_printf(text, "%s0x%" PRIx64, i ? " @ " : "", g_array_index(calls, uint64_t, i));
 }
 
-static void name_by_lines(void *profile, const Block *block, GString *text)
+static void name_by_lines(void *profile, const ContextGroup *group, GString *text)
 {
     g_autoptr(GArray) sites = g_array_new(false, false, sizeof(Site));
-    body_path(((Profile *)profile)->bodies->pdata[block->context], sites);
+    body_path(((Profile *)profile)->bodies->pdata[group->context], sites);
     sites_append(text, (const Site *)sites->data, sites->len);
 }
 
@@ -118,15 +118,15 @@ bool llvm_ranges_write(const ExportJob *job, FILE *out, GError **error)
     if (!counts)
         return false;
     if (!counts->has_stacks) {
-        g_autoptr(Blocks) blocks = blocks_flatten(counts);
-        write_block(out, blocks_at(blocks, 0), "");
+        g_autoptr(ContextGroups) groups = context_groups_flatten(counts);
+        write_block(out, context_groups_at(groups, 0), "");
     } else if (counts->target->by_probe) {
         g_autoptr(ProbeContexts) contexts = probe_contexts_new(counts, false);
         write_named_blocks(out, probe_contexts_blocks(contexts), name_by_addresses, contexts);
     } else {
         g_autoptr(Profile) profile = profile_new(true, false);
-        g_autoptr(Blocks) blocks = by_line_blocks(counts, profile);
-        write_named_blocks(out, blocks, name_by_lines, profile);
+        g_autoptr(ContextGroups) groups = by_line_blocks(counts, profile);
+        write_named_blocks(out, groups, name_by_lines, profile);
     }
     return true;
 }

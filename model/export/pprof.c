@@ -79,7 +79,7 @@ static void begin_thread(Writer *writer, const ContextTree *tree)
 }
 
 // Ranges say on which lines a context's weight lies. What they leave goes to its function as a whole.
-static void weigh_stacks(Writer *writer, const TallyPart *part)
+static void weigh_stacks(Writer *writer, const ThreadCounts *part)
 {
     const ContextTree *tree = part->tree;
     begin_thread(writer, tree);
@@ -148,7 +148,7 @@ static void write_sample_type(Writer *writer, WeightUnit unit)
     protobuf_file_move(writer->file, PROFILE_SAMPLE_TYPE, type);
 }
 
-static void write_profile(const ExportJob *job, const Tally *tally, FILE *out)
+static void write_profile(const ExportJob *job, const ContextCounts *counts, FILE *out)
 {
     const Session *session = job->session;
     g_autoptr(RangeSplitter) splitter = range_splitter_new(session->image, true);
@@ -158,10 +158,10 @@ static void write_profile(const ExportJob *job, const Tally *tally, FILE *out)
     g_autoptr(GArray) chain = g_array_new(false, false, sizeof(ContextId));
     Writer writer = {
         job, file, pprof_tables_new(session->image, file), splitter, chain, stacks, .weights = weights};
-    write_sample_type(&writer, tally->unit);
-    progress_begin(job->progress, "writing", tally->parts->len);
-    for (guint i = 0; i < tally->parts->len && !ferror(out) && progress_check(job->progress, NULL); i++) {
-        const TallyPart *part = &g_array_index(tally->parts, TallyPart, i);
+    write_sample_type(&writer, counts->unit);
+    progress_begin(job->progress, "writing", counts->parts->len);
+    for (guint i = 0; i < counts->parts->len && !ferror(out) && progress_check(job->progress, NULL); i++) {
+        const ThreadCounts *part = &g_array_index(counts->parts, ThreadCounts, i);
         weigh_stacks(&writer, part);
         write_samples(&writer, schedule_thread(session->schedule, part->thread));
         progress_advance(job->progress, 1);
@@ -173,13 +173,13 @@ static void write_profile(const ExportJob *job, const Tally *tally, FILE *out)
 
 bool pprof_write(const ExportJob *job, FILE *out, GError **error)
 {
-    g_autoptr(Tally) tally =
-        tally_collect(job->session, job->selection, &(Grain){.with_debug_info = true}, job->progress, error);
-    if (!tally)
+    g_autoptr(ContextCounts) counts = context_counts_collect(
+        job->session, job->selection, &(CountScope){.with_debug_info = true}, job->progress, error);
+    if (!counts)
         return false;
-    notes_merge(job->notes, tally->notes);
-    if (tally_total(tally) == 0)
+    notes_merge(job->notes, counts->notes);
+    if (context_counts_total(counts) == 0)
         return export_fail_empty(job, error);
-    write_profile(job, tally, out);
+    write_profile(job, counts, out);
     return progress_check(job->progress, error);
 }

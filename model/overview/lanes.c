@@ -13,7 +13,7 @@ static LaneItem execution_item(const Lanes *lanes, uint32_t index)
          lacks_end = execution->end_bound == BOUND_UNKNOWN;
     if (!lacks_start && !lacks_end)
         return item;
-    const FlowCount *flow = lanes->census ? &lanes->census->executions[index] : NULL;
+    const FlowCount *flow = lanes->stats ? &lanes->stats->executions[index] : NULL;
     bool is_timed = flow && flow->has_flow && flow->first_time != NO_TIME;
     if (lacks_start)
         item.start = MIN(is_timed ? flow->first_time : lanes->session->start_time, item.end);
@@ -73,7 +73,7 @@ LaneStretch lane_measure(const Lanes *lanes, const Lane *lane, uint64_t from, ui
 static bool is_wanted(const Lanes *lanes, uint32_t index)
 {
     const Thread *thread = schedule_thread(lanes->session->schedule, index);
-    bool has_flow = lanes->census ? lanes->census->threads[index].has_flow : thread->may_have_flow;
+    bool has_flow = lanes->stats ? lanes->stats->threads[index].has_flow : thread->may_have_flow;
     return has_flow || thread->samples > 0 || (lanes->options.all_tasks && thread->tid != NO_ID);
 }
 
@@ -101,9 +101,9 @@ static void add_executions(Lanes *lanes)
         Lane *lane = lane_for(lanes, execution->thread, execution->cpu);
         if (!lane || !is_wanted(lanes, execution->thread))
             continue;
-        if (lanes->census) {
-            lane->instructions += lanes->census->executions[index].instructions;
-            lane->gaps += lanes->census->executions[index].gaps;
+        if (lanes->stats) {
+            lane->instructions += lanes->stats->executions[index].instructions;
+            lane->gaps += lanes->stats->executions[index].gaps;
         }
         // What nobody owns comes last, and spans the whole trace.
         bool overlaps = lane->items->len > 0 && schedule_thread(schedule, execution->thread)->tid == NO_ID;
@@ -152,12 +152,12 @@ static void drop_empty_lanes(Lanes *lanes)
     g_array_set_size(lanes->lanes, kept);
 }
 
-Lanes *lanes_new(const Session *session, const Census *census, LaneOptions options)
+Lanes *lanes_new(const Session *session, const FlowStats *stats, LaneOptions options)
 {
     const Schedule *schedule = session->schedule;
     Lanes *lanes = g_new(Lanes, 1);
     *lanes = (Lanes){
-        session,          census, options, g_array_new(false, false, sizeof(Lane)), session->start_time,
+        session,          stats, options, g_array_new(false, false, sizeof(Lane)), session->start_time,
         session->end_time};
     for (uint32_t i = 0; i < (options.by_cpu ? schedule->cpus : schedule->threads)->len; i++) {
         Lane lane = {.thread = options.by_cpu ? NO_INDEX : i,

@@ -23,14 +23,14 @@ typedef struct {
 
 typedef struct {
     const Session *session;
-    const Census *census; // or NULL
+    const FlowStats *stats; // or NULL
     LaneOptions options;
     GArray *lanes;       // Lane
     uint64_t start, end; // of all items, half-open; NO_TIME if the trace is untimed
 } Lanes;
 
 // The session and the census, which is that of the whole trace or NULL, must outlive the result.
-Lanes *lanes_new(const Session *session, const Census *census, LaneOptions options);
+Lanes *lanes_new(const Session *session, const FlowStats *stats, LaneOptions options);
 void lanes_free(Lanes *lanes);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Lanes, lanes_free)
 

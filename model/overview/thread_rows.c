@@ -5,7 +5,7 @@
 typedef struct {
     const Schedule *schedule;
     const Selection *selection;
-    const Census *census;
+    const FlowStats *stats;
     bool all;
     uint64_t *samples; // the selected ones, by thread
     bool *is_sampled;  // by execution: it holds one of them. Known only if the selection has contexts.
@@ -26,12 +26,12 @@ static void mark_sampled_execution(Question *question, uint32_t thread, uint64_t
     }
 }
 
-static Question question_new(Session *session, const Selection *selection, const Census *census, bool all)
+static Question question_new(Session *session, const Selection *selection, const FlowStats *stats, bool all)
 {
     const Schedule *schedule = session->schedule;
     Question question = {schedule,
                          selection,
-                         census,
+                         stats,
                          all,
                          g_new0(uint64_t, schedule->threads->len + 1),
                          g_new0(bool, schedule->executions->len + 1)};
@@ -68,8 +68,8 @@ static uint32_t end_of_row(const Schedule *schedule, uint32_t first)
 
 static bool has_flow(const Question *question, uint32_t thread)
 {
-    return question->census ? question->census->threads[thread].has_flow
-                            : schedule_thread(question->schedule, thread)->may_have_flow;
+    return question->stats ? question->stats->threads[thread].has_flow
+                           : schedule_thread(question->schedule, thread)->may_have_flow;
 }
 
 // Whether the row's executions are listed.
@@ -86,13 +86,13 @@ static bool is_listed(const Question *question, uint32_t index)
     const Selection *selection = question->selection;
     if (!selection_has_execution(selection, question->schedule, index))
         return false;
-    if (question->census && question->census->executions[index].has_flow)
+    if (question->stats && question->stats->executions[index].has_flow)
         return true;
-    if (question->census && (selection->has_from || selection->has_to || selection->contexts->len > 0))
+    if (question->stats && (selection->has_from || selection->has_to || selection->contexts->len > 0))
         return question->is_sampled[index];
     const Execution *execution = schedule_execution(question->schedule, index);
     if (schedule_thread(question->schedule, execution->thread)->tid == NO_ID)
-        return !question->census && has_flow(question, execution->thread);
+        return !question->stats && has_flow(question, execution->thread);
     return execution->end > selection->from_time || execution->start == execution->end;
 }
 
@@ -122,18 +122,18 @@ static ThreadRow make_row(const Question *question, uint32_t first)
     for (uint32_t index = first; index < first + row.thread_count; index++) {
         add_executions(&row, question, schedule_thread(question->schedule, index)->executions);
         row.samples += question->samples[index];
-        if (question->census) {
-            row.instructions += question->census->threads[index].instructions;
-            row.gaps += question->census->threads[index].gaps;
-            row.ptwrites += question->census->threads[index].ptwrites;
+        if (question->stats) {
+            row.instructions += question->stats->threads[index].instructions;
+            row.gaps += question->stats->threads[index].gaps;
+            row.ptwrites += question->stats->threads[index].ptwrites;
         }
     }
     return row;
 }
 
-GArray *overview_threads(Session *session, const Selection *selection, const Census *census, bool all)
+GArray *thread_rows_collect(Session *session, const Selection *selection, const FlowStats *stats, bool all)
 {
-    g_auto(Question) question = question_new(session, selection, census, all);
+    g_auto(Question) question = question_new(session, selection, stats, all);
     GArray *rows = g_array_new(false, false, sizeof(ThreadRow));
     for (uint32_t first = 0; first < session->schedule->threads->len;) {
         ThreadRow row = make_row(&question, first);
@@ -145,10 +145,10 @@ GArray *overview_threads(Session *session, const Selection *selection, const Cen
     return rows;
 }
 
-GArray *overview_executions(Session *session, const Selection *selection, const Census *census, bool all)
+GArray *execution_rows_collect(Session *session, const Selection *selection, const FlowStats *stats, bool all)
 {
     const Schedule *schedule = session->schedule;
-    g_auto(Question) question = question_new(session, selection, census, all);
+    g_auto(Question) question = question_new(session, selection, stats, all);
     g_autofree bool *wanted = g_new0(bool, schedule->threads->len + 1);
     for (uint32_t thread = 0; thread < schedule->threads->len;) {
         uint32_t end = end_of_row(schedule, thread);

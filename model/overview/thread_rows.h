@@ -14,10 +14,11 @@ typedef struct {
 } ThreadRow;
 
 // The selected rows (ThreadRow), in the schedule's order: those with samples, flow or PTWRITEs, or else
-// `all`. `census` is that of the same selection. Where it is NULL, the sideband tells who may have flow.
+// `all`. `stats` is that of the same selection. Where it is NULL, the sideband tells who may have flow.
 // Samples are those of the selection's event, or without one of all events.
-GArray *overview_threads(Session *session, const Selection *selection, const Census *census, bool all);
+GArray *thread_rows_collect(Session *session, const Selection *selection, const FlowStats *stats, bool all);
 
 // The selected executions (uint32_t indexes into the schedule, rising) of those same threads. Under positions
 // or contexts, only those with selected flow or samples.
-GArray *overview_executions(Session *session, const Selection *selection, const Census *census, bool all);
+GArray *execution_rows_collect(Session *session, const Selection *selection, const FlowStats *stats,
+                               bool all);

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-static Location leaf_location(const Target *target, const Origin *origin)
+static LineLocation leaf_location(const Target *target, const Origin *origin)
 {
     return target_base_location(target, origin->sites[origin->depth - 1].location);
 }
@@ -17,8 +17,8 @@ static void count_line(const Target *target, Body *body, const Origin *origin, u
 static const Origin *origin_at(Target *target, uint64_t address)
 {
     static const Origin unknown;
-    const Op *op = address == OUTSIDE_ADDRESS ? NULL : code_map_at(target->code, address);
-    return op ? target_origin(target, op) : &unknown;
+    const CodeInstruction *insn = address == OUTSIDE_ADDRESS ? NULL : code_map_at(target->code, address);
+    return insn ? target_origin(target, insn) : &unknown;
 }
 
 static void note_undescribed(Notes *notes, uint64_t instructions)
@@ -32,24 +32,24 @@ static Body *inlined_body(Profile *profile, const Target *target, const Origin *
 {
     Body *body = profile_root(profile);
     for (uint32_t i = 0; i < origin->depth; i++) {
-        Location site = i ? target_base_location(target, origin->sites[i - 1].location) : 0;
+        LineLocation site = i ? target_base_location(target, origin->sites[i - 1].location) : 0;
         body = body_use(profile_child(profile, body, site, origin->sites[i].name));
         body->total += total;
     }
     return body;
 }
 
-static void add_flat_ranges(Profile *profile, Target *target, const Block *block, Notes *notes)
+static void add_flat_ranges(Profile *profile, Target *target, const ContextGroup *group, Notes *notes)
 {
-    g_autoptr(GArray) hits = block_hits(block, target);
+    g_autoptr(GArray) hits = context_group_ranges(group, target);
     uint64_t undescribed = 0;
     for (guint i = 0; i < hits->len; i++) {
-        const Hit *hit = &g_array_index(hits, Hit, i);
-        for (const Op *op = code_map_from(target->code, hit->first); op && op->address <= hit->last;
-             op = code_map_next(target->code, op)) {
-            const Origin *origin = target_origin(target, op);
+        const CountedRange *hit = &g_array_index(hits, CountedRange, i);
+        for (const CodeInstruction *insn = code_map_from(target->code, hit->first);
+             insn && insn->address <= hit->last; insn = code_map_next(target->code, insn)) {
+            const Origin *origin = target_origin(target, insn);
             if (origin->depth)
-                count_line(target, inlined_body(profile, target, origin, hit->count * op->length), origin,
+                count_line(target, inlined_body(profile, target, origin, hit->count * insn->length), origin,
                            hit->count);
             else
                 undescribed += hit->count;
@@ -73,11 +73,11 @@ static void add_flat_branch(Profile *profile, Target *target, const Counter *bra
 Profile *by_line_flat(const TargetCounts *counts, Notes *notes)
 {
     Profile *profile = profile_new(false, false);
-    g_autoptr(Blocks) blocks = blocks_flatten(counts);
-    const Block *block = blocks_at(blocks, 0);
-    add_flat_ranges(profile, counts->target, block, notes);
-    for (size_t i = 0; i < block->branch_count; i++)
-        add_flat_branch(profile, counts->target, &block->branches[i]);
+    g_autoptr(ContextGroups) groups = context_groups_flatten(counts);
+    const ContextGroup *group = context_groups_at(groups, 0);
+    add_flat_ranges(profile, counts->target, group, notes);
+    for (size_t i = 0; i < group->branch_count; i++)
+        add_flat_branch(profile, counts->target, &group->branches[i]);
     profile_lift_calls(profile);
     return profile;
 }
@@ -144,14 +144,14 @@ static Body *body_of(Grouper *grouper, const Origin *origin)
 static void group_range(Grouper *grouper, const Counter *range, Counters *into)
 {
     Target *target = grouper->target;
-    const Op *first = code_map_at(target->code, range->from);
+    const CodeInstruction *first = code_map_at(target->code, range->from);
     const Origin *origin = target_origin(target, first);
-    for (const Op *op = first, *next; op; op = next) {
-        next = op->address < range->to ? code_map_next(target->code, op) : NULL;
+    for (const CodeInstruction *insn = first, *next; insn; insn = next) {
+        next = insn->address < range->to ? code_map_next(target->code, insn) : NULL;
         const Origin *next_origin = next ? target_origin(target, next) : NULL;
         if (next && are_inlined_alike(origin, next_origin))
             continue;
-        counters_add(into, body_of(grouper, origin)->id, first->address, op->address, range->count);
+        counters_add(into, body_of(grouper, origin)->id, first->address, insn->address, range->count);
         first = next;
         origin = next_origin;
     }
@@ -172,37 +172,37 @@ static void group_branch(Grouper *grouper, const Counter *branch, Counters *into
     counters_add(into, body->id, branch->from, branch->to, branch->count);
 }
 
-Blocks *by_line_blocks(const TargetCounts *counts, Profile *profile)
+ContextGroups *by_line_blocks(const TargetCounts *counts, Profile *profile)
 {
-    g_autoptr(Blocks) by_chain = blocks_regroup(counts, NULL);
+    g_autoptr(ContextGroups) by_chain = context_groups_regroup(counts, NULL);
     g_autoptr(Counters) ranges = counters_new();
     g_autoptr(Counters) branches = counters_new();
     g_autoptr(GArray) callers = g_array_new(false, false, sizeof(Site));
     g_autoptr(GArray) sites = g_array_new(false, false, sizeof(Site));
     Grouper grouper = {counts->target, profile, callers, .sites = sites};
     for (guint b = 0; b < by_chain->items->len; b++) {
-        const Block *block = blocks_at(by_chain, b);
-        enter_chain(&grouper, counts->counted->tree, block->context);
-        for (size_t i = 0; i < block->range_count; i++)
-            group_range(&grouper, &block->ranges[i], ranges);
-        for (size_t i = 0; i < block->branch_count; i++)
-            group_branch(&grouper, &block->branches[i], branches);
+        const ContextGroup *group = context_groups_at(by_chain, b);
+        enter_chain(&grouper, counts->counted->tree, group->context);
+        for (size_t i = 0; i < group->range_count; i++)
+            group_range(&grouper, &group->ranges[i], ranges);
+        for (size_t i = 0; i < group->branch_count; i++)
+            group_branch(&grouper, &group->branches[i], branches);
     }
-    return blocks_new(ranges, branches);
+    return context_groups_new(ranges, branches);
 }
 
 // Returns how many instructions it had to leave out.
-static uint64_t add_context_ranges(Body *body, Target *target, const Block *block)
+static uint64_t add_context_ranges(Body *body, Target *target, const ContextGroup *group)
 {
-    g_autoptr(GArray) hits = block_hits(block, NULL);
+    g_autoptr(GArray) hits = context_group_ranges(group, NULL);
     uint64_t undescribed = 0;
     for (guint i = 0; i < hits->len; i++) {
-        const Hit *hit = &g_array_index(hits, Hit, i);
-        for (const Op *op = code_map_from(target->code, hit->first); op && op->address <= hit->last;
-             op = code_map_next(target->code, op)) {
+        const CountedRange *hit = &g_array_index(hits, CountedRange, i);
+        for (const CodeInstruction *insn = code_map_from(target->code, hit->first);
+             insn && insn->address <= hit->last; insn = code_map_next(target->code, insn)) {
             *(body->parent ? &body->total : &undescribed) += hit->count;
             if (body->parent)
-                count_line(target, body, target_origin(target, op), hit->count);
+                count_line(target, body, target_origin(target, insn), hit->count);
         }
     }
     return undescribed;
@@ -219,7 +219,7 @@ static void add_context_branch(Profile *profile, Body *body, const TargetCounts 
         body = profile_child(profile, body, 0, callee);
     } else if (branch->from != OUTSIDE_ADDRESS) {
         const Origin *origin = origin_at(target, branch->from);
-        Location line = leaf_location(target, origin);
+        LineLocation line = leaf_location(target, origin);
         body_add_target(body, line, callee, branch->count);
         // llvm-profgen keeps the whole discriminator here, which can part a head count from its body.
         body = profile_child(profile, body,
@@ -243,13 +243,13 @@ static void infer_calls(Profile *profile)
 Profile *by_line_contexts(const TargetCounts *counts, Notes *notes)
 {
     Profile *profile = profile_new(true, false);
-    g_autoptr(Blocks) blocks = by_line_blocks(counts, profile);
-    for (guint b = 0; b < blocks->items->len; b++) {
-        const Block *block = blocks_at(blocks, b);
-        Body *body = profile->bodies->pdata[block->context];
-        note_undescribed(notes, add_context_ranges(body, counts->target, block));
-        for (size_t i = 0; i < block->branch_count; i++)
-            add_context_branch(profile, body, counts, &block->branches[i]);
+    g_autoptr(ContextGroups) groups = by_line_blocks(counts, profile);
+    for (guint b = 0; b < groups->items->len; b++) {
+        const ContextGroup *group = context_groups_at(groups, b);
+        Body *body = profile->bodies->pdata[group->context];
+        note_undescribed(notes, add_context_ranges(body, counts->target, group));
+        for (size_t i = 0; i < group->branch_count; i++)
+            add_context_branch(profile, body, counts, &group->branches[i]);
     }
     infer_calls(profile);
     profile_lift_calls(profile);

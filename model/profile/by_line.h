@@ -10,4 +10,4 @@ Profile *by_line_contexts(const TargetCounts *counts, Notes *notes);
 
 // Cuts the ranges where inlining changes, and groups the counters by the id of the body in `profile` that is
 // their context. The root stands for a context that is not known.
-Blocks *by_line_blocks(const TargetCounts *counts, Profile *profile);
+ContextGroups *by_line_blocks(const TargetCounts *counts, Profile *profile);

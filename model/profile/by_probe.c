@@ -2,26 +2,26 @@
 
 #include "model/profile/probe_contexts.h"
 
-GArray *block_probe_hits(const Block *block, Target *target, bool with_zeros)
+GArray *context_group_probe_hits(const ContextGroup *group, Target *target, bool with_zeros)
 {
     GArray *found = g_array_new(false, false, sizeof(ProbeHit));
-    g_autoptr(GArray) hits = block_hits(block, with_zeros ? target : NULL);
+    g_autoptr(GArray) hits = context_group_ranges(group, with_zeros ? target : NULL);
     for (guint h = 0; h < hits->len; h++) {
-        const Hit *hit = &g_array_index(hits, Hit, h);
+        const CountedRange *hit = &g_array_index(hits, CountedRange, h);
         size_t count;
         const Probe *probes = probe_table_between(target->probes, hit->first, hit->last, &count);
-        const Op *op = count ? code_map_from(target->code, probes->address) : NULL;
+        const CodeInstruction *insn = count ? code_map_from(target->code, probes->address) : NULL;
         for (size_t i = 0; i < count; i++) {
-            while (op && op->address < probes[i].address)
-                op = code_map_next(target->code, op);
-            if (op && op->address == probes[i].address)
+            while (insn && insn->address < probes[i].address)
+                insn = code_map_next(target->code, insn);
+            if (insn && insn->address == probes[i].address)
                 g_array_append_vals(found, &(ProbeHit){&probes[i], hit->count}, 1);
         }
     }
     return found;
 }
 
-static Location probe_location(const Probe *probe)
+static LineLocation probe_location(const Probe *probe)
 {
     return location_make(probe->index, probe->discriminator);
 }
@@ -59,9 +59,9 @@ Profile *by_probe_flat(const TargetCounts *counts, Notes *notes)
 {
     Target *target = counts->target;
     Profile *profile = profile_new(false, true);
-    g_autoptr(Blocks) blocks = blocks_flatten(counts);
-    const Block *block = blocks_at(blocks, 0);
-    g_autoptr(GArray) hits = block_probe_hits(block, target, true);
+    g_autoptr(ContextGroups) groups = context_groups_flatten(counts);
+    const ContextGroup *group = context_groups_at(groups, 0);
+    g_autoptr(GArray) hits = context_group_probe_hits(group, target, true);
     uint64_t judged[PROBE_FAULT_COUNT] = {0};
     for (guint i = 0; i < hits->len; i++) {
         const ProbeHit *hit = &g_array_index(hits, ProbeHit, i);
@@ -71,7 +71,7 @@ Profile *by_probe_flat(const TargetCounts *counts, Notes *notes)
         body_line(body, probe_location(hit->probe))->count += hit->count;
         body->head += hit->probe->index == ENTRY_PROBE_INDEX ? hit->count : 0;
     }
-    for (const Counter *branch = block->branches; branch < block->branches + block->branch_count; branch++) {
+    for (const Counter *branch = group->branches; branch < group->branches + group->branch_count; branch++) {
         const Probe *probe = target_call_probe(target, branch->from);
         const char *callee = probe ? target_callee(target, branch->to) : NULL;
         if (callee)
@@ -139,10 +139,10 @@ static bool is_counted_by_range(const Builder *builder, const Probe *call)
            code_map_at(target->code, call->address)->class != INSTRUCTION_CONDITIONAL;
 }
 
-static void add_ranges(Builder *builder, const Block *block)
+static void add_ranges(Builder *builder, const ContextGroup *group)
 {
     Target *target = builder->counts->target;
-    g_autoptr(GArray) hits = block_probe_hits(block, target, false);
+    g_autoptr(GArray) hits = context_group_probe_hits(group, target, false);
     for (guint i = 0; i < hits->len; i++) {
         const ProbeHit *hit = &g_array_index(hits, ProbeHit, i);
         const Probe *probe = hit->probe;
@@ -174,14 +174,14 @@ Profile *by_probe_contexts(const TargetCounts *counts, bool infer_tail_calls, No
     g_autoptr(ProbeContexts) contexts = probe_contexts_new(counts, infer_tail_calls);
     g_autoptr(GHashTable) bodies = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     Builder builder = {counts, profile_new(true, true), contexts, .bodies = bodies};
-    const Blocks *blocks = probe_contexts_blocks(contexts);
-    for (guint b = 0; b < blocks->items->len; b++) {
-        const Block *block = blocks_at(blocks, b);
-        probe_contexts_enter(contexts, block);
+    const ContextGroups *groups = probe_contexts_blocks(contexts);
+    for (guint b = 0; b < groups->items->len; b++) {
+        const ContextGroup *group = context_groups_at(groups, b);
+        probe_contexts_enter(contexts, group);
         g_hash_table_remove_all(bodies);
-        add_ranges(&builder, block);
-        for (size_t i = 0; i < block->branch_count; i++)
-            add_branch(&builder, &block->branches[i]);
+        add_ranges(&builder, group);
+        for (size_t i = 0; i < group->branch_count; i++)
+            add_branch(&builder, &group->branches[i]);
     }
     note_losses(notes, counts->target, builder.judged);
     notes_count(notes, builder.truncated, "probe hits whose context was truncated at a call without a probe");

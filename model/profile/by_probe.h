@@ -15,4 +15,4 @@ typedef struct {
 
 // ProbeHit, by address: the probes that the block's ranges cover, and `with_zeros` the others of their
 // functions. The caller frees the array.
-GArray *block_probe_hits(const Block *block, Target *target, bool with_zeros);
+GArray *context_group_probe_hits(const ContextGroup *group, Target *target, bool with_zeros);

@@ -24,29 +24,29 @@ static ContextId context_at(const GArray *counters, guint at)
     return at < counters->len ? g_array_index(counters, Counter, at).context : UINT32_MAX;
 }
 
-Blocks *blocks_new(const Counters *ranges, const Counters *branches)
+ContextGroups *context_groups_new(const Counters *ranges, const Counters *branches)
 {
-    Blocks *blocks = g_new(Blocks, 1);
-    *blocks =
-        (Blocks){g_array_new(false, false, sizeof(Block)), sort_counters(ranges), sort_counters(branches)};
+    ContextGroups *groups = g_new(ContextGroups, 1);
+    *groups = (ContextGroups){g_array_new(false, false, sizeof(ContextGroup)), sort_counters(ranges),
+                              sort_counters(branches)};
     for (guint range = 0, branch = 0; range < ranges->count || branch < branches->count;) {
-        Block block = {.context =
-                           MIN(context_at(blocks->ranges, range), context_at(blocks->branches, branch))};
-        block.ranges = take_context(blocks->ranges, &range, block.context, &block.range_count);
-        block.branches = take_context(blocks->branches, &branch, block.context, &block.branch_count);
-        g_array_append_val(blocks->items, block);
+        ContextGroup group = {
+            .context = MIN(context_at(groups->ranges, range), context_at(groups->branches, branch))};
+        group.ranges = take_context(groups->ranges, &range, group.context, &group.range_count);
+        group.branches = take_context(groups->branches, &branch, group.context, &group.branch_count);
+        g_array_append_val(groups->items, group);
     }
-    return blocks;
+    return groups;
 }
 
-void blocks_free(Blocks *blocks)
+void context_groups_free(ContextGroups *groups)
 {
-    if (!blocks)
+    if (!groups)
         return;
-    g_array_unref(blocks->items);
-    g_array_unref(blocks->ranges);
-    g_array_unref(blocks->branches);
-    g_free(blocks);
+    g_array_unref(groups->items);
+    g_array_unref(groups->ranges);
+    g_array_unref(groups->branches);
+    g_free(groups);
 }
 
 static Counters *regroup(const Target *target, const Counters *counters, const ContextId *contexts)
@@ -63,17 +63,17 @@ static Counters *regroup(const Target *target, const Counters *counters, const C
     return result;
 }
 
-Blocks *blocks_regroup(const TargetCounts *counts, const ContextId *contexts)
+ContextGroups *context_groups_regroup(const TargetCounts *counts, const ContextId *contexts)
 {
     g_autoptr(Counters) ranges = regroup(counts->target, counts->counted->ranges, contexts);
     g_autoptr(Counters) branches = regroup(counts->target, counts->counted->branches, contexts);
-    return blocks_new(ranges, branches);
+    return context_groups_new(ranges, branches);
 }
 
-Blocks *blocks_flatten(const TargetCounts *counts)
+ContextGroups *context_groups_flatten(const TargetCounts *counts)
 {
     g_autofree ContextId *roots = g_new0(ContextId, counts->counted->tree->count);
-    return blocks_regroup(counts, roots);
+    return context_groups_regroup(counts, roots);
 }
 
 // Where ranges begin or end.
@@ -89,11 +89,11 @@ static void add_edges(GArray *edges, uint64_t start, uint64_t end, uint64_t coun
     g_array_append_vals(edges, pair, 2);
 }
 
-static void add_function_edges(GArray *edges, const Block *block, Target *target)
+static void add_function_edges(GArray *edges, const ContextGroup *group, Target *target)
 {
     g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
-    for (size_t i = 0; i < block->range_count; i++) {
-        const FunctionRange *range = target_function(target, block->ranges[i].from);
+    for (size_t i = 0; i < group->range_count; i++) {
+        const FunctionRange *range = target_function(target, group->ranges[i].from);
         if (!range || !g_hash_table_add(seen, (void *)range->first_part))
             continue;
         for (const FunctionRange *part = range->first_part; part; part = part->next_part)
@@ -101,23 +101,23 @@ static void add_function_edges(GArray *edges, const Block *block, Target *target
     }
 }
 
-GArray *block_hits(const Block *block, Target *zeros_from)
+GArray *context_group_ranges(const ContextGroup *group, Target *zeros_from)
 {
-    g_autoptr(GArray) edges = g_array_sized_new(false, false, sizeof(Edge), 2 * (guint)block->range_count);
-    for (size_t i = 0; i < block->range_count; i++)
-        add_edges(edges, block->ranges[i].from, block->ranges[i].to + 1, block->ranges[i].count);
+    g_autoptr(GArray) edges = g_array_sized_new(false, false, sizeof(Edge), 2 * (guint)group->range_count);
+    for (size_t i = 0; i < group->range_count; i++)
+        add_edges(edges, group->ranges[i].from, group->ranges[i].to + 1, group->ranges[i].count);
     if (zeros_from)
-        add_function_edges(edges, block, zeros_from);
+        add_function_edges(edges, group, zeros_from);
     sorted_order(edges);
 
-    GArray *hits = g_array_sized_new(false, false, sizeof(Hit), edges->len);
+    GArray *hits = g_array_sized_new(false, false, sizeof(CountedRange), edges->len);
     uint64_t count = 0;
     int32_t cover = 0;
     for (guint i = 0; i + 1 < edges->len; i++) {
         const Edge *edge = &g_array_index(edges, Edge, i);
         count += edge->count;
         cover += edge->cover;
-        Hit hit = {edge->address, edge[1].address - 1, count};
+        CountedRange hit = {edge->address, edge[1].address - 1, count};
         if (cover > 0 && edge->address < edge[1].address)
             g_array_append_val(hits, hit);
     }

@@ -10,32 +10,32 @@ typedef struct {
     ContextId context;
     const Counter *ranges, *branches; // by `from`, then `to`
     size_t range_count, branch_count;
-} Block;
+} ContextGroup;
 
 typedef struct {
     GArray *items; // Block, by context
     GArray *ranges, *branches;
-} Blocks;
+} ContextGroups;
 
 // `contexts` gives each of the counts' contexts a new one. With NULL they keep theirs.
-Blocks *blocks_regroup(const TargetCounts *counts, const ContextId *contexts);
+ContextGroups *context_groups_regroup(const TargetCounts *counts, const ContextId *contexts);
 // All counts under the root.
-Blocks *blocks_flatten(const TargetCounts *counts);
+ContextGroups *context_groups_flatten(const TargetCounts *counts);
 // From counters that hold addresses already.
-Blocks *blocks_new(const Counters *ranges, const Counters *branches);
-void blocks_free(Blocks *blocks);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Blocks, blocks_free)
+ContextGroups *context_groups_new(const Counters *ranges, const Counters *branches);
+void context_groups_free(ContextGroups *groups);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(ContextGroups, context_groups_free)
 
-static inline const Block *blocks_at(const Blocks *blocks, size_t index)
+static inline const ContextGroup *context_groups_at(const ContextGroups *groups, size_t index)
 {
-    return &g_array_index(blocks->items, Block, index);
+    return &g_array_index(groups->items, ContextGroup, index);
 }
 
 // The instructions that start from `first` to `last` each ran `count` times.
 typedef struct {
     uint64_t first, last, count;
-} Hit;
+} CountedRange;
 
 // Hit: what the block's ranges cover, disjoint and by address. With `zeros_from`, also the rest of each of
 // its functions in which a range starts. The caller frees the array.
-GArray *block_hits(const Block *block, Target *zeros_from);
+GArray *context_group_ranges(const ContextGroup *group, Target *zeros_from);

@@ -73,9 +73,9 @@ static bool is_selected(const Judge *judge, const UnwoundStep *step, Place place
 static void count_selected_range(const Judge *judge, const UnwoundStep *step, uint64_t repeat)
 {
     Place first = NO_PLACE, last = NO_PLACE;
-    const Op *op = step->first_op;
+    const CodeInstruction *insn = step->first_op;
     for (uint32_t i = 0; i <= step->instructions; i++) {
-        Place place = i < step->instructions ? place_make(judge->target->id, op->address) : NO_PLACE;
+        Place place = i < step->instructions ? place_make(judge->target->id, insn->address) : NO_PLACE;
         if (place != NO_PLACE && is_selected(judge, step, place)) {
             first = first == NO_PLACE ? place : first;
             last = place;
@@ -83,7 +83,7 @@ static void count_selected_range(const Judge *judge, const UnwoundStep *step, ui
             counters_add(judge->counted->ranges, step->range_context, first, last, repeat);
             first = NO_PLACE;
         }
-        op = i + 1 < step->instructions ? code_map_next(judge->target->code, op) : op;
+        insn = i + 1 < step->instructions ? code_map_next(judge->target->code, insn) : insn;
     }
 }
 
@@ -105,7 +105,7 @@ static void count_selected_steps(const Judge *judge, const Unwinding *unwinding,
 static void find_process_contexts(const Job *job, Worker *worker, const SampleGroup *group, Judge *judge)
 {
     const Unwinding *unwinding =
-        unwinder_run(worker->process_unwinder, job->event, group->layout, &group->sample, judge->tree);
+        unwinder_run(worker->process_unwinder, job->event, group->memory_map, &group->sample, judge->tree);
     g_array_set_size(judge->contexts, (guint)group->sample.branch_count);
     for (size_t i = 0; i < unwinding->step_count; i++)
         g_array_index(judge->contexts, ContextId, unwinding->steps[i].entry) =
@@ -134,8 +134,8 @@ static void *count_batch(void *data, void *state, const SampleGroup *groups, siz
     Judge judge = {job->counts->target, share->counted, tree, filter, contexts};
 
     for (const SampleGroup *group = groups; group < groups + count; group++) {
-        const Unwinding *unwinding =
-            unwinder_run(worker->unwinder, job->event, group->layout, &group->sample, share->counted->tree);
+        const Unwinding *unwinding = unwinder_run(worker->unwinder, job->event, group->memory_map,
+                                                  &group->sample, share->counted->tree);
         count_faults(share, &group->sample, unwinding);
         if (!job->process) {
             count_all_steps(share->counted, unwinding, group->sample.repeat);
@@ -183,8 +183,8 @@ bool counts_from_samples(TargetCounts *counts, Session *session, const Selection
     Job job = {counts,    session,
                selection, &g_array_index(session->recording->events, Event, event),
                process,   .total.counted = counts->counted};
-    g_autoptr(DebugReader) debug_reader = debug_reader_new(session);
-    debug_reader_expect_functions(debug_reader, binary_info(counts->target->binary)->id);
+    g_autoptr(DwarfPrefetch) prefetch = dwarf_prefetch_new(session);
+    dwarf_prefetch_expect_functions(prefetch, binary_info(counts->target->binary)->id);
     SampleWork work = {&job, start_worker, finish_worker, count_batch, merge_batch, share_free};
     if (!sample_batches_run(session, selection, event, &work, notes, progress, error) ||
         !check_fit(&job.total, counts->target, session->recording->path, error))

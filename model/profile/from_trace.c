@@ -63,7 +63,7 @@ static void add_range(Converter *converter, const Counter *range, ContextId chai
 static void add_branch(Converter *converter, const Counter *branch, ContextId chain)
 {
     const TargetCounts *counts = converter->counts;
-    const Op *source = target_op(counts->target, branch->from);
+    const CodeInstruction *source = target_op(counts->target, branch->from);
     bool arrives = target_op(counts->target, branch->to);
     bool enters = arrives && is_entry(converter, branch->to);
     if (!source && (!arrives || enters))
@@ -72,13 +72,14 @@ static void add_branch(Converter *converter, const Counter *branch, ContextId ch
                  branch->count);
     if (!enters)
         return;
-    bool is_loop = !op_is_call(source) && image_function_entry(converter->image, branch->from) == branch->to;
+    bool is_loop = !code_instruction_is_call(source) &&
+                   image_function_entry(converter->image, branch->from) == branch->to;
     if (counts->has_stacks && !is_loop)
         chain = chain_through(counts->counted->tree, chain, branch->from);
     counters_add(converter->explained, chain, branch->to, branch->to, branch->count);
 }
 
-static void add_part(Converter *converter, const TallyPart *part)
+static void add_part(Converter *converter, const ThreadCounts *part)
 {
     g_autofree ContextId *chains = find_chains(converter->counts, part->tree);
     for (uint32_t i = 0; i < part->ranges->count; i++)
@@ -127,14 +128,14 @@ static bool check_fit(const Target *target, Session *session, const Selection *s
     const BinaryInfo *info = binary_info(target->binary);
     if (info->is_verified || info->kind != BINARY_FILE)
         return true;
-    g_autoptr(Census) census = census_take(session, selection, progress, error);
-    if (!census)
+    g_autoptr(FlowStats) stats = flow_stats_collect(session, selection, progress, error);
+    if (!stats)
         return false;
-    uint64_t misfits = census->gaps[GAP_WRONG_CODE], own = census->binaries[target->id].gaps;
-    bool is_wrong = own > 0 && misfits > census->gaps[GAP_OVERFLOW] + census->gaps[GAP_LOST_TRACE] +
-                                             census->gaps[GAP_BAD_PACKET];
+    uint64_t misfits = stats->gaps[GAP_WRONG_CODE], own = stats->binaries[target->id].gaps;
+    bool is_wrong = own > 0 && misfits > stats->gaps[GAP_OVERFLOW] + stats->gaps[GAP_LOST_TRACE] +
+                                             stats->gaps[GAP_BAD_PACKET];
     for (size_t id = 0; is_wrong && id < image_binary_count(session->image); id++) {
-        if (census->binaries[id].gaps <= own)
+        if (stats->binaries[id].gaps <= own)
             continue;
         const BinaryInfo *other = binary_info(image_binary(session->image, (BinaryId)id));
         is_wrong = other->is_verified || other->status != BINARY_FOUND;
@@ -149,17 +150,18 @@ static bool check_fit(const Target *target, Session *session, const Selection *s
 bool counts_from_trace(TargetCounts *counts, Session *session, const Selection *selection, Place function,
                        Notes *notes, Progress *progress, GError **error)
 {
-    Grain grain = {.in_binary = true, .binary = counts->target->id, .function = function};
-    g_autoptr(Tally) tally = tally_collect(session, selection, &grain, progress, error);
-    if (!tally || !check_fit(counts->target, session, selection, progress, error))
+    CountScope scope = {.in_binary = true, .binary = counts->target->id, .function = function};
+    g_autoptr(ContextCounts) context_counts =
+        context_counts_collect(session, selection, &scope, progress, error);
+    if (!context_counts || !check_fit(counts->target, session, selection, progress, error))
         return false;
-    notes_merge(notes, tally->notes);
+    notes_merge(notes, context_counts->notes);
     counts->has_gaps = session->recording->pt.address_filter != NULL;
     g_autoptr(Counters) entered = counters_new();
     g_autoptr(Counters) explained = counters_new();
     Converter converter = {counts, session->image, entered, explained};
-    for (guint i = 0; i < tally->parts->len; i++)
-        add_part(&converter, &g_array_index(tally->parts, TallyPart, i));
+    for (guint i = 0; i < context_counts->parts->len; i++)
+        add_part(&converter, &g_array_index(context_counts->parts, ThreadCounts, i));
     add_unexplained_entries(&converter);
     return true;
 }

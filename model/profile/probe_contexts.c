@@ -5,7 +5,7 @@
 struct ProbeContexts {
     Target *target;
     ContextTree *chains;
-    Blocks *blocks;
+    ContextGroups *groups;
     TailCalls *tail_calls; // NULL if none are inferred
 
     GArray *calls;   // uint64_t: the block's
@@ -47,9 +47,9 @@ ProbeContexts *probe_contexts_new(const TargetCounts *counts, bool infer_tail_ca
         .sites = g_array_new(false, false, sizeof(Site)),
     };
     g_autofree ContextId *compressed = compress_chains(contexts, counts->counted->tree);
-    contexts->blocks = blocks_regroup(counts, compressed);
+    contexts->groups = context_groups_regroup(counts, compressed);
     if (infer_tail_calls && !counts->is_exact)
-        contexts->tail_calls = tail_calls_new(counts->target, contexts->blocks);
+        contexts->tail_calls = tail_calls_new(counts->target, contexts->groups);
     return contexts;
 }
 
@@ -58,7 +58,7 @@ void probe_contexts_free(ProbeContexts *contexts)
     if (!contexts)
         return;
     context_tree_free(contexts->chains);
-    blocks_free(contexts->blocks);
+    context_groups_free(contexts->groups);
     tail_calls_free(contexts->tail_calls);
     g_array_unref(contexts->calls);
     g_array_unref(contexts->jumps);
@@ -67,9 +67,9 @@ void probe_contexts_free(ProbeContexts *contexts)
     g_free(contexts);
 }
 
-const Blocks *probe_contexts_blocks(const ProbeContexts *contexts)
+const ContextGroups *probe_contexts_blocks(const ProbeContexts *contexts)
 {
-    return contexts->blocks;
+    return contexts->groups;
 }
 
 // Appends the frames that the node is inlined into. A call that has lost its index cuts off those above it.
@@ -117,9 +117,9 @@ static bool append_tail_calls(ProbeContexts *contexts, GArray *sites, guint call
     return is_whole;
 }
 
-const GArray *probe_contexts_enter(ProbeContexts *contexts, const Block *block)
+const GArray *probe_contexts_enter(ProbeContexts *contexts, const ContextGroup *group)
 {
-    context_sites(contexts->chains, block->context, contexts->calls);
+    context_sites(contexts->chains, group->context, contexts->calls);
     g_array_set_size(contexts->callers, 0);
     contexts->is_truncated = false;
     for (guint i = 0; i < contexts->calls->len; i++) {

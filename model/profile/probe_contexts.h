@@ -11,10 +11,10 @@ ProbeContexts *probe_contexts_new(const TargetCounts *counts, bool infer_tail_ca
 void probe_contexts_free(ProbeContexts *contexts);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ProbeContexts, probe_contexts_free)
 
-const Blocks *probe_contexts_blocks(const ProbeContexts *contexts);
+const ContextGroups *probe_contexts_blocks(const ProbeContexts *contexts);
 
 // Goes on to a block, and gives the addresses (uint64_t) of its calls, outermost first.
-const GArray *probe_contexts_enter(ProbeContexts *contexts, const Block *block);
+const GArray *probe_contexts_enter(ProbeContexts *contexts, const ContextGroup *group);
 
 // The frames (Site) of a probe in the block that was entered. They hold until the next call.
 // `is_truncated` tells whether a call without a probe has cut them short.

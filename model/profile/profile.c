@@ -45,7 +45,7 @@ void profile_free(Profile *profile)
     g_free(profile);
 }
 
-Body *profile_child(Profile *profile, Body *parent, Location site, const char *name)
+Body *profile_child(Profile *profile, Body *parent, LineLocation site, const char *name)
 {
     Body wanted = {.name = name, .site = site, .parent = parent};
     Body *body = g_hash_table_lookup(profile->index, &wanted);
@@ -82,7 +82,7 @@ void body_path(const Body *body, GArray *sites)
     for (const Body *at = body; at->parent; at = at->parent)
         depth++;
     g_array_set_size(sites, depth);
-    for (Location location = 0; body->parent; location = body->site, body = body->parent)
+    for (LineLocation location = 0; body->parent; location = body->site, body = body->parent)
         g_array_index(sites, Site, --depth) = (Site){body->name, location};
 }
 
@@ -91,7 +91,7 @@ static guint line_index(const Body *body, const ProfileLine *line)
     return (guint)(line - (const ProfileLine *)body->lines->data);
 }
 
-ProfileLine *body_line(Body *body, Location location)
+ProfileLine *body_line(Body *body, LineLocation location)
 {
     ProfileLine *below = sorted_floor(body_use(body)->lines, location);
     if (below && below->location == location)
@@ -111,7 +111,7 @@ static guint find_target(const GArray *targets, const char *name)
     return i;
 }
 
-void body_add_target(Body *body, Location location, const char *name, uint64_t count)
+void body_add_target(Body *body, LineLocation location, const char *name, uint64_t count)
 {
     ProfileLine *line = body_line(body, location);
     if (!line->targets)
@@ -122,7 +122,7 @@ void body_add_target(Body *body, Location location, const char *name, uint64_t c
     g_array_index(line->targets, CallTarget, index).count += count;
 }
 
-void body_add_call(Body *body, Location location, const char *callee, uint64_t count)
+void body_add_call(Body *body, LineLocation location, const char *callee, uint64_t count)
 {
     body_line(body, location)->count += count;
     body->total += count;

@@ -12,14 +12,14 @@ typedef struct {
 } CallTarget;
 
 typedef struct {
-    Location location;
+    LineLocation location;
     uint64_t count;
     GArray *targets; // CallTarget, or NULL
 } ProfileLine;
 
 typedef struct Body {
-    const char *name; // interned; NULL for the root
-    Location site;    // in the parent
+    const char *name;  // interned; NULL for the root
+    LineLocation site; // in the parent
     struct Body *parent, *first_child, *next_sibling;
     uint32_t id;
     GArray *lines; // ProfileLine, by location. NULL while the body is only on the way to others.
@@ -43,7 +43,7 @@ static inline Body *profile_root(const Profile *profile)
 }
 
 // Each adds what it does not find. The last site's location is not used.
-Body *profile_child(Profile *profile, Body *parent, Location site, const char *name);
+Body *profile_child(Profile *profile, Body *parent, LineLocation site, const char *name);
 Body *profile_path(Profile *profile, const Site *sites, size_t count);
 
 // Makes the body one that is written, and returns it.
@@ -53,10 +53,10 @@ Body *body_use(Body *body);
 void body_path(const Body *body, GArray *sites);
 
 // Each uses the body and adds the line if it is missing. The line stays in place until another is added.
-ProfileLine *body_line(Body *body, Location location);
-void body_add_target(Body *body, Location location, const char *name, uint64_t count);
+ProfileLine *body_line(Body *body, LineLocation location);
+void body_add_target(Body *body, LineLocation location, const char *name, uint64_t count);
 // Adds to the line and to the total, and unless `callee` is NULL to that target.
-void body_add_call(Body *body, Location location, const char *callee, uint64_t count);
+void body_add_call(Body *body, LineLocation location, const char *callee, uint64_t count);
 
 // Raises each line's count to the sum of its targets, in the bodies that are not inlined.
 void profile_lift_calls(Profile *profile);

@@ -62,7 +62,7 @@ static void append_name_and_count(GString *text, const char *name, uint64_t coun
     number_append(text, count);
 }
 
-static void begin_line(GString *text, unsigned depth, Location location)
+static void begin_line(GString *text, unsigned depth, LineLocation location)
 {
     indent(text, depth);
     location_append(text, location);

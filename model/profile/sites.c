@@ -10,7 +10,7 @@ void number_append(GString *text, uint64_t number)
     g_string_append_c(text, (char)('0' + number % 10));
 }
 
-void location_append(GString *text, Location location)
+void location_append(GString *text, LineLocation location)
 {
     number_append(text, location_offset(location));
     if (location_discriminator(location)) {

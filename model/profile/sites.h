@@ -5,30 +5,30 @@
 #include <stdint.h>
 
 // A line offset or probe index, above a discriminator. Locations sort as the profile lists them.
-typedef uint64_t Location;
+typedef uint64_t LineLocation;
 
-static inline Location location_make(uint32_t offset, uint32_t discriminator)
+static inline LineLocation location_make(uint32_t offset, uint32_t discriminator)
 {
     return (uint64_t)offset << 32 | discriminator;
 }
 
-static inline uint32_t location_offset(Location location)
+static inline uint32_t location_offset(LineLocation location)
 {
     return (uint32_t)(location >> 32);
 }
 
-static inline uint32_t location_discriminator(Location location)
+static inline uint32_t location_discriminator(LineLocation location)
 {
     return (uint32_t)location;
 }
 
 // As in "8" or "8.2".
-void location_append(GString *text, Location location);
+void location_append(GString *text, LineLocation location);
 
 // A frame of a context. Names are interned, so equal ones are equal pointers.
 typedef struct {
     const char *name;
-    Location location;
+    LineLocation location;
 } Site;
 
 // Folds the repeats that recursion leaves in a list of Site, shortest first.

@@ -60,25 +60,25 @@ static void add_branch(GHashTable *table, const void *key, Branch branch)
 
 static void learn_branch(TailCalls *calls, const Counter *counter)
 {
-    const Op *op = code_map_at(calls->target->code, counter->from);
-    if (!op || op->class == INSTRUCTION_CONDITIONAL || op->class == INSTRUCTION_RETURN)
+    const CodeInstruction *insn = code_map_at(calls->target->code, counter->from);
+    if (!insn || insn->class == INSTRUCTION_CONDITIONAL || insn->class == INSTRUCTION_RETURN)
         return;
     const FunctionRange *from = target_function(calls->target, counter->from);
     const FunctionRange *to = target_function(calls->target, counter->to);
     if (!to)
         return;
     Branch branch = {counter->from, to->first_part};
-    if (op_is_call(op)) {
-        add_branch(calls->calls, op, branch);
+    if (code_instruction_is_call(insn)) {
+        add_branch(calls->calls, insn, branch);
     } else if (from &&
-               (op->class == INSTRUCTION_JUMP ? from->first_part != to->first_part
-                                              : op->class == INSTRUCTION_INDIRECT_JUMP && from != to)) {
+               (insn->class == INSTRUCTION_JUMP ? from->first_part != to->first_part
+                                                : insn->class == INSTRUCTION_INDIRECT_JUMP && from != to)) {
         add_branch(calls->jumps, from->first_part, branch);
         g_hash_table_add(calls->reached, (void *)branch.target);
     }
 }
 
-TailCalls *tail_calls_new(Target *target, const Blocks *blocks)
+TailCalls *tail_calls_new(Target *target, const ContextGroups *blocks)
 {
     TailCalls *calls = g_new(TailCalls, 1);
     *calls = (TailCalls){

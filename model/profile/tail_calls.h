@@ -6,7 +6,7 @@
 
 typedef struct TailCalls TailCalls;
 
-TailCalls *tail_calls_new(Target *target, const Blocks *blocks);
+TailCalls *tail_calls_new(Target *target, const ContextGroups *blocks);
 void tail_calls_free(TailCalls *calls);
 
 // Appends to `path` (uint64_t) the jumps that must have led from the call at `site` to the function of

@@ -63,7 +63,7 @@ bool target_fail_undescribed(const Target *target, GError **error)
                       path);
 }
 
-const Op *target_op(const Target *target, Place place)
+const CodeInstruction *target_op(const Target *target, Place place)
 {
     return place_binary(place) == target->id ? code_map_at(target->code, place_address(place)) : NULL;
 }
@@ -119,7 +119,7 @@ static void add_symbol_functions(Target *target)
     const Function *parts = binary_functions(target->binary, &count);
     for (const Function *part = parts; part < parts + count; part++) {
         const Function *whole = binary_function_at(target->binary, part->entry);
-        if (!whole || !whole->symbol || part->role != ROLE_ORDINARY)
+        if (!whole || !whole->symbol || part->role != FUNCTION_ORDINARY)
             continue;
         const char *name = canonical_name(whole->symbol);
         FunctionRange range = {part->start, part->end, name,
@@ -204,7 +204,7 @@ static uint32_t duplication_factor(const Target *target, uint32_t packed)
     return target->has_flow_discriminators || !factor ? 1 : factor;
 }
 
-Location target_base_location(const Target *target, Location location)
+LineLocation target_base_location(const Target *target, LineLocation location)
 {
     uint32_t packed = location_discriminator(location);
     if (target->has_flow_discriminators)
@@ -216,12 +216,12 @@ Location target_base_location(const Target *target, Location location)
                          packed & 1U << 28 ? packed >> 16 & 7 : packed >> 3 & 0xffff);
 }
 
-const Origin *target_origin(Target *target, const Op *op)
+const Origin *target_origin(Target *target, const CodeInstruction *insn)
 {
-    Origin *origin = g_hash_table_lookup(target->origins, op);
+    Origin *origin = g_hash_table_lookup(target->origins, insn);
     if (origin)
         return origin;
-    SourceStack stack = debug_info_stack(target->binary, op->address);
+    SourceStack stack = debug_info_stack(target->binary, insn->address);
     origin = g_malloc0(sizeof *origin + stack.count * sizeof(Site));
     origin->depth = (uint32_t)stack.count;
     for (size_t i = 0; i < stack.count; i++) {
@@ -231,6 +231,6 @@ const Origin *target_origin(Target *target, const Op *op)
             location_make((frame->line - frame->declaration_line) & 0xffff, frame->discriminator);
         origin->duplication = duplication_factor(target, frame->discriminator);
     }
-    g_hash_table_insert(target->origins, (void *)op, origin);
+    g_hash_table_insert(target->origins, (void *)insn, origin);
     return origin;
 }

@@ -44,7 +44,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Target, target_free)
 bool target_fail_undescribed(const Target *target, GError **error);
 
 // The instruction at a place, or NULL if that lies outside.
-const Op *target_op(const Target *target, Place place);
+const CodeInstruction *target_op(const Target *target, Place place);
 
 // Each gives NULL if there is none.
 const FunctionRange *target_function(Target *target, uint64_t address);
@@ -62,7 +62,7 @@ ProbeFault target_judge_probe(Target *target, const Probe *probe);
 // The first usable probe of a call at this address, or NULL.
 const Probe *target_call_probe(Target *target, uint64_t address);
 
-const Origin *target_origin(Target *target, const Op *op);
+const Origin *target_origin(Target *target, const CodeInstruction *insn);
 
 // Without the duplication factor and copy id that a discriminator may also hold.
-Location target_base_location(const Target *target, Location location);
+LineLocation target_base_location(const Target *target, LineLocation location);

@@ -44,10 +44,10 @@ static bool thread_is_selected(const Selection *selection, const Thread *thread)
            selection_list_has(selection->tids, thread->tid) && (thread->samples || thread->may_have_flow);
 }
 
-static bool layout_maps(const Layout *layout, BinaryId binary)
+static bool layout_maps(const MemoryMap *memory_map, BinaryId binary)
 {
-    for (Region region = layout_region(layout, 0); region.binary != binary;
-         region = layout_region(layout, region.end))
+    for (Region region = memory_map_region(memory_map, 0); region.binary != binary;
+         region = memory_map_region(memory_map, region.end))
         if (region.end == UINT64_MAX || region.end <= region.start)
             return false;
     return true;
@@ -59,7 +59,7 @@ static bool is_selected_main(const Query *query, const BinaryInfo *info)
     for (uint32_t i = 0; info->is_main && i < schedule->threads->len; i++) {
         const Thread *thread = schedule_thread(schedule, i);
         if (thread_is_selected(query->selection, thread) &&
-            layout_maps(image_layout(query->session->image, thread->pid, NO_TIME), info->id))
+            layout_maps(image_memory_map(query->session->image, thread->pid, NO_TIME), info->id))
             return true;
     }
     return false;

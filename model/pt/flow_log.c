@@ -1,20 +1,20 @@
 #include "model/pt/flow_log.h"
 
-Ledger *ledger_new(void)
+FlowLog *flow_log_new(void)
 {
-    Ledger *ledger = g_new(Ledger, 1);
-    ledger->entries = g_array_new(false, false, sizeof(LedgerEntry));
-    ledger->losses = g_array_new(false, false, sizeof(LedgerLoss));
-    return ledger;
+    FlowLog *flow_log = g_new(FlowLog, 1);
+    flow_log->entries = g_array_new(false, false, sizeof(FlowLogEntry));
+    flow_log->losses = g_array_new(false, false, sizeof(FlowLogLoss));
+    return flow_log;
 }
 
-void ledger_free(Ledger *ledger)
+void flow_log_free(FlowLog *flow_log)
 {
-    if (!ledger)
+    if (!flow_log)
         return;
-    g_array_unref(ledger->entries);
-    g_array_unref(ledger->losses);
-    g_free(ledger);
+    g_array_unref(flow_log->entries);
+    g_array_unref(flow_log->losses);
+    g_free(flow_log);
 }
 
 void flow_count_add(FlowCount *sum, const FlowCount *part)
@@ -28,10 +28,10 @@ void flow_count_add(FlowCount *sum, const FlowCount *part)
     sum->last_time = MAX(sum->last_time, part->last_time);
 }
 
-void ledger_add_entry(Ledger *ledger, const LedgerEntry *entry)
+void flow_log_add_entry(FlowLog *flow_log, const FlowLogEntry *entry)
 {
-    GArray *entries = ledger->entries;
-    LedgerEntry *last = entries->len ? &g_array_index(entries, LedgerEntry, entries->len - 1) : NULL;
+    GArray *entries = flow_log->entries;
+    FlowLogEntry *last = entries->len ? &g_array_index(entries, FlowLogEntry, entries->len - 1) : NULL;
     if (!last || last->execution != entry->execution) {
         g_array_append_val(entries, *entry);
         return;
@@ -40,10 +40,10 @@ void ledger_add_entry(Ledger *ledger, const LedgerEntry *entry)
     last->in_doubt |= entry->in_doubt;
 }
 
-void ledger_add_loss(Ledger *ledger, const LedgerLoss *loss)
+void flow_log_add_loss(FlowLog *flow_log, const FlowLogLoss *loss)
 {
-    for (guint i = ledger->losses->len; i > 0; i--) {
-        LedgerLoss *known = &g_array_index(ledger->losses, LedgerLoss, i - 1);
+    for (guint i = flow_log->losses->len; i > 0; i--) {
+        FlowLogLoss *known = &g_array_index(flow_log->losses, FlowLogLoss, i - 1);
         if (known->execution != loss->execution)
             break;
         if (known->binary == loss->binary && known->cause == loss->cause) {
@@ -52,11 +52,11 @@ void ledger_add_loss(Ledger *ledger, const LedgerLoss *loss)
             return;
         }
     }
-    g_array_append_val(ledger->losses, *loss);
+    g_array_append_val(flow_log->losses, *loss);
 }
 
-void ledger_add_span(Ledger *ledger, const Session *session, uint32_t stream, const Flow *flow,
-                     uint32_t index)
+void flow_log_add_span(FlowLog *flow_log, const Session *session, uint32_t stream, const Flow *flow,
+                       uint32_t index)
 {
     const FlowSpan *span = &g_array_index(flow->spans, FlowSpan, index);
     uint32_t owner = trace_span_execution(session, stream, span);
@@ -69,25 +69,26 @@ void ledger_add_span(Ledger *ledger, const Session *session, uint32_t stream, co
         .last_time = trace_clamp_time(execution, span->end_time),
         .has_flow = true,
     };
-    ledger_add_entry(ledger, &(LedgerEntry){owner, span->in_doubt, count});
+    flow_log_add_entry(flow_log, &(FlowLogEntry){owner, span->in_doubt, count});
     for (uint32_t i = span->first_event; span->gaps > 0 && i < span->end_event; i++) {
         const FlowEvent *event = &flow->events[i];
-        if (event->kind == EVENT_GAP && !event->goes_on)
-            ledger_add_loss(ledger,
-                            &(LedgerLoss){owner, place_binary(event->value), event->cause, {.gaps = 1}});
+        if (event->kind == FLOW_GAP && !event->goes_on)
+            flow_log_add_loss(flow_log,
+                              &(FlowLogLoss){owner, place_binary(event->value), event->cause, {.gaps = 1}});
     }
     for (guint i = 0; i < flow->losses->len; i++) {
         const FlowLoss *loss = &g_array_index(flow->losses, FlowLoss, i);
         if (loss->span == index)
-            ledger_add_loss(
-                ledger, &(LedgerLoss){owner, loss->binary, GAP_MISSING_CODE, {.branches = loss->branches}});
+            flow_log_add_loss(
+                flow_log,
+                &(FlowLogLoss){owner, loss->binary, GAP_MISSING_CODE, {.branches = loss->branches}});
     }
 }
 
-void ledger_append(Ledger *ledger, const Ledger *later)
+void flow_log_append(FlowLog *flow_log, const FlowLog *later)
 {
     for (guint i = 0; i < later->entries->len; i++)
-        ledger_add_entry(ledger, &g_array_index(later->entries, LedgerEntry, i));
+        flow_log_add_entry(flow_log, &g_array_index(later->entries, FlowLogEntry, i));
     for (guint i = 0; i < later->losses->len; i++)
-        ledger_add_loss(ledger, &g_array_index(later->losses, LedgerLoss, i));
+        flow_log_add_loss(flow_log, &g_array_index(later->losses, FlowLogLoss, i));
 }

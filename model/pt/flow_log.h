@@ -9,28 +9,28 @@ typedef struct {
     uint32_t execution;
     bool in_doubt;
     FlowCount count;
-} LedgerEntry;
+} FlowLogEntry;
 
 typedef struct {
     uint32_t execution;
     BinaryId binary;
     uint8_t cause; // GapCause
     BinaryCost cost;
-} LedgerLoss;
+} FlowLogLoss;
 
-struct Ledger {
-    GArray *entries; // LedgerEntry, in the thread's order
-    GArray *losses;  // LedgerLoss, likewise
+struct FlowLog {
+    GArray *entries; // FlowLogEntry, in the thread's order
+    GArray *losses;  // FlowLogLoss, likewise
 };
 
-Ledger *ledger_new(void);
-void ledger_free(Ledger *ledger);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Ledger, ledger_free)
+FlowLog *flow_log_new(void);
+void flow_log_free(FlowLog *flow_log);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(FlowLog, flow_log_free)
 
-void ledger_add_span(Ledger *ledger, const Session *session, uint32_t stream, const Flow *flow,
-                     uint32_t index);
-void ledger_add_entry(Ledger *ledger, const LedgerEntry *entry);
-void ledger_add_loss(Ledger *ledger, const LedgerLoss *loss);
-void ledger_append(Ledger *ledger, const Ledger *later);
+void flow_log_add_span(FlowLog *flow_log, const Session *session, uint32_t stream, const Flow *flow,
+                       uint32_t index);
+void flow_log_add_entry(FlowLog *flow_log, const FlowLogEntry *entry);
+void flow_log_add_loss(FlowLog *flow_log, const FlowLogLoss *loss);
+void flow_log_append(FlowLog *flow_log, const FlowLog *later);
 
 void flow_count_add(FlowCount *sum, const FlowCount *part);

@@ -11,72 +11,76 @@ static bool find_position(Session *session, const char *option, Position positio
                       text);
 }
 
-static bool find_ends(Extent *extent, Session *session, GError **error)
+static bool find_ends(FlowRange *flow_range, Session *session, GError **error)
 {
-    const Selection *selection = extent->selection;
-    if ((selection->has_from && !find_position(session, "--from", selection->from, &extent->from, error)) ||
-        (selection->has_to && !find_position(session, "--to", selection->to, &extent->to, error)))
+    const Selection *selection = flow_range->selection;
+    if ((selection->has_from &&
+         !find_position(session, "--from", selection->from, &flow_range->from, error)) ||
+        (selection->has_to && !find_position(session, "--to", selection->to, &flow_range->to, error)))
         return false;
-    if (!extent->from || !extent->to)
+    if (!flow_range->from || !flow_range->to)
         return true;
-    if (extent->from->thread != extent->to->thread)
+    if (flow_range->from->thread != flow_range->to->thread)
         return error_fail(error, "--from and --to lie in different threads");
-    int order = span_compare(extent->from, extent->to);
+    int order = span_compare(flow_range->from, flow_range->to);
     if (order > 0 || (order == 0 && selection->from.step > selection->to.step))
         return error_fail(error, "--from lies after --to");
     return true;
 }
 
-bool extent_init(Extent *extent, Session *session, const Selection *selection, GError **error)
+bool flow_range_init(FlowRange *flow_range, Session *session, const Selection *selection, GError **error)
 {
     const Schedule *schedule = session->schedule;
-    *extent =
-        (Extent){.session = session, .selection = selection, .threads = g_new0(bool, schedule->threads->len)};
-    if (!find_ends(extent, session, error))
+    *flow_range = (FlowRange){
+        .session = session, .selection = selection, .threads = g_new0(bool, schedule->threads->len)};
+    if (!find_ends(flow_range, session, error))
         return false;
-    extent->cuts_executions =
-        extent->from || extent->to || selection->from_time != NO_TIME || selection->to_time != END_OF_TIME;
-    extent->cuts_threads = extent->cuts_executions;
+    flow_range->cuts_executions = flow_range->from || flow_range->to || selection->from_time != NO_TIME ||
+                                  selection->to_time != END_OF_TIME;
+    flow_range->cuts_threads = flow_range->cuts_executions;
     for (uint32_t i = 0; i < schedule->threads->len; i++) {
         const GArray *executions = schedule_thread(schedule, i)->executions;
         bool leaves_some = false;
-        for (guint k = 0; k < executions->len && !(extent->threads[i] && leaves_some); k++) {
+        for (guint k = 0; k < executions->len && !(flow_range->threads[i] && leaves_some); k++) {
             uint32_t execution = g_array_index(executions, uint32_t, k);
-            if (extent_has_execution(extent, execution))
-                extent->threads[i] = true;
+            if (flow_range_has_execution(flow_range, execution))
+                flow_range->threads[i] = true;
             else
                 leaves_some |= schedule_execution(schedule, execution)->stream != NO_INDEX;
         }
-        extent->cuts_threads |= extent->threads[i] && leaves_some;
+        flow_range->cuts_threads |= flow_range->threads[i] && leaves_some;
     }
     return true;
 }
 
-void extent_clear(Extent *extent)
+void flow_range_clear(FlowRange *flow_range)
 {
-    span_unref(extent->from);
-    span_unref(extent->to);
-    g_free(extent->threads);
+    span_unref(flow_range->from);
+    span_unref(flow_range->to);
+    g_free(flow_range->threads);
 }
 
-bool extent_has_execution(const Extent *extent, uint32_t index)
+bool flow_range_has_execution(const FlowRange *flow_range, uint32_t index)
 {
-    const Execution *execution = schedule_execution(extent->session->schedule, index);
+    const Execution *execution = schedule_execution(flow_range->session->schedule, index);
     return execution->stream != NO_INDEX &&
-           (!extent->from ||
-            (execution->thread == extent->from->thread && index >= extent->from->execution)) &&
-           (!extent->to || (execution->thread == extent->to->thread && index <= extent->to->execution)) &&
-           selection_has_execution(extent->selection, extent->session->schedule, index);
+           (!flow_range->from ||
+            (execution->thread == flow_range->from->thread && index >= flow_range->from->execution)) &&
+           (!flow_range->to ||
+            (execution->thread == flow_range->to->thread && index <= flow_range->to->execution)) &&
+           selection_has_execution(flow_range->selection, flow_range->session->schedule, index);
 }
 
-bool extent_may_have(const Extent *extent, uint32_t index, uint64_t offset, TimeWindow times)
+bool flow_range_may_have(const FlowRange *flow_range, uint32_t index, uint64_t offset, TimeWindow times)
 {
-    const Execution *execution = schedule_execution(extent->session->schedule, index);
-    return extent_has_execution(extent, index) &&
-           !(extent->from && index == extent->from->execution && offset < extent->from->position.offset) &&
-           !(extent->to && index == extent->to->execution && offset > extent->to->position.offset) &&
-           trace_clamp_time(execution, times.from) < extent->selection->to_time &&
-           trace_clamp_time(execution, times.to) >= extent->selection->from_time;
+    const Execution *execution = schedule_execution(flow_range->session->schedule, index);
+    return flow_range_has_execution(flow_range, index) &&
+           !(flow_range->from && index == flow_range->from->execution &&
+             offset < flow_range->from->position.offset) &&
+           !(flow_range->to && index == flow_range->to->execution &&
+             offset > flow_range->to->position.offset) &&
+           trace_clamp_time(execution, times.from) < flow_range->selection->to_time &&
+           trace_clamp_time(execution, times.to) >= flow_range->selection->from_time;
 }
 
 static size_t first_run_from(const Span *span, uint64_t time)
@@ -92,12 +96,12 @@ static size_t first_run_from(const Span *span, uint64_t time)
     return low;
 }
 
-bool extent_slice(const Extent *extent, const Span *span, Slice *slice)
+bool flow_range_slice(const FlowRange *flow_range, const Span *span, Slice *slice)
 {
-    const Selection *selection = extent->selection;
-    int after_from = extent->from ? span_compare(span, extent->from) : 1;
-    int before_to = extent->to ? span_compare(extent->to, span) : 1;
-    if (!extent_has_execution(extent, span->execution) || after_from < 0 || before_to < 0)
+    const Selection *selection = flow_range->selection;
+    int after_from = flow_range->from ? span_compare(span, flow_range->from) : 1;
+    int before_to = flow_range->to ? span_compare(flow_range->to, span) : 1;
+    if (!flow_range_has_execution(flow_range, span->execution) || after_from < 0 || before_to < 0)
         return false;
     *slice = (Slice){span, first_run_from(span, selection->from_time),
                      first_run_from(span, selection->to_time), 0, span->instructions};

@@ -4,27 +4,27 @@
 #include "model/pt/trace.h"
 #include "model/pt/walk.h"
 
-typedef struct Extent {
+typedef struct FlowRange {
     const Session *session;
     const Selection *selection;
     const Span *from, *to; // those that hold the selection's positions, or NULL
     bool *threads;         // per thread: it has a selected execution that could have flow
     bool cuts_executions;  // by time or position
     bool cuts_threads;     // likewise, or by leaving out some of a thread's executions
-} Extent;
+} FlowRange;
 
 // Fails if the selection's positions are not two of one thread, in order.
-bool extent_init(Extent *extent, Session *session, const Selection *selection, GError **error);
-void extent_clear(Extent *extent);
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Extent, extent_clear)
+bool flow_range_init(FlowRange *flow_range, Session *session, const Selection *selection, GError **error);
+void flow_range_clear(FlowRange *flow_range);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(FlowRange, flow_range_clear)
 
-bool extent_has_execution(const Extent *extent, uint32_t execution);
+bool flow_range_has_execution(const FlowRange *flow_range, uint32_t execution);
 
 // Whether some of an execution's flow may be selected, by its block's offset and its times.
-bool extent_may_have(const Extent *extent, uint32_t execution, uint64_t offset, TimeWindow times);
+bool flow_range_may_have(const FlowRange *flow_range, uint32_t execution, uint64_t offset, TimeWindow times);
 
 // False if nothing of the span is kept.
-bool extent_slice(const Extent *extent, const Span *span, Slice *slice);
+bool flow_range_slice(const FlowRange *flow_range, const Span *span, Slice *slice);
 
 // How many of a run's instructions the slice leaves out at its start, and how many it keeps.
 static inline unsigned slice_skipped(const Slice *slice, const Run *run)

@@ -8,7 +8,7 @@
 typedef struct {
     Session *session;
     const Selection *selection;
-    Ledger *ledger;
+    FlowLog *flow_log;
     ContextFilter *filter; // NULL without patterns
 } Enumerator;
 
@@ -36,9 +36,9 @@ static void count_run(Enumerator *enumerator, const Slice *slice, const Run *run
     count.ptwrites = run->kind == RUN_PTWRITE;
     count.gaps = run->kind == RUN_GAP && !run->goes_on;
     if (count.gaps)
-        ledger_add_loss(
-            enumerator->ledger,
-            &(LedgerLoss){slice->span->execution, place_binary(run->place), run->cause, {.gaps = 1}});
+        flow_log_add_loss(
+            enumerator->flow_log,
+            &(FlowLogLoss){slice->span->execution, place_binary(run->place), run->cause, {.gaps = 1}});
     flow_count_add(sum, &count);
 }
 
@@ -49,71 +49,71 @@ static bool count_slice(void *data, const Slice *slice)
     if (enumerator->selection->contexts->len > 0)
         context_filter_follow(&enumerator->filter, enumerator->selection, enumerator->session->image,
                               span->tree);
-    const Ledger *whole = span_ledger(span);
-    LedgerEntry entry = {.execution = span->execution,
-                         .in_doubt = g_array_index(whole->entries, LedgerEntry, 0).in_doubt};
+    const FlowLog *whole = span_flow_log(span);
+    FlowLogEntry entry = {.execution = span->execution,
+                          .in_doubt = g_array_index(whole->entries, FlowLogEntry, 0).in_doubt};
     for (size_t i = slice->first_run; i < slice->end_run; i++)
         count_run(enumerator, slice, &span->runs[i], &entry.count);
     if (!entry.count.has_flow)
         return true;
-    ledger_add_entry(enumerator->ledger, &entry);
+    flow_log_add_entry(enumerator->flow_log, &entry);
     for (guint i = 0; i < whole->losses->len; i++) {
-        LedgerLoss loss = g_array_index(whole->losses, LedgerLoss, i);
+        FlowLogLoss loss = g_array_index(whole->losses, FlowLogLoss, i);
         loss.cost.gaps = 0;
-        ledger_add_loss(enumerator->ledger, &loss);
+        flow_log_add_loss(enumerator->flow_log, &loss);
     }
     return true;
 }
 
-static void add_ledger(Census *census, const Extent *extent, const Ledger *ledger)
+static void add_flow_log(FlowStats *stats, const FlowRange *flow_range, const FlowLog *flow_log)
 {
-    const Schedule *schedule = extent->session->schedule;
+    const Schedule *schedule = flow_range->session->schedule;
     uint64_t in_doubt = 0, unowned = 0;
-    for (guint i = 0; i < ledger->entries->len; i++) {
-        const LedgerEntry *entry = &g_array_index(ledger->entries, LedgerEntry, i);
-        if (!extent_has_execution(extent, entry->execution))
+    for (guint i = 0; i < flow_log->entries->len; i++) {
+        const FlowLogEntry *entry = &g_array_index(flow_log->entries, FlowLogEntry, i);
+        if (!flow_range_has_execution(flow_range, entry->execution))
             continue;
         uint32_t thread = schedule_execution(schedule, entry->execution)->thread;
-        flow_count_add(&census->executions[entry->execution], &entry->count);
-        flow_count_add(&census->threads[thread], &entry->count);
+        flow_count_add(&stats->executions[entry->execution], &entry->count);
+        flow_count_add(&stats->threads[thread], &entry->count);
         in_doubt += entry->in_doubt;
         unowned += schedule_thread(schedule, thread)->tid == NO_ID ? entry->count.instructions : 0;
     }
-    for (guint i = 0; i < ledger->losses->len; i++) {
-        const LedgerLoss *loss = &g_array_index(ledger->losses, LedgerLoss, i);
-        if (!extent_has_execution(extent, loss->execution))
+    for (guint i = 0; i < flow_log->losses->len; i++) {
+        const FlowLogLoss *loss = &g_array_index(flow_log->losses, FlowLogLoss, i);
+        if (!flow_range_has_execution(flow_range, loss->execution))
             continue;
-        census->gaps[loss->cause] += loss->cost.gaps;
+        stats->gaps[loss->cause] += loss->cost.gaps;
         if (loss->cause == GAP_MISSING_CODE || loss->cause == GAP_WRONG_CODE) {
-            census->binaries[loss->binary].gaps += loss->cost.gaps;
-            census->binaries[loss->binary].branches += loss->cost.branches;
+            stats->binaries[loss->binary].gaps += loss->cost.gaps;
+            stats->binaries[loss->binary].branches += loss->cost.branches;
         }
     }
     notes_count(
-        census->notes, in_doubt,
+        stats->notes, in_doubt,
         "executions that may hold another task's flow, as the trace's clock is too coarse; record with mtc");
-    if (extent->session->recording->switches->len > 0)
-        notes_count(census->notes, unowned, "instructions that ran when no known thread was on their CPU");
+    if (flow_range->session->recording->switches->len > 0)
+        notes_count(stats->notes, unowned, "instructions that ran when no known thread was on their CPU");
 }
 
-static bool count_by_walking(Census *census, Session *session, const Extent *extent, Progress *progress,
-                             GError **error)
+static bool count_by_walking(FlowStats *stats, Session *session, const FlowRange *flow_range,
+                             Progress *progress, GError **error)
 {
-    g_autoptr(Ledger) ledger = ledger_new();
-    Enumerator enumerator = {.session = session, .selection = extent->selection, .ledger = ledger};
+    g_autoptr(FlowLog) flow_log = flow_log_new();
+    Enumerator enumerator = {.session = session, .selection = flow_range->selection, .flow_log = flow_log};
     Walk walk = {
-        .needs_stacks = extent->selection->contexts->len > 0, .visit = count_slice, .data = &enumerator};
-    bool is_complete = walk_flow(session, extent->selection, &walk, progress, error);
+        .needs_stacks = flow_range->selection->contexts->len > 0, .visit = count_slice, .data = &enumerator};
+    bool is_complete = walk_flow(session, flow_range->selection, &walk, progress, error);
     context_filter_free(enumerator.filter);
-    add_ledger(census, extent, ledger);
+    add_flow_log(stats, flow_range, flow_log);
     return is_complete;
 }
 
-static void add_surveyed(Census *census, const Extent *extent)
+static void add_indexed(FlowStats *stats, const FlowRange *flow_range)
 {
-    for (uint32_t thread = 0; thread < extent->session->schedule->threads->len; thread++)
-        if (extent->threads[thread])
-            add_ledger(census, extent, extent->session->trace->ledgers[thread]);
+    for (uint32_t thread = 0; thread < flow_range->session->schedule->threads->len; thread++)
+        if (flow_range->threads[thread])
+            add_flow_log(stats, flow_range, flow_range->session->trace->flow_logs[thread]);
 }
 
 enum {
@@ -121,7 +121,7 @@ enum {
 };
 
 // Names the missing binaries that cost the most.
-static void note_binaries(Census *census, const Image *image)
+static void note_binaries(FlowStats *stats, const Image *image)
 {
     bool is_raw = image_recording(image)->format == FORMAT_RAW;
     g_autofree bool *is_named = g_new0(bool, image_binary_count(image));
@@ -129,72 +129,73 @@ static void note_binaries(Census *census, const Image *image)
         BinaryId worst = UNMAPPED_BINARY;
         uint64_t branches = 0;
         for (size_t id = 0; id < image_binary_count(image); id++) {
-            if (!is_named[id] && census->binaries[id].branches > branches) {
+            if (!is_named[id] && stats->binaries[id].branches > branches) {
                 worst = (BinaryId)id;
-                branches = census->binaries[id].branches;
+                branches = stats->binaries[id].branches;
             }
         }
         const BinaryInfo *info = binary_info(image_binary(image, worst));
         is_named[worst] = true;
         if (worst == UNMAPPED_BINARY)
-            notes_count(census->notes, branches, "branches not followed because nothing is mapped there%s",
+            notes_count(stats->notes, branches, "branches not followed because nothing is mapped there%s",
                         is_raw ? " (give the code with --memory FILE@0xADDRESS)" : "");
         else
-            notes_count(census->notes, branches,
+            notes_count(stats->notes, branches,
                         "branches not followed in %s, whose code is missing (see `ptview info`)", info->name);
     }
 }
 
-static void note_gaps(Census *census, const Image *image)
+static void note_gaps(FlowStats *stats, const Image *image)
 {
     for (GapCause cause = 0; cause < GAP_CAUSE_COUNT; cause++)
-        notes_count(census->notes, census->gaps[cause], "gaps from %s", gap_cause_name(cause));
-    note_binaries(census, image);
+        notes_count(stats->notes, stats->gaps[cause], "gaps from %s", gap_cause_name(cause));
+    note_binaries(stats, image);
 }
 
-static Census *census_new(const Session *session)
+static FlowStats *flow_stats_new(const Session *session)
 {
-    Census *census = g_new0(Census, 1);
-    census->executions = g_new0(FlowCount, session->schedule->executions->len);
-    census->threads = g_new0(FlowCount, session->schedule->threads->len);
-    census->binaries = g_new0(BinaryCost, image_binary_count(session->image));
-    census->notes = notes_new();
-    return census;
+    FlowStats *stats = g_new0(FlowStats, 1);
+    stats->executions = g_new0(FlowCount, session->schedule->executions->len);
+    stats->threads = g_new0(FlowCount, session->schedule->threads->len);
+    stats->binaries = g_new0(BinaryCost, image_binary_count(session->image));
+    stats->notes = notes_new();
+    return stats;
 }
 
-Census *census_take(Session *session, const Selection *selection, Progress *progress, GError **error)
+FlowStats *flow_stats_collect(Session *session, const Selection *selection, Progress *progress,
+                              GError **error)
 {
-    g_autoptr(Census) census = census_new(session);
-    g_auto(Extent) extent = {0};
-    if (!extent_init(&extent, session, selection, error))
+    g_autoptr(FlowStats) stats = flow_stats_new(session);
+    g_auto(FlowRange) flow_range = {0};
+    if (!flow_range_init(&flow_range, session, selection, error))
         return NULL;
-    if (extent.cuts_executions || selection->contexts->len > 0) {
-        if (!count_by_walking(census, session, &extent, progress, error))
+    if (flow_range.cuts_executions || selection->contexts->len > 0) {
+        if (!count_by_walking(stats, session, &flow_range, progress, error))
             return NULL;
     } else {
-        if (!survey_run(session, &extent, SURVEY_COUNTS, progress, error))
+        if (!indexer_run(session, &flow_range, INDEX_COUNTS, progress, error))
             return NULL;
-        add_surveyed(census, &extent);
+        add_indexed(stats, &flow_range);
     }
-    note_gaps(census, session->image);
-    return g_steal_pointer(&census);
+    note_gaps(stats, session->image);
+    return g_steal_pointer(&stats);
 }
 
-void census_add_notes(const Extent *extent, Notes *notes)
+void flow_stats_add_notes(const FlowRange *flow_range, Notes *notes)
 {
-    g_autoptr(Census) census = census_new(extent->session);
-    add_surveyed(census, extent);
-    note_gaps(census, extent->session->image);
-    notes_merge(notes, census->notes);
+    g_autoptr(FlowStats) stats = flow_stats_new(flow_range->session);
+    add_indexed(stats, flow_range);
+    note_gaps(stats, flow_range->session->image);
+    notes_merge(notes, stats->notes);
 }
 
-void census_free(Census *census)
+void flow_stats_free(FlowStats *stats)
 {
-    if (!census)
+    if (!stats)
         return;
-    g_free(census->executions);
-    g_free(census->threads);
-    g_free(census->binaries);
-    notes_free(census->notes);
-    g_free(census);
+    g_free(stats->executions);
+    g_free(stats->threads);
+    g_free(stats->binaries);
+    notes_free(stats->notes);
+    g_free(stats);
 }

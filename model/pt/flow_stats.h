@@ -22,15 +22,16 @@ typedef struct {
     BinaryCost *binaries;  // by BinaryId
     uint64_t gaps[GAP_CAUSE_COUNT];
     Notes *notes; // the gaps by cause, and flow that nobody owns or whose owner is in doubt
-} Census;
+} FlowStats;
 
 // Counts the selected PT flow; all is zero without PT. It decodes nothing if the threads have their history
 // and the selection takes executions whole.
-Census *census_take(Session *session, const Selection *selection, Progress *progress, GError **error);
-void census_free(Census *census);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Census, census_free)
+FlowStats *flow_stats_collect(Session *session, const Selection *selection, Progress *progress,
+                              GError **error);
+void flow_stats_free(FlowStats *stats);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(FlowStats, flow_stats_free)
 
-struct Extent;
+struct FlowRange;
 
 // The notes for surveyed executions, each taken whole, which needs no decoding.
-void census_add_notes(const struct Extent *extent, Notes *notes);
+void flow_stats_add_notes(const struct FlowRange *flow_range, Notes *notes);

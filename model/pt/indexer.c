@@ -6,18 +6,18 @@
 #include "model/work/pipeline.h"
 
 typedef struct {
-    Ledger *ledger;   // NULL for a thread that is left out
-    History *history; // NULL without stacks
+    FlowLog *flow_log;       // NULL for a thread that is left out
+    StackIndex *stack_index; // NULL without stacks
     Callstack stack;
-} ThreadSurvey;
+} IndexedThread;
 
 // Spans that follow each other in one execution, decoded and on their way to their thread.
 typedef struct {
     uint64_t execution_start;
     GArray *records; // SpanRecord
-    Ledger *ledger;
+    FlowLog *flow_log;
     Summary *summary;
-} Parcel;
+} SpanGroup;
 
 // Blocks of one stream that one worker takes together, so that their summaries can share contexts.
 enum {
@@ -26,40 +26,41 @@ enum {
 
 typedef struct {
     Session *session;
-    SurveyDepth depth;
-    ThreadSurvey *threads;
-    DebugReader *debug_reader;
+    IndexDepth depth;
+    IndexedThread *threads;
+    DwarfPrefetch *prefetch;
     GPtrArray *batches; // GPtrArray of const TimedBlock *, by the turn of the first
-    GSequence *waiting; // Parcel: until every block that may hold an earlier span of its thread is in
-} Survey;
+    GSequence *waiting; // SpanGroup: until every block that may hold an earlier span of its thread is in
+} Indexer;
 
 typedef struct {
     FlowDecoder *decoder;
     Summariser *summariser;
-} Surveyor;
+} IndexWorker;
 
-static History *history_new(bool with_ranges)
+static StackIndex *stack_index_new(bool with_ranges)
 {
-    History *history = g_new(History, 1);
-    history->tree = context_tree_new();
-    history->totals = (Totals){g_array_new(false, true, sizeof(uint64_t)),
-                               g_array_new(false, true, sizeof(bool)), with_ranges ? counters_new() : NULL};
-    history->verdicts = g_array_new(false, false, sizeof(Verdict));
-    history->spans = g_array_new(false, false, sizeof(SpanRecord));
-    return history;
+    StackIndex *stack_index = g_new(StackIndex, 1);
+    stack_index->tree = context_tree_new();
+    stack_index->totals =
+        (Totals){g_array_new(false, true, sizeof(uint64_t)), g_array_new(false, true, sizeof(bool)),
+                 with_ranges ? counters_new() : NULL};
+    stack_index->decisions = g_array_new(false, false, sizeof(ResyncDecision));
+    stack_index->spans = g_array_new(false, false, sizeof(SpanRecord));
+    return stack_index;
 }
 
-void history_free(History *history)
+void stack_index_free(StackIndex *stack_index)
 {
-    if (!history)
+    if (!stack_index)
         return;
-    context_tree_free(history->tree);
-    g_array_unref(history->totals.weights);
-    g_array_unref(history->totals.uncertain);
-    counters_free(history->totals.ranges);
-    g_array_unref(history->verdicts);
-    g_array_unref(history->spans);
-    g_free(history);
+    context_tree_free(stack_index->tree);
+    g_array_unref(stack_index->totals.weights);
+    g_array_unref(stack_index->totals.uncertain);
+    counters_free(stack_index->totals.ranges);
+    g_array_unref(stack_index->decisions);
+    g_array_unref(stack_index->spans);
+    g_free(stack_index);
 }
 
 static int compare_records(const void *left, const void *right)
@@ -72,188 +73,189 @@ static int compare_records(const void *left, const void *right)
     return sorted_compare(a->span, b->span);
 }
 
-const SpanRecord *history_find_span(const History *history, uint32_t execution, Position position)
+const SpanRecord *stack_index_find_span(const StackIndex *stack_index, uint32_t execution, Position position)
 {
     SpanRecord key = {.offset = position.offset, .execution = execution, .span = position.span};
     guint index = 0;
-    return g_array_binary_search(history->spans, &key, compare_records, &index)
-               ? &g_array_index(history->spans, SpanRecord, index)
+    return g_array_binary_search(stack_index->spans, &key, compare_records, &index)
+               ? &g_array_index(stack_index->spans, SpanRecord, index)
                : NULL;
 }
 
-static void parcel_free(void *data)
+static void group_free(void *data)
 {
-    Parcel *parcel = data;
-    g_array_unref(parcel->records);
-    ledger_free(parcel->ledger);
-    summary_free(parcel->summary);
-    g_free(parcel);
+    SpanGroup *group = data;
+    g_array_unref(group->records);
+    flow_log_free(group->flow_log);
+    summary_free(group->summary);
+    g_free(group);
 }
 
-static int compare_parcels(const void *left, const void *right, void *unused G_GNUC_UNUSED)
+static int compare_groups(const void *left, const void *right, void *unused G_GNUC_UNUSED)
 {
-    const Parcel *a = left, *b = right;
+    const SpanGroup *a = left, *b = right;
     if (a->execution_start != b->execution_start)
         return sorted_compare(a->execution_start, b->execution_start);
     return compare_records(a->records->data, b->records->data);
 }
 
-static ThreadSurvey *thread_of(const Survey *survey, uint32_t execution)
+static IndexedThread *thread_of(const Indexer *indexer, uint32_t execution)
 {
-    return &survey->threads[schedule_execution(survey->session->schedule, execution)->thread];
+    return &indexer->threads[schedule_execution(indexer->session->schedule, execution)->thread];
 }
 
-static bool is_surveyed(const void *survey, uint32_t execution, const TimedBlock *block G_GNUC_UNUSED)
+static bool is_indexed(const void *indexer, uint32_t execution, const TimedBlock *block G_GNUC_UNUSED)
 {
-    return thread_of(survey, execution)->ledger != NULL;
+    return thread_of(indexer, execution)->flow_log != NULL;
 }
 
-static void *start_surveyor(void *data)
+static void *start_worker(void *data)
 {
-    const Survey *survey = data;
-    Graph *graph = survey->session->trace->graph;
-    Surveyor *surveyor = g_new(Surveyor, 1);
+    const Indexer *indexer = data;
+    Graph *graph = indexer->session->trace->graph;
+    IndexWorker *surveyor = g_new(IndexWorker, 1);
     *surveyor =
-        (Surveyor){flow_decoder_new(graph), summariser_new(graph, survey->depth == SURVEY_INLINE_RANGES)};
+        (IndexWorker){flow_decoder_new(graph), summariser_new(graph, indexer->depth == INDEX_INLINE_RANGES)};
     return surveyor;
 }
 
-static void finish_surveyor(void *data G_GNUC_UNUSED, void *worker)
+static void finish_worker(void *data G_GNUC_UNUSED, void *worker)
 {
-    g_autofree Surveyor *surveyor = worker;
+    g_autofree IndexWorker *surveyor = worker;
     flow_decoder_free(surveyor->decoder);
     summariser_free(surveyor->summariser);
 }
 
-static uint32_t parcel_execution(const Parcel *parcel)
+static uint32_t group_execution(const SpanGroup *group)
 {
-    return g_array_index(parcel->records, SpanRecord, 0).execution;
+    return g_array_index(group->records, SpanRecord, 0).execution;
 }
 
-static void close_parcel(GPtrArray *parcels, const Surveyor *surveyor)
+static void close_group(GPtrArray *groups, const IndexWorker *surveyor)
 {
-    if (parcels->len > 0)
-        ((Parcel *)parcels->pdata[parcels->len - 1])->summary = summariser_take(surveyor->summariser);
+    if (groups->len > 0)
+        ((SpanGroup *)groups->pdata[groups->len - 1])->summary = summariser_take(surveyor->summariser);
 }
 
-static Parcel *parcel_for(GPtrArray *parcels, const Survey *survey, const Surveyor *surveyor,
-                          uint32_t execution)
+static SpanGroup *group_for(GPtrArray *groups, const Indexer *indexer, const IndexWorker *surveyor,
+                            uint32_t execution)
 {
-    Parcel *parcel = parcels->len ? parcels->pdata[parcels->len - 1] : NULL;
-    if (parcel && parcel_execution(parcel) == execution)
-        return parcel;
-    close_parcel(parcels, surveyor);
-    parcel = g_new(Parcel, 1);
-    *parcel = (Parcel){schedule_execution(survey->session->schedule, execution)->start,
-                       g_array_new(false, false, sizeof(SpanRecord)), ledger_new(), .summary = NULL};
-    g_ptr_array_add(parcels, parcel);
-    return parcel;
+    SpanGroup *group = groups->len ? groups->pdata[groups->len - 1] : NULL;
+    if (group && group_execution(group) == execution)
+        return group;
+    close_group(groups, surveyor);
+    group = g_new(SpanGroup, 1);
+    *group = (SpanGroup){schedule_execution(indexer->session->schedule, execution)->start,
+                         g_array_new(false, false, sizeof(SpanRecord)), flow_log_new(), .summary = NULL};
+    g_ptr_array_add(groups, group);
+    return group;
 }
 
-static void survey_block(const Survey *survey, const Surveyor *surveyor, const TimedBlock *timed,
-                         GPtrArray *parcels)
+static void index_block(const Indexer *indexer, const IndexWorker *surveyor, const TimedBlock *timed,
+                        GPtrArray *groups)
 {
-    const Flow *flow = trace_decode(survey->session, surveyor->decoder, timed);
+    const Flow *flow = trace_decode(indexer->session, surveyor->decoder, timed);
     for (uint32_t i = 0; i < flow->spans->len; i++) {
         const FlowSpan *span = &g_array_index(flow->spans, FlowSpan, i);
-        uint32_t execution = trace_span_execution(survey->session, timed->stream, span);
-        if (!is_surveyed(survey, execution, timed))
+        uint32_t execution = trace_span_execution(indexer->session, timed->stream, span);
+        if (!is_indexed(indexer, execution, timed))
             continue;
-        Parcel *parcel = parcel_for(parcels, survey, surveyor, execution);
+        SpanGroup *group = group_for(groups, indexer, surveyor, execution);
         SpanRecord record = {timed->block.offset, execution, i, .times = {span->start_time, span->end_time}};
-        g_array_append_val(parcel->records, record);
-        ledger_add_span(parcel->ledger, survey->session, timed->stream, flow, i);
-        if (survey->depth != SURVEY_COUNTS)
+        g_array_append_val(group->records, record);
+        flow_log_add_span(group->flow_log, indexer->session, timed->stream, flow, i);
+        if (indexer->depth != INDEX_COUNTS)
             summariser_add(surveyor->summariser, flow, span);
     }
 }
 
-static void *survey_batch(void *data, void *surveyor, size_t index)
+static void *index_batch(void *data, void *surveyor, size_t index)
 {
-    const Survey *survey = data;
-    const GPtrArray *batch = survey->batches->pdata[index];
-    GPtrArray *parcels = g_ptr_array_new_with_free_func(parcel_free);
+    const Indexer *indexer = data;
+    const GPtrArray *batch = indexer->batches->pdata[index];
+    GPtrArray *groups = g_ptr_array_new_with_free_func(group_free);
     for (guint i = 0; i < batch->len; i++)
-        survey_block(survey, surveyor, batch->pdata[i], parcels);
-    close_parcel(parcels, surveyor);
-    return parcels;
+        index_block(indexer, surveyor, batch->pdata[i], groups);
+    close_group(groups, surveyor);
+    return groups;
 }
 
-static void deliver(const Survey *survey, Parcel *parcel)
+static void deliver(const Indexer *indexer, SpanGroup *group)
 {
-    ThreadSurvey *thread = thread_of(survey, parcel_execution(parcel));
-    ledger_append(thread->ledger, parcel->ledger);
-    if (!thread->history)
+    IndexedThread *thread = thread_of(indexer, group_execution(group));
+    flow_log_append(thread->flow_log, group->flow_log);
+    if (!thread->stack_index)
         return;
-    g_autofree StackState *starts = g_new(StackState, parcel->records->len);
-    Totals *totals = &thread->history->totals;
+    g_autofree StackState *starts = g_new(StackState, group->records->len);
+    Totals *totals = &thread->stack_index->totals;
     uint32_t known_ranges = totals->ranges ? totals->ranges->count : 0;
-    summary_join(parcel->summary, &thread->stack, totals, starts);
+    summary_join(group->summary, &thread->stack, totals, starts);
     if (totals->ranges)
-        debug_reader_expect_frames(survey->debug_reader, totals->ranges, known_ranges);
-    for (guint i = 0; i < parcel->records->len; i++)
-        g_array_index(parcel->records, SpanRecord, i).start = starts[i];
-    g_array_append_vals(thread->history->spans, parcel->records->data, parcel->records->len);
+        dwarf_prefetch_expect_frames(indexer->prefetch, totals->ranges, known_ranges);
+    for (guint i = 0; i < group->records->len; i++)
+        g_array_index(group->records, SpanRecord, i).start = starts[i];
+    g_array_append_vals(thread->stack_index->spans, group->records->data, group->records->len);
 }
 
 // A thread's earlier executions lie in blocks that begin no later than this one does. Untimed trace has no
 // order but that of its stream.
-static bool take_parcels(void *data, size_t index, void *result)
+static bool take_groups(void *data, size_t index, void *result)
 {
-    const Survey *survey = data;
-    g_autoptr(GPtrArray) parcels = result;
-    while (parcels->len > 0)
-        g_sequence_insert_sorted(survey->waiting, g_ptr_array_steal_index_fast(parcels, 0), compare_parcels,
+    const Indexer *indexer = data;
+    g_autoptr(GPtrArray) groups = result;
+    while (groups->len > 0)
+        g_sequence_insert_sorted(indexer->waiting, g_ptr_array_steal_index_fast(groups, 0), compare_groups,
                                  NULL);
-    const GPtrArray *batches = survey->batches;
+    const GPtrArray *batches = indexer->batches;
     const TimedBlock *next =
         index + 1 < batches->len ? ((GPtrArray *)batches->pdata[index + 1])->pdata[0] : NULL;
-    while (!g_sequence_is_empty(survey->waiting)) {
-        GSequenceIter *first = g_sequence_get_begin_iter(survey->waiting);
-        Parcel *parcel = g_sequence_get(first);
-        if (next && next->turn != NO_TIME && parcel->execution_start >= next->turn)
+    while (!g_sequence_is_empty(indexer->waiting)) {
+        GSequenceIter *first = g_sequence_get_begin_iter(indexer->waiting);
+        SpanGroup *group = g_sequence_get(first);
+        if (next && next->turn != NO_TIME && group->execution_start >= next->turn)
             break;
-        deliver(survey, parcel);
+        deliver(indexer, group);
         g_sequence_remove(first);
     }
     return true;
 }
 
-static bool begin_threads(Survey *survey, const bool *touched)
+static bool begin_threads(Indexer *indexer, const bool *touched)
 {
-    Trace *trace = survey->session->trace;
+    Trace *trace = indexer->session->trace;
     bool has_work = false;
-    for (uint32_t i = 0; i < survey->session->schedule->threads->len; i++) {
-        ThreadSurvey *thread = &survey->threads[i];
+    for (uint32_t i = 0; i < indexer->session->schedule->threads->len; i++) {
+        IndexedThread *thread = &indexer->threads[i];
         if (!touched[i] ||
-            (survey->depth == SURVEY_COUNTS ? trace->ledgers[i] != NULL : trace->histories[i] != NULL))
+            (indexer->depth == INDEX_COUNTS ? trace->flow_logs[i] != NULL : trace->stack_indexes[i] != NULL))
             continue;
         has_work = true;
-        thread->ledger = ledger_new();
-        if (survey->depth == SURVEY_COUNTS)
+        thread->flow_log = flow_log_new();
+        if (indexer->depth == INDEX_COUNTS)
             continue;
-        thread->history = history_new(survey->depth == SURVEY_INLINE_RANGES);
-        callstack_init(&thread->stack, trace->graph, thread->history->tree, thread->history->verdicts);
+        thread->stack_index = stack_index_new(indexer->depth == INDEX_INLINE_RANGES);
+        callstack_init(&thread->stack, trace->graph, thread->stack_index->tree,
+                       thread->stack_index->decisions);
     }
     return has_work;
 }
 
-static void end_thread(Trace *trace, uint32_t index, ThreadSurvey *thread, bool is_complete)
+static void end_thread(Trace *trace, uint32_t index, IndexedThread *thread, bool is_complete)
 {
-    History *history = thread->history;
+    StackIndex *stack_index = thread->stack_index;
     callstack_clear(&thread->stack);
-    if (is_complete && thread->ledger && !trace->ledgers[index])
-        trace->ledgers[index] = g_steal_pointer(&thread->ledger);
-    ledger_free(thread->ledger);
-    if (!is_complete || !history) {
-        history_free(history);
+    if (is_complete && thread->flow_log && !trace->flow_logs[index])
+        trace->flow_logs[index] = g_steal_pointer(&thread->flow_log);
+    flow_log_free(thread->flow_log);
+    if (!is_complete || !stack_index) {
+        stack_index_free(stack_index);
         return;
     }
-    context_tree_seal(history->tree);
-    g_array_set_size(history->totals.weights, history->tree->count);
-    g_array_set_size(history->totals.uncertain, history->tree->count);
-    g_array_sort(history->spans, compare_records); // they are in order, unless the clock ran backwards
-    trace->histories[index] = history;
+    context_tree_seal(stack_index->tree);
+    g_array_set_size(stack_index->totals.weights, stack_index->tree->count);
+    g_array_set_size(stack_index->totals.uncertain, stack_index->tree->count);
+    g_array_sort(stack_index->spans, compare_records); // they are in order, unless the clock ran backwards
+    trace->stack_indexes[index] = stack_index;
 }
 
 static GPtrArray *make_batches(const Session *session, const GPtrArray *blocks)
@@ -270,74 +272,77 @@ static GPtrArray *make_batches(const Session *session, const GPtrArray *blocks)
     return batches;
 }
 
-static bool survey_blocks(Survey *survey, Progress *progress, GError **error)
+static bool index_blocks(Indexer *indexer, Progress *progress, GError **error)
 {
-    g_autoptr(GPtrArray) blocks = trace_blocks_holding(survey->session, is_surveyed, survey, progress, error);
+    g_autoptr(GPtrArray) blocks =
+        trace_blocks_holding(indexer->session, is_indexed, indexer, progress, error);
     if (!blocks)
         return false;
-    g_autoptr(GSequence) waiting = g_sequence_new(parcel_free);
-    g_autoptr(GPtrArray) batches = make_batches(survey->session, blocks);
-    g_autoptr(DebugReader) debug_reader =
-        survey->depth == SURVEY_INLINE_RANGES ? debug_reader_new(survey->session) : NULL;
-    survey->debug_reader = debug_reader;
-    survey->batches = batches;
-    survey->waiting = waiting;
+    g_autoptr(GSequence) waiting = g_sequence_new(group_free);
+    g_autoptr(GPtrArray) batches = make_batches(indexer->session, blocks);
+    g_autoptr(DwarfPrefetch) prefetch =
+        indexer->depth == INDEX_INLINE_RANGES ? dwarf_prefetch_new(indexer->session) : NULL;
+    indexer->prefetch = prefetch;
+    indexer->batches = batches;
+    indexer->waiting = waiting;
     Pipeline pipeline = {batches->len,
-                         survey,
-                         start_surveyor,
-                         finish_surveyor,
-                         survey_batch,
-                         take_parcels,
+                         indexer,
+                         start_worker,
+                         finish_worker,
+                         index_batch,
+                         take_groups,
                          (GDestroyNotify)g_ptr_array_unref};
-    progress_begin(progress, survey->depth == SURVEY_COUNTS ? "decoding" : "summarising", batches->len);
-    return pipeline_run(&pipeline, survey->session->threads, progress, error);
+    progress_begin(progress, indexer->depth == INDEX_COUNTS ? "decoding" : "summarising", batches->len);
+    return pipeline_run(&pipeline, indexer->session->threads, progress, error);
 }
 
 // Waits for another survey to end, but not past being cancelled.
 static bool take_turn(Trace *trace, const Progress *progress, GError **error)
 {
     const gint64 patience = 20 * G_TIME_SPAN_MILLISECOND;
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&trace->survey_lock);
-    while (trace->is_surveying) {
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&trace->indexer_lock);
+    while (trace->is_indexing) {
         if (!progress_check(progress, error))
             return false;
-        g_cond_wait_until(&trace->survey_ended, &trace->survey_lock, g_get_monotonic_time() + patience);
+        g_cond_wait_until(&trace->indexing_ended, &trace->indexer_lock, g_get_monotonic_time() + patience);
     }
-    return trace->is_surveying = true;
+    return trace->is_indexing = true;
 }
 
 static void end_turn(Trace *trace)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&trace->survey_lock);
-    trace->is_surveying = false;
-    g_cond_broadcast(&trace->survey_ended);
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&trace->indexer_lock);
+    trace->is_indexing = false;
+    g_cond_broadcast(&trace->indexing_ended);
 }
 
-bool survey_run(Session *session, const Extent *extent, SurveyDepth depth, Progress *progress, GError **error)
+bool indexer_run(Session *session, const FlowRange *flow_range, IndexDepth depth, Progress *progress,
+                 GError **error)
 {
     Trace *trace = session->trace;
     if (!take_turn(trace, progress, error))
         return false;
     uint32_t count = session->schedule->threads->len;
-    g_autofree ThreadSurvey *threads = g_new0(ThreadSurvey, count);
-    Survey survey = {.session = session, .depth = depth, .threads = threads};
-    bool is_complete = !begin_threads(&survey, extent->threads) || survey_blocks(&survey, progress, error);
+    g_autofree IndexedThread *threads = g_new0(IndexedThread, count);
+    Indexer indexer = {.session = session, .depth = depth, .threads = threads};
+    bool is_complete =
+        !begin_threads(&indexer, flow_range->threads) || index_blocks(&indexer, progress, error);
     for (uint32_t i = 0; i < count; i++)
         end_thread(trace, i, &threads[i], is_complete);
     end_turn(trace);
     return is_complete;
 }
 
-bool history_build(Session *session, const Selection *selection, Progress *progress, GError **error)
+bool stack_index_build(Session *session, const Selection *selection, Progress *progress, GError **error)
 {
     if (session->recording->streams->len == 0)
         return true;
-    g_auto(Extent) extent = {0};
-    return extent_init(&extent, session, selection, error) &&
-           survey_run(session, &extent, SURVEY_STACKS, progress, error);
+    g_auto(FlowRange) flow_range = {0};
+    return flow_range_init(&flow_range, session, selection, error) &&
+           indexer_run(session, &flow_range, INDEX_STACKS, progress, error);
 }
 
-bool history_is_ready(const Session *session, uint32_t thread)
+bool stack_index_is_ready(const Session *session, uint32_t thread)
 {
-    return session->trace->histories[thread] != NULL;
+    return session->trace->stack_indexes[thread] != NULL;
 }

@@ -13,24 +13,24 @@ typedef struct {
     StackState start;
 } SpanRecord;
 
-struct History {
+struct StackIndex {
     ContextTree *tree; // sealed
     Totals totals;
-    GArray *verdicts;
+    GArray *decisions;
     GArray *spans; // SpanRecord, in the thread's order
 };
 
-void history_free(History *history);
+void stack_index_free(StackIndex *stack_index);
 
 // NULL if the span is not the thread's.
-const SpanRecord *history_find_span(const History *history, uint32_t execution, Position position);
+const SpanRecord *stack_index_find_span(const StackIndex *stack_index, uint32_t execution, Position position);
 
 typedef enum {
-    SURVEY_COUNTS,
-    SURVEY_STACKS,
-    SURVEY_INLINE_RANGES, // as SURVEY_STACKS; the histories that it makes also get Totals.ranges
-} SurveyDepth;
+    INDEX_COUNTS,
+    INDEX_STACKS,
+    INDEX_INLINE_RANGES, // as INDEX_STACKS; the histories that it makes also get Totals.ranges
+} IndexDepth;
 
 // Covers each thread that the extent touches and that lacks what the depth asks for.
-bool survey_run(Session *session, const Extent *extent, SurveyDepth depth, Progress *progress,
-                GError **error);
+bool indexer_run(Session *session, const FlowRange *flow_range, IndexDepth depth, Progress *progress,
+                 GError **error);

@@ -76,15 +76,15 @@ static uint64_t block_before_time(const Session *session, uint32_t index, uint64
 
 static int compare_entries(const void *a, const void *b)
 {
-    return sorted_compare(((const LedgerEntry *)a)->execution, ((const LedgerEntry *)b)->execution);
+    return sorted_compare(((const FlowLogEntry *)a)->execution, ((const FlowLogEntry *)b)->execution);
 }
 
 static bool may_have_flow(const Session *session, uint32_t index)
 {
     const Execution *execution = schedule_execution(session->schedule, index);
-    const Ledger *ledger = session->trace->ledgers[execution->thread];
-    if (ledger)
-        return g_array_binary_search(ledger->entries, &(LedgerEntry){.execution = index}, compare_entries,
+    const FlowLog *flow_log = session->trace->flow_logs[execution->thread];
+    if (flow_log)
+        return g_array_binary_search(flow_log->entries, &(FlowLogEntry){.execution = index}, compare_entries,
                                      NULL);
     const Thread *thread = schedule_thread(session->schedule, execution->thread);
     return execution->stream != NO_INDEX && (thread->may_have_flow || thread->tid == NO_ID);

@@ -5,7 +5,7 @@
 typedef struct {
     Span span;
     ContextTree *own_tree;
-    Ledger *ledger;
+    FlowLog *flow_log;
 } HeldParts;
 
 typedef struct {
@@ -69,45 +69,45 @@ static void add_stop(Builder *builder, const Session *session, RunKind kind, con
     Run *run = add_run(builder, kind, event->value);
     run->cause = kind == RUN_GAP ? event->cause : 0;
     run->goes_on = kind == RUN_GAP && event->goes_on;
-    const Layout *layout = image_layout(session->image, builder->execution->pid, builder->time);
+    const MemoryMap *memory_map = image_memory_map(session->image, builder->execution->pid, builder->time);
     if (place_binary(run->place) == UNMAPPED_BINARY)
         run->address = place_address(run->place);
-    else if (layout_place(layout, run->address) != run->place)
+    else if (memory_map_place(memory_map, run->address) != run->place)
         run->address = 0;
 }
 
 static void take_event(Builder *builder, const Session *session, const FlowEvent *event)
 {
     switch (event->kind) {
-    case EVENT_CALL:
-    case EVENT_RETURN:
-    case EVENT_JUMP:
-    case EVENT_ENTER:
+    case FLOW_CALL:
+    case FLOW_RETURN:
+    case FLOW_JUMP:
+    case FLOW_ENTER:
         finish_run(builder, builder->blocks[event->to].place);
         break;
-    case EVENT_LEAVE:
+    case FLOW_LEAVE:
         if (event->last_length == 0 && event->value != NO_PLACE)
             finish_run(builder, event->value);
         break;
-    case EVENT_ARRIVE:
+    case FLOW_ARRIVE:
         finish_run(builder, NO_PLACE);
         break;
-    case EVENT_GAP:
-    case EVENT_INTERRUPT:
-        add_stop(builder, session, event->kind == EVENT_GAP ? RUN_GAP : RUN_INTERRUPT, event);
+    case FLOW_GAP:
+    case FLOW_INTERRUPT:
+        add_stop(builder, session, event->kind == FLOW_GAP ? RUN_GAP : RUN_INTERRUPT, event);
         break;
-    case EVENT_TRANSACTION_BEGIN:
-    case EVENT_TRANSACTION_COMMIT:
-    case EVENT_TRANSACTION_ABORT:
-        add_run(builder, RUN_TRANSACTION_BEGIN + (event->kind - EVENT_TRANSACTION_BEGIN), NO_PLACE);
+    case FLOW_TRANSACTION_BEGIN:
+    case FLOW_TRANSACTION_COMMIT:
+    case FLOW_TRANSACTION_ABORT:
+        add_run(builder, RUN_TRANSACTION_BEGIN + (event->kind - FLOW_TRANSACTION_BEGIN), NO_PLACE);
         break;
-    case EVENT_PTWRITE:
+    case FLOW_PTWRITE:
         add_run(builder, RUN_PTWRITE, NO_PLACE)->value = event->value;
         break;
-    case EVENT_TIME:
+    case FLOW_TIME:
         builder->time = trace_clamp_time(builder->execution, event->value);
         break;
-    case EVENT_REBASE:
+    case FLOW_REBASE:
         builder->bias = event->value;
         break;
     default:
@@ -139,7 +139,7 @@ static void clear_parts(void *data)
     HeldParts *parts = data;
     g_free((Run *)parts->span.runs);
     context_tree_free(parts->own_tree);
-    ledger_free(parts->ledger);
+    flow_log_free(parts->flow_log);
 }
 
 const Span *span_build(const Session *session, const TimedBlock *block, const Flow *flow, uint32_t index)
@@ -155,13 +155,15 @@ const Span *span_build(const Session *session, const TimedBlock *block, const Fl
                        .execution = schedule_execution(session->schedule, span->execution)};
     span->thread = builder.execution->thread;
 
-    const History *history = session->trace->histories[span->thread];
-    const SpanRecord *record = history ? history_find_span(history, span->execution, span->position) : NULL;
-    g_autoptr(GArray) verdicts = g_array_new(false, false, sizeof(Verdict));
+    const StackIndex *stack_index = session->trace->stack_indexes[span->thread];
+    const SpanRecord *record =
+        stack_index ? stack_index_find_span(stack_index, span->execution, span->position) : NULL;
+    g_autoptr(GArray) decisions = g_array_new(false, false, sizeof(ResyncDecision));
     if (record)
-        callstack_init_replay(&builder.stack, graph, history->tree, history->verdicts, &record->start);
+        callstack_init_replay(&builder.stack, graph, stack_index->tree, stack_index->decisions,
+                              &record->start);
     else
-        callstack_init(&builder.stack, graph, parts->own_tree = context_tree_new(), verdicts);
+        callstack_init(&builder.stack, graph, parts->own_tree = context_tree_new(), decisions);
     add_runs(&builder, session, flow, source);
     callstack_clear(&builder.stack);
     if (parts->own_tree)
@@ -175,14 +177,14 @@ const Span *span_build(const Session *session, const TimedBlock *block, const Fl
     for (Run *run = builder.runs; run < builder.runs + builder.count; run++)
         if (run->uncertain_depth != ROOT_CONTEXT)
             run->uncertain_depth = span->tree->contexts[run->uncertain_depth].depth - 1;
-    parts->ledger = ledger_new();
-    ledger_add_span(parts->ledger, session, block->stream, flow, index);
+    parts->flow_log = flow_log_new();
+    flow_log_add_span(parts->flow_log, session, block->stream, flow, index);
     return builder.count > 0 ? g_steal_pointer(&held) : NULL;
 }
 
-const Ledger *span_ledger(const Span *span)
+const FlowLog *span_flow_log(const Span *span)
 {
-    return ((const HeldParts *)span)->ledger;
+    return ((const HeldParts *)span)->flow_log;
 }
 
 const Span *span_ref(const Span *span)

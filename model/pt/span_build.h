@@ -8,4 +8,4 @@
 const Span *span_build(const Session *session, const TimedBlock *block, const Flow *flow, uint32_t index);
 
 // The span's figures, whole.
-const Ledger *span_ledger(const Span *span);
+const FlowLog *span_flow_log(const Span *span);

@@ -7,7 +7,7 @@
 
 // Summarises, on all cores, each thread that the selection touches and that has no history yet.
 // Calls from several threads take turns. Does nothing without PT.
-bool history_build(Session *session, const Selection *selection, Progress *progress, GError **error);
+bool stack_index_build(Session *session, const Selection *selection, Progress *progress, GError **error);
 
 // Never waits.
-bool history_is_ready(const Session *session, uint32_t thread);
+bool stack_index_is_ready(const Session *session, uint32_t thread);

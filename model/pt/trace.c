@@ -23,12 +23,12 @@ Trace *trace_new(const Session *session, CpuModel cpu, GError **error)
         trace->config.cpu = cpu;
     trace->cache = block_cache_new();
     g_mutex_init(&trace->source_lock);
-    g_mutex_init(&trace->index_lock);
-    g_mutex_init(&trace->survey_lock);
-    g_cond_init(&trace->survey_ended);
+    g_mutex_init(&trace->blocks_lock);
+    g_mutex_init(&trace->indexer_lock);
+    g_cond_init(&trace->indexing_ended);
     trace->sources = g_new0(FlowSource *, session->recording->streams->len);
-    trace->ledgers = g_malloc0_n(session->schedule->threads->len, sizeof *trace->ledgers);
-    trace->histories = g_malloc0_n(session->schedule->threads->len, sizeof *trace->histories);
+    trace->flow_logs = g_malloc0_n(session->schedule->threads->len, sizeof *trace->flow_logs);
+    trace->stack_indexes = g_malloc0_n(session->schedule->threads->len, sizeof *trace->stack_indexes);
     return trace;
 }
 
@@ -37,24 +37,24 @@ void trace_free(Trace *trace, const Session *session)
     if (!trace)
         return;
     for (uint32_t thread = 0; thread < session->schedule->threads->len; thread++) {
-        ledger_free(trace->ledgers[thread]);
-        history_free(trace->histories[thread]);
+        flow_log_free(trace->flow_logs[thread]);
+        stack_index_free(trace->stack_indexes[thread]);
     }
     for (uint32_t stream = 0; stream < session->recording->streams->len; stream++) {
         g_autofree FlowSource *source = trace->sources[stream];
         if (source) {
-            g_free(source->roster.stays);
+            g_free(source->timeline.timeslices);
             g_array_unref(source->filters);
         }
     }
-    g_free((void *)trace->ledgers);
-    g_free((void *)trace->histories);
+    g_free((void *)trace->flow_logs);
+    g_free((void *)trace->stack_indexes);
     g_free(trace->sources);
     g_clear_pointer(&trace->index, g_array_unref);
     g_mutex_clear(&trace->source_lock);
-    g_mutex_clear(&trace->index_lock);
-    g_mutex_clear(&trace->survey_lock);
-    g_cond_clear(&trace->survey_ended);
+    g_mutex_clear(&trace->blocks_lock);
+    g_mutex_clear(&trace->indexer_lock);
+    g_cond_clear(&trace->indexing_ended);
     block_cache_free(trace->cache);
     graph_free(trace->graph);
     g_free(trace);
@@ -71,8 +71,8 @@ static FlowSource *new_source(const Session *session, uint32_t stream)
     FlowSource *source = g_new(FlowSource, 1);
     *source = (FlowSource){.config = &session->trace->config, .stream = trace_stream(session, stream)};
     source->filters = filter_ranges(session->image, source->config->address_filter);
-    source->roster = (Roster){
-        .stays = g_new(Stay, executions->len),
+    source->timeline = (CpuTimeline){
+        .timeslices = g_new(Timeslice, executions->len),
         .count = executions->len,
         .is_per_thread = source->stream->tid != NO_ID && executions->len > 0,
         .traces_kernel = source->config->traces_kernel,
@@ -82,8 +82,9 @@ static FlowSource *new_source(const Session *session, uint32_t stream)
         const Execution *execution =
             schedule_execution(session->schedule, g_array_index(executions, uint32_t, i));
         const Thread *thread = schedule_thread(session->schedule, execution->thread);
-        source->roster.stays[i] = (Stay){execution->start, execution->end, execution->pid,
-                                         .is_idle = thread->tid == 0, .is_untraced = !thread->may_have_flow};
+        source->timeline.timeslices[i] =
+            (Timeslice){execution->start, execution->end, execution->pid, .is_idle = thread->tid == 0,
+                        .is_untraced = !thread->may_have_flow};
     }
     return source;
 }
@@ -99,17 +100,17 @@ static const FlowSource *source_of(Session *session, uint32_t stream)
 
 uint64_t trace_psb_time(const Session *session, uint32_t stream, uint64_t offset)
 {
-    return cues_read_status(&session->trace->config, trace_stream(session, stream), offset).time;
+    return packet_scan_read_status(&session->trace->config, trace_stream(session, stream), offset).time;
 }
 
 uint64_t trace_last_time(const Session *session, uint32_t stream, uint64_t offset)
 {
-    g_autoptr(Cues) cues = cues_new();
+    g_autoptr(PacketScan) packets = packet_scan_new();
     PsbBlock block = psb_block_at(trace_stream(session, stream), offset);
-    cues_read(cues, &session->trace->config, trace_stream(session, stream), &block);
-    for (uint32_t i = cues->cue_count; i > 0; i--)
-        if (cues->cues[i - 1].kind == CUE_TIME)
-            return cues->cues[i - 1].value;
+    packet_scan_read(packets, &session->trace->config, trace_stream(session, stream), &block);
+    for (uint32_t i = packets->packet_count; i > 0; i--)
+        if (packets->packets[i - 1].kind == PACKET_TIME)
+            return packets->packets[i - 1].value;
     return NO_TIME;
 }
 
@@ -132,17 +133,17 @@ typedef struct {
 typedef struct {
     const Session *session;
     GArray *chunks, *index;
-} Indexer;
+} BlockScan;
 
-static void *index_chunk(void *data, void *worker G_GNUC_UNUSED, size_t number)
+static void *scan_chunk(void *data, void *worker G_GNUC_UNUSED, size_t number)
 {
-    const Indexer *indexer = data;
-    const Chunk *chunk = &g_array_index(indexer->chunks, Chunk, number);
+    const BlockScan *scan = data;
+    const Chunk *chunk = &g_array_index(scan->chunks, Chunk, number);
     GArray *blocks = g_array_new(false, false, sizeof(TimedBlock));
     uint64_t end = chunk->offset + INDEX_CHUNK_BYTES;
-    for (uint64_t at = psb_find_between(trace_stream(indexer->session, chunk->stream), chunk->offset, end);
+    for (uint64_t at = psb_find_between(trace_stream(scan->session, chunk->stream), chunk->offset, end);
          at < end;) {
-        TimedBlock timed = trace_block_at(indexer->session, chunk->stream, at);
+        TimedBlock timed = trace_block_at(scan->session, chunk->stream, at);
         g_array_append_val(blocks, timed);
         at = timed.block.next;
     }
@@ -152,7 +153,7 @@ static void *index_chunk(void *data, void *worker G_GNUC_UNUSED, size_t number)
 // A PSB whose time is missing or has run backwards must still keep its turn in the stream.
 static bool append_chunk(void *data, size_t number G_GNUC_UNUSED, void *result)
 {
-    GArray *index = ((Indexer *)data)->index;
+    GArray *index = ((BlockScan *)data)->index;
     g_autoptr(GArray) blocks = result;
     for (guint i = 0; i < blocks->len; i++) {
         TimedBlock *timed = &g_array_index(blocks, TimedBlock, i);
@@ -168,10 +169,10 @@ static int compare_turns(const void *a, const void *b)
     return sorted_compare(((const TimedBlock *)a)->turn, ((const TimedBlock *)b)->turn);
 }
 
-const GArray *trace_index(Session *session, Progress *progress, GError **error)
+const GArray *trace_all_blocks(Session *session, Progress *progress, GError **error)
 {
     Trace *trace = session->trace;
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&trace->index_lock);
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&trace->blocks_lock);
     if (trace->index)
         return trace->index;
     g_autoptr(GArray) chunks = g_array_new(false, false, sizeof(Chunk));
@@ -181,8 +182,8 @@ const GArray *trace_index(Session *session, Progress *progress, GError **error)
             g_array_append_val(chunks, chunk);
     g_autoptr(GArray) index = g_array_new(false, false, sizeof(TimedBlock));
     Pipeline pipeline = {.count = chunks->len,
-                         .data = &(Indexer){session, chunks, index},
-                         .produce = index_chunk,
+                         .data = &(BlockScan){session, chunks, index},
+                         .produce = scan_chunk,
                          .consume = append_chunk,
                          .discard = (GDestroyNotify)g_array_unref};
     progress_begin(progress, "indexing", chunks->len);
@@ -201,32 +202,35 @@ const Flow *trace_decode(Session *session, FlowDecoder *decoder, const TimedBloc
 uint32_t trace_span_execution(const Session *session, uint32_t stream, const FlowSpan *span)
 {
     const StreamOwners *owners = owners_of(session, stream);
-    return span->stay == NO_STAY ? owners->unowned : g_array_index(owners->executions, uint32_t, span->stay);
+    return span->timeslice == NO_TIMESLICE ? owners->unowned
+                                           : g_array_index(owners->executions, uint32_t, span->timeslice);
 }
 
 TimeWindow trace_execution_window(Session *session, uint32_t index)
 {
     const Execution *execution = schedule_execution(session->schedule, index);
     const GArray *executions = owners_of(session, execution->stream)->executions;
-    const Roster *roster = &source_of(session, execution->stream)->roster;
-    uint32_t stay = roster_first_ending_after(roster, execution->end - (execution->end > 0));
-    while (stay < roster->count && g_array_index(executions, uint32_t, stay) != index)
-        stay++;
-    return stay < roster->count ? roster_window(roster, stay) : (TimeWindow){NO_TIME, END_OF_TIME};
+    const CpuTimeline *timeline = &source_of(session, execution->stream)->timeline;
+    uint32_t timeslice = cpu_timeline_first_ending_after(timeline, execution->end - (execution->end > 0));
+    while (timeslice < timeline->count && g_array_index(executions, uint32_t, timeslice) != index)
+        timeslice++;
+    return timeslice < timeline->count ? cpu_timeline_window(timeline, timeslice)
+                                       : (TimeWindow){NO_TIME, END_OF_TIME};
 }
 
 bool trace_block_may_hold(Session *session, const TimedBlock *block, FlowTest wanted, const void *data)
 {
     const StreamOwners *owners = owners_of(session, block->stream);
-    const Roster *roster = &source_of(session, block->stream)->roster;
+    const CpuTimeline *timeline = &source_of(session, block->stream)->timeline;
     TimeWindow window = {block->time, block->end_time};
-    if (!roster_owns_all(roster, window) && wanted(data, owners->unowned, block))
+    if (!cpu_timeline_owns_all(timeline, window) && wanted(data, owners->unowned, block))
         return true;
-    uint32_t first = roster_first_ending_after(roster, block->time - (block->time > 0));
-    for (uint32_t stay = first - (first > 0); !roster_is_past(roster, stay, window.to); stay++) {
-        TimeWindow reach = roster_window(roster, stay);
+    uint32_t first = cpu_timeline_first_ending_after(timeline, block->time - (block->time > 0));
+    for (uint32_t timeslice = first - (first > 0); !cpu_timeline_is_past(timeline, timeslice, window.to);
+         timeslice++) {
+        TimeWindow reach = cpu_timeline_window(timeline, timeslice);
         if (reach.from <= window.to && reach.to >= window.from &&
-            wanted(data, g_array_index(owners->executions, uint32_t, stay), block))
+            wanted(data, g_array_index(owners->executions, uint32_t, timeslice), block))
             return true;
     }
     return false;
@@ -235,7 +239,7 @@ bool trace_block_may_hold(Session *session, const TimedBlock *block, FlowTest wa
 GPtrArray *trace_blocks_holding(Session *session, FlowTest wanted, const void *data, Progress *progress,
                                 GError **error)
 {
-    const GArray *index = trace_index(session, progress, error);
+    const GArray *index = trace_all_blocks(session, progress, error);
     if (!index)
         return NULL;
     GPtrArray *blocks = g_ptr_array_new();

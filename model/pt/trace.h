@@ -14,8 +14,8 @@ typedef struct {
 } TimedBlock;
 
 typedef struct BlockCache BlockCache;
-typedef struct Ledger Ledger;
-typedef struct History History;
+typedef struct FlowLog FlowLog;
+typedef struct StackIndex StackIndex;
 
 struct Trace {
     PtConfig config;
@@ -26,15 +26,15 @@ struct Trace {
     GMutex source_lock;
     FlowSource **sources; // per stream, made at first use
 
-    GMutex index_lock;
+    GMutex blocks_lock;
     GArray *index; // TimedBlock: every block, by time; NULL until it is needed
 
-    GMutex survey_lock;
-    GCond survey_ended;
-    bool is_surveying;
+    GMutex indexer_lock;
+    GCond indexing_ended;
+    bool is_indexing;
     // Per thread; each is set once, complete, by a survey.
-    _Atomic(Ledger *) *ledgers;
-    _Atomic(History *) *histories;
+    _Atomic(FlowLog *) *flow_logs;
+    _Atomic(StackIndex *) *stack_indexes;
 };
 
 Trace *trace_new(const Session *session, CpuModel cpu, GError **error);
@@ -51,7 +51,7 @@ uint64_t trace_last_time(const Session *session, uint32_t stream, uint64_t offse
 TimedBlock trace_block_at(const Session *session, uint32_t stream, uint64_t offset);
 
 // Every block, by time, and each stream's in their order. NULL if cancelled.
-const GArray *trace_index(Session *session, Progress *progress, GError **error);
+const GArray *trace_all_blocks(Session *session, Progress *progress, GError **error);
 
 const Flow *trace_decode(Session *session, FlowDecoder *decoder, const TimedBlock *block);
 

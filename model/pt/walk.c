@@ -7,7 +7,7 @@
 typedef struct {
     Session *session;
     const Walk *walk;
-    Extent extent;
+    FlowRange flow_range;
     Progress *progress;
     GPtrArray *records; // const SpanRecord *
 } Walker;
@@ -15,7 +15,8 @@ typedef struct {
 static bool visit(const Walker *walker, const Span *span)
 {
     Slice slice;
-    return !extent_slice(&walker->extent, span, &slice) || walker->walk->visit(walker->walk->data, &slice);
+    return !flow_range_slice(&walker->flow_range, span, &slice) ||
+           walker->walk->visit(walker->walk->data, &slice);
 }
 
 // Flow that nobody owns comes first, as finding that there is none takes a search, which a walk from the end
@@ -26,7 +27,7 @@ static GArray *threads_in_order(const Walker *walker)
     GArray *order = g_array_new(false, false, sizeof(uint32_t));
     for (int owned = 0; owned < 2; owned++)
         for (uint32_t i = 0; i < schedule->threads->len; i++)
-            if (walker->extent.threads[i] && (schedule_thread(schedule, i)->tid != NO_ID) == owned)
+            if (walker->flow_range.threads[i] && (schedule_thread(schedule, i)->tid != NO_ID) == owned)
                 g_array_append_val(order, i);
     return order;
 }
@@ -34,10 +35,10 @@ static GArray *threads_in_order(const Walker *walker)
 // The first span to look at in an execution, which may lie in another if this one has none.
 static const Span *entry_span(const Walker *walker, uint32_t index)
 {
-    const Selection *selection = walker->extent.selection;
+    const Selection *selection = walker->flow_range.selection;
     const Execution *execution = schedule_execution(walker->session->schedule, index);
     bool backwards = walker->walk->backwards;
-    const Span *end = backwards ? walker->extent.to : walker->extent.from;
+    const Span *end = backwards ? walker->flow_range.to : walker->flow_range.from;
     if (end && end->execution == index)
         return span_at(walker->session, end->position);
     if (backwards ? selection->to_time < execution->end : selection->from_time > execution->start) {
@@ -54,12 +55,12 @@ static const Span *entry_span(const Walker *walker, uint32_t index)
 
 static bool is_past_the_end(const Walker *walker, const Span *span)
 {
-    const Extent *extent = &walker->extent;
+    const FlowRange *flow_range = &walker->flow_range;
     if (walker->walk->backwards)
-        return span->runs[span->run_count - 1].time < extent->selection->from_time ||
-               (extent->from && span_compare(span, extent->from) < 0);
-    return span->runs[0].time >= extent->selection->to_time ||
-           (extent->to && span_compare(span, extent->to) > 0);
+        return span->runs[span->run_count - 1].time < flow_range->selection->from_time ||
+               (flow_range->from && span_compare(span, flow_range->from) < 0);
+    return span->runs[0].time >= flow_range->selection->to_time ||
+           (flow_range->to && span_compare(span, flow_range->to) > 0);
 }
 
 static bool walk_execution(const Walker *walker, uint32_t execution)
@@ -85,7 +86,8 @@ static void walk_lazily(Walker *walker, const GArray *threads)
         const GArray *executions = schedule_thread(schedule, thread)->executions;
         for (guint k = 0; k < executions->len; k++) {
             uint32_t execution = g_array_index(executions, uint32_t, backwards ? executions->len - 1 - k : k);
-            if (extent_has_execution(&walker->extent, execution) && !walk_execution(walker, execution))
+            if (flow_range_has_execution(&walker->flow_range, execution) &&
+                !walk_execution(walker, execution))
                 return;
             progress_advance(walker->progress, 1);
         }
@@ -107,14 +109,15 @@ static bool visit_decoded(void *walker, size_t index G_GNUC_UNUSED, void *result
 }
 
 // A history lists the thread's spans, so they can be decoded ahead.
-static bool walk_histories(Walker *walker, const GArray *threads, GError **error)
+static bool walk_stack_indexes(Walker *walker, const GArray *threads, GError **error)
 {
     g_autoptr(GPtrArray) records = g_ptr_array_new();
     for (guint i = 0; i < threads->len; i++) {
-        const History *history = walker->session->trace->histories[g_array_index(threads, uint32_t, i)];
-        for (guint k = 0; k < history->spans->len; k++) {
-            SpanRecord *record = &g_array_index(history->spans, SpanRecord, k);
-            if (extent_may_have(&walker->extent, record->execution, record->offset, record->times))
+        const StackIndex *stack_index =
+            walker->session->trace->stack_indexes[g_array_index(threads, uint32_t, i)];
+        for (guint k = 0; k < stack_index->spans->len; k++) {
+            SpanRecord *record = &g_array_index(stack_index->spans, SpanRecord, k);
+            if (flow_range_may_have(&walker->flow_range, record->execution, record->offset, record->times))
                 g_ptr_array_add(records, record);
         }
     }
@@ -131,14 +134,14 @@ static bool walk_histories(Walker *walker, const GArray *threads, GError **error
 bool walk_flow(Session *session, const Selection *selection, const Walk *walk, Progress *progress,
                GError **error)
 {
-    g_auto(Extent) extent = {0};
-    if (!extent_init(&extent, session, selection, error) ||
-        (walk->needs_stacks && !survey_run(session, &extent, SURVEY_STACKS, progress, error)))
+    g_auto(FlowRange) flow_range = {0};
+    if (!flow_range_init(&flow_range, session, selection, error) ||
+        (walk->needs_stacks && !indexer_run(session, &flow_range, INDEX_STACKS, progress, error)))
         return false;
-    Walker walker = {.session = session, .walk = walk, .extent = extent, .progress = progress};
+    Walker walker = {.session = session, .walk = walk, .flow_range = flow_range, .progress = progress};
     g_autoptr(GArray) threads = threads_in_order(&walker);
     if (walk->needs_stacks && !walk->backwards)
-        return walk_histories(&walker, threads, error);
+        return walk_stack_indexes(&walker, threads, error);
     walk_lazily(&walker, threads);
     return progress_check(progress, error);
 }

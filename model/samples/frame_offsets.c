@@ -14,7 +14,7 @@ typedef enum {
 
 // A frame as printed, with what is known of its surroundings.
 typedef struct {
-    const Layout *layout;
+    const MemoryMap *memory_map;
     uint64_t printed;
     uint64_t neighbour; // the run-time address of the frame that it called; for a leaf, of the newest target
     uint64_t caller;    // the next frame as printed; 0 unless the rest has proved too little
@@ -48,32 +48,33 @@ void frame_resolver_free(FrameResolver *resolver)
     g_free(resolver);
 }
 
-static bool is_call_to(const Spot *returned, const Spot *callee)
+static bool is_call_to(const LocatedAddress *returned, const LocatedAddress *callee)
 {
-    return spot_follows_call(returned) && op_is_direct(returned->before) &&
-           spot_place_of(returned, returned->before) + op_reach(returned->before) == callee->entry;
+    return located_follows_call(returned) && code_instruction_is_direct(returned->before) &&
+           located_place_of(returned, returned->before) + code_instruction_reach(returned->before) ==
+               callee->entry;
 }
 
 static Fit judge(FrameResolver *resolver, const Question *question, uint64_t address)
 {
-    resolver->locator.layout = question->layout;
-    Spot spot = locator_find(&resolver->locator, address);
-    Spot neighbour = locator_find(&resolver->locator, question->neighbour);
-    Binary *binary = image_binary(resolver->locator.scope->image, place_binary(spot.place));
-    if (place_binary(spot.place) == UNMAPPED_BINARY)
+    resolver->locator.memory_map = question->memory_map;
+    LocatedAddress located = locator_find(&resolver->locator, address);
+    LocatedAddress neighbour = locator_find(&resolver->locator, question->neighbour);
+    Binary *binary = image_binary(resolver->locator.scope->image, place_binary(located.place));
+    if (place_binary(located.place) == UNMAPPED_BINARY)
         return FIT_NONE;
-    if (question->is_leaf && spot.entry == neighbour.entry && (spot.op || !spot.has_code))
+    if (question->is_leaf && located.entry == neighbour.entry && (located.insn || !located.has_code))
         return FIT_PROVEN;
     if (binary_info(binary)->status != BINARY_FOUND)
         return FIT_UNTESTED;
-    if (question->is_leaf ? !spot.op : !spot_follows_call(&spot))
+    if (question->is_leaf ? !located.insn : !located_follows_call(&located))
         return FIT_NONE;
-    if (!question->is_leaf && is_call_to(&spot, &neighbour))
+    if (!question->is_leaf && is_call_to(&located, &neighbour))
         return FIT_PROVEN;
     if (!question->caller)
         return FIT_POSSIBLE;
-    Spot caller = locator_find(&resolver->locator, address - question->printed + question->caller);
-    return is_call_to(&caller, &spot) ? FIT_PROVEN : FIT_POSSIBLE;
+    LocatedAddress caller = locator_find(&resolver->locator, address - question->printed + question->caller);
+    return is_call_to(&caller, &located) ? FIT_PROVEN : FIT_POSSIBLE;
 }
 
 static void try_region(FrameResolver *resolver, const Region *region, Answer *answer)
@@ -98,17 +99,17 @@ static const Answer *resolve(FrameResolver *resolver, const Question *question)
     Answer *answer = &resolver->answers[cache_slot(
         (question->printed * 31 + question->caller) * 31 + question->neighbour, MEMORY_BITS)];
     const Question *known = &answer->question;
-    if (known->layout == question->layout && known->printed == question->printed &&
+    if (known->memory_map == question->memory_map && known->printed == question->printed &&
         known->neighbour == question->neighbour && known->caller == question->caller &&
         known->is_leaf == question->is_leaf)
         return answer;
     *answer = (Answer){.question = *question};
-    Region nearest = layout_region(question->layout, question->neighbour);
+    Region nearest = memory_map_region(question->memory_map, question->neighbour);
     try_region(resolver, &nearest, answer);
     // A leaf beside the newest branch needs no second opinion.
     bool is_settled = question->is_leaf && answer->fit == FIT_PROVEN;
     for (Region region = {0}; region.end != UINT64_MAX && !is_settled;) {
-        region = layout_region(question->layout, region.end);
+        region = memory_map_region(question->memory_map, region.end);
         if (region.end != nearest.end)
             try_region(resolver, &region, answer);
     }
@@ -127,29 +128,29 @@ static size_t first_user_frame(const Sample *sample)
     return i;
 }
 
-static Question ask_about_leaf(const Layout *layout, const Sample *sample)
+static Question ask_about_leaf(const MemoryMap *memory_map, const Sample *sample)
 {
-    return (Question){layout, .neighbour = sample->branch_count ? sample->branches[0].to : 0,
+    return (Question){memory_map, .neighbour = sample->branch_count ? sample->branches[0].to : 0,
                       .is_leaf = true};
 }
 
-int frame_resolver_weigh(FrameResolver *resolver, const Layout *layout, const Sample *sample)
+int frame_resolver_weigh(FrameResolver *resolver, const MemoryMap *memory_map, const Sample *sample)
 {
     int weight = 0;
-    Question as_offset = ask_about_leaf(layout, sample), as_address = as_offset;
+    Question as_offset = ask_about_leaf(memory_map, sample), as_address = as_offset;
     for (size_t i = first_user_frame(sample); i < sample->frame_count; i++) {
         as_offset.printed = sample->frames[i];
         const Answer *answer = resolve(resolver, &as_offset);
         weight += (int)answer->fit - (int)judge(resolver, &as_address, sample->frames[i]);
-        as_offset = (Question){layout, .neighbour = answer->address};
-        as_address = (Question){layout, .neighbour = sample->frames[i]};
+        as_offset = (Question){memory_map, .neighbour = answer->address};
+        as_address = (Question){memory_map, .neighbour = sample->frames[i]};
     }
     return weight;
 }
 
-bool frame_resolver_mend(FrameResolver *resolver, const Layout *layout, Sample *sample)
+bool frame_resolver_mend(FrameResolver *resolver, const MemoryMap *memory_map, Sample *sample)
 {
-    Question question = ask_about_leaf(layout, sample);
+    Question question = ask_about_leaf(memory_map, sample);
     for (size_t i = first_user_frame(sample); i < sample->frame_count; i++) {
         question.printed = sample->frames[i];
         const Answer *answer = resolve(resolver, &question);
@@ -164,7 +165,7 @@ bool frame_resolver_mend(FrameResolver *resolver, const Layout *layout, Sample *
             return false;
         }
         sample->frames[i] = answer->address;
-        question = (Question){layout, .neighbour = answer->address};
+        question = (Question){memory_map, .neighbour = answer->address};
     }
     return true;
 }

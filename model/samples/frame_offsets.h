@@ -11,7 +11,7 @@ FrameResolver *frame_resolver_new(const Image *image);
 void frame_resolver_free(FrameResolver *resolver);
 
 // Above 0 if the sample's frames fit the code better as offsets, below 0 if better as addresses.
-int frame_resolver_weigh(FrameResolver *resolver, const Layout *layout, const Sample *sample);
+int frame_resolver_weigh(FrameResolver *resolver, const MemoryMap *memory_map, const Sample *sample);
 
 // Returns false if it had to cut the chain at a frame that fits several binaries.
-bool frame_resolver_mend(FrameResolver *resolver, const Layout *layout, Sample *sample);
+bool frame_resolver_mend(FrameResolver *resolver, const MemoryMap *memory_map, Sample *sample);

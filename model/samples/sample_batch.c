@@ -31,7 +31,7 @@ static gboolean group_equal(const void *one, const void *other)
 {
     const SampleGroup *x = one, *y = other;
     const Sample *a = &x->sample, *b = &y->sample;
-    if (x->thread != y->thread || x->layout != y->layout || a->ip != b->ip ||
+    if (x->thread != y->thread || x->memory_map != y->memory_map || a->ip != b->ip ||
         a->frame_count != b->frame_count || a->branch_count != b->branch_count)
         return false;
     for (size_t i = 0; i < a->branch_count; i++)
@@ -87,7 +87,7 @@ static void *count_batch(void *data, void *state, size_t index)
         if (ref->event != run->event || !selection_has_sample(run->selection, run->session->schedule, ref))
             continue;
         SampleGroup *group = &batch->groups[count];
-        group->layout = sample_source_read(batch->source, ref, &group->sample);
+        group->memory_map = sample_source_read(batch->source, ref, &group->sample);
         group->thread = schedule_sample_thread(run->session->schedule, ref);
         group->hash = hash_sample(&group->sample, group->thread);
         SampleGroup *earlier = g_hash_table_lookup(batch->seen, group);

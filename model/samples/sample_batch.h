@@ -8,7 +8,7 @@
 // Samples of one thread and address space that hold the same addresses. `sample.repeat` counts them all.
 typedef struct {
     Sample sample;
-    const Layout *layout;
+    const MemoryMap *memory_map;
     uint32_t thread;
     uint32_t hash;
 } SampleGroup;

@@ -33,11 +33,11 @@ void sample_reader_free(SampleReader *reader)
 // Returns the end of what it wrote.
 static Instruction *list_instructions(SampleReader *reader, const UnwoundStep *step, Instruction *out)
 {
-    const Op *op = step->first_op;
+    const CodeInstruction *insn = step->first_op;
     for (uint32_t i = 0; i < step->instructions; i++) {
-        op = i ? code_map_next(scope_code(reader->scope, place_binary(step->first)), op) : op;
-        uint64_t skipped = i ? 0 : place_address(step->first) - op->address;
-        *out++ = (Instruction){op->displacement, (uint8_t)(op->length - skipped), op->class};
+        insn = i ? code_map_next(scope_code(reader->scope, place_binary(step->first)), insn) : insn;
+        uint64_t skipped = i ? 0 : place_address(step->first) - insn->address;
+        *out++ = (Instruction){insn->displacement, (uint8_t)(insn->length - skipped), insn->class};
     }
     return out;
 }
@@ -90,10 +90,10 @@ SampleFlow *sample_flow_read(SampleReader *reader, const SampleRef *ref)
         reader->unwinder = sample_unwinder_new(reader->session, reader->scope);
     }
     const Sample *sample = &reader->sample;
-    const Layout *layout = sample_source_read(reader->source, ref, &reader->sample);
+    const MemoryMap *memory_map = sample_source_read(reader->source, ref, &reader->sample);
     const Event *event = &g_array_index(reader->session->recording->events, Event, ref->event);
     ContextTree *tree = context_tree_new();
-    const Unwinding *unwinding = unwinder_run(reader->unwinder, event, layout, sample, tree);
+    const Unwinding *unwinding = unwinder_run(reader->unwinder, event, memory_map, sample, tree);
     context_tree_seal(tree);
 
     SampleFlow *flow = g_new(SampleFlow, 1);

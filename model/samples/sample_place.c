@@ -9,7 +9,7 @@ Place sample_place(Session *session, const SampleRef *ref, Sample *sample)
     if (!address && sample->frame_count > 0)
         address = sample->frames[0];
     uint64_t time = recording_sample_map_time(session->recording, ref);
-    return address ? layout_place(image_layout(session->image, ref->pid, time), address) : NO_PLACE;
+    return address ? memory_map_place(image_memory_map(session->image, ref->pid, time), address) : NO_PLACE;
 }
 
 uint64_t *sample_place_count(Session *session, const Selection *selection, uint32_t event, Progress *progress,

@@ -13,25 +13,26 @@ struct SampleSource {
     uint64_t ambiguous, damaged;
 };
 
-static size_t count_mapped(const Layout *layout, const Sample *sample)
+static size_t count_mapped(const MemoryMap *memory_map, const Sample *sample)
 {
-    size_t count = layout_region(layout, sample->ip).binary != UNMAPPED_BINARY;
+    size_t count = memory_map_region(memory_map, sample->ip).binary != UNMAPPED_BINARY;
     for (size_t i = 0; i < sample->branch_count; i++)
-        count += layout_region(layout, sample->branches[i].to).binary != UNMAPPED_BINARY;
+        count += memory_map_region(memory_map, sample->branches[i].to).binary != UNMAPPED_BINARY;
     return count;
 }
 
-static const Layout *read_as_stored(const SampleSource *source, const SampleRef *ref, Sample *sample)
+static const MemoryMap *read_as_stored(const SampleSource *source, const SampleRef *ref, Sample *sample)
 {
     Session *session = source->session;
     recording_read_sample(session->recording, ref, sample);
     uint64_t time = recording_sample_map_time(session->recording, ref);
     if (!source->pids)
-        return image_layout(session->image, ref->pid, time);
-    const Layout *best = image_layout(session->image, g_array_index(source->pids, int32_t, 0), time);
+        return image_memory_map(session->image, ref->pid, time);
+    const MemoryMap *best = image_memory_map(session->image, g_array_index(source->pids, int32_t, 0), time);
     for (guint i = 1; i < source->pids->len; i++) {
-        const Layout *layout = image_layout(session->image, g_array_index(source->pids, int32_t, i), time);
-        best = count_mapped(layout, sample) > count_mapped(best, sample) ? layout : best;
+        const MemoryMap *memory_map =
+            image_memory_map(session->image, g_array_index(source->pids, int32_t, i), time);
+        best = count_mapped(memory_map, sample) > count_mapped(best, sample) ? memory_map : best;
     }
     return best;
 }
@@ -77,13 +78,13 @@ void sample_source_free(SampleSource *source)
     g_free(source);
 }
 
-const Layout *sample_source_read(SampleSource *source, const SampleRef *ref, Sample *sample)
+const MemoryMap *sample_source_read(SampleSource *source, const SampleRef *ref, Sample *sample)
 {
-    const Layout *layout = read_as_stored(source, ref, sample);
-    if (source->resolver && !frame_resolver_mend(source->resolver, layout, sample))
+    const MemoryMap *memory_map = read_as_stored(source, ref, sample);
+    if (source->resolver && !frame_resolver_mend(source->resolver, memory_map, sample))
         source->ambiguous += sample->repeat;
     source->damaged += sample->is_damaged ? sample->repeat : 0;
-    return layout;
+    return memory_map;
 }
 
 static int weigh_completeness(SampleSource *source, const SampleRef *ref, Sample *sample, void *unwinder)

@@ -11,7 +11,7 @@ typedef struct SampleSource SampleSource;
 SampleSource *sample_source_new(Session *session, const Selection *selection);
 void sample_source_free(SampleSource *source);
 
-const Layout *sample_source_read(SampleSource *source, const SampleRef *ref, Sample *sample);
+const MemoryMap *sample_source_read(SampleSource *source, const SampleRef *ref, Sample *sample);
 
 // An unwinder for the scope of the whole process, told by some of the samples how their call chains were
 // made.

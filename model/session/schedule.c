@@ -264,7 +264,7 @@ Schedule *schedule_new(const Recording *recording)
     schedule->cpus = g_array_new(false, false, sizeof(int32_t));
     schedule->thread_by_id = entries_new();
 
-    schedule_add_stays(schedule, recording);
+    schedule_add_executions(schedule, recording);
     assign_streams(schedule, recording);
     count_samples(schedule, recording);
     list_executions(schedule);

@@ -91,12 +91,12 @@ bool selection_is_everything(const Selection *selection)
 
 bool selection_has_execution(const Selection *selection, const Schedule *schedule, uint32_t execution)
 {
-    const Execution *stay = schedule_execution(schedule, execution);
+    const Execution *timeslice = schedule_execution(schedule, execution);
     // Flow is clamped to its execution, so some of it may bear the very time of the end.
-    return stay->start < selection->to_time && stay->end >= selection->from_time &&
-           (selection->pids_pick_mappings || selection_list_has(selection->pids, stay->pid)) &&
-           selection_list_has(selection->tids, schedule_thread(schedule, stay->thread)->tid) &&
-           selection_list_has(selection->cpus, stay->cpu) &&
+    return timeslice->start < selection->to_time && timeslice->end >= selection->from_time &&
+           (selection->pids_pick_mappings || selection_list_has(selection->pids, timeslice->pid)) &&
+           selection_list_has(selection->tids, schedule_thread(schedule, timeslice->thread)->tid) &&
+           selection_list_has(selection->cpus, timeslice->cpu) &&
            selection_list_has(selection->executions, (int32_t)execution);
 }
 
@@ -104,8 +104,8 @@ static bool is_in_executions(const GArray *executions, const Schedule *schedule,
 {
     uint32_t thread = schedule_sample_thread(schedule, sample);
     for (guint i = 0; i < executions->len; i++) {
-        const Execution *stay = schedule_execution(schedule, g_array_index(executions, uint32_t, i));
-        if (stay->thread == thread && stay->start <= sample->time && sample->time < stay->end)
+        const Execution *timeslice = schedule_execution(schedule, g_array_index(executions, uint32_t, i));
+        if (timeslice->thread == thread && timeslice->start <= sample->time && sample->time < timeslice->end)
             return true;
     }
     return false;

@@ -97,7 +97,7 @@ bool session_source(const Session *session, const Selection *selection, Source *
 
 uint64_t session_count_blocks(Session *session)
 {
-    return trace_index(session, NULL, NULL)->len;
+    return trace_all_blocks(session, NULL, NULL)->len;
 }
 
 uint64_t session_decoded_blocks(const Session *session)

@@ -58,37 +58,37 @@ static void note_exits_until(Pairing *pairing, uint64_t time)
     }
 }
 
-static void close_stay(Pairing *pairing, Lane *lane, uint64_t time, Bound bound)
+static void close_execution(Pairing *pairing, Lane *lane, uint64_t time, Bound bound)
 {
-    Execution *stay = execution_at(pairing, lane->open);
-    stay->end = MAX(time, stay->start);
-    stay->end_bound = bound;
-    Whereabouts *thread = whereabouts_of(pairing, stay->thread);
+    Execution *timeslice = execution_at(pairing, lane->open);
+    timeslice->end = MAX(time, timeslice->start);
+    timeslice->end_bound = bound;
+    Whereabouts *thread = whereabouts_of(pairing, timeslice->thread);
     thread->lane = NULL;
-    thread->last_end = lane->last_time = stay->end;
+    thread->last_end = lane->last_time = timeslice->end;
     lane->open = NO_INDEX;
 }
 
 // A task that exits writes no out record of its own.
 static bool close_at_exit(Pairing *pairing, Lane *lane)
 {
-    const Execution *stay = execution_at(pairing, lane->open);
-    uint64_t exit_time = whereabouts_of(pairing, stay->thread)->exit_time;
-    if (exit_time > stay->start)
-        close_stay(pairing, lane, exit_time, BOUND_INFERRED);
+    const Execution *timeslice = execution_at(pairing, lane->open);
+    uint64_t exit_time = whereabouts_of(pairing, timeslice->thread)->exit_time;
+    if (exit_time > timeslice->start)
+        close_execution(pairing, lane, exit_time, BOUND_INFERRED);
     return lane->open == NO_INDEX;
 }
 
 static void close_before(Pairing *pairing, Lane *lane, uint64_t time)
 {
     if (lane && lane->open != NO_INDEX && !close_at_exit(pairing, lane))
-        close_stay(pairing, lane, time == NO_TIME ? time : time - 1, BOUND_INFERRED);
+        close_execution(pairing, lane, time == NO_TIME ? time : time - 1, BOUND_INFERRED);
 }
 
-static void open_stay(Pairing *pairing, Lane *lane, const Switch *record, uint32_t thread, uint64_t start,
-                      Bound bound)
+static void open_execution(Pairing *pairing, Lane *lane, const Switch *record, uint32_t thread,
+                           uint64_t start, Bound bound)
 {
-    Execution stay = {
+    Execution timeslice = {
         .start = start,
         .end = END_OF_TIME,
         .thread = thread,
@@ -99,7 +99,7 @@ static void open_stay(Pairing *pairing, Lane *lane, const Switch *record, uint32
     };
     lane->open = pairing->schedule->executions->len;
     whereabouts_of(pairing, thread)->lane = lane;
-    g_array_append_val(pairing->schedule->executions, stay);
+    g_array_append_val(pairing->schedule->executions, timeslice);
 }
 
 static bool is_running(const Pairing *pairing, const Lane *lane, uint32_t thread)
@@ -111,19 +111,19 @@ static void arrive(Pairing *pairing, Lane *lane, const Switch *record, uint32_t 
 {
     Bound bound = record->kind == SWITCH_IN ? BOUND_RECORDED : BOUND_INFERRED;
     if (is_running(pairing, lane, thread)) {
-        Execution *stay = execution_at(pairing, lane->open);
+        Execution *timeslice = execution_at(pairing, lane->open);
         if (record->kind == SWITCH_TRACE_START)
             return;
         // Tracing starts while the task is being switched in, just before its in record.
-        if (stay->start_bound != BOUND_RECORDED) {
-            stay->start = record->time;
-            stay->start_bound = BOUND_RECORDED;
+        if (timeslice->start_bound != BOUND_RECORDED) {
+            timeslice->start = record->time;
+            timeslice->start_bound = BOUND_RECORDED;
             return;
         }
     }
     close_before(pairing, lane, record->time);
     close_before(pairing, whereabouts_of(pairing, thread)->lane, record->time);
-    open_stay(pairing, lane, record, thread, record->time, bound);
+    open_execution(pairing, lane, record, thread, record->time, bound);
 }
 
 // One task came and another goes, and nothing tells when they changed places. Unless one of them is the idle
@@ -132,16 +132,16 @@ static void close_for_stranger(Pairing *pairing, Lane *lane, const Switch *recor
 {
     if (lane->open == NO_INDEX || close_at_exit(pairing, lane))
         return;
-    Execution stay = *execution_at(pairing, lane->open);
+    Execution timeslice = *execution_at(pairing, lane->open);
     if (record->tid == 0) {
         close_before(pairing, lane, record->time);
         return;
     }
-    close_stay(pairing, lane, stay.start, BOUND_INFERRED);
-    if (schedule_thread(pairing->schedule, stay.thread)->tid == 0 || record->time - stay.start < 2)
+    close_execution(pairing, lane, timeslice.start, BOUND_INFERRED);
+    if (schedule_thread(pairing->schedule, timeslice.thread)->tid == 0 || record->time - timeslice.start < 2)
         return;
-    Execution doubt = {stay.start + 1, record->time - 1, NO_INDEX,       NO_INDEX, NO_ID,
-                       record->cpu,    BOUND_INFERRED,   BOUND_INFERRED, false};
+    Execution doubt = {timeslice.start + 1, record->time - 1, NO_INDEX,       NO_INDEX, NO_ID,
+                       record->cpu,         BOUND_INFERRED,   BOUND_INFERRED, false};
     g_array_append_val(pairing->schedule->executions, doubt);
     lane->last_time = doubt.end;
 }
@@ -155,13 +155,14 @@ static void open_unannounced(Pairing *pairing, Lane *lane, const Switch *record,
         close_before(pairing, elsewhere, lane->last_time == NO_TIME ? record->time : lane->last_time + 1);
     uint64_t after = MAX(lane->last_time, whereabouts_of(pairing, thread)->last_end);
     uint64_t start = after < record->time && after != NO_TIME ? after + 1 : after;
-    open_stay(pairing, lane, record, thread, start, BOUND_INFERRED);
+    open_execution(pairing, lane, record, thread, start, BOUND_INFERRED);
 }
 
 static void leave(Pairing *pairing, Lane *lane, const Switch *record)
 {
     execution_at(pairing, lane->open)->preempted = record->preempted;
-    close_stay(pairing, lane, record->time, record->kind == SWITCH_OUT ? BOUND_RECORDED : BOUND_INFERRED);
+    close_execution(pairing, lane, record->time,
+                    record->kind == SWITCH_OUT ? BOUND_RECORDED : BOUND_INFERRED);
 }
 
 static void apply(Pairing *pairing, const Switch *record)
@@ -187,7 +188,7 @@ static void apply(Pairing *pairing, const Switch *record)
     leave(pairing, lane, record);
 }
 
-void schedule_add_stays(Schedule *schedule, const Recording *recording)
+void schedule_add_executions(Schedule *schedule, const Recording *recording)
 {
     g_autoptr(GHashTable) lanes = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);
     g_autoptr(GArray) whereabouts = g_array_new(false, true, sizeof(Whereabouts));

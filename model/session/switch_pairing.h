@@ -8,4 +8,4 @@ uint32_t schedule_add_thread(Schedule *schedule, int32_t pid, int32_t tid, int32
 
 // Appends the executions, in no particular order and without their streams. A stretch in which the records do
 // not tell who ran has thread NO_INDEX.
-void schedule_add_stays(Schedule *schedule, const Recording *recording);
+void schedule_add_executions(Schedule *schedule, const Recording *recording);

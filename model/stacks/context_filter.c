@@ -220,7 +220,7 @@ static uint64_t keep_pieces(ContextFilter *filter, RangeSplitter *splitter, cons
     return instructions * range->count;
 }
 
-static void narrow_weights(ContextFilter *filter, RangeSplitter *splitter, TallyPart *part)
+static void narrow_weights(ContextFilter *filter, RangeSplitter *splitter, ThreadCounts *part)
 {
     for (ContextId id = 0; id < part->tree->count; id++)
         if (part->weights[id] > 0 && !context_filter_matches(filter, id, NO_PLACE))
@@ -237,7 +237,7 @@ static void narrow_weights(ContextFilter *filter, RangeSplitter *splitter, Tally
     }
 }
 
-static void narrow_branches(ContextFilter *filter, TallyPart *part)
+static void narrow_branches(ContextFilter *filter, ThreadCounts *part)
 {
     g_autoptr(Counters) branches = part->branches;
     part->branches = counters_new();
@@ -248,13 +248,13 @@ static void narrow_branches(ContextFilter *filter, TallyPart *part)
     }
 }
 
-void context_filter_narrow(Tally *tally, const Selection *selection, const Image *image)
+void context_filter_narrow(ContextCounts *counts, const Selection *selection, const Image *image)
 {
     if (selection->contexts->len == 0)
         return;
     g_autoptr(RangeSplitter) splitter = range_splitter_new(image, true);
-    for (guint i = 0; i < tally->parts->len; i++) {
-        TallyPart *part = &g_array_index(tally->parts, TallyPart, i);
+    for (guint i = 0; i < counts->parts->len; i++) {
+        ThreadCounts *part = &g_array_index(counts->parts, ThreadCounts, i);
         g_autoptr(ContextFilter) filter = context_filter_new(selection, image, part->tree);
         narrow_weights(filter, splitter, part);
         narrow_branches(filter, part);

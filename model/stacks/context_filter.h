@@ -20,4 +20,4 @@ void context_filter_follow(ContextFilter **filter, const Selection *selection, c
 bool context_filter_matches(ContextFilter *filter, ContextId context, Place place);
 
 // Drops what the patterns do not select from a tally that was collected `with_debug_info`.
-void context_filter_narrow(Tally *tally, const Selection *selection, const Image *image);
+void context_filter_narrow(ContextCounts *counts, const Selection *selection, const Image *image);

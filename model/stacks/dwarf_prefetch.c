@@ -6,9 +6,9 @@
 // A range, or with `to` as NO_PLACE, all the functions of the binary of `from`.
 typedef struct {
     Place from, to;
-} Order;
+} PrefetchRequest;
 
-struct DebugReader {
+struct DwarfPrefetch {
     const Image *image;
     RangeSplitter *splitter;
     GThreadPool *pool;
@@ -17,8 +17,8 @@ struct DebugReader {
 
 static void read_order(void *item, void *data)
 {
-    const Order *order = item;
-    const DebugReader *reader = data;
+    const PrefetchRequest *order = item;
+    const DwarfPrefetch *reader = data;
     size_t count = 0;
     if (order->to == NO_PLACE)
         debug_info_ranges(image_binary(reader->image, place_binary(order->from)), &count);
@@ -26,11 +26,11 @@ static void read_order(void *item, void *data)
         range_split(reader->splitter, order->from, order->to, &count);
 }
 
-DebugReader *debug_reader_new(const Session *session)
+DwarfPrefetch *dwarf_prefetch_new(const Session *session)
 {
     if (session->threads == 1)
         return NULL;
-    DebugReader *reader = g_new(DebugReader, 1);
+    DwarfPrefetch *reader = g_new(DwarfPrefetch, 1);
     reader->image = session->image;
     reader->splitter = range_splitter_new(session->image, false);
     reader->orders = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);
@@ -38,7 +38,7 @@ DebugReader *debug_reader_new(const Session *session)
     return reader;
 }
 
-void debug_reader_free(DebugReader *reader)
+void dwarf_prefetch_free(DwarfPrefetch *reader)
 {
     if (!reader)
         return;
@@ -48,22 +48,22 @@ void debug_reader_free(DebugReader *reader)
     g_free(reader);
 }
 
-static void expect(DebugReader *reader, Order order)
+static void expect(DwarfPrefetch *reader, PrefetchRequest order)
 {
     if (!reader || g_hash_table_contains(reader->orders, &order))
         return;
-    Order *kept = g_memdup2(&order, sizeof order);
+    PrefetchRequest *kept = g_memdup2(&order, sizeof order);
     g_hash_table_add(reader->orders, kept);
     g_thread_pool_push(reader->pool, kept, NULL);
 }
 
-void debug_reader_expect_frames(DebugReader *reader, const Counters *ranges, uint32_t first)
+void dwarf_prefetch_expect_frames(DwarfPrefetch *reader, const Counters *ranges, uint32_t first)
 {
     for (uint32_t i = first; i < ranges->count; i++)
-        expect(reader, (Order){ranges->items[i].from, ranges->items[i].to});
+        expect(reader, (PrefetchRequest){ranges->items[i].from, ranges->items[i].to});
 }
 
-void debug_reader_expect_functions(DebugReader *reader, BinaryId binary)
+void dwarf_prefetch_expect_functions(DwarfPrefetch *reader, BinaryId binary)
 {
-    expect(reader, (Order){image_unknown_function(binary), NO_PLACE});
+    expect(reader, (PrefetchRequest){image_unknown_function(binary), NO_PLACE});
 }

@@ -5,15 +5,15 @@
 #include "model/session/session.h"
 #include "unwind/counters.h"
 
-typedef struct DebugReader DebugReader;
+typedef struct DwarfPrefetch DwarfPrefetch;
 
 // NULL when the session has one thread; all of these functions accept that.
-DebugReader *debug_reader_new(const Session *session);
+DwarfPrefetch *dwarf_prefetch_new(const Session *session);
 // Drops what has not been read yet.
-void debug_reader_free(DebugReader *reader);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(DebugReader, debug_reader_free)
+void dwarf_prefetch_free(DwarfPrefetch *reader);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(DwarfPrefetch, dwarf_prefetch_free)
 
 // The frames of the ranges from index `first` on will be asked for. One thread at a time may call.
-void debug_reader_expect_frames(DebugReader *reader, const Counters *ranges, uint32_t first);
+void dwarf_prefetch_expect_frames(DwarfPrefetch *reader, const Counters *ranges, uint32_t first);
 // So will the binary's functions.
-void debug_reader_expect_functions(DebugReader *reader, BinaryId binary);
+void dwarf_prefetch_expect_functions(DwarfPrefetch *reader, BinaryId binary);

@@ -37,15 +37,15 @@ static bool collect_steps(void *data, const Slice *slice)
                            run->address,
                            span->tree->contexts[run->context].depth,
                            run->kind};
-        step.spot.position.step = run->step;
+        step.point.position.step = run->step;
         for (size_t j = 0; j < run->instructions;
-             step.address += run->lengths[j++], step.spot.position.step++)
+             step.address += run->lengths[j++], step.point.position.step++)
             g_array_append_val(steps, step);
         if (run->kind == RUN_CODE)
             continue;
         g_array_append_val(steps, step);
         for (size_t j = steps->len; j > span_start && walked(steps, j - 1)->kind != RUN_CODE; j--)
-            g_array_index(steps, WalkedStep, j - 1).spot.lead++;
+            g_array_index(steps, WalkedStep, j - 1).point.lead++;
     }
     return true;
 }
@@ -64,14 +64,14 @@ GArray *walk_steps(Session *session, uint32_t thread)
 Cursor cursor_on(Session *session, const WalkedStep *step)
 {
     Cursor cursor = {.session = session};
-    g_assert_true(cursor_go_to_spot(&cursor, step->spot));
+    g_assert_true(cursor_go_to_point(&cursor, step->point));
     return cursor;
 }
 
 void assert_cursor_on(const Cursor *cursor, const WalkedStep *step)
 {
     Step found = cursor_read(cursor);
-    g_assert_cmpint(spot_compare(found.spot, step->spot), ==, 0);
+    g_assert_cmpint(flow_point_compare(found.point, step->point), ==, 0);
     g_assert_cmphex(found.address, ==, step->address);
     g_assert_cmpint(found.kind, ==, step->kind);
 }

@@ -9,7 +9,7 @@ Session *open_recorded(const char *expression);
 uint32_t thread_named(const Session *session, const char *comm);
 
 typedef struct {
-    Spot spot;
+    FlowPoint point;
     uint64_t address;
     uint32_t depth; // stubs included
     uint8_t kind;

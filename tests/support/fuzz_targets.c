@@ -139,12 +139,13 @@ static GBytes *wrap_packets(FlowMode mode, Bytes packets)
 static void check_flow(Session *session)
 {
     g_autoptr(Selection) everything = selection_new();
-    g_autoptr(Census) census = census_take(session, everything, NULL, NULL);
-    g_autoptr(Tally) tally = tally_collect(session, everything, &(Grain){.everywhere = true}, NULL, NULL);
+    g_autoptr(FlowStats) stats = flow_stats_collect(session, everything, NULL, NULL);
+    g_autoptr(ContextCounts) counts =
+        context_counts_collect(session, everything, &(CountScope){.everywhere = true}, NULL, NULL);
     uint64_t instructions = 0;
-    for (size_t i = 0; census && i < session->schedule->threads->len; i++)
-        instructions += census->threads[i].instructions;
-    g_assert_cmpuint(tally ? tally_total(tally) : 0, ==, instructions);
+    for (size_t i = 0; stats && i < session->schedule->threads->len; i++)
+        instructions += stats->threads[i].instructions;
+    g_assert_cmpuint(counts ? context_counts_total(counts) : 0, ==, instructions);
 }
 
 static void run_flow(const char *folder, GBytes *input)

@@ -1,5 +1,5 @@
-// Outlines and context filters, on made-up trees. Their functions lie in missing binaries, whose code goes by
-// the binary's name: "[a]", "[b]" and so on.
+// CallTrees and context filters, on made-up trees. Their functions lie in missing binaries, whose code goes
+// by the binary's name: "[a]", "[b]" and so on.
 #include "model/contexts/call_tree.h"
 #include "model/stacks/context_filter.h"
 #include "tests/support/recording_checks.h"
@@ -28,7 +28,7 @@ static void set_up(Fixture *fixture, G_GNUC_UNUSED const void *data)
     fixture->recording = open_bytes(content);
     fixture->image = image_new(fixture->recording, &(ImageOptions){0}, NULL);
     for (uint64_t i = 0; i < FUNCTIONS; i++) {
-        Place place = layout_place(image_layout(fixture->image, 1, NO_TIME), 0x1000 * (i + 1));
+        Place place = memory_map_place(image_memory_map(fixture->image, 1, NO_TIME), 0x1000 * (i + 1));
         fixture->functions[i] = image_function_entry(fixture->image, place);
     }
     fixture->tree = context_tree_new();
@@ -52,40 +52,41 @@ static ContextId add(Fixture *fixture, ContextId parent, char name, uint64_t wei
 }
 
 // Of what the pattern selects; NULL selects all.
-static Outline *outline_of(Fixture *fixture, const char *pattern)
+static CallTree *call_tree_of(Fixture *fixture, const char *pattern)
 {
     context_tree_seal(fixture->tree);
     g_autoptr(GArray) weights = g_array_copy(fixture->weights);
-    g_autoptr(GArray) parts = g_array_new(false, false, sizeof(TallyPart));
+    g_autoptr(GArray) parts = g_array_new(false, false, sizeof(ThreadCounts));
     g_array_append_vals(parts,
-                        &(TallyPart){.tree = fixture->tree,
-                                     .weights = (uint64_t *)weights->data,
-                                     .ranges = counters_new(),
-                                     .branches = counters_new()},
+                        &(ThreadCounts){.tree = fixture->tree,
+                                        .weights = (uint64_t *)weights->data,
+                                        .ranges = counters_new(),
+                                        .branches = counters_new()},
                         1);
-    Tally tally = {.parts = parts};
+    ContextCounts counts = {.parts = parts};
     g_autoptr(Selection) selection = selection_new();
     if (pattern)
         g_ptr_array_add(selection->contexts, g_strdup(pattern));
-    context_filter_narrow(&tally, selection, fixture->image);
-    Outline *outline = outline_new(&tally, fixture->image);
-    counters_free(g_array_index(parts, TallyPart, 0).ranges);
-    counters_free(g_array_index(parts, TallyPart, 0).branches);
-    return outline;
+    context_filter_narrow(&counts, selection, fixture->image);
+    CallTree *call_tree = call_tree_new(&counts, fixture->image);
+    counters_free(g_array_index(parts, ThreadCounts, 0).ranges);
+    counters_free(g_array_index(parts, ThreadCounts, 0).branches);
+    return call_tree;
 }
 
 static uint64_t selected_weight(Fixture *fixture, const char *pattern)
 {
-    g_autoptr(Outline) outline = outline_of(fixture, pattern);
-    return outline_root(outline)->total;
+    g_autoptr(CallTree) call_tree = call_tree_of(fixture, pattern);
+    return call_tree_root(call_tree)->total;
 }
 
 // Each node reads "PATTERN SELF/TOTAL", then its marks.
-static void assert_nodes(Outline *outline, const char *expected)
+static void assert_nodes(CallTree *call_tree, const char *expected)
 {
     g_autoptr(GString) text = g_string_new(NULL);
-    for (const OutlineNode *node = outline_root(outline); (node = outline_next(outline, node, true));) {
-        g_autofree char *pattern = outline_pattern(outline, node),
+    for (const CallTreeNode *node = call_tree_root(call_tree);
+         (node = call_tree_next(call_tree, node, true));) {
+        g_autofree char *pattern = call_tree_pattern(call_tree, node),
                         *marks = frames_describe_marks(node->marks);
         g_string_append_printf(text, "%s %d/%d%s%s\n", pattern, (int)node->self, (int)node->total,
                                *marks ? " " : "", marks);
@@ -100,9 +101,9 @@ static void test_merges_by_name(Fixture *fixture, G_GNUC_UNUSED const void *data
     add(fixture, add(fixture, a, 'b', 2), 'b', 1);
     add(fixture, a, 'b', 2);
     add(fixture, a, 'd', 0);
-    g_autoptr(Outline) top_down = outline_of(fixture, NULL);
+    g_autoptr(CallTree) top_down = call_tree_of(fixture, NULL);
     assert_nodes(top_down, "^[a] 1/11\n^[a];[b] 4/5\n^[a];[b];[b] 1/1\n^[a];[c] 5/5\n");
-    g_autoptr(Outline) bottom_up = outline_invert(top_down);
+    g_autoptr(CallTree) bottom_up = call_tree_invert(top_down);
     assert_nodes(bottom_up,
                  "[b] 5/5\n[a];[b] 4/5\n[b];[b] 1/1\n[a];[b];[b] 1/1\n[c] 5/5\n[a];[c] 5/5\n[a] 1/11\n");
 }
@@ -116,8 +117,9 @@ static void test_stubs_and_marks(Fixture *fixture, G_GNUC_UNUSED const void *dat
     contexts[stub].flags = contexts[lone_stub].flags = CONTEXT_STUB;
     contexts[b].kind = contexts[c].kind = FRAME_TAIL_CALL;
     contexts[gap].kind = FRAME_GAP;
-    g_autoptr(Outline) outline = outline_of(fixture, NULL);
-    assert_nodes(outline, "^[a] 3/16\n^[a];[b] 8/12\n^[a];[b];[c] 4/4 tail call\n^[a];[gap] 1/1\n^[d] 1/1\n");
+    g_autoptr(CallTree) call_tree = call_tree_of(fixture, NULL);
+    assert_nodes(call_tree,
+                 "^[a] 3/16\n^[a];[b] 8/12\n^[a];[b];[c] 4/4 tail call\n^[a];[gap] 1/1\n^[d] 1/1\n");
     g_assert_cmpuint(selected_weight(fixture, "[a];[b]"), ==, 12);
     g_assert_cmpuint(selected_weight(fixture, "[d]"), ==, 1);
     g_assert_cmpuint(selected_weight(fixture, "^[b]"), ==, 0);
@@ -127,10 +129,11 @@ static void test_stubs_and_marks(Fixture *fixture, G_GNUC_UNUSED const void *dat
     g_assert_cmpstr(g_array_index(frames, Frame, 1).name, ==, "[b]");
 }
 
-static void assert_patterns_select_totals(Fixture *fixture, Outline *outline)
+static void assert_patterns_select_totals(Fixture *fixture, CallTree *call_tree)
 {
-    for (const OutlineNode *node = outline_root(outline); (node = outline_next(outline, node, true));) {
-        g_autofree char *pattern = outline_pattern(outline, node);
+    for (const CallTreeNode *node = call_tree_root(call_tree);
+         (node = call_tree_next(call_tree, node, true));) {
+        g_autofree char *pattern = call_tree_pattern(call_tree, node);
         g_assert_cmpuint(selected_weight(fixture, pattern), ==, node->total);
     }
 }
@@ -141,8 +144,8 @@ static void test_pattern_selects_total(Fixture *fixture, G_GNUC_UNUSED const voi
     for (int count = 1; count < 120; count++)
         add(fixture, (ContextId)g_rand_int_range(random, count / 2, count),
             (char)g_rand_int_range(random, 'a', 'd'), (uint64_t)g_rand_int_range(random, 0, 5));
-    g_autoptr(Outline) top_down = outline_of(fixture, NULL);
-    g_autoptr(Outline) bottom_up = outline_invert(top_down);
+    g_autoptr(CallTree) top_down = call_tree_of(fixture, NULL);
+    g_autoptr(CallTree) bottom_up = call_tree_invert(top_down);
     assert_patterns_select_totals(fixture, top_down);
     assert_patterns_select_totals(fixture, bottom_up);
 }
@@ -155,16 +158,16 @@ static void test_deep_stack(Fixture *fixture, G_GNUC_UNUSED const void *data)
     ContextId leaf = ROOT_CONTEXT;
     for (int i = 0; i < DEPTH; i++)
         leaf = add(fixture, leaf, i % 2 ? 'b' : 'a', 1);
-    g_autoptr(Outline) top_down = outline_of(fixture, NULL);
-    const OutlineNode *node = outline_root(top_down);
+    g_autoptr(CallTree) top_down = call_tree_of(fixture, NULL);
+    const CallTreeNode *node = call_tree_root(top_down);
     while (node->has_children)
-        node = outline_next(top_down, node, true);
+        node = call_tree_next(top_down, node, true);
     g_assert_cmpuint(node->depth, ==, DEPTH);
-    g_autofree char *pattern = outline_pattern(top_down, node);
+    g_autofree char *pattern = call_tree_pattern(top_down, node);
     g_assert_cmpuint(selected_weight(fixture, pattern), ==, 1);
 
-    g_autoptr(Outline) bottom_up = outline_invert(top_down);
-    const OutlineNode *first = outline_next(bottom_up, outline_root(bottom_up), true);
+    g_autoptr(CallTree) bottom_up = call_tree_invert(top_down);
+    const CallTreeNode *first = call_tree_next(bottom_up, call_tree_root(bottom_up), true);
     g_assert_cmpuint(first->self, ==, DEPTH / 2);
     g_assert_cmpuint(first->total, ==, DEPTH);
 }

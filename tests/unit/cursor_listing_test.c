@@ -19,13 +19,14 @@ static size_t check_rows_cover(Listing *listing, const GArray *steps)
     for (int number = reach_end(listing, BACKWARDS), last = reach_end(listing, FORWARDS); number <= last;
          number++) {
         const Row *row = listing_row(listing, number);
-        g_assert_cmpint(spot_compare(row->first.spot, walked(steps, index)->spot), ==, 0);
+        g_assert_cmpint(flow_point_compare(row->first.point, walked(steps, index)->point), ==, 0);
         uint64_t instructions = 0;
-        for (; index < steps->len && spot_compare(walked(steps, index)->spot, row->last.spot) <= 0; index++)
+        for (; index < steps->len && flow_point_compare(walked(steps, index)->point, row->last.point) <= 0;
+             index++)
             instructions += walked(steps, index)->kind == RUN_CODE;
         g_assert_cmpuint(row->instructions, ==, instructions);
         int found;
-        g_assert_true(listing_find(listing, row->first.spot, &found));
+        g_assert_true(listing_find(listing, row->first.point, &found));
         g_assert_cmpint(found, ==, number);
         folds += row->laps > 0;
     }
@@ -38,13 +39,14 @@ static void test_rows_cover_the_flow(void)
     g_autoptr(Session) session = open_recorded(CHOPPED_WORKERS);
     g_autoptr(GArray) steps = walk_steps(session, thread_named(session, "worker-1"));
     g_autoptr(GRand) random = g_rand_new_with_seed(11);
-    for (int round = 0; round < 4 * GRAIN_COUNT; round++) {
+    for (int round = 0; round < 4 * GRANULARITY_COUNT; round++) {
         g_auto(Cursor) cursor =
             cursor_on(session, walked(steps, (size_t)g_rand_int_range(random, 0, (int)steps->len)));
-        bool folds_loops = round >= GRAIN_COUNT;
-        g_autoptr(Listing) listing = listing_new(&cursor, (Granularity)(round % GRAIN_COUNT), folds_loops);
+        bool folds_loops = round >= GRANULARITY_COUNT;
+        g_autoptr(Listing) listing =
+            listing_new(&cursor, (Granularity)(round % GRANULARITY_COUNT), folds_loops);
         int number;
-        g_assert_true(listing_find(listing, cursor_read(&cursor).spot, &number));
+        g_assert_true(listing_find(listing, cursor_read(&cursor).point, &number));
         g_assert_cmpint(number, ==, 0);
         g_assert_true((check_rows_cover(listing, steps) > 0) == folds_loops);
     }
@@ -67,14 +69,15 @@ static void test_folds_and_unfolds_across_spans(void)
     g_autoptr(Session) session = open_recorded(LEDGER(4096));
     g_autoptr(GArray) steps = walk_steps(session, thread_named(session, "ledger"));
     for (Direction direction = BACKWARDS; direction <= FORWARDS; direction += 2) {
-        for (Granularity grain = GRAIN_INSTRUCTION; grain <= GRAIN_LINE; grain++) {
+        for (Granularity granularity = GRANULARITY_INSTRUCTION; granularity <= GRANULARITY_LINE;
+             granularity++) {
             g_auto(Cursor) cursor =
                 cursor_on(session, walked(steps, direction == FORWARDS ? 0 : steps->len - 1));
-            g_autoptr(Listing) listing = listing_new(&cursor, grain, true);
+            g_autoptr(Listing) listing = listing_new(&cursor, granularity, true);
             int number = find_checksum_fold(session, listing, direction);
             Row fold = *listing_row(listing, number);
             g_assert_cmpuint(fold.laps, ==, 4096);
-            g_assert_false(position_in_same_span(fold.first.spot.position, fold.last.spot.position));
+            g_assert_false(position_in_same_span(fold.first.point.position, fold.last.point.position));
 
             check_rows_cover(listing, steps);
             int rows = reach_end(listing, direction);
@@ -90,7 +93,7 @@ static void test_long_loop_costs_little_until_reached(void)
     g_autoptr(Session) session = open_recorded(LEDGER(600000));
     g_auto(Cursor) cursor = {.session = session};
     cursor_enter(&cursor, span_last_of_thread(session, thread_named(session, "ledger"), NULL), BACKWARDS);
-    g_autoptr(Listing) listing = listing_new(&cursor, GRAIN_INSTRUCTION, true);
+    g_autoptr(Listing) listing = listing_new(&cursor, GRANULARITY_INSTRUCTION, true);
     int number = find_checksum_fold(session, listing, BACKWARDS);
     for (int look = 0; look < 20; look++)
         listing_look_at(listing, number - 10, NULL);

@@ -59,7 +59,7 @@ static void check_over_and_out(Session *session, const GArray *steps, size_t sta
     const WalkedStep *expected = find_shallower(steps, start, origin->depth + !is_out, direction);
     g_auto(Cursor) cursor = cursor_on(session, origin);
     bool moved = is_out ? cursor_step_out(&cursor, 0, direction, NULL)
-                        : cursor_step_over(&cursor, GRAIN_INSTRUCTION, direction, NULL);
+                        : cursor_step_over(&cursor, GRANULARITY_INSTRUCTION, direction, NULL);
     g_assert_true(moved == (expected != NULL));
     assert_cursor_on(&cursor, expected ? expected : origin);
 }
@@ -83,17 +83,17 @@ static void test_over_by_line_stays_in_the_function(void)
 {
     g_autoptr(Session) session = open_recorded(LEDGER);
     g_auto(Cursor) cursor = cursor_at(session, "settle");
-    Spot spots[20];
+    FlowPoint spots[20];
     for (size_t i = 0; i < G_N_ELEMENTS(spots); i++) {
         uint32_t line = source_at(&cursor)->line;
-        spots[i] = cursor_read(&cursor).spot;
-        g_assert_true(cursor_step_over(&cursor, GRAIN_LINE, FORWARDS, NULL));
+        spots[i] = cursor_read(&cursor).point;
+        g_assert_true(cursor_step_over(&cursor, GRANULARITY_LINE, FORWARDS, NULL));
         g_assert_cmpstr(source_at(&cursor)->name, ==, "settle");
         g_assert_cmpuint(source_at(&cursor)->line, !=, line);
     }
     for (size_t i = G_N_ELEMENTS(spots); i-- > 0;) {
-        g_assert_true(cursor_step_over(&cursor, GRAIN_LINE, BACKWARDS, NULL));
-        g_assert_cmpint(spot_compare(cursor_read(&cursor).spot, spots[i]), ==, 0);
+        g_assert_true(cursor_step_over(&cursor, GRANULARITY_LINE, BACKWARDS, NULL));
+        g_assert_cmpint(flow_point_compare(cursor_read(&cursor).point, spots[i]), ==, 0);
     }
 }
 
@@ -102,21 +102,21 @@ static void test_over_by_call_visits_siblings(void)
     g_autoptr(Session) session = open_recorded(LEDGER);
     g_auto(Cursor) cursor = cursor_at(session, "find_account");
     for (int i = 1; i < 26; i++) {
-        g_assert_true(cursor_step_over(&cursor, GRAIN_CALL, FORWARDS, NULL));
+        g_assert_true(cursor_step_over(&cursor, GRANULARITY_CALL, FORWARDS, NULL));
         g_assert_cmpstr(source_at(&cursor)->name, ==, i % 2 ? "post" : "find_account");
     }
-    g_assert_false(cursor_step_over(&cursor, GRAIN_CALL, FORWARDS, NULL));
+    g_assert_false(cursor_step_over(&cursor, GRANULARITY_CALL, FORWARDS, NULL));
 }
 
 static void test_frame_edges(void)
 {
     g_autoptr(Session) session = open_recorded(LEDGER);
     g_auto(Cursor) cursor = cursor_at(session, "checksum");
-    Spot entry = cursor_read(&cursor).spot;
+    FlowPoint entry = cursor_read(&cursor).point;
     g_assert_true(cursor_to_frame_edge(&cursor, FORWARDS, NULL));
     g_assert_cmpint(cursor_read(&cursor).class, ==, INSTRUCTION_RETURN);
     g_assert_true(cursor_to_frame_edge(&cursor, BACKWARDS, NULL));
-    g_assert_cmpint(spot_compare(cursor_read(&cursor).spot, entry), ==, 0);
+    g_assert_cmpint(flow_point_compare(cursor_read(&cursor).point, entry), ==, 0);
 
     g_assert_true(search(&cursor, "settle", FORWARDS));
     g_assert_true(cursor_to_frame_edge(&cursor, FORWARDS, NULL));
@@ -147,10 +147,10 @@ static void test_cancelled_search_stays(void)
 {
     g_autoptr(Session) session = open_recorded(LEDGER);
     g_auto(Cursor) cursor = cursor_at(session, "checksum");
-    Spot start = cursor_read(&cursor).spot;
+    FlowPoint start = cursor_read(&cursor).point;
     g_autoptr(Query) query = query_new(session->image, "settle", holds, NULL);
     g_assert_false(cursor_search(&cursor, query, FORWARDS, &(Progress){.cancelled = true}));
-    g_assert_cmpint(spot_compare(cursor_read(&cursor).spot, start), ==, 0);
+    g_assert_cmpint(flow_point_compare(cursor_read(&cursor).point, start), ==, 0);
 }
 
 static void check_ending(const char *recording, const char *comm, Ending ending, const char *function)

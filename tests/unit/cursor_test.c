@@ -27,7 +27,7 @@ static void check_against_walk(Session *session)
     g_assert_true(cursor_enter(&cursor, span_first_of_thread(session, thread, NULL), FORWARDS));
     for (size_t i = 0; i < steps->len; i++) {
         assert_cursor_on(&cursor, walked(steps, i));
-        g_assert_true(i == 0 || spot_compare(walked(steps, i - 1)->spot, walked(steps, i)->spot) < 0);
+        g_assert_true(i == 0 || flow_point_compare(walked(steps, i - 1)->point, walked(steps, i)->point) < 0);
         g_assert_true(cursor_advance(&cursor, FORWARDS, NULL) == (i + 1 < steps->len));
     }
     for (size_t i = steps->len; i-- > 0;) {

@@ -193,7 +193,7 @@ static int read_code(uint8_t *buffer, size_t size, const struct pt_asid *asid G_
                      void *data)
 {
     const Session *session = data;
-    Place place = layout_place(image_layout(session->image, NO_ID, NO_TIME), ip);
+    Place place = memory_map_place(image_memory_map(session->image, NO_ID, NO_TIME), ip);
     size_t available = 0;
     const uint8_t *code =
         binary_code(image_binary(session->image, place_binary(place)), place_address(place), &available);

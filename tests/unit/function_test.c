@@ -98,11 +98,11 @@ static void test_plt(const void *path)
     const Function *stub = binary_function_at(binary, target);
     g_assert_cmpstr(stub->symbol, ==, "strlen@plt");
     g_assert_cmpuint(stub->start, ==, target);
-    g_assert_cmpint(stub->role, ==, ROLE_STUB);
+    g_assert_cmpint(stub->role, ==, FUNCTION_STUB);
 
     const Section *plt = binary_section(binary, ".plt");
     g_assert_cmpint(binary_function_at(binary, plt->address)->role, ==,
-                    strstr(path, "static") ? ROLE_STUB : ROLE_LAZY_STUB);
+                    strstr(path, "static") ? FUNCTION_STUB : FUNCTION_LAZY_STUB);
     g_assert_true(g_ascii_isalpha(*binary_function_at(binary, plt->address + plt->size - 1)->symbol) ||
                   strstr(path, "static"));
 }
@@ -111,9 +111,9 @@ static void test_thunks(void)
 {
     g_autoptr(Scene) scene = scene_new();
     Binary *binary = scene_load(scene, SPECIMEN("parts-thunks"));
-    g_assert_cmpint(function_named(binary, "__x86_return_thunk")->role, ==, ROLE_STUB);
-    g_assert_cmpint(function_named(binary, "__x86_indirect_thunk_rax")->role, ==, ROLE_STUB);
-    g_assert_cmpint(function_named(binary, "main")->role, ==, ROLE_ORDINARY);
+    g_assert_cmpint(function_named(binary, "__x86_return_thunk")->role, ==, FUNCTION_STUB);
+    g_assert_cmpint(function_named(binary, "__x86_indirect_thunk_rax")->role, ==, FUNCTION_STUB);
+    g_assert_cmpint(function_named(binary, "main")->role, ==, FUNCTION_ORDINARY);
 }
 
 static void test_landing_pads(const void *path)

@@ -44,7 +44,7 @@ static void test_one_in_a_million_is_drawn(void)
     Histogram histogram = {0};
     for (int i = 0; i < 1000000; i++)
         histogram_add(&histogram, i == 0 ? 999 : 0);
-    Scale scale = {.least = 0, .most = 999, .grain = 1, .columns = 3};
+    Scale scale = {.least = 0, .most = 999, .resolution = 1, .columns = 3};
     g_autofree double *heights = histogram_heights(&histogram, &scale);
     g_assert_cmpfloat(heights[0], ==, 1);
     g_assert_cmpfloat(heights[1], ==, 0);

@@ -60,7 +60,7 @@ static void write_kcore(Scene *scene, const char *folder, uint64_t text)
 
 static Place place_at(Scene *scene, uint64_t address)
 {
-    return layout_place(image_layout(scene->image, 1, 1), address);
+    return memory_map_place(image_memory_map(scene->image, 1, 1), address);
 }
 
 static const char *name_at(Scene *scene, uint64_t address)
@@ -89,7 +89,7 @@ static void test_kcore(void)
     g_assert_cmpstr(name_at(scene, TEXT + 0x1f), ==, "startup");
     g_assert_cmpstr(name_at(scene, TEXT + 0x40), ==, "[kernel.kallsyms]");
     g_assert_cmpstr(name_at(scene, MODULE + 1), ==, "disk_read");
-    g_assert_cmpint(binary_function_at(kernel, TEXT + 0x20)->role, ==, ROLE_TASK_SWITCH);
+    g_assert_cmpint(binary_function_at(kernel, TEXT + 0x20)->role, ==, FUNCTION_TASK_SWITCH);
 
     scene_copy(scene, SPECIMEN("vmlinux"), "vmlinux");
     kernel = scene_open(scene);
@@ -123,7 +123,7 @@ static void test_vmlinux(void)
     Binary *kernel = scene_open(scene);
     uint64_t switch_to = specimen_address(kernel, "__switch_to", 0);
     g_assert_cmphex(place_at(scene, switch_to - LINKED + TEXT), ==, place_make(1, switch_to));
-    g_assert_cmpint(binary_function_at(kernel, switch_to)->role, ==, ROLE_TASK_SWITCH);
+    g_assert_cmpint(binary_function_at(kernel, switch_to)->role, ==, FUNCTION_TASK_SWITCH);
     g_assert_cmpint(byte_at(scene, MODULE), ==, -1);
     g_assert_true(scene_has_note(scene, "--kcore"));
 

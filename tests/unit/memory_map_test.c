@@ -8,7 +8,7 @@
 
 static const char *name_at(Scene *scene, int32_t pid, uint64_t time, uint64_t address)
 {
-    Region region = layout_region(image_layout(scene->image, pid, time), address);
+    Region region = memory_map_region(image_memory_map(scene->image, pid, time), address);
     g_assert_cmpuint(address - region.start, <, region.end - region.start);
     return binary_info(image_binary(scene->image, region.binary))->name;
 }
@@ -43,7 +43,7 @@ static void test_range_map_versions(void)
     range_pool_free(pool);
 }
 
-static void test_replacement_starts_a_layout(void)
+static void test_replacement_starts_a_memory_map(void)
 {
     g_autoptr(Scene) scene = scene_new();
     scene_map(scene, 1, 10, "/absent/old", BASE, 3 * PAGE);
@@ -51,16 +51,16 @@ static void test_replacement_starts_a_layout(void)
     scene_map(scene, 1, 25, "/absent/old", BASE + PAGE, PAGE)->file_offset = PAGE;
     scene_map(scene, 1, 30, "/absent/new", BASE + PAGE, PAGE);
     scene_open(scene);
-    g_assert_cmpuint(layout_until(image_layout(scene->image, 1, 5)), ==, 30);
-    g_assert_cmpuint(layout_until(image_layout(scene->image, 1, 30)), ==, END_OF_TIME);
+    g_assert_cmpuint(memory_map_until(image_memory_map(scene->image, 1, 5)), ==, 30);
+    g_assert_cmpuint(memory_map_until(image_memory_map(scene->image, 1, 30)), ==, END_OF_TIME);
     g_assert_cmpstr(name_at(scene, 1, 5, BASE + 8 * PAGE), ==, "added");
     g_assert_cmpstr(name_at(scene, 1, 29, BASE + PAGE), ==, "old");
     g_assert_cmpstr(name_at(scene, 1, 30, BASE + PAGE), ==, "new");
     g_assert_cmpstr(name_at(scene, 1, NO_TIME, BASE + PAGE), ==, "new");
 
-    const Layout *last = image_layout(scene->image, 1, NO_TIME);
-    g_assert_cmpuint(layout_place(last, BASE + 2 * PAGE + 5), ==, place_make(1, 2 * PAGE + 5));
-    Region hole = layout_region(last, BASE + 4 * PAGE);
+    const MemoryMap *last = image_memory_map(scene->image, 1, NO_TIME);
+    g_assert_cmpuint(memory_map_place(last, BASE + 2 * PAGE + 5), ==, place_make(1, 2 * PAGE + 5));
+    Region hole = memory_map_region(last, BASE + 4 * PAGE);
     g_assert_true(hole.start == BASE + 3 * PAGE && hole.end == BASE + 8 * PAGE && !hole.bias && !hole.binary);
 }
 
@@ -81,8 +81,8 @@ static void test_fork_and_exec(void)
     g_assert_cmpstr(name_at(scene, 2, 40, BASE + 2 * PAGE), ==, "tool");
     g_assert_cmpstr(name_at(scene, 2, 50, BASE + PAGE), ==, "late");
     g_assert_cmpstr(name_at(scene, 3, 70, BASE), ==, "[unknown]");
-    g_assert_cmpuint(layout_until(image_layout(scene->image, 2, 35)), ==, 40);
-    g_assert_cmpuint(layout_generation(image_layout(scene->image, 2, 45)), ==, 1);
+    g_assert_cmpuint(memory_map_until(image_memory_map(scene->image, 2, 35)), ==, 40);
+    g_assert_cmpuint(memory_map_generation(image_memory_map(scene->image, 2, 45)), ==, 1);
     for (BinaryId id = 1; id <= 3; id++)
         g_assert_cmpint(binary_info(image_binary(scene->image, id))->is_main, ==, id != 2);
 }
@@ -101,7 +101,8 @@ static void test_kernel_is_shared(void)
     g_assert_cmpstr(name_at(scene, 77, 15, KERNEL + 16 * PAGE), ==, "first.ko");
     g_assert_cmpstr(name_at(scene, 1, 20, KERNEL + 16 * PAGE), ==, "second.ko");
     g_assert_cmpstr(name_at(scene, 1, 15, PAGE), ==, "[unknown]");
-    g_assert_cmpuint(place_address(layout_place(image_layout(scene->image, 1, 15), KERNEL)), ==, KERNEL);
+    g_assert_cmpuint(place_address(memory_map_place(image_memory_map(scene->image, 1, 15), KERNEL)), ==,
+                     KERNEL);
 }
 
 static void test_moved_kernel_is_not_user_space(void)
@@ -139,7 +140,7 @@ static void test_without_a_pid(void)
 static void assert_main_at(Scene *scene, int32_t pid, uint64_t bias)
 {
     uint64_t main = specimen_address(image_binary(scene->image, 1), "main", 0);
-    g_assert_cmphex(layout_place(image_layout(scene->image, pid, NO_TIME), main + bias), ==,
+    g_assert_cmphex(memory_map_place(image_memory_map(scene->image, pid, NO_TIME), main + bias), ==,
                     place_make(1, main));
 }
 
@@ -189,7 +190,7 @@ static void test_options_lie_on_top(void)
     scene_open(scene);
     g_assert_cmpstr(name_at(scene, 1, 1, 0x401000), ==, "parts-fixed");
     g_assert_cmpstr(name_at(scene, 1, 1, 0x1002), ==, "everywhere");
-    Place place = layout_place(image_layout(scene->image, 1, 1), 0x1001);
+    Place place = memory_map_place(image_memory_map(scene->image, 1, 1), 0x1001);
     size_t size;
     const uint8_t *code =
         binary_code(image_binary(scene->image, place_binary(place)), place_address(place), &size);
@@ -224,7 +225,7 @@ int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
     g_test_add_func("/layout/range-map-versions", test_range_map_versions);
-    g_test_add_func("/layout/replacement-starts-a-layout", test_replacement_starts_a_layout);
+    g_test_add_func("/layout/replacement-starts-a-layout", test_replacement_starts_a_memory_map);
     g_test_add_func("/layout/fork-and-exec", test_fork_and_exec);
     g_test_add_func("/layout/kernel-is-shared", test_kernel_is_shared);
     g_test_add_func("/layout/moved-kernel-is-not-user-space", test_moved_kernel_is_not_user_space);

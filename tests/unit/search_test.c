@@ -207,11 +207,12 @@ static void test_perf_map(void)
                 -1);
     map_build(scene, "//anon", NULL);
     g_assert_cmpint(open_info(scene)->status, ==, BINARY_MISSING);
-    const Layout *layout = image_layout(scene->image, SPECIMEN_PID, 1);
-    g_assert_cmpstr(image_function_name(scene->image, layout_place(layout, BASE + 0x1f)), ==,
+    const MemoryMap *memory_map = image_memory_map(scene->image, SPECIMEN_PID, 1);
+    g_assert_cmpstr(image_function_name(scene->image, memory_map_place(memory_map, BASE + 0x1f)), ==,
                     "JS:*f a@b.js:1");
-    g_assert_cmpstr(image_function_name(scene->image, layout_place(layout, BASE + 0x20)), ==, "old");
-    g_assert_cmpstr(image_function_name(scene->image, layout_place(layout, BASE + 0x40)), ==, "[JIT of 100]");
+    g_assert_cmpstr(image_function_name(scene->image, memory_map_place(memory_map, BASE + 0x20)), ==, "old");
+    g_assert_cmpstr(image_function_name(scene->image, memory_map_place(memory_map, BASE + 0x40)), ==,
+                    "[JIT of 100]");
 }
 
 static void test_other_machines(void)
@@ -230,7 +231,7 @@ static void test_other_machines(void)
 
     const Function *functions = binary_functions(scene_load(scene, SPECIMEN("i386.so")), &count);
     g_assert_cmpuint(count, ==, 5); // the last, which gets the program counter, has no symbol
-    g_assert_cmpint(functions[0].role, ==, ROLE_LAZY_STUB);
+    g_assert_cmpint(functions[0].role, ==, FUNCTION_LAZY_STUB);
     g_assert_cmpstr(functions[1].symbol, ==, "__switch_to@plt");
 }
 

@@ -37,21 +37,21 @@ static void test_a_new_selection_decodes_only_its_own(void)
 {
     g_autoptr(Session) session = recorded_open("per-cpu psb_period=64", 0);
     g_autoptr(Selection) selection = selection_new();
-    g_assert_true(history_build(session, selection, NULL, NULL));
+    g_assert_true(stack_index_build(session, selection, NULL, NULL));
     uint64_t whole = session_decoded_blocks(session);
     g_assert_cmpuint(whole, <=, session_count_blocks(session));
 
-    g_autoptr(Census) census = census_take(session, selection, NULL, NULL);
-    g_autoptr(Tally) all = tally_collect(session, selection, &(Grain){0}, NULL, NULL);
+    g_autoptr(FlowStats) stats = flow_stats_collect(session, selection, NULL, NULL);
+    g_autoptr(ContextCounts) all = context_counts_collect(session, selection, &(CountScope){0}, NULL, NULL);
     g_assert_cmpuint(session_decoded_blocks(session), ==, whole);
 
-    const FlowCount *busy = &census->executions[session->schedule->executions->len / 2];
+    const FlowCount *busy = &stats->executions[session->schedule->executions->len / 2];
     while (busy->instructions == 0)
         busy--;
     selection->from_time = busy->last_time;
     selection->to_time = busy->last_time + 100;
-    g_autoptr(Tally) part = tally_collect(session, selection, &(Grain){0}, NULL, NULL);
-    g_assert_cmpuint(tally_total(part), >, 0);
+    g_autoptr(ContextCounts) part = context_counts_collect(session, selection, &(CountScope){0}, NULL, NULL);
+    g_assert_cmpuint(context_counts_total(part), >, 0);
     g_assert_cmpuint(session_decoded_blocks(session) - whole, <, whole / 10);
 }
 
@@ -80,11 +80,11 @@ static GHashTable *weights_by_path(const ContextTree *tree, const GArray *weight
 static GHashTable *unwind_in_order(Session *session, uint32_t thread)
 {
     g_autoptr(ContextTree) tree = context_tree_new();
-    g_autoptr(GArray) verdicts = g_array_new(false, false, sizeof(Verdict));
+    g_autoptr(GArray) verdicts = g_array_new(false, false, sizeof(ResyncDecision));
     g_autoptr(GArray) weights = g_array_new(false, true, sizeof(uint64_t));
     Callstack stack;
     callstack_init(&stack, session->trace->graph, tree, verdicts);
-    const GArray *records = ((const History *)session->trace->histories[thread])->spans;
+    const GArray *records = ((const StackIndex *)session->trace->stack_indexes[thread])->spans;
     for (guint i = 0; i < records->len; i++) {
         const SpanRecord *record = &g_array_index(records, SpanRecord, i);
         TimedBlock timed = trace_block_at(
@@ -137,15 +137,15 @@ static void test_join_equals_one_pass(const void *recording)
             g_strdup_printf("%s psb_period=%u", (const char *)recording, periods[i]);
         g_autoptr(Session) session = recorded_open(description, 1 + (unsigned)i % 3);
         g_autoptr(Selection) everything = selection_new();
-        g_assert_true(history_build(session, everything, NULL, NULL));
+        g_assert_true(stack_index_build(session, everything, NULL, NULL));
         guint rank = 0;
         for (uint32_t thread = 0; thread < session->schedule->threads->len; thread++) {
-            const History *history = session->trace->histories[thread];
-            if (!history || history->spans->len == 0)
+            const StackIndex *stack_index = session->trace->stack_indexes[thread];
+            if (!stack_index || stack_index->spans->len == 0)
                 continue;
-            g_autoptr(GHashTable) joined = weights_by_path(history->tree, history->totals.weights);
+            g_autoptr(GHashTable) joined = weights_by_path(stack_index->tree, stack_index->totals.weights);
             g_autoptr(GHashTable) in_order = unwind_in_order(session, thread);
-            g_autoptr(GHashTable) replayed = unwind_by_spans(session, thread, history->tree);
+            g_autoptr(GHashTable) replayed = unwind_by_spans(session, thread, stack_index->tree);
             assert_same_weights(joined, in_order);
             assert_same_weights(replayed, in_order);
             if (i == 0)
@@ -162,12 +162,12 @@ static void test_cancelled_work_leaves_nothing_behind(void)
     g_autoptr(Selection) everything = selection_new();
     g_autoptr(GError) error = NULL;
     session_count_blocks(session);
-    g_assert_false(history_build(session, everything, &(Progress){.cancelled = true}, &error));
+    g_assert_false(stack_index_build(session, everything, &(Progress){.cancelled = true}, &error));
     g_assert_error(error, PTVIEW_ERROR, ERROR_CANCELLED);
     uint32_t thread = schedule_find_thread(session->schedule, 4001, NO_ID);
-    g_assert_false(history_is_ready(session, thread));
-    g_assert_true(history_build(session, everything, NULL, NULL));
-    g_assert_true(history_is_ready(session, thread));
+    g_assert_false(stack_index_is_ready(session, thread));
+    g_assert_true(stack_index_build(session, everything, NULL, NULL));
+    g_assert_true(stack_index_is_ready(session, thread));
 }
 
 int main(int argc, char **argv)

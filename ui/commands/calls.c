@@ -8,7 +8,7 @@
 #include <inttypes.h>
 #include <math.h>
 
-#define SKETCH_COLUMNS 16
+#define SPARKLINE_COLUMNS 16
 
 static const char *measure_choice(size_t index, const char **meaning)
 {
@@ -88,7 +88,7 @@ static void append_octaves(GString *text, const Histogram *histogram)
     g_string_append_c(text, ']');
 }
 
-static void append_sketch(GString *text, const Histogram *histogram, Scale scale)
+static void append_sparkline(GString *text, const Histogram *histogram, Scale scale)
 {
     static const char levels[] = "_.:#";
     g_autofree double *heights = histogram_heights(histogram, &scale);
@@ -121,7 +121,7 @@ static void add_function(Table *table, const Request *request, const LatencyTabl
     if (request->json)
         append_octaves(text, histogram);
     else
-        append_sketch(text, histogram, latency_table_scale(latencies, SKETCH_COLUMNS));
+        append_sparkline(text, histogram, latency_table_scale(latencies, SPARKLINE_COLUMNS));
     table_verbatim(table, text->str);
     table_text(table, latency->name);
 }

@@ -4,7 +4,7 @@
 
 #define MOST_INDENT 40 // levels; deeper rows state their depth
 
-static void add_node(Table *table, const OutlineNode *node, uint64_t whole, GString *label)
+static void add_node(Table *table, const CallTreeNode *node, uint64_t whole, GString *label)
 {
     g_autofree char *marks = frames_describe_marks(node->marks);
     g_string_printf(label, "%*s", 2 * (int)MIN(node->depth - 1, MOST_INDENT), "");
@@ -27,7 +27,7 @@ static void add_node(Table *table, const OutlineNode *node, uint64_t whole, GStr
     table_flag(table, node->marks & MARK_UNCERTAIN);
 }
 
-static bool print_outline(const Request *request, Outline *outline, uint64_t most_depth, GError **error)
+static bool print_call_tree(const Request *request, CallTree *call_tree, uint64_t most_depth, GError **error)
 {
     static const Column columns[] = {
         {"depth", NULL, true},      {"function", NULL, false},  {"total", "TOTAL", true},
@@ -37,11 +37,11 @@ static bool print_outline(const Request *request, Outline *outline, uint64_t mos
     };
     g_autoptr(Table) table = table_new(columns, G_N_ELEMENTS(columns), request->json);
     g_autoptr(GString) label = g_string_new(NULL);
-    const OutlineNode *node = outline_root(outline);
+    const CallTreeNode *node = call_tree_root(call_tree);
     uint64_t whole = node->total;
-    while ((node = outline_next(outline, node, node->depth < most_depth)) && !table_has_failed(table))
+    while ((node = call_tree_next(call_tree, node, node->depth < most_depth)) && !table_has_failed(table))
         add_node(table, node, whole, label);
-    table_comment(table, "%s: %s", outline_unit_name(outline), quantity_count(whole).text);
+    table_comment(table, "%s: %s", call_tree_unit_name(call_tree), quantity_count(whole).text);
     return request_finish_table(request, table, error);
 }
 
@@ -63,13 +63,13 @@ static bool run(const Request *request, GError **error)
     uint64_t depth;
     if (!read_depth(request->arguments, &depth, error))
         return false;
-    g_autoptr(Outline) top_down =
-        outline_collect(request->session, request->selection, request->notes, request->progress, error);
+    g_autoptr(CallTree) top_down =
+        call_tree_collect(request->session, request->selection, request->notes, request->progress, error);
     if (!top_down)
         return false;
-    g_autoptr(Outline) bottom_up =
-        arguments_has(request->arguments, "bottom-up") ? outline_invert(top_down) : NULL;
-    return print_outline(request, bottom_up ? bottom_up : top_down, depth, error);
+    g_autoptr(CallTree) bottom_up =
+        arguments_has(request->arguments, "bottom-up") ? call_tree_invert(top_down) : NULL;
+    return print_call_tree(request, bottom_up ? bottom_up : top_down, depth, error);
 }
 
 static const Option options[] = {

@@ -61,8 +61,8 @@ static void append_text(GString *out, const Info *info)
     guint found = 0;
     for (guint i = 0; i < info->binaries->len; i++)
         found += ((const BinaryInfo *)info->binaries->pdata[i])->status == BINARY_FOUND;
-    g_autofree char *tally = g_strdup_printf("%u of %u found", found, info->binaries->len);
-    append_line(out, "Binaries", "", info->binaries->len > 0 ? tally : "none mapped");
+    g_autofree char *counts = g_strdup_printf("%u of %u found", found, info->binaries->len);
+    append_line(out, "Binaries", "", info->binaries->len > 0 ? counts : "none mapped");
     if (info->binaries->len > 0)
         g_string_append_c(out, '\n');
     append_binaries(out, info->binaries);

@@ -2,21 +2,21 @@
 #include "model/overview/thread_rows.h"
 #include "ui/cli/request.h"
 
-// Leaves `census` NULL under --no-decode.
-static bool take_census(const Request *request, Census **census, GError **error)
+// Leaves `stats` NULL under --no-decode.
+static bool collect_flow_stats(const Request *request, FlowStats **stats, GError **error)
 {
     if (arguments_has(request->arguments, "no-decode"))
         return true;
-    *census = census_take(request->session, request->selection, request->progress, error);
-    if (*census)
-        notes_merge(request->notes, (*census)->notes);
-    return *census != NULL;
+    *stats = flow_stats_collect(request->session, request->selection, request->progress, error);
+    if (*stats)
+        notes_merge(request->notes, (*stats)->notes);
+    return *stats != NULL;
 }
 
 // Flow is not known without PT, or before it is decoded.
-static bool knows_flow(const Request *request, const Census *census)
+static bool knows_flow(const Request *request, const FlowStats *stats)
 {
-    return census && request->session->recording->streams->len > 0;
+    return stats && request->session->recording->streams->len > 0;
 }
 
 static void add_thread(Table *table, const ThreadRow *row, bool has_flow)
@@ -48,14 +48,14 @@ static bool run_threads(const Request *request, GError **error)
         {"gaps", "GAPS", true},
         {"ptwrites", "PTWRITES", true},
     };
-    g_autoptr(Census) census = NULL;
-    if (!take_census(request, &census, error))
+    g_autoptr(FlowStats) stats = NULL;
+    if (!collect_flow_stats(request, &stats, error))
         return false;
-    g_autoptr(GArray) rows = overview_threads(request->session, request->selection, census,
-                                              arguments_has(request->arguments, "all"));
+    g_autoptr(GArray) rows = thread_rows_collect(request->session, request->selection, stats,
+                                                 arguments_has(request->arguments, "all"));
     g_autoptr(Table) table = table_new(columns, G_N_ELEMENTS(columns), request->json);
     for (guint i = 0; i < rows->len; i++)
-        add_thread(table, &g_array_index(rows, ThreadRow, i), knows_flow(request, census));
+        add_thread(table, &g_array_index(rows, ThreadRow, i), knows_flow(request, stats));
     return request_finish_table(request, table, error);
 }
 
@@ -95,11 +95,11 @@ static bool run_executions(const Request *request, GError **error)
         {"end", "END", false},
         {"instructions", "INSTRUCTIONS", true},
     };
-    g_autoptr(Census) census = NULL;
-    if (!take_census(request, &census, error))
+    g_autoptr(FlowStats) stats = NULL;
+    if (!collect_flow_stats(request, &stats, error))
         return false;
-    g_autoptr(GArray) rows = overview_executions(request->session, request->selection, census,
-                                                 arguments_has(request->arguments, "all"));
+    g_autoptr(GArray) rows = execution_rows_collect(request->session, request->selection, stats,
+                                                    arguments_has(request->arguments, "all"));
     if (request->session->schedule->executions->len == 0)
         notes_remark(request->notes,
                      "the trace has no switch records; record with --switch-events to see executions");
@@ -107,7 +107,7 @@ static bool run_executions(const Request *request, GError **error)
     for (guint i = 0; i < rows->len && !table_has_failed(table); i++) {
         uint32_t index = g_array_index(rows, uint32_t, i);
         add_execution(table, request->session, index,
-                      knows_flow(request, census) ? &census->executions[index] : NULL);
+                      knows_flow(request, stats) ? &stats->executions[index] : NULL);
     }
     return request_finish_table(request, table, error);
 }

@@ -229,7 +229,7 @@ static void clear_shell(Shell *shell)
     for (ViewId id = 0; id < VIEW_COUNT; id++)
         if (shell->views[id].data)
             view_type(id)->destroy(shell->views[id].data);
-    g_clear_pointer(&shell->summary.census, census_free);
+    g_clear_pointer(&shell->indexing.stats, flow_stats_free);
     g_ptr_array_unref(shell->jobs);
     g_array_unref(shell->hints);
     g_array_unref(shell->dialogs);

@@ -56,7 +56,7 @@ void shell_resume(Shell *shell)
     if (!shell->was_interrupted)
         return;
     shell->was_interrupted = false;
-    job_drop(&shell->summary.job);
+    job_drop(&shell->indexing.job);
     summary_start(shell);
     shell_notify(shell, NOTICE_SELECTION);
 }

@@ -15,11 +15,11 @@ void shell_select(Shell *shell, Selection *selection);
 void shell_toggle_context(Shell *shell, const char *pattern);
 
 // The shell builds the history (model/pt/stack_index.h) in the background from the start. This asks for one
-// thread's before the others', and resumes the work if it was cancelled. NOTICE_HISTORY follows.
-void shell_want_history(Shell *shell, uint32_t thread);
-// That of the whole trace. NULL until every thread has its history, and without PT; NOTICE_HISTORY tells.
+// thread's before the others', and resumes the work if it was cancelled. NOTICE_INDEXED follows.
+void shell_want_stack_index(Shell *shell, uint32_t thread);
+// That of the whole trace. NULL until every thread has its history, and without PT; NOTICE_INDEXED tells.
 // It lives as long as the shell, and jobs may read it.
-const Census *shell_census(const Shell *shell);
+const FlowStats *shell_flow_stats(const Shell *shell);
 
 // Shows a view at a destination. Esc there leads back to the current view.
 void shell_go(Shell *shell, ViewId view, const Destination *destination);

@@ -19,8 +19,8 @@ typedef struct {
     Job *job;
     uint32_t favourite; // the thread that the job is about, or NO_INDEX for all
     uint32_t ready;     // threads that the views were told of
-    Census *census;
-} Summary;
+    FlowStats *stats;
+} Indexing;
 
 // A tab or a hint, which a click sets off.
 typedef struct {
@@ -42,7 +42,7 @@ struct Shell {
     uint32_t current_thread;
 
     GPtrArray *jobs; // Job, oldest first; superseded ones too, until they end
-    Summary summary;
+    Indexing indexing;
 
     char *message; // or NULL
     Role message_role;

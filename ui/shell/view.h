@@ -24,7 +24,7 @@ typedef struct {
 // A view that is out of sight gets its notices when it is next shown, so it starts no work meanwhile.
 typedef enum {
     NOTICE_SELECTION = 1, // the selection changed. Also sent once after `create`, and after cancelled work.
-    NOTICE_HISTORY = 2,   // more threads have their history, so their spans now have whole stacks
+    NOTICE_INDEXED = 2,   // more threads have their history, so their spans now have whole stacks
 } Notice;
 
 typedef enum {

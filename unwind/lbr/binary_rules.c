@@ -34,14 +34,14 @@ void binary_rules_free(BinaryRules *rules)
     g_free(rules);
 }
 
-static Place inside(const Spot *spot)
+static Place inside(const LocatedAddress *located)
 {
-    return spot->op ? spot->place : NO_PLACE;
+    return located->insn ? located->place : NO_PLACE;
 }
 
-static Place call_site(const Spot *spot)
+static Place call_site(const LocatedAddress *located)
 {
-    return spot_follows_call(spot) ? spot_place_of(spot, spot->before) : NO_PLACE;
+    return located_follows_call(located) ? located_place_of(located, located->before) : NO_PLACE;
 }
 
 static ContextId current_context(const BinaryRules *rules)
@@ -61,19 +61,19 @@ static void load_call_chain(BinaryRules *rules, const Sample *sample)
 {
     size_t end = 1;
     for (; end < sample->frame_count; end++) {
-        Spot spot = locator_find(rules->locator, sample->frames[end]);
-        if (spot.op && !spot_follows_call(&spot))
+        LocatedAddress located = locator_find(rules->locator, sample->frames[end]);
+        if (located.insn && !located_follows_call(&located))
             break;
     }
     // A run of outside frames is one: none at the root, and the leaf's own if it reaches the leaf.
     bool was_outside = true;
     for (size_t i = end - 1; i > 0; i--) {
-        Spot spot = locator_find(rules->locator, sample->frames[i]);
-        if (spot.op || !was_outside)
-            push_caller(rules, call_site(&spot));
-        was_outside = !spot.op;
+        LocatedAddress located = locator_find(rules->locator, sample->frames[i]);
+        if (located.insn || !was_outside)
+            push_caller(rules, call_site(&located));
+        was_outside = !located.insn;
     }
-    if (rules->depth && was_outside && !locator_find(rules->locator, sample->frames[0]).op)
+    if (rules->depth && was_outside && !locator_find(rules->locator, sample->frames[0]).insn)
         rules->depth--;
 }
 
@@ -83,22 +83,22 @@ static int compare_range_start(const void *address, const void *range)
     return (x > y) - (x < y);
 }
 
-static bool starts_function(const BinaryRules *rules, const Op *op)
+static bool starts_function(const BinaryRules *rules, const CodeInstruction *insn)
 {
     const Scope *scope = rules->locator->scope;
     size_t count;
     const DebugRange *ranges = debug_info_ranges(image_binary(scope->image, scope->binary), &count);
-    return op && count && bsearch(&op->address, ranges, count, sizeof *ranges, compare_range_start);
+    return insn && count && bsearch(&insn->address, ranges, count, sizeof *ranges, compare_range_start);
 }
 
 // There the frame pointer is the caller's, so the call chain lacks a frame.
-static bool is_at_edge(const BinaryRules *rules, const Spot *leaf)
+static bool is_at_edge(const BinaryRules *rules, const LocatedAddress *leaf)
 {
-    if (!leaf->op)
+    if (!leaf->insn)
         return false;
-    const Op *next = code_map_next(rules->code, leaf->op);
-    return leaf->op->class == INSTRUCTION_RETURN || (next && next->class == INSTRUCTION_RETURN) ||
-           starts_function(rules, leaf->op) || starts_function(rules, leaf->before);
+    const CodeInstruction *next = code_map_next(rules->code, leaf->insn);
+    return leaf->insn->class == INSTRUCTION_RETURN || (next && next->class == INSTRUCTION_RETURN) ||
+           starts_function(rules, leaf->insn) || starts_function(rules, leaf->before);
 }
 
 static SampleFault start_sample(BinaryRules *rules, const Event *event, const Sample *sample)
@@ -110,7 +110,7 @@ static SampleFault start_sample(BinaryRules *rules, const Event *event, const Sa
         return SAMPLE_SOUND;
     if (!sample->frame_count)
         return SAMPLE_NO_STACK;
-    Spot leaf = locator_find(rules->locator, sample->frames[0]);
+    LocatedAddress leaf = locator_find(rules->locator, sample->frames[0]);
     if (is_at_edge(rules, &leaf))
         return SAMPLE_AT_EDGE;
     if (!rules->with_stacks)
@@ -124,38 +124,39 @@ static SampleFault start_sample(BinaryRules *rules, const Event *event, const Sa
 }
 
 // Whether the range broke the sample's continuity.
-static bool add_range(const BinaryRules *rules, UnwoundStep *step, const Spot *first, const Op *last)
+static bool add_range(const BinaryRules *rules, UnwoundStep *step, const LocatedAddress *first,
+                      const CodeInstruction *last)
 {
     step->first = first->place;
-    if (!first->op || !last) {
-        step->fault = first->op || last ? RANGE_STRADDLES : RANGE_OUTSIDE;
+    if (!first->insn || !last) {
+        step->fault = first->insn || last ? RANGE_STRADDLES : RANGE_OUTSIDE;
         return step->fault == RANGE_STRADDLES;
     }
-    step->fault = code_map_measure(rules->code, first->op, last, &step->instructions);
-    step->first_op = first->op;
+    step->fault = code_map_measure(rules->code, first->insn, last, &step->instructions);
+    step->first_op = first->insn;
     step->last = step->source;
     step->range_context = current_context(rules);
     return step->fault != RANGE_SOUND;
 }
 
-static void undo_branch(BinaryRules *rules, const Spot *source, const Spot *target)
+static void undo_branch(BinaryRules *rules, const LocatedAddress *source, const LocatedAddress *target)
 {
-    bool is_callback = !source->op && !spot_follows_call(target);
-    if (is_callback || (source->op && op_is_call(source->op))) {
+    bool is_callback = !source->insn && !located_follows_call(target);
+    if (is_callback || (source->insn && code_instruction_is_call(source->insn))) {
         if (rules->depth && rules->callers[rules->depth - 1].site == inside(source))
             rules->depth--;
-    } else if (!source->op || source->op->class == INSTRUCTION_RETURN) {
+    } else if (!source->insn || source->insn->class == INSTRUCTION_RETURN) {
         push_caller(rules, call_site(target));
     }
 }
 
 // An interrupt may leave from any instruction.
-static void judge_source(Unwinding *result, const Spot *source, const Spot *target)
+static void judge_source(Unwinding *result, const LocatedAddress *source, const LocatedAddress *target)
 {
     if (!source->has_code || (target->in_kernel && !source->in_kernel))
         return;
     result->sources++;
-    result->false_sources += !source->op || source->op->class == INSTRUCTION_PLAIN;
+    result->false_sources += !source->insn || source->insn->class == INSTRUCTION_PLAIN;
 }
 
 Unwinding binary_rules_unwind(BinaryRules *rules, const Event *event, const Sample *sample, ContextTree *tree,
@@ -166,12 +167,12 @@ Unwinding binary_rules_unwind(BinaryRules *rules, const Event *event, const Samp
     if (result.fault != SAMPLE_SOUND)
         return result;
     bool has_stack = rules->with_stacks && event->has_callchain;
-    const Op *newer_source = NULL;
+    const CodeInstruction *newer_source = NULL;
     for (size_t i = 0; i < sample->branch_count; i++) {
-        Spot source = locator_find(rules->locator, sample->branches[i].from);
-        Spot target = locator_find(rules->locator, sample->branches[i].to);
+        LocatedAddress source = locator_find(rules->locator, sample->branches[i].from);
+        LocatedAddress target = locator_find(rules->locator, sample->branches[i].to);
         judge_source(&result, &source, &target);
-        if (!source.op && !target.op)
+        if (!source.insn && !target.insn)
             continue;
         if (steps->count && add_range(rules, &steps->items[steps->count - 1], &target, newer_source)) {
             has_stack = false;
@@ -184,8 +185,8 @@ Unwinding binary_rules_unwind(BinaryRules *rules, const Event *event, const Samp
         step->source = source.place;
         step->target = target.place;
         step->has_branch = true;
-        step->branch_context = source.op ? current_context(rules) : ROOT_CONTEXT;
-        newer_source = source.op;
+        step->branch_context = source.insn ? current_context(rules) : ROOT_CONTEXT;
+        newer_source = source.insn;
     }
     result.fault = steps->count ? SAMPLE_SOUND : SAMPLE_OUTSIDE;
     return result;

@@ -2,7 +2,7 @@
 
 // A walk from the leaf outwards.
 typedef struct {
-    Sketch *sketch;
+    FrameBuilder *builder;
     const uint64_t *next, *end; // the addresses that are left
     FrameId frame;              // the outermost so far
     Place place;                // where that frame stands
@@ -12,14 +12,14 @@ typedef struct {
     int evidence; // as in Unwinding
 } Walk;
 
-static Spot locate(const Walk *walk, uint64_t address)
+static LocatedAddress locate(const Walk *walk, uint64_t address)
 {
-    return locator_find(walk->sketch->locator, address);
+    return locator_find(walk->builder->locator, address);
 }
 
 static const Context *link_of(const Walk *walk, FrameId frame)
 {
-    return &walk->sketch->frames[frame].link;
+    return &walk->builder->frames[frame].link;
 }
 
 // Beyond the outermost frame a walk of frame pointers reads whatever lies on the stack.
@@ -30,17 +30,17 @@ static void drop_unmapped_root(Walk *walk)
 }
 
 // Without code or names, all of a binary is one function.
-static bool is_same_unknown(const Walk *walk, const Spot *spot)
+static bool is_same_unknown(const Walk *walk, const LocatedAddress *located)
 {
-    return !spot->has_code && !spot_has_function(spot) && spot->in_kernel == walk->in_kernel &&
-           spot->entry == link_of(walk, walk->frame)->callee;
+    return !located->has_code && !located_has_function(located) && located->in_kernel == walk->in_kernel &&
+           located->entry == link_of(walk, walk->frame)->callee;
 }
 
-static bool peek(Walk *walk, Spot *spot)
+static bool peek(Walk *walk, LocatedAddress *located)
 {
     for (; walk->next < walk->end; walk->next++) {
-        *spot = locate(walk, *walk->next);
-        if (!is_same_unknown(walk, spot))
+        *located = locate(walk, *walk->next);
+        if (!is_same_unknown(walk, located))
             return true;
     }
     return false;
@@ -48,30 +48,30 @@ static bool peek(Walk *walk, Spot *spot)
 
 // The sample may have been taken a few branches after the branch stack was frozen, so any of the open frames
 // will do for the leaf.
-static FrameId frame_for(Walk *walk, const Spot *spot, bool is_leaf)
+static FrameId frame_for(Walk *walk, const LocatedAddress *located, bool is_leaf)
 {
     for (FrameId at = walk->newest; at != NO_FRAME; at = is_leaf ? link_of(walk, at)->parent : NO_FRAME) {
-        if (link_of(walk, at)->callee == spot->entry) {
+        if (link_of(walk, at)->callee == located->entry) {
             walk->newest = NO_FRAME;
             return at;
         }
     }
-    return sketch_add(walk->sketch, spot);
+    return frame_builder_add(walk->builder, located);
 }
 
 static FramePointer frame_pointer(const Walk *walk)
 {
-    return walk->is_complete ? FRAME_POINTER_SET : sketch_frame_pointer(walk->sketch, walk->place);
+    return walk->is_complete ? FRAME_POINTER_SET : frame_builder_frame_pointer(walk->builder, walk->place);
 }
 
 // False if the chain contradicts the link.
 static bool pass_known_caller(Walk *walk, const Context *link)
 {
-    Spot spot;
-    if (!peek(walk, &spot))
+    LocatedAddress located;
+    if (!peek(walk, &located))
         return true;
     FramePointer pointer = frame_pointer(walk);
-    bool matches = sketch_returns_to(walk->sketch, walk->frame, &spot);
+    bool matches = frame_builder_returns_to(walk->builder, walk->frame, &located);
     if (pointer == FRAME_POINTER_UNSET) {
         // In recursion, the address that follows a skipped one can be its equal.
         if (link->callee == link_of(walk, link->parent)->callee)
@@ -80,7 +80,7 @@ static bool pass_known_caller(Walk *walk, const Context *link)
     }
     if (matches) {
         walk->next++;
-        walk->in_kernel = spot.in_kernel;
+        walk->in_kernel = located.in_kernel;
     }
     return matches || pointer != FRAME_POINTER_SET;
 }
@@ -99,7 +99,7 @@ static bool pass_known_callers(Walk *walk)
     return true;
 }
 
-static void move_out(Walk *walk, FrameId caller, const Spot *site)
+static void move_out(Walk *walk, FrameId caller, const LocatedAddress *site)
 {
     walk->frame = caller;
     walk->place = site->place;
@@ -107,40 +107,40 @@ static void move_out(Walk *walk, FrameId caller, const Spot *site)
 }
 
 // Where the kernel was entered, the chain holds the address at which execution will resume.
-static void add_interrupted(Walk *walk, const Spot *resumed)
+static void add_interrupted(Walk *walk, const LocatedAddress *resumed)
 {
     bool is_system_call =
         resumed->before ? resumed->before->class == INSTRUCTION_FAR_CALL : !resumed->has_code;
-    Spot site = is_system_call ? sketch_call_before(walk->sketch, resumed) : *resumed;
+    LocatedAddress site = is_system_call ? frame_builder_call_before(walk->builder, resumed) : *resumed;
     FrameId caller = frame_for(walk, &site, false);
-    sketch_link(walk->sketch, walk->frame, caller, &site,
-                is_system_call ? FRAME_SYSTEM_CALL : FRAME_INTERRUPT);
+    frame_builder_link(walk->builder, walk->frame, caller, &site,
+                       is_system_call ? FRAME_SYSTEM_CALL : FRAME_INTERRUPT);
     move_out(walk, caller, &site);
 }
 
-static void add_caller(Walk *walk, const Spot *site, uint64_t target)
+static void add_caller(Walk *walk, const LocatedAddress *site, uint64_t target)
 {
     bool may_skip = frame_pointer(walk) == FRAME_POINTER_UNSET;
     FrameId caller = frame_for(walk, site, false);
     bool is_recursion = site->entry == link_of(walk, walk->frame)->callee;
-    bool is_straight = sketch_link_across(walk->sketch, walk->frame, caller, site, target, may_skip);
-    if (may_skip && !is_recursion && site->op && op_is_direct(site->op))
+    bool is_straight = frame_builder_link_across(walk->builder, walk->frame, caller, site, target, may_skip);
+    if (may_skip && !is_recursion && site->insn && code_instruction_is_direct(site->insn))
         walk->evidence += is_straight ? 1 : -1;
     move_out(walk, caller, site);
 }
 
 static SampleFault follow_return_addresses(Walk *walk)
 {
-    for (Spot spot;; walk->next++) {
+    for (LocatedAddress located;; walk->next++) {
         if (!pass_known_callers(walk))
             return SAMPLE_TORN;
-        if (!peek(walk, &spot))
+        if (!peek(walk, &located))
             return SAMPLE_SOUND;
-        bool can_be_return = spot_follows_call(&spot) || !spot.has_code;
-        if (walk->in_kernel && (!spot.in_kernel || !can_be_return)) {
-            add_interrupted(walk, &spot);
+        bool can_be_return = located_follows_call(&located) || !located.has_code;
+        if (walk->in_kernel && (!located.in_kernel || !can_be_return)) {
+            add_interrupted(walk, &located);
         } else if (can_be_return) {
-            Spot site = sketch_call_before(walk->sketch, &spot);
+            LocatedAddress site = frame_builder_call_before(walk->builder, &located);
             add_caller(walk, &site, 0);
         } else {
             return SAMPLE_CUT;
@@ -159,26 +159,26 @@ static SampleFault follow_open_calls(Walk *walk, const Sample *sample)
     SampleFault fault = follow_return_addresses(walk);
     walk->is_complete = true;
     for (size_t i = 0; i < sample->branch_count && fault == SAMPLE_SOUND; i++) {
-        Spot site = locate(walk, sample->branches[i].from);
+        LocatedAddress site = locate(walk, sample->branches[i].from);
         if (!is_same_unknown(walk, &site))
             add_caller(walk, &site, sample->branches[i].to);
     }
     return fault;
 }
 
-FrameId call_chain_add(Sketch *sketch, const Event *event, const Sample *sample, FrameId newest,
+FrameId call_chain_add(FrameBuilder *builder, const Event *event, const Sample *sample, FrameId newest,
                        Unwinding *result)
 {
     if (!sample->frame_count && !sample->ip)
         return NO_FRAME;
     const uint64_t *chain = sample->frame_count ? sample->frames : &sample->ip;
     Walk walk = {
-        .sketch = sketch, .next = chain + 1, .end = chain + MAX(sample->frame_count, 1), .newest = newest};
-    walk.is_complete = sketch->chains_are_complete;
-    Spot spot = locate(&walk, chain[0]);
-    FrameId leaf = frame_for(&walk, &spot, true);
-    result->place = spot.place;
-    move_out(&walk, leaf, &spot);
+        .builder = builder, .next = chain + 1, .end = chain + MAX(sample->frame_count, 1), .newest = newest};
+    walk.is_complete = builder->chains_are_complete;
+    LocatedAddress located = locate(&walk, chain[0]);
+    FrameId leaf = frame_for(&walk, &located, true);
+    result->place = located.place;
+    move_out(&walk, leaf, &located);
     drop_unmapped_root(&walk);
 
     bool has_open_calls = event->branches_are_stack && sample->branch_count;
@@ -186,7 +186,7 @@ FrameId call_chain_add(Sketch *sketch, const Event *event, const Sample *sample,
     if (result->fault == SAMPLE_SOUND && sample->frame_count && walk.newest != NO_FRAME)
         result->fault = SAMPLE_TORN;
     else if (result->fault == SAMPLE_SOUND)
-        sketch->frames[walk.frame].is_rooted = sample->frame_count > 0;
+        builder->frames[walk.frame].is_rooted = sample->frame_count > 0;
     result->completeness = walk.evidence;
     return leaf;
 }

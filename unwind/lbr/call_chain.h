@@ -8,5 +8,5 @@
 
 // `newest` is the frame that the branch stack ends in, or NO_FRAME; it gets its callers where the two agree.
 // Gives the frame in which the sample was taken, or NO_FRAME, and sets the result's place and fault.
-FrameId call_chain_add(Sketch *sketch, const Event *event, const Sample *sample, FrameId newest,
+FrameId call_chain_add(FrameBuilder *builder, const Event *event, const Sample *sample, FrameId newest,
                        Unwinding *result);

@@ -9,7 +9,7 @@
 
 typedef struct {
     uint64_t start, end;
-    _Atomic(GArray *) ops; // Op; NULL until first use
+    _Atomic(GArray *) insns; // Op; NULL until first use
 } Stretch;
 
 struct CodeMap {
@@ -77,41 +77,41 @@ void code_map_free(CodeMap *map)
     if (!map)
         return;
     for (size_t i = 0; i < map->count; i++)
-        if (map->stretches[i].ops)
-            g_array_unref(map->stretches[i].ops);
+        if (map->stretches[i].insns)
+            g_array_unref(map->stretches[i].insns);
     g_free(map->stretches);
     g_free(map);
 }
 
-static void add_op(const CodeMap *map, GArray *ops, uint64_t address, Instruction instruction)
+static void add_insn(const CodeMap *map, GArray *insns, uint64_t address, Instruction instruction)
 {
-    Op op = {
+    CodeInstruction insn = {
         .address = address,
         .displacement = instruction.displacement,
         .length = instruction.length & 0xfU,
         .class = instruction.class & 0xfU,
-        .is_first = ops->len == 0,
+        .is_first = insns->len == 0,
     };
-    op.is_barrier = op_is_call(&op) || op.class == INSTRUCTION_RETURN || op.class == INSTRUCTION_FAR_RETURN ||
-                    op.class == INSTRUCTION_JUMP ||
-                    (op.class == INSTRUCTION_INDIRECT_JUMP && map->sweep == SWEEP_FUNCTIONS);
-    g_array_append_val(ops, op);
+    insn.is_barrier = code_instruction_is_call(&insn) || insn.class == INSTRUCTION_RETURN ||
+                      insn.class == INSTRUCTION_FAR_RETURN || insn.class == INSTRUCTION_JUMP ||
+                      (insn.class == INSTRUCTION_INDIRECT_JUMP && map->sweep == SWEEP_FUNCTIONS);
+    g_array_append_val(insns, insn);
 }
 
-static void measure_straights(GArray *ops)
+static void measure_straights(GArray *insns)
 {
-    for (size_t i = ops->len; i-- > 0;) {
-        Op *op = &g_array_index(ops, Op, i);
-        op->is_last = i + 1 == ops->len;
-        if (!op->is_last && !op->is_barrier)
-            op->straight = (uint16_t)MIN(op[1].straight + 1, UINT16_MAX);
+    for (size_t i = insns->len; i-- > 0;) {
+        CodeInstruction *insn = &g_array_index(insns, CodeInstruction, i);
+        insn->is_last = i + 1 == insns->len;
+        if (!insn->is_last && !insn->is_barrier)
+            insn->straight = (uint16_t)MIN(insn[1].straight + 1, UINT16_MAX);
     }
 }
 
 static GArray *sweep_stretch(const CodeMap *map, const Stretch *stretch)
 {
     g_autoptr(InstructionReader) reader = instruction_reader_new();
-    GArray *ops = g_array_new(false, false, sizeof(Op));
+    GArray *insns = g_array_new(false, false, sizeof(CodeInstruction));
     size_t size = 0;
     const uint8_t *bytes = binary_code(map->binary, stretch->start, &size);
     size_t end = bytes ? MIN(size, stretch->end - stretch->start) : 0;
@@ -123,24 +123,24 @@ static GArray *sweep_stretch(const CodeMap *map, const Stretch *stretch)
         }
         if (map->sweep == SWEEP_SYMBOLS && bytes[at] == LOCK_PREFIX)
             instruction = (Instruction){.length = 1, .class = INSTRUCTION_PLAIN};
-        add_op(map, ops, stretch->start + at, instruction);
+        add_insn(map, insns, stretch->start + at, instruction);
         at += instruction.length;
     }
-    measure_straights(ops);
-    return ops;
+    measure_straights(insns);
+    return insns;
 }
 
 // Two threads may sweep one stretch at once; the first to finish wins.
 static const GArray *stretch_ops(const CodeMap *map, Stretch *stretch)
 {
-    GArray *ops = atomic_load(&stretch->ops);
-    if (ops)
-        return ops;
+    GArray *insns = atomic_load(&stretch->insns);
+    if (insns)
+        return insns;
     GArray *swept = sweep_stretch(map, stretch);
-    if (atomic_compare_exchange_strong(&stretch->ops, &ops, swept))
+    if (atomic_compare_exchange_strong(&stretch->insns, &insns, swept))
         return swept;
     g_array_unref(swept);
-    return ops;
+    return insns;
 }
 
 // The index of the first stretch that ends above `address`.
@@ -157,10 +157,10 @@ static size_t find_stretch(const CodeMap *map, uint64_t address)
     return low;
 }
 
-static size_t count_ops_below(const GArray *ops, uint64_t address)
+static size_t count_ops_below(const GArray *insns, uint64_t address)
 {
-    const Op *below = address ? sorted_floor(ops, address - 1) : NULL;
-    return below ? (size_t)(below - (const Op *)ops->data) + 1 : 0;
+    const CodeInstruction *below = address ? sorted_floor(insns, address - 1) : NULL;
+    return below ? (size_t)(below - (const CodeInstruction *)insns->data) + 1 : 0;
 }
 
 bool code_map_covers(const CodeMap *map, uint64_t address)
@@ -169,41 +169,42 @@ bool code_map_covers(const CodeMap *map, uint64_t address)
     return index < map->count && map->stretches[index].start <= address;
 }
 
-const Op *code_map_from(CodeMap *map, uint64_t address)
+const CodeInstruction *code_map_from(CodeMap *map, uint64_t address)
 {
     for (size_t i = find_stretch(map, address); i < map->count; i++) {
-        const GArray *ops = stretch_ops(map, &map->stretches[i]);
-        size_t below = count_ops_below(ops, address);
-        if (below < ops->len)
-            return &g_array_index(ops, Op, below);
+        const GArray *insns = stretch_ops(map, &map->stretches[i]);
+        size_t below = count_ops_below(insns, address);
+        if (below < insns->len)
+            return &g_array_index(insns, CodeInstruction, below);
     }
     return NULL;
 }
 
-const Op *code_map_at(CodeMap *map, uint64_t address)
+const CodeInstruction *code_map_at(CodeMap *map, uint64_t address)
 {
-    const Op *op = code_map_covers(map, address) ? code_map_from(map, address) : NULL;
-    return op && op->address == address ? op : NULL;
+    const CodeInstruction *insn = code_map_covers(map, address) ? code_map_from(map, address) : NULL;
+    return insn && insn->address == address ? insn : NULL;
 }
 
-const Op *code_map_before(CodeMap *map, uint64_t address)
+const CodeInstruction *code_map_before(CodeMap *map, uint64_t address)
 {
     for (size_t i = MIN(find_stretch(map, address - 1) + 1, map->count); i-- > 0;) {
-        const GArray *ops = stretch_ops(map, &map->stretches[i]);
-        size_t below = count_ops_below(ops, address);
+        const GArray *insns = stretch_ops(map, &map->stretches[i]);
+        size_t below = count_ops_below(insns, address);
         if (below)
-            return &g_array_index(ops, Op, below - 1);
+            return &g_array_index(insns, CodeInstruction, below - 1);
     }
     return NULL;
 }
 
-RangeFault code_map_measure(CodeMap *map, const Op *first, const Op *last, uint32_t *count)
+RangeFault code_map_measure(CodeMap *map, const CodeInstruction *first, const CodeInstruction *last,
+                            uint32_t *count)
 {
     if (last->address < first->address)
         return RANGE_BACKWARDS;
     uint32_t passed = 0;
     while (first[first->straight].address < last->address) {
-        const Op *end = first + first->straight;
+        const CodeInstruction *end = first + first->straight;
         if (end->is_barrier)
             return RANGE_CROSSES;
         passed += first->straight + 1U;

@@ -22,7 +22,7 @@ typedef struct {
     bool is_barrier : 1; // it always branches, so no range runs over it
     bool is_first : 1;   // in its stretch
     bool is_last : 1;
-} Op;
+} CodeInstruction;
 
 typedef struct CodeMap CodeMap;
 
@@ -32,31 +32,32 @@ void code_map_free(CodeMap *map);
 bool code_map_covers(const CodeMap *map, uint64_t address);
 
 // Each gives NULL if there is no such op.
-const Op *code_map_at(CodeMap *map, uint64_t address);
-const Op *code_map_from(CodeMap *map, uint64_t address);   // the first at or after
-const Op *code_map_before(CodeMap *map, uint64_t address); // the last that starts below
+const CodeInstruction *code_map_at(CodeMap *map, uint64_t address);
+const CodeInstruction *code_map_from(CodeMap *map, uint64_t address);   // the first at or after
+const CodeInstruction *code_map_before(CodeMap *map, uint64_t address); // the last that starts below
 
-static inline const Op *code_map_next(CodeMap *map, const Op *op)
+static inline const CodeInstruction *code_map_next(CodeMap *map, const CodeInstruction *insn)
 {
-    return op->is_last ? code_map_from(map, op->address + 1) : op + 1;
+    return insn->is_last ? code_map_from(map, insn->address + 1) : insn + 1;
 }
 
 // Whether control can run straight from `first` to `last`, and if so over how many ops, both included.
-RangeFault code_map_measure(CodeMap *map, const Op *first, const Op *last, uint32_t *count);
+RangeFault code_map_measure(CodeMap *map, const CodeInstruction *first, const CodeInstruction *last,
+                            uint32_t *count);
 
-static inline bool op_is_call(const Op *op)
+static inline bool code_instruction_is_call(const CodeInstruction *insn)
 {
-    return op->class == INSTRUCTION_CALL || op->class == INSTRUCTION_INDIRECT_CALL;
+    return insn->class == INSTRUCTION_CALL || insn->class == INSTRUCTION_INDIRECT_CALL;
 }
 
-static inline bool op_is_direct(const Op *op)
+static inline bool code_instruction_is_direct(const CodeInstruction *insn)
 {
-    return op->class == INSTRUCTION_CALL || op->class == INSTRUCTION_JUMP ||
-           op->class == INSTRUCTION_CONDITIONAL;
+    return insn->class == INSTRUCTION_CALL || insn->class == INSTRUCTION_JUMP ||
+           insn->class == INSTRUCTION_CONDITIONAL;
 }
 
 // How far a direct branch's target lies from the op's own address.
-static inline uint64_t op_reach(const Op *op)
+static inline uint64_t code_instruction_reach(const CodeInstruction *insn)
 {
-    return (uint64_t)((int64_t)op->displacement + op->length);
+    return (uint64_t)((int64_t)insn->displacement + insn->length);
 }

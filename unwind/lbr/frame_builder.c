@@ -7,118 +7,121 @@
 
 typedef struct {
     Place from, to;
-    Ways ways;
-} KnownWays;
+    TailCallPaths paths;
+} KnownPaths;
 
 typedef struct {
     Place place;
     FramePointer state;
 } KnownPointer;
 
-struct SketchMemory {
-    KnownWays ways[1 << MEMORY_BITS];
+struct FrameBuilderCache {
+    KnownPaths paths[1 << MEMORY_BITS];
     KnownPointer pointers[1 << MEMORY_BITS];
-    GArray *path; // FrameId
+    GArray *chain; // FrameId
 };
 
-Sketch *sketch_new(Locator *locator)
+FrameBuilder *frame_builder_new(Locator *locator)
 {
-    Sketch *sketch = g_new0(Sketch, 1);
-    sketch->locator = locator;
-    sketch->memory = g_new0(SketchMemory, 1);
-    sketch->memory->path = g_array_new(false, false, sizeof(FrameId));
-    return sketch;
+    FrameBuilder *builder = g_new0(FrameBuilder, 1);
+    builder->locator = locator;
+    builder->memory = g_new0(FrameBuilderCache, 1);
+    builder->memory->chain = g_array_new(false, false, sizeof(FrameId));
+    return builder;
 }
 
-void sketch_free(Sketch *sketch)
+void frame_builder_free(FrameBuilder *builder)
 {
-    if (!sketch)
+    if (!builder)
         return;
-    g_array_unref(sketch->memory->path);
-    g_free(sketch->memory);
-    g_free(sketch->frames);
-    g_free(sketch);
+    g_array_unref(builder->memory->chain);
+    g_free(builder->memory);
+    g_free(builder->frames);
+    g_free(builder);
 }
 
-static FrameId add_frame(Sketch *sketch, Place callee, uint8_t flags)
+static FrameId add_frame(FrameBuilder *builder, Place callee, uint8_t flags)
 {
-    if (sketch->count == sketch->capacity) {
-        sketch->capacity = MAX(64, sketch->capacity * 2);
-        sketch->frames = g_renew(SketchFrame, sketch->frames, sketch->capacity);
+    if (builder->count == builder->capacity) {
+        builder->capacity = MAX(64, builder->capacity * 2);
+        builder->frames = g_renew(PendingFrame, builder->frames, builder->capacity);
     }
-    sketch->frames[sketch->count] = (SketchFrame){
+    builder->frames[builder->count] = (PendingFrame){
         .link = {.callee = callee, .parent = NO_FRAME, .kind = FRAME_UNCALLED, .flags = flags},
         .heir = NO_FRAME,
     };
-    return sketch->count++;
+    return builder->count++;
 }
 
-static bool is_stub(const Spot *spot)
+static bool is_stub(const LocatedAddress *located)
 {
-    return spot->role == ROLE_STUB || spot->role == ROLE_LAZY_STUB;
+    return located->role == FUNCTION_STUB || located->role == FUNCTION_LAZY_STUB;
 }
 
-FrameId sketch_add(Sketch *sketch, const Spot *spot)
+FrameId frame_builder_add(FrameBuilder *builder, const LocatedAddress *located)
 {
-    return add_frame(sketch, spot->entry, is_stub(spot) ? CONTEXT_STUB : 0);
+    return add_frame(builder, located->entry, is_stub(located) ? CONTEXT_STUB : 0);
 }
 
-static void set_link(Sketch *sketch, FrameId frame, FrameId parent, Place site, uint8_t length,
+static void set_link(FrameBuilder *builder, FrameId frame, FrameId parent, Place site, uint8_t length,
                      FrameKind kind)
 {
-    Context *link = &sketch->frames[frame].link;
+    Context *link = &builder->frames[frame].link;
     link->parent = parent;
     link->site = site;
     link->site_length = length;
     link->kind = (uint8_t)kind;
 }
 
-void sketch_link(Sketch *sketch, FrameId frame, FrameId parent, const Spot *site, FrameKind kind)
+void frame_builder_link(FrameBuilder *builder, FrameId frame, FrameId parent, const LocatedAddress *site,
+                        FrameKind kind)
 {
-    uint8_t length = site->op && kind != FRAME_INTERRUPT ? site->op->length : 0;
-    set_link(sketch, frame, parent, site->op ? site->place : NO_PLACE, length, kind);
+    uint8_t length = site->insn && kind != FRAME_INTERRUPT ? site->insn->length : 0;
+    set_link(builder, frame, parent, site->insn ? site->place : NO_PLACE, length, kind);
 }
 
-static void copy_link(Sketch *sketch, FrameId to, FrameId from)
+static void copy_link(FrameBuilder *builder, FrameId to, FrameId from)
 {
-    const Context *link = &sketch->frames[from].link;
-    set_link(sketch, to, link->parent, link->site, link->site_length, link->kind);
+    const Context *link = &builder->frames[from].link;
+    set_link(builder, to, link->parent, link->site, link->site_length, link->kind);
 }
 
-void sketch_replace(Sketch *sketch, FrameId stub, FrameId frame)
+void frame_builder_replace(FrameBuilder *builder, FrameId stub, FrameId frame)
 {
-    copy_link(sketch, frame, stub);
-    sketch->frames[stub].heir = frame;
+    copy_link(builder, frame, stub);
+    builder->frames[stub].heir = frame;
 }
 
-static Ways find_ways(Sketch *sketch, Place from, Place to)
+static TailCallPaths find_paths(FrameBuilder *builder, Place from, Place to)
 {
-    KnownWays *known = &sketch->memory->ways[cache_slot(from * 31 + to, MEMORY_BITS)];
+    KnownPaths *known = &builder->memory->paths[cache_slot(from * 31 + to, MEMORY_BITS)];
     if (known->from != from || known->to != to)
-        *known = (KnownWays){from, to, ways_find(sketch->locator->scope, from, to)};
-    return known->ways;
+        *known = (KnownPaths){from, to, ways_find(builder->locator->scope, from, to)};
+    return known->paths;
 }
 
-static void link_by_way(Sketch *sketch, FrameId frame, FrameId parent, Way way)
+static void link_by_path(FrameBuilder *builder, FrameId frame, FrameId parent, TailCallPath path)
 {
-    BinaryId binary = place_binary(sketch->frames[parent].link.callee);
-    set_link(sketch, frame, parent, way.is_only ? place_make(binary, way.op->address) : NO_PLACE,
-             way.is_only ? way.op->length : 0, op_is_call(way.op) ? FRAME_CALL : FRAME_TAIL_CALL);
+    BinaryId binary = place_binary(builder->frames[parent].link.callee);
+    set_link(builder, frame, parent, path.is_only ? place_make(binary, path.insn->address) : NO_PLACE,
+             path.is_only ? path.insn->length : 0,
+             code_instruction_is_call(path.insn) ? FRAME_CALL : FRAME_TAIL_CALL);
 }
 
 // Links the frame to `parent` by the branches in the code. Where they do not lead all the way, it returns the
 // frame that they end in, and otherwise NO_FRAME.
-static FrameId link_by_code(Sketch *sketch, FrameId frame, FrameId parent, bool may_be_call)
+static FrameId link_by_code(FrameBuilder *builder, FrameId frame, FrameId parent, bool may_be_call)
 {
-    Place goal = sketch->frames[frame].link.callee;
+    Place goal = builder->frames[frame].link.callee;
     for (unsigned i = 0; i < LONGEST_CHAIN; i++) {
-        Ways ways = find_ways(sketch, sketch->frames[parent].link.callee, goal);
-        Way way = may_be_call && ways.call.op && i == 0 ? ways.call : ways.jump;
-        if (!way.op)
+        TailCallPaths paths = find_paths(builder, builder->frames[parent].link.callee, goal);
+        TailCallPath path = may_be_call && paths.call.insn && i == 0 ? paths.call : paths.jump;
+        if (!path.insn)
             break;
-        Place reached = place_make(place_binary(goal), way.op->address + op_reach(way.op));
-        FrameId next = reached == goal ? frame : add_frame(sketch, reached, 0);
-        link_by_way(sketch, next, parent, way);
+        Place reached =
+            place_make(place_binary(goal), path.insn->address + code_instruction_reach(path.insn));
+        FrameId next = reached == goal ? frame : add_frame(builder, reached, 0);
+        link_by_path(builder, next, parent, path);
         if (next == frame)
             return NO_FRAME;
         parent = next;
@@ -127,57 +130,57 @@ static FrameId link_by_code(Sketch *sketch, FrameId frame, FrameId parent, bool 
 }
 
 // Puts a gap above the frame, and returns it.
-static FrameId add_gap(Sketch *sketch, FrameId frame)
+static FrameId add_gap(FrameBuilder *builder, FrameId frame)
 {
-    FrameId gap = add_frame(sketch, NO_PLACE, 0);
-    set_link(sketch, frame, gap, NO_PLACE, 0, FRAME_UNCALLED);
+    FrameId gap = add_frame(builder, NO_PLACE, 0);
+    set_link(builder, frame, gap, NO_PLACE, 0, FRAME_UNCALLED);
     return gap;
 }
 
-bool sketch_link_across(Sketch *sketch, FrameId frame, FrameId parent, const Spot *site, uint64_t target,
-                        bool may_skip)
+bool frame_builder_link_across(FrameBuilder *builder, FrameId frame, FrameId parent,
+                               const LocatedAddress *site, uint64_t target, bool may_skip)
 {
-    if (!target && site->op && op_is_direct(site->op))
-        target = site->address + op_reach(site->op);
-    Spot called = target ? locator_find(sketch->locator, target) : (Spot){0};
-    bool is_straight = target && called.entry == sketch->frames[frame].link.callee;
-    if (!is_straight && target && !is_stub(&called) && spot_has_function(&called)) {
-        FrameId middle = sketch_add(sketch, &called);
-        sketch_link(sketch, middle, parent, site, FRAME_CALL);
-        middle = link_by_code(sketch, frame, middle, may_skip);
+    if (!target && site->insn && code_instruction_is_direct(site->insn))
+        target = site->address + code_instruction_reach(site->insn);
+    LocatedAddress called = target ? locator_find(builder->locator, target) : (LocatedAddress){0};
+    bool is_straight = target && called.entry == builder->frames[frame].link.callee;
+    if (!is_straight && target && !is_stub(&called) && located_has_function(&called)) {
+        FrameId middle = frame_builder_add(builder, &called);
+        frame_builder_link(builder, middle, parent, site, FRAME_CALL);
+        middle = link_by_code(builder, frame, middle, may_skip);
         if (middle != NO_FRAME)
-            set_link(sketch, add_gap(sketch, frame), middle, NO_PLACE, 0, FRAME_GAP);
+            set_link(builder, add_gap(builder, frame), middle, NO_PLACE, 0, FRAME_GAP);
     } else if (!is_straight && may_skip) {
-        sketch_link(sketch, add_gap(sketch, frame), parent, site, FRAME_GAP);
+        frame_builder_link(builder, add_gap(builder, frame), parent, site, FRAME_GAP);
     } else {
-        sketch_link(sketch, frame, parent, site, FRAME_CALL);
+        frame_builder_link(builder, frame, parent, site, FRAME_CALL);
     }
     return is_straight;
 }
 
-Spot sketch_call_before(Sketch *sketch, const Spot *returned)
+LocatedAddress frame_builder_call_before(FrameBuilder *builder, const LocatedAddress *returned)
 {
-    return locator_find(sketch->locator,
+    return locator_find(builder->locator,
                         returned->address - (returned->before ? returned->before->length : 1));
 }
 
-bool sketch_returns_to(Sketch *sketch, FrameId frame, const Spot *spot)
+bool frame_builder_returns_to(FrameBuilder *builder, FrameId frame, const LocatedAddress *located)
 {
-    const Context *link = &sketch->frames[frame].link;
+    const Context *link = &builder->frames[frame].link;
     if (link->parent == NO_FRAME || link->kind == FRAME_TAIL_CALL)
         return false;
     if (link->site != NO_PLACE)
-        return link->site + link->site_length == spot->place;
-    return sketch->frames[link->parent].link.callee == spot->entry;
+        return link->site + link->site_length == located->place;
+    return builder->frames[link->parent].link.callee == located->entry;
 }
 
-FramePointer sketch_frame_pointer(Sketch *sketch, Place place)
+FramePointer frame_builder_frame_pointer(FrameBuilder *builder, Place place)
 {
     if (place == NO_PLACE)
         return FRAME_POINTER_UNKNOWN;
-    KnownPointer *known = &sketch->memory->pointers[cache_slot(place, MEMORY_BITS)];
+    KnownPointer *known = &builder->memory->pointers[cache_slot(place, MEMORY_BITS)];
     if (known->place != place) {
-        Binary *binary = image_binary(sketch->locator->scope->image, place_binary(place));
+        Binary *binary = image_binary(builder->locator->scope->image, place_binary(place));
         // The kernel unwinds its own frames exactly, with frame pointers or without.
         bool is_kernel = binary_info(binary)->kind == BINARY_KERNEL;
         known->place = place;
@@ -186,30 +189,30 @@ FramePointer sketch_frame_pointer(Sketch *sketch, Place place)
     return known->state;
 }
 
-void sketch_finish(Sketch *sketch)
+void frame_builder_finish(FrameBuilder *builder)
 {
-    for (FrameId frame = sketch->count; frame-- > 0;) {
-        if (sketch->frames[frame].heir != NO_FRAME)
-            copy_link(sketch, frame, sketch->frames[frame].heir);
+    for (FrameId frame = builder->count; frame-- > 0;) {
+        if (builder->frames[frame].heir != NO_FRAME)
+            copy_link(builder, frame, builder->frames[frame].heir);
         // A stub gives its weight to its caller; without one it must stand for itself.
-        if (sketch->frames[frame].link.kind == FRAME_UNCALLED)
-            sketch->frames[frame].link.flags = 0;
+        if (builder->frames[frame].link.kind == FRAME_UNCALLED)
+            builder->frames[frame].link.flags = 0;
     }
 }
 
-ContextId sketch_intern(Sketch *sketch, FrameId frame, ContextTree *tree)
+ContextId frame_builder_intern(FrameBuilder *builder, FrameId frame, ContextTree *tree)
 {
-    SketchFrame *frames = sketch->frames;
+    PendingFrame *frames = builder->frames;
     if (frames[frame].id != ROOT_CONTEXT)
         return frames[frame].id;
-    GArray *path = sketch->memory->path;
-    if (path->len < sketch->count)
-        g_array_set_size(path, sketch->capacity);
+    GArray *chain = builder->memory->chain;
+    if (chain->len < builder->count)
+        g_array_set_size(chain, builder->capacity);
     size_t depth = 0;
     for (FrameId at = frame; at != NO_FRAME && frames[at].id == ROOT_CONTEXT; at = frames[at].link.parent)
-        g_array_index(path, FrameId, depth++) = at;
+        g_array_index(chain, FrameId, depth++) = at;
     while (depth-- > 0) {
-        SketchFrame *next = &frames[g_array_index(path, FrameId, depth)];
+        PendingFrame *next = &frames[g_array_index(chain, FrameId, depth)];
         Context wanted = next->link;
         wanted.parent = ROOT_CONTEXT;
         if (next->link.parent != NO_FRAME) {

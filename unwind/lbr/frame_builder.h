@@ -12,45 +12,46 @@ typedef struct {
     FrameId heir;   // the frame that took a stub's place, and whose caller is therefore the stub's too
     ContextId id;   // ROOT_CONTEXT until it is interned
     bool is_rooted; // the call chain has supplied its callers
-} SketchFrame;
+} PendingFrame;
 
-typedef struct SketchMemory SketchMemory;
+typedef struct FrameBuilderCache FrameBuilderCache;
 
 typedef struct {
     Locator *locator;
     bool chains_are_complete; // they were not made by walking frame pointers
-    SketchFrame *frames;      // adding a frame may move them
+    PendingFrame *frames;     // adding a frame may move them
     uint32_t count, capacity;
-    SketchMemory *memory;
-} Sketch;
+    FrameBuilderCache *memory;
+} FrameBuilder;
 
-Sketch *sketch_new(Locator *locator);
-void sketch_free(Sketch *sketch);
+FrameBuilder *frame_builder_new(Locator *locator);
+void frame_builder_free(FrameBuilder *builder);
 
 // A frame of the spot's function, with no caller yet.
-FrameId sketch_add(Sketch *sketch, const Spot *spot);
+FrameId frame_builder_add(FrameBuilder *builder, const LocatedAddress *located);
 
 // Makes `parent` the frame's caller through the instruction at `site`, which is not trusted without code.
-void sketch_link(Sketch *sketch, FrameId frame, FrameId parent, const Spot *site, FrameKind kind);
+void frame_builder_link(FrameBuilder *builder, FrameId frame, FrameId parent, const LocatedAddress *site,
+                        FrameKind kind);
 
 // Gives `frame` the caller and call site of `stub`.
-void sketch_replace(Sketch *sketch, FrameId stub, FrameId frame);
+void frame_builder_replace(FrameBuilder *builder, FrameId stub, FrameId frame);
 
 // The same as a link by a call, where other frames may have stood between the two: those that have left by
-// tail calls, and with `may_skip` the one that a walk of frame pointers misses. Frames that the code proves
-// are put back, and the rest becomes a gap. `target` is where the call went, or 0 if only the code can tell.
-// Returns whether the call led straight to the frame.
-bool sketch_link_across(Sketch *sketch, FrameId frame, FrameId parent, const Spot *site, uint64_t target,
-                        bool may_skip);
+// tail calls, and with `may_skip` the one that a walk of frame pointers misses. StackFrames that the code
+// proves are put back, and the rest becomes a gap. `target` is where the call went, or 0 if only the code can
+// tell. Returns whether the call led straight to the frame.
+bool frame_builder_link_across(FrameBuilder *builder, FrameId frame, FrameId parent,
+                               const LocatedAddress *site, uint64_t target, bool may_skip);
 
 // The call that a return address follows. Without code it is a byte within that call.
-Spot sketch_call_before(Sketch *sketch, const Spot *returned);
+LocatedAddress frame_builder_call_before(FrameBuilder *builder, const LocatedAddress *returned);
 
-// Whether the frame's own call would return to `spot`.
-bool sketch_returns_to(Sketch *sketch, FrameId frame, const Spot *spot);
+// Whether the frame's own call would return to `located`.
+bool frame_builder_returns_to(FrameBuilder *builder, FrameId frame, const LocatedAddress *located);
 
-FramePointer sketch_frame_pointer(Sketch *sketch, Place place);
+FramePointer frame_builder_frame_pointer(FrameBuilder *builder, Place place);
 
 // Once all links are made.
-void sketch_finish(Sketch *sketch);
-ContextId sketch_intern(Sketch *sketch, FrameId frame, ContextTree *tree);
+void frame_builder_finish(FrameBuilder *builder);
+ContextId frame_builder_intern(FrameBuilder *builder, FrameId frame, ContextTree *tree);

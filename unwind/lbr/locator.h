@@ -5,25 +5,25 @@
 
 typedef struct {
     uint64_t address; // at run time
-    const Layout *layout;
+    const MemoryMap *memory_map;
     Place place;
-    Place entry;      // of its function; not set in a scope of one binary
-    const Op *op;     // NULL outside the scope, without code, or where no instruction starts
-    const Op *before; // the instruction just below; NULL likewise
-    uint8_t role;     // FunctionRole
+    Place entry;                   // of its function; not set in a scope of one binary
+    const CodeInstruction *insn;   // NULL outside the scope, without code, or where no instruction starts
+    const CodeInstruction *before; // the instruction just below; NULL likewise
+    uint8_t role;                  // FunctionRole
     bool has_code;
     bool in_kernel;
-} Spot;
+} LocatedAddress;
 
 #define LOCATOR_BITS 14
 
 typedef struct {
     Scope *scope;
-    const Layout *layout; // in which to look; the caller sets it
-    Spot spots[1 << LOCATOR_BITS];
+    const MemoryMap *memory_map; // in which to look; the caller sets it
+    LocatedAddress locateds[1 << LOCATOR_BITS];
 } Locator;
 
-void locator_fill(const Locator *locator, uint64_t address, Spot *spot);
+void locator_fill(const Locator *locator, uint64_t address, LocatedAddress *located);
 
 // Spreads a key over `bits` bits, for a cache that keeps one answer in each slot.
 static inline size_t cache_slot(uint64_t key, unsigned bits)
@@ -31,26 +31,27 @@ static inline size_t cache_slot(uint64_t key, unsigned bits)
     return (size_t)(key * UINT64_C(0x9e3779b97f4a7c15) >> (64 - bits));
 }
 
-static inline Spot locator_find(Locator *locator, uint64_t address)
+static inline LocatedAddress locator_find(Locator *locator, uint64_t address)
 {
-    Spot *spot = &locator->spots[cache_slot(address ^ (uintptr_t)locator->layout, LOCATOR_BITS)];
-    if (spot->address != address || spot->layout != locator->layout)
-        locator_fill(locator, address, spot);
-    return *spot;
+    LocatedAddress *located =
+        &locator->locateds[cache_slot(address ^ (uintptr_t)locator->memory_map, LOCATOR_BITS)];
+    if (located->address != address || located->memory_map != locator->memory_map)
+        locator_fill(locator, address, located);
+    return *located;
 }
 
 // The place of an op in the spot's binary.
-static inline Place spot_place_of(const Spot *spot, const Op *op)
+static inline Place located_place_of(const LocatedAddress *located, const CodeInstruction *insn)
 {
-    return place_make(place_binary(spot->place), op->address);
+    return place_make(place_binary(located->place), insn->address);
 }
 
-static inline bool spot_follows_call(const Spot *spot)
+static inline bool located_follows_call(const LocatedAddress *located)
 {
-    return spot->before && op_is_call(spot->before);
+    return located->before && code_instruction_is_call(located->before);
 }
 
-static inline bool spot_has_function(const Spot *spot)
+static inline bool located_has_function(const LocatedAddress *located)
 {
-    return spot->entry != image_unknown_function(place_binary(spot->place));
+    return located->entry != image_unknown_function(place_binary(located->place));
 }

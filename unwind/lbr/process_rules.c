@@ -14,67 +14,69 @@ typedef enum {
 
 // Until the frames are interned, the steps' contexts are FrameIds.
 typedef struct {
-    Sketch *sketch;
+    FrameBuilder *builder;
     StepList *steps;
     FrameId frame; // the running one
 } Replay;
 
 static Context *link_of(const Replay *replay, FrameId frame)
 {
-    return &replay->sketch->frames[frame].link;
+    return &replay->builder->frames[frame].link;
 }
 
-static Transfer guess_transfer(const Spot *source, const Spot *target)
+static Transfer guess_transfer(const LocatedAddress *source, const LocatedAddress *target)
 {
     if (source->entry == target->entry)
         return TRANSFER_LOCAL;
     return target->place == target->entry ? TRANSFER_CALL : TRANSFER_RETURN;
 }
 
-static Transfer classify(const Spot *source, const Spot *target, bool is_abort)
+static Transfer classify(const LocatedAddress *source, const LocatedAddress *target, bool is_abort)
 {
-    const Op *op = source->op;
+    const CodeInstruction *insn = source->insn;
     if (source->in_kernel && !target->in_kernel)
         return TRANSFER_RESUME;
     if (target->in_kernel && !source->in_kernel)
-        return !op || op->class == INSTRUCTION_FAR_CALL ? TRANSFER_SYSTEM_CALL : TRANSFER_INTERRUPT;
-    if (!op)
+        return !insn || insn->class == INSTRUCTION_FAR_CALL ? TRANSFER_SYSTEM_CALL : TRANSFER_INTERRUPT;
+    if (!insn)
         return guess_transfer(source, target);
     Transfer jump = source->entry == target->entry ? TRANSFER_LOCAL : TRANSFER_JUMP;
-    bool cannot_lead_there =
-        op_is_direct(op) ? source->address + op_reach(op) != target->address : op->class == INSTRUCTION_PLAIN;
+    bool cannot_lead_there = code_instruction_is_direct(insn)
+                                 ? source->address + code_instruction_reach(insn) != target->address
+                                 : insn->class == INSTRUCTION_PLAIN;
     // Within a function, that is the kernel patching its own code.
     if (is_abort || cannot_lead_there)
         return is_abort || jump == TRANSFER_LOCAL ? jump : TRANSFER_INTERRUPT;
     // A retpoline calls into itself, and a call of the next instruction only reads its address.
-    if (op_is_call(op) && jump == TRANSFER_LOCAL && spot_has_function(target) &&
+    if (code_instruction_is_call(insn) && jump == TRANSFER_LOCAL && located_has_function(target) &&
         target->place != target->entry)
         return TRANSFER_LOCAL;
-    if (op_is_call(op))
+    if (code_instruction_is_call(insn))
         return TRANSFER_CALL;
-    if (op->class == INSTRUCTION_RETURN)
-        return source->role == ROLE_STUB && target->place == target->entry ? TRANSFER_JUMP : TRANSFER_RETURN;
-    return op->class == INSTRUCTION_FAR_RETURN ? TRANSFER_RESUME : jump;
+    if (insn->class == INSTRUCTION_RETURN)
+        return source->role == FUNCTION_STUB && target->place == target->entry ? TRANSFER_JUMP
+                                                                               : TRANSFER_RETURN;
+    return insn->class == INSTRUCTION_FAR_RETURN ? TRANSFER_RESUME : jump;
 }
 
-static void start_again(Replay *replay, const Spot *spot)
+static void start_again(Replay *replay, const LocatedAddress *located)
 {
-    replay->frame = sketch_add(replay->sketch, spot);
+    replay->frame = frame_builder_add(replay->builder, located);
 }
 
-static void enter(Replay *replay, const Spot *site, const Spot *target, FrameKind kind)
+static void enter(Replay *replay, const LocatedAddress *site, const LocatedAddress *target, FrameKind kind)
 {
-    FrameId frame = sketch_add(replay->sketch, target);
-    sketch_link(replay->sketch, frame, replay->frame, site, kind);
+    FrameId frame = frame_builder_add(replay->builder, target);
+    frame_builder_link(replay->builder, frame, replay->frame, site, kind);
     replay->frame = frame;
 }
 
-static void follow_return(Replay *replay, const Spot *source, const Spot *target)
+static void follow_return(Replay *replay, const LocatedAddress *source, const LocatedAddress *target)
 {
     FrameId root = replay->frame;
     bool root_returns = true;
     for (; link_of(replay, root)->parent != NO_FRAME; root = link_of(replay, root)->parent) {
-        if (sketch_returns_to(replay->sketch, root, target)) {
+        if (frame_builder_returns_to(replay->builder, root, target)) {
             replay->frame = link_of(replay, root)->parent;
             return;
         }
@@ -82,14 +84,14 @@ static void follow_return(Replay *replay, const Spot *source, const Spot *target
     }
     start_again(replay, target);
     // Between two binaries without code or names, a return cannot be told from a call.
-    bool is_known = source->op || spot_has_function(target);
-    if (root_returns && (target->has_code ? spot_follows_call(target) : is_known)) {
-        Spot site = sketch_call_before(replay->sketch, target);
-        sketch_link_across(replay->sketch, root, replay->frame, &site, 0, false);
+    bool is_known = source->insn || located_has_function(target);
+    if (root_returns && (target->has_code ? located_follows_call(target) : is_known)) {
+        LocatedAddress site = frame_builder_call_before(replay->builder, target);
+        frame_builder_link_across(replay->builder, root, replay->frame, &site, 0, false);
     }
 }
 
-static void follow_resume(Replay *replay, const Spot *target)
+static void follow_resume(Replay *replay, const LocatedAddress *target)
 {
     for (FrameId at = replay->frame; link_of(replay, at)->parent != NO_FRAME;
          at = link_of(replay, at)->parent) {
@@ -104,7 +106,7 @@ static void follow_resume(Replay *replay, const Spot *target)
 }
 
 // As longjmp and exceptions do.
-static void land(Replay *replay, const Spot *target)
+static void land(Replay *replay, const LocatedAddress *target)
 {
     while (replay->frame != NO_FRAME && link_of(replay, replay->frame)->callee != target->entry)
         replay->frame = link_of(replay, replay->frame)->parent;
@@ -112,23 +114,24 @@ static void land(Replay *replay, const Spot *target)
         start_again(replay, target);
 }
 
-static void follow_jump(Replay *replay, const Spot *source, const Spot *target)
+static void follow_jump(Replay *replay, const LocatedAddress *source, const LocatedAddress *target)
 {
     FrameId from = replay->frame;
     if (link_of(replay, from)->flags & (CONTEXT_STUB | CONTEXT_RESOLVER)) {
         start_again(replay, target);
-        sketch_replace(replay->sketch, from, replay->frame);
-        if (source->role == ROLE_LAZY_STUB)
+        frame_builder_replace(replay->builder, from, replay->frame);
+        if (source->role == FUNCTION_LAZY_STUB)
             link_of(replay, replay->frame)->flags |= CONTEXT_RESOLVER;
-    } else if (target->place == target->entry || !spot_has_function(target) ||
-               (source->op && op_is_direct(source->op))) {
+    } else if (target->place == target->entry || !located_has_function(target) ||
+               (source->insn && code_instruction_is_direct(source->insn))) {
         enter(replay, source, target, FRAME_TAIL_CALL);
     } else {
         land(replay, target);
     }
 }
 
-static void follow(Replay *replay, Transfer transfer, const Spot *source, const Spot *target)
+static void follow(Replay *replay, Transfer transfer, const LocatedAddress *source,
+                   const LocatedAddress *target)
 {
     switch (transfer) {
     case TRANSFER_LOCAL:
@@ -154,12 +157,13 @@ static void follow(Replay *replay, Transfer transfer, const Spot *source, const 
     }
 }
 
-static CodeMap *code_at(const Replay *replay, const Spot *spot)
+static CodeMap *code_at(const Replay *replay, const LocatedAddress *located)
 {
-    return scope_code(replay->sketch->locator->scope, place_binary(spot->place));
+    return scope_code(replay->builder->locator->scope, place_binary(located->place));
 }
 
-static RangeFault measure(const Replay *replay, const Spot *first, const Spot *last, uint32_t *count)
+static RangeFault measure(const Replay *replay, const LocatedAddress *first, const LocatedAddress *last,
+                          uint32_t *count)
 {
     if (place_binary(first->place) != place_binary(last->place) || first->in_kernel != last->in_kernel)
         return RANGE_STRADDLES;
@@ -167,18 +171,19 @@ static RangeFault measure(const Replay *replay, const Spot *first, const Spot *l
         return RANGE_BACKWARDS;
     if (!first->has_code || !last->has_code)
         return RANGE_NO_CODE;
-    if (!first->op || !last->op)
+    if (!first->insn || !last->insn)
         return RANGE_MISALIGNED;
-    return code_map_measure(code_at(replay, first), first->op, last->op, count);
+    return code_map_measure(code_at(replay, first), first->insn, last->insn, count);
 }
 
-static UnwoundStep *add_range(Replay *replay, size_t entry, const Spot *first, const Op *last, uint32_t count)
+static UnwoundStep *add_range(Replay *replay, size_t entry, const LocatedAddress *first,
+                              const CodeInstruction *last, uint32_t count)
 {
     UnwoundStep *step = step_list_add(replay->steps, entry);
     step->first = first->place;
     step->fault = count ? RANGE_SOUND : RANGE_INTERRUPTED;
-    step->first_op = first->op;
-    step->last = count ? MAX(first->place, spot_place_of(first, last)) : NO_PLACE;
+    step->first_op = first->insn;
+    step->last = count ? MAX(first->place, located_place_of(first, last)) : NO_PLACE;
     step->instructions = count;
     step->range_context = replay->frame;
     return step;
@@ -186,18 +191,18 @@ static UnwoundStep *add_range(Replay *replay, size_t entry, const Spot *first, c
 
 // Adds a step for each function that the range falls out of. Leaves `first` in the last, and returns how many
 // instructions remain.
-static uint32_t fall_through(Replay *replay, size_t entry, Spot *first, uint32_t count)
+static uint32_t fall_through(Replay *replay, size_t entry, LocatedAddress *first, uint32_t count)
 {
-    Spot at = *first;
+    LocatedAddress at = *first;
     for (uint32_t passed = 1; passed < count; passed++) {
         // The mappings may have a hole in the range, so only the binary is asked.
-        Spot next = at;
-        next.op = code_map_next(code_at(replay, &at), at.op);
-        next.place = spot_place_of(&at, next.op);
-        next.entry = image_function_entry(replay->sketch->locator->scope->image, next.place);
-        next.role = ROLE_ORDINARY;
+        LocatedAddress next = at;
+        next.insn = code_map_next(code_at(replay, &at), at.insn);
+        next.place = located_place_of(&at, next.insn);
+        next.entry = image_function_entry(replay->builder->locator->scope->image, next.place);
+        next.role = FUNCTION_ORDINARY;
         if (next.entry != at.entry) {
-            add_range(replay, entry, first, at.op, passed);
+            add_range(replay, entry, first, at.insn, passed);
             enter(replay, &at, &next, FRAME_TAIL_CALL);
             *first = next;
             count -= passed;
@@ -209,8 +214,8 @@ static uint32_t fall_through(Replay *replay, size_t entry, Spot *first, uint32_t
 }
 
 // A recording of user code alone holds the way back from the kernel, but not the way in.
-static void bridge_fault(Replay *replay, RangeFault fault, const Spot *first, const Spot *source,
-                         const Spot *target)
+static void bridge_fault(Replay *replay, RangeFault fault, const LocatedAddress *first,
+                         const LocatedAddress *source, const LocatedAddress *target)
 {
     if (fault == RANGE_NO_CODE && first->entry == source->entry)
         return;
@@ -221,11 +226,12 @@ static void bridge_fault(Replay *replay, RangeFault fault, const Spot *first, co
 }
 
 // `fault` is RANGE_SOUND if code ran straight from `first` to the entry.
-static void replay_entry(Replay *replay, const Sample *sample, size_t entry, Spot first, RangeFault fault)
+static void replay_entry(Replay *replay, const Sample *sample, size_t entry, LocatedAddress first,
+                         RangeFault fault)
 {
     const BranchEntry *branch = &sample->branches[entry];
-    Spot source = locator_find(replay->sketch->locator, branch->from);
-    Spot target = locator_find(replay->sketch->locator, branch->to);
+    LocatedAddress source = locator_find(replay->builder->locator, branch->from);
+    LocatedAddress target = locator_find(replay->builder->locator, branch->to);
     Transfer transfer = classify(&source, &target, branch->aborted);
     bool is_interrupt = transfer == TRANSFER_INTERRUPT;
     uint32_t count = 0;
@@ -236,8 +242,8 @@ static void replay_entry(Replay *replay, const Sample *sample, size_t entry, Spo
     if (fault == RANGE_SOUND) {
         if (first.entry != source.entry)
             count = fall_through(replay, entry, &first, count);
-        const Op *last =
-            is_interrupt ? code_map_before(code_at(replay, &first), source.op->address) : source.op;
+        const CodeInstruction *last =
+            is_interrupt ? code_map_before(code_at(replay, &first), source.insn->address) : source.insn;
         step = add_range(replay, entry, &first, last, count - is_interrupt);
     } else {
         bridge_fault(replay, fault, &first, &source, &target);
@@ -257,34 +263,34 @@ static void replay_branches(Replay *replay, const Event *event, const Sample *sa
 {
     for (size_t i = sample->branch_count; i-- > 0;) {
         if (event->branches_filtered)
-            replay_entry(replay, sample, i, (Spot){0}, RANGE_FILTERED);
+            replay_entry(replay, sample, i, (LocatedAddress){0}, RANGE_FILTERED);
         else if (i + 1 == sample->branch_count)
-            replay_entry(replay, sample, i, (Spot){0}, RANGE_NO_START);
+            replay_entry(replay, sample, i, (LocatedAddress){0}, RANGE_NO_START);
         else
-            replay_entry(replay, sample, i, locator_find(replay->sketch->locator, sample->branches[i + 1].to),
-                         RANGE_SOUND);
+            replay_entry(replay, sample, i,
+                         locator_find(replay->builder->locator, sample->branches[i + 1].to), RANGE_SOUND);
     }
 }
 
-Unwinding process_rules_unwind(Sketch *sketch, const Event *event, const Sample *sample, ContextTree *tree,
-                               StepList *steps)
+Unwinding process_rules_unwind(FrameBuilder *builder, const Event *event, const Sample *sample,
+                               ContextTree *tree, StepList *steps)
 {
-    sketch->count = 0;
-    Replay replay = {sketch, steps, NO_FRAME};
+    builder->count = 0;
+    Replay replay = {builder, steps, NO_FRAME};
     if (!event->branches_are_stack)
         replay_branches(&replay, event, sample);
     Unwinding result = {0};
     FrameId newest = event->branches_filtered ? NO_FRAME : replay.frame;
-    FrameId leaf = call_chain_add(sketch, event, sample, newest, &result);
+    FrameId leaf = call_chain_add(builder, event, sample, newest, &result);
 
-    sketch_finish(sketch);
+    frame_builder_finish(builder);
     if (leaf != NO_FRAME)
-        result.context = sketch_intern(sketch, leaf, tree);
+        result.context = frame_builder_intern(builder, leaf, tree);
     for (size_t i = 0; i < steps->count; i++) {
         UnwoundStep *step = &steps->items[i];
         FrameId frame = step->range_context;
-        step->range_context = step->branch_context = sketch_intern(sketch, frame, tree);
-        step->is_partial = !sketch->frames[frame].is_rooted;
+        step->range_context = step->branch_context = frame_builder_intern(builder, frame, tree);
+        step->is_partial = !builder->frames[frame].is_rooted;
     }
     return result;
 }

@@ -6,5 +6,5 @@
 #include "unwind/lbr/frame_builder.h"
 #include "unwind/lbr/step_list.h"
 
-Unwinding process_rules_unwind(Sketch *sketch, const Event *event, const Sample *sample, ContextTree *tree,
-                               StepList *steps);
+Unwinding process_rules_unwind(FrameBuilder *builder, const Event *event, const Sample *sample,
+                               ContextTree *tree, StepList *steps);

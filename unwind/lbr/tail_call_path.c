@@ -11,9 +11,9 @@ typedef struct {
     unsigned depth, searched;
 } Search;
 
-static uint64_t destination(const Op *op)
+static uint64_t destination(const CodeInstruction *insn)
 {
-    return op->address + op_reach(op);
+    return insn->address + code_instruction_reach(insn);
 }
 
 static bool is_on_path(const Search *search, uint64_t entry)
@@ -25,7 +25,7 @@ static bool is_on_path(const Search *search, uint64_t entry)
 }
 
 // Counts the chains of tail calls from the function at `entry` to the goal, up to SEVERAL.
-static unsigned search_from(Search *search, uint64_t entry, Ways *ways)
+static unsigned search_from(Search *search, uint64_t entry, TailCallPaths *paths)
 {
     if (entry == search->goal)
         return 1;
@@ -36,17 +36,18 @@ static unsigned search_from(Search *search, uint64_t entry, Ways *ways)
         return SEVERAL;
     search->path[search->depth++] = entry;
     unsigned chains = 0;
-    for (const Op *op = code_map_at(search->code, entry); op && op->address < function->end;
-         op = code_map_next(search->code, op)) {
-        if (!op_is_direct(op) || destination(op) - entry < function->end - entry)
+    for (const CodeInstruction *insn = code_map_at(search->code, entry);
+         insn && insn->address < function->end; insn = code_map_next(search->code, insn)) {
+        if (!code_instruction_is_direct(insn) || destination(insn) - entry < function->end - entry)
             continue;
-        if (op_is_call(op)) {
-            ways->call = destination(op) == search->goal ? (Way){op, !ways->call.op} : ways->call;
-        } else if (ways->jump.op && destination(ways->jump.op) == destination(op)) {
-            ways->jump.is_only = false;
+        if (code_instruction_is_call(insn)) {
+            paths->call =
+                destination(insn) == search->goal ? (TailCallPath){insn, !paths->call.insn} : paths->call;
+        } else if (paths->jump.insn && destination(paths->jump.insn) == destination(insn)) {
+            paths->jump.is_only = false;
         } else {
-            unsigned more = search_from(search, destination(op), &(Ways){0});
-            ways->jump = more ? (Way){op, true} : ways->jump;
+            unsigned more = search_from(search, destination(insn), &(TailCallPaths){0});
+            paths->jump = more ? (TailCallPath){insn, true} : paths->jump;
             chains += more;
         }
     }
@@ -54,14 +55,14 @@ static unsigned search_from(Search *search, uint64_t entry, Ways *ways)
     return MIN(chains, SEVERAL);
 }
 
-Ways ways_find(Scope *scope, Place from, Place to)
+TailCallPaths ways_find(Scope *scope, Place from, Place to)
 {
-    Ways ways = {0};
+    TailCallPaths paths = {0};
     BinaryId id = place_binary(from);
     if (id != place_binary(to))
-        return ways;
+        return paths;
     Search search = {image_binary(scope->image, id), scope_code(scope, id), .goal = place_address(to)};
-    if (search_from(&search, place_address(from), &ways) != 1)
-        ways.jump.op = NULL;
-    return ways;
+    if (search_from(&search, place_address(from), &paths) != 1)
+        paths.jump.insn = NULL;
+    return paths;
 }

@@ -4,14 +4,14 @@
 #include "unwind/lbr/scope.h"
 
 typedef struct {
-    const Op *op; // a branch that begins the way; NULL if there is no way, or several
-    bool is_only; // otherwise other branches lead to the same place
-} Way;
+    const CodeInstruction *insn; // a branch that begins the way; NULL if there is no way, or several
+    bool is_only;                // otherwise other branches lead to the same place
+} TailCallPath;
 
 typedef struct {
-    Way call; // straight to the other function
-    Way jump; // the first of a chain of tail calls
-} Ways;
+    TailCallPath call; // straight to the other function
+    TailCallPath jump; // the first of a chain of tail calls
+} TailCallPaths;
 
 // Both places are entries.
-Ways ways_find(Scope *scope, Place from, Place to);
+TailCallPaths ways_find(Scope *scope, Place from, Place to);

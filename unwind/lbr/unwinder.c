@@ -5,7 +5,7 @@
 
 struct Unwinder {
     Locator locator;
-    Sketch *sketch;            // over the process
+    FrameBuilder *builder;     // over the process
     BinaryRules *binary_rules; // over one binary
     StepList steps;
     Unwinding result;
@@ -18,7 +18,7 @@ Unwinder *unwinder_new(Scope *scope, bool with_stacks)
     if (scope->is_one_binary)
         unwinder->binary_rules = binary_rules_new(&unwinder->locator, with_stacks);
     else
-        unwinder->sketch = sketch_new(&unwinder->locator);
+        unwinder->builder = frame_builder_new(&unwinder->locator);
     return unwinder;
 }
 
@@ -26,7 +26,7 @@ void unwinder_free(Unwinder *unwinder)
 {
     if (!unwinder)
         return;
-    sketch_free(unwinder->sketch);
+    frame_builder_free(unwinder->builder);
     binary_rules_free(unwinder->binary_rules);
     g_free(unwinder->steps.items);
     g_free(unwinder);
@@ -34,17 +34,17 @@ void unwinder_free(Unwinder *unwinder)
 
 void unwinder_trust_chains(Unwinder *unwinder)
 {
-    unwinder->sketch->chains_are_complete = true;
+    unwinder->builder->chains_are_complete = true;
 }
 
-const Unwinding *unwinder_run(Unwinder *unwinder, const Event *event, const Layout *layout,
+const Unwinding *unwinder_run(Unwinder *unwinder, const Event *event, const MemoryMap *memory_map,
                               const Sample *sample, ContextTree *tree)
 {
-    unwinder->locator.layout = layout;
+    unwinder->locator.memory_map = memory_map;
     unwinder->steps.count = 0;
     Unwinding *result = &unwinder->result;
-    if (unwinder->sketch)
-        *result = process_rules_unwind(unwinder->sketch, event, sample, tree, &unwinder->steps);
+    if (unwinder->builder)
+        *result = process_rules_unwind(unwinder->builder, event, sample, tree, &unwinder->steps);
     else
         *result = binary_rules_unwind(unwinder->binary_rules, event, sample, tree, &unwinder->steps);
     result->steps = unwinder->steps.items;

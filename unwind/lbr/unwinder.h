@@ -13,8 +13,8 @@
 typedef struct {
     uint32_t entry; // the branch's index in the sample
     RangeFault fault;
-    Place first, last;  // of the range. Only `first` is set, if known, unless the range is sound.
-    const Op *first_op; // likewise
+    Place first, last; // of the range. Only `first` is set, if known, unless the range is sound.
+    const CodeInstruction *first_op; // likewise
     uint32_t instructions;
     ContextId range_context, branch_context;
     Place source, target;
@@ -61,7 +61,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Unwinder, unwinder_free)
 void unwinder_trust_chains(Unwinder *unwinder);
 
 // Adds the sample's contexts to `tree`, parents first. The result holds until the next call.
-const Unwinding *unwinder_run(Unwinder *unwinder, const Event *event, const Layout *layout,
+const Unwinding *unwinder_run(Unwinder *unwinder, const Event *event, const MemoryMap *memory_map,
                               const Sample *sample, ContextTree *tree);
 
 // How many samples and ranges had each fault. Start with all zeros.

@@ -202,7 +202,7 @@ static bool is_tid_column(Bytes text, const Word *word)
            is_decimal(word->text, &tid) && word->text.end < text.end && *word->text.end == ' ';
 }
 
-static LineKind read_words(Bytes text, const Words *words, bool has_callchains, Line *line)
+static LineKind read_words(Bytes text, const Words *words, bool has_callchains, ScriptLine *line)
 {
     const Word *first = &words->at[0];
     bool is_indented = first->text.at > text.at;
@@ -227,7 +227,7 @@ static LineKind read_words(Bytes text, const Words *words, bool has_callchains, 
     return LINE_FRAME;
 }
 
-static LineKind classify(Bytes text, bool has_callchains, Line *line)
+static LineKind classify(Bytes text, bool has_callchains, ScriptLine *line)
 {
     Bytes *rest = &line->rest;
     *rest = text_trim(text);
@@ -251,7 +251,7 @@ static LineKind classify(Bytes text, bool has_callchains, Line *line)
     return is_record ? LINE_RECORD : LINE_HEADING;
 }
 
-__attribute__((flatten)) void line_read(Bytes *text, bool has_callchains, Line *line)
+__attribute__((flatten)) void line_read(Bytes *text, bool has_callchains, ScriptLine *line)
 {
     line->kind = classify(bytes_split(text, '\n'), has_callchains, line);
 }

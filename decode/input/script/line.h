@@ -28,9 +28,9 @@ typedef struct {
     uint64_t number;
     Columns columns; // for headings and records
     Bytes rest;
-} Line;
+} ScriptLine;
 
 // An indented address alone is a frame if samples have call chains, and else a sample without branches.
-void line_read(Bytes *text, bool has_callchains, Line *line);
+void line_read(Bytes *text, bool has_callchains, ScriptLine *line);
 
 Columns columns_none(void);

@@ -43,7 +43,8 @@ static bool read_name(Recording *recording, Bytes text, TaskChangeKind kind, uin
 }
 
 // (7:8):(7:7)
-static bool read_task(Recording *recording, const Line *line, Bytes text, TaskChangeKind kind, uint64_t time)
+static bool read_task(Recording *recording, const ScriptLine *line, Bytes text, TaskChangeKind kind,
+                      uint64_t time)
 {
     TaskChange change = {.time = time, .kind = kind};
     change.synthesized = kind == TASK_FORK && line->columns.has_time && line->columns.time == NO_TIME;
@@ -63,7 +64,7 @@ static bool read_switch(Recording *recording, const Columns *columns, Bytes text
     return true;
 }
 
-bool script_records_read(Recording *recording, const Line *line, uint64_t time)
+bool script_records_read(Recording *recording, const ScriptLine *line, uint64_t time)
 {
     Bytes text = line->rest;
     uint64_t lost;

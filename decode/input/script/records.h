@@ -5,4 +5,4 @@
 #include "decode/input/storage.h"
 
 // `time` is the one that changes to tasks get. False if the line is damaged.
-bool script_records_read(Recording *recording, const Line *line, uint64_t time);
+bool script_records_read(Recording *recording, const ScriptLine *line, uint64_t time);

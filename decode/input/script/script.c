@@ -29,7 +29,7 @@ typedef struct {
     size_t frame_count;
     Bytes branches;
     bool is_sample, is_record;
-    Line record;
+    ScriptLine record;
     Junk junk;
 
     // Called for each frame, if set.
@@ -56,7 +56,7 @@ static void visit(const Item *item, PrintedFrame frame)
 }
 
 // perf lists the functions inlined at an address before the frame that has it, each with the same address.
-static void take_frame(Item *item, Progress *progress, const Line *line)
+static void take_frame(Item *item, Progress *progress, const ScriptLine *line)
 {
     PrintedFrame frame = {line->number, line->rest};
     if (progress->inlined.number != 0 && progress->inlined.number != frame.number)
@@ -78,7 +78,7 @@ static bool begins_another(const Progress *progress, LineKind kind)
 }
 
 // True if the item is complete.
-static bool take_line(Item *item, Progress *progress, const Line *line)
+static bool take_line(Item *item, Progress *progress, const ScriptLine *line)
 {
     switch (line->kind) {
     case LINE_BLANK:
@@ -116,7 +116,7 @@ static void read_item(const Script *script, Bytes *text, Item *item)
     const uint8_t *last_taken = text->at;
     for (bool is_complete = false; !is_complete && bytes_left(text) > 0;) {
         Bytes rest = *text;
-        Line line;
+        ScriptLine line;
         line_read(&rest, script->has_callchains, &line);
         if (begins_another(&progress, line.kind))
             break;
@@ -252,7 +252,7 @@ static void add_sample(Index *index, const Item *item, uint64_t location)
 }
 
 // The default columns hold no pid, so a thread's process is known only from the records.
-static bool add_record(Index *index, Line *record, uint64_t location)
+static bool add_record(Index *index, ScriptLine *record, uint64_t location)
 {
     GArray *changes = index->recording->changes;
     size_t count = changes->len;
@@ -292,7 +292,7 @@ static void detect_layout(Recording *recording, Script *script)
 {
     bool has_seen_heading = false;
     for (Bytes text = script->text; bytes_left(&text) > 0;) {
-        Line line;
+        ScriptLine line;
         line_read(&text, false, &line);
         if (line.kind == LINE_HEADING && line.columns.is_certain && !has_seen_heading) {
             recording->samples_have_time = line.columns.has_time;

@@ -18,7 +18,7 @@ typedef enum {
 typedef struct {
     uint64_t address; // at run time; 0 when not known
     Place place;      // or NO_PLACE
-} Location;
+} DumpLocation;
 
 typedef struct {
     uint64_t time;
@@ -26,13 +26,13 @@ typedef struct {
     const char *comm;
     const Position *position; // NULL for samples
 
-    Location at;    // the instruction, the branch's source, or the callee's first instruction
-    uint8_t length; // of that instruction; 0 when not known
+    DumpLocation at; // the instruction, the branch's source, or the callee's first instruction
+    uint8_t length;  // of that instruction; 0 when not known
     ExecutionMode mode;
     const ContextTree *tree;
     ContextId context;
 
-    Location target;          // of a branch
+    DumpLocation target;      // of a branch
     const char *kind;         // of a branch or call, or NULL
     const BranchEntry *entry; // an LBR branch's, or NULL
     const SampleFlow *sample; // or NULL

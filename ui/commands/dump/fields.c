@@ -19,7 +19,7 @@ enum {
 };
 
 typedef struct {
-    Location at;
+    DumpLocation at;
     char *text;
 } CachedText;
 

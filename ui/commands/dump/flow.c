@@ -47,7 +47,7 @@ static void add_row(FlowDump *state, const Run *run, uint32_t index, uint32_t of
         !is_selected(state, run, run->place + offset))
         return;
     state->position.step = step;
-    state->row.at = (Location){run->address + offset, run->place + offset};
+    state->row.at = (DumpLocation){run->address + offset, run->place + offset};
     state->row.length = run->lengths[index];
     begin_line(state);
     dump_row(state->dump, &state->row);
@@ -87,7 +87,7 @@ static void add_branch(FlowDump *state, const Run *run)
         return;
     state->row.kind = dump_branch_kind(run->exit);
     if (dump_is_printing(state->dump))
-        state->row.target = (Location){target_address(state, run), run->target};
+        state->row.target = (DumpLocation){target_address(state, run), run->target};
     add_row(state, run, run->instructions - 1U, (uint32_t)(run_last_place(run) - run->place));
 }
 

@@ -38,7 +38,7 @@ static bool begin_line(SampleDump *state)
     return true;
 }
 
-static void add_row(SampleDump *state, Location at, uint8_t length)
+static void add_row(SampleDump *state, DumpLocation at, uint8_t length)
 {
     if (!context_filter_matches(state->filter, state->row.context, at.place))
         return;
@@ -58,9 +58,9 @@ static void add_branch(SampleDump *state, const SampleRange *range)
     if (bytes)
         instruction_read(state->instructions, bytes, size, range->mode, &branch, 1);
     state->row.kind = range->is_interrupt ? "interrupt" : dump_branch_kind(branch.class);
-    state->row.target = (Location){range->branch.to, range->target};
+    state->row.target = (DumpLocation){range->branch.to, range->target};
     state->row.entry = &range->branch;
-    add_row(state, (Location){range->branch.from, range->source}, branch.length);
+    add_row(state, (DumpLocation){range->branch.from, range->source}, branch.length);
 }
 
 static void add_instructions(SampleDump *state, const SampleRange *range)
@@ -72,11 +72,11 @@ static void add_instructions(SampleDump *state, const SampleRange *range)
         notes_count(state->dump->request->notes, 1, "ranges left out because %s",
                     range_fault_text(range->fault));
     }
-    Location at = {range->address, range->place};
+    DumpLocation at = {range->address, range->place};
     for (uint32_t i = 0; i < range->instruction_count; i++) {
         uint8_t length = range->instructions[i].length;
         add_row(state, at, length);
-        at = (Location){at.address + length, at.place + length};
+        at = (DumpLocation){at.address + length, at.place + length};
     }
 }
 
@@ -103,7 +103,7 @@ static void dump_sample(void *data, size_t index)
                            .context = flow->context,
                            .sample = flow};
     if (kind == DUMP_SAMPLES) {
-        add_row(state, (Location){flow->ip, flow->place}, 0);
+        add_row(state, (DumpLocation){flow->ip, flow->place}, 0);
         return;
     }
     for (size_t i = 0; i < flow->range_count; i++) {

@@ -5,7 +5,7 @@
 #include "ui/shell/label.h"
 
 #define LEAST_NAME_WIDTH 22
-#define SKETCH_WIDTH 16
+#define SPARKLINE_WIDTH 16
 #define SIDE_PANES_FROM 160
 #define SIDE_PANES_WIDTH 78
 #define HISTOGRAM_FROM_HEIGHT 16
@@ -13,7 +13,7 @@
 typedef enum {
     COLUMN_SLOW = LATENCY_ORDER_COUNT,
     COLUMN_PARTIAL,
-    COLUMN_SKETCH,
+    COLUMN_SPARKLINE,
 } ExtraColumn;
 
 // From left to right. A narrow screen keeps those of the lowest ranks, and the one that is sorted by.
@@ -31,7 +31,7 @@ static const struct {
     {"Off CPU", LATENCY_BY_OFF_CPU, FIGURE_WIDTH, 7},
     {"Slow", COLUMN_SLOW, 8, 4},
     {"Excess", LATENCY_BY_EXCESS, FIGURE_WIDTH, 5},
-    {"", COLUMN_SKETCH, SKETCH_WIDTH + 2, 8},
+    {"", COLUMN_SPARKLINE, SPARKLINE_WIDTH + 2, 8},
 };
 
 typedef struct {
@@ -73,7 +73,7 @@ static Quantity describe_figure(const LatencyTable *table, const Latency *latenc
         return (Quantity){"-"};
     if (!is_count && value == 0) {
         Quantity below = {"<"};
-        g_strlcat(below.text, measure_quantity(table->measure, table->grain).text, sizeof below.text);
+        g_strlcat(below.text, measure_quantity(table->measure, table->resolution).text, sizeof below.text);
         return below;
     }
     return measure_quantity(is_count                       ? MEASURE_INSTRUCTIONS
@@ -82,9 +82,9 @@ static Quantity describe_figure(const LatencyTable *table, const Latency *latenc
                             value);
 }
 
-static void draw_sketch(const LatencyTable *table, const Latency *latency, Pen *pen)
+static void draw_sparkline(const LatencyTable *table, const Latency *latency, Pen *pen)
 {
-    Scale scale = latency_table_scale(table, SKETCH_WIDTH);
+    Scale scale = latency_table_scale(table, SPARKLINE_WIDTH);
     g_autofree double *heights = histogram_heights(&latency->histogram, &scale);
     unsigned first_slow = scale_column(&scale, latency->slow_above);
     pen_skip(pen, 2);
@@ -105,18 +105,18 @@ static void draw_function(void *data, size_t row, Pen *pen)
         Role role = figure == COLUMN_PARTIAL ? ROLE_DIM : ROLE_TEXT;
         if (latency->excess > 0 && (figure == COLUMN_SLOW || figure == LATENCY_BY_EXCESS))
             role = role_heat((double)latency->excess / (double)painter->most_excess);
-        if (painter->shows[i] && figure == COLUMN_SKETCH)
-            draw_sketch(table, latency, pen);
+        if (painter->shows[i] && figure == COLUMN_SPARKLINE)
+            draw_sparkline(table, latency, pen);
         else if (painter->shows[i])
             pen_right(pen, role, columns[i].width, describe_figure(table, latency, figure).text);
     }
 }
 
-static void draw_sketch_heading(const LatencyTable *table, Pen *pen)
+static void draw_sparkline_heading(const LatencyTable *table, Pen *pen)
 {
     pen_skip(pen, 2);
-    pen_left(pen, ROLE_DIM, SKETCH_WIDTH / 2, measure_quantity(table->measure, table->least).text);
-    pen_right(pen, ROLE_DIM, SKETCH_WIDTH / 2, measure_quantity(table->measure, table->most).text);
+    pen_left(pen, ROLE_DIM, SPARKLINE_WIDTH / 2, measure_quantity(table->measure, table->least).text);
+    pen_right(pen, ROLE_DIM, SPARKLINE_WIDTH / 2, measure_quantity(table->measure, table->most).text);
 }
 
 static void draw_function_headings(const Painter *painter, Pen pen)
@@ -127,8 +127,8 @@ static void draw_function_headings(const Painter *painter, Pen pen)
     for (size_t i = 0; i < G_N_ELEMENTS(columns); i++) {
         g_autofree char *heading =
             g_strconcat(columns[i].figure == view->order ? "▾" : "", columns[i].heading, NULL);
-        if (painter->shows[i] && columns[i].figure == COLUMN_SKETCH)
-            draw_sketch_heading(view->table, &pen);
+        if (painter->shows[i] && columns[i].figure == COLUMN_SPARKLINE)
+            draw_sparkline_heading(view->table, &pen);
         else if (painter->shows[i])
             pen_right(&pen, ROLE_HEADING, columns[i].width, heading);
     }

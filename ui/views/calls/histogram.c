@@ -7,7 +7,7 @@ static Scale scale_for(const Calls *view, const Latency *latency, int width)
 {
     // A narrow spread would look like a wide one if it filled the scale.
     uint64_t least = histogram_quantile(&latency->histogram, 0);
-    return (Scale){least, MAX(latency->histogram.most, latency->slow_above), view->table->grain,
+    return (Scale){least, MAX(latency->histogram.most, latency->slow_above), view->table->resolution,
                    (unsigned)width};
 }
 

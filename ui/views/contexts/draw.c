@@ -12,21 +12,21 @@
 
 typedef struct {
     const Contexts *view;
-    const Browser *browser;
+    const TreeCursor *tree_cursor;
     uint64_t whole; // the weight of 100%
     int bar_width;
     bool has_counts;
     uint32_t first_depth; // shallower levels are scrolled out to the left
 } Painter;
 
-static bool is_last_child(Outline *outline, const OutlineNode *node)
+static bool is_last_child(CallTree *call_tree, const CallTreeNode *node)
 {
     size_t count;
-    const OutlineNode *const *siblings = outline_children(outline, node->parent, &count);
+    const CallTreeNode *const *siblings = call_tree_children(call_tree, node->parent, &count);
     return siblings[count - 1] == node;
 }
 
-static void draw_guides(const Painter *painter, const OutlineNode *node, Pen *pen)
+static void draw_guides(const Painter *painter, const CallTreeNode *node, Pen *pen)
 {
     if (node->depth < painter->first_depth) {
         pen_text(pen, ROLE_DIM, "‹ ");
@@ -34,13 +34,13 @@ static void draw_guides(const Painter *painter, const OutlineNode *node, Pen *pe
     }
     Pen guides = pen_take(
         pen, (int)MIN(node->depth - painter->first_depth, (uint32_t)pen_room(pen) / INDENT) * INDENT);
-    for (const OutlineNode *level = node; pen_room(&guides) > 0; level = level->parent) {
+    for (const CallTreeNode *level = node; pen_room(&guides) > 0; level = level->parent) {
         Pen cell = pen_take_right(&guides, INDENT);
-        bool is_last = is_last_child(painter->browser->outline, level);
+        bool is_last = is_last_child(painter->tree_cursor->call_tree, level);
         pen_text(&cell, ROLE_BORDER, level == node ? (is_last ? "└─" : "├─") : is_last ? "" : "│");
     }
     if (node->has_children)
-        pen_text(pen, ROLE_ACCENT, browser_is_open(painter->browser, node) ? "▾ " : "▸ ");
+        pen_text(pen, ROLE_ACCENT, tree_cursor_is_open(painter->tree_cursor, node) ? "▾ " : "▸ ");
     else
         pen_text(pen, ROLE_BORDER, node->depth > painter->first_depth ? "─ " : "  ");
 }
@@ -53,19 +53,19 @@ static void draw_weight(const Painter *painter, uint64_t weight, bool is_main, P
     pen_right(pen, role, PERCENT_WIDTH, weight ? quantity_percent(weight, painter->whole).text : "");
 }
 
-static void draw_bar(const Painter *painter, const OutlineNode *node, Pen *pen)
+static void draw_bar(const Painter *painter, const CallTreeNode *node, Pen *pen)
 {
-    bool is_bottom_up = painter->browser->is_bottom_up, has_shares = painter->view->top_down_shares;
+    bool is_bottom_up = painter->tree_cursor->is_bottom_up, has_shares = painter->view->top_down_shares;
     double share = (double)(is_bottom_up ? node->self : node->total) / (double)painter->whole;
     Pen over = *pen;
     pen_bar(pen, has_shares ? ROLE_BORDER : role_heat(share), painter->bar_width, share);
-    const OutlineNode *part = contexts_selected_part(painter->view, node);
+    const CallTreeNode *part = contexts_selected_part(painter->view, node);
     if (part)
         pen_bar(&over, ROLE_SELECTED, painter->bar_width,
                 (double)(is_bottom_up ? part->self : part->total) / (double)painter->whole);
 }
 
-static void draw_name(const Contexts *view, const OutlineNode *node, Pen *pen)
+static void draw_name(const Contexts *view, const CallTreeNode *node, Pen *pen)
 {
     bool is_left_out = view->top_down_shares && !contexts_selected_part(view, node);
     Role role = contexts_is_marked(view, node) ? ROLE_SELECTED
@@ -81,8 +81,8 @@ static void draw_name(const Contexts *view, const OutlineNode *node, Pen *pen)
 static void draw_row(void *data, size_t row, Pen *pen)
 {
     const Painter *painter = data;
-    const OutlineNode *node = painter->browser->rows->pdata[row];
-    bool is_bottom_up = painter->browser->is_bottom_up;
+    const CallTreeNode *node = painter->tree_cursor->rows->pdata[row];
+    bool is_bottom_up = painter->tree_cursor->is_bottom_up;
     pen_left(pen, ROLE_SELECTED, 1, contexts_is_marked(painter->view, node) ? "●" : "");
     draw_weight(painter, node->total, !is_bottom_up, pen);
     draw_weight(painter, node->self, is_bottom_up, pen);
@@ -95,10 +95,10 @@ static void draw_row(void *data, size_t row, Pen *pen)
 
 static void draw_tree(Contexts *view, Rect area)
 {
-    Browser *browser = contexts_browser(view);
+    TreeCursor *tree_cursor = contexts_tree_cursor(view);
     Painter painter = {.view = view,
-                       .browser = browser,
-                       .whole = MAX(outline_root(browser->outline)->total, 1),
+                       .tree_cursor = tree_cursor,
+                       .whole = MAX(call_tree_root(tree_cursor->call_tree)->total, 1),
                        .bar_width = area.width < 60 ? 0 : area.width / 10,
                        .has_counts = area.width >= 110};
     Pen pen = pen_at(rect_take_top(&area, 1), 0);
@@ -106,18 +106,19 @@ static void draw_tree(Contexts *view, Rect area)
     pen_right(&pen, ROLE_HEADING, 1 + weight_width, "Total");
     pen_right(&pen, ROLE_HEADING, weight_width, "Self");
     pen_skip(&pen, painter.bar_width + 2);
-    uint32_t levels = (uint32_t)MAX(pen_room(&pen) / 2 / INDENT, 2), depth = browser_current(browser)->depth;
+    uint32_t levels = (uint32_t)MAX(pen_room(&pen) / 2 / INDENT, 2),
+             depth = tree_cursor_current(tree_cursor)->depth;
     pen_text(&pen, ROLE_HEADING,
-             browser->is_bottom_up ? "Function, then its callers" : "Function, then its callees");
+             tree_cursor->is_bottom_up ? "Function, then its callers" : "Function, then its callees");
     // In steps, so that the tree does not shift with every key.
     painter.first_depth = depth <= levels ? 1 : depth - levels / 2 - depth % (levels / 2);
     painter.first_depth = MAX(painter.first_depth, 1);
-    list_draw(&browser->list, area, true, draw_row, &painter);
+    list_draw(&tree_cursor->list, area, true, draw_row, &painter);
 }
 
 static char *describe_weight(const Contexts *view, uint64_t weight)
 {
-    uint64_t whole = outline_root(view->top_down->outline)->total;
+    uint64_t whole = call_tree_root(view->top_down->call_tree)->total;
     return g_strdup_printf("%s (%s)", quantity_count(weight).text, quantity_percent(weight, whole).text);
 }
 
@@ -129,7 +130,7 @@ static void draw_fact(Rect *area, const char *label, const char *text)
 }
 
 // Innermost first, as a debugger prints it.
-static void draw_stack(const Contexts *view, const OutlineNode *node, Rect area)
+static void draw_stack(const Contexts *view, const CallTreeNode *node, Rect area)
 {
     Pen heading = pen_at(rect_take_top(&area, 1), 0);
     bool is_bottom_up = view->layout == LAYOUT_BOTTOM_UP;
@@ -145,13 +146,13 @@ static void draw_stack(const Contexts *view, const OutlineNode *node, Rect area)
     }
 }
 
-static void draw_side_pane(const Contexts *view, const OutlineNode *node, Rect box)
+static void draw_side_pane(const Contexts *view, const CallTreeNode *node, Rect box)
 {
     Rect area = rect_inset(canvas_box(box, "Function", false), 1, 0);
     int name_rows =
         canvas_paragraph((Rect){area.x, area.y, area.width, area.height / 2}, ROLE_FUNCTION, node->name);
     rect_take_top(&area, MIN(name_rows, area.height / 2) + 1);
-    const OutlineNode *part = contexts_selected_part(view, node);
+    const CallTreeNode *part = contexts_selected_part(view, node);
     g_autofree char *total = describe_weight(view, node->total), *self = describe_weight(view, node->self);
     g_autofree char *selected = describe_weight(view, part ? part->total : 0);
     g_autofree char *marks = frames_describe_marks(node->marks);
@@ -169,7 +170,7 @@ static void draw_side_pane(const Contexts *view, const OutlineNode *node, Rect b
     draw_stack(view, node, area);
 }
 
-static void draw_footer(const Contexts *view, const OutlineNode *node, Rect row)
+static void draw_footer(const Contexts *view, const CallTreeNode *node, Rect row)
 {
     g_autofree char *total = describe_weight(view, node->total);
     g_autofree char *figures =
@@ -183,17 +184,18 @@ static void draw_footer(const Contexts *view, const OutlineNode *node, Rect row)
 
 static void draw_note(const Contexts *view, Rect box)
 {
-    const Outlines *shown = contexts_shown(view)->outlines;
+    const CallTrees *shown = contexts_shown(view)->call_trees;
     if (view->whole.job || view->selected.job) {
         canvas_box_note(box, ROLE_WARNING, "counting…");
         return;
     }
-    uint64_t total = outline_root(shown->top_down)->total;
+    uint64_t total = call_tree_root(shown->top_down)->total;
     g_autoptr(GString) note = g_string_new(NULL);
     if (view->top_down_shares)
-        g_string_printf(note, "%s selected of ",
-                        quantity_percent(outline_root(view->selected.outlines->top_down)->total, total).text);
-    g_string_append_printf(note, "%s %s", quantity_count(total).text, outline_unit_name(shown->top_down));
+        g_string_printf(
+            note, "%s selected of ",
+            quantity_percent(call_tree_root(view->selected.call_trees->top_down)->total, total).text);
+    g_string_append_printf(note, "%s %s", quantity_count(total).text, call_tree_unit_name(shown->top_down));
     canvas_box_note(box, ROLE_DIM, note->str);
 }
 
@@ -210,7 +212,7 @@ static void draw_warning(const Notes *notes, Rect row)
 
 static void explain_emptiness(const Contexts *view, Rect area)
 {
-    const OutlineSource *source = contexts_shown(view);
+    const CallTreeSource *source = contexts_shown(view);
     const Recording *recording = shell_session(view->shell)->recording;
     if (recording->streams->len == 0 && recording->samples->len == 0)
         canvas_explain(area, "This recording holds no trace and no samples.", ADVICE_RECORD);
@@ -218,7 +220,7 @@ static void explain_emptiness(const Contexts *view, Rect area)
         canvas_explain(area, "Counting…", NULL);
     else if (source->failure)
         canvas_explain(area, source->failure, NULL);
-    else if (!selection_is_everything(source->outlines->selection))
+    else if (!selection_is_everything(source->call_trees->selection))
         canvas_explain(area, "No known code ran in the selection.", "Press c to clear it, or a part of it.");
     else if (recording->streams->len > 0 && !recording->pt.has_flow)
         canvas_explain(area, "This trace was recorded without branches.", ADVICE_RECORD);
@@ -241,12 +243,12 @@ static Rect draw_frame(const Contexts *view, Rect box)
 void contexts_draw(void *data, Rect area)
 {
     Contexts *view = data;
-    const OutlineNode *node = contexts_current(view);
+    const CallTreeNode *node = contexts_current(view);
     if (!node) {
         explain_emptiness(view, draw_frame(view, area));
         return;
     }
-    const Notes *notes = contexts_shown(view)->outlines->notes;
+    const Notes *notes = contexts_shown(view)->call_trees->notes;
     bool has_spare_rows = area.height >= 10;
     if (has_spare_rows && notes_length(notes) > 0)
         draw_warning(notes, rect_take_bottom(&area, 1));

@@ -9,10 +9,10 @@ static const FlameBox *box_at(const Flame *flame, guint index)
     return &g_array_index(flame->boxes, FlameBox, index);
 }
 
-static void add_children(Flame *flame, Outline *outline, FlameBox parent)
+static void add_children(Flame *flame, CallTree *call_tree, FlameBox parent)
 {
     size_t count;
-    const OutlineNode *const *children = outline_children(outline, parent.node, &count);
+    const CallTreeNode *const *children = call_tree_children(call_tree, parent.node, &count);
     double scale = parent.width / (double)MAX(parent.node->total, 1);
     uint64_t weight = 0;
     int x = 0;
@@ -28,19 +28,19 @@ static void add_children(Flame *flame, Outline *outline, FlameBox parent)
 }
 
 // Of the rows from the top one down to `end_depth`; the zoomed node's callers span the whole width.
-static void lay_out(Flame *flame, Outline *outline, uint32_t end_depth)
+static void lay_out(Flame *flame, CallTree *call_tree, uint32_t end_depth)
 {
-    const OutlineNode *zoomed = flame->zoomed ? flame->zoomed : outline_root(outline);
+    const CallTreeNode *zoomed = flame->zoomed ? flame->zoomed : call_tree_root(call_tree);
     g_array_set_size(flame->boxes, 0);
-    for (const OutlineNode *node = zoomed; node == zoomed || (node && node->depth >= flame->top_depth);
+    for (const CallTreeNode *node = zoomed; node == zoomed || (node && node->depth >= flame->top_depth);
          node = node->parent)
         g_array_prepend_vals(flame->boxes, &(FlameBox){node, 0, flame->area.width}, 1);
     for (guint i = flame->boxes->len - 1; i < flame->boxes->len; i++)
         if (box_at(flame, i)->node->depth < end_depth)
-            add_children(flame, outline, *box_at(flame, i));
+            add_children(flame, call_tree, *box_at(flame, i));
 }
 
-static bool find_box(const Flame *flame, const OutlineNode *node, guint *index)
+static bool find_box(const Flame *flame, const CallTreeNode *node, guint *index)
 {
     for (*index = 0; *index < flame->boxes->len; ++*index)
         if (box_at(flame, *index)->node == node)
@@ -52,21 +52,21 @@ void flame_lay_out(Contexts *view, Rect area)
 {
     Flame *flame = &view->flame;
     flame->area = area;
-    const OutlineNode *node = browser_current(view->top_down);
+    const CallTreeNode *node = tree_cursor_current(view->top_down);
     uint32_t rows = (uint32_t)MAX(flame->area.height, 1), margin = rows > 4 ? 2 : 0;
     flame->top_depth = CLAMP(flame->top_depth, MAX(node->depth + margin, rows) - rows + 1,
                              MAX(node->depth, margin + 1) - margin);
-    const OutlineNode *zooms[] = {flame->zoomed, NULL, node->parent, node};
+    const CallTreeNode *zooms[] = {flame->zoomed, NULL, node->parent, node};
     for (size_t i = 0; i < G_N_ELEMENTS(zooms); i++) {
         flame->zoomed = zooms[i] && zooms[i]->parent ? zooms[i] : NULL;
-        lay_out(flame, view->top_down->outline, flame->top_depth + rows - 1);
+        lay_out(flame, view->top_down->call_tree, flame->top_depth + rows - 1);
         guint index;
         if (find_box(flame, node, &index))
             return;
     }
 }
 
-static Role role_of(const Contexts *view, const OutlineNode *node)
+static Role role_of(const Contexts *view, const CallTreeNode *node)
 {
     if (node->marks & MARK_GAP || (view->top_down_shares && !contexts_selected_part(view, node)))
         return ROLE_TITLE;
@@ -78,7 +78,7 @@ static void draw_box(const Contexts *view, const FlameBox *box)
     const Flame *flame = &view->flame;
     Role role = role_of(view, box->node);
     Pen row = pen_at(flame->area, (int)(box->node->depth - flame->top_depth));
-    row.highlight = box->node == browser_current(view->top_down) ? HIGHLIGHT_CURSOR : HIGHLIGHT_NONE;
+    row.highlight = box->node == tree_cursor_current(view->top_down) ? HIGHLIGHT_CURSOR : HIGHLIGHT_NONE;
     pen_skip(&row, box->x);
     Pen pen = pen_take(&row, box->width);
     pen_text(&pen, role, "▏");
@@ -98,7 +98,7 @@ void flame_draw(const Contexts *view)
 }
 
 // The box beside the cursor's, or else a sibling that is too narrow to have one.
-static const OutlineNode *neighbour(Contexts *view, const OutlineNode *node, Direction direction)
+static const CallTreeNode *neighbour(Contexts *view, const CallTreeNode *node, Direction direction)
 {
     const Flame *flame = &view->flame;
     guint index;
@@ -106,22 +106,23 @@ static const OutlineNode *neighbour(Contexts *view, const OutlineNode *node, Dir
         box_at(flame, index)->node->depth == node->depth)
         return box_at(flame, index)->node;
     size_t count;
-    const OutlineNode *const *siblings = outline_children(view->top_down->outline, node->parent, &count);
+    const CallTreeNode *const *siblings = call_tree_children(view->top_down->call_tree, node->parent, &count);
     for (size_t i = 0; i < count; i++)
         if (siblings[i] == node && i + (size_t)direction < count)
             return siblings[i + (size_t)direction];
     return node;
 }
 
-static const OutlineNode *climb(Contexts *view, const OutlineNode *node, Direction direction, uint32_t levels)
+static const CallTreeNode *climb(Contexts *view, const CallTreeNode *node, Direction direction,
+                                 uint32_t levels)
 {
     for (; levels > 0 && (direction == FORWARDS ? node->has_children : node->depth > 1); levels--)
-        node = direction == FORWARDS ? outline_next(view->top_down->outline, node, true) : node->parent;
+        node = direction == FORWARDS ? call_tree_next(view->top_down->call_tree, node, true) : node->parent;
     return node;
 }
 
 // NULL for an action that is no move.
-static const OutlineNode *destination_of(Contexts *view, const OutlineNode *node, Action action)
+static const CallTreeNode *destination_of(Contexts *view, const CallTreeNode *node, Action action)
 {
     uint32_t page = (uint32_t)view->flame.area.height;
     switch (action) {
@@ -148,7 +149,7 @@ static const OutlineNode *destination_of(Contexts *view, const OutlineNode *node
 bool flame_act(Contexts *view, Action action)
 {
     Flame *flame = &view->flame;
-    const OutlineNode *node = browser_current(view->top_down);
+    const CallTreeNode *node = tree_cursor_current(view->top_down);
     if (action == ACTION_OPEN) {
         flame->zoomed = flame->zoomed == node ? NULL : node;
         return true;
@@ -156,14 +157,14 @@ bool flame_act(Contexts *view, Action action)
     if (action == ACTION_BACK && flame->zoomed) {
         // The cursor moves up until it has a box, or it would zoom in again.
         flame->zoomed = NULL;
-        lay_out(flame, view->top_down->outline, node->depth);
+        lay_out(flame, view->top_down->call_tree, node->depth);
         for (guint index; node->depth > 1 && !find_box(flame, node, &index);)
             node = node->parent;
     } else {
         node = destination_of(view, node, action);
     }
     if (node)
-        browser_reveal(view->top_down, node);
+        tree_cursor_reveal(view->top_down, node);
     return node;
 }
 
@@ -179,7 +180,7 @@ bool flame_mouse(Contexts *view, const Mouse *mouse)
     for (guint i = 0; i < flame->boxes->len; i++) {
         const FlameBox *box = box_at(flame, i);
         if (box->node->depth == depth && x >= box->x && x < box->x + box->width) {
-            browser_reveal(view->top_down, box->node);
+            tree_cursor_reveal(view->top_down, box->node);
             return true;
         }
     }

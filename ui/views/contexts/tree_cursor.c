@@ -6,200 +6,202 @@
 // A bottom-up tree in full grows with the square of the depth, so opening all of it goes in steps.
 #define OPENING_US 25000
 
-struct Twins {
-    Outline *other;
+struct TreeMatcher {
+    CallTree *other;
     GHashTable *found; // node -> its twin, or NULL
 };
 
-Twins *twins_new(Outline *other)
+TreeMatcher *tree_matcher_new(CallTree *other)
 {
-    Twins *twins = g_new(Twins, 1);
-    *twins = (Twins){other, g_hash_table_new(NULL, NULL)};
-    return twins;
+    TreeMatcher *matcher = g_new(TreeMatcher, 1);
+    *matcher = (TreeMatcher){other, g_hash_table_new(NULL, NULL)};
+    return matcher;
 }
 
-void twins_free(Twins *twins)
+void tree_matcher_free(TreeMatcher *matcher)
 {
-    if (!twins)
+    if (!matcher)
         return;
-    g_hash_table_unref(twins->found);
-    g_free(twins);
+    g_hash_table_unref(matcher->found);
+    g_free(matcher);
 }
 
-static const OutlineNode *child_named(Outline *outline, const OutlineNode *parent, const char *name)
+static const CallTreeNode *child_named(CallTree *call_tree, const CallTreeNode *parent, const char *name)
 {
     size_t count;
-    const OutlineNode *const *children = outline_children(outline, parent, &count);
+    const CallTreeNode *const *children = call_tree_children(call_tree, parent, &count);
     for (size_t i = 0; i < count; i++)
         if (strcmp(children[i]->name, name) == 0)
             return children[i];
     return NULL;
 }
 
-const OutlineNode *twins_find(Twins *twins, const OutlineNode *node)
+const CallTreeNode *tree_matcher_find(TreeMatcher *matcher, const CallTreeNode *node)
 {
     g_autoptr(GPtrArray) way = g_ptr_array_new();
-    for (; node->parent && !g_hash_table_contains(twins->found, node); node = node->parent)
+    for (; node->parent && !g_hash_table_contains(matcher->found, node); node = node->parent)
         g_ptr_array_add(way, (void *)node);
-    const OutlineNode *twin =
-        node->parent ? g_hash_table_lookup(twins->found, node) : outline_root(twins->other);
+    const CallTreeNode *twin =
+        node->parent ? g_hash_table_lookup(matcher->found, node) : call_tree_root(matcher->other);
     for (guint i = way->len; i-- > 0;) {
         node = way->pdata[i];
-        twin = twin ? child_named(twins->other, twin, node->name) : NULL;
-        g_hash_table_insert(twins->found, (void *)node, (void *)twin);
+        twin = twin ? child_named(matcher->other, twin, node->name) : NULL;
+        g_hash_table_insert(matcher->found, (void *)node, (void *)twin);
     }
     return twin;
 }
 
-const OutlineNode *browser_current(const Browser *browser)
+const CallTreeNode *tree_cursor_current(const TreeCursor *tree_cursor)
 {
-    return browser->rows->len ? browser->rows->pdata[browser->list.cursor] : NULL;
+    return tree_cursor->rows->len ? tree_cursor->rows->pdata[tree_cursor->list.cursor] : NULL;
 }
 
-bool browser_is_open(const Browser *browser, const OutlineNode *node)
+bool tree_cursor_is_open(const TreeCursor *tree_cursor, const CallTreeNode *node)
 {
-    return g_hash_table_contains(browser->open, node);
+    return g_hash_table_contains(tree_cursor->open, node);
 }
 
-static void open_node(Browser *browser, const OutlineNode *node)
+static void open_node(TreeCursor *tree_cursor, const CallTreeNode *node)
 {
     if (node->has_children)
-        g_hash_table_add(browser->open, (void *)node);
+        g_hash_table_add(tree_cursor->open, (void *)node);
 }
 
-static void list_rows(Browser *browser, const OutlineNode *current)
+static void list_rows(TreeCursor *tree_cursor, const CallTreeNode *current)
 {
-    g_ptr_array_set_size(browser->rows, 0);
-    const OutlineNode *node = outline_next(browser->outline, outline_root(browser->outline), true);
-    for (; node; node = outline_next(browser->outline, node, browser_is_open(browser, node)))
-        g_ptr_array_add(browser->rows, (void *)node);
-    list_set_count(&browser->list, browser->rows->len);
+    g_ptr_array_set_size(tree_cursor->rows, 0);
+    const CallTreeNode *node =
+        call_tree_next(tree_cursor->call_tree, call_tree_root(tree_cursor->call_tree), true);
+    for (; node; node = call_tree_next(tree_cursor->call_tree, node, tree_cursor_is_open(tree_cursor, node)))
+        g_ptr_array_add(tree_cursor->rows, (void *)node);
+    list_set_count(&tree_cursor->list, tree_cursor->rows->len);
     guint row = 0;
-    g_ptr_array_find(browser->rows, current, &row);
-    list_jump(&browser->list, row);
+    g_ptr_array_find(tree_cursor->rows, current, &row);
+    list_jump(&tree_cursor->list, row);
 }
 
-void browser_reveal(Browser *browser, const OutlineNode *node)
+void tree_cursor_reveal(TreeCursor *tree_cursor, const CallTreeNode *node)
 {
-    for (const OutlineNode *above = node ? node->parent : NULL; above; above = above->parent)
-        open_node(browser, above);
-    list_rows(browser, node);
+    for (const CallTreeNode *above = node ? node->parent : NULL; above; above = above->parent)
+        open_node(tree_cursor, above);
+    list_rows(tree_cursor, node);
 }
 
-static void open_heavy_nodes(Browser *browser)
+static void open_heavy_nodes(TreeCursor *tree_cursor)
 {
-    const OutlineNode *node = outline_root(browser->outline);
+    const CallTreeNode *node = call_tree_root(tree_cursor->call_tree);
     double least = OPEN_SHARE * (double)node->total;
-    while (node && g_hash_table_size(browser->open) < MOST_OPEN_AT_FIRST) {
+    while (node && g_hash_table_size(tree_cursor->open) < MOST_OPEN_AT_FIRST) {
         // Recursion stays closed, as it would push all else off the screen.
         bool recurses = node->depth > 1 && strcmp(node->name, node->parent->name) == 0;
         if ((double)node->total >= least && !recurses)
-            open_node(browser, node);
-        node = outline_next(browser->outline, node, browser_is_open(browser, node));
+            open_node(tree_cursor, node);
+        node = call_tree_next(tree_cursor->call_tree, node, tree_cursor_is_open(tree_cursor, node));
     }
 }
 
 // Returns the node for the cursor, or NULL.
-static const OutlineNode *imitate(Browser *browser, const Browser *previous)
+static const CallTreeNode *imitate(TreeCursor *tree_cursor, const TreeCursor *previous)
 {
-    g_autoptr(Twins) twins = twins_new(browser->outline);
+    g_autoptr(TreeMatcher) matcher = tree_matcher_new(tree_cursor->call_tree);
     GHashTableIter iterator;
     g_hash_table_iter_init(&iterator, previous->open);
     for (void *node; g_hash_table_iter_next(&iterator, &node, NULL);) {
-        const OutlineNode *twin = twins_find(twins, node);
+        const CallTreeNode *twin = tree_matcher_find(matcher, node);
         if (twin)
-            open_node(browser, twin);
+            open_node(tree_cursor, twin);
     }
-    browser->list = previous->list;
-    const OutlineNode *current = browser_current(previous);
-    while (current && !twins_find(twins, current))
+    tree_cursor->list = previous->list;
+    const CallTreeNode *current = tree_cursor_current(previous);
+    while (current && !tree_matcher_find(matcher, current))
         current = current->parent;
-    return current ? twins_find(twins, current) : NULL;
+    return current ? tree_matcher_find(matcher, current) : NULL;
 }
 
-Browser *browser_new(Outline *outline, bool is_bottom_up, const Browser *previous)
+TreeCursor *tree_cursor_new(CallTree *call_tree, bool is_bottom_up, const TreeCursor *previous)
 {
-    Browser *browser = g_new(Browser, 1);
-    *browser = (Browser){outline, is_bottom_up, g_hash_table_new(NULL, NULL), g_ptr_array_new(), {0}};
+    TreeCursor *tree_cursor = g_new(TreeCursor, 1);
+    *tree_cursor =
+        (TreeCursor){call_tree, is_bottom_up, g_hash_table_new(NULL, NULL), g_ptr_array_new(), {0}};
     if (!is_bottom_up)
-        open_heavy_nodes(browser);
-    browser_reveal(browser, previous ? imitate(browser, previous) : NULL);
-    return browser;
+        open_heavy_nodes(tree_cursor);
+    tree_cursor_reveal(tree_cursor, previous ? imitate(tree_cursor, previous) : NULL);
+    return tree_cursor;
 }
 
-void browser_free(Browser *browser)
+void tree_cursor_free(TreeCursor *tree_cursor)
 {
-    if (!browser)
+    if (!tree_cursor)
         return;
-    g_hash_table_unref(browser->open);
-    g_ptr_array_unref(browser->rows);
-    g_free(browser);
+    g_hash_table_unref(tree_cursor->open);
+    g_ptr_array_unref(tree_cursor->rows);
+    g_free(tree_cursor);
 }
 
-static void open_all(Browser *browser, const OutlineNode *top)
+static void open_all(TreeCursor *tree_cursor, const CallTreeNode *top)
 {
-    const OutlineNode *node = top;
-    gint64 deadline = browser->is_bottom_up ? g_get_monotonic_time() + OPENING_US : G_MAXINT64;
+    const CallTreeNode *node = top;
+    gint64 deadline = tree_cursor->is_bottom_up ? g_get_monotonic_time() + OPENING_US : G_MAXINT64;
     do {
 
-        open_node(browser, node);
-        node = outline_next(browser->outline, node, true);
+        open_node(tree_cursor, node);
+        node = call_tree_next(tree_cursor->call_tree, node, true);
     } while (node && node->depth > top->depth && g_get_monotonic_time() < deadline);
 }
 
 // Closes the rows in sight below the cursor, and the cursor's own.
-static void close_all(Browser *browser, const OutlineNode *top)
+static void close_all(TreeCursor *tree_cursor, const CallTreeNode *top)
 {
-    g_hash_table_remove(browser->open, top);
-    for (size_t row = browser->list.cursor + 1; row < browser->rows->len; row++) {
-        const OutlineNode *node = browser->rows->pdata[row];
+    g_hash_table_remove(tree_cursor->open, top);
+    for (size_t row = tree_cursor->list.cursor + 1; row < tree_cursor->rows->len; row++) {
+        const CallTreeNode *node = tree_cursor->rows->pdata[row];
         if (node->depth <= top->depth)
             break;
-        g_hash_table_remove(browser->open, node);
+        g_hash_table_remove(tree_cursor->open, node);
     }
 }
 
-bool browser_act(Browser *browser, Action action)
+bool tree_cursor_act(TreeCursor *tree_cursor, Action action)
 {
-    const OutlineNode *node = browser_current(browser);
+    const CallTreeNode *node = tree_cursor_current(tree_cursor);
     if (!node)
         return false;
-    bool is_open = browser_is_open(browser, node);
+    bool is_open = tree_cursor_is_open(tree_cursor, node);
     if (action == ACTION_RIGHT && is_open)
         action = ACTION_DOWN;
-    if (list_act(&browser->list, action))
+    if (list_act(&tree_cursor->list, action))
         return true;
     if (action == ACTION_EXPAND_ALL)
-        open_all(browser, node);
+        open_all(tree_cursor, node);
     else if (action == ACTION_COLLAPSE_ALL)
-        close_all(browser, node);
+        close_all(tree_cursor, node);
     else if (is_open && (action == ACTION_LEFT || action == ACTION_OPEN))
-        g_hash_table_remove(browser->open, node);
+        g_hash_table_remove(tree_cursor->open, node);
     else if (action == ACTION_RIGHT || action == ACTION_OPEN)
-        open_node(browser, node);
+        open_node(tree_cursor, node);
     else if (action == ACTION_LEFT)
         node = node->depth > 1 ? node->parent : node;
     else
         return false;
-    list_rows(browser, node);
+    list_rows(tree_cursor, node);
     return true;
 }
 
 static bool row_matches(void *data, size_t row, const char *text)
 {
-    const Browser *browser = data;
-    const OutlineNode *node = browser->rows->pdata[row];
+    const TreeCursor *tree_cursor = data;
+    const CallTreeNode *node = tree_cursor->rows->pdata[row];
     return search_matches(node->name, text);
 }
 
 // Goes round once from the cursor. Backwards, the match before the cursor is the last one on that way.
-static const OutlineNode *find_node(const Browser *browser, const char *text, Direction direction)
+static const CallTreeNode *find_node(const TreeCursor *tree_cursor, const char *text, Direction direction)
 {
-    const OutlineNode *start = browser_current(browser), *node = start, *found = NULL;
+    const CallTreeNode *start = tree_cursor_current(tree_cursor), *node = start, *found = NULL;
     while (node) {
-        node = outline_next(browser->outline, node, true);
+        node = call_tree_next(tree_cursor->call_tree, node, true);
         if (!node)
-            node = browser->rows->pdata[0];
+            node = tree_cursor->rows->pdata[0];
         if (search_matches(node->name, text) && (node != start || !found))
             found = node;
         if (node == start || (found && direction == FORWARDS))
@@ -208,12 +210,12 @@ static const OutlineNode *find_node(const Browser *browser, const char *text, Di
     return found;
 }
 
-bool browser_search(Browser *browser, const char *text, Direction direction)
+bool tree_cursor_search(TreeCursor *tree_cursor, const char *text, Direction direction)
 {
-    if (browser->is_bottom_up)
-        return list_search(&browser->list, text, direction, row_matches, browser);
-    const OutlineNode *found = find_node(browser, text, direction);
+    if (tree_cursor->is_bottom_up)
+        return list_search(&tree_cursor->list, text, direction, row_matches, tree_cursor);
+    const CallTreeNode *found = find_node(tree_cursor, text, direction);
     if (found)
-        browser_reveal(browser, found);
+        tree_cursor_reveal(tree_cursor, found);
     return found;
 }

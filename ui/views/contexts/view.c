@@ -6,26 +6,26 @@
 // Each becomes an option of the command line.
 #define MOST_FILTERED_NAMES 200
 
-static void outlines_free(Outlines *outlines)
+static void call_trees_free(CallTrees *call_trees)
 {
-    if (!outlines)
+    if (!call_trees)
         return;
-    outline_free(outlines->bottom_up);
-    outline_free(outlines->top_down);
-    selection_free(outlines->selection);
-    notes_free(outlines->notes);
-    g_free(outlines);
+    call_tree_free(call_trees->bottom_up);
+    call_tree_free(call_trees->top_down);
+    selection_free(call_trees->selection);
+    notes_free(call_trees->notes);
+    g_free(call_trees);
 }
 
-const OutlineSource *contexts_shown(const Contexts *view)
+const CallTreeSource *contexts_shown(const Contexts *view)
 {
-    return view->shows_only_selected && view->selected.outlines ? &view->selected : &view->whole;
+    return view->shows_only_selected && view->selected.call_trees ? &view->selected : &view->whole;
 }
 
-const OutlineNode *contexts_selected_part(const Contexts *view, const OutlineNode *node)
+const CallTreeNode *contexts_selected_part(const Contexts *view, const CallTreeNode *node)
 {
-    Twins *shares = view->layout == LAYOUT_BOTTOM_UP ? view->bottom_up_shares : view->top_down_shares;
-    return shares ? twins_find(shares, node) : NULL;
+    TreeMatcher *shares = view->layout == LAYOUT_BOTTOM_UP ? view->bottom_up_shares : view->top_down_shares;
+    return shares ? tree_matcher_find(shares, node) : NULL;
 }
 
 static char *pattern_of_name(const char *name)
@@ -36,7 +36,7 @@ static char *pattern_of_name(const char *name)
 }
 
 // The selected pattern that stands for the node, or top-down for its name. NULL if there is none.
-static const char *mark_of(const Contexts *view, const OutlineNode *node)
+static const char *mark_of(const Contexts *view, const CallTreeNode *node)
 {
     const GPtrArray *patterns = shell_selection(view->shell)->contexts;
     g_autofree char *name = pattern_of_name(node->name), *whole = NULL;
@@ -47,98 +47,98 @@ static const char *mark_of(const Contexts *view, const OutlineNode *node)
         // Spares spelling out a deep stack for every row.
         if (strlen(pattern) < node->depth)
             continue;
-        whole = whole ? whole : outline_pattern(contexts_browser(view)->outline, node);
+        whole = whole ? whole : call_tree_pattern(contexts_tree_cursor(view)->call_tree, node);
         if (strcmp(pattern, whole) == 0)
             return pattern;
     }
     return NULL;
 }
 
-bool contexts_is_marked(const Contexts *view, const OutlineNode *node)
+bool contexts_is_marked(const Contexts *view, const CallTreeNode *node)
 {
     return mark_of(view, node);
 }
 
-static void replace_browser(Browser **browser, Outline *outline, bool is_bottom_up)
+static void replace_tree_cursor(TreeCursor **tree_cursor, CallTree *call_tree, bool is_bottom_up)
 {
-    Browser *previous = *browser;
-    if (previous && previous->outline == outline)
+    TreeCursor *previous = *tree_cursor;
+    if (previous && previous->call_tree == call_tree)
         return;
-    *browser = outline ? browser_new(outline, is_bottom_up, previous) : NULL;
-    browser_free(previous);
+    *tree_cursor = call_tree ? tree_cursor_new(call_tree, is_bottom_up, previous) : NULL;
+    tree_cursor_free(previous);
 }
 
 static void reveal_first_marked(Contexts *view)
 {
-    Outline *outline = contexts_browser(view)->outline;
-    const OutlineNode *node = outline_next(outline, outline_root(outline), true);
+    CallTree *call_tree = contexts_tree_cursor(view)->call_tree;
+    const CallTreeNode *node = call_tree_next(call_tree, call_tree_root(call_tree), true);
     // Top-down, all that is shown leads to a marked context, so the heaviest way down meets one.
     while (node && !contexts_is_marked(view, node))
-        node = outline_next(outline, node, view->layout != LAYOUT_BOTTOM_UP);
+        node = call_tree_next(call_tree, node, view->layout != LAYOUT_BOTTOM_UP);
     if (node)
-        browser_reveal(contexts_browser(view), node);
+        tree_cursor_reveal(contexts_tree_cursor(view), node);
 }
 
 // Call it before the outlines that were shown are freed.
-static void show_outlines(Contexts *view)
+static void show_call_trees(Contexts *view)
 {
-    const Outlines *shown = contexts_shown(view)->outlines, *selected = view->selected.outlines;
+    const CallTrees *shown = contexts_shown(view)->call_trees, *selected = view->selected.call_trees;
     if (shown && view->flame.zoomed) {
-        g_autoptr(Twins) twins = twins_new(shown->top_down);
-        view->flame.zoomed = twins_find(twins, view->flame.zoomed);
+        g_autoptr(TreeMatcher) matcher = tree_matcher_new(shown->top_down);
+        view->flame.zoomed = tree_matcher_find(matcher, view->flame.zoomed);
     } else {
         view->flame.zoomed = NULL;
     }
     g_array_set_size(view->flame.boxes, 0);
-    replace_browser(&view->top_down, shown ? shown->top_down : NULL, false);
-    replace_browser(&view->bottom_up, shown ? shown->bottom_up : NULL, true);
-    g_clear_pointer(&view->top_down_shares, twins_free);
-    g_clear_pointer(&view->bottom_up_shares, twins_free);
+    replace_tree_cursor(&view->top_down, shown ? shown->top_down : NULL, false);
+    replace_tree_cursor(&view->bottom_up, shown ? shown->bottom_up : NULL, true);
+    g_clear_pointer(&view->top_down_shares, tree_matcher_free);
+    g_clear_pointer(&view->bottom_up_shares, tree_matcher_free);
     if (selected && selected != shown) {
-        view->top_down_shares = twins_new(selected->top_down);
-        view->bottom_up_shares = twins_new(selected->bottom_up);
+        view->top_down_shares = tree_matcher_new(selected->top_down);
+        view->bottom_up_shares = tree_matcher_new(selected->bottom_up);
     }
 }
 
 typedef struct {
     Session *session;
-    OutlineSource *source; // only for the UI thread
-    Outlines *outlines;
-} OutlineWork;
+    CallTreeSource *source; // only for the UI thread
+    CallTrees *call_trees;
+} CallTreeWork;
 
 static bool collect(void *data, Progress *progress, GError **error)
 {
-    OutlineWork *work = data;
-    Outlines *outlines = work->outlines;
-    outlines->top_down =
-        outline_collect(work->session, outlines->selection, outlines->notes, progress, error);
-    if (!outlines->top_down)
+    CallTreeWork *work = data;
+    CallTrees *call_trees = work->call_trees;
+    call_trees->top_down =
+        call_tree_collect(work->session, call_trees->selection, call_trees->notes, progress, error);
+    if (!call_trees->top_down)
         return false;
-    outlines->bottom_up = outline_invert(outlines->top_down);
+    call_trees->bottom_up = call_tree_invert(call_trees->top_down);
     // The first level takes a pass over the whole outline, which keys must not wait for.
     size_t count;
-    outline_children(outlines->bottom_up, outline_root(outlines->bottom_up), &count);
+    call_tree_children(call_trees->bottom_up, call_tree_root(call_trees->bottom_up), &count);
     return true;
 }
 
-static void set_outlines(Contexts *view, OutlineSource *source, Outlines *outlines)
+static void set_call_trees(Contexts *view, CallTreeSource *source, CallTrees *call_trees)
 {
-    Outlines *previous = source->outlines;
-    source->outlines = outlines;
-    show_outlines(view);
-    outlines_free(previous);
+    CallTrees *previous = source->call_trees;
+    source->call_trees = call_trees;
+    show_call_trees(view);
+    call_trees_free(previous);
 }
 
 static void adopt(void *owner, void *data, const GError *error)
 {
     Contexts *view = owner;
-    OutlineWork *work = data;
+    CallTreeWork *work = data;
     if (error) {
         work->source->failure =
             g_strdup(error->code == ERROR_CANCELLED ? "Cancelled. Ctrl-L counts again." : error->message);
         g_clear_pointer(&work->source->asked, selection_free);
     }
-    set_outlines(view, work->source, error ? NULL : g_steal_pointer(&work->outlines));
+    set_call_trees(view, work->source, error ? NULL : g_steal_pointer(&work->call_trees));
     if (!error && work->source == &view->selected && view->must_reveal_selected && view->top_down)
         reveal_first_marked(view);
     view->must_reveal_selected &= work->source != &view->selected;
@@ -146,12 +146,12 @@ static void adopt(void *owner, void *data, const GError *error)
 
 static void free_work(void *data)
 {
-    OutlineWork *work = data;
-    outlines_free(work->outlines);
+    CallTreeWork *work = data;
+    call_trees_free(work->call_trees);
     g_free(work);
 }
 
-static void ask(Contexts *view, OutlineSource *source, const Selection *selection)
+static void ask(Contexts *view, CallTreeSource *source, const Selection *selection)
 {
     static const JobType type = {collect, adopt, free_work};
     if (source->asked && selection_equal(source->asked, selection))
@@ -159,14 +159,14 @@ static void ask(Contexts *view, OutlineSource *source, const Selection *selectio
     g_clear_pointer(&source->failure, g_free);
     selection_free(source->asked);
     source->asked = selection_copy(selection);
-    OutlineWork *work = g_new(OutlineWork, 1);
-    *work = (OutlineWork){shell_session(view->shell), source, g_new0(Outlines, 1)};
-    work->outlines->selection = selection_copy(selection);
-    work->outlines->notes = notes_new();
+    CallTreeWork *work = g_new(CallTreeWork, 1);
+    *work = (CallTreeWork){shell_session(view->shell), source, g_new0(CallTrees, 1)};
+    work->call_trees->selection = selection_copy(selection);
+    work->call_trees->notes = notes_new();
     job_start(view->shell, &source->job, &type, view, work);
 }
 
-static void forget(OutlineSource *source)
+static void forget(CallTreeSource *source)
 {
     job_drop(&source->job);
     g_clear_pointer(&source->asked, selection_free);
@@ -184,7 +184,7 @@ static void notice(void *data, unsigned notices)
     } else {
         view->shows_only_selected = false;
         forget(&view->selected);
-        set_outlines(view, &view->selected, NULL);
+        set_call_trees(view, &view->selected, NULL);
     }
     g_ptr_array_set_size(selection->contexts, 0);
     ask(view, &view->whole, selection);
@@ -203,17 +203,17 @@ static void destroy(void *data)
     Contexts *view = data;
     forget(&view->selected);
     forget(&view->whole);
-    set_outlines(view, &view->selected, NULL);
-    set_outlines(view, &view->whole, NULL);
+    set_call_trees(view, &view->selected, NULL);
+    set_call_trees(view, &view->whole, NULL);
     g_array_unref(view->flame.boxes);
     g_free(view);
 }
 
 // Adds the function of that very name, or else all whose names hold the text.
-static void add_matching_names(GPtrArray *patterns, Outline *bottom_up, const char *text)
+static void add_matching_names(GPtrArray *patterns, CallTree *bottom_up, const char *text)
 {
     size_t count;
-    const OutlineNode *const *functions = outline_children(bottom_up, outline_root(bottom_up), &count);
+    const CallTreeNode *const *functions = call_tree_children(bottom_up, call_tree_root(bottom_up), &count);
     bool is_exact = false;
     for (size_t i = 0; i < count; i++)
         is_exact |= strcmp(functions[i]->name, text) == 0;
@@ -228,8 +228,8 @@ static bool answer_filter(void *data, const char *text, GError **error)
     Contexts *view = data;
     g_autoptr(Selection) selection = selection_copy(shell_selection(view->shell));
     g_ptr_array_set_size(selection->contexts, 0);
-    if (*text && view->whole.outlines)
-        add_matching_names(selection->contexts, view->whole.outlines->bottom_up, text);
+    if (*text && view->whole.call_trees)
+        add_matching_names(selection->contexts, view->whole.call_trees->bottom_up, text);
     guint count = selection->contexts->len;
     if (*text && count == 0)
         return error_fail(error, "No function that ran here has '%s' in its name", text);
@@ -237,26 +237,27 @@ static bool answer_filter(void *data, const char *text, GError **error)
         return error_fail(error, "%s have '%s' in their names; type more of it",
                           quantity_of(count, "function").text, text);
     view->shows_only_selected = view->must_reveal_selected = count > 0;
-    show_outlines(view);
+    show_call_trees(view);
     shell_select(view->shell, g_steal_pointer(&selection));
     return true;
 }
 
-static void toggle_mark(Contexts *view, const OutlineNode *node)
+static void toggle_mark(Contexts *view, const CallTreeNode *node)
 {
     const char *mark = mark_of(view, node);
-    g_autofree char *pattern = mark ? g_strdup(mark) : outline_pattern(contexts_browser(view)->outline, node);
+    g_autofree char *pattern =
+        mark ? g_strdup(mark) : call_tree_pattern(contexts_tree_cursor(view)->call_tree, node);
     shell_toggle_context(view->shell, pattern);
 }
 
-static void open_function(Contexts *view, const OutlineNode *node, ViewId target)
+static void open_function(Contexts *view, const CallTreeNode *node, ViewId target)
 {
     if (node->marks & MARK_GAP) {
         shell_say(view->shell, "%s stands for frames that are not known", node->name);
         return;
     }
     g_autofree char *pattern =
-        view->layout == LAYOUT_BOTTOM_UP ? NULL : outline_pattern(view->top_down->outline, node);
+        view->layout == LAYOUT_BOTTOM_UP ? NULL : call_tree_pattern(view->top_down->call_tree, node);
     Destination destination = {
         .kind = TO_FUNCTION, .function = node->function, .name = node->name, .context = pattern};
     shell_go(view->shell, target, &destination);
@@ -269,10 +270,10 @@ static void toggle_only_selected(Contexts *view)
         return;
     }
     view->shows_only_selected ^= true;
-    show_outlines(view);
+    show_call_trees(view);
 }
 
-static bool act_on_node(Contexts *view, const OutlineNode *node, Action action)
+static bool act_on_node(Contexts *view, const CallTreeNode *node, Action action)
 {
     switch (action) {
     case ACTION_SELECT:
@@ -284,7 +285,7 @@ static bool act_on_node(Contexts *view, const OutlineNode *node, Action action)
         return true;
     default:
         return view->layout == LAYOUT_FLAME_GRAPH ? flame_act(view, action)
-                                                  : browser_act(contexts_browser(view), action);
+                                                  : tree_cursor_act(contexts_tree_cursor(view), action);
     }
 }
 
@@ -293,7 +294,7 @@ static bool act(void *data, Action action)
     Contexts *view = data;
     if (action == ACTION_NEXT_MODE) {
         view->layout = (view->layout + 1) % CONTEXT_LAYOUTS;
-    } else if (action == ACTION_FILTER && view->whole.outlines) {
+    } else if (action == ACTION_FILTER && view->whole.call_trees) {
         shell_prompt(view->shell, "Keep stacks with the name", NULL, answer_filter, view);
     } else if (action == ACTION_ONLY_SELECTED) {
         toggle_only_selected(view);
@@ -321,13 +322,13 @@ static bool take_mouse(void *data, const Mouse *mouse)
     if (!contexts_current(view))
         return false;
     return view->layout == LAYOUT_FLAME_GRAPH ? flame_mouse(view, mouse)
-                                              : list_mouse(&contexts_browser(view)->list, mouse);
+                                              : list_mouse(&contexts_tree_cursor(view)->list, mouse);
 }
 
 static bool search(void *data, const char *text, Direction direction)
 {
     Contexts *view = data;
-    return contexts_current(view) && browser_search(contexts_browser(view), text, direction);
+    return contexts_current(view) && tree_cursor_search(contexts_tree_cursor(view), text, direction);
 }
 
 const ViewType contexts_view = {

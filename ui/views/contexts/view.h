@@ -14,25 +14,25 @@ typedef enum {
 
 typedef struct {
     Selection *selection;
-    Outline *top_down, *bottom_up;
+    CallTree *top_down, *bottom_up;
     Notes *notes;
-} Outlines;
+} CallTrees;
 
 // An outline, as it is asked for and as it was last answered.
 typedef struct {
-    Outlines *outlines; // or NULL
-    Selection *asked;   // or NULL
+    CallTrees *call_trees; // or NULL
+    Selection *asked;      // or NULL
     Job *job;
     char *failure; // or NULL
-} OutlineSource;
+} CallTreeSource;
 
 typedef struct {
-    const OutlineNode *node;
+    const CallTreeNode *node;
     int x, width;
 } FlameBox;
 
 typedef struct {
-    const OutlineNode *zoomed; // fills the width; NULL for the root
+    const CallTreeNode *zoomed; // fills the width; NULL for the root
     uint32_t top_depth;
     GArray *boxes; // FlameBox, as last drawn: by depth, then from left to right
     Rect area;
@@ -42,28 +42,29 @@ typedef struct {
     Shell *shell;
     ContextLayout layout;
     bool shows_only_selected;
-    OutlineSource whole, selected;             // without and with the selection's contexts
-    Browser *top_down, *bottom_up;             // NULL before the first answer
-    Twins *top_down_shares, *bottom_up_shares; // into `selected`, if that is only a part of what is shown
+    CallTreeSource whole, selected;   // without and with the selection's contexts
+    TreeCursor *top_down, *bottom_up; // NULL before the first answer
+    TreeMatcher *top_down_shares,
+        *bottom_up_shares; // into `selected`, if that is only a part of what is shown
     Flame flame;
     bool must_reveal_selected;
 } Contexts;
 
-static inline Browser *contexts_browser(const Contexts *view)
+static inline TreeCursor *contexts_tree_cursor(const Contexts *view)
 {
     return view->layout == LAYOUT_BOTTOM_UP ? view->bottom_up : view->top_down;
 }
 
 // NULL if there is nothing to show.
-static inline const OutlineNode *contexts_current(const Contexts *view)
+static inline const CallTreeNode *contexts_current(const Contexts *view)
 {
-    return view->top_down ? browser_current(contexts_browser(view)) : NULL;
+    return view->top_down ? tree_cursor_current(contexts_tree_cursor(view)) : NULL;
 }
 
-const OutlineSource *contexts_shown(const Contexts *view);
+const CallTreeSource *contexts_shown(const Contexts *view);
 // The node as the selected contexts leave it. NULL if they leave nothing, or if no share is to be shown.
-const OutlineNode *contexts_selected_part(const Contexts *view, const OutlineNode *node);
-bool contexts_is_marked(const Contexts *view, const OutlineNode *node);
+const CallTreeNode *contexts_selected_part(const Contexts *view, const CallTreeNode *node);
+bool contexts_is_marked(const Contexts *view, const CallTreeNode *node);
 
 void contexts_draw(void *data, Rect area);
 

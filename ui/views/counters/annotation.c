@@ -19,7 +19,7 @@ typedef struct {
 } Copy;
 
 typedef struct {
-    Sheet *sheet;
+    Annotation *annotation;
     CodeWriter code;
     Binary *binary;
     SourceTexts *sources;
@@ -27,9 +27,9 @@ typedef struct {
     GPtrArray *order;   // the same
 } Builder;
 
-static CodeRow *code_at(const Sheet *sheet, size_t row)
+static CodeRow *code_at(const Annotation *annotation, size_t row)
 {
-    return &g_array_index(sheet->code, CodeRow, row);
+    return &g_array_index(annotation->code, CodeRow, row);
 }
 
 static bool is_indirect(InstructionClass class)
@@ -45,7 +45,7 @@ static void add_code_row(const Builder *builder, CodeRow *row)
         is_near ? binary_function_at(builder->binary, place_address(row->target)) : NULL;
     if (function && function_is_counted(function))
         row->target_function = image_function_entry(builder->code.image, row->target);
-    g_array_append_vals(builder->sheet->code, row, 1);
+    g_array_append_vals(builder->annotation->code, row, 1);
 }
 
 static void add_targets(const Builder *builder, const InstructionCount *counted)
@@ -53,11 +53,11 @@ static void add_targets(const Builder *builder, const InstructionCount *counted)
     for (const TargetCount *target = counted->targets; target < counted->targets + counted->target_count;
          target++) {
         CodeRow row = {counted->place, target->place, target->count, .is_target = true};
-        phrase_add(&row.text, ROLE_DIM, "          → ");
+        styled_text_add(&row.text, ROLE_DIM, "          → ");
         code_add_target(builder->code, &row.text, counted->place, target->place);
-        phrase_add(
-            &row.notes, ROLE_NUMBER,
-            phrase_format(builder->code.strings, "%s", quantity_percent(target->count, counted->taken).text));
+        styled_text_add(&row.notes, ROLE_NUMBER,
+                        styled_text_format(builder->code.strings, "%s",
+                                           quantity_percent(target->count, counted->taken).text));
         add_code_row(builder, &row);
     }
 }
@@ -71,13 +71,13 @@ static void add_instruction(const Builder *builder, const InstructionCount *coun
     row.target = code_direct_target(counted->place, instruction);
     if (instruction.class == INSTRUCTION_CONDITIONAL && counted->count > 0) {
         Quantity share = quantity_percent(MIN(counted->taken, counted->count), counted->count);
-        phrase_add(&row.notes, ROLE_DIM, "taken ");
-        phrase_add(&row.notes, ROLE_NUMBER, phrase_format(builder->code.strings, "%s", share.text));
+        styled_text_add(&row.notes, ROLE_DIM, "taken ");
+        styled_text_add(&row.notes, ROLE_NUMBER, styled_text_format(builder->code.strings, "%s", share.text));
     }
     if (counted->probe_count > 0) {
         row.probes = code_list_probes(builder->code, counted->probes, counted->probe_count, MOST_PROBES);
         row.all_probes = code_list_probes(builder->code, counted->probes, counted->probe_count, SIZE_MAX);
-        builder->sheet->has_probes = true;
+        builder->annotation->has_probes = true;
     }
     add_code_row(builder, &row);
     if (is_indirect(instruction.class))
@@ -113,7 +113,7 @@ static Copy *find_copy(const Builder *builder, SourceStack stack, size_t depth)
 
 static SourceStack stack_of(const Builder *builder, size_t row)
 {
-    return debug_info_stack(builder->binary, place_address(code_at(builder->sheet, row)->place));
+    return debug_info_stack(builder->binary, place_address(code_at(builder->annotation, row)->place));
 }
 
 // A line's own instructions go before those inlined into it, which may loop; of those only the first counts.
@@ -124,9 +124,9 @@ static void offer_row(const Builder *builder, SourceStack stack, size_t depth, s
         return;
     GHashTable *hottest = find_copy(builder, stack, depth)->hottest;
     size_t rival = GPOINTER_TO_SIZE(g_hash_table_lookup(hottest, line));
-    if (rival == 0 || (depth == stack.count &&
-                       (stack_of(builder, rival - 1).count > depth ||
-                        code_at(builder->sheet, row)->count > code_at(builder->sheet, rival - 1)->count)))
+    if (rival == 0 || (depth == stack.count && (stack_of(builder, rival - 1).count > depth ||
+                                                code_at(builder->annotation, row)->count >
+                                                    code_at(builder->annotation, rival - 1)->count)))
         g_hash_table_insert(hottest, line, GSIZE_TO_POINTER(row + 1));
 }
 
@@ -134,15 +134,16 @@ static void add_heading(const Builder *builder, SourceStack stack)
 {
     const SourceFrame *frame = &stack.frames[stack.count - 1];
     SourceRow row = {.code_row = NO_ROW};
-    phrase_add_name(&row.text, ROLE_FUNCTION, frame->name);
+    styled_text_add_name(&row.text, ROLE_FUNCTION, frame->name);
     if (frame->file)
-        phrase_add_detail(&row.text, ROLE_SOURCE,
-                          phrase_format(builder->code.strings, "  %s", code_file_name(frame->file)));
+        styled_text_add_detail(
+            &row.text, ROLE_SOURCE,
+            styled_text_format(builder->code.strings, "  %s", code_file_name(frame->file)));
     if (stack.count > 1)
-        phrase_add_detail(
+        styled_text_add_detail(
             &row.text, ROLE_DIM,
-            phrase_format(builder->code.strings, "  inlined at %s:%u", frame[-1].name, frame[-1].line));
-    g_array_append_val(builder->sheet->source, row);
+            styled_text_format(builder->code.strings, "  inlined at %s:%u", frame[-1].name, frame[-1].line));
+    g_array_append_val(builder->annotation->source, row);
 }
 
 static void add_line(const Builder *builder, const Copy *copy, const SourceText *text, uint32_t line)
@@ -152,11 +153,12 @@ static void add_line(const Builder *builder, const Copy *copy, const SourceText 
                          GPOINTER_TO_SIZE(g_hash_table_lookup(copy->hottest, GUINT_TO_POINTER(line))) - 1};
     if (source_text_line(text, line)) {
         g_autofree char *expanded = code_expand_tabs(source_text_line(text, line));
-        phrase_add(&row.text, row.code_row == NO_ROW ? ROLE_DIM : ROLE_TEXT,
-                   g_string_chunk_insert(builder->code.strings, expanded));
+        styled_text_add(&row.text, row.code_row == NO_ROW ? ROLE_DIM : ROLE_TEXT,
+                        g_string_chunk_insert(builder->code.strings, expanded));
     }
-    g_hash_table_insert(copy->rows, GUINT_TO_POINTER(line), GUINT_TO_POINTER(builder->sheet->source->len));
-    g_array_append_val(builder->sheet->source, row);
+    g_hash_table_insert(copy->rows, GUINT_TO_POINTER(line),
+                        GUINT_TO_POINTER(builder->annotation->source->len));
+    g_array_append_val(builder->annotation->source, row);
 }
 
 static int compare_lines(const void *one, const void *other)
@@ -170,7 +172,7 @@ static void add_copy(const Builder *builder, const Copy *copy)
     const SourceFrame *frame = &copy->stack.frames[copy->stack.count - 1];
     const SourceText *text = source_text(builder->sources, binary_info(builder->binary)->id, frame->file);
     add_heading(builder, copy->stack);
-    builder->sheet->lacks_source |= !text;
+    builder->annotation->lacks_source |= !text;
     g_autoptr(GList) lines = g_list_sort(g_hash_table_get_keys(copy->hottest), compare_lines);
     uint32_t next = frame->declaration_line;
     for (const GList *item = lines; item; item = item->next) {
@@ -184,85 +186,91 @@ static void add_copy(const Builder *builder, const Copy *copy)
 
 static void add_source(const Builder *builder)
 {
-    const Sheet *sheet = builder->sheet;
-    for (size_t row = 0; row < sheet->code->len; row++) {
+    const Annotation *annotation = builder->annotation;
+    for (size_t row = 0; row < annotation->code->len; row++) {
         SourceStack stack = stack_of(builder, row);
-        for (size_t depth = 1; depth <= stack.count && !code_at(sheet, row)->is_target; depth++)
+        for (size_t depth = 1; depth <= stack.count && !code_at(annotation, row)->is_target; depth++)
             offer_row(builder, stack, depth, row);
     }
     for (size_t i = 0; i < builder->order->len; i++)
         add_copy(builder, builder->order->pdata[i]);
-    for (size_t row = 0; row < sheet->code->len; row++) {
+    for (size_t row = 0; row < annotation->code->len; row++) {
         SourceStack stack = stack_of(builder, row);
         const SourceFrame *frame = stack.count > 0 ? &stack.frames[stack.count - 1] : NULL;
-        code_at(sheet, row)->inlined = stack.count > 1 ? frame->name : NULL;
+        code_at(annotation, row)->inlined = stack.count > 1 ? frame->name : NULL;
         if (frame && frame->line > 0)
-            code_at(sheet, row)->source_row = GPOINTER_TO_SIZE(g_hash_table_lookup(
+            code_at(annotation, row)->source_row = GPOINTER_TO_SIZE(g_hash_table_lookup(
                 find_copy(builder, stack, stack.count)->rows, GUINT_TO_POINTER(frame->line)));
     }
 }
 
-static ContextId choose_context(Sheet *sheet, ProbeCounts *counts, int rank)
+static ContextId choose_context(Annotation *annotation, BinaryCounts *counts, int rank)
 {
-    sheet->contexts = probe_counts_contexts(counts, sheet->function, NO_PLACE);
-    int choices = (int)sheet->contexts->len + 1;
-    sheet->context_rank = ((rank + 1) % choices + choices) % choices - 1;
-    if (sheet->context_rank == ALL_RANKS)
+    annotation->contexts = binary_counts_contexts(counts, annotation->function, NO_PLACE);
+    int choices = (int)annotation->contexts->len + 1;
+    annotation->context_rank = ((rank + 1) % choices + choices) % choices - 1;
+    if (annotation->context_rank == ALL_RANKS)
         return ALL_CONTEXTS;
-    ContextId context = g_array_index(sheet->contexts, ContextCount, sheet->context_rank).context;
-    g_autofree char *callers = sheet_describe_context(counts, context, sheet->function, true);
-    sheet->callers = g_string_chunk_insert(sheet->strings, callers);
+    ContextId context = g_array_index(annotation->contexts, ContextCount, annotation->context_rank).context;
+    g_autofree char *callers = annotation_describe_context(counts, context, annotation->function, true);
+    annotation->callers = g_string_chunk_insert(annotation->strings, callers);
     return context;
 }
 
-Sheet *sheet_new(ProbeCounts *counts, const Image *image, SourceTexts *sources, Place function,
-                 int context_rank)
+Annotation *annotation_new(BinaryCounts *counts, const Image *image, SourceTexts *sources, Place function,
+                           int context_rank)
 {
-    Sheet *sheet = g_new(Sheet, 1);
-    *sheet = (Sheet){g_string_chunk_new(4096), function, .name = image_function_name(image, function)};
-    sheet->code = g_array_new(false, false, sizeof(CodeRow));
-    sheet->source = g_array_new(false, false, sizeof(SourceRow));
+    Annotation *annotation = g_new(Annotation, 1);
+    *annotation =
+        (Annotation){g_string_chunk_new(4096), function, .name = image_function_name(image, function)};
+    annotation->code = g_array_new(false, false, sizeof(CodeRow));
+    annotation->source = g_array_new(false, false, sizeof(SourceRow));
     g_autoptr(FunctionCounts) counted =
-        probe_counts_of_function(counts, function, choose_context(sheet, counts, context_rank));
-    sheet->coverage = counted->coverage;
-    sheet->highest = counted->highest;
+        binary_counts_of_function(counts, function, choose_context(annotation, counts, context_rank));
+    annotation->coverage = counted->coverage;
+    annotation->highest = counted->highest;
     g_autoptr(GHashTable) copies = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, copy_free);
     g_autoptr(GPtrArray) order = g_ptr_array_new();
-    Builder builder = {
-        sheet, {image, sheet->strings}, image_binary(image, place_binary(function)), sources, copies, order};
+    Builder builder = {annotation,
+                       {image, annotation->strings},
+                       image_binary(image, place_binary(function)),
+                       sources,
+                       copies,
+                       order};
     for (size_t i = 0; i < counted->instructions->len; i++)
         add_instruction(&builder, &g_array_index(counted->instructions, InstructionCount, i), counted->mode);
     add_source(&builder);
-    return sheet;
+    return annotation;
 }
 
-void sheet_free(Sheet *sheet)
+void annotation_free(Annotation *annotation)
 {
-    if (!sheet)
+    if (!annotation)
         return;
-    g_string_chunk_free(sheet->strings);
-    g_array_unref(sheet->code);
-    g_array_unref(sheet->source);
-    g_array_unref(sheet->contexts);
-    g_free(sheet);
+    g_string_chunk_free(annotation->strings);
+    g_array_unref(annotation->code);
+    g_array_unref(annotation->source);
+    g_array_unref(annotation->contexts);
+    g_free(annotation);
 }
 
-size_t sheet_find(const Sheet *sheet, Place place)
+size_t annotation_find(const Annotation *annotation, Place place)
 {
-    for (size_t row = 0; row < sheet->code->len; row++)
-        if (sheet_code(sheet, row)->place == place)
+    for (size_t row = 0; row < annotation->code->len; row++)
+        if (annotation_code(annotation, row)->place == place)
             return row;
     return NO_ROW;
 }
 
-size_t sheet_hottest(const Sheet *sheet, const char *inlined)
+size_t annotation_hottest(const Annotation *annotation, const char *inlined)
 {
     size_t best = 0;
     bool is_best_inlined = false;
-    for (size_t i = 0; i < sheet->code->len; i++) {
-        const CodeRow *row = sheet_code(sheet, i);
+    for (size_t i = 0; i < annotation->code->len; i++) {
+        const CodeRow *row = annotation_code(annotation, i);
         bool is_inlined = inlined && g_strcmp0(row->inlined, inlined) == 0;
-        if (is_inlined != is_best_inlined ? is_inlined : row->count > sheet_code(sheet, best)->count) {
+        if (is_inlined != is_best_inlined ? is_inlined
+                                          : row->count > annotation_code(annotation, best)->count) {
             best = i;
             is_best_inlined = is_inlined;
         }
@@ -270,9 +278,9 @@ size_t sheet_hottest(const Sheet *sheet, const char *inlined)
     return best;
 }
 
-char *sheet_describe_context(ProbeCounts *counts, ContextId context, Place place, bool with_addresses)
+char *annotation_describe_context(BinaryCounts *counts, ContextId context, Place place, bool with_addresses)
 {
-    g_autoptr(GArray) stack = probe_counts_stack(counts, context, place);
+    g_autoptr(GArray) stack = binary_counts_stack(counts, context, place);
     GString *text = g_string_new(NULL);
     for (size_t i = stack->len; i-- > 0;) {
         const Frame *frame = &g_array_index(stack, Frame, i);

@@ -16,14 +16,14 @@ typedef struct {
     Place target_function; // the entry of the one that holds `target`; NO_PLACE if it is not counted
     bool is_target;        // the row is one of the targets of the indirect branch above it
     const char *inlined;   // the name of the inlined function that it comes from, or NULL
-    Phrase text, notes;
+    StyledText text, notes;
     const char *probes, *all_probes; // the first few, and all; NULL if there are none
     size_t source_row;               // or NO_ROW
 } CodeRow;
 
 // A heading, or a line below one. Each inlined copy of a function has its own.
 typedef struct {
-    Phrase text;
+    StyledText text;
     uint32_t line;   // 0 for a heading
     size_t code_row; // its instruction that ran most, whose count is the line's; or NO_ROW
 } SourceRow;
@@ -41,33 +41,33 @@ typedef struct {
     GArray *contexts;    // ContextCount: all of the function's
     int context_rank;    // of the one that is counted, or ALL_RANKS
     const char *callers; // of that one, or NULL
-} Sheet;
+} Annotation;
 
 // `context_rank` counts from the heaviest, and wraps round to ALL_RANKS.
-Sheet *sheet_new(ProbeCounts *counts, const Image *image, SourceTexts *sources, Place function,
-                 int context_rank);
-void sheet_free(Sheet *sheet);
+Annotation *annotation_new(BinaryCounts *counts, const Image *image, SourceTexts *sources, Place function,
+                           int context_rank);
+void annotation_free(Annotation *annotation);
 
-static inline const CodeRow *sheet_code(const Sheet *sheet, size_t row)
+static inline const CodeRow *annotation_code(const Annotation *annotation, size_t row)
 {
-    return &g_array_index(sheet->code, CodeRow, row);
+    return &g_array_index(annotation->code, CodeRow, row);
 }
 
-static inline const SourceRow *sheet_source(const Sheet *sheet, size_t row)
+static inline const SourceRow *annotation_source(const Annotation *annotation, size_t row)
 {
-    return &g_array_index(sheet->source, SourceRow, row);
+    return &g_array_index(annotation->source, SourceRow, row);
 }
 
 // A stub's instructions are left out of the counts.
 static inline bool function_is_counted(const Function *function)
 {
-    return function->role != ROLE_STUB && function->role != ROLE_LAZY_STUB;
+    return function->role != FUNCTION_STUB && function->role != FUNCTION_LAZY_STUB;
 }
 
 // NO_ROW if no instruction starts there.
-size_t sheet_find(const Sheet *sheet, Place place);
+size_t annotation_find(const Annotation *annotation, Place place);
 // The first of those that ran most. With a name, only of those that are inlined from it, if there are any.
-size_t sheet_hottest(const Sheet *sheet, const char *inlined);
+size_t annotation_hottest(const Annotation *annotation, const char *inlined);
 
 // A context's frames, innermost first, as in "step ← run:40 ← main:12". The caller frees the text.
-char *sheet_describe_context(ProbeCounts *counts, ContextId context, Place place, bool with_addresses);
+char *annotation_describe_context(BinaryCounts *counts, ContextId context, Place place, bool with_addresses);

@@ -28,7 +28,7 @@ static Binary *choose_binary(const Counts *counts, GError **error)
 
 static void list_functions(Counts *counts, Binary *binary)
 {
-    const GArray *ran = probe_counts_functions(counts->probe_counts);
+    const GArray *ran = binary_counts_functions(counts->probe_counts);
     g_autoptr(GHashTable) listed = g_hash_table_new(NULL, NULL);
     for (size_t i = 0; i < ran->len; i++) {
         const CountedFunction *function = &g_array_index(ran, CountedFunction, i);
@@ -49,7 +49,7 @@ static void list_functions(Counts *counts, Binary *binary)
     if (counts->functions->len > counts->ran) {
         Place idle = g_array_index(counts->functions, CountedFunction, counts->ran).entry;
         g_autoptr(FunctionCounts) function =
-            probe_counts_of_function(counts->probe_counts, idle, ALL_CONTEXTS);
+            binary_counts_of_function(counts->probe_counts, idle, ALL_CONTEXTS);
         counts->coverage = function->coverage;
     }
 }
@@ -67,7 +67,7 @@ Counts *counts_collect(Session *session, const Selection *selection, BinaryId id
     if (binary) {
         counts->binary = binary_info(binary);
         counts->probe_counts =
-            probe_counts_collect(session, selection, binary, NO_PLACE, counts->notes, progress, &error);
+            binary_counts_collect(session, selection, binary, NO_PLACE, counts->notes, progress, &error);
     }
     if (counts->probe_counts)
         list_functions(counts, binary);
@@ -83,7 +83,7 @@ Counts *counts_ref(Counts *counts)
 static void clear_counts(void *data)
 {
     Counts *counts = data;
-    probe_counts_free(counts->probe_counts);
+    binary_counts_free(counts->probe_counts);
     source_texts_free(counts->sources);
     selection_free(counts->selection);
     notes_free(counts->notes);
@@ -112,7 +112,8 @@ static bool describe_contexts(const Counts *counts, const GArray *contexts, Plac
     g_array_set_size(rows, 0);
     for (size_t i = 0; i < contexts->len; i++) {
         ContextCount counted = g_array_index(contexts, ContextCount, i);
-        char *text = sheet_describe_context(counts->probe_counts, counted.context, place, with_addresses);
+        char *text =
+            annotation_describe_context(counts->probe_counts, counted.context, place, with_addresses);
         g_array_append_val(rows, ((ContextRow){counted.context, counted.count, text}));
         g_hash_table_add(texts, text);
     }
@@ -122,7 +123,7 @@ static bool describe_contexts(const Counts *counts, const GArray *contexts, Plac
 GArray *counts_list_contexts(Counts *counts, Place function, Place place)
 {
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&counts->lock);
-    g_autoptr(GArray) contexts = probe_counts_contexts(counts->probe_counts, function, place);
+    g_autoptr(GArray) contexts = binary_counts_contexts(counts->probe_counts, function, place);
     GArray *rows = g_array_new(false, false, sizeof(ContextRow));
     g_array_set_clear_func(rows, clear_context_row);
     // An unrolled loop calls from one line at several addresses.

@@ -18,7 +18,7 @@ typedef struct {
     Notes *notes;
 
     GMutex lock; // for `probe_counts`, on which a superseded job may still be working
-    ProbeCounts *probe_counts;
+    BinaryCounts *probe_counts;
     SourceTexts *sources;
 } Counts;
 

@@ -43,10 +43,10 @@ static void draw_count(Pen *pen, uint64_t count, uint64_t highest, Coverage cove
     pen_right(pen, role_heat((double)count / (double)highest), count_width(highest), text.text);
 }
 
-static void draw_heat(Pen *pen, const Sheet *sheet, uint64_t count, int bar_width)
+static void draw_heat(Pen *pen, const Annotation *annotation, uint64_t count, int bar_width)
 {
-    double fraction = count > 0 ? (double)count / (double)sheet->highest : 0;
-    draw_count(pen, count, sheet->highest, sheet->coverage);
+    double fraction = count > 0 ? (double)count / (double)annotation->highest : 0;
+    draw_count(pen, count, annotation->highest, annotation->coverage);
     pen_skip(pen, 1);
     pen_bar(pen, role_heat(fraction), bar_width, fraction);
 }
@@ -86,46 +86,46 @@ static int bar_width_in(const Pen *pen)
 static void draw_code_row(void *data, size_t index, Pen *pen)
 {
     const CountersView *view = data;
-    const Sheet *sheet = view->sheet;
-    const CodeRow *row = sheet_code(sheet, index);
-    draw_heat(pen, sheet, row->count, bar_width_in(pen));
+    const Annotation *annotation = view->annotation;
+    const CodeRow *row = annotation_code(annotation, index);
+    draw_heat(pen, annotation, row->count, bar_width_in(pen));
     bool is_on_line = row->source_row == view->lists[FOCUS_SOURCE].cursor;
     pen_text(pen, ROLE_ACCENT, is_on_line ? "│" : " ");
-    if (sheet->has_probes) {
+    if (annotation->has_probes) {
         Pen column = pen_take_right(pen, pen_room(pen) > 75 ? 2 * PROBES_WIDTH : PROBES_WIDTH + 3);
         if (row->probes)
             pen_format(&column, ROLE_NUMBER, " probe %s", row->probes);
     }
-    phrase_draw_right(pen, &row->notes);
-    phrase_draw(pen, &row->text);
+    styled_text_draw_right(pen, &row->notes);
+    styled_text_draw(pen, &row->text);
 }
 
 static void draw_source_row(void *data, size_t index, Pen *pen)
 {
-    const Sheet *sheet = ((CountersView *)data)->sheet;
-    const SourceRow *row = sheet_source(sheet, index);
+    const Annotation *annotation = ((CountersView *)data)->annotation;
+    const SourceRow *row = annotation_source(annotation, index);
     int bar_width = bar_width_in(pen);
     if (row->code_row != NO_ROW)
-        draw_heat(pen, sheet, sheet_code(sheet, row->code_row)->count, bar_width);
+        draw_heat(pen, annotation, annotation_code(annotation, row->code_row)->count, bar_width);
     else
-        pen_skip(pen, row->line > 0 ? count_width(sheet->highest) + 1 + bar_width : 1);
+        pen_skip(pen, row->line > 0 ? count_width(annotation->highest) + 1 + bar_width : 1);
     if (row->line > 0)
         pen_format(pen, ROLE_SOURCE, "%5u  ", row->line);
-    phrase_draw(pen, &row->text);
+    styled_text_draw(pen, &row->text);
 }
 
 static void draw_code(CountersView *view, Rect area)
 {
-    const Sheet *sheet = view->sheet;
-    Rect inside = canvas_box(area, sheet->has_probes ? "Instructions and probes" : "Instructions",
+    const Annotation *annotation = view->annotation;
+    Rect inside = canvas_box(area, annotation->has_probes ? "Instructions and probes" : "Instructions",
                              view->focus == FOCUS_CODE);
-    canvas_box_note(area, zeros[sheet->coverage].role, zeros[sheet->coverage].meaning);
-    if (sheet->code->len == 0) {
+    canvas_box_note(area, zeros[annotation->coverage].role, zeros[annotation->coverage].meaning);
+    if (annotation->code->len == 0) {
         canvas_explain(inside, "No symbol or unwind table tells where this code's functions lie.", NULL);
         return;
     }
-    const CodeRow *row = sheet_code(sheet, view->lists[FOCUS_CODE].cursor);
-    if (sheet->has_probes && inside.height > 4) {
+    const CodeRow *row = annotation_code(annotation, view->lists[FOCUS_CODE].cursor);
+    if (annotation->has_probes && inside.height > 4) {
         Pen pen = pen_at(rect_take_bottom(&inside, 1), 0);
         pen_format(&pen, ROLE_DIM, " probes here: %s", row->all_probes ? row->all_probes : "none");
     }
@@ -135,7 +135,7 @@ static void draw_code(CountersView *view, Rect area)
 static void draw_source(CountersView *view, Rect area)
 {
     Rect inside = canvas_box(area, "Source", view->focus == FOCUS_SOURCE);
-    if (view->sheet->lacks_source)
+    if (view->annotation->lacks_source)
         canvas_box_note(area, ROLE_WARNING, "put missing files beside the binary");
     list_draw(&view->lists[FOCUS_SOURCE], inside, view->focus == FOCUS_SOURCE, draw_source_row, view);
 }
@@ -158,18 +158,18 @@ static void draw_contexts(CountersView *view, Rect area)
     ContextPainter painter = {(ContextRow *)view->contexts->data, 0};
     for (size_t i = 0; i < view->contexts->len; i++)
         painter.total += painter.rows[i].count;
-    g_autofree char *title =
-        g_strdup_printf("%" PRIx64 " ran in %s",
-                        place_address(sheet_code(view->sheet, view->lists[FOCUS_CODE].cursor)->place),
-                        quantity_of(view->contexts->len, "context").text);
+    g_autofree char *title = g_strdup_printf(
+        "%" PRIx64 " ran in %s",
+        place_address(annotation_code(view->annotation, view->lists[FOCUS_CODE].cursor)->place),
+        quantity_of(view->contexts->len, "context").text);
     Rect inside = canvas_box(area, title, true);
     canvas_box_note(area, ROLE_DIM, "Enter shows a hit in Flow");
     list_draw(&view->lists[FOCUS_CONTEXTS], inside, true, draw_context, &painter);
 }
 
-static void draw_sheet(CountersView *view, Rect area)
+static void draw_annotation(CountersView *view, Rect area)
 {
-    bool has_source = view->sheet->source->len > 0;
+    bool has_source = view->annotation->source->len > 0;
     if (view->focus == FOCUS_CONTEXTS) {
         draw_contexts(
             view, rect_take_bottom(&area, CLAMP((int)view->contexts->len + 2, 3, MAX(area.height / 2, 3))));
@@ -178,22 +178,23 @@ static void draw_sheet(CountersView *view, Rect area)
     if (has_source && area.width >= SIDE_BY_SIDE_WIDTH)
         draw_source(view, rect_take_left(&area, area.width * 9 / 20));
     else if (has_source)
-        draw_source(view, rect_take_top(&area, MIN(area.height * 2 / 5, (int)view->sheet->source->len + 2)));
+        draw_source(view,
+                    rect_take_top(&area, MIN(area.height * 2 / 5, (int)view->annotation->source->len + 2)));
     draw_code(view, area);
 }
 
 static void draw_scope(const CountersView *view, Pen *pen)
 {
-    const Sheet *sheet = view->sheet;
-    if (sheet && sheet->callers) {
-        pen_format(pen, ROLE_SELECTED, "context %d of %u: %s", sheet->context_rank + 1, sheet->contexts->len,
-                   sheet->callers);
+    const Annotation *annotation = view->annotation;
+    if (annotation && annotation->callers) {
+        pen_format(pen, ROLE_SELECTED, "context %d of %u: %s", annotation->context_rank + 1,
+                   annotation->contexts->len, annotation->callers);
     } else if (view->pattern) {
         pen_text(pen, ROLE_SELECTED, "only in ");
         pen_name(pen, ROLE_SELECTED, view->pattern);
-    } else if (sheet) {
-        pen_format(pen, ROLE_TEXT, "%s%s", sheet->contexts->len > 1 ? "all " : "",
-                   quantity_of(sheet->contexts->len, "context").text);
+    } else if (annotation) {
+        pen_format(pen, ROLE_TEXT, "%s%s", annotation->contexts->len > 1 ? "all " : "",
+                   quantity_of(annotation->contexts->len, "context").text);
     } else {
         pen_format(pen, ROLE_TEXT, "%s of %s ran", quantity_count(view->counts->ran).text,
                    quantity_of(view->counts->functions->len, "function").text);
@@ -204,12 +205,12 @@ static void draw_header(const CountersView *view, Rect row)
 {
     Pen pen = pen_at(row, 0);
     pen_skip(&pen, 1);
-    if (view->sheet) {
-        Pen name = pen_take(&pen, MIN(text_width(view->sheet->name), row.width / 2));
-        pen_name(&name, ROLE_STRONG, view->sheet->name);
+    if (view->annotation) {
+        Pen name = pen_take(&pen, MIN(text_width(view->annotation->name), row.width / 2));
+        pen_name(&name, ROLE_STRONG, view->annotation->name);
         pen_text(&pen, ROLE_DIM, " · ");
     }
-    pen_text(&pen, view->sheet ? ROLE_TEXT : ROLE_STRONG, view->counts->binary->name);
+    pen_text(&pen, view->annotation ? ROLE_TEXT : ROLE_STRONG, view->counts->binary->name);
     pen_text(&pen, ROLE_DIM, " · ");
     draw_scope(view, &pen);
 }
@@ -250,8 +251,8 @@ void counters_draw(void *data, Rect area)
     if (view->focus == FOCUS_FUNCTIONS) {
         draw_notes(counts->notes, &area);
         draw_functions(view, area);
-    } else if (view->sheet) {
-        draw_sheet(view, area);
+    } else if (view->annotation) {
+        draw_annotation(view, area);
     } else if (!view->job) {
         canvas_explain(area, "Cancelled. Ctrl-L counts again.", NULL);
     }

@@ -17,10 +17,10 @@ typedef enum {
 
 typedef struct {
     Shell *shell;
-    Job *counting, *job; // the second is for all that is made of the counts
-    Counts *counts;      // NULL while they are collected, or after that was cancelled
-    Sheet *sheet;        // NULL until the function's is made
-    GArray *contexts;    // ContextRow, with FOCUS_CONTEXTS
+    Job *counting, *job;    // the second is for all that is made of the counts
+    Counts *counts;         // NULL while they are collected, or after that was cancelled
+    Annotation *annotation; // NULL until the function's is made
+    GArray *contexts;       // ContextRow, with FOCUS_CONTEXTS
 
     Focus focus;
     List lists[FOCUS_COUNT];

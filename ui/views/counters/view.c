@@ -13,9 +13,9 @@ typedef struct {
     Place function, place;
     int context_rank;
     ContextId context;
-    Sheet *sheet;
+    Annotation *annotation;
     GArray *contexts;
-    Hit hit;
+    Occurrence found;
 } Work;
 
 static void free_work(void *data)
@@ -23,7 +23,7 @@ static void free_work(void *data)
     Work *work = data;
     g_clear_pointer(&work->selection, selection_free);
     g_clear_pointer(&work->contexts, g_array_unref);
-    sheet_free(work->sheet);
+    annotation_free(work->annotation);
     counts_unref(work->counts);
     g_free(work);
 }
@@ -31,8 +31,9 @@ static void free_work(void *data)
 // NULL without a sheet, or with an empty one.
 static const CodeRow *current_row(const CountersView *view)
 {
-    return view->sheet && view->sheet->code->len > 0 ? sheet_code(view->sheet, view->lists[FOCUS_CODE].cursor)
-                                                     : NULL;
+    return view->annotation && view->annotation->code->len > 0
+               ? annotation_code(view->annotation, view->lists[FOCUS_CODE].cursor)
+               : NULL;
 }
 
 static void start_job(CountersView *view, const JobType *type, ContextId context)
@@ -53,8 +54,9 @@ static void match_panes(CountersView *view)
     if (!row)
         return;
     bool from_source = view->focus == FOCUS_SOURCE;
-    size_t other =
-        from_source ? sheet_source(view->sheet, view->lists[FOCUS_SOURCE].cursor)->code_row : row->source_row;
+    size_t other = from_source
+                       ? annotation_source(view->annotation, view->lists[FOCUS_SOURCE].cursor)->code_row
+                       : row->source_row;
     if (other != NO_ROW)
         list_jump(&view->lists[from_source ? FOCUS_CODE : FOCUS_SOURCE], other);
     view->place = current_row(view)->place;
@@ -67,35 +69,35 @@ static void jump_to_code(CountersView *view, size_t row)
     match_panes(view);
 }
 
-static bool make_sheet(void *data, G_GNUC_UNUSED Progress *progress, G_GNUC_UNUSED GError **error)
+static bool make_annotation(void *data, G_GNUC_UNUSED Progress *progress, G_GNUC_UNUSED GError **error)
 {
     Work *work = data;
     Counts *counts = work->counts;
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&counts->lock);
-    work->sheet = sheet_new(counts->probe_counts, counts->session->image, counts->sources, work->function,
-                            work->context_rank);
+    work->annotation = annotation_new(counts->probe_counts, counts->session->image, counts->sources,
+                                      work->function, work->context_rank);
     return true;
 }
 
-static void show_sheet(void *owner, void *data, G_GNUC_UNUSED const GError *error)
+static void show_annotation(void *owner, void *data, G_GNUC_UNUSED const GError *error)
 {
     CountersView *view = owner;
-    bool is_new = !view->sheet;
-    sheet_free(view->sheet);
-    const Sheet *sheet = view->sheet = g_steal_pointer(&((Work *)data)->sheet);
-    view->context_rank = sheet->context_rank;
-    list_set_count(&view->lists[FOCUS_CODE], sheet->code->len);
-    list_set_count(&view->lists[FOCUS_SOURCE], sheet->source->len);
-    size_t row = sheet_find(sheet, view->place);
-    jump_to_code(view, row != NO_ROW ? row : sheet_hottest(sheet, view->inlined));
+    bool is_new = !view->annotation;
+    annotation_free(view->annotation);
+    const Annotation *annotation = view->annotation = g_steal_pointer(&((Work *)data)->annotation);
+    view->context_rank = annotation->context_rank;
+    list_set_count(&view->lists[FOCUS_CODE], annotation->code->len);
+    list_set_count(&view->lists[FOCUS_SOURCE], annotation->source->len);
+    size_t row = annotation_find(annotation, view->place);
+    jump_to_code(view, row != NO_ROW ? row : annotation_hottest(annotation, view->inlined));
     // Lists that have not been drawn yet cannot centre their cursor.
     for (List *list = &view->lists[FOCUS_CODE]; is_new && list <= &view->lists[FOCUS_SOURCE]; list++)
         list->top = list->cursor - MIN(list->cursor, ROWS_ABOVE_CURSOR);
 }
 
-static void ask_for_sheet(CountersView *view)
+static void ask_for_annotation(CountersView *view)
 {
-    static const JobType type = {make_sheet, show_sheet, free_work};
+    static const JobType type = {make_annotation, show_annotation, free_work};
     view->focus = FOCUS_CODE;
     if (view->counts && !view->counts->failure)
         start_job(view, &type, ALL_CONTEXTS);
@@ -104,7 +106,7 @@ static void ask_for_sheet(CountersView *view)
 static void close_function(CountersView *view)
 {
     job_drop(&view->job);
-    g_clear_pointer(&view->sheet, sheet_free);
+    g_clear_pointer(&view->annotation, annotation_free);
     g_clear_pointer(&view->inlined, g_free);
     view->lists[FOCUS_CODE] = view->lists[FOCUS_SOURCE] = (List){0};
     view->function = view->place = NO_PLACE;
@@ -127,7 +129,7 @@ static void open_function(CountersView *view, Place entry, Place place)
     view->function = entry;
     view->place = place;
     point_at_function(view, entry);
-    ask_for_sheet(view);
+    ask_for_annotation(view);
 }
 
 static bool collect(void *data, Progress *progress, GError **error)
@@ -147,7 +149,7 @@ static void show_counts(void *owner, void *data, const GError *error)
     list_set_count(&view->lists[FOCUS_FUNCTIONS], view->counts->functions->len);
     if (view->function != NO_PLACE) {
         point_at_function(view, view->function);
-        ask_for_sheet(view);
+        ask_for_annotation(view);
     }
 }
 
@@ -164,12 +166,12 @@ static void ask_for_counts(CountersView *view)
     if (counts && counts->binary && selection_equal(counts->selection, selection) &&
         (view->binary == UNMAPPED_BINARY || view->binary == counts->binary->id)) {
         if (view->function != NO_PLACE)
-            ask_for_sheet(view);
+            ask_for_annotation(view);
         return;
     }
     job_drop(&view->job);
     g_clear_pointer(&view->counts, counts_unref);
-    g_clear_pointer(&view->sheet, sheet_free);
+    g_clear_pointer(&view->annotation, annotation_free);
     view->context_rank = ALL_RANKS;
     view->focus = view->function == NO_PLACE ? FOCUS_FUNCTIONS : FOCUS_CODE;
     Work *work = g_new(Work, 1);
@@ -194,13 +196,13 @@ static void show_contexts(void *owner, void *data, G_GNUC_UNUSED const GError *e
     }
     g_clear_pointer(&view->contexts, g_array_unref);
     view->contexts = g_steal_pointer(&work->contexts);
-    jump_to_code(view, sheet_find(view->sheet, work->place));
+    jump_to_code(view, annotation_find(view->annotation, work->place));
     view->lists[FOCUS_CONTEXTS] = (List){0};
     list_set_count(&view->lists[FOCUS_CONTEXTS], view->contexts->len);
     view->focus = FOCUS_CONTEXTS;
 }
 
-static bool find_hit(void *data, Progress *progress, GError **error)
+static bool find_occurrence(void *data, Progress *progress, GError **error)
 {
     Work *work = data;
     Counts *counts = work->counts;
@@ -208,20 +210,20 @@ static bool find_hit(void *data, Progress *progress, GError **error)
     g_autofree char *pattern = NULL;
     if (work->context != ALL_CONTEXTS) {
         g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&counts->lock);
-        stack = probe_counts_stack(counts->probe_counts, work->context, work->place);
-        pattern = probe_counts_pattern(counts->probe_counts, work->context, work->place);
+        stack = binary_counts_stack(counts->probe_counts, work->context, work->place);
+        pattern = binary_counts_pattern(counts->probe_counts, work->context, work->place);
     }
-    return hit_find(counts->session, counts->selection, &(HitQuery){work->place, stack, pattern}, &work->hit,
-                    progress, error);
+    return occurrence_find(counts->session, counts->selection,
+                           &(OccurrenceQuery){work->place, stack, pattern}, &work->found, progress, error);
 }
 
-static void show_hit(void *owner, void *data, const GError *error)
+static void show_occurrence(void *owner, void *data, const GError *error)
 {
     CountersView *view = owner;
     const Work *work = data;
-    Destination destination = {work->hit.is_sample ? TO_SAMPLE : TO_POSITION, .position = work->hit.position,
-                               .sample = work->hit.sample, .place = work->place,
-                               .occurrence = work->hit.occurrence};
+    Destination destination = {work->found.is_sample ? TO_SAMPLE : TO_POSITION,
+                               .position = work->found.position, .sample = work->found.sample,
+                               .place = work->place, .occurrence = work->found.occurrence};
     if (!error)
         shell_go(view->shell, VIEW_FLOW, &destination);
     else if (error->code != ERROR_CANCELLED)
@@ -236,7 +238,7 @@ static ContextId current_context(const CountersView *view)
 static void open_current(CountersView *view)
 {
     static const JobType listing = {list_contexts, show_contexts, free_work};
-    static const JobType finding = {find_hit, show_hit, free_work};
+    static const JobType finding = {find_occurrence, show_occurrence, free_work};
     const List *functions = &view->lists[FOCUS_FUNCTIONS];
     if (view->focus == FOCUS_FUNCTIONS && functions->count > 0)
         open_function(view, g_array_index(view->counts->functions, CountedFunction, functions->cursor).entry,
@@ -250,18 +252,18 @@ static void open_current(CountersView *view)
 
 static void count_in_current_context(CountersView *view)
 {
-    const GArray *contexts = view->sheet->contexts;
+    const GArray *contexts = view->annotation->contexts;
     for (size_t rank = 0; rank < contexts->len; rank++)
         if (g_array_index(contexts, ContextCount, rank).context == current_context(view))
             view->context_rank = (int)rank;
-    ask_for_sheet(view);
+    ask_for_annotation(view);
 }
 
 static void follow_branch(CountersView *view, const CodeRow *row)
 {
     if (row->target == NO_PLACE)
         return;
-    size_t target = sheet_find(view->sheet, row->target);
+    size_t target = annotation_find(view->annotation, row->target);
     if (target != NO_ROW)
         jump_to_code(view, target);
     else if (row->target_function != NO_PLACE)
@@ -298,30 +300,31 @@ static bool go_back(CountersView *view)
         view->focus = FOCUS_CODE;
         return true;
     }
-    bool stays = view->focus != FOCUS_FUNCTIONS && !view->came_from_afar;
-    if (stays)
+    bool timeslices = view->focus != FOCUS_FUNCTIONS && !view->came_from_afar;
+    if (timeslices)
         close_function(view);
     view->came_from_afar = false;
-    return stays;
+    return timeslices;
 }
 
-static bool act_on_sheet(CountersView *view, const CodeRow *row, Action action)
+static bool act_on_annotation(CountersView *view, const CodeRow *row, Action action)
 {
     switch (action) {
     case ACTION_NEXT_CONTEXT:
     case ACTION_PREVIOUS_CONTEXT:
         view->context_rank += action == ACTION_NEXT_CONTEXT ? 1 : -1;
-        ask_for_sheet(view);
+        ask_for_annotation(view);
         return true;
     case ACTION_SELECT:
         if (view->focus == FOCUS_CONTEXTS)
             count_in_current_context(view);
         return true;
     case ACTION_NEXT_PANE:
-        view->focus = view->focus == FOCUS_CODE && view->sheet->source->len > 0 ? FOCUS_SOURCE : FOCUS_CODE;
+        view->focus =
+            view->focus == FOCUS_CODE && view->annotation->source->len > 0 ? FOCUS_SOURCE : FOCUS_CODE;
         return true;
     case ACTION_HOTTEST:
-        jump_to_code(view, sheet_hottest(view->sheet, NULL));
+        jump_to_code(view, annotation_hottest(view->annotation, NULL));
         return true;
     case ACTION_RIGHT:
         follow_branch(view, row);
@@ -349,15 +352,15 @@ static bool act(void *data, Action action)
     } else if (list_act(&view->lists[view->focus], action)) {
         match_panes(view);
     } else {
-        return current_row(view) && act_on_sheet(view, current_row(view), action);
+        return current_row(view) && act_on_annotation(view, current_row(view), action);
     }
     return true;
 }
 
-static bool phrase_matches(const Phrase *phrase, const char *text)
+static bool styled_text_matches(const StyledText *styled, const char *text)
 {
-    for (size_t i = 0; i < phrase->count; i++)
-        if (search_matches(phrase->pieces[i].text, text))
+    for (size_t i = 0; i < styled->count; i++)
+        if (search_matches(styled->pieces[i].text, text))
             return true;
     return false;
 }
@@ -369,9 +372,9 @@ static bool row_matches(void *data, size_t row, const char *text)
     case FOCUS_FUNCTIONS:
         return search_matches(g_array_index(view->counts->functions, CountedFunction, row).name, text);
     case FOCUS_CODE:
-        return phrase_matches(&sheet_code(view->sheet, row)->text, text);
+        return styled_text_matches(&annotation_code(view->annotation, row)->text, text);
     case FOCUS_SOURCE:
-        return phrase_matches(&sheet_source(view->sheet, row)->text, text);
+        return styled_text_matches(&annotation_source(view->annotation, row)->text, text);
     default:
         return search_matches(g_array_index(view->contexts, ContextRow, row).text, text);
     }
@@ -380,7 +383,7 @@ static bool row_matches(void *data, size_t row, const char *text)
 static bool search(void *data, const char *text, Direction direction)
 {
     CountersView *view = data;
-    bool has_rows = view->focus == FOCUS_FUNCTIONS ? view->counts != NULL : view->sheet != NULL;
+    bool has_rows = view->focus == FOCUS_FUNCTIONS ? view->counts != NULL : view->annotation != NULL;
     if (!has_rows || !list_search(&view->lists[view->focus], text, direction, row_matches, view))
         return false;
     match_panes(view);
@@ -417,7 +420,7 @@ static bool offers(void *data, Action action)
         return view->counts && view->counts->binaries->len > 1;
     case ACTION_NEXT_CONTEXT:
     case ACTION_PREVIOUS_CONTEXT:
-        return row && view->sheet->contexts->len > 1;
+        return row && view->annotation->contexts->len > 1;
     case ACTION_RIGHT:
         return row && row->target != NO_PLACE;
     default:

@@ -8,13 +8,13 @@
 
 #define MOST_PROBES 2 // that are listed beside an instruction
 
-LineWriter line_writer_begin(const Stage *stage)
+LineWriter line_writer_begin(const StepperContext *shared)
 {
-    return (LineWriter){stage->scene,
-                        stage->session,
-                        stage->sources,
-                        stage->probes,
-                        {stage->session->image, stage->scene->strings},
+    return (LineWriter){shared->snapshot,
+                        shared->session,
+                        shared->sources,
+                        shared->probes,
+                        {shared->session->image, shared->snapshot->strings},
                         .reader = instruction_reader_new()};
 }
 
@@ -39,24 +39,26 @@ static SourceFrame frame_at(const LineWriter *writer, Place place, bool innermos
     return frame;
 }
 
-static void add_function(const LineWriter *writer, Line *line, const SourceFrame *frame, Place place,
+static void add_function(const LineWriter *writer, FlowLine *line, const SourceFrame *frame, Place place,
                          Role role)
 {
-    phrase_add_name(&line->text, role, frame->name);
+    styled_text_add_name(&line->text, role, frame->name);
     const BinaryInfo *binary = binary_info(binary_of(writer, place));
     if (frame->file && frame->line)
-        phrase_add_detail(&line->text, role == ROLE_DIM ? ROLE_DIM : ROLE_SOURCE,
-                          scene_format(writer->scene, "  %s:%u", code_file_name(frame->file), frame->line));
+        styled_text_add_detail(
+            &line->text, role == ROLE_DIM ? ROLE_DIM : ROLE_SOURCE,
+            snapshot_format(writer->snapshot, "  %s:%u", code_file_name(frame->file), frame->line));
     else if (binary->kind != BINARY_UNMAPPED && !strstr(frame->name, binary->name))
-        phrase_add_detail(&line->text, ROLE_DIM, scene_format(writer->scene, "  %s", binary->name));
+        styled_text_add_detail(&line->text, ROLE_DIM,
+                               snapshot_format(writer->snapshot, "  %s", binary->name));
 }
 
-static void add_arrival(Line *line, const Step *step)
+static void add_arrival(FlowLine *line, const Step *step)
 {
     if (step->entered && step->frame_kind == FRAME_TAIL_CALL)
-        phrase_add(&line->text, ROLE_DIM, "  tail call");
+        styled_text_add(&line->text, ROLE_DIM, "  tail call");
     else if (step->entered && step->frame_kind == FRAME_INTERRUPT)
-        phrase_add(&line->text, ROLE_WARNING, "  handler");
+        styled_text_add(&line->text, ROLE_WARNING, "  handler");
 }
 
 static bool needs_heading(const LineWriter *writer, const Step *step, const SourceFrame *frame)
@@ -65,7 +67,7 @@ static bool needs_heading(const LineWriter *writer, const Step *step, const Sour
         return true;
     // A stub has a heading of its own only where its instructions are shown.
     Place before = writer->before.place;
-    if (writer->scene->grain == GRAIN_LINE && !frame->file)
+    if (writer->snapshot->granularity == GRANULARITY_LINE && !frame->file)
         return false;
     return strcmp(frame_at(writer, before, true).name, frame->name) != 0;
 }
@@ -76,11 +78,11 @@ static bool add_heading(const LineWriter *writer, const Step *step, int number)
     SourceFrame frame = frame_at(writer, step->place, true);
     if (!needs_heading(writer, step, &frame))
         return false;
-    Line *line = scene_add_line(writer->scene, number);
+    FlowLine *line = snapshot_add_line(writer->snapshot, number);
     add_function(writer, line, &frame, step->place, ROLE_FUNCTION);
     add_arrival(line, step);
     if (place_source(writer->session->image, step->place).count > 1)
-        phrase_add(&line->text, ROLE_DIM, "  inlined");
+        styled_text_add(&line->text, ROLE_DIM, "  inlined");
     return true;
 }
 
@@ -89,27 +91,27 @@ static const char *source_line_text(const LineWriter *writer, const SourceFrame 
 {
     const char *text =
         source_text_line(source_text(writer->sources, place_binary(place), frame->file), frame->line);
-    return text ? g_strdelimit(g_strchug(g_string_chunk_insert(writer->scene->strings, text)), "\t", ' ')
+    return text ? g_strdelimit(g_strchug(g_string_chunk_insert(writer->snapshot->strings, text)), "\t", ' ')
                 : NULL;
 }
 
-static void add_disassembly(const LineWriter *writer, Line *line, const Step *step, Place next)
+static void add_disassembly(const LineWriter *writer, FlowLine *line, const Step *step, Place next)
 {
     size_t size = 0;
     const uint8_t *bytes = binary_code(binary_of(writer, step->place), place_address(step->place), &size);
     Instruction instruction;
     if (!bytes || instruction_read(writer->reader, bytes, size, step->mode, &instruction, 1) == 0) {
-        phrase_add(&line->text, ROLE_DIM, next != NO_PLACE ? "branch to " : "(no code)");
+        styled_text_add(&line->text, ROLE_DIM, next != NO_PLACE ? "branch to " : "(no code)");
         if (next != NO_PLACE)
             code_add_target(writer->code, &line->text, step->place, next);
         return;
     }
     code_add_instruction(writer->code, &line->text, step->place, instruction, step->mode);
     if (instruction.class == INSTRUCTION_CONDITIONAL && step->taken)
-        phrase_add_detail(&line->text, ROLE_DIM, "  taken");
+        styled_text_add_detail(&line->text, ROLE_DIM, "  taken");
     if ((instruction.class == INSTRUCTION_INDIRECT_CALL || instruction.class == INSTRUCTION_INDIRECT_JUMP) &&
         next != NO_PLACE) {
-        phrase_add(&line->text, ROLE_DIM, " → ");
+        styled_text_add(&line->text, ROLE_DIM, " → ");
         code_add_target(writer->code, &line->text, step->place, next);
     }
 }
@@ -125,22 +127,22 @@ static const ProbeTable *probes_of(const LineWriter *writer, Binary *binary)
     return table;
 }
 
-static void add_probes(const LineWriter *writer, Line *line, Place place)
+static void add_probes(const LineWriter *writer, FlowLine *line, Place place)
 {
     const ProbeTable *table = probes_of(writer, binary_of(writer, place));
     size_t count = 0;
     const Probe *probes =
         table ? probe_table_between(table, place_address(place), place_address(place), &count) : NULL;
     if (count > 0)
-        phrase_add(&line->text, ROLE_NUMBER,
-                   scene_format(writer->scene, "  probe %s",
-                                code_list_probes(writer->code, probes, count, MOST_PROBES)));
+        styled_text_add(&line->text, ROLE_NUMBER,
+                        snapshot_format(writer->snapshot, "  probe %s",
+                                        code_list_probes(writer->code, probes, count, MOST_PROBES)));
 }
 
-static Line *add_instruction(LineWriter *writer, const Step *step, int number, Place next)
+static FlowLine *add_instruction(LineWriter *writer, const Step *step, int number, Place next)
 {
     bool has_heading = add_heading(writer, step, number);
-    Line *line = scene_add_line(writer->scene, number);
+    FlowLine *line = snapshot_add_line(writer->snapshot, number);
     code_add_address(writer->code, &line->text, step->place);
     add_disassembly(writer, line, step, next);
     add_probes(writer, line, step->place);
@@ -156,120 +158,123 @@ static Line *add_instruction(LineWriter *writer, const Step *step, int number, P
 
 static const char *count_instructions(const LineWriter *writer, const Row *row)
 {
-    return scene_format(writer->scene, "%s", quantity_of(row->instructions, "instruction").text);
+    return snapshot_format(writer->snapshot, "%s", quantity_of(row->instructions, "instruction").text);
 }
 
-static Line *add_source_line(const LineWriter *writer, const Row *row, int number)
+static FlowLine *add_source_line(const LineWriter *writer, const Row *row, int number)
 {
     add_heading(writer, &row->first, number);
-    Line *line = scene_add_line(writer->scene, number);
+    FlowLine *line = snapshot_add_line(writer->snapshot, number);
     SourceFrame frame = frame_at(writer, row->first.place, true);
     const char *text = source_line_text(writer, &frame, row->first.place);
     if (frame.line)
-        phrase_add(&line->text, ROLE_SOURCE, scene_format(writer->scene, "%6u  ", frame.line));
+        styled_text_add(&line->text, ROLE_SOURCE, snapshot_format(writer->snapshot, "%6u  ", frame.line));
     else
         code_add_address(writer->code, &line->text, row->first.place);
-    phrase_add(&line->text, text ? ROLE_TEXT : ROLE_DIM,
-               text                    ? text
-               : row->instructions > 0 ? count_instructions(writer, row)
-                                       : "");
+    styled_text_add(&line->text, text ? ROLE_TEXT : ROLE_DIM,
+                    text                    ? text
+                    : row->instructions > 0 ? count_instructions(writer, row)
+                                            : "");
     return line;
 }
 
-static Line *add_call(const LineWriter *writer, const Row *row, int number)
+static FlowLine *add_call(const LineWriter *writer, const Row *row, int number)
 {
-    Line *line = scene_add_line(writer->scene, number);
+    FlowLine *line = snapshot_add_line(writer->snapshot, number);
     const Step *step = &row->first;
     SourceFrame frame = frame_at(writer, step->place, false);
     line->depth = step->depth;
-    phrase_add(&line->text, ROLE_DIM, step->entered ? "→ " : "… ");
+    styled_text_add(&line->text, ROLE_DIM, step->entered ? "→ " : "… ");
     add_function(writer, line, &frame, step->place, step->entered ? ROLE_FUNCTION : ROLE_DIM);
     add_arrival(line, step);
-    phrase_add(
-        &line->figures, ROLE_NUMBER,
-        scene_format(writer->scene, "%4s%s", quantity_count(row->instructions).text, row->is_cut ? "+" : ""));
-    phrase_add(&line->figures, ROLE_DIM, " instr");
+    styled_text_add(&line->figures, ROLE_NUMBER,
+                    snapshot_format(writer->snapshot, "%4s%s", quantity_count(row->instructions).text,
+                                    row->is_cut ? "+" : ""));
+    styled_text_add(&line->figures, ROLE_DIM, " instr");
     if (step->time != NO_TIME)
-        line->time = scene_format(writer->scene, "%s",
-                                  label_time(writer->session, step->time, TIME_RESOLUTION_NS).text);
+        line->time = snapshot_format(writer->snapshot, "%s",
+                                     label_time(writer->session, step->time, TIME_RESOLUTION_NS).text);
     return line;
 }
 
 static const char *describe_gap(const LineWriter *writer, const Step *step)
 {
-    Scene *scene = writer->scene;
+    FlowSnapshot *snapshot = writer->snapshot;
     const char *cause = gap_cause_name(step->cause);
     const BinaryInfo *binary = binary_info(binary_of(writer, step->place));
     if (step->place == NO_PLACE)
-        return scene_format(scene, "gap: %s", cause);
+        return snapshot_format(snapshot, "gap: %s", cause);
     if (binary->kind == BINARY_UNMAPPED)
-        return scene_format(scene, "gap: nothing is mapped at 0x%" PRIx64, place_address(step->place));
+        return snapshot_format(snapshot, "gap: nothing is mapped at 0x%" PRIx64, place_address(step->place));
     if (step->cause == GAP_MISSING_CODE && binary->kind != BINARY_ANONYMOUS && binary->status != BINARY_FOUND)
-        return scene_format(scene, "gap: %s is %s", binary->name, binary_status_name(binary->status));
+        return snapshot_format(snapshot, "gap: %s is %s", binary->name, binary_status_name(binary->status));
     if (binary_function_at(binary_of(writer, step->place), place_address(step->place)))
-        return scene_format(scene, "gap: %s in %s", cause,
-                            image_function_name(writer->session->image, step->place));
-    return scene_format(scene, "gap: %s at %s+0x%" PRIx64, cause, binary->name, place_address(step->place));
+        return snapshot_format(snapshot, "gap: %s in %s", cause,
+                               image_function_name(writer->session->image, step->place));
+    return snapshot_format(snapshot, "gap: %s at %s+0x%" PRIx64, cause, binary->name,
+                           place_address(step->place));
 }
 
 static const char *describe_interrupts(const LineWriter *writer, const Row *row)
 {
     Place place = row->last.place;
     if (row->events > 1)
-        return scene_format(writer->scene, "interrupted %s times", quantity_count(row->events).text);
+        return snapshot_format(writer->snapshot, "interrupted %s times", quantity_count(row->events).text);
     if (place == NO_PLACE)
         return "interrupted";
-    return scene_format(writer->scene, "interrupted in %s at %" PRIx64,
-                        image_function_name(writer->session->image, place), place_address(place));
+    return snapshot_format(writer->snapshot, "interrupted in %s at %" PRIx64,
+                           image_function_name(writer->session->image, place), place_address(place));
 }
 
-static Line *add_event(const LineWriter *writer, const Row *row, int number)
+static FlowLine *add_event(const LineWriter *writer, const Row *row, int number)
 {
     const Step *step = &row->first;
-    Scene *scene = writer->scene;
+    FlowSnapshot *snapshot = writer->snapshot;
     switch (step->kind) {
     case RUN_GAP:
-        return scene_add_rule(scene, number, ROLE_ERROR, describe_gap(writer, step));
+        return snapshot_add_rule(snapshot, number, ROLE_ERROR, describe_gap(writer, step));
     case RUN_INTERRUPT:
-        return scene_add_rule(scene, number, ROLE_WARNING, describe_interrupts(writer, row));
+        return snapshot_add_rule(snapshot, number, ROLE_WARNING, describe_interrupts(writer, row));
     case RUN_PTWRITE:
-        return scene_add_rule(
-            scene, number, ROLE_NUMBER,
-            scene_format(scene, "ptwrite 0x%" PRIx64 " (%" PRIu64 ")", step->value, step->value));
+        return snapshot_add_rule(
+            snapshot, number, ROLE_NUMBER,
+            snapshot_format(snapshot, "ptwrite 0x%" PRIx64 " (%" PRIu64 ")", step->value, step->value));
     case RUN_TRANSACTION_BEGIN:
-        return scene_add_rule(scene, number, ROLE_ACCENT, "transaction begins");
+        return snapshot_add_rule(snapshot, number, ROLE_ACCENT, "transaction begins");
     case RUN_TRANSACTION_COMMIT:
-        return scene_add_rule(scene, number, ROLE_GOOD, "transaction commits");
+        return snapshot_add_rule(snapshot, number, ROLE_GOOD, "transaction commits");
     default:
-        return scene_add_rule(scene, number, ROLE_WARNING, "transaction aborts");
+        return snapshot_add_rule(snapshot, number, ROLE_WARNING, "transaction aborts");
     }
 }
 
-static Line *add_fold(const LineWriter *writer, const Row *row, int number)
+static FlowLine *add_fold(const LineWriter *writer, const Row *row, int number)
 {
-    Scene *scene = writer->scene;
-    Line *line = scene_add_line(scene, number);
-    phrase_add(&line->text, ROLE_ACCENT, scene_format(scene, "× %s", quantity_count(row->laps).text));
+    FlowSnapshot *snapshot = writer->snapshot;
+    FlowLine *line = snapshot_add_line(snapshot, number);
+    styled_text_add(&line->text, ROLE_ACCENT,
+                    snapshot_format(snapshot, "× %s", quantity_count(row->laps).text));
     if (row->is_open)
-        phrase_add(&line->text, ROLE_WARNING, " or more: step here to count");
+        styled_text_add(&line->text, ROLE_WARNING, " or more: step here to count");
     else
-        phrase_add(&line->text, ROLE_DIM,
-                   scene_format(scene, "  %s folded", count_instructions(writer, row)));
+        styled_text_add(&line->text, ROLE_DIM,
+                        snapshot_format(snapshot, "  %s folded", count_instructions(writer, row)));
     return line;
 }
 
-Line *line_writer_add(LineWriter *writer, const Row *row, int number, Place next)
+FlowLine *line_writer_add(LineWriter *writer, const Row *row, int number, Place next)
 {
-    Line *line;
+    FlowLine *line;
     if (row->laps > 0) {
         line = add_fold(writer, row, number);
     } else if (row->first.kind != RUN_CODE) {
         line = add_event(writer, row, number);
         writer->has_before &= row->first.kind != RUN_GAP;
-    } else if (writer->scene->grain == GRAIN_INSTRUCTION) {
+    } else if (writer->snapshot->granularity == GRANULARITY_INSTRUCTION) {
         line = add_instruction(writer, &row->first, number, next);
     } else {
-        line = (writer->scene->grain == GRAIN_LINE ? add_source_line : add_call)(writer, row, number);
+        line = (writer->snapshot->granularity == GRANULARITY_LINE ? add_source_line : add_call)(writer, row,
+                                                                                                number);
         writer->before = row->last;
         writer->has_before = true;
     }
@@ -277,11 +282,12 @@ Line *line_writer_add(LineWriter *writer, const Row *row, int number, Place next
     return line;
 }
 
-Line *line_writer_add_interrupted(LineWriter *writer, const Step *step, int number)
+FlowLine *line_writer_add_interrupted(LineWriter *writer, const Step *step, int number)
 {
-    bool has_line = writer->scene->grain == GRAIN_LINE && frame_at(writer, step->place, true).line > 0;
-    Line *line = has_line ? add_source_line(writer, &(Row){.first = *step}, number)
-                          : add_instruction(writer, step, number, NO_PLACE);
+    bool has_line =
+        writer->snapshot->granularity == GRANULARITY_LINE && frame_at(writer, step->place, true).line > 0;
+    FlowLine *line = has_line ? add_source_line(writer, &(Row){.first = *step}, number)
+                              : add_instruction(writer, step, number, NO_PLACE);
     line->is_stop = true;
     return line;
 }

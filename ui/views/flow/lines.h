@@ -6,7 +6,7 @@
 #include "ui/views/text/code_text.h"
 
 typedef struct {
-    Scene *scene; // its grain is that of the rows
+    FlowSnapshot *snapshot; // its grain is that of the rows
     const Session *session;
     SourceTexts *sources;
     GHashTable *probes;
@@ -16,13 +16,13 @@ typedef struct {
     bool has_before;
 } LineWriter;
 
-LineWriter line_writer_begin(const Stage *stage);
+LineWriter line_writer_begin(const StepperContext *shared);
 void line_writer_clear(LineWriter *writer);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(LineWriter, line_writer_clear)
 
 // Adds any heading and then the row's own line, which it returns. `next` is where control went from the row,
 // or NO_PLACE.
-Line *line_writer_add(LineWriter *writer, const Row *row, int number, Place next);
+FlowLine *line_writer_add(LineWriter *writer, const Row *row, int number, Place next);
 
 // The same for an interrupt, which it shows as the code that could not run.
-Line *line_writer_add_interrupted(LineWriter *writer, const Step *step, int number);
+FlowLine *line_writer_add_interrupted(LineWriter *writer, const Step *step, int number);

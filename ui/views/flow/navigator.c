@@ -10,7 +10,7 @@
 #define LAST_JUMP_MARK '\''
 
 struct Navigator {
-    Stage stage;
+    StepperContext shared;
     const StepperType *type;
     void *stepper;
     bool is_placed;
@@ -21,12 +21,12 @@ struct Navigator {
 
 void request_clear(void *data)
 {
-    Request *request = data;
+    FlowRequest *request = data;
     g_free(request->text);
     g_clear_pointer(&request->selection, selection_free);
 }
 
-bool request_selects(const Request *request)
+bool request_selects(const FlowRequest *request)
 {
     return request->action == ACTION_SELECT || request->action == ACTION_SELECT_RANGE ||
            request->action == ACTION_SELECT_CALL;
@@ -56,10 +56,10 @@ double lane_fraction(const Session *session, uint64_t time)
 Navigator *navigator_new(Session *session)
 {
     Navigator *navigator = g_new0(Navigator, 1);
-    navigator->stage.session = session;
-    navigator->stage.sources = source_texts_new(session->image);
-    navigator->stage.probes = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)probe_table_free);
-    navigator->stage.folds_loops = true;
+    navigator->shared.session = session;
+    navigator->shared.sources = source_texts_new(session->image);
+    navigator->shared.probes = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)probe_table_free);
+    navigator->shared.folds_loops = true;
     return navigator;
 }
 
@@ -67,9 +67,9 @@ void navigator_free(Navigator *navigator)
 {
     if (navigator->type)
         navigator->type->destroy(navigator->stepper);
-    g_clear_pointer(&navigator->stage.selection, selection_free);
-    g_hash_table_unref(navigator->stage.probes);
-    source_texts_free(navigator->stage.sources);
+    g_clear_pointer(&navigator->shared.selection, selection_free);
+    g_hash_table_unref(navigator->shared.probes);
+    source_texts_free(navigator->shared.sources);
     g_free(navigator->failure);
     g_free(navigator->searched);
     g_free(navigator);
@@ -82,13 +82,13 @@ static void use_stepper(Navigator *navigator, const StepperType *type)
     if (navigator->type)
         navigator->type->destroy(navigator->stepper);
     navigator->type = type;
-    navigator->stepper = type->create(&navigator->stage);
+    navigator->stepper = type->create(&navigator->shared);
     navigator->is_placed = false;
 }
 
 static bool is_cancelled(const Navigator *navigator)
 {
-    return !progress_check(navigator->stage.progress, NULL);
+    return !progress_check(navigator->shared.progress, NULL);
 }
 
 static Bookmark locate(const Navigator *navigator)
@@ -99,8 +99,8 @@ static Bookmark locate(const Navigator *navigator)
 
 static void note_jump(Navigator *navigator, Bookmark origin)
 {
-    navigator->stage.marks[LAST_JUMP_MARK] = origin;
-    navigator->stage.scene->has_jumped = true;
+    navigator->shared.marks[LAST_JUMP_MARK] = origin;
+    navigator->shared.snapshot->has_jumped = true;
     navigator->is_placed = true;
 }
 
@@ -125,13 +125,13 @@ static bool has_id(const GArray *ids, int32_t id)
 static bool go_to_other_thread(Navigator *navigator, uint32_t from, Direction direction, uint64_t time,
                                bool only_selected)
 {
-    const Stage *stage = &navigator->stage;
-    uint32_t count = stage->session->schedule->threads->len, index = from;
+    const StepperContext *shared = &navigator->shared;
+    uint32_t count = shared->session->schedule->threads->len, index = from;
     for (uint32_t i = from != NO_INDEX; i < count && !is_cancelled(navigator); i++) {
         index = (direction == FORWARDS ? index + 1 : index + count - 1) % count;
-        const Thread *thread = schedule_thread(stage->session->schedule, index);
+        const Thread *thread = schedule_thread(shared->session->schedule, index);
         if (only_selected &&
-            !(has_id(stage->selection->pids, thread->pid) && has_id(stage->selection->tids, thread->tid)))
+            !(has_id(shared->selection->pids, thread->pid) && has_id(shared->selection->tids, thread->tid)))
             continue;
         if (go(navigator, &(Destination){.kind = TO_TIME, .thread = index, .time = time}))
             return true;
@@ -142,7 +142,7 @@ static bool go_to_other_thread(Navigator *navigator, uint32_t from, Direction di
 // Starts where the selection does.
 static bool ensure_placed(Navigator *navigator)
 {
-    const Selection *selection = navigator->stage.selection;
+    const Selection *selection = navigator->shared.selection;
     if (navigator->is_placed || navigator->failure)
         return !navigator->failure;
     return (selection->has_from && go(navigator, &(Destination){TO_POSITION, .position = selection->from})) ||
@@ -154,20 +154,20 @@ static bool ensure_placed(Navigator *navigator)
 
 static void take_selection(Navigator *navigator, const Selection *selection)
 {
-    Stage *stage = &navigator->stage;
+    StepperContext *shared = &navigator->shared;
     Bookmark origin = locate(navigator);
-    Source source = stage->source;
-    g_clear_pointer(&stage->selection, selection_free);
+    Source source = shared->source;
+    g_clear_pointer(&shared->selection, selection_free);
     g_clear_pointer(&navigator->failure, g_free);
-    stage->selection = selection_copy(selection);
+    shared->selection = selection_copy(selection);
     g_autoptr(GError) error = NULL;
-    if (!session_source(stage->session, selection, &stage->source, &error)) {
+    if (!session_source(shared->session, selection, &shared->source, &error)) {
         navigator->failure = g_strdup(error->message);
         return;
     }
-    use_stepper(navigator, stage->source.is_pt ? &trace_stepper : &sample_stepper);
+    use_stepper(navigator, shared->source.is_pt ? &trace_stepper : &sample_stepper);
     navigator->type->refresh(navigator->stepper);
-    if (source.is_pt != stage->source.is_pt || (!source.is_pt && source.event != stage->source.event)) {
+    if (source.is_pt != shared->source.is_pt || (!source.is_pt && source.event != shared->source.event)) {
         navigator->is_placed = false;
         if (origin.is_set)
             go(navigator, &(Destination){TO_TIME, .thread = origin.thread, .time = origin.time});
@@ -176,7 +176,7 @@ static void take_selection(Navigator *navigator, const Selection *selection)
 
 static void go_or_explain(Navigator *navigator, const Destination *destination)
 {
-    Stage *stage = &navigator->stage;
+    StepperContext *shared = &navigator->shared;
     if (destination->kind == TO_POSITION || destination->kind == TO_SAMPLE)
         use_stepper(navigator, destination->kind == TO_SAMPLE ? &sample_stepper : &trace_stepper);
     if (go(navigator, destination) || is_cancelled(navigator))
@@ -184,10 +184,10 @@ static void go_or_explain(Navigator *navigator, const Destination *destination)
     const char *what = navigator->type == &trace_stepper ? "traced flow" : "selected samples";
     const char *where = destination->kind == TO_EXECUTION ? "That execution" : "That place";
     if (destination->kind == TO_THREAD || destination->kind == TO_TIME)
-        where =
-            scene_format(stage->scene, "%s",
-                         label_thread(schedule_thread(stage->session->schedule, destination->thread)).text);
-    scene_complain(stage->scene, scene_format(stage->scene, "%s has no %s", where, what));
+        where = snapshot_format(
+            shared->snapshot, "%s",
+            label_thread(schedule_thread(shared->session->schedule, destination->thread)).text);
+    snapshot_complain(shared->snapshot, snapshot_format(shared->snapshot, "%s has no %s", where, what));
 }
 
 static bool find(Navigator *navigator, Query *query, Direction direction)
@@ -201,44 +201,46 @@ static bool find(Navigator *navigator, Query *query, Direction direction)
 
 static void find_gap(Navigator *navigator, Direction direction)
 {
-    g_autoptr(Query) query = query_new(navigator->stage.session->image, "gap", search_matches, NULL);
+    g_autoptr(Query) query = query_new(navigator->shared.session->image, "gap", search_matches, NULL);
     if (navigator->type == &sample_stepper)
-        scene_complain(navigator->stage.scene, "Between any two samples lies a gap: [ and ] cross it");
+        snapshot_complain(navigator->shared.snapshot, "Between any two samples lies a gap: [ and ] cross it");
     else if (!find(navigator, query, direction))
-        scene_complain(navigator->stage.scene, direction == FORWARDS ? "This thread has no later gap"
-                                                                     : "This thread has no earlier gap");
+        snapshot_complain(navigator->shared.snapshot, direction == FORWARDS
+                                                          ? "This thread has no later gap"
+                                                          : "This thread has no earlier gap");
 }
 
 // A new search turns round if it finds nothing, as it must at a thread's end.
 static void search(Navigator *navigator, const char *text, Direction direction)
 {
-    Scene *scene = navigator->stage.scene;
+    FlowSnapshot *snapshot = navigator->shared.snapshot;
     bool is_new = g_strcmp0(text, navigator->searched) != 0;
     g_free(navigator->searched);
     navigator->searched = g_strdup(text);
     g_autoptr(Query) query =
-        query_new(navigator->stage.session->image, text, search_matches, navigator->stage.progress);
+        query_new(navigator->shared.session->image, text, search_matches, navigator->shared.progress);
     if (find(navigator, query, direction))
         return;
     if (!is_new)
-        scene_complain(scene,
-                       scene_format(scene,
-                                    direction == FORWARDS ? "No later \"%s\" in this thread: N looks back"
-                                                          : "No earlier \"%s\" in this thread: n looks ahead",
-                                    text));
+        snapshot_complain(snapshot, snapshot_format(snapshot,
+                                                    direction == FORWARDS
+                                                        ? "No later \"%s\" in this thread: N looks back"
+                                                        : "No earlier \"%s\" in this thread: n looks ahead",
+                                                    text));
     else if (find(navigator, query, direction_opposite(direction)))
-        scene_say(scene, direction == FORWARDS ? "Found only earlier: N goes further back"
-                                               : "Found only later: n goes further on");
+        snapshot_say(snapshot, direction == FORWARDS ? "Found only earlier: N goes further back"
+                                                     : "Found only later: n goes further on");
     else
-        scene_complain(scene, scene_format(scene, "No \"%s\" in this thread: } goes to the next", text));
+        snapshot_complain(snapshot,
+                          snapshot_format(snapshot, "No \"%s\" in this thread: } goes to the next", text));
 }
 
 static void go_to_mark(Navigator *navigator, int name)
 {
-    Scene *scene = navigator->stage.scene;
-    Bookmark mark = navigator->stage.marks[name], origin = locate(navigator);
+    FlowSnapshot *snapshot = navigator->shared.snapshot;
+    Bookmark mark = navigator->shared.marks[name], origin = locate(navigator);
     if (!mark.is_set) {
-        scene_complain(scene, scene_format(scene, "There is no mark %c", name));
+        snapshot_complain(snapshot, snapshot_format(snapshot, "There is no mark %c", name));
         return;
     }
     use_stepper(navigator, mark.is_sample ? &sample_stepper : &trace_stepper);
@@ -249,31 +251,31 @@ static void go_to_mark(Navigator *navigator, int name)
 // Reads the stack as it is now, and keeps the choice within it. NULL if it is empty.
 static const Frame *read_chosen_frame(Navigator *navigator)
 {
-    Scene *scene = navigator->stage.scene;
-    g_clear_pointer(&scene->stack, g_array_unref);
-    scene->stack = navigator->type->read_stack(navigator->stepper, &scene->is_partial);
-    navigator->chosen_frame = MIN(navigator->chosen_frame, MAX(scene->stack->len, 1) - 1);
-    return scene_frame(scene, navigator->chosen_frame);
+    FlowSnapshot *snapshot = navigator->shared.snapshot;
+    g_clear_pointer(&snapshot->stack, g_array_unref);
+    snapshot->stack = navigator->type->read_stack(navigator->stepper, &snapshot->is_partial);
+    navigator->chosen_frame = MIN(navigator->chosen_frame, MAX(snapshot->stack->len, 1) - 1);
+    return snapshot_frame(snapshot, navigator->chosen_frame);
 }
 
 // The pattern holds the frames from the chosen one out to the first that is not known.
 static void select_context(Navigator *navigator)
 {
-    Scene *scene = navigator->stage.scene;
+    FlowSnapshot *snapshot = navigator->shared.snapshot;
     read_chosen_frame(navigator);
     size_t end = navigator->chosen_frame;
-    while (scene_frame(scene, end) && !(scene_frame(scene, end)->marks & MARK_GAP))
+    while (snapshot_frame(snapshot, end) && !(snapshot_frame(snapshot, end)->marks & MARK_GAP))
         end++;
     g_autoptr(GString) pattern = g_string_new(NULL);
     for (size_t i = end; i-- > navigator->chosen_frame;) {
-        context_pattern_append_name(pattern, scene_frame(scene, i)->name);
+        context_pattern_append_name(pattern, snapshot_frame(snapshot, i)->name);
         if (i > navigator->chosen_frame)
             g_string_append_c(pattern, ';');
     }
     if (pattern->len > 0)
-        scene->context = scene_format(scene, "%s", pattern->str);
+        snapshot->context = snapshot_format(snapshot, "%s", pattern->str);
     else
-        scene_complain(scene, "No function is known here");
+        snapshot_complain(snapshot, "No function is known here");
 }
 
 static void change_thread(Navigator *navigator, Direction direction)
@@ -281,21 +283,21 @@ static void change_thread(Navigator *navigator, Direction direction)
     Bookmark origin = locate(navigator);
     if (!go_to_other_thread(navigator, origin.thread, direction, origin.time, true) &&
         !go_to_other_thread(navigator, origin.thread, direction, origin.time, false))
-        scene_complain(navigator->stage.scene, "No other thread has anything to show");
+        snapshot_complain(navigator->shared.snapshot, "No other thread has anything to show");
 }
 
 static void act(Navigator *navigator, Action action)
 {
-    Stage *stage = &navigator->stage;
+    StepperContext *shared = &navigator->shared;
     Bookmark origin = locate(navigator);
     switch (action) {
     case ACTION_NEXT_MODE:
-        stage->grain = (Granularity)((stage->grain + 1) % GRAIN_COUNT);
+        shared->granularity = (Granularity)((shared->granularity + 1) % GRANULARITY_COUNT);
         navigator->type->refresh(navigator->stepper);
         break;
     case ACTION_FOLD_LOOPS:
-        stage->folds_loops = !stage->folds_loops;
-        scene_say(stage->scene, stage->folds_loops ? "Loops are folded" : "Loops are listed in full");
+        shared->folds_loops = !shared->folds_loops;
+        snapshot_say(shared->snapshot, shared->folds_loops ? "Loops are folded" : "Loops are listed in full");
         navigator->type->refresh(navigator->stepper);
         break;
     case ACTION_NEXT_THREAD:
@@ -311,22 +313,22 @@ static void act(Navigator *navigator, Action action)
         break;
     default:
         if (navigator->type->act(navigator->stepper, action))
-            stage->marks[LAST_JUMP_MARK] = origin;
+            shared->marks[LAST_JUMP_MARK] = origin;
     }
 }
 
-static void move(Navigator *navigator, const Request *request)
+static void move(Navigator *navigator, const FlowRequest *request)
 {
-    Stage *stage = &navigator->stage;
+    StepperContext *shared = &navigator->shared;
     Bookmark origin = locate(navigator);
     const Frame *frame;
-    stage->scene->message = NULL;
+    shared->snapshot->message = NULL;
     switch (request->kind) {
     case REQUEST_STEP:
         navigator->type->step(navigator->stepper, request->count);
         break;
     case REQUEST_ROW:
-        if (request->numbering == stage->numbering)
+        if (request->numbering == shared->numbering)
             navigator->type->step(navigator->stepper,
                                   request->count - navigator->type->row(navigator->stepper));
         break;
@@ -337,7 +339,7 @@ static void move(Navigator *navigator, const Request *request)
         go(navigator, &(Destination){TO_TIME, .thread = origin.thread, .time = request->destination.time});
         break;
     case REQUEST_SET_MARK:
-        stage->marks[request->count] = origin;
+        shared->marks[request->count] = origin;
         break;
     case REQUEST_GO_TO_MARK:
         go_to_mark(navigator, request->count);
@@ -354,7 +356,7 @@ static void move(Navigator *navigator, const Request *request)
         navigator->chosen_frame = 0;
 }
 
-static void carry_out(Navigator *navigator, const Request *request)
+static void carry_out(Navigator *navigator, const FlowRequest *request)
 {
     bool may_move = !navigator->failure && !is_cancelled(navigator);
     switch (request->kind) {
@@ -381,41 +383,41 @@ static void carry_out(Navigator *navigator, const Request *request)
     }
 }
 
-static void explain_emptiness(const Navigator *navigator, Scene *scene)
+static void explain_emptiness(const Navigator *navigator, FlowSnapshot *snapshot)
 {
     if (navigator->failure) {
-        scene->reason = scene_format(scene, "There is no flow to show: %s.", navigator->failure);
-        scene->advice = ADVICE_RECORD;
+        snapshot->reason = snapshot_format(snapshot, "There is no flow to show: %s.", navigator->failure);
+        snapshot->advice = ADVICE_RECORD;
     } else if (is_cancelled(navigator)) {
-        scene->reason = "Decoding was cancelled.";
-        scene->advice = "Press Home to start again.";
-    } else if (navigator->type == &trace_stepper && !navigator->stage.session->recording->pt.has_flow) {
-        scene->reason = "This trace was recorded without branches.";
-        scene->advice = "Record it again without `branch=0` to step through it.";
+        snapshot->reason = "Decoding was cancelled.";
+        snapshot->advice = "Press Home to start again.";
+    } else if (navigator->type == &trace_stepper && !navigator->shared.session->recording->pt.has_flow) {
+        snapshot->reason = "This trace was recorded without branches.";
+        snapshot->advice = "Record it again without `branch=0` to step through it.";
     } else {
-        scene->reason = navigator->type == &trace_stepper ? "No selected thread has any traced flow."
-                                                          : "No sample is selected.";
-        scene->advice = "Press c to clear the selection, or 6 to see what the recording holds.";
+        snapshot->reason = navigator->type == &trace_stepper ? "No selected thread has any traced flow."
+                                                             : "No sample is selected.";
+        snapshot->advice = "Press c to clear the selection, or 6 to see what the recording holds.";
     }
 }
 
-Scene *navigator_run(Navigator *navigator, const GArray *requests, int reach, Progress *progress)
+FlowSnapshot *navigator_run(Navigator *navigator, const GArray *requests, int reach, Progress *progress)
 {
-    Stage *stage = &navigator->stage;
-    Scene *scene = stage->scene = scene_new();
-    stage->progress = progress;
+    StepperContext *shared = &navigator->shared;
+    FlowSnapshot *snapshot = shared->snapshot = snapshot_new();
+    shared->progress = progress;
     for (size_t i = 0; i < requests->len; i++)
-        carry_out(navigator, &g_array_index(requests, Request, i));
+        carry_out(navigator, &g_array_index(requests, FlowRequest, i));
     if (!ensure_placed(navigator)) {
-        explain_emptiness(navigator, scene);
-        return scene;
+        explain_emptiness(navigator, snapshot);
+        return snapshot;
     }
-    scene->grain = stage->grain;
-    scene->thread = locate(navigator).thread;
+    snapshot->granularity = shared->granularity;
+    snapshot->thread = locate(navigator).thread;
     navigator->type->describe(navigator->stepper, reach);
-    scene->numbering = stage->numbering;
+    snapshot->numbering = shared->numbering;
     const Frame *frame = read_chosen_frame(navigator);
-    scene->chosen_frame = navigator->chosen_frame;
-    scene->source = frame ? source_text(stage->sources, place_binary(frame->place), frame->file) : NULL;
-    return scene;
+    snapshot->chosen_frame = navigator->chosen_frame;
+    snapshot->source = frame ? source_text(shared->sources, place_binary(frame->place), frame->file) : NULL;
+    return snapshot;
 }

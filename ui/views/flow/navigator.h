@@ -18,22 +18,22 @@ typedef enum {
     REQUEST_GO_TO_MARK,   // likewise
     REQUEST_CHOOSE_FRAME, // the one `count` further out in the stack
     REQUEST_GO_TO_FRAME,  // the chosen one
-} RequestKind;
+} FlowRequestKind;
 
 typedef struct {
-    RequestKind kind;
+    FlowRequestKind kind;
     Action action;
     int count;
     unsigned numbering;
     Destination destination;
     char *text;
     Selection *selection;
-} Request;
+} FlowRequest;
 
 void request_clear(void *data);
 
 // Whether the request may leave a change of the selection in the scene, which has room for one.
-bool request_selects(const Request *request);
+bool request_selects(const FlowRequest *request);
 
 typedef struct Navigator Navigator;
 
@@ -42,4 +42,4 @@ void navigator_free(Navigator *navigator);
 
 // The first request of all must be a selection. Once cancelled it skips the remaining moves, but there is
 // still a scene. That has up to `reach` rows on either side of the cursor.
-Scene *navigator_run(Navigator *navigator, const GArray *requests, int reach, Progress *progress);
+FlowSnapshot *navigator_run(Navigator *navigator, const GArray *requests, int reach, Progress *progress);

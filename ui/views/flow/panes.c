@@ -17,9 +17,9 @@ enum {
     MIDDLE = INT_MIN,   // for cursor_y
 };
 
-static const Line *line_at(const Scene *scene, size_t index)
+static const FlowLine *line_at(const FlowSnapshot *snapshot, size_t index)
 {
-    return &g_array_index(scene->lines, Line, index);
+    return &g_array_index(snapshot->lines, FlowLine, index);
 }
 
 static bool is_roomy(int pane_width)
@@ -27,19 +27,19 @@ static bool is_roomy(int pane_width)
     return pane_width >= SOURCE_COLUMN + SOURCE_ROOM;
 }
 
-static void draw_shifted(Panes *panes, Pen *pen, const Phrase *phrase)
+static void draw_shifted(Panes *panes, Pen *pen, const StyledText *styled)
 {
-    panes->overflow = MAX(panes->overflow, phrase_width(phrase) - pen_room(pen));
-    phrase_draw_shifted(pen, phrase, panes->shift);
+    panes->overflow = MAX(panes->overflow, styled_text_width(styled) - pen_room(pen));
+    styled_text_draw_shifted(pen, styled, panes->shift);
 }
 
 // Beside an instruction: the source line that begins there, or on a narrow pane its number.
-static void draw_aside(Pen *pen, const Line *line, int pane_width)
+static void draw_aside(Pen *pen, const FlowLine *line, int pane_width)
 {
     if (line->source_line == 0)
         return;
     g_autofree char *number = g_strdup_printf("%u", line->source_line);
-    int spare = pen_room(pen) - phrase_width(&line->text);
+    int spare = pen_room(pen) - styled_text_width(&line->text);
     int width = is_roomy(pane_width) ? pen_room(pen) - SOURCE_COLUMN : 0;
     if (width >= SHORTEST_NAME && spare >= SHORTEST_NAME) {
         Pen column = pen_take_right(pen, MIN(width, spare));
@@ -52,7 +52,7 @@ static void draw_aside(Pen *pen, const Line *line, int pane_width)
     }
 }
 
-static void draw_gutter(Pen *pen, const Line *line, bool is_cursor)
+static void draw_gutter(Pen *pen, const FlowLine *line, bool is_cursor)
 {
     if (line->mark)
         pen_format(pen, ROLE_KEY, "%c", line->mark);
@@ -65,24 +65,25 @@ static void draw_gutter(Pen *pen, const Line *line, bool is_cursor)
 }
 
 // Calls are indented by their depth, less a base that keeps the cursor's in sight and seldom changes.
-static int indent_of(const Scene *scene, const Line *line, int pane_width)
+static int indent_of(const FlowSnapshot *snapshot, const FlowLine *line, int pane_width)
 {
     enum {
         BASE_STEP = 4
     };
     int cells = is_roomy(pane_width) ? 2 : 1;
-    int64_t most = pane_width / 4 / cells, least = line_at(scene, scene->cursor_line)->depth, deepest = least;
-    for (size_t i = 0; i < scene->lines->len; i++)
-        if (line_at(scene, i)->depth > 0 && (least == 0 || line_at(scene, i)->depth < least))
-            least = line_at(scene, i)->depth;
+    int64_t most = pane_width / 4 / cells, least = line_at(snapshot, snapshot->cursor_line)->depth,
+            deepest = least;
+    for (size_t i = 0; i < snapshot->lines->len; i++)
+        if (line_at(snapshot, i)->depth > 0 && (least == 0 || line_at(snapshot, i)->depth < least))
+            least = line_at(snapshot, i)->depth;
     int64_t base = MAX(least - 1, deepest - most + BASE_STEP) / BASE_STEP * BASE_STEP;
     return cells * (int)CLAMP(line->depth - base - 1, 0, most);
 }
 
-static void draw_line(Panes *panes, const Scene *scene, size_t index, int y)
+static void draw_line(Panes *panes, const FlowSnapshot *snapshot, size_t index, int y)
 {
-    const Line *line = line_at(scene, index);
-    bool is_cursor = index == scene->cursor_line;
+    const FlowLine *line = line_at(snapshot, index);
+    bool is_cursor = index == snapshot->cursor_line;
     Highlight highlight = panes->stack_has_focus ? HIGHLIGHT_RESTING : HIGHLIGHT_CURSOR;
     Pen pen = pen_highlighted(panes->flow, y, is_cursor ? highlight : HIGHLIGHT_NONE);
     draw_gutter(&pen, line, is_cursor);
@@ -90,12 +91,12 @@ static void draw_line(Panes *panes, const Scene *scene, size_t index, int y)
         Pen column = pen_take_right(&pen, MAX(text_width(line->time) + 2, TIME_WIDTH));
         pen_right(&column, ROLE_DIM, MAX(pen_room(&column) - 1, 0), line->time);
     }
-    phrase_draw_right(&pen, &line->figures);
-    phrase_draw_right(&pen, &line->notes);
+    styled_text_draw_right(&pen, &line->figures);
+    styled_text_draw_right(&pen, &line->notes);
     if (line->is_rule)
         pen_text(&pen, ROLE_BORDER, line->is_stop ? "─ " : "── ");
     else if (line->depth > 0)
-        pen_skip(&pen, indent_of(scene, line, panes->flow.width));
+        pen_skip(&pen, indent_of(snapshot, line, panes->flow.width));
     if (panes->shift == 0)
         draw_aside(&pen, line, panes->flow.width);
     draw_shifted(panes, &pen, &line->text);
@@ -105,31 +106,31 @@ static void draw_line(Panes *panes, const Scene *scene, size_t index, int y)
     }
 }
 
-static void scroll_flow(Panes *panes, const Scene *scene)
+static void scroll_flow(Panes *panes, const FlowSnapshot *snapshot)
 {
     int height = panes->flow.height, margin = MIN(SCROLL_MARGIN, (height - 1) / 2);
-    int above = (int)scene->cursor_line, below = (int)scene->lines->len - above - 1;
+    int above = (int)snapshot->cursor_line, below = (int)snapshot->lines->len - above - 1;
     int y = panes->cursor_y == MIDDLE ? height / 2 : CLAMP(panes->cursor_y, margin, height - 1 - margin);
     panes->cursor_y = MIN(MAX(y, height - 1 - below), above);
     panes->top_line = above - panes->cursor_y;
 }
 
-static void draw_flow(Panes *panes, const Scene *scene, Rect area)
+static void draw_flow(Panes *panes, const FlowSnapshot *snapshot, Rect area)
 {
-    static const char *const grains[2][GRAIN_COUNT] = {{"instructions", "source lines", "calls"},
-                                                       {"instructions", "source lines", "ranges"}};
-    panes->flow = canvas_box(area, scene->is_sample ? "One sample" : "Flow", !panes->stack_has_focus);
-    canvas_box_note(area, ROLE_DIM, grains[scene->is_sample][scene->grain]);
+    static const char *const grains[2][GRANULARITY_COUNT] = {{"instructions", "source lines", "calls"},
+                                                             {"instructions", "source lines", "ranges"}};
+    panes->flow = canvas_box(area, snapshot->is_sample ? "One sample" : "Flow", !panes->stack_has_focus);
+    canvas_box_note(area, ROLE_DIM, grains[snapshot->is_sample][snapshot->granularity]);
     if (panes->flow.height == 0)
         return;
-    scroll_flow(panes, scene);
-    for (int y = 0; y < panes->flow.height && panes->top_line + y < (int)scene->lines->len; y++)
-        draw_line(panes, scene, (size_t)panes->top_line + (size_t)y, y);
+    scroll_flow(panes, snapshot);
+    for (int y = 0; y < panes->flow.height && panes->top_line + y < (int)snapshot->lines->len; y++)
+        draw_line(panes, snapshot, (size_t)panes->top_line + (size_t)y, y);
 }
 
 typedef struct {
     Panes *panes;
-    const Scene *scene;
+    const FlowSnapshot *snapshot;
 } StackPainter;
 
 // A narrow pane has the room for a sign, but not for a word.
@@ -147,38 +148,39 @@ static const char *frame_sign(const Frame *frame)
 static void draw_frame(void *data, size_t row, Pen *pen)
 {
     const StackPainter *painter = data;
-    const Frame *frame = scene_frame(painter->scene, row);
+    const Frame *frame = snapshot_frame(painter->snapshot, row);
     bool is_doubtful = frame->marks & (MARK_UNCERTAIN | MARK_GAP);
     pen_text(pen, is_doubtful ? ROLE_WARNING : ROLE_DIM, frame_sign(frame));
-    Phrase text = {0}, notes = {0};
-    phrase_add_name(&text, is_doubtful ? ROLE_WARNING : ROLE_FUNCTION, frame->name);
+    StyledText text = {0}, notes = {0};
+    styled_text_add_name(&text, is_doubtful ? ROLE_WARNING : ROLE_FUNCTION, frame->name);
     g_autofree char *marks = frames_describe_marks(frame->marks & (uint8_t)~MARK_GAP);
     g_autofree char *words = g_strdup_printf(*marks ? " %s" : "%s", marks);
-    int spare = pen_room(pen) - MIN(phrase_width(&text), pen_room(pen) * 3 / 4) - 2;
+    int spare = pen_room(pen) - MIN(styled_text_width(&text), pen_room(pen) * 3 / 4) - 2;
     if (text_width(words) <= spare - 4 && *marks) {
-        phrase_add(&text, ROLE_DIM, words);
+        styled_text_add(&text, ROLE_DIM, words);
         spare -= text_width(words);
     }
     g_autofree char *place =
         g_strdup_printf("%s:%u", frame->file ? code_file_name(frame->file) : "", frame->line);
     if (frame->line > 0 && painter->panes->shift == 0)
-        phrase_add(&notes, ROLE_SOURCE, text_width(place) <= spare ? place : strrchr(place, ':'));
-    phrase_draw_right(pen, &notes);
+        styled_text_add(&notes, ROLE_SOURCE, text_width(place) <= spare ? place : strrchr(place, ':'));
+    styled_text_draw_right(pen, &notes);
     draw_shifted(painter->panes, pen, &text);
 }
 
-static void draw_stack(Panes *panes, const Scene *scene, Rect area)
+static void draw_stack(Panes *panes, const FlowSnapshot *snapshot, Rect area)
 {
     Rect inside = canvas_box(area, "Stack", panes->stack_has_focus);
-    list_set_count(&panes->stack, scene->stack->len);
-    panes->stack.cursor = scene->chosen_frame;
-    list_draw(&panes->stack, inside, panes->stack_has_focus, draw_frame, &(StackPainter){panes, scene});
-    if (scene->is_partial)
+    list_set_count(&panes->stack, snapshot->stack->len);
+    panes->stack.cursor = snapshot->chosen_frame;
+    list_draw(&panes->stack, inside, panes->stack_has_focus, draw_frame, &(StackPainter){panes, snapshot});
+    if (snapshot->is_partial)
         canvas_box_note(area, ROLE_WARNING, "partial");
-    Pen pen = pen_at(inside, (int)MIN(scene->stack->len, (guint)inside.height));
-    if (scene->is_partial)
-        pen_text(&pen, ROLE_DIM, scene->is_sample ? " callers were not recorded" : " looking for callers…");
-    else if (scene->stack->len == 0)
+    Pen pen = pen_at(inside, (int)MIN(snapshot->stack->len, (guint)inside.height));
+    if (snapshot->is_partial)
+        pen_text(&pen, ROLE_DIM,
+                 snapshot->is_sample ? " callers were not recorded" : " looking for callers…");
+    else if (snapshot->stack->len == 0)
         pen_text(&pen, ROLE_DIM, " no frame is known");
 }
 
@@ -229,7 +231,7 @@ static void draw_source_lines(const Panes *panes, const SourceText *source, uint
     }
 }
 
-static char *explain_lack_of_source(const Scene *scene, const Frame *frame, const Session *session)
+static char *explain_lack_of_source(const FlowSnapshot *snapshot, const Frame *frame, const Session *session)
 {
     if (!frame || frame->place == NO_PLACE)
         return g_strdup("It is not known which code ran here.");
@@ -239,28 +241,28 @@ static char *explain_lack_of_source(const Scene *scene, const Frame *frame, cons
                                binary->name, binary_status_name(binary->status));
     if (!frame->file || frame->line == 0)
         return g_strdup_printf("%s has no line information for this code.", binary->name);
-    if (scene->source)
-        return g_strdup_printf("%s has no line %u.", scene->source->path, frame->line);
+    if (snapshot->source)
+        return g_strdup_printf("%s has no line %u.", snapshot->source->path, frame->line);
     return g_strdup_printf("Not found. Put it beside the binary or the trace.\n\n%s", frame->file);
 }
 
-static void draw_source(const Panes *panes, const Scene *scene, const Session *session, Rect area)
+static void draw_source(const Panes *panes, const FlowSnapshot *snapshot, const Session *session, Rect area)
 {
-    const Frame *frame = scene_frame(scene, scene->chosen_frame);
+    const Frame *frame = snapshot_frame(snapshot, snapshot->chosen_frame);
     Rect inside = canvas_box(area, frame && frame->file ? code_file_name(frame->file) : "Source", false);
-    if (frame && source_text_line(scene->source, frame->line)) {
-        draw_source_lines(panes, scene->source, frame->line, inside);
+    if (frame && source_text_line(snapshot->source, frame->line)) {
+        draw_source_lines(panes, snapshot->source, frame->line, inside);
         return;
     }
-    g_autofree char *text = explain_lack_of_source(scene, frame, session);
+    g_autofree char *text = explain_lack_of_source(snapshot, frame, session);
     canvas_paragraph(rect_inset(inside, 1, 0), ROLE_DIM, text);
 }
 
-static void draw_lane(Panes *panes, const Scene *scene, Pen *pen)
+static void draw_lane(Panes *panes, const FlowSnapshot *snapshot, Pen *pen)
 {
-    int width = pen_room(pen) - 2, marker = MIN((int)(scene->lane_place * width), width - 1);
+    int width = pen_room(pen) - 2, marker = MIN((int)(snapshot->lane_place * width), width - 1);
     panes->lane = (Rect){0};
-    if (scene->lane_place < 0 || width < 4)
+    if (snapshot->lane_place < 0 || width < 4)
         return;
     pen_text(pen, ROLE_BORDER, "▕");
     panes->lane = (Rect){pen->x, pen->y, width, 1};
@@ -268,7 +270,7 @@ static void draw_lane(Panes *panes, const Scene *scene, Pen *pen)
         int first = cell * LANE_SLOTS / width, end = MAX((cell + 1) * LANE_SLOTS / width, first + 1);
         double sum = 0;
         for (int slot = first; slot < end; slot++)
-            sum += scene->lane[slot];
+            sum += snapshot->lane[slot];
         if (cell == marker)
             pen_text(pen, ROLE_KEY, "▲");
         else
@@ -277,7 +279,7 @@ static void draw_lane(Panes *panes, const Scene *scene, Pen *pen)
     pen_text(pen, ROLE_BORDER, "▏");
 }
 
-static void draw_status(Panes *panes, const Scene *scene, const Session *session, Rect area)
+static void draw_status(Panes *panes, const FlowSnapshot *snapshot, const Session *session, Rect area)
 {
     // Room for the status to grow, so that the lane keeps still.
     enum {
@@ -285,42 +287,42 @@ static void draw_status(Panes *panes, const Scene *scene, const Session *session
     };
     Pen pen = pen_at(area, 0);
     pen_format(&pen, ROLE_STRONG, " %s ",
-               label_thread(schedule_thread(session->schedule, scene->thread)).text);
-    Pen status = pen_take_right(&pen, MAX(text_width(scene->status) + 2, STATUS_WIDTH));
-    pen_right(&status, ROLE_TEXT, MAX(pen_room(&status) - 1, 0), scene->status);
-    draw_lane(panes, scene, &pen);
+               label_thread(schedule_thread(session->schedule, snapshot->thread)).text);
+    Pen status = pen_take_right(&pen, MAX(text_width(snapshot->status) + 2, STATUS_WIDTH));
+    pen_right(&status, ROLE_TEXT, MAX(pen_room(&status) - 1, 0), snapshot->status);
+    draw_lane(panes, snapshot, &pen);
 }
 
-void panes_draw(Panes *panes, const Scene *scene, const Session *session, Rect area)
+void panes_draw(Panes *panes, const FlowSnapshot *snapshot, const Session *session, Rect area)
 {
-    draw_status(panes, scene, session, rect_take_top(&area, 1));
+    draw_status(panes, snapshot, session, rect_take_top(&area, 1));
     panes->overflow = 0;
     panes->stack.area = (Rect){0};
     if (panes->is_wide || area.width < NARROWEST_WITH_SIDE) {
-        (panes->stack_has_focus ? draw_stack : draw_flow)(panes, scene, area);
+        (panes->stack_has_focus ? draw_stack : draw_flow)(panes, snapshot, area);
         return;
     }
     Rect side = rect_take_right(&area, area.width * 2 / 5);
-    draw_flow(panes, scene, area);
-    draw_stack(panes, scene, rect_take_top(&side, side.height >= 10 ? side.height * 9 / 20 : side.height));
+    draw_flow(panes, snapshot, area);
+    draw_stack(panes, snapshot, rect_take_top(&side, side.height >= 10 ? side.height * 9 / 20 : side.height));
     if (side.height > 0)
-        draw_source(panes, scene, session, side);
+        draw_source(panes, snapshot, session, side);
 }
 
-void panes_follow(Panes *panes, const Scene *old, const Scene *scene)
+void panes_follow(Panes *panes, const FlowSnapshot *old, const FlowSnapshot *snapshot)
 {
-    if (!old || old->reason || scene->has_jumped)
+    if (!old || old->reason || snapshot->has_jumped)
         panes->cursor_y = MIDDLE;
-    if (panes->cursor_y == MIDDLE || scene->reason || old->numbering != scene->numbering)
+    if (panes->cursor_y == MIDDLE || snapshot->reason || old->numbering != snapshot->numbering)
         return;
     int old_row = line_at(old, old->cursor_line)->row;
-    for (size_t i = 0; i < scene->lines->len; i++)
-        if (line_at(scene, i)->is_stop && line_at(scene, i)->row == old_row)
-            panes->cursor_y += (int)scene->cursor_line - (int)i;
+    for (size_t i = 0; i < snapshot->lines->len; i++)
+        if (line_at(snapshot, i)->is_stop && line_at(snapshot, i)->row == old_row)
+            panes->cursor_y += (int)snapshot->cursor_line - (int)i;
 }
 
-const Line *panes_line_at(const Panes *panes, const Scene *scene, int x, int y)
+const FlowLine *panes_line_at(const Panes *panes, const FlowSnapshot *snapshot, int x, int y)
 {
     size_t index = (size_t)panes->top_line + (size_t)y - (size_t)panes->flow.y;
-    return rect_contains(panes->flow, x, y) && index < scene->lines->len ? line_at(scene, index) : NULL;
+    return rect_contains(panes->flow, x, y) && index < snapshot->lines->len ? line_at(snapshot, index) : NULL;
 }

@@ -17,10 +17,10 @@ typedef struct {
     int overflow; // the most cells that a line lacked
 } Panes;
 
-void panes_draw(Panes *panes, const Scene *scene, const Session *session, Rect area);
+void panes_draw(Panes *panes, const FlowSnapshot *snapshot, const Session *session, Rect area);
 
 // Scrolls no more than it must to go from one scene to the other. `old` may be NULL.
-void panes_follow(Panes *panes, const Scene *old, const Scene *scene);
+void panes_follow(Panes *panes, const FlowSnapshot *old, const FlowSnapshot *snapshot);
 
 // NULL if the flow pane has no line there.
-const Line *panes_line_at(const Panes *panes, const Scene *scene, int x, int y);
+const FlowLine *panes_line_at(const Panes *panes, const FlowSnapshot *snapshot, int x, int y);

@@ -15,7 +15,7 @@ typedef struct {
 } SampleStep;
 
 typedef struct {
-    Stage *stage;
+    StepperContext *shared;
     SampleReader *reader;
     uint32_t thread, event;
     GArray *samples; // size_t: the indexes of the thread's selected ones, rising
@@ -28,10 +28,10 @@ typedef struct {
     size_t step;
 } Sampler;
 
-static void *create(Stage *stage)
+static void *create(StepperContext *shared)
 {
     Sampler *sampler = g_new(Sampler, 1);
-    *sampler = (Sampler){stage, sample_reader_new(stage->session), .thread = NO_INDEX};
+    *sampler = (Sampler){shared, sample_reader_new(shared->session), .thread = NO_INDEX};
     sampler->samples = g_array_new(false, false, sizeof(size_t));
     sampler->steps = g_array_new(false, false, sizeof(SampleStep));
     sampler->row_starts = g_array_new(false, false, sizeof(size_t));
@@ -51,7 +51,7 @@ static void destroy(void *data)
 
 static const SampleRef *ref_at(const Sampler *sampler, size_t sample)
 {
-    return &g_array_index(sampler->stage->session->recording->samples, SampleRef, sample);
+    return &g_array_index(sampler->shared->session->recording->samples, SampleRef, sample);
 }
 
 static size_t listed_sample(const Sampler *sampler, size_t rank)
@@ -86,14 +86,14 @@ static int row_number(void *data)
 // Without times, the order of the samples stands in.
 static double sample_fraction(const Sampler *sampler, size_t sample)
 {
-    const Session *session = sampler->stage->session;
+    const Session *session = sampler->shared->session;
     uint64_t time = ref_at(sampler, sample)->time;
     return time != NO_TIME ? lane_fraction(session, time) : (double)sample / session->recording->samples->len;
 }
 
 static void list_samples(Sampler *sampler, uint32_t thread, uint32_t event)
 {
-    const Session *session = sampler->stage->session;
+    const Session *session = sampler->shared->session;
     sampler->thread = thread;
     sampler->event = event;
     g_array_set_size(sampler->samples, 0);
@@ -101,7 +101,7 @@ static void list_samples(Sampler *sampler, uint32_t thread, uint32_t event)
     for (size_t i = 0; i < session->recording->samples->len; i++) {
         const SampleRef *ref = ref_at(sampler, i);
         if (ref->event != event || schedule_sample_thread(session->schedule, ref) != thread ||
-            !selection_has_sample(sampler->stage->selection, session->schedule, ref))
+            !selection_has_sample(sampler->shared->selection, session->schedule, ref))
             continue;
         g_array_append_val(sampler->samples, i);
         sampler->lane[MIN((int)(sample_fraction(sampler, i) * LANE_SLOTS), LANE_SLOTS - 1)] = 1;
@@ -144,15 +144,15 @@ static void add_range(Sampler *sampler, const SampleRange *range)
 // At the grain of calls, a row is a range: that is what cycles and mispredictions belong to.
 static void find_rows(Sampler *sampler)
 {
-    const Stage *stage = sampler->stage;
+    const StepperContext *shared = sampler->shared;
     g_array_set_size(sampler->row_starts, 0);
     for (size_t i = 0; i <= sampler->steps->len; i++)
         if (i == 0 || i == sampler->steps->len ||
             step_at(sampler, i - 1)->range != step_at(sampler, i)->range ||
-            step_begins_stretch(stage->session->image, &step_at(sampler, i - 1)->step,
-                                &step_at(sampler, i)->step, stage->grain))
+            step_begins_stretch(shared->session->image, &step_at(sampler, i - 1)->step,
+                                &step_at(sampler, i)->step, shared->granularity))
             g_array_append_val(sampler->row_starts, i);
-    sampler->stage->numbering++;
+    sampler->shared->numbering++;
 }
 
 // Puts the cursor on the newest step.
@@ -166,7 +166,7 @@ static bool open_sample(Sampler *sampler, size_t sample)
     for (size_t i = 0; i < flow->range_count; i++)
         add_range(sampler, &flow->ranges[i]);
     if (flow->place != NO_PLACE || flow->range_count == 0) {
-        Binary *binary = image_binary(sampler->stage->session->image, place_binary(flow->place));
+        Binary *binary = image_binary(sampler->shared->session->image, place_binary(flow->place));
         ExecutionMode mode = binary_info(binary)->is_32_bit ? MODE_32_BIT : MODE_64_BIT;
         add_step(sampler, (Step){.address = flow->ip, .place = flow->place, .mode = mode}, flow->context,
                  NULL);
@@ -189,9 +189,9 @@ static void refresh(void *data)
 // The thread's first selected sample at or after the time, or else its last.
 static bool go_to_time(Sampler *sampler, uint32_t thread, uint64_t time)
 {
-    if (schedule_thread(sampler->stage->session->schedule, thread)->samples == 0)
+    if (schedule_thread(sampler->shared->session->schedule, thread)->samples == 0)
         return false;
-    list_samples(sampler, thread, sampler->stage->source.event);
+    list_samples(sampler, thread, sampler->shared->source.event);
     if (sampler->samples->len == 0) {
         refresh(sampler);
         return false;
@@ -221,7 +221,7 @@ static bool go(void *data, const Destination *destination)
     case TO_TIME:
         return go_to_time(sampler, destination->thread, destination->time);
     case TO_EXECUTION:
-        execution = schedule_execution(sampler->stage->session->schedule, destination->execution);
+        execution = schedule_execution(sampler->shared->session->schedule, destination->execution);
         return go_to_time(sampler, execution->thread, execution->start);
     default:
         return false;
@@ -269,7 +269,7 @@ static bool rise_to(Sampler *sampler, int64_t depth, Direction direction)
             return true;
         }
     }
-    scene_complain(sampler->stage->scene, "The sample does not reach that far");
+    snapshot_complain(sampler->shared->snapshot, "The sample does not reach that far");
     return false;
 }
 
@@ -294,14 +294,14 @@ static bool act(void *data, Action action)
     case ACTION_PREVIOUS_EXECUTION:
         if (step_sample(sampler, direction))
             return true;
-        scene_complain(sampler->stage->scene, direction == FORWARDS
-                                                  ? "This is the thread's last selected sample"
-                                                  : "This is the thread's first selected sample");
+        snapshot_complain(sampler->shared->snapshot, direction == FORWARDS
+                                                         ? "This is the thread's last selected sample"
+                                                         : "This is the thread's first selected sample");
         return false;
     case ACTION_SELECT_CALL:
     case ACTION_SELECT_RANGE:
-        scene_complain(sampler->stage->scene,
-                       "Samples are no continuous history: select a time range in Threads");
+        snapshot_complain(sampler->shared->snapshot,
+                          "Samples are no continuous history: select a time range in Threads");
         return false;
     default:
         return false;
@@ -332,7 +332,7 @@ static bool search(void *data, Query *query, Direction direction)
     if (search_sample(sampler, query, sampler->step + (size_t)direction, direction))
         return true;
     Bookmark origin = locate(sampler);
-    Progress *progress = sampler->stage->progress;
+    Progress *progress = sampler->shared->progress;
     size_t count = sampler->samples->len;
     size_t rank =
         direction == FORWARDS ? rank_of(sampler, sampler->sample + 1) : rank_of(sampler, sampler->sample) - 1;
@@ -358,22 +358,23 @@ static GArray *read_stack(void *data, bool *is_partial)
 {
     const Sampler *sampler = data;
     const SampleStep *here = step_at(sampler, sampler->step);
-    GArray *stack =
-        frames_of_stack(sampler->stage->session->image, sampler->flow->tree, here->context, here->step.place);
-    const Event *event = &g_array_index(sampler->stage->session->recording->events, Event, sampler->event);
+    GArray *stack = frames_of_stack(sampler->shared->session->image, sampler->flow->tree, here->context,
+                                    here->step.place);
+    const Event *event = &g_array_index(sampler->shared->session->recording->events, Event, sampler->event);
     *is_partial = here->range ? here->range->is_partial : !event->has_callchain && !event->branches_are_stack;
     return stack;
 }
 
-static void add_branch_notes(Scene *scene, Line *line, const BranchEntry *branch)
+static void add_branch_notes(FlowSnapshot *snapshot, FlowLine *line, const BranchEntry *branch)
 {
-    Phrase *notes = &line->notes;
+    StyledText *notes = &line->notes;
     if (branch->aborted)
-        phrase_add(notes, ROLE_WARNING, " aborted");
+        styled_text_add(notes, ROLE_WARNING, " aborted");
     if (branch->mispredicted)
-        phrase_add(notes, ROLE_ERROR, " mispredicted");
+        styled_text_add(notes, ROLE_ERROR, " mispredicted");
     if (branch->cycles > 0)
-        phrase_add(notes, ROLE_NUMBER, scene_format(scene, " %s", quantity_of(branch->cycles, "cycle").text));
+        styled_text_add(notes, ROLE_NUMBER,
+                        snapshot_format(snapshot, " %s", quantity_of(branch->cycles, "cycle").text));
 }
 
 // Says what is not known to lie between a range and the one before it. Either may be NULL.
@@ -391,7 +392,7 @@ static const char *describe_break(const Sampler *sampler, const SampleRange *bef
     case RANGE_NO_CODE:
         return before && before->fault == RANGE_NO_CODE ? NULL : "only branches: the binary is missing";
     default:
-        return scene_format(sampler->stage->scene, "gap: %s", range_fault_text(range->fault));
+        return snapshot_format(sampler->shared->snapshot, "gap: %s", range_fault_text(range->fault));
     }
 }
 
@@ -402,25 +403,25 @@ static void add_row(const Sampler *sampler, LineWriter *writer, int number)
     const SampleRange *before = start > 0 ? step_at(sampler, start - 1)->range : NULL;
     const char *interruption = before != range ? describe_break(sampler, before, range) : NULL;
     if (interruption) {
-        scene_add_rule(writer->scene, number, range ? ROLE_WARNING : ROLE_DIM, interruption);
+        snapshot_add_rule(writer->snapshot, number, range ? ROLE_WARNING : ROLE_DIM, interruption);
         writer->has_before = false;
     }
     bool ends_range = range && (end == sampler->steps->len || step_at(sampler, end)->range != range);
     Row row = {step_at(sampler, start)->step, step_at(sampler, end - 1)->step, .instructions = end - start};
-    Line *line = line_writer_add(writer, &row, number, ends_range ? range->target : NO_PLACE);
+    FlowLine *line = line_writer_add(writer, &row, number, ends_range ? range->target : NO_PLACE);
     if (ends_range)
-        add_branch_notes(writer->scene, line, &range->branch);
+        add_branch_notes(writer->snapshot, line, &range->branch);
     if (!range)
-        phrase_add(&line->notes, ROLE_ACCENT, " ● sampled");
+        styled_text_add(&line->notes, ROLE_ACCENT, " ● sampled");
     for (size_t name = 0; name < MARK_NAMES; name++) {
-        const Bookmark *mark = &sampler->stage->marks[name];
+        const Bookmark *mark = &sampler->shared->marks[name];
         if (mark->is_sample && mark->sample == sampler->sample && mark->step >= start && mark->step < end &&
             g_ascii_isalnum(name))
             line->mark = (char)name;
     }
 }
 
-static void set_status(const Sampler *sampler, Scene *scene)
+static void set_status(const Sampler *sampler, FlowSnapshot *snapshot)
 {
     const SampleRef *ref = sampler->flow->ref;
     size_t rank = rank_of(sampler, sampler->sample), count = sampler->samples->len;
@@ -432,30 +433,30 @@ static void set_status(const Sampler *sampler, Scene *scene)
     if (ref->cpu != NO_ID)
         g_string_append_printf(text, " · CPU %d", ref->cpu);
     if (ref->time != NO_TIME)
-        g_string_append_printf(text, " · %s", label_time(sampler->stage->session, ref->time, 1000).text);
-    scene->status = scene_format(scene, "%s", text->str);
-    scene->lane_place = sample_fraction(sampler, sampler->sample);
-    memcpy(scene->lane, sampler->lane, sizeof sampler->lane);
+        g_string_append_printf(text, " · %s", label_time(sampler->shared->session, ref->time, 1000).text);
+    snapshot->status = snapshot_format(snapshot, "%s", text->str);
+    snapshot->lane_place = sample_fraction(sampler, sampler->sample);
+    memcpy(snapshot->lane, sampler->lane, sizeof sampler->lane);
 }
 
 static void describe(void *data, int reach)
 {
     Sampler *sampler = data;
-    Scene *scene = sampler->stage->scene;
-    g_auto(LineWriter) writer = line_writer_begin(sampler->stage);
+    FlowSnapshot *snapshot = sampler->shared->snapshot;
+    g_auto(LineWriter) writer = line_writer_begin(sampler->shared);
     int current = row_number(sampler), first = MAX(current - reach, 0);
     int last = MIN(current + reach, row_count(sampler) - 1);
     if (first == 0)
-        scene_add_rule(scene, 0, ROLE_DIM, "what ran before is not known");
+        snapshot_add_rule(snapshot, 0, ROLE_DIM, "what ran before is not known");
     for (int row = first; row <= last; row++) {
         add_row(sampler, &writer, row);
         if (row == current)
-            scene->cursor_line = scene->lines->len - 1;
+            snapshot->cursor_line = snapshot->lines->len - 1;
     }
     if (last == row_count(sampler) - 1)
-        scene_add_rule(scene, last, ROLE_DIM, "what ran next is not known");
-    scene->is_sample = true;
-    set_status(sampler, scene);
+        snapshot_add_rule(snapshot, last, ROLE_DIM, "what ran next is not known");
+    snapshot->is_sample = true;
+    set_status(sampler, snapshot);
 }
 
 const StepperType sample_stepper = {

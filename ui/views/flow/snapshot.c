@@ -1,54 +1,54 @@
 #include "ui/views/flow/snapshot.h"
 
-Scene *scene_new(void)
+FlowSnapshot *snapshot_new(void)
 {
-    Scene *scene = g_new0(Scene, 1);
-    scene->strings = g_string_chunk_new(4096);
-    scene->lines = g_array_new(false, true, sizeof(Line));
-    scene->thread = NO_INDEX;
-    scene->lane_place = -1;
-    return scene;
+    FlowSnapshot *snapshot = g_new0(FlowSnapshot, 1);
+    snapshot->strings = g_string_chunk_new(4096);
+    snapshot->lines = g_array_new(false, true, sizeof(FlowLine));
+    snapshot->thread = NO_INDEX;
+    snapshot->lane_place = -1;
+    return snapshot;
 }
 
-void scene_free(Scene *scene)
+void snapshot_free(FlowSnapshot *snapshot)
 {
-    if (!scene)
+    if (!snapshot)
         return;
-    g_string_chunk_free(scene->strings);
-    g_array_unref(scene->lines);
-    g_clear_pointer(&scene->stack, g_array_unref);
-    g_free(scene);
+    g_string_chunk_free(snapshot->strings);
+    g_array_unref(snapshot->lines);
+    g_clear_pointer(&snapshot->stack, g_array_unref);
+    g_free(snapshot);
 }
 
-void scene_say(Scene *scene, const char *message)
+void snapshot_say(FlowSnapshot *snapshot, const char *message)
 {
-    scene->message = message;
-    scene->is_complaint = false;
+    snapshot->message = message;
+    snapshot->is_complaint = false;
 }
 
-void scene_complain(Scene *scene, const char *message)
+void snapshot_complain(FlowSnapshot *snapshot, const char *message)
 {
-    scene->message = message;
-    scene->is_complaint = true;
+    snapshot->message = message;
+    snapshot->is_complaint = true;
 }
 
-Line *scene_add_line(Scene *scene, int row)
+FlowLine *snapshot_add_line(FlowSnapshot *snapshot, int row)
 {
-    g_array_append_val(scene->lines, ((Line){.row = row}));
-    return &g_array_index(scene->lines, Line, scene->lines->len - 1);
+    g_array_append_val(snapshot->lines, ((FlowLine){.row = row}));
+    return &g_array_index(snapshot->lines, FlowLine, snapshot->lines->len - 1);
 }
 
-Line *scene_add_rule(Scene *scene, int row, Role role, const char *text)
+FlowLine *snapshot_add_rule(FlowSnapshot *snapshot, int row, Role role, const char *text)
 {
-    Line *line = scene_add_line(scene, row);
+    FlowLine *line = snapshot_add_line(snapshot, row);
     line->is_rule = true;
-    phrase_add(&line->text, role, text);
+    styled_text_add(&line->text, role, text);
     return line;
 }
 
-const Frame *scene_frame(const Scene *scene, size_t from_innermost)
+const Frame *snapshot_frame(const FlowSnapshot *snapshot, size_t from_innermost)
 {
-    if (!scene->stack || from_innermost >= scene->stack->len)
+    if (!snapshot->stack || from_innermost >= snapshot->stack->len)
         return NULL;
-    return &g_array_index(scene->stack, Frame, scene->stack->len - 1 - from_innermost);
+    return &g_array_index(snapshot->stack, Frame, snapshot->stack->len - 1 - from_innermost);
 }

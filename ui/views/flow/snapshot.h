@@ -10,26 +10,26 @@
 #define LANE_SLOTS 512
 
 typedef struct {
-    Phrase text;
-    Phrase notes, figures;   // at the right end
-    const char *time;        // after them on a wide pane, or NULL
-    const char *source_text; // of the source line that begins here, or NULL
-    uint32_t source_line;    // its number, or 0
-    uint32_t depth;          // indents the line; 0 for none
-    int row;                 // that it shows or comes before
-    bool is_stop;            // the cursor can rest on it
-    bool is_rule;            // it is drawn within a horizontal line
+    StyledText text;
+    StyledText notes, figures; // at the right end
+    const char *time;          // after them on a wide pane, or NULL
+    const char *source_text;   // of the source line that begins here, or NULL
+    uint32_t source_line;      // its number, or 0
+    uint32_t depth;            // indents the line; 0 for none
+    int row;                   // that it shows or comes before
+    bool is_stop;              // the cursor can rest on it
+    bool is_rule;              // it is drawn within a horizontal line
     bool is_selected;
     const char *bracket; // its part of the one beside a folded loop, or NULL
     char mark;           // or 0
-} Line;
+} FlowLine;
 
 typedef struct {
     GStringChunk *strings;
     const char *reason, *advice; // why there is nothing to show, or NULL
 
     bool is_sample;
-    Granularity grain;
+    Granularity granularity;
     GArray *lines; // Line
     size_t cursor_line;
     unsigned numbering; // two scenes' rows have the same numbers if this is equal
@@ -52,20 +52,20 @@ typedef struct {
     const char *context; // to toggle in the selection, or NULL
     bool selects_range;
     Position from, to;
-} Scene;
+} FlowSnapshot;
 
-Scene *scene_new(void);
-void scene_free(Scene *scene);
+FlowSnapshot *snapshot_new(void);
+void snapshot_free(FlowSnapshot *snapshot);
 
 // The text lives as long as the scene.
-#define scene_format(scene, ...) phrase_format((scene)->strings, __VA_ARGS__)
+#define snapshot_format(snapshot, ...) styled_text_format((snapshot)->strings, __VA_ARGS__)
 
-void scene_say(Scene *scene, const char *message);
-void scene_complain(Scene *scene, const char *message);
+void snapshot_say(FlowSnapshot *snapshot, const char *message);
+void snapshot_complain(FlowSnapshot *snapshot, const char *message);
 
 // The pointers hold until the next line is added.
-Line *scene_add_line(Scene *scene, int row);
-Line *scene_add_rule(Scene *scene, int row, Role role, const char *text);
+FlowLine *snapshot_add_line(FlowSnapshot *snapshot, int row);
+FlowLine *snapshot_add_rule(FlowSnapshot *snapshot, int row, Role role, const char *text);
 
 // NULL if the stack has no such frame.
-const Frame *scene_frame(const Scene *scene, size_t from_innermost);
+const Frame *snapshot_frame(const FlowSnapshot *snapshot, size_t from_innermost);

@@ -13,7 +13,7 @@ typedef struct {
     bool is_set, is_sample;
     uint32_t thread;
     uint64_t time;
-    Spot spot;           // in a trace
+    FlowPoint point;     // in a trace
     size_t sample, step; // otherwise
 } Bookmark;
 
@@ -24,19 +24,19 @@ typedef struct {
     GHashTable *probes; // Binary * -> ProbeTable * or NULL, for those that have been shown
     Selection *selection;
     Source source;
-    Granularity grain;
+    Granularity granularity;
     bool folds_loops;
     Bookmark marks[MARK_NAMES];
     unsigned numbering; // a stepper raises it whenever its rows get other numbers
 
     // Those of the job at hand.
-    Scene *scene;
+    FlowSnapshot *snapshot;
     Progress *progress;
-} Stage;
+} StepperContext;
 
 // Only `create`, `destroy`, `go`, `restore` and `refresh` are called before the stepper is somewhere.
 typedef struct {
-    void *(*create)(Stage *stage);
+    void *(*create)(StepperContext *shared);
     void (*destroy)(void *stepper);
 
     // False, without moving, if there is nothing at the destination.

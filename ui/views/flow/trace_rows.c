@@ -10,113 +10,113 @@
 #define SHORT_LAP_ROWS 5
 
 typedef struct {
-    const Stage *stage;
+    const StepperContext *shared;
     const Listing *listing;
     uint32_t thread;
     LineWriter writer;
     Ending ending;
-    Spot culprit;
+    FlowPoint culprit;
     bool has_range;
-    Spot from, to;
+    FlowPoint from, to;
 } RowPainter;
 
-static bool row_overlaps(const Row *row, Spot from, Spot to)
+static bool row_overlaps(const Row *row, FlowPoint from, FlowPoint to)
 {
-    return spot_compare(row->first.spot, to) <= 0 && spot_compare(from, row->last.spot) <= 0;
+    return flow_point_compare(row->first.point, to) <= 0 && flow_point_compare(from, row->last.point) <= 0;
 }
 
 static void add_switch(const RowPainter *painter, const Step *before, const Step *after, int number)
 {
-    Scene *scene = painter->stage->scene;
-    const Schedule *schedule = painter->stage->session->schedule;
-    const Execution *out = schedule_execution(schedule, before->spot.execution);
-    const Execution *in = schedule_execution(schedule, after->spot.execution);
+    FlowSnapshot *snapshot = painter->shared->snapshot;
+    const Schedule *schedule = painter->shared->session->schedule;
+    const Execution *out = schedule_execution(schedule, before->point.execution);
+    const Execution *in = schedule_execution(schedule, after->point.execution);
     g_autoptr(GString) text = g_string_new(out->preempted ? "preempted" : "switched out");
     if (out->end_bound != BOUND_UNKNOWN && in->start_bound != BOUND_UNKNOWN && in->start >= out->end)
         g_string_append_printf(text, " for %s", quantity_duration(in->start - out->end).text);
     if (in->cpu != NO_ID)
         g_string_append_printf(text, ", resumed on CPU %d", in->cpu);
-    scene_add_rule(scene, number, ROLE_ACCENT, scene_format(scene, "%s", text->str));
+    snapshot_add_rule(snapshot, number, ROLE_ACCENT, snapshot_format(snapshot, "%s", text->str));
 }
 
 // The step that an interrupt names did not run, but it is what the user came to see.
-static Line *add_row_line(RowPainter *painter, const Row *row, int number)
+static FlowLine *add_row_line(RowPainter *painter, const Row *row, int number)
 {
     bool is_culprit =
         painter->ending != ENDING_PLAIN && row_overlaps(row, painter->culprit, painter->culprit);
     const Row *next = listing_row(painter->listing, number + 1);
     bool leads_on = next && (next->first.kind == RUN_CODE || next->first.kind == RUN_GAP || is_culprit);
-    Line *line =
+    FlowLine *line =
         is_culprit && painter->ending == ENDING_INTERRUPTED
             ? line_writer_add_interrupted(&painter->writer, &row->last, number)
             : line_writer_add(&painter->writer, row, number, leads_on ? next->first.place : NO_PLACE);
     if (is_culprit)
-        phrase_add(&line->notes, ROLE_ERROR, "✗ fault");
+        styled_text_add(&line->notes, ROLE_ERROR, "✗ fault");
     return line;
 }
 
 // The fold lies at the far end of its lap, as seen from row 0.
 static void add_brackets(const RowPainter *painter, const Row *row, int number, size_t first_line)
 {
-    GArray *lines = painter->stage->scene->lines;
+    GArray *lines = painter->shared->snapshot->lines;
     int inwards = number < 0 ? FORWARDS : BACKWARDS;
     const Row *nearer = listing_row(painter->listing, number + inwards);
     bool is_near_end = number == 0 || number == -1 || nearer->lap_rows == 0 || nearer->laps > 0;
     bool is_top = number < 0 ? row->laps > 0 : is_near_end,
          is_bottom = number < 0 ? is_near_end : row->laps > 0;
     for (size_t i = is_top ? lines->len - 1 : first_line; i < lines->len; i++)
-        g_array_index(lines, Line, i).bracket = "│";
-    Line *line = &g_array_index(lines, Line, lines->len - 1);
+        g_array_index(lines, FlowLine, i).bracket = "│";
+    FlowLine *line = &g_array_index(lines, FlowLine, lines->len - 1);
     if (is_top || is_bottom)
         line->bracket = is_top ? "┌" : "└";
     // A long lap's fold may be out of sight.
     const Row *fold = listing_row(painter->listing, number - inwards * (int)row->lap_rows);
     if (is_near_end && row->lap_rows > SHORT_LAP_ROWS)
-        phrase_add(&line->notes, ROLE_ACCENT,
-                   scene_format(painter->stage->scene, "× %s%s", quantity_count(fold->laps).text,
-                                fold->is_open ? "+" : ""));
+        styled_text_add(&line->notes, ROLE_ACCENT,
+                        snapshot_format(painter->shared->snapshot, "× %s%s", quantity_count(fold->laps).text,
+                                        fold->is_open ? "+" : ""));
 }
 
 static void add_row(RowPainter *painter, int number, bool is_first)
 {
-    const Stage *stage = painter->stage;
+    const StepperContext *shared = painter->shared;
     const Row *row = listing_row(painter->listing, number),
               *before = listing_row(painter->listing, number - 1);
-    if (!is_first && before->last.spot.execution != row->first.spot.execution)
+    if (!is_first && before->last.point.execution != row->first.point.execution)
         add_switch(painter, &before->last, &row->first, number);
-    size_t first_line = stage->scene->lines->len;
-    Line *line = add_row_line(painter, row, number);
+    size_t first_line = shared->snapshot->lines->len;
+    FlowLine *line = add_row_line(painter, row, number);
     line->is_selected = painter->has_range && row_overlaps(row, painter->from, painter->to);
     for (size_t name = 0; name < MARK_NAMES; name++) {
-        const Bookmark *mark = &stage->marks[name];
+        const Bookmark *mark = &shared->marks[name];
         if (mark->is_set && !mark->is_sample && mark->thread == painter->thread && g_ascii_isalnum(name) &&
-            row_overlaps(row, mark->spot, mark->spot))
+            row_overlaps(row, mark->point, mark->point))
             line->mark = (char)name;
     }
     if (row->lap_rows > 0)
         add_brackets(painter, row, number, first_line);
 }
 
-static bool find_selected_spot(const RowPainter *painter, Position position, Spot *spot)
+static bool find_selected_spot(const RowPainter *painter, Position position, FlowPoint *point)
 {
-    g_auto(Cursor) cursor = {.session = painter->stage->session};
+    g_auto(Cursor) cursor = {.session = painter->shared->session};
     if (!cursor_go_to_position(&cursor, position) || cursor.span->thread != painter->thread)
         return false;
-    *spot = cursor_read(&cursor).spot;
+    *point = cursor_read(&cursor).point;
     return true;
 }
 
-static void find_range(RowPainter *painter, Spot here, const Bookmark *start)
+static void find_range(RowPainter *painter, FlowPoint here, const Bookmark *start)
 {
-    const Selection *selection = painter->stage->selection;
+    const Selection *selection = painter->shared->selection;
     if (start->is_set && start->thread == painter->thread) {
-        bool is_backwards = spot_compare(here, start->spot) < 0;
-        painter->from = is_backwards ? here : start->spot;
-        painter->to = is_backwards ? start->spot : here;
+        bool is_backwards = flow_point_compare(here, start->point) < 0;
+        painter->from = is_backwards ? here : start->point;
+        painter->to = is_backwards ? start->point : here;
         painter->has_range = true;
     } else if (selection->has_from || selection->has_to) {
-        painter->from = (Spot){.lead = UINT32_MAX};
-        painter->to = (Spot){.execution = NO_INDEX};
+        painter->from = (FlowPoint){.lead = UINT32_MAX};
+        painter->to = (FlowPoint){.execution = NO_INDEX};
         painter->has_range =
             (!selection->has_from || find_selected_spot(painter, selection->from, &painter->from)) &&
             (!selection->has_to || find_selected_spot(painter, selection->to, &painter->to));
@@ -125,11 +125,11 @@ static void find_range(RowPainter *painter, Spot here, const Bookmark *start)
 
 static void find_culprit(RowPainter *painter, const Row *last)
 {
-    g_auto(Cursor) cursor = {.session = painter->stage->session};
-    if (!cursor_go_to_spot(&cursor, last->last.spot))
+    g_auto(Cursor) cursor = {.session = painter->shared->session};
+    if (!cursor_go_to_point(&cursor, last->last.point))
         return;
     painter->ending = cursor_to_culprit(&cursor);
-    painter->culprit = cursor_read(&cursor).spot;
+    painter->culprit = cursor_read(&cursor).point;
 }
 
 static int find_edge(const Listing *listing, int from, int reach, Direction direction)
@@ -153,35 +153,35 @@ static void add_edge(const RowPainter *painter, int edge, Direction direction)
         [ENDING_INTERRUPTED] = "it ends here, on a fault or a signal",
         [ENDING_WILD_BRANCH] = "it ends on a branch to unmapped memory",
     };
-    Scene *scene = painter->stage->scene;
+    FlowSnapshot *snapshot = painter->shared->snapshot;
     if (is_end(painter->listing, edge, direction) && direction == BACKWARDS)
-        scene_add_rule(scene, edge, ROLE_DIM, "the thread's trace starts");
+        snapshot_add_rule(snapshot, edge, ROLE_DIM, "the thread's trace starts");
     else if (is_end(painter->listing, edge, direction))
-        scene_add_rule(scene, edge, painter->ending == ENDING_PLAIN ? ROLE_DIM : ROLE_ERROR,
-                       endings[painter->ending]);
+        snapshot_add_rule(snapshot, edge, painter->ending == ENDING_PLAIN ? ROLE_DIM : ROLE_ERROR,
+                          endings[painter->ending]);
     else if (!listing_row(painter->listing, edge + direction))
-        scene_add_rule(scene, edge, ROLE_DIM, "not read yet: step on to see more");
+        snapshot_add_rule(snapshot, edge, ROLE_DIM, "not read yet: step on to see more");
 }
 
-void trace_scene_add_rows(const Stage *stage, const Cursor *cursor, const Listing *listing, int cursor_row,
-                          int reach, const Bookmark *range_start)
+void trace_rows_add(const StepperContext *shared, const Cursor *cursor, const Listing *listing,
+                    int cursor_row, int reach, const Bookmark *range_start)
 {
-    Scene *scene = stage->scene;
-    RowPainter painter = {stage, listing, cursor->span->thread, .writer = line_writer_begin(stage)};
+    FlowSnapshot *snapshot = shared->snapshot;
+    RowPainter painter = {shared, listing, cursor->span->thread, .writer = line_writer_begin(shared)};
     int first = find_edge(listing, cursor_row, reach, BACKWARDS);
     int last = find_edge(listing, cursor_row, reach, FORWARDS);
-    find_range(&painter, cursor_read(cursor).spot, range_start);
+    find_range(&painter, cursor_read(cursor).point, range_start);
     if (is_end(listing, last, FORWARDS))
         find_culprit(&painter, listing_row(listing, last));
     add_edge(&painter, first, BACKWARDS);
     for (int number = first; number <= last; number++) {
         add_row(&painter, number, number == first);
         if (number == cursor_row)
-            scene->cursor_line = scene->lines->len - 1;
+            snapshot->cursor_line = snapshot->lines->len - 1;
     }
     add_edge(&painter, last, FORWARDS);
-    scene->has_open_range = range_start->is_set;
-    scene->is_on_fold = listing_row(listing, cursor_row)->lap_rows > 0;
+    snapshot->has_open_range = range_start->is_set;
+    snapshot->is_on_fold = listing_row(listing, cursor_row)->lap_rows > 0;
     line_writer_clear(&painter.writer);
 }
 
@@ -193,9 +193,9 @@ static size_t count_executions_before(const Thread *thread, uint32_t execution)
     return count;
 }
 
-void trace_scene_set_status(const Stage *stage, const Cursor *cursor)
+void trace_rows_set_status(const StepperContext *shared, const Cursor *cursor)
 {
-    const Session *session = stage->session;
+    const Session *session = shared->session;
     const Thread *thread = schedule_thread(session->schedule, cursor->span->thread);
     const Execution *execution = schedule_execution(session->schedule, cursor->span->execution);
     g_autoptr(GString) text = g_string_new(NULL);
@@ -207,12 +207,12 @@ void trace_scene_set_status(const Stage *stage, const Cursor *cursor)
     uint64_t time = cursor_run(cursor)->time;
     if (time != NO_TIME) {
         g_string_append_printf(text, " · %s", label_time(session, time, TIME_RESOLUTION_NS).text);
-        stage->scene->lane_place = lane_fraction(session, time);
+        shared->snapshot->lane_place = lane_fraction(session, time);
     }
-    stage->scene->status = scene_format(stage->scene, "%s", text->str);
+    shared->snapshot->status = snapshot_format(shared->snapshot, "%s", text->str);
 }
 
-void trace_scene_measure_lane(const Session *session, uint32_t thread, float lane[LANE_SLOTS])
+void trace_rows_measure_lane(const Session *session, uint32_t thread, float lane[LANE_SLOTS])
 {
     memset(lane, 0, LANE_SLOTS * sizeof *lane);
     const GArray *executions = schedule_thread(session->schedule, thread)->executions;

@@ -6,9 +6,9 @@
 
 // Adds the rows that the listing has within `reach` of the cursor's. If `range_start` is set, those from
 // there to the cursor show as selected.
-void trace_scene_add_rows(const Stage *stage, const Cursor *cursor, const Listing *listing, int cursor_row,
-                          int reach, const Bookmark *range_start);
+void trace_rows_add(const StepperContext *shared, const Cursor *cursor, const Listing *listing,
+                    int cursor_row, int reach, const Bookmark *range_start);
 
-void trace_scene_set_status(const Stage *stage, const Cursor *cursor);
+void trace_rows_set_status(const StepperContext *shared, const Cursor *cursor);
 
-void trace_scene_measure_lane(const Session *session, uint32_t thread, float lane[LANE_SLOTS]);
+void trace_rows_measure_lane(const Session *session, uint32_t thread, float lane[LANE_SLOTS]);

@@ -8,11 +8,11 @@
 #define MOST_ROWS 20000
 
 typedef struct {
-    Stage *stage;
+    StepperContext *shared;
     Cursor cursor;
-    Listing *listing;  // NULL until it is needed
-    Granularity grain; // the listing's
-    bool folds_loops;  // likewise
+    Listing *listing;        // NULL until it is needed
+    Granularity granularity; // the listing's
+    bool folds_loops;        // likewise
     bool has_partial_rows;
     int row;
     Bookmark range_start;
@@ -20,10 +20,10 @@ typedef struct {
     float lane[LANE_SLOTS];
 } Tracer;
 
-static void *create(Stage *stage)
+static void *create(StepperContext *shared)
 {
     Tracer *tracer = g_new(Tracer, 1);
-    *tracer = (Tracer){.stage = stage, .cursor.session = stage->session, .lane_thread = NO_INDEX};
+    *tracer = (Tracer){.shared = shared, .cursor.session = shared->session, .lane_thread = NO_INDEX};
     return tracer;
 }
 
@@ -45,12 +45,12 @@ static const Row *current_row(Tracer *tracer)
     if (!tracer->listing || ABS(tracer->row) > MOST_ROWS) {
         drop_listing(tracer);
         cursor_complete(&tracer->cursor);
-        tracer->grain = tracer->stage->grain;
-        tracer->folds_loops = tracer->stage->folds_loops;
+        tracer->granularity = tracer->shared->granularity;
+        tracer->folds_loops = tracer->shared->folds_loops;
         tracer->has_partial_rows = tracer->cursor.span->is_partial;
-        tracer->listing = listing_new(&tracer->cursor, tracer->grain, tracer->folds_loops);
+        tracer->listing = listing_new(&tracer->cursor, tracer->granularity, tracer->folds_loops);
         tracer->row = 0;
-        tracer->stage->numbering++;
+        tracer->shared->numbering++;
     }
     return listing_row(tracer->listing, tracer->row);
 }
@@ -58,7 +58,7 @@ static const Row *current_row(Tracer *tracer)
 // After the cursor has moved by itself. The rows stay as they are if they show it.
 static bool follow_cursor(Tracer *tracer)
 {
-    if (tracer->listing && !listing_find(tracer->listing, cursor_read(&tracer->cursor).spot, &tracer->row))
+    if (tracer->listing && !listing_find(tracer->listing, cursor_read(&tracer->cursor).point, &tracer->row))
         drop_listing(tracer);
     return true;
 }
@@ -70,10 +70,10 @@ static void refresh(void *data)
         return;
     cursor_complete(&tracer->cursor);
     // Only the calls' indentation depends on the history.
-    bool is_stale =
-        tracer->grain == GRAIN_CALL && tracer->has_partial_rows && !tracer->cursor.span->is_partial;
-    if (is_stale || tracer->grain != tracer->stage->grain ||
-        tracer->folds_loops != tracer->stage->folds_loops)
+    bool is_stale = tracer->granularity == GRANULARITY_CALL && tracer->has_partial_rows &&
+                    !tracer->cursor.span->is_partial;
+    if (is_stale || tracer->granularity != tracer->shared->granularity ||
+        tracer->folds_loops != tracer->shared->folds_loops)
         drop_listing(tracer);
 }
 
@@ -82,7 +82,7 @@ static bool go(void *data, const Destination *destination)
     Tracer *tracer = data;
     Cursor *cursor = &tracer->cursor;
     Session *session = cursor->session;
-    Progress *progress = tracer->stage->progress;
+    Progress *progress = tracer->shared->progress;
     bool has_moved = false;
     if (destination->kind == TO_TIME && destination->time != NO_TIME)
         has_moved = cursor_go_to_time(cursor, destination->thread, destination->time, progress);
@@ -105,13 +105,13 @@ static Bookmark locate(void *data)
 {
     const Cursor *cursor = &((Tracer *)data)->cursor;
     Step step = cursor_read(cursor);
-    return (Bookmark){.is_set = true, .thread = cursor->span->thread, .time = step.time, .spot = step.spot};
+    return (Bookmark){.is_set = true, .thread = cursor->span->thread, .time = step.time, .point = step.point};
 }
 
 static void restore(void *data, const Bookmark *bookmark)
 {
     Tracer *tracer = data;
-    cursor_go_to_spot(&tracer->cursor, bookmark->spot);
+    cursor_go_to_point(&tracer->cursor, bookmark->point);
     drop_listing(tracer);
 }
 
@@ -126,15 +126,15 @@ static void step(void *data, int rows)
     current_row(tracer);
     int direction = rows < 0 ? BACKWARDS : FORWARDS, start = tracer->row;
     while (tracer->row != start + rows &&
-           listing_reach(tracer->listing, tracer->row + direction, tracer->stage->progress))
+           listing_reach(tracer->listing, tracer->row + direction, tracer->shared->progress))
         tracer->row += direction;
     if (tracer->row != start)
-        cursor_go_to_spot(&tracer->cursor, listing_row(tracer->listing, tracer->row)->first.spot);
+        cursor_go_to_point(&tracer->cursor, listing_row(tracer->listing, tracer->row)->first.point);
 }
 
 static bool refuse(const Tracer *tracer, const char *why)
 {
-    scene_complain(tracer->stage->scene, why);
+    snapshot_complain(tracer->shared->snapshot, why);
     return false;
 }
 
@@ -142,11 +142,11 @@ static bool step_over(Tracer *tracer, Direction direction)
 {
     const Row *row = current_row(tracer);
     const Row *beside = listing_row(tracer->listing, tracer->row + direction);
-    if (row->laps > 0 || (beside && beside->laps > 0 && tracer->grain != GRAIN_CALL)) {
+    if (row->laps > 0 || (beside && beside->laps > 0 && tracer->granularity != GRANULARITY_CALL)) {
         step(tracer, direction);
         return true;
     }
-    if (cursor_step_over(&tracer->cursor, tracer->grain, direction, tracer->stage->progress))
+    if (cursor_step_over(&tracer->cursor, tracer->granularity, direction, tracer->shared->progress))
         return follow_cursor(tracer);
     if (!beside && listing_has_ended(tracer->listing, direction))
         return false;
@@ -156,7 +156,7 @@ static bool step_over(Tracer *tracer, Direction direction)
 
 static bool step_out(Tracer *tracer, uint32_t callers, Direction direction)
 {
-    if (cursor_step_out(&tracer->cursor, callers, direction, tracer->stage->progress))
+    if (cursor_step_out(&tracer->cursor, callers, direction, tracer->shared->progress))
         return follow_cursor(tracer);
     return refuse(tracer, direction == FORWARDS ? "The trace ends before this function returns"
                                                 : "This function was called before the trace starts");
@@ -166,7 +166,7 @@ static bool go_to_end(Tracer *tracer, Direction direction)
 {
     Cursor *cursor = &tracer->cursor;
     const Span *span = (direction == FORWARDS ? span_last_of_thread : span_first_of_thread)(
-        cursor->session, cursor->span->thread, tracer->stage->progress);
+        cursor->session, cursor->span->thread, tracer->shared->progress);
     if (!cursor_enter(cursor, span, direction_opposite(direction)))
         return false;
     if (direction == FORWARDS)
@@ -177,10 +177,10 @@ static bool go_to_end(Tracer *tracer, Direction direction)
 
 static bool step_execution(Tracer *tracer, Direction direction)
 {
-    if (!cursor_step_execution(&tracer->cursor, direction, tracer->stage->progress))
+    if (!cursor_step_execution(&tracer->cursor, direction, tracer->shared->progress))
         return refuse(tracer, direction == FORWARDS ? "This is the thread's last execution with flow"
                                                     : "This is the thread's first execution with flow");
-    tracer->stage->scene->has_jumped = true;
+    tracer->shared->snapshot->has_jumped = true;
     return follow_cursor(tracer);
 }
 
@@ -204,17 +204,17 @@ static void toggle_fold(Tracer *tracer)
 
 static void select_between(const Tracer *tracer, Cursor *from, Cursor *to)
 {
-    Scene *scene = tracer->stage->scene;
-    Progress *progress = tracer->stage->progress;
+    FlowSnapshot *snapshot = tracer->shared->snapshot;
+    Progress *progress = tracer->shared->progress;
     if (!cursor_to_instruction(from, FORWARDS, progress) || !cursor_to_instruction(to, BACKWARDS, progress) ||
-        spot_compare(cursor_read(from).spot, cursor_read(to).spot) > 0) {
+        flow_point_compare(cursor_read(from).point, cursor_read(to).point) > 0) {
         refuse(tracer, "There is no instruction to select");
         return;
     }
-    scene->selects_range = true;
-    scene_say(scene, "Selected: 3 shows where its work went, x exports it and c clears it");
-    scene->from = cursor_read(from).spot.position;
-    scene->to = cursor_read(to).spot.position;
+    snapshot->selects_range = true;
+    snapshot_say(snapshot, "Selected: 3 shows where its work went, x exports it and c clears it");
+    snapshot->from = cursor_read(from).point.position;
+    snapshot->to = cursor_read(to).point.position;
 }
 
 static void select_call(const Tracer *tracer)
@@ -223,7 +223,7 @@ static void select_call(const Tracer *tracer)
     g_auto(Cursor) to = {0};
     cursor_assign(&from, &tracer->cursor);
     cursor_assign(&to, &tracer->cursor);
-    Progress *progress = tracer->stage->progress;
+    Progress *progress = tracer->shared->progress;
     if (cursor_to_frame_edge(&from, BACKWARDS, progress) && cursor_to_frame_edge(&to, FORWARDS, progress))
         select_between(tracer, &from, &to);
 }
@@ -234,17 +234,17 @@ static void select_range(Tracer *tracer)
     Bookmark here = locate(tracer), start = tracer->range_start;
     if (!start.is_set || start.thread != here.thread) {
         tracer->range_start = here;
-        scene_say(tracer->stage->scene, "Move to the other end, and press r again; Esc gives up");
+        snapshot_say(tracer->shared->snapshot, "Move to the other end, and press r again; Esc gives up");
         return;
     }
     tracer->range_start.is_set = false;
-    bool is_backwards = spot_compare(here.spot, start.spot) < 0;
+    bool is_backwards = flow_point_compare(here.point, start.point) < 0;
     g_auto(Cursor) from = {.session = tracer->cursor.session};
     g_auto(Cursor) to = {.session = tracer->cursor.session};
-    cursor_go_to_spot(&from, is_backwards ? here.spot : start.spot);
-    cursor_go_to_spot(&to, is_backwards ? start.spot : current_row(tracer)->last.spot);
-    if (cursor_to_edge(&to, tracer->grain, FORWARDS, &(Effort){UNLIMITED_STEPS, tracer->stage->progress},
-                       NULL))
+    cursor_go_to_point(&from, is_backwards ? here.point : start.point);
+    cursor_go_to_point(&to, is_backwards ? start.point : current_row(tracer)->last.point);
+    if (cursor_to_edge(&to, tracer->granularity, FORWARDS,
+                       &(Effort){UNLIMITED_STEPS, tracer->shared->progress}, NULL))
         select_between(tracer, &from, &to);
 }
 
@@ -285,7 +285,8 @@ static bool act(void *data, Action action)
 static bool search(void *data, Query *query, Direction direction)
 {
     Tracer *tracer = data;
-    return cursor_search(&tracer->cursor, query, direction, tracer->stage->progress) && follow_cursor(tracer);
+    return cursor_search(&tracer->cursor, query, direction, tracer->shared->progress) &&
+           follow_cursor(tracer);
 }
 
 static bool go_to_frame(void *data, const Frame *frame)
@@ -316,16 +317,16 @@ static GArray *read_stack(void *data, bool *is_partial)
 static void describe(void *data, int reach)
 {
     Tracer *tracer = data;
-    Stage *stage = tracer->stage;
+    StepperContext *shared = tracer->shared;
     current_row(tracer);
-    listing_look_at(tracer->listing, MIN(tracer->row - reach, -1), stage->progress);
-    listing_look_at(tracer->listing, MAX(tracer->row + reach, 0), stage->progress);
-    trace_scene_add_rows(stage, &tracer->cursor, tracer->listing, tracer->row, reach, &tracer->range_start);
-    trace_scene_set_status(stage, &tracer->cursor);
-    if (tracer->lane_thread != stage->scene->thread)
-        trace_scene_measure_lane(stage->session, stage->scene->thread, tracer->lane);
-    tracer->lane_thread = stage->scene->thread;
-    memcpy(stage->scene->lane, tracer->lane, sizeof tracer->lane);
+    listing_look_at(tracer->listing, MIN(tracer->row - reach, -1), shared->progress);
+    listing_look_at(tracer->listing, MAX(tracer->row + reach, 0), shared->progress);
+    trace_rows_add(shared, &tracer->cursor, tracer->listing, tracer->row, reach, &tracer->range_start);
+    trace_rows_set_status(shared, &tracer->cursor);
+    if (tracer->lane_thread != shared->snapshot->thread)
+        trace_rows_measure_lane(shared->session, shared->snapshot->thread, tracer->lane);
+    tracer->lane_thread = shared->snapshot->thread;
+    memcpy(shared->snapshot->lane, tracer->lane, sizeof tracer->lane);
 }
 
 const StepperType trace_stepper = {

@@ -15,8 +15,8 @@ typedef struct {
     Shell *shell;
     Navigator *navigator; // the job's while there is one
     Job *job;
-    GArray *queue; // Request
-    Scene *scene;  // NULL until the first job has finished
+    GArray *queue;          // Request
+    FlowSnapshot *snapshot; // NULL until the first job has finished
     Panes panes;
     int reach;
     uint32_t thread; // the shell's current one, as last seen
@@ -26,12 +26,12 @@ typedef struct {
     Navigator *navigator;
     GArray *requests;
     int reach;
-    Scene *scene;
+    FlowSnapshot *snapshot;
 } Errand;
 
 static GArray *new_requests(void)
 {
-    GArray *requests = g_array_new(false, false, sizeof(Request));
+    GArray *requests = g_array_new(false, false, sizeof(FlowRequest));
     g_array_set_clear_func(requests, request_clear);
     return requests;
 }
@@ -39,7 +39,7 @@ static GArray *new_requests(void)
 static bool run_errand(void *work, Progress *progress, GError **error)
 {
     Errand *errand = work;
-    errand->scene = navigator_run(errand->navigator, errand->requests, errand->reach, progress);
+    errand->snapshot = navigator_run(errand->navigator, errand->requests, errand->reach, progress);
     return progress_check(progress, error);
 }
 
@@ -47,23 +47,23 @@ static void free_errand(void *work)
 {
     Errand *errand = work;
     g_array_unref(errand->requests);
-    scene_free(errand->scene);
+    snapshot_free(errand->snapshot);
     g_free(errand);
 }
 
-static void report(FlowView *view, const Scene *scene)
+static void report(FlowView *view, const FlowSnapshot *snapshot)
 {
-    if (scene->message && scene->is_complaint)
-        shell_complain(view->shell, "%s", scene->message);
-    else if (scene->message)
-        shell_say(view->shell, "%s", scene->message);
-    if (scene->context)
-        shell_toggle_context(view->shell, scene->context);
-    if (scene->selects_range) {
+    if (snapshot->message && snapshot->is_complaint)
+        shell_complain(view->shell, "%s", snapshot->message);
+    else if (snapshot->message)
+        shell_say(view->shell, "%s", snapshot->message);
+    if (snapshot->context)
+        shell_toggle_context(view->shell, snapshot->context);
+    if (snapshot->selects_range) {
         Selection *selection = selection_copy(shell_selection(view->shell));
         selection->has_from = selection->has_to = true;
-        selection->from = scene->from;
-        selection->to = scene->to;
+        selection->from = snapshot->from;
+        selection->to = snapshot->to;
         shell_select(view->shell, selection);
     }
 }
@@ -72,7 +72,7 @@ static void report(FlowView *view, const Scene *scene)
 static void drop_moves(FlowView *view)
 {
     for (guint i = view->queue->len; i-- > 0;)
-        if (g_array_index(view->queue, Request, i).kind != REQUEST_SELECTION)
+        if (g_array_index(view->queue, FlowRequest, i).kind != REQUEST_SELECTION)
             g_array_remove_index(view->queue, i);
 }
 
@@ -81,21 +81,21 @@ static void start_errand(FlowView *view);
 static void finish_errand(void *owner, void *work, const GError *error)
 {
     FlowView *view = owner;
-    Scene *scene = g_steal_pointer(&((Errand *)work)->scene);
-    if (scene) {
-        panes_follow(&view->panes, view->scene, scene);
-        scene_free(view->scene);
-        view->scene = scene;
+    FlowSnapshot *snapshot = g_steal_pointer(&((Errand *)work)->snapshot);
+    if (snapshot) {
+        panes_follow(&view->panes, view->snapshot, snapshot);
+        snapshot_free(view->snapshot);
+        view->snapshot = snapshot;
     }
     if (error) {
         drop_moves(view);
-    } else if (scene) {
-        report(view, scene);
-        if (scene->is_partial && !scene->is_sample)
-            shell_want_history(view->shell, scene->thread);
+    } else if (snapshot) {
+        report(view, snapshot);
+        if (snapshot->is_partial && !snapshot->is_sample)
+            shell_want_stack_index(view->shell, snapshot->thread);
     }
-    if (scene && !scene->reason && view->thread == shell_current_thread(view->shell))
-        shell_set_current_thread(view->shell, view->thread = scene->thread);
+    if (snapshot && !snapshot->reason && view->thread == shell_current_thread(view->shell))
+        shell_set_current_thread(view->shell, view->thread = snapshot->thread);
     start_errand(view);
 }
 
@@ -107,16 +107,16 @@ static void start_errand(FlowView *view)
     Errand *errand = g_new(Errand, 1);
     *errand = (Errand){view->navigator, new_requests(), view->reach, NULL};
     for (bool is_full = false; !is_full && errand->requests->len < view->queue->len;) {
-        Request *request = &g_array_index(view->queue, Request, errand->requests->len);
+        FlowRequest *request = &g_array_index(view->queue, FlowRequest, errand->requests->len);
         is_full = request_selects(request);
         g_array_append_val(errand->requests, *request);
-        *request = (Request){0};
+        *request = (FlowRequest){0};
     }
     g_array_remove_range(view->queue, 0, errand->requests->len);
     job_start(view->shell, &view->job, &type, view, errand);
 }
 
-static bool submit(FlowView *view, Request request)
+static bool submit(FlowView *view, FlowRequest request)
 {
     g_array_append_val(view->queue, request);
     start_errand(view);
@@ -136,7 +136,7 @@ static void destroy(void *data)
     FlowView *view = data;
     navigator_free(view->navigator);
     g_array_unref(view->queue);
-    scene_free(view->scene);
+    snapshot_free(view->snapshot);
     g_free(view);
 }
 
@@ -144,16 +144,16 @@ static void destroy(void *data)
 static void notice(void *data, unsigned notices)
 {
     FlowView *view = data;
-    Request request = {.kind = REQUEST_REFRESH};
+    FlowRequest request = {.kind = REQUEST_REFRESH};
     if (notices & NOTICE_SELECTION)
-        request = (Request){REQUEST_SELECTION, .selection = selection_copy(shell_selection(view->shell))};
+        request = (FlowRequest){REQUEST_SELECTION, .selection = selection_copy(shell_selection(view->shell))};
     g_array_append_val(view->queue, request);
 }
 
 static void go(void *data, const Destination *destination)
 {
     FlowView *view = data;
-    Request request = {REQUEST_GO, .destination = *destination};
+    FlowRequest request = {REQUEST_GO, .destination = *destination};
     request.destination.name = request.destination.context = NULL;
     view->thread = shell_current_thread(view->shell);
     view->panes.stack_has_focus = false;
@@ -173,21 +173,21 @@ static void draw(void *data, Rect area)
     FlowView *view = data;
     follow_current_thread(view);
     if (area.height > view->reach)
-        g_array_append_val(view->queue, ((Request){.kind = REQUEST_REFRESH}));
+        g_array_append_val(view->queue, ((FlowRequest){.kind = REQUEST_REFRESH}));
     view->reach = area.height;
     start_errand(view);
-    if (!view->scene)
+    if (!view->snapshot)
         canvas_explain(area, "Decoding…", NULL);
-    else if (view->scene->reason)
-        canvas_explain(area, view->scene->reason, view->scene->advice);
+    else if (view->snapshot->reason)
+        canvas_explain(area, view->snapshot->reason, view->snapshot->advice);
     else
-        panes_draw(&view->panes, view->scene, shell_session(view->shell), area);
+        panes_draw(&view->panes, view->snapshot, shell_session(view->shell), area);
 }
 
 static bool go_to_typed_time(void *data, const char *text, GError **error)
 {
     FlowView *view = data;
-    Request request = {.kind = REQUEST_TIME};
+    FlowRequest request = {.kind = REQUEST_TIME};
     return selection_parse_time(shell_session(view->shell), text, &request.destination.time, error) &&
            submit(view, request);
 }
@@ -196,14 +196,14 @@ static bool set_mark(void *data, const char *name, GError **error)
 {
     if (!g_ascii_isalnum(*name))
         return error_usage(error, "a mark's name is a letter or a digit");
-    return submit(data, (Request){REQUEST_SET_MARK, .count = *name});
+    return submit(data, (FlowRequest){REQUEST_SET_MARK, .count = *name});
 }
 
 static bool go_to_mark(void *data, const char *name, GError **error)
 {
     if (!g_ascii_isalnum(*name) && *name != '\'')
         return error_usage(error, "a mark's name is a letter or a digit");
-    return submit(data, (Request){REQUEST_GO_TO_MARK, .count = *name});
+    return submit(data, (FlowRequest){REQUEST_GO_TO_MARK, .count = *name});
 }
 
 // 0 for an action that does not move by rows.
@@ -234,12 +234,12 @@ static bool act_in_stack(FlowView *view, Action action)
     if (action == ACTION_FIRST || action == ACTION_LAST)
         rows = action == ACTION_FIRST ? -G_MAXINT : G_MAXINT;
     if (rows != 0)
-        return submit(view, (Request){REQUEST_CHOOSE_FRAME, .count = rows});
+        return submit(view, (FlowRequest){REQUEST_CHOOSE_FRAME, .count = rows});
     if (action != ACTION_OPEN && action != ACTION_BACK && action != ACTION_NEXT_PANE)
         return false;
     view->panes.stack_has_focus = false;
-    return submit(view, (Request){action == ACTION_OPEN ? REQUEST_GO_TO_FRAME : REQUEST_CHOOSE_FRAME,
-                                  .count = -G_MAXINT});
+    return submit(view, (FlowRequest){action == ACTION_OPEN ? REQUEST_GO_TO_FRAME : REQUEST_CHOOSE_FRAME,
+                                      .count = -G_MAXINT});
 }
 
 static bool act(void *data, Action action)
@@ -251,11 +251,11 @@ static bool act(void *data, Action action)
         return true;
     int rows = count_rows(action, panes->flow.height);
     if (rows != 0)
-        return submit(view, (Request){REQUEST_STEP, .count = rows});
+        return submit(view, (FlowRequest){REQUEST_STEP, .count = rows});
     switch (action) {
     case ACTION_BACK:
-        return view->scene && view->scene->has_open_range &&
-               submit(view, (Request){REQUEST_ACTION, .action = action});
+        return view->snapshot && view->snapshot->has_open_range &&
+               submit(view, (FlowRequest){REQUEST_ACTION, .action = action});
     case ACTION_NEXT_PANE:
         panes->stack_has_focus = true;
         return true;
@@ -281,7 +281,7 @@ static bool act(void *data, Action action)
         shell_prompt_key(view->shell, "Go to mark (' for before the last jump)", go_to_mark, view);
         return true;
     default:
-        return submit(view, (Request){REQUEST_ACTION, .action = action});
+        return submit(view, (FlowRequest){REQUEST_ACTION, .action = action});
     }
 }
 
@@ -291,53 +291,55 @@ static bool click_lane(FlowView *view, int x)
     double fraction = (x - view->panes.lane.x + 0.5) / view->panes.lane.width;
     uint64_t time =
         session->start_time + (uint64_t)(fraction * (double)(session->end_time - session->start_time));
-    return session->start_time != NO_TIME && submit(view, (Request){REQUEST_TIME, .destination.time = time});
+    return session->start_time != NO_TIME &&
+           submit(view, (FlowRequest){REQUEST_TIME, .destination.time = time});
 }
 
 static bool mouse(void *data, const Mouse *event)
 {
     FlowView *view = data;
     Panes *panes = &view->panes;
-    if (!view->scene || view->scene->reason)
+    if (!view->snapshot || view->snapshot->reason)
         return false;
     bool is_in_stack = rect_contains(panes->stack.area, event->x, event->y);
     if (event->kind == MOUSE_WHEEL_UP || event->kind == MOUSE_WHEEL_DOWN) {
         int way = event->kind == MOUSE_WHEEL_UP ? BACKWARDS : FORWARDS;
-        return submit(view, is_in_stack ? (Request){REQUEST_CHOOSE_FRAME, .count = way}
-                                        : (Request){REQUEST_STEP, .count = way * WHEEL_STEP});
+        return submit(view, is_in_stack ? (FlowRequest){REQUEST_CHOOSE_FRAME, .count = way}
+                                        : (FlowRequest){REQUEST_STEP, .count = way * WHEEL_STEP});
     }
     if (is_in_stack && list_mouse(&panes->stack, event)) {
         panes->stack_has_focus = true;
-        submit(view, (Request){REQUEST_CHOOSE_FRAME, .count = -G_MAXINT});
-        return submit(view, (Request){REQUEST_CHOOSE_FRAME, .count = (int)panes->stack.cursor});
+        submit(view, (FlowRequest){REQUEST_CHOOSE_FRAME, .count = -G_MAXINT});
+        return submit(view, (FlowRequest){REQUEST_CHOOSE_FRAME, .count = (int)panes->stack.cursor});
     }
     if (rect_contains(panes->lane, event->x, event->y))
         return event->kind == MOUSE_CLICK && click_lane(view, event->x);
-    const Line *line = is_in_stack ? NULL : panes_line_at(panes, view->scene, event->x, event->y);
+    const FlowLine *line = is_in_stack ? NULL : panes_line_at(panes, view->snapshot, event->x, event->y);
     if (!line || event->kind == MOUSE_DOUBLE_CLICK)
         return line != NULL;
     panes->stack_has_focus = false;
-    return submit(view, (Request){REQUEST_ROW, .count = line->row, .numbering = view->scene->numbering});
+    return submit(view,
+                  (FlowRequest){REQUEST_ROW, .count = line->row, .numbering = view->snapshot->numbering});
 }
 
 static bool search(void *view, const char *text, Direction direction)
 {
-    return submit(view, (Request){REQUEST_SEARCH, .count = direction, .text = g_strdup(text)});
+    return submit(view, (FlowRequest){REQUEST_SEARCH, .count = direction, .text = g_strdup(text)});
 }
 
 static bool offers(void *data, Action action)
 {
     const FlowView *view = data;
-    const Scene *scene = view->scene;
-    if (!scene || scene->reason)
+    const FlowSnapshot *snapshot = view->snapshot;
+    if (!snapshot || snapshot->reason)
         return false;
     switch (action) {
     case ACTION_OPEN:
-        return scene->is_on_fold || view->panes.stack_has_focus;
+        return snapshot->is_on_fold || view->panes.stack_has_focus;
     case ACTION_SELECT_CALL:
     case ACTION_SELECT_RANGE:
     case ACTION_LAST:
-        return !scene->is_sample;
+        return !snapshot->is_sample;
     default:
         return true;
     }

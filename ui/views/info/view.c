@@ -1,6 +1,6 @@
 // The Info view: what the trace holds, what is missing, what that cost and how to mend it.
-#include "model/overview/info.h"
 #include "model/contexts/context_counts.h"
+#include "model/overview/info.h"
 #include "model/samples/sample_place.h"
 #include "model/text/quantity.h"
 #include "ui/shell/list.h"
@@ -46,11 +46,12 @@ static bool collect_info(void *data, Progress *progress, G_GNUC_UNUSED GError **
 static bool collect_sample_notes(void *data, Progress *progress, GError **error)
 {
     InfoWork *work = data;
-    g_autoptr(Tally) tally = tally_collect(work->session, work->selection, &(Grain){0}, progress, error);
-    if (!tally)
+    g_autoptr(ContextCounts) counts =
+        context_counts_collect(work->session, work->selection, &(CountScope){0}, progress, error);
+    if (!counts)
         return false;
     work->notes = notes_new();
-    notes_merge(work->notes, tally->notes);
+    notes_merge(work->notes, counts->notes);
     work->binary_samples = sample_place_count(work->session, work->selection, work->event, progress, error);
     return work->binary_samples;
 }
@@ -97,7 +98,7 @@ static void notice(void *data, unsigned notices)
     InfoView *view = data;
     view->width = 0;
     // Decoding can add to the notes on finding code.
-    if (view->info ? notices & NOTICE_HISTORY && shell_census(view->shell) : !view->info_job)
+    if (view->info ? notices & NOTICE_INDEXED && shell_flow_stats(view->shell) : !view->info_job)
         start(view, &view->info_job, &info_job, NO_INDEX);
     if (!(notices & NOTICE_SELECTION))
         return;
@@ -145,8 +146,8 @@ typedef struct {
 
 static Cost cost_of(const InfoView *view, const BinaryInfo *binary)
 {
-    const Census *census = shell_census(view->shell);
-    BinaryCost flow = census ? census->binaries[binary->id] : (BinaryCost){0};
+    const FlowStats *stats = shell_flow_stats(view->shell);
+    BinaryCost flow = stats ? stats->binaries[binary->id] : (BinaryCost){0};
     bool lost_samples = view->binary_samples && binary->status != BINARY_FOUND;
     return (Cost){flow.gaps, flow.branches, lost_samples ? view->binary_samples[binary->id] : 0};
 }
@@ -234,15 +235,14 @@ static void add_binaries(InfoView *view, char *title, bool to_mend)
 
 static void add_notes(InfoView *view)
 {
-    const Census *census = shell_census(view->shell);
+    const FlowStats *stats = shell_flow_stats(view->shell);
     g_autoptr(Notes) notes = notes_new();
     notes_merge(notes, view->info->notes);
-    if (census)
-        notes_merge(notes, census->notes);
+    if (stats)
+        notes_merge(notes, stats->notes);
     if (view->sample_notes)
         notes_merge(notes, view->sample_notes);
-    bool is_pending =
-        view->sample_job || (!census && shell_session(view->shell)->recording->streams->len > 0);
+    bool is_pending = view->sample_job || (!stats && shell_session(view->shell)->recording->streams->len > 0);
     add_heading(view, "Warnings",
                 is_pending            ? "more may come once the trace is decoded"
                 : notes_length(notes) ? ""

@@ -7,23 +7,27 @@
 
 #define TAB_WIDTH 4
 
-void code_add_address(CodeWriter writer, Phrase *phrase, Place place)
+void code_add_address(CodeWriter writer, StyledText *styled, Place place)
 {
-    phrase_add(phrase, ROLE_DIM, phrase_format(writer.strings, "%6" PRIx64 "  ", place_address(place)));
+    styled_text_add(styled, ROLE_DIM,
+                    styled_text_format(writer.strings, "%6" PRIx64 "  ", place_address(place)));
 }
 
-void code_add_target(CodeWriter writer, Phrase *phrase, Place from, Place target)
+void code_add_target(CodeWriter writer, StyledText *styled, Place from, Place target)
 {
     const Image *image = writer.image;
     Place entry = image_function_entry(image, target);
     if (place_binary(target) == UNMAPPED_BINARY) {
-        phrase_add(phrase, ROLE_ERROR, phrase_format(writer.strings, "0x%" PRIx64, place_address(target)));
+        styled_text_add(styled, ROLE_ERROR,
+                        styled_text_format(writer.strings, "0x%" PRIx64, place_address(target)));
     } else if (target != entry && entry == image_function_entry(image, from)) {
-        phrase_add(phrase, ROLE_TEXT, phrase_format(writer.strings, "%" PRIx64, place_address(target)));
+        styled_text_add(styled, ROLE_TEXT,
+                        styled_text_format(writer.strings, "%" PRIx64, place_address(target)));
     } else {
-        phrase_add_name(phrase, ROLE_FUNCTION, image_function_name(image, target));
+        styled_text_add_name(styled, ROLE_FUNCTION, image_function_name(image, target));
         if (target > entry)
-            phrase_add(phrase, ROLE_DIM, phrase_format(writer.strings, "+0x%" PRIx64, target - entry));
+            styled_text_add(styled, ROLE_DIM,
+                            styled_text_format(writer.strings, "+0x%" PRIx64, target - entry));
     }
 }
 
@@ -34,7 +38,7 @@ Place code_direct_target(Place place, Instruction instruction)
     return is_direct ? place + instruction.length + (uint64_t)(int64_t)instruction.displacement : NO_PLACE;
 }
 
-void code_add_instruction(CodeWriter writer, Phrase *phrase, Place place, Instruction instruction,
+void code_add_instruction(CodeWriter writer, StyledText *styled, Place place, Instruction instruction,
                           ExecutionMode mode)
 {
     size_t size;
@@ -45,12 +49,12 @@ void code_add_instruction(CodeWriter writer, Phrase *phrase, Place place, Instru
     char *space = target != NO_PLACE ? strrchr(text, ' ') : strchr(text, ' ');
     if (space)
         *space = '\0';
-    phrase_add(phrase, instruction.class == INSTRUCTION_PLAIN ? ROLE_TEXT : ROLE_BRANCH,
-               phrase_format(writer.strings, space ? "%-5s " : "%s", text));
+    styled_text_add(styled, instruction.class == INSTRUCTION_PLAIN ? ROLE_TEXT : ROLE_BRANCH,
+                    styled_text_format(writer.strings, space ? "%-5s " : "%s", text));
     if (target != NO_PLACE)
-        code_add_target(writer, phrase, place, target);
+        code_add_target(writer, styled, place, target);
     else if (space)
-        phrase_add(phrase, ROLE_TEXT, phrase_format(writer.strings, "%s", space + 1));
+        styled_text_add(styled, ROLE_TEXT, styled_text_format(writer.strings, "%s", space + 1));
 }
 
 const char *code_list_probes(CodeWriter writer, const Probe *probes, size_t count, size_t most)

@@ -11,16 +11,16 @@ typedef struct {
     GStringChunk *strings; // holds the text
 } CodeWriter;
 
-void code_add_address(CodeWriter writer, Phrase *phrase, Place place);
+void code_add_address(CodeWriter writer, StyledText *styled, Place place);
 
 // Where a branch at `from` leads: an address within the same function, and otherwise a name.
-void code_add_target(CodeWriter writer, Phrase *phrase, Place from, Place target);
+void code_add_target(CodeWriter writer, StyledText *styled, Place from, Place target);
 
 // NO_PLACE for all but direct branches.
 Place code_direct_target(Place place, Instruction instruction);
 
 // Its mnemonic and operands, with a direct branch's target as above. Its binary must have the code.
-void code_add_instruction(CodeWriter writer, Phrase *phrase, Place place, Instruction instruction,
+void code_add_instruction(CodeWriter writer, StyledText *styled, Place place, Instruction instruction,
                           ExecutionMode mode);
 
 // As in "1, tax:2 +3": the first `most` by number, those of inlined functions with their names.

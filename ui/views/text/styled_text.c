@@ -1,6 +1,6 @@
 #include "ui/views/text/styled_text.h"
 
-const char *phrase_format(GStringChunk *strings, const char *format, ...)
+const char *styled_text_format(GStringChunk *strings, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
@@ -9,29 +9,29 @@ const char *phrase_format(GStringChunk *strings, const char *format, ...)
     return g_string_chunk_insert(strings, text);
 }
 
-void phrase_add(Phrase *phrase, Role role, const char *text)
+void styled_text_add(StyledText *styled, Role role, const char *text)
 {
-    g_assert(phrase->count < G_N_ELEMENTS(phrase->pieces));
-    phrase->pieces[phrase->count++] = (Piece){.text = text, .role = role};
+    g_assert(styled->count < G_N_ELEMENTS(styled->pieces));
+    styled->pieces[styled->count++] = (Piece){.text = text, .role = role};
 }
 
-void phrase_add_name(Phrase *phrase, Role role, const char *name)
+void styled_text_add_name(StyledText *styled, Role role, const char *name)
 {
-    phrase_add(phrase, role, name);
-    phrase->pieces[phrase->count - 1].kind = PIECE_NAME;
+    styled_text_add(styled, role, name);
+    styled->pieces[styled->count - 1].kind = PIECE_NAME;
 }
 
-void phrase_add_detail(Phrase *phrase, Role role, const char *detail)
+void styled_text_add_detail(StyledText *styled, Role role, const char *detail)
 {
-    phrase_add(phrase, role, detail);
-    phrase->pieces[phrase->count - 1].kind = PIECE_DETAIL;
+    styled_text_add(styled, role, detail);
+    styled->pieces[styled->count - 1].kind = PIECE_DETAIL;
 }
 
-int phrase_width(const Phrase *phrase)
+int styled_text_width(const StyledText *styled)
 {
     int width = 0;
-    for (size_t i = 0; i < phrase->count; i++)
-        width += text_width(phrase->pieces[i].text);
+    for (size_t i = 0; i < styled->count; i++)
+        width += text_width(styled->pieces[i].text);
     return width;
 }
 
@@ -46,20 +46,20 @@ const char *text_skip_cells(const char *text, int *cells)
     return text;
 }
 
-static Phrase without_details(const Phrase *phrase)
+static StyledText without_details(const StyledText *styled)
 {
-    Phrase kept = {0};
-    for (size_t i = 0; i < phrase->count; i++)
-        if (phrase->pieces[i].kind != PIECE_DETAIL)
-            kept.pieces[kept.count++] = phrase->pieces[i];
+    StyledText kept = {0};
+    for (size_t i = 0; i < styled->count; i++)
+        if (styled->pieces[i].kind != PIECE_DETAIL)
+            kept.pieces[kept.count++] = styled->pieces[i];
     return kept;
 }
 
-void phrase_draw(Pen *pen, const Phrase *whole)
+void styled_text_draw(Pen *pen, const StyledText *whole)
 {
-    Phrase phrase = phrase_width(whole) > pen_room(pen) ? without_details(whole) : *whole;
-    int excess = phrase_width(&phrase) - pen_room(pen);
-    for (const Piece *piece = phrase.pieces; piece < phrase.pieces + phrase.count; piece++) {
+    StyledText styled = styled_text_width(whole) > pen_room(pen) ? without_details(whole) : *whole;
+    int excess = styled_text_width(&styled) - pen_room(pen);
+    for (const Piece *piece = styled.pieces; piece < styled.pieces + styled.count; piece++) {
         if (piece->kind != PIECE_NAME || excess <= 0) {
             pen_text(pen, piece->role, piece->text);
             continue;
@@ -70,21 +70,21 @@ void phrase_draw(Pen *pen, const Phrase *whole)
     }
 }
 
-void phrase_draw_shifted(Pen *pen, const Phrase *phrase, int shift)
+void styled_text_draw_shifted(Pen *pen, const StyledText *styled, int shift)
 {
     if (shift == 0) {
-        phrase_draw(pen, phrase);
+        styled_text_draw(pen, styled);
         return;
     }
-    for (size_t i = 0; i < phrase->count; i++)
-        pen_text(pen, phrase->pieces[i].role, text_skip_cells(phrase->pieces[i].text, &shift));
+    for (size_t i = 0; i < styled->count; i++)
+        pen_text(pen, styled->pieces[i].role, text_skip_cells(styled->pieces[i].text, &shift));
 }
 
-void phrase_draw_right(Pen *pen, const Phrase *phrase)
+void styled_text_draw_right(Pen *pen, const StyledText *styled)
 {
-    if (phrase->count == 0)
+    if (styled->count == 0)
         return;
-    Pen column = pen_take_right(pen, phrase_width(phrase) + 2);
+    Pen column = pen_take_right(pen, styled_text_width(styled) + 2);
     pen_skip(&column, 1);
-    phrase_draw(&column, phrase);
+    styled_text_draw(&column, styled);
 }

@@ -21,22 +21,22 @@ typedef struct {
 typedef struct {
     Piece pieces[8];
     size_t count;
-} Phrase;
+} StyledText;
 
 // The text lives as long as `strings`.
-const char *phrase_format(GStringChunk *strings, const char *format, ...) G_GNUC_PRINTF(2, 3);
+const char *styled_text_format(GStringChunk *strings, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
 // Each keeps the pointer, so the text must live as long as the phrase.
-void phrase_add(Phrase *phrase, Role role, const char *text);
-void phrase_add_name(Phrase *phrase, Role role, const char *name);
-void phrase_add_detail(Phrase *phrase, Role role, const char *detail);
-int phrase_width(const Phrase *phrase);
+void styled_text_add(StyledText *styled, Role role, const char *text);
+void styled_text_add_name(StyledText *styled, Role role, const char *name);
+void styled_text_add_detail(StyledText *styled, Role role, const char *detail);
+int styled_text_width(const StyledText *styled);
 
-void phrase_draw(Pen *pen, const Phrase *whole);
+void styled_text_draw(Pen *pen, const StyledText *whole);
 // Unshortened, but without its first `shift` cells, if that is not 0.
-void phrase_draw_shifted(Pen *pen, const Phrase *phrase, int shift);
+void styled_text_draw_shifted(Pen *pen, const StyledText *styled, int shift);
 // In a column that it cuts off the pen's right end, unless it is empty.
-void phrase_draw_right(Pen *pen, const Phrase *phrase);
+void styled_text_draw_right(Pen *pen, const StyledText *styled);
 
 // Drops up to `*cells` cells from the front of the text, and counts them off.
 const char *text_skip_cells(const char *text, int *cells);

@@ -127,11 +127,11 @@ static size_t lane_figures(const Painter *painter, const Lane *lane, Figure *fig
             "Samples", 9, (painter->is_wide ? quantity_count : quantity_short_count)(samples), ROLE_TEXT};
     } else if (!painter->is_wide) {
         figures[count++] = (Figure){
-            "Instr", 8, lanes->census ? quantity_short_count(lane->instructions) : pending, ROLE_TEXT};
+            "Instr", 8, lanes->stats ? quantity_short_count(lane->instructions) : pending, ROLE_TEXT};
     } else {
         figures[count++] = (Figure){"Instructions", 16,
-                                    lanes->census ? quantity_count(lane->instructions) : pending, ROLE_TEXT};
-        figures[count++] = (Figure){"Gaps", 8, lanes->census ? quantity_short_count(lane->gaps) : pending,
+                                    lanes->stats ? quantity_count(lane->instructions) : pending, ROLE_TEXT};
+        figures[count++] = (Figure){"Gaps", 8, lanes->stats ? quantity_short_count(lane->gaps) : pending,
                                     lane->gaps ? ROLE_ERROR : ROLE_DIM};
     }
     return count;
@@ -278,7 +278,7 @@ static void draw_execution(const Painter *painter, const LaneItem *item, Pen *pe
     pen_right(pen, ROLE_TEXT, DURATION_WIDTH,
               is_known ? quantity_duration(item->end - item->start).text : "?");
     if (view->lanes->options.event == NO_INDEX) {
-        const FlowCount *flow = view->lanes->census ? &view->lanes->census->executions[item->index] : NULL;
+        const FlowCount *flow = view->lanes->stats ? &view->lanes->stats->executions[item->index] : NULL;
         pen_right(pen, ROLE_TEXT, INSTRUCTIONS_WIDTH, flow ? quantity_count(flow->instructions).text : "…");
         pen_right(pen, ROLE_ERROR, GAPS_WIDTH, flow && flow->gaps ? quantity_count(flow->gaps).text : "");
     }

@@ -43,7 +43,7 @@ static void follow_item(Threads *view)
 
 typedef struct {
     const Session *session;
-    const Census *census;
+    const FlowStats *stats;
     LaneOptions options;
     Lanes *lanes;
 } LanesWork;
@@ -51,7 +51,7 @@ typedef struct {
 static bool build_lanes(void *data, G_GNUC_UNUSED Progress *progress, G_GNUC_UNUSED GError **error)
 {
     LanesWork *work = data;
-    work->lanes = lanes_new(work->session, work->census, work->options);
+    work->lanes = lanes_new(work->session, work->stats, work->options);
     return true;
 }
 
@@ -100,7 +100,7 @@ static void rebuild(Threads *view)
 {
     static const JobType type = {build_lanes, adopt_lanes, free_lanes_work};
     LanesWork *work = g_new(LanesWork, 1);
-    *work = (LanesWork){view->session, shell_census(view->shell), view->options, NULL};
+    *work = (LanesWork){view->session, shell_flow_stats(view->shell), view->options, NULL};
     job_start(view->shell, &view->job, &type, view, work);
 }
 
@@ -124,7 +124,7 @@ static void notice(void *data, G_GNUC_UNUSED unsigned notices)
         view->options.event = event;
         view->options.of_samples = is_sampled;
     }
-    if (is_new_source || view->lanes->census != shell_census(view->shell))
+    if (is_new_source || view->lanes->stats != shell_flow_stats(view->shell))
         rebuild(view);
 }
 
