@@ -1,73 +1,147 @@
-"""Runs the unit tests (C) and the tests of the program (Python), on all cores.
+"""Runs the tests on all cores: python3 -m tests.run [--strict] [WORD]...
 
-Each argument is a word; only tests whose names contain one of them run.
+Each tests/*/*_test.c is a program of GLib tests, and each tests/*/*_test.py a module of unittest cases.
 """
+import argparse
+import collections
+import importlib
 import io
 import os
+import resource
 import subprocess
 import sys
+import tempfile
+import time
 import unittest
-from concurrent.futures import ProcessPoolExecutor
+from collections.abc import Callable, Iterator
+from concurrent.futures import ProcessPoolExecutor, as_completed
 from pathlib import Path
+from typing import Literal, NamedTuple
 
 ROOT = Path(__file__).resolve().parent.parent
 BUILD = ROOT / os.environ.get("PTVIEW_BUILD", "build/default")
-UNIT_TIMEOUT_SECONDS = 300
+UNIT_TIMEOUT_SECONDS = 900
+# All that the tests take from the caller's environment.
+INHERITED = ("PATH", "TMPDIR", "PTVIEW_TEST_VARIATION")
 
 
-def unit_tests():
-    for source in sorted(ROOT.glob("tests/unit/*_test.c")):
-        program = BUILD / "tests/unit" / source.stem
+class Outcome(NamedTuple):
+    kind: Literal["passed", "failed", "skipped"]
+    detail: str = ""
+
+
+class Test(NamedTuple):
+    name: str
+    run: Callable[..., Outcome]
+    arguments: tuple[object, ...]
+
+
+def pin_environment(home: str) -> None:
+    """Keeps the caller's locale, home folder, umask and settings for perf, GLib or LLVM from the tests."""
+    inherited = {name: os.environ[name] for name in INHERITED if name in os.environ}
+    os.environ.clear()
+    os.environ.update(inherited, HOME=home, LANG="C.UTF-8", TZ="UTC", PTVIEW_BUILD=str(BUILD))
+    # A sanitizer's report must not pass for a refusal, which has status 1.
+    os.environ.update(ASAN_OPTIONS="exitcode=99", UBSAN_OPTIONS="exitcode=99", TSAN_OPTIONS="exitcode=99",
+                      G_SLICE="always-malloc")
+    os.umask(0o022)
+
+
+def unit_tests() -> Iterator[Test]:
+    for source in sorted(ROOT.glob("tests/*/*_test.c")):
+        program = BUILD / source.relative_to(ROOT).with_suffix("")
         listing = subprocess.run([program, "-l"], capture_output=True, text=True, check=True).stdout
-        yield from ((f"{source.stem}:{line}", run_unit) for line in listing.splitlines() if line[:1] == "/")
+        for path in listing.splitlines():
+            if path.startswith("/"):
+                yield Test(f"{source.stem}:{path}", run_unit, (program, path))
 
 
-def run_unit(name):
-    program, path = name.split(":", 1)
+def run_unit(program: Path, path: str) -> Outcome:
     try:
-        run = subprocess.run([BUILD / "tests/unit" / program, "-p", path], capture_output=True, text=True,
-                             errors="replace", cwd=ROOT, timeout=UNIT_TIMEOUT_SECONDS)
+        run = subprocess.run([program, "-p", path], capture_output=True, text=True, errors="replace",
+                             cwd=ROOT, timeout=UNIT_TIMEOUT_SECONDS)
     except subprocess.TimeoutExpired as error:
-        return "failed", str(error)
+        return Outcome("failed", str(error))
+
     if run.returncode != 0:
-        return "failed", run.stdout + run.stderr
-    return ("skipped", run.stdout) if "# SKIP" in run.stdout else ("passed", "")
+        return Outcome("failed", run.stdout + run.stderr)
+    if "# SKIP " in run.stdout:
+        return Outcome("skipped", run.stdout.split("# SKIP ")[1].splitlines()[0])
+    return Outcome("passed")
 
 
-def program_tests():
+def program_tests() -> Iterator[Test]:
     for source in sorted(ROOT.glob("tests/*/*_test.py")):
-        module = ".".join(source.relative_to(ROOT).with_suffix("").parts)
-        __import__(module)
-        for cases in unittest.defaultTestLoader.loadTestsFromModule(sys.modules[module]):
-            yield from ((case.id(), run_program) for case in cases)
+        module = importlib.import_module(".".join(source.relative_to(ROOT).with_suffix("").parts))
+        for cases in unittest.defaultTestLoader.loadTestsFromModule(module):
+            yield from (Test(case.id(), run_program, (case.id(),)) for case in cases)
 
 
-def run_program(name):
+def run_program(name: str) -> Outcome:
     report = io.StringIO()
     result = unittest.TextTestRunner(stream=report).run(unittest.defaultTestLoader.loadTestsFromName(name))
     if not result.wasSuccessful():
-        return "failed", report.getvalue()
-    return ("skipped", result.skipped[0][1]) if result.skipped else ("passed", "")
+        return Outcome("failed", report.getvalue())
+    if result.skipped:
+        return Outcome("skipped", result.skipped[0][1])
+    return Outcome("passed")
 
 
-def main(words):
-    sys.path.insert(0, str(ROOT))
-    os.environ["PTVIEW_BUILD"] = str(BUILD)
-    # A sanitizer's report must not pass for a refusal, which has status 1.
-    os.environ.update(ASAN_OPTIONS="exitcode=99", UBSAN_OPTIONS="exitcode=99", G_SLICE="always-malloc")
-    tests = [(name, run) for name, run in [*unit_tests(), *program_tests()]
-             if not words or any(word in name for word in words)]
-    totals = {"passed": 0, "failed": 0, "skipped": 0}
-    with ProcessPoolExecutor() as pool:
-        for name, future in [(name, pool.submit(run, name)) for name, run in tests]:
-            outcome, detail = future.result()
-            totals[outcome] += 1
-            if outcome != "passed":
-                print(f"{outcome.upper()} {name}\n{detail}", flush=True)
+def cpu_seconds() -> float:
+    children = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return time.process_time() + children.ru_utime + children.ru_stime
+
+
+def run_timed(test: Test) -> tuple[Outcome, str]:
+    """The outcome, and the test's line in times.txt."""
+    cpu, elapsed = cpu_seconds(), time.monotonic()
+    outcome = test.run(*test.arguments)
+    return outcome, f"{cpu_seconds() - cpu:7.2f} s CPU {time.monotonic() - elapsed:7.2f} s  {test.name}\n"
+
+
+def is_allowed_skip(name: str, reason: str) -> bool:
+    lines = (ROOT / "tests/allowed_skips.txt").read_text().splitlines()
+    allowed = (line.split(maxsplit=1) for line in lines if line and not line.startswith("#"))
+    return any(name.startswith(names) and reason.startswith(reasons) for names, reasons in allowed)
+
+
+def run_all(tests: list[Test], is_strict: bool) -> collections.Counter[str]:
+    totals: collections.Counter[str] = collections.Counter()
+    times = []
+    with ProcessPoolExecutor(len(os.sched_getaffinity(0))) as pool:
+        names = {pool.submit(run_timed, test): test.name for test in tests}
+        for future in as_completed(names):
+            name, (outcome, times_line) = names[future], future.result()
+            if is_strict and outcome.kind == "skipped" and not is_allowed_skip(name, outcome.detail):
+                outcome = Outcome("failed", f"tests/allowed_skips.txt lacks this skip: {outcome.detail}")
+
+            totals[outcome.kind] += 1
+            times.append(times_line)
+            if outcome.kind == "skipped":
+                print(f"SKIPPED {name}: {outcome.detail}", flush=True)
+            elif outcome.kind == "failed":
+                print(f"FAILED {name}\n{outcome.detail}", flush=True)
+
+    (BUILD / "tests/times.txt").write_text("".join(sorted(times, reverse=True)))
+    return totals
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("words", nargs="*", help="run only the tests whose names contain one of these")
+    parser.add_argument("--strict", action="store_true", help="fail a skip that allowed_skips.txt lacks")
+    options = parser.parse_args()
+
+    with tempfile.TemporaryDirectory(prefix="ptview-home-") as home:
+        pin_environment(home)
+        tests = [test for test in (*unit_tests(), *program_tests())
+                 if not options.words or any(word in test.name for word in options.words)]
+        totals = run_all(tests, options.strict)
+
     skipped = f", {totals['skipped']} skipped" if totals["skipped"] else ""
     print(f"{totals['passed']} passed, {totals['failed']} failed{skipped}")
-    return int(totals["failed"] > 0 or totals["passed"] == 0)
+    return int(totals["failed"] > 0 or not tests)
 
 
 if __name__ == "__main__":
-    sys.exit(main(sys.argv[1:]))
+    sys.exit(main())

@@ -1,5 +1,6 @@
 # `make fuzz [ONLY=target] [FUZZ_SECONDS=120]` runs each target in turn, in build/fuzz/runs/TARGET.
 # Copy an input that fails to tests/fuzz/findings/TARGET/, where `make test` replays it.
+PACKAGES_fuzz := clang-19 libclang-rt-19-dev
 FUZZ_TARGETS := perf-data text bundle probes flow
 FUZZ_SECONDS := 120
 FUZZ_CC := clang-19
@@ -11,14 +12,14 @@ FUZZ_OBJECTS := $(patsubst %.c,build/fuzz/%.o,$(FUZZ_SOURCES))
 build/fuzz/%.o: %.c
 	@mkdir -p $(@D)
 	@echo CC $<
-	@$(FUZZ_CC) $(SOURCE_FLAGS) $(FUZZ_FLAGS) -fsanitize=fuzzer-no-link -w -MMD -MP -c -o $@ $<
+	$(FUZZ_CC) $(SOURCE_FLAGS) $(FUZZ_FLAGS) -fsanitize=fuzzer-no-link -w -MMD -MP -c -o $@ $<
 
 build/fuzz/fuzzer: $(FUZZ_OBJECTS)
-	@$(FUZZ_CC) $(FUZZ_FLAGS) -fsanitize=fuzzer -o $@ $^ $(MODULE_LIBS)
+	$(FUZZ_CC) $(FUZZ_FLAGS) -fsanitize=fuzzer -o $@ $^ $(MODULE_LIBS)
 
 .PHONY: fuzz
 fuzz: build/fuzz/fuzzer
-	@set -e; for target in $(or $(ONLY),$(FUZZ_TARGETS)); do \
+	set -e; for target in $(or $(ONLY),$(FUZZ_TARGETS)); do \
 		echo FUZZ $$target; \
 		mkdir -p build/fuzz/runs/$$target/inputs; \
 		env -C build/fuzz/runs/$$target G_SLICE=always-malloc \

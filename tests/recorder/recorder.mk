@@ -1,4 +1,5 @@
 # The recorder is the same for every variant of ptview, and has no sanitizers since qemu loads a part of it.
+PACKAGES_demo := python3 qemu-user clang-19 lld-19
 RECORDER := build/recorder/plugin.so build/recorder/encode
 RECORDER_HEADERS := $(wildcard tests/recorder/*.h tests/recorder/*/*.h)
 RECORDER_COMPILE = $(CC) $(SOURCE_FLAGS) -O2 -g -flto -pthread
@@ -10,15 +11,15 @@ recorder: $(RECORDER)
 build/recorder/plugin.so: $(wildcard tests/recorder/plugin/*.c) $(RECORDER_HEADERS)
 	@mkdir -p $(@D)
 	@echo CC $@
-	@$(RECORDER_COMPILE) -shared -fPIC -fvisibility=hidden -ftls-model=initial-exec -o $@ $(filter %.c,$^) \
+	$(RECORDER_COMPILE) -shared -fPIC -fvisibility=hidden -ftls-model=initial-exec -o $@ $(filter %.c,$^) \
 		$(shell pkg-config --libs glib-2.0)
 
 build/recorder/encode: $(wildcard tests/recorder/encoder/*.c) $(RECORDER_HEADERS)
 	@mkdir -p $(@D)
 	@echo CC $@
-	@$(RECORDER_COMPILE) -o $@ $(filter %.c,$^) $(shell pkg-config --libs glib-2.0 libelf)
+	$(RECORDER_COMPILE) -o $@ $(filter %.c,$^) $(shell pkg-config --libs glib-2.0 libelf)
 
 # CRASH=1 records a run that ends in a segmentation fault.
 demo: ptview $(RECORDER)
 	python3 -m tests.recorder.demo build/demo $(if $(CRASH),--crash)
-	./ptview build/demo/perf.data
+	$(BUILD)/ptview build/demo/perf.data

@@ -7,11 +7,13 @@ COMPLETIONDIR ?= $(PREFIX)/share/bash-completion/completions
 TARBALL ?= ptview-$(VERSION).tar.gz
 
 INSTALLED_DOCS := $(wildcard docs/*.md) LICENSE
-SHIPPED := Makefile README.md LICENSE docs ui model unwind decode tests .ci .clang-format .clang-tidy .flake8 .gitignore
+SHIPPED := Makefile README.md CONTRIBUTING.md LICENSE docs $(CODE_FOLDERS) \
+	.ci .clang-format .clang-tidy .flake8 .gitignore
 
 .PHONY: install uninstall dist
 
 install: $(BUILD)/ptview
+	@echo INSTALL "$(DESTDIR)$(BINDIR)/ptview"
 	install -D -m 755 $< "$(DESTDIR)$(BINDIR)/ptview"
 	install -D -m 644 /dev/null "$(DESTDIR)$(MANDIR)/man1/ptview.1"
 	$< --man > "$(DESTDIR)$(MANDIR)/man1/ptview.1"
@@ -24,5 +26,6 @@ uninstall:
 	[ ! -d "$(DESTDIR)$(DOCDIR)" ] || rmdir --ignore-fail-on-non-empty "$(DESTDIR)$(DOCDIR)"
 
 dist:
+	@echo TAR "$(TARBALL)"
 	tar --create --gzip --file "$(TARBALL)" --sort=name --owner=0 --group=0 --numeric-owner \
 		--exclude=__pycache__ --transform 's|^|ptview-$(VERSION)/|S' $(wildcard $(SHIPPED))
