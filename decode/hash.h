@@ -3,6 +3,12 @@
 
 #include <stdint.h>
 
+// Fibonacci hashing: an index of `bits` bits, from 1 to 32.
+static inline uint32_t hash_word(uint64_t word, unsigned bits)
+{
+    return (uint32_t)(word * UINT64_C(0x9e3779b97f4a7c15) >> (64 - bits));
+}
+
 // Any of the result's bits may serve as an index.
 static inline uint32_t hash_three(uint64_t a, uint64_t b, uint64_t c)
 {

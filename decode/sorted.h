@@ -2,7 +2,13 @@
 #pragma once
 
 #include <glib.h>
+#include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
+
+// Put this under each struct that these functions order: they read a row's first bytes as its key.
+#define ASSERT_SORTED_BY(type, field)                                                                        \
+    G_STATIC_ASSERT(offsetof(type, field) == 0 && sizeof(((type *)NULL)->field) == sizeof(uint64_t))
 
 // Stable.
 void sorted_order(GArray *rows);
@@ -15,6 +21,22 @@ void *sorted_floor(const GArray *rows, uint64_t key);
 
 // For disjoint rows that begin with a start and an end: the one that holds `address`, or NULL.
 void *sorted_holder(const GArray *rows, uint64_t address);
+
+// The first of `count` items for which `is_before` is false, or `count`. The items for which it is true must
+// all come first. Inline, so that the compiler can inline `is_before` too.
+static inline size_t sorted_lower_bound(size_t count, bool (*is_before)(const void *data, size_t index),
+                                        const void *data)
+{
+    size_t low = 0, high = count;
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+        if (is_before(data, middle))
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
 
 // Orders two keys, as strcmp does.
 static inline int sorted_compare(uint64_t a, uint64_t b)

@@ -115,3 +115,12 @@ ContextId *context_tree_order(const ContextTree *tree)
         order[first_of_depth[tree->contexts[id].depth]++] = id;
     return order;
 }
+
+void context_tree_path(const ContextTree *tree, ContextId context,
+                       bool (*is_known)(const void *data, ContextId id), const void *data, GArray *path)
+{
+    g_array_set_size(path, 0);
+    for (ContextId id = context; id != ROOT_CONTEXT && !(is_known && is_known(data, id));
+         id = tree->contexts[id].parent)
+        g_array_append_val(path, id);
+}

@@ -68,3 +68,9 @@ void context_tree_seal(ContextTree *tree);
 
 // The ids of a sealed tree, every parent before its children. The caller frees them.
 ContextId *context_tree_order(const ContextTree *tree);
+
+// Replaces `path` (ContextId) with `context` and its callers, innermost first, up to the first one that
+// `is_known` accepts or the root, neither of which is included. To fill in a value per context from its
+// parent's, take the path from its end. `is_known` may be NULL, for the whole stack.
+void context_tree_path(const ContextTree *tree, ContextId context,
+                       bool (*is_known)(const void *data, ContextId id), const void *data, GArray *path);

@@ -78,6 +78,11 @@ const BinaryInfo *binary_info(Binary *binary)
     return &binary->info;
 }
 
+ExecutionMode binary_mode(Binary *binary)
+{
+    return binary_info(binary)->is_32_bit ? MODE_32_BIT : MODE_64_BIT;
+}
+
 const char *binary_status_name(BinaryStatus status)
 {
     static const char *const names[] = {

@@ -5,6 +5,7 @@
 
 #include "decode/input/recording.h"
 #include "decode/place.h"
+#include "decode/x86/instruction.h"
 
 typedef struct Binary Binary;
 
@@ -41,6 +42,7 @@ typedef struct {
 } BinaryInfo;
 
 const BinaryInfo *binary_info(Binary *binary);
+ExecutionMode binary_mode(Binary *binary);
 const char *binary_status_name(BinaryStatus status);
 
 typedef struct {

@@ -168,10 +168,8 @@ typedef struct {
     RecordingStorage *storage;
 } Recording;
 
-// Recognises the format by content. "-" is standard input.
-Recording *recording_open(const char *path, GError **error);
-// The same for a file that is in memory already. `path` serves messages and finds the files that it names.
-Recording *recording_from_bytes(const char *path, GBytes *content, GError **error);
+// An empty recording, for a reader to fill.
+Recording *recording_new(const char *path);
 void recording_free(Recording *recording);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Recording, recording_free)
 

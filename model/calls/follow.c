@@ -3,6 +3,7 @@
 #include "model/calls/follow.h"
 
 #include "decode/pt/cpu_timeline.h"
+#include "model/pt/span_find.h"
 #include "model/pt/walk.h"
 #include "model/stacks/context_filter.h"
 

@@ -2,6 +2,7 @@
 #include "model/contexts/call_tree_nodes.h"
 
 #include "decode/binary/debug_info.h"
+#include "model/contexts/collect.h"
 #include "model/stacks/range_split.h"
 
 #define NODES_PER_BLOCK 1024

@@ -1,9 +1,6 @@
 #include "model/contexts/context_counts.h"
 
 #include "decode/binary/debug_info.h"
-#include "model/contexts/count_pt.h"
-#include "model/contexts/count_samples.h"
-#include "model/stacks/context_filter.h"
 
 static void clear_part(void *data)
 {
@@ -15,26 +12,13 @@ static void clear_part(void *data)
     context_tree_free(part->owned_tree);
 }
 
-ContextCounts *context_counts_collect(Session *session, const Selection *selection, const CountScope *scope,
-                                      Progress *progress, GError **error)
+ContextCounts *context_counts_new(void)
 {
-    Source source;
-    if (!session_source(session, selection, &source, error))
-        return NULL;
-    g_autoptr(ContextCounts) counts = g_new0(ContextCounts, 1);
+    ContextCounts *counts = g_new0(ContextCounts, 1);
     counts->parts = g_array_new(false, false, sizeof(ThreadCounts));
     g_array_set_clear_func(counts->parts, clear_part);
     counts->notes = notes_new();
-
-    bool has_patterns = selection->contexts->len > 0;
-    CountScope needed = *scope;
-    needed.with_debug_info |= has_patterns;
-    if (source.is_pt ? !count_pt(counts, session, selection, &needed, progress, error)
-                     : !count_samples(counts, session, selection, source.event, &needed, progress, error))
-        return NULL;
-    if (has_patterns)
-        context_filter_narrow(counts, selection, session->image);
-    return g_steal_pointer(&counts);
+    return counts;
 }
 
 void context_counts_free(ContextCounts *counts)

@@ -38,9 +38,7 @@ typedef struct {
     Notes *notes; // what was lost or dropped on the way
 } ContextCounts;
 
-// Counts the selection's source, contexts included. An empty tally is no error. The session must outlive it.
-ContextCounts *context_counts_collect(Session *session, const Selection *selection, const CountScope *scope,
-                                      Progress *progress, GError **error);
+ContextCounts *context_counts_new(void);
 void context_counts_free(ContextCounts *counts);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ContextCounts, context_counts_free)
 

@@ -2,6 +2,7 @@
 
 #include "decode/hash.h"
 #include "model/pt/flow_range.h"
+#include "model/pt/flow_stats.h"
 #include "model/pt/indexer.h"
 #include "model/pt/span_build.h"
 #include "model/work/pipeline.h"

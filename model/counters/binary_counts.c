@@ -200,7 +200,7 @@ FunctionCounts *binary_counts_of_function(BinaryCounts *counts, Place entry, Con
 {
     const TargetCounts *source = counts->counts;
     FunctionCounts *function = g_new0(FunctionCounts, 1);
-    function->mode = binary_info(source->target->binary)->is_32_bit ? MODE_32_BIT : MODE_64_BIT;
+    function->mode = binary_mode(source->target->binary);
     function->instructions = g_array_new(false, false, sizeof(InstructionCount));
     function->targets = g_array_new(false, false, sizeof(TargetCount));
     list_instructions(counts, entry, function->instructions);

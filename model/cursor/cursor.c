@@ -1,5 +1,6 @@
 #include "model/cursor/cursor.h"
 
+#include "model/pt/span_find.h"
 #include "model/pt/stack_index.h"
 
 static int compare(uint64_t a, uint64_t b)

@@ -1,5 +1,7 @@
 #include "model/cursor/cursor_moves.h"
 
+#include "model/pt/indexer.h"
+#include "model/pt/span_find.h"
 #include "model/pt/stack_index.h"
 
 typedef struct {
@@ -101,7 +103,7 @@ static bool wait_for_stack_index(Cursor *cursor, Progress *progress)
 {
     g_autoptr(Selection) selection = selection_new();
     g_array_append_val(selection->executions, cursor->span->execution);
-    return stack_index_build(cursor->session, selection, progress, NULL) && cursor_complete(cursor);
+    return indexer_index_stacks(cursor->session, selection, progress, NULL) && cursor_complete(cursor);
 }
 
 // Depths in one partial span compare with each other, so a short move needs no history.

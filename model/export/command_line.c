@@ -1,5 +1,6 @@
 #include "model/export/export.h"
 
+#include "model/open/open.h"
 #include "model/open/selection_text.h"
 #include "model/text/escape.h"
 

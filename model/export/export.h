@@ -1,6 +1,7 @@
 // Writes a selection in one of the export formats.
 #pragma once
 
+#include "model/open/open.h"
 #include "model/session/session.h"
 #include "model/work/progress.h"
 

@@ -1,5 +1,6 @@
 #include "model/export/pprof.h"
 
+#include "model/contexts/collect.h"
 #include "model/contexts/context_counts.h"
 #include "model/export/pprof_tables.h"
 #include "model/stacks/range_split.h"

@@ -1,6 +1,7 @@
 #include "model/open/selection_text.h"
 
 #include "model/pt/span.h"
+#include "model/pt/span_find.h"
 #include "model/session/context_pattern.h"
 #include "model/text/quantity.h"
 

@@ -1,5 +1,6 @@
 #include "model/overview/info.h"
 
+#include "model/pt/trace.h"
 #include "model/text/quantity.h"
 
 #include <string.h>
@@ -166,7 +167,7 @@ Info *info_collect(Session *session)
     Info *info = g_new0(Info, 1);
     info->facts = g_array_new(false, false, sizeof(InfoFact));
     g_array_set_clear_func(info->facts, fact_clear);
-    info->psb_blocks = session_count_blocks(session);
+    info->psb_blocks = trace_count_blocks(session);
     add_origin(info, recording);
     add_extent(info, session);
     if (recording->streams->len > 0)

@@ -1,5 +1,6 @@
 #include "model/profile/from_trace.h"
 
+#include "model/contexts/collect.h"
 #include "model/contexts/context_counts.h"
 #include "model/pt/flow_stats.h"
 

@@ -1,8 +1,19 @@
 // A thread's flow in figures, by execution. For the model's own use.
 #pragma once
 
-#include "model/pt/flow_stats.h"
+#include "decode/pt/gap.h"
 #include "model/pt/trace.h"
+
+typedef struct {
+    uint64_t instructions, gaps, ptwrites;
+    uint64_t first_time, last_time; // of its flow; NO_TIME if untimed
+    bool has_flow;                  // branches, a gap or PTWRITEs: also when none of the code was found
+} FlowCount;
+
+typedef struct {
+    uint64_t gaps;     // those that began in the binary
+    uint64_t branches; // recorded in it but not followed; for part of an execution, by whole PSB blocks
+} BinaryCost;
 
 // What one span, or several of one execution, came to.
 typedef struct {

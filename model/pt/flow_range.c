@@ -1,5 +1,7 @@
 #include "model/pt/flow_range.h"
 
+#include "model/pt/span_find.h"
+
 static bool find_position(Session *session, const char *option, Position position, const Span **span,
                           GError **error)
 {

@@ -1,10 +1,17 @@
 // What a selection keeps of the PT flow, contexts aside. For the model's own use.
 #pragma once
 
+#include "model/pt/span.h"
 #include "model/pt/trace.h"
-#include "model/pt/walk.h"
 
-typedef struct FlowRange {
+// What a selection keeps of a span, contexts aside; see model/stacks/context_filter.h for those.
+typedef struct {
+    const Span *span;
+    size_t first_run, end_run;     // not empty
+    uint32_t first_step, end_step; // positions can cut into the first and the last of those runs
+} Slice;
+
+typedef struct {
     const Session *session;
     const Selection *selection;
     const Span *from, *to; // those that hold the selection's positions, or NULL

@@ -1,8 +1,7 @@
 #include "model/pt/flow_stats.h"
 
-#include "model/pt/flow_range.h"
 #include "model/pt/indexer.h"
-#include "model/pt/span_build.h"
+#include "model/pt/walk.h"
 #include "model/stacks/context_filter.h"
 
 typedef struct {
@@ -49,7 +48,7 @@ static bool count_slice(void *data, const Slice *slice)
     if (enumerator->selection->contexts->len > 0)
         context_filter_follow(&enumerator->filter, enumerator->selection, enumerator->session->image,
                               span->tree);
-    const FlowLog *whole = span_flow_log(span);
+    const FlowLog *whole = span->flow_log;
     FlowLogEntry entry = {.execution = span->execution,
                           .in_doubt = g_array_index(whole->entries, FlowLogEntry, 0).in_doubt};
     for (size_t i = slice->first_run; i < slice->end_run; i++)

@@ -1,20 +1,8 @@
 // How much flow each execution has, and what was lost.
 #pragma once
 
-#include "decode/pt/gap.h"
-#include "model/session/session.h"
+#include "model/pt/flow_range.h"
 #include "model/work/progress.h"
-
-typedef struct {
-    uint64_t instructions, gaps, ptwrites;
-    uint64_t first_time, last_time; // of its flow; NO_TIME if untimed
-    bool has_flow;                  // branches, a gap or PTWRITEs: also when none of the code was found
-} FlowCount;
-
-typedef struct {
-    uint64_t gaps;     // those that began in the binary
-    uint64_t branches; // recorded in it but not followed; for part of an execution, by whole PSB blocks
-} BinaryCost;
 
 typedef struct {
     FlowCount *executions; // as in the schedule
@@ -31,7 +19,5 @@ FlowStats *flow_stats_collect(Session *session, const Selection *selection, Prog
 void flow_stats_free(FlowStats *stats);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(FlowStats, flow_stats_free)
 
-struct FlowRange;
-
 // The notes for surveyed executions, each taken whole, which needs no decoding.
-void flow_stats_add_notes(const struct FlowRange *flow_range, Notes *notes);
+void flow_stats_add_notes(const FlowRange *flow_range, Notes *notes);

@@ -1,7 +1,6 @@
 #include "model/pt/indexer.h"
 
 #include "decode/sorted.h"
-#include "model/pt/stack_index.h"
 #include "model/stacks/dwarf_prefetch.h"
 #include "model/work/pipeline.h"
 
@@ -38,50 +37,6 @@ typedef struct {
     Summariser *summariser;
 } IndexWorker;
 
-static StackIndex *stack_index_new(bool with_ranges)
-{
-    StackIndex *stack_index = g_new(StackIndex, 1);
-    stack_index->tree = context_tree_new();
-    stack_index->totals =
-        (Totals){g_array_new(false, true, sizeof(uint64_t)), g_array_new(false, true, sizeof(bool)),
-                 with_ranges ? counters_new() : NULL};
-    stack_index->decisions = g_array_new(false, false, sizeof(ResyncDecision));
-    stack_index->spans = g_array_new(false, false, sizeof(SpanRecord));
-    return stack_index;
-}
-
-void stack_index_free(StackIndex *stack_index)
-{
-    if (!stack_index)
-        return;
-    context_tree_free(stack_index->tree);
-    g_array_unref(stack_index->totals.weights);
-    g_array_unref(stack_index->totals.uncertain);
-    counters_free(stack_index->totals.ranges);
-    g_array_unref(stack_index->decisions);
-    g_array_unref(stack_index->spans);
-    g_free(stack_index);
-}
-
-static int compare_records(const void *left, const void *right)
-{
-    const SpanRecord *a = left, *b = right;
-    if (a->execution != b->execution)
-        return sorted_compare(a->execution, b->execution);
-    if (a->offset != b->offset)
-        return sorted_compare(a->offset, b->offset);
-    return sorted_compare(a->span, b->span);
-}
-
-const SpanRecord *stack_index_find_span(const StackIndex *stack_index, uint32_t execution, Position position)
-{
-    SpanRecord key = {.offset = position.offset, .execution = execution, .span = position.span};
-    guint index = 0;
-    return g_array_binary_search(stack_index->spans, &key, compare_records, &index)
-               ? &g_array_index(stack_index->spans, SpanRecord, index)
-               : NULL;
-}
-
 static void group_free(void *data)
 {
     SpanGroup *group = data;
@@ -96,7 +51,7 @@ static int compare_groups(const void *left, const void *right, void *unused G_GN
     const SpanGroup *a = left, *b = right;
     if (a->execution_start != b->execution_start)
         return sorted_compare(a->execution_start, b->execution_start);
-    return compare_records(a->records->data, b->records->data);
+    return span_record_compare(a->records->data, b->records->data);
 }
 
 static IndexedThread *thread_of(const Indexer *indexer, uint32_t execution)
@@ -254,7 +209,8 @@ static void end_thread(Trace *trace, uint32_t index, IndexedThread *thread, bool
     context_tree_seal(stack_index->tree);
     g_array_set_size(stack_index->totals.weights, stack_index->tree->count);
     g_array_set_size(stack_index->totals.uncertain, stack_index->tree->count);
-    g_array_sort(stack_index->spans, compare_records); // they are in order, unless the clock ran backwards
+    g_array_sort(stack_index->spans,
+                 span_record_compare); // they are in order, unless the clock ran backwards
     trace->stack_indexes[index] = stack_index;
 }
 
@@ -333,16 +289,11 @@ bool indexer_run(Session *session, const FlowRange *flow_range, IndexDepth depth
     return is_complete;
 }
 
-bool stack_index_build(Session *session, const Selection *selection, Progress *progress, GError **error)
+bool indexer_index_stacks(Session *session, const Selection *selection, Progress *progress, GError **error)
 {
     if (session->recording->streams->len == 0)
         return true;
     g_auto(FlowRange) flow_range = {0};
     return flow_range_init(&flow_range, session, selection, error) &&
            indexer_run(session, &flow_range, INDEX_STACKS, progress, error);
-}
-
-bool stack_index_is_ready(const Session *session, uint32_t thread)
-{
-    return session->trace->stack_indexes[thread] != NULL;
 }

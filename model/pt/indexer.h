@@ -4,26 +4,7 @@
 
 #include "model/pt/flow_log.h"
 #include "model/pt/flow_range.h"
-#include "unwind/summary.h"
-
-typedef struct {
-    uint64_t offset;
-    uint32_t execution, span;
-    TimeWindow times;
-    StackState start;
-} SpanRecord;
-
-struct StackIndex {
-    ContextTree *tree; // sealed
-    Totals totals;
-    GArray *decisions;
-    GArray *spans; // SpanRecord, in the thread's order
-};
-
-void stack_index_free(StackIndex *stack_index);
-
-// NULL if the span is not the thread's.
-const SpanRecord *stack_index_find_span(const StackIndex *stack_index, uint32_t execution, Position position);
+#include "model/pt/stack_index.h"
 
 typedef enum {
     INDEX_COUNTS,
@@ -34,3 +15,7 @@ typedef enum {
 // Covers each thread that the extent touches and that lacks what the depth asks for.
 bool indexer_run(Session *session, const FlowRange *flow_range, IndexDepth depth, Progress *progress,
                  GError **error);
+
+// Summarises, on all cores, each thread that the selection touches and that has no history yet.
+// Calls from several threads take turns. Does nothing without PT.
+bool indexer_index_stacks(Session *session, const Selection *selection, Progress *progress, GError **error);

@@ -1,218 +1,29 @@
 #include "model/pt/span.h"
 
 #include "decode/sorted.h"
-#include "model/pt/block_cache.h"
-#include "model/pt/flow_log.h"
-#include "model/pt/span_build.h"
 
-// A search for an execution's next span in one direction.
-typedef struct {
-    Session *session;
-    const Progress *progress;
-    bool backwards;
-    uint32_t execution;
-} Search;
-
-#define FROM_BLOCK_EDGE INT64_MIN
-
-static bool is_sought(const void *search, uint32_t execution, const TimedBlock *block G_GNUC_UNUSED)
+Span *span_new(void)
 {
-    return ((const Search *)search)->execution == execution;
+    return g_atomic_rc_box_new0(Span);
 }
 
-// Looks at the block's spans beyond the one given.
-static const Span *search_block(Search *search, const TimedBlock *timed, int64_t beyond)
+static void span_clear(void *data)
 {
-    if (!trace_block_may_hold(search->session, timed, is_sought, search))
-        return NULL;
-    g_autoptr(DecodedBlock) decoded = block_cache_get(search->session, timed);
-    const GArray *spans = decoded->flow.spans;
-    int64_t stride = search->backwards ? -1 : 1;
-    if (beyond == FROM_BLOCK_EDGE)
-        beyond = search->backwards ? (int64_t)spans->len : -1;
-    for (int64_t i = beyond + stride; i >= 0 && i < spans->len; i += stride) {
-        if (trace_span_execution(search->session, timed->stream, &g_array_index(spans, FlowSpan, i)) !=
-            search->execution)
-            continue;
-        const Span *span = span_build(search->session, timed, &decoded->flow, (uint32_t)i);
-        if (span)
-            return span;
-    }
-    return NULL;
+    Span *span = data;
+    g_free((Run *)span->runs);
+    context_tree_free(span->own_tree);
+    flow_log_free(span->flow_log);
 }
 
-static const Span *search_stream(Search *search, uint64_t offset, int64_t beyond)
+const Span *span_ref(const Span *span)
 {
-    uint32_t stream = schedule_execution(search->session->schedule, search->execution)->stream;
-    TimeWindow window = trace_execution_window(search->session, search->execution);
-    for (; offset != NO_OFFSET && progress_check(search->progress, NULL); beyond = FROM_BLOCK_EDGE) {
-        TimedBlock timed = trace_block_at(search->session, stream, offset);
-        if (search->backwards ? timed.end_time < window.from : timed.time > window.to)
-            break;
-        const Span *span = search_block(search, &timed, beyond);
-        if (span)
-            return span;
-        offset = search->backwards ? psb_find_before(trace_stream(search->session, stream), offset)
-                                   : timed.block.next;
-    }
-    return NULL;
+    return g_atomic_rc_box_acquire((Span *)span);
 }
 
-// The last block that begins before the time, or else the first. It reads a few PSBs, and decodes nothing.
-static uint64_t block_before_time(const Session *session, uint32_t index, uint64_t time)
+void span_unref(const Span *span)
 {
-    const PtStream *stream = trace_stream(session, index);
-    uint64_t low = psb_find_from(stream, 0), high = stream->size;
-    while (low != NO_OFFSET && time != NO_TIME && high - low > 1) {
-        uint64_t middle = low + (high - low) / 2;
-        uint64_t found = psb_find_between(stream, middle, high);
-        if (found != NO_OFFSET && trace_psb_time(session, index, found) < time)
-            low = found;
-        else
-            high = middle;
-    }
-    return low;
-}
-
-static int compare_entries(const void *a, const void *b)
-{
-    return sorted_compare(((const FlowLogEntry *)a)->execution, ((const FlowLogEntry *)b)->execution);
-}
-
-static bool may_have_flow(const Session *session, uint32_t index)
-{
-    const Execution *execution = schedule_execution(session->schedule, index);
-    const FlowLog *flow_log = session->trace->flow_logs[execution->thread];
-    if (flow_log)
-        return g_array_binary_search(flow_log->entries, &(FlowLogEntry){.execution = index}, compare_entries,
-                                     NULL);
-    const Thread *thread = schedule_thread(session->schedule, execution->thread);
-    return execution->stream != NO_INDEX && (thread->may_have_flow || thread->tid == NO_ID);
-}
-
-static const Span *search_execution(Search *search)
-{
-    if (!may_have_flow(search->session, search->execution))
-        return NULL;
-    uint32_t stream = schedule_execution(search->session->schedule, search->execution)->stream;
-    TimeWindow window = trace_execution_window(search->session, search->execution);
-    uint64_t time = search->backwards ? window.to + (window.to != END_OF_TIME) : window.from;
-    return search_stream(search, block_before_time(search->session, stream, time), FROM_BLOCK_EDGE);
-}
-
-// Tries the thread's executions from the one with this rank on.
-static const Span *search_thread(Search *search, uint32_t thread, int64_t rank)
-{
-    const GArray *executions = schedule_thread(search->session->schedule, thread)->executions;
-    for (; rank >= 0 && rank < executions->len && progress_check(search->progress, NULL);
-         rank += search->backwards ? -1 : 1) {
-        search->execution = g_array_index(executions, uint32_t, rank);
-        const Span *span = search_execution(search);
-        if (span)
-            return span;
-    }
-    return NULL;
-}
-
-// Among the thread's executions, that of the first which has at least this index and ends after this time.
-static int64_t rank_from(const Schedule *schedule, uint32_t thread, uint32_t index, uint64_t time)
-{
-    const GArray *executions = schedule_thread(schedule, thread)->executions;
-    int64_t low = 0, high = executions->len;
-    while (low < high) {
-        int64_t middle = low + (high - low) / 2;
-        uint32_t execution = g_array_index(executions, uint32_t, middle);
-        if (execution < index || schedule_execution(schedule, execution)->end < time)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
-}
-
-static const Span *neighbour(Search *search, const Span *span)
-{
-    const Span *found = search_stream(search, span->position.offset, span->position.span);
-    int64_t rank = rank_from(search->session->schedule, span->thread, span->execution, NO_TIME);
-    return found ? found : search_thread(search, span->thread, search->backwards ? rank - 1 : rank + 1);
-}
-
-const Span *span_next(Session *session, const Span *span, const Progress *progress)
-{
-    return neighbour(&(Search){session, progress, .execution = span->execution}, span);
-}
-
-const Span *span_previous(Session *session, const Span *span, const Progress *progress)
-{
-    return neighbour(&(Search){session, progress, .backwards = true, .execution = span->execution}, span);
-}
-
-const Span *span_within_execution(Session *session, const Span *span, bool backwards,
-                                  const Progress *progress)
-{
-    return search_stream(&(Search){session, progress, backwards, span->execution}, span->position.offset,
-                         span->position.span);
-}
-
-const Span *span_first_of_thread(Session *session, uint32_t thread, const Progress *progress)
-{
-    return search_thread(&(Search){session, progress, .backwards = false}, thread, 0);
-}
-
-const Span *span_last_of_thread(Session *session, uint32_t thread, const Progress *progress)
-{
-    int64_t count = schedule_thread(session->schedule, thread)->executions->len;
-    return search_thread(&(Search){session, progress, .backwards = true}, thread, count - 1);
-}
-
-const Span *span_first_of_execution(Session *session, uint32_t execution, const Progress *progress)
-{
-    return search_execution(&(Search){session, progress, .execution = execution});
-}
-
-const Span *span_last_of_execution(Session *session, uint32_t execution, const Progress *progress)
-{
-    return search_execution(&(Search){session, progress, .backwards = true, .execution = execution});
-}
-
-// A span of the thread that ends before the time, or the first that does not.
-static const Span *span_near_time(Search *search, uint32_t thread, uint64_t time)
-{
-    const Schedule *schedule = search->session->schedule;
-    const GArray *executions = schedule_thread(schedule, thread)->executions;
-    int64_t rank = rank_from(schedule, thread, 0, time);
-    if (rank == executions->len)
-        return NULL;
-    search->execution = g_array_index(executions, uint32_t, rank);
-    const Execution *execution = schedule_execution(schedule, search->execution);
-    if (time <= execution->start || !may_have_flow(search->session, search->execution))
-        return search_thread(search, thread, rank);
-    const Span *span =
-        search_stream(search, block_before_time(search->session, execution->stream, time), FROM_BLOCK_EDGE);
-    return span ? span : search_thread(search, thread, rank + 1);
-}
-
-const Span *span_at_time(Session *session, uint32_t thread, uint64_t time, const Progress *progress)
-{
-    const Span *span = span_near_time(&(Search){session, progress, .backwards = false}, thread, time);
-    while (span && span->runs[span->run_count - 1].time < time) {
-        g_autoptr(HeldSpan) early = span;
-        span = early->runs[0].time == NO_TIME ? NULL : span_next(session, early, progress);
-    }
-    return span ? span : span_last_of_thread(session, thread, progress);
-}
-
-const Span *span_at(Session *session, Position position)
-{
-    if (position.stream >= session->recording->streams->len ||
-        psb_find_between(trace_stream(session, position.stream), position.offset, position.offset + 1) ==
-            NO_OFFSET)
-        return NULL;
-    TimedBlock timed = trace_block_at(session, position.stream, position.offset);
-    g_autoptr(DecodedBlock) decoded = block_cache_get(session, &timed);
-    return position.span < decoded->flow.spans->len
-               ? span_build(session, &timed, &decoded->flow, position.span)
-               : NULL;
+    if (span)
+        g_atomic_rc_box_release_full((Span *)span, span_clear);
 }
 
 size_t span_find_step(const Span *span, uint32_t step)

@@ -5,8 +5,7 @@
 
 #include "decode/pt/gap.h"
 #include "decode/x86/instruction.h"
-#include "model/session/session.h"
-#include "model/work/progress.h"
+#include "model/pt/flow_log.h"
 #include "unwind/context_tree.h"
 
 typedef enum {
@@ -55,26 +54,16 @@ typedef struct {
     // with it, all of the thread's spans share one tree.
     const ContextTree *tree;
     bool is_partial;
+    ContextTree *own_tree; // `tree` again, if the span must free it
+    FlowLog *flow_log;     // the figures of the whole span
 } Span;
 
+// All zeros, with one reference.
+Span *span_new(void);
 const Span *span_ref(const Span *span);
 void span_unref(const Span *span);
 typedef const Span HeldSpan; // for g_autoptr
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(HeldSpan, span_unref)
-
-// Each returns a new reference, or NULL if there is no such span. A search that is cancelled returns NULL
-// too. Next and previous go on across the thread's executions.
-const Span *span_at(Session *session, Position position);
-const Span *span_next(Session *session, const Span *span, const Progress *progress);
-const Span *span_previous(Session *session, const Span *span, const Progress *progress);
-const Span *span_within_execution(Session *session, const Span *span, bool backwards,
-                                  const Progress *progress);
-const Span *span_first_of_thread(Session *session, uint32_t thread, const Progress *progress);
-const Span *span_last_of_thread(Session *session, uint32_t thread, const Progress *progress);
-const Span *span_first_of_execution(Session *session, uint32_t execution, const Progress *progress);
-const Span *span_last_of_execution(Session *session, uint32_t execution, const Progress *progress);
-// The thread's first span with a run at or after `time`, or else its last.
-const Span *span_at_time(Session *session, uint32_t thread, uint64_t time, const Progress *progress);
 
 // The index of the run that holds this step's instruction, or run_count.
 size_t span_find_step(const Span *span, uint32_t step);

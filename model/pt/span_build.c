@@ -1,12 +1,6 @@
 #include "model/pt/span_build.h"
 
-#include "model/pt/indexer.h"
-
-typedef struct {
-    Span span;
-    ContextTree *own_tree;
-    FlowLog *flow_log;
-} HeldParts;
+#include "model/pt/stack_index.h"
 
 typedef struct {
     const Block *blocks;
@@ -134,21 +128,12 @@ static void add_runs(Builder *builder, const Session *session, const Flow *flow,
     finish_run(builder, NO_PLACE);
 }
 
-static void clear_parts(void *data)
-{
-    HeldParts *parts = data;
-    g_free((Run *)parts->span.runs);
-    context_tree_free(parts->own_tree);
-    flow_log_free(parts->flow_log);
-}
-
 const Span *span_build(const Session *session, const TimedBlock *block, const Flow *flow, uint32_t index)
 {
     const FlowSpan *source = &g_array_index(flow->spans, FlowSpan, index);
     Graph *graph = session->trace->graph;
-    HeldParts *parts = g_atomic_rc_box_new0(HeldParts);
-    g_autoptr(HeldSpan) held = &parts->span;
-    Span *span = &parts->span;
+    Span *span = span_new();
+    g_autoptr(HeldSpan) held = span;
     span->position = (Position){.offset = block->block.offset, .stream = block->stream, .span = index};
     span->execution = trace_span_execution(session, block->stream, source);
     Builder builder = {.blocks = graph->blocks,
@@ -163,11 +148,11 @@ const Span *span_build(const Session *session, const TimedBlock *block, const Fl
         callstack_init_replay(&builder.stack, graph, stack_index->tree, stack_index->decisions,
                               &record->start);
     else
-        callstack_init(&builder.stack, graph, parts->own_tree = context_tree_new(), decisions);
+        callstack_init(&builder.stack, graph, span->own_tree = context_tree_new(), decisions);
     add_runs(&builder, session, flow, source);
     callstack_clear(&builder.stack);
-    if (parts->own_tree)
-        context_tree_seal(parts->own_tree);
+    if (span->own_tree)
+        context_tree_seal(span->own_tree);
 
     span->tree = builder.stack.frames.tree;
     span->is_partial = !record;
@@ -177,23 +162,7 @@ const Span *span_build(const Session *session, const TimedBlock *block, const Fl
     for (Run *run = builder.runs; run < builder.runs + builder.count; run++)
         if (run->uncertain_depth != ROOT_CONTEXT)
             run->uncertain_depth = span->tree->contexts[run->uncertain_depth].depth - 1;
-    parts->flow_log = flow_log_new();
-    flow_log_add_span(parts->flow_log, session, block->stream, flow, index);
+    span->flow_log = flow_log_new();
+    flow_log_add_span(span->flow_log, session, block->stream, flow, index);
     return builder.count > 0 ? g_steal_pointer(&held) : NULL;
-}
-
-const FlowLog *span_flow_log(const Span *span)
-{
-    return ((const HeldParts *)span)->flow_log;
-}
-
-const Span *span_ref(const Span *span)
-{
-    return g_atomic_rc_box_acquire((Span *)span);
-}
-
-void span_unref(const Span *span)
-{
-    if (span)
-        g_atomic_rc_box_release_full((Span *)span, clear_parts);
 }

@@ -6,6 +6,3 @@
 
 // NULL if the span has nothing to show.
 const Span *span_build(const Session *session, const TimedBlock *block, const Flow *flow, uint32_t index);
-
-// The span's figures, whole.
-const FlowLog *span_flow_log(const Span *span);

@@ -3,62 +3,11 @@
 #include "decode/pt/filter.h"
 #include "decode/pt/packet_scan.h"
 #include "decode/sorted.h"
-#include "model/pt/block_cache.h"
-#include "model/pt/indexer.h"
 #include "model/work/pipeline.h"
 
 enum {
     INDEX_CHUNK_BYTES = 1 << 20
 };
-
-Trace *trace_new(const Session *session, CpuModel cpu, GError **error)
-{
-    Graph *graph = graph_new(session->image, error);
-    if (!graph)
-        return NULL;
-    Trace *trace = g_new0(Trace, 1);
-    trace->graph = graph;
-    trace->config = session->recording->pt;
-    if (cpu.known)
-        trace->config.cpu = cpu;
-    trace->cache = block_cache_new();
-    g_mutex_init(&trace->source_lock);
-    g_mutex_init(&trace->blocks_lock);
-    g_mutex_init(&trace->indexer_lock);
-    g_cond_init(&trace->indexing_ended);
-    trace->sources = g_new0(FlowSource *, session->recording->streams->len);
-    trace->flow_logs = g_malloc0_n(session->schedule->threads->len, sizeof *trace->flow_logs);
-    trace->stack_indexes = g_malloc0_n(session->schedule->threads->len, sizeof *trace->stack_indexes);
-    return trace;
-}
-
-void trace_free(Trace *trace, const Session *session)
-{
-    if (!trace)
-        return;
-    for (uint32_t thread = 0; thread < session->schedule->threads->len; thread++) {
-        flow_log_free(trace->flow_logs[thread]);
-        stack_index_free(trace->stack_indexes[thread]);
-    }
-    for (uint32_t stream = 0; stream < session->recording->streams->len; stream++) {
-        g_autofree FlowSource *source = trace->sources[stream];
-        if (source) {
-            g_free(source->timeline.timeslices);
-            g_array_unref(source->filters);
-        }
-    }
-    g_free((void *)trace->flow_logs);
-    g_free((void *)trace->stack_indexes);
-    g_free(trace->sources);
-    g_clear_pointer(&trace->index, g_array_unref);
-    g_mutex_clear(&trace->source_lock);
-    g_mutex_clear(&trace->blocks_lock);
-    g_mutex_clear(&trace->indexer_lock);
-    g_cond_clear(&trace->indexing_ended);
-    block_cache_free(trace->cache);
-    graph_free(trace->graph);
-    g_free(trace);
-}
 
 static const StreamOwners *owners_of(const Session *session, uint32_t stream)
 {
@@ -247,4 +196,14 @@ GPtrArray *trace_blocks_holding(Session *session, FlowTest wanted, const void *d
         if (trace_block_may_hold(session, &g_array_index(index, TimedBlock, i), wanted, data))
             g_ptr_array_add(blocks, &g_array_index(index, TimedBlock, i));
     return blocks;
+}
+
+uint64_t trace_count_blocks(Session *session)
+{
+    return trace_all_blocks(session, NULL, NULL)->len;
+}
+
+uint64_t trace_decoded_blocks(const Session *session)
+{
+    return session->trace->decoded_blocks;
 }

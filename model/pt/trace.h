@@ -37,9 +37,6 @@ struct Trace {
     _Atomic(StackIndex *) *stack_indexes;
 };
 
-Trace *trace_new(const Session *session, CpuModel cpu, GError **error);
-void trace_free(Trace *trace, const Session *session);
-
 static inline const PtStream *trace_stream(const Session *session, uint32_t stream)
 {
     return &g_array_index(session->recording->streams, PtStream, stream);
@@ -52,6 +49,12 @@ TimedBlock trace_block_at(const Session *session, uint32_t stream, uint64_t offs
 
 // Every block, by time, and each stream's in their order. NULL if cancelled.
 const GArray *trace_all_blocks(Session *session, Progress *progress, GError **error);
+
+// Scans the whole trace for PSBs, the first time.
+uint64_t trace_count_blocks(Session *session);
+
+// How many times a PSB block's flow has been decoded.
+uint64_t trace_decoded_blocks(const Session *session);
 
 const Flow *trace_decode(Session *session, FlowDecoder *decoder, const TimedBlock *block);
 

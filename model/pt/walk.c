@@ -2,6 +2,7 @@
 
 #include "model/pt/flow_range.h"
 #include "model/pt/indexer.h"
+#include "model/pt/span_find.h"
 #include "model/work/pipeline.h"
 
 typedef struct {

@@ -2,14 +2,7 @@
 // cores.
 #pragma once
 
-#include "model/pt/span.h"
-
-// What a selection keeps of a span, contexts aside; see model/stacks/context_filter.h for those.
-typedef struct {
-    const Span *span;
-    size_t first_run, end_run;     // not empty
-    uint32_t first_step, end_step; // positions can cut into the first and the last of those runs
-} Slice;
+#include "model/pt/flow_range.h"
 
 typedef struct {
     bool needs_stacks; // builds the history first; otherwise spans may be partial

@@ -51,7 +51,7 @@ static SampleRange make_range(const SampleReader *reader, const UnwoundStep *fir
         .address = has_start ? branch[1].to : 0,
         .place = first->first,
         .fault = first->fault,
-        .mode = binary_info(binary)->is_32_bit ? MODE_32_BIT : MODE_64_BIT,
+        .mode = binary_mode(binary),
         .context = last->branch_context,
         .is_partial = last->is_partial,
         .branch = *branch,

@@ -1,54 +1,5 @@
 #include "model/session/session.h"
 
-#include "model/pt/trace.h"
-
-static void include_time(Session *session, uint64_t time)
-{
-    if (time == NO_TIME)
-        return;
-    session->start_time = session->start_time == NO_TIME ? time : MIN(session->start_time, time);
-    session->end_time = MAX(session->end_time, time);
-}
-
-// The last block's own packets tell how long it lasts.
-static void include_stream_times(Session *session, uint32_t index)
-{
-    const PtStream *stream = trace_stream(session, index);
-    uint64_t first = psb_find_from(stream, 0);
-    if (first == NO_OFFSET)
-        return;
-    include_time(session, trace_psb_time(session, index, first));
-    include_time(session, trace_last_time(session, index, psb_find_before(stream, stream->size)));
-}
-
-Session *session_open(const char *path, const SessionOptions *options, GError **error)
-{
-    g_autoptr(Session) session = g_new0(Session, 1);
-    session->threads = options->threads ? options->threads : g_get_num_processors();
-    if (!(session->recording = recording_open(path, error)) ||
-        !(session->image = image_new(session->recording, &options->image, error)))
-        return NULL;
-    session->schedule = schedule_new(session->recording);
-    if (!(session->trace = trace_new(session, options->cpu, error)))
-        return NULL;
-    include_time(session, session->recording->start_time);
-    include_time(session, session->recording->end_time);
-    for (uint32_t stream = 0; stream < session->recording->streams->len; stream++)
-        include_stream_times(session, stream);
-    return g_steal_pointer(&session);
-}
-
-void session_free(Session *session)
-{
-    if (!session)
-        return;
-    trace_free(session->trace, session);
-    schedule_free(session->schedule);
-    image_free(session->image);
-    recording_free(session->recording);
-    g_free(session);
-}
-
 static const Event *event_at(const Session *session, uint32_t index)
 {
     return &g_array_index(session->recording->events, Event, index);
@@ -93,14 +44,4 @@ bool session_source(const Session *session, const Selection *selection, Source *
         }
     }
     return source->is_pt || error_fail(error, "%s: it holds no trace and no samples", recording->path);
-}
-
-uint64_t session_count_blocks(Session *session)
-{
-    return trace_all_blocks(session, NULL, NULL)->len;
-}
-
-uint64_t session_decoded_blocks(const Session *session)
-{
-    return session->trace->decoded_blocks;
 }

@@ -4,7 +4,6 @@
 
 #include "model/session/context_pattern.h"
 #include "model/stacks/frames.h"
-#include "model/stacks/range_split.h"
 
 #include <string.h>
 
@@ -201,62 +200,4 @@ bool context_filter_matches(ContextFilter *filter, ContextId context, Place plac
     const Memo *memo = recall(filter, context);
     return memo->verdict == VERDICT_ALL ||
            (place != NO_PLACE && judge(filter, memo->callers, context, place));
-}
-
-// Keeps each stretch of the range's pieces that is selected, and returns their weight.
-static uint64_t keep_pieces(ContextFilter *filter, RangeSplitter *splitter, const Counter *range,
-                            Counters *kept)
-{
-    size_t count;
-    const RangePiece *pieces = range_split(splitter, range->from, range->to, &count);
-    uint64_t instructions = 0;
-    for (size_t first = 0, end; first < count; first = end + 1) {
-        for (end = first; end < count && context_filter_matches(filter, range->context, pieces[end].from);
-             end++)
-            instructions += pieces[end].instructions;
-        if (end > first)
-            counters_add(kept, range->context, pieces[first].from, pieces[end - 1].to, range->count);
-    }
-    return instructions * range->count;
-}
-
-static void narrow_weights(ContextFilter *filter, RangeSplitter *splitter, ThreadCounts *part)
-{
-    for (ContextId id = 0; id < part->tree->count; id++)
-        if (part->weights[id] > 0 && !context_filter_matches(filter, id, NO_PLACE))
-            part->weights[id] = 0;
-
-    g_autoptr(Counters) ranges = part->ranges;
-    part->ranges = counters_new();
-    for (uint32_t i = 0; i < ranges->count; i++) {
-        const Counter *range = &ranges->items[i];
-        if (context_filter_matches(filter, range->context, NO_PLACE))
-            counters_add(part->ranges, range->context, range->from, range->to, range->count);
-        else
-            part->weights[range->context] += keep_pieces(filter, splitter, range, part->ranges);
-    }
-}
-
-static void narrow_branches(ContextFilter *filter, ThreadCounts *part)
-{
-    g_autoptr(Counters) branches = part->branches;
-    part->branches = counters_new();
-    for (uint32_t i = 0; i < branches->count; i++) {
-        const Counter *branch = &branches->items[i];
-        if (context_filter_matches(filter, branch->context, branch->from))
-            counters_add(part->branches, branch->context, branch->from, branch->to, branch->count);
-    }
-}
-
-void context_filter_narrow(ContextCounts *counts, const Selection *selection, const Image *image)
-{
-    if (selection->contexts->len == 0)
-        return;
-    g_autoptr(RangeSplitter) splitter = range_splitter_new(image, true);
-    for (guint i = 0; i < counts->parts->len; i++) {
-        ThreadCounts *part = &g_array_index(counts->parts, ThreadCounts, i);
-        g_autoptr(ContextFilter) filter = context_filter_new(selection, image, part->tree);
-        narrow_weights(filter, splitter, part);
-        narrow_branches(filter, part);
-    }
 }

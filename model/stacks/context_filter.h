@@ -1,7 +1,9 @@
 // Judges stacks by a selection's --context patterns.
 #pragma once
 
-#include "model/contexts/context_counts.h"
+#include "decode/image/image.h"
+#include "model/session/selection.h"
+#include "unwind/context_tree.h"
 
 // One thread at a time may use a filter. It remembers its answers per context, so it serves one tree, which
 // may still grow.
@@ -18,6 +20,3 @@ void context_filter_follow(ContextFilter **filter, const Selection *selection, c
 // Whether the instruction at `place`, with the frames inlined there, is selected under `context`.
 // Always true for a selection without patterns.
 bool context_filter_matches(ContextFilter *filter, ContextId context, Place place);
-
-// Drops what the patterns do not select from a tally that was collected `with_debug_info`.
-void context_filter_narrow(ContextCounts *counts, const Selection *selection, const Image *image);

@@ -64,7 +64,7 @@ static uint8_t instruction_length(RangeSplitter *splitter, Binary *binary, Place
 {
     size_t size;
     const uint8_t *bytes = binary_code(binary, place_address(place), &size);
-    ExecutionMode mode = binary_info(binary)->is_32_bit ? MODE_32_BIT : MODE_64_BIT;
+    ExecutionMode mode = binary_mode(binary);
     Instruction instruction;
     return bytes && instruction_read(splitter->reader, bytes, size, mode, &instruction, 1)
                ? instruction.length

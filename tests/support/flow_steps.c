@@ -1,5 +1,6 @@
 #include "tests/support/flow_steps.h"
 
+#include "model/open/open.h"
 #include "model/pt/walk.h"
 
 Session *open_recorded(const char *expression)

@@ -1,8 +1,11 @@
 #include "tests/support/fuzz_targets.h"
 
 #include "decode/binary/probes.h"
+#include "decode/input/open/open.h"
 #include "decode/input/psb.h"
+#include "model/contexts/collect.h"
 #include "model/contexts/context_counts.h"
+#include "model/open/open.h"
 #include "model/pt/flow_stats.h"
 #include "tests/support/fuzz_seeds.h"
 #include "tests/support/perf_builder.h"

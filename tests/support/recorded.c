@@ -1,5 +1,6 @@
 #include "tests/support/recorded.h"
 
+#include "model/open/open.h"
 #include "tests/support/specimen.h"
 
 char *recorded_folder(const char *description)

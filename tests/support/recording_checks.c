@@ -1,5 +1,7 @@
 #include "tests/support/recording_checks.h"
 
+#include "decode/input/open/open.h"
+
 #include <inttypes.h>
 
 Recording *open_bytes(GBytes *content)

@@ -1,5 +1,6 @@
 #include "tests/support/scenario.h"
 
+#include "model/open/open.h"
 #include "model/pt/trace.h"
 #include "model/pt/walk.h"
 #include "model/stacks/frames.h"

@@ -1,3 +1,4 @@
+#include "decode/input/open/open.h"
 #include "tests/support/perf_builder.h"
 #include "tests/support/recording_checks.h"
 #include "tests/support/specimen.h"

@@ -1,6 +1,7 @@
 // CallTrees and context filters, on made-up trees. Their functions lie in missing binaries, whose code goes
 // by the binary's name: "[a]", "[b]" and so on.
 #include "model/contexts/call_tree.h"
+#include "model/contexts/collect.h"
 #include "model/stacks/context_filter.h"
 #include "tests/support/recording_checks.h"
 
@@ -67,7 +68,7 @@ static CallTree *call_tree_of(Fixture *fixture, const char *pattern)
     g_autoptr(Selection) selection = selection_new();
     if (pattern)
         g_ptr_array_add(selection->contexts, g_strdup(pattern));
-    context_filter_narrow(&counts, selection, fixture->image);
+    context_counts_narrow(&counts, selection, fixture->image);
     CallTree *call_tree = call_tree_new(&counts, fixture->image);
     counters_free(g_array_index(parts, ThreadCounts, 0).ranges);
     counters_free(g_array_index(parts, ThreadCounts, 0).branches);

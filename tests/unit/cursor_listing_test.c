@@ -1,4 +1,7 @@
 #include "model/cursor/cursor_listing.h"
+#include "model/open/open.h"
+#include "model/pt/span_find.h"
+#include "model/pt/trace.h"
 #include "tests/support/flow_steps.h"
 
 #define LEDGER(LAPS) "record(build('ledger.c'), [" #LAPS "], status=-11, psb_period=256, time_slice=10**9)"
@@ -98,7 +101,7 @@ static void test_long_loop_costs_little_until_reached(void)
     for (int look = 0; look < 20; look++)
         listing_look_at(listing, number - 10, NULL);
     g_assert_true(listing_row(listing, number)->is_open);
-    g_assert_cmpuint(session_decoded_blocks(session), <, session_count_blocks(session) / 4);
+    g_assert_cmpuint(trace_decoded_blocks(session), <, trace_count_blocks(session) / 4);
 
     g_assert_false(listing_reach(listing, number, &(Progress){.cancelled = true}));
     g_assert_true(listing_reach(listing, number, NULL));

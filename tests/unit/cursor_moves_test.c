@@ -1,5 +1,7 @@
 #include "model/cursor/cursor_moves.h"
 #include "model/cursor/cursor_search.h"
+#include "model/open/open.h"
+#include "model/pt/span_find.h"
 #include "tests/support/flow_steps.h"
 
 #include <inttypes.h>

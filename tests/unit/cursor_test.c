@@ -1,3 +1,5 @@
+#include "model/open/open.h"
+#include "model/pt/span_find.h"
 #include "tests/support/flow_steps.h"
 
 #include <glib/gstdio.h>

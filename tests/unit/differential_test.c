@@ -1,5 +1,6 @@
 // Holds the flow decoder to libipt's pt_insn_next: on made-up programs, on recorded runs, and on damaged
 // trace.
+#include "model/open/open.h"
 #include "model/pt/trace.h"
 #include "model/pt/walk.h"
 #include "tests/support/perf_builder.h"

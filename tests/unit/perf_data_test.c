@@ -1,4 +1,5 @@
 #include "decode/input/limits.h"
+#include "decode/input/open/open.h"
 #include "tests/support/perf_builder.h"
 #include "tests/support/recording_checks.h"
 #include "tests/support/specimen.h"

@@ -1,10 +1,14 @@
 // Lazy decoding, and the parallel summary against one pass in order.
+#include "model/contexts/collect.h"
 #include "model/contexts/context_counts.h"
+#include "model/open/open.h"
 #include "model/pt/block_cache.h"
 #include "model/pt/flow_stats.h"
 #include "model/pt/indexer.h"
 #include "model/pt/span.h"
+#include "model/pt/span_find.h"
 #include "model/pt/stack_index.h"
+#include "model/pt/trace.h"
 #include "tests/support/recorded.h"
 
 enum {
@@ -18,15 +22,15 @@ static void test_opening_decodes_nothing_and_an_end_little(void)
                                              "system-wide psb_period=64 processes=6"};
     for (size_t i = 0; i < G_N_ELEMENTS(recordings); i++) {
         g_autoptr(Session) session = recorded_open(recordings[i], 0);
-        g_assert_cmpuint(session_count_blocks(session), >=, 1000);
-        g_assert_cmpuint(session_decoded_blocks(session), ==, 0);
+        g_assert_cmpuint(trace_count_blocks(session), >=, 1000);
+        g_assert_cmpuint(trace_decoded_blocks(session), ==, 0);
         unsigned found = 0;
         for (uint32_t thread = 0; thread < session->schedule->threads->len; thread++) {
             if (schedule_thread(session->schedule, thread)->tid <= 0)
                 continue;
-            uint64_t before = session_decoded_blocks(session);
+            uint64_t before = trace_decoded_blocks(session);
             g_autoptr(HeldSpan) last = span_last_of_thread(session, thread, NULL);
-            g_assert_cmpuint(session_decoded_blocks(session) - before, <=, HANDFUL);
+            g_assert_cmpuint(trace_decoded_blocks(session) - before, <=, HANDFUL);
             found += last && last->is_partial && !span_next(session, last, NULL);
         }
         g_assert_cmpuint(found, >=, 4);
@@ -37,13 +41,13 @@ static void test_a_new_selection_decodes_only_its_own(void)
 {
     g_autoptr(Session) session = recorded_open("per-cpu psb_period=64", 0);
     g_autoptr(Selection) selection = selection_new();
-    g_assert_true(stack_index_build(session, selection, NULL, NULL));
-    uint64_t whole = session_decoded_blocks(session);
-    g_assert_cmpuint(whole, <=, session_count_blocks(session));
+    g_assert_true(indexer_index_stacks(session, selection, NULL, NULL));
+    uint64_t whole = trace_decoded_blocks(session);
+    g_assert_cmpuint(whole, <=, trace_count_blocks(session));
 
     g_autoptr(FlowStats) stats = flow_stats_collect(session, selection, NULL, NULL);
     g_autoptr(ContextCounts) all = context_counts_collect(session, selection, &(CountScope){0}, NULL, NULL);
-    g_assert_cmpuint(session_decoded_blocks(session), ==, whole);
+    g_assert_cmpuint(trace_decoded_blocks(session), ==, whole);
 
     const FlowCount *busy = &stats->executions[session->schedule->executions->len / 2];
     while (busy->instructions == 0)
@@ -52,7 +56,7 @@ static void test_a_new_selection_decodes_only_its_own(void)
     selection->to_time = busy->last_time + 100;
     g_autoptr(ContextCounts) part = context_counts_collect(session, selection, &(CountScope){0}, NULL, NULL);
     g_assert_cmpuint(context_counts_total(part), >, 0);
-    g_assert_cmpuint(session_decoded_blocks(session) - whole, <, whole / 10);
+    g_assert_cmpuint(trace_decoded_blocks(session) - whole, <, whole / 10);
 }
 
 static void add_weight(GHashTable *weights, const ContextTree *tree, ContextId id, uint64_t weight)
@@ -137,7 +141,7 @@ static void test_join_equals_one_pass(const void *recording)
             g_strdup_printf("%s psb_period=%u", (const char *)recording, periods[i]);
         g_autoptr(Session) session = recorded_open(description, 1 + (unsigned)i % 3);
         g_autoptr(Selection) everything = selection_new();
-        g_assert_true(stack_index_build(session, everything, NULL, NULL));
+        g_assert_true(indexer_index_stacks(session, everything, NULL, NULL));
         guint rank = 0;
         for (uint32_t thread = 0; thread < session->schedule->threads->len; thread++) {
             const StackIndex *stack_index = session->trace->stack_indexes[thread];
@@ -161,12 +165,12 @@ static void test_cancelled_work_leaves_nothing_behind(void)
     g_autoptr(Session) session = recorded_open("per-cpu", 0);
     g_autoptr(Selection) everything = selection_new();
     g_autoptr(GError) error = NULL;
-    session_count_blocks(session);
-    g_assert_false(stack_index_build(session, everything, &(Progress){.cancelled = true}, &error));
+    trace_count_blocks(session);
+    g_assert_false(indexer_index_stacks(session, everything, &(Progress){.cancelled = true}, &error));
     g_assert_error(error, PTVIEW_ERROR, ERROR_CANCELLED);
     uint32_t thread = schedule_find_thread(session->schedule, 4001, NO_ID);
     g_assert_false(stack_index_is_ready(session, thread));
-    g_assert_true(stack_index_build(session, everything, NULL, NULL));
+    g_assert_true(indexer_index_stacks(session, everything, NULL, NULL));
     g_assert_true(stack_index_is_ready(session, thread));
 }
 

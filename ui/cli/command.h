@@ -1,6 +1,7 @@
 // The subcommands and their options. Parsing, --help, the man page and completion all read these tables.
 #pragma once
 
+#include "model/open/open.h"
 #include "model/session/session.h"
 #include "model/work/progress.h"
 

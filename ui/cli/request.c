@@ -1,6 +1,7 @@
 #include "ui/cli/request.h"
 
 #include "model/contexts/name_hint.h"
+#include "model/open/open.h"
 #include "model/open/selection_text.h"
 #include "ui/cli/meter.h"
 #include "ui/cli/output.h"

@@ -1,6 +1,7 @@
 // The interactive explorer.
 #pragma once
 
+#include "model/open/open.h"
 #include "model/session/session.h"
 
 // What a command line needs, beside a selection, to open the same trace with the same code.

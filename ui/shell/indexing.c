@@ -1,6 +1,7 @@
 // Builds the history of all threads in the background, and then their census.
 #include "ui/shell/state.h"
 
+#include "model/pt/indexer.h"
 #include "model/pt/stack_index.h"
 
 typedef struct {
@@ -16,9 +17,9 @@ static bool summarise(void *data, Progress *progress, GError **error)
     if (work->thread != NO_INDEX) {
         const GArray *executions = schedule_thread(work->session->schedule, work->thread)->executions;
         g_array_append_vals(selection->executions, executions->data, MIN(executions->len, 1));
-        return stack_index_build(work->session, selection, progress, error);
+        return indexer_index_stacks(work->session, selection, progress, error);
     }
-    if (!stack_index_build(work->session, selection, progress, error))
+    if (!indexer_index_stacks(work->session, selection, progress, error))
         return false;
     work->stats = flow_stats_collect(work->session, selection, progress, error);
     return work->stats;

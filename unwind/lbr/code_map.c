@@ -56,7 +56,7 @@ static void add_stretches(const CodeMap *map, const Section *section, uint32_t i
 CodeMap *code_map_new(Binary *binary, Sweep sweep)
 {
     CodeMap *map = g_new(CodeMap, 1);
-    *map = (CodeMap){binary, sweep, binary_info(binary)->is_32_bit ? MODE_32_BIT : MODE_64_BIT, NULL, 0};
+    *map = (CodeMap){binary, sweep, binary_mode(binary), NULL, 0};
     GArray *stretches = g_array_new(false, false, sizeof(Stretch));
     size_t count;
     const Section *sections = binary_sections(binary, &count);

@@ -1,4 +1,5 @@
 // The instructions, branches and calls of PT flow.
+#include "model/pt/span_find.h"
 #include "model/pt/walk.h"
 #include "model/stacks/context_filter.h"
 #include "model/stacks/frames.h"

@@ -167,7 +167,7 @@ static bool open_sample(Sampler *sampler, size_t sample)
         add_range(sampler, &flow->ranges[i]);
     if (flow->place != NO_PLACE || flow->range_count == 0) {
         Binary *binary = image_binary(sampler->shared->session->image, place_binary(flow->place));
-        ExecutionMode mode = binary_info(binary)->is_32_bit ? MODE_32_BIT : MODE_64_BIT;
+        ExecutionMode mode = binary_mode(binary);
         add_step(sampler, (Step){.address = flow->ip, .place = flow->place, .mode = mode}, flow->context,
                  NULL);
     }

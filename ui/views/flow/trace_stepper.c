@@ -1,5 +1,6 @@
 // Steps through a thread's traced flow.
 #include "model/cursor/cursor_moves.h"
+#include "model/pt/span_find.h"
 #include "ui/views/flow/trace_rows.h"
 
 #include <string.h>

@@ -1,4 +1,5 @@
 // The Info view: what the trace holds, what is missing, what that cost and how to mend it.
+#include "model/contexts/collect.h"
 #include "model/contexts/context_counts.h"
 #include "model/overview/info.h"
 #include "model/samples/sample_place.h"

@@ -1,0 +1,11 @@
+// Counts a selection per context, from PT or from samples.
+#pragma once
+
+#include "model/contexts/context_counts.h"
+
+// Counts the selection's source, contexts included. An empty tally is no error. The session must outlive it.
+ContextCounts *context_counts_collect(Session *session, const Selection *selection, const CountScope *scope,
+                                      Progress *progress, GError **error);
+
+// Drops what the patterns do not select from counts that were collected `with_debug_info`.
+void context_counts_narrow(ContextCounts *counts, const Selection *selection, const Image *image);

@@ -1,0 +1,52 @@
+#include "model/pt/stack_index.h"
+
+#include "decode/sorted.h"
+
+StackIndex *stack_index_new(bool with_ranges)
+{
+    StackIndex *stack_index = g_new(StackIndex, 1);
+    stack_index->tree = context_tree_new();
+    stack_index->totals =
+        (Totals){g_array_new(false, true, sizeof(uint64_t)), g_array_new(false, true, sizeof(bool)),
+                 with_ranges ? counters_new() : NULL};
+    stack_index->decisions = g_array_new(false, false, sizeof(ResyncDecision));
+    stack_index->spans = g_array_new(false, false, sizeof(SpanRecord));
+    return stack_index;
+}
+
+void stack_index_free(StackIndex *stack_index)
+{
+    if (!stack_index)
+        return;
+    context_tree_free(stack_index->tree);
+    g_array_unref(stack_index->totals.weights);
+    g_array_unref(stack_index->totals.uncertain);
+    counters_free(stack_index->totals.ranges);
+    g_array_unref(stack_index->decisions);
+    g_array_unref(stack_index->spans);
+    g_free(stack_index);
+}
+
+int span_record_compare(const void *left, const void *right)
+{
+    const SpanRecord *a = left, *b = right;
+    if (a->execution != b->execution)
+        return sorted_compare(a->execution, b->execution);
+    if (a->offset != b->offset)
+        return sorted_compare(a->offset, b->offset);
+    return sorted_compare(a->span, b->span);
+}
+
+const SpanRecord *stack_index_find_span(const StackIndex *stack_index, uint32_t execution, Position position)
+{
+    SpanRecord key = {.offset = position.offset, .execution = execution, .span = position.span};
+    guint index = 0;
+    return g_array_binary_search(stack_index->spans, &key, span_record_compare, &index)
+               ? &g_array_index(stack_index->spans, SpanRecord, index)
+               : NULL;
+}
+
+bool stack_index_is_ready(const Session *session, uint32_t thread)
+{
+    return session->trace->stack_indexes[thread] != NULL;
+}
