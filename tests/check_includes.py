@@ -1,22 +1,71 @@
-"""Checks that includes point one way, ui -> model -> unwind -> decode, and that only ui/ prints."""
+"""Checks that includes follow the order of the folders, that modules form no circle, and that only ui/ prints."""
 import re
 import sys
+from collections.abc import Iterator
+from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
 
-LAYERS = ["ui", "model", "unwind", "decode"]
+# A folder may include its own headers and those of earlier rows. Folders of one row may not use each other.
+ROWS = [
+    "decode",
+    "decode/x86 decode/input",
+    "decode/input/perf decode/input/script",
+    "decode/input/bundle",
+    "decode/input/open decode/elf",
+    "decode/dwarf",
+    "decode/binary",
+    "decode/image",
+    "decode/pt",
+    "unwind",
+    "unwind/lbr",
+    "model/work model/text",
+    "model/session",
+    "model/stacks",
+    "model/samples model/pt",
+    "model/open model/cursor model/overview model/contexts",
+    "model/calls model/profile",
+    "model/counters model/export",
+    "ui/shell",
+    "ui/views/text",
+    "ui/views/threads ui/views/flow ui/views/contexts ui/views/counters ui/views/calls ui/views/info "
+    "ui/views/export",
+    "ui/explorer ui/cli",
+    "ui/commands ui/commands/dump",
+    "ui/main",
+]
+RANKS = {folder: rank for rank, row in enumerate(ROWS) for folder in row.split()}
+LAYERS = sorted({folder.split("/")[0] for folder in RANKS})
+
+INCLUDE = re.compile(r'\s*#\s*include\s+"([^"]*)"')
 TERMINAL = re.compile(r"<n?curses\w*[./]|\b(printf|puts|perror|g_print|g_printerr)\(|\bstd(out|err)\b")
 
 
-def faults(root):
-    for rank, layer in enumerate(LAYERS):
-        for path in sorted((root / layer).rglob("*.[ch]")):
-            for number, line in enumerate(path.read_text().splitlines(), 1):
-                where = f"{path.relative_to(root)}:{number}"
-                included = re.match(r'\s*#\s*include\s+"([^"]*)"', line)
-                if included and (included[1].split("/")[0] not in LAYERS[rank:] or ".." in included[1]):
-                    yield f"{where}: {layer}/ may not include {included[1]}"
-                if layer != "ui" and TERMINAL.search(line.split("//")[0]):
-                    yield f"{where}: only ui/ prints or uses curses"
+def may_include(folder: str, other: str) -> bool:
+    return other == folder or RANKS.get(other, len(ROWS)) < RANKS[folder]
+
+
+def faults(root: Path) -> Iterator[str]:
+    uses: dict[str, set[str]] = {}  # per module, which is x.c with x.h: the modules that it includes
+    for path in sorted(file for layer in LAYERS for file in (root / layer).rglob("*.[ch]")):
+        name = path.relative_to(root)
+        folder, module = str(name.parent), str(name.with_suffix(""))
+        if folder not in RANKS:
+            yield f"{name}: give {folder}/ a row in tests/check_includes.py"
+            continue
+
+        for number, line in enumerate(path.read_text().splitlines(), 1):
+            if included := INCLUDE.match(line):
+                header = Path(included[1])
+                if not may_include(folder, str(header.parent)):
+                    yield f"{name}:{number}: {folder}/ may not include {header}"
+                uses.setdefault(module, set()).update({str(header.with_suffix(""))} - {module})
+            if not folder.startswith("ui") and TERMINAL.search(line.split("//")[0]):
+                yield f"{name}:{number}: only ui/ prints or uses curses"
+
+    try:
+        TopologicalSorter(uses).prepare()
+    except CycleError as error:
+        yield "these modules include each other in a circle: " + " <- ".join(error.args[1])
 
 
 if __name__ == "__main__":
