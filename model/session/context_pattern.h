@@ -1,5 +1,5 @@
-// The text of a --context pattern: names as `folded` prints them, joined by ';'. A leading '^' anchors it at
-// the root, and NAME:LINE names the call site or current line within a function.
+// Parses and writes --context patterns: function names as `folded` prints them, joined by ';'. A leading '^'
+// anchors a pattern at the root, and NAME:LINE names the call site or current line within a function.
 #pragma once
 
 #include "decode/error.h"
@@ -12,7 +12,7 @@ typedef struct {
 } PatternStep;
 
 typedef struct {
-    GArray *steps; // PatternStep; not empty
+    GArray *steps; // PatternStep, outermost first; not empty
     bool anchored;
 } ContextPattern;
 
@@ -20,6 +20,9 @@ ContextPattern *context_pattern_parse(const char *text, GError **error);
 void context_pattern_free(ContextPattern *pattern);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ContextPattern, context_pattern_free)
 
-// Appends a function's name as patterns and `folded` hold it. A byte that would be read as anything but part
-// of the name, or that is not printable, becomes \xHH.
+// Appends a function's name as patterns and `folded` spell it. A byte that is not printable, or that the
+// parser would read as syntax, becomes \xHH.
 void context_pattern_append_name(GString *text, const char *name);
+
+// The unanchored pattern "a;b;c" for `count` names, outermost first. The caller frees it.
+char *context_pattern_of_names(const char *const *names, size_t count);

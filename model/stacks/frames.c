@@ -1,28 +1,41 @@
 #include "model/stacks/frames.h"
 
 #include "decode/binary/debug_info.h"
+#include "model/session/context_pattern.h"
 
 static bool is_stub(const ContextTree *tree, ContextId context)
 {
     return context != ROOT_CONTEXT && (tree->contexts[context].flags & CONTEXT_STUB);
 }
 
-// A function that stubs led to was entered in the way that the first of them was.
 uint8_t frames_entry_marks(const ContextTree *tree, ContextId context)
 {
+    // Stubs are not shown, so a function that was reached through stubs counts as entered like the first
+    // stub.
     while (tree->contexts[context].kind == FRAME_TAIL_CALL && is_stub(tree, tree->contexts[context].parent))
         context = tree->contexts[context].parent;
-    FrameKind kind = tree->contexts[context].kind;
-    return kind == FRAME_TAIL_CALL ? MARK_TAIL_CALL : kind == FRAME_INTERRUPT ? MARK_INTERRUPT : 0;
+
+    switch (tree->contexts[context].kind) {
+    case FRAME_TAIL_CALL:
+        return MARK_TAIL_CALL;
+    case FRAME_INTERRUPT:
+        return MARK_INTERRUPT;
+    default:
+        return 0;
+    }
 }
 
-// Empty if the place lies in another function, whose lines would mislead under this one's name.
+// The source frames at `place`. Empty if `place` lies outside `function`, since another function's lines
+// would mislead under this function's name.
 static SourceStack source_within(const Image *image, Place function, Place place)
 {
     if (place == NO_PLACE)
         return (SourceStack){0};
+
     SourceStack source = debug_info_stack(image_binary(image, place_binary(place)), place_address(place));
-    return source.count > 0 && image_function_entry(image, place) == function ? source : (SourceStack){0};
+    if (source.count == 0 || image_function_entry(image, place) != function)
+        return (SourceStack){0};
+    return source;
 }
 
 void frames_append(GArray *frames, const Image *image, const ContextTree *tree, ContextId context,
@@ -30,6 +43,7 @@ void frames_append(GArray *frames, const Image *image, const ContextTree *tree, 
 {
     if (context == ROOT_CONTEXT || is_stub(tree, context))
         return;
+
     const Context *own = &tree->contexts[context];
     if (own->kind == FRAME_GAP || own->kind == FRAME_FOLDED) {
         Frame gap = {
@@ -37,6 +51,7 @@ void frames_append(GArray *frames, const Image *image, const ContextTree *tree, 
         g_array_append_val(frames, gap);
         return;
     }
+
     Frame frame = {.name = image_callee_name(image, own->callee),
                    .place = place,
                    .function = own->callee,
@@ -62,6 +77,7 @@ Frame frames_stand_in(const Image *image, const ContextTree *tree, ContextId con
 {
     if (context == ROOT_CONTEXT)
         return (Frame){.name = "[unknown]", .marks = MARK_GAP};
+
     Place stub = tree->contexts[context].callee;
     return (Frame){.name = image_function_name(image, stub), .function = stub, .context = context};
 }
@@ -69,19 +85,32 @@ Frame frames_stand_in(const Image *image, const ContextTree *tree, ContextId con
 GArray *frames_of_stack(const Image *image, const ContextTree *tree, ContextId context, Place place)
 {
     g_autoptr(GArray) chain = g_array_new(false, false, sizeof(ContextId));
-    for (ContextId id = context; id != ROOT_CONTEXT; id = tree->contexts[id].parent)
-        g_array_append_val(chain, id);
+    context_tree_path(tree, context, NULL, NULL, chain);
 
     GArray *frames = g_array_sized_new(false, false, sizeof(Frame), chain->len);
     for (guint i = chain->len; i-- > 0;) {
         Place at = i > 0 ? tree->contexts[g_array_index(chain, ContextId, i - 1)].site : place;
         frames_append(frames, image, tree, g_array_index(chain, ContextId, i), at);
     }
+
     if (frames->len == 0) {
         Frame frame = frames_stand_in(image, tree, context);
         g_array_append_val(frames, frame);
     }
     return frames;
+}
+
+char *frames_pattern(const Frame *frames, size_t count, PatternDetail detail)
+{
+    GString *text = g_string_new(NULL);
+    for (size_t i = 0; i < count; i++) {
+        if (i > 0)
+            g_string_append_c(text, ';');
+        context_pattern_append_name(text, frames[i].name);
+        if (detail == PATTERN_CALL_LINES && frames[i].line != 0 && i + 1 < count)
+            g_string_append_printf(text, ":%u", frames[i].line);
+    }
+    return g_string_free(text, false);
 }
 
 char *frames_describe_marks(uint8_t marks)
@@ -93,6 +122,7 @@ char *frames_describe_marks(uint8_t marks)
                  {MARK_INLINED, "inlined"},
                  {MARK_INTERRUPT, "interrupt"},
                  {MARK_UNCERTAIN, "uncertain"}};
+
     GString *text = g_string_new(NULL);
     for (size_t i = 0; i < G_N_ELEMENTS(names); i++)
         if (marks & names[i].mark)

@@ -1,4 +1,4 @@
-// A context as people see it: named frames, with those of inlined functions and without those of stubs.
+// Turns a context into the frames that people see: named, with inlined functions added and stubs left out.
 // Any thread may call these functions. The first use of a binary reads its symbols and debug info.
 #pragma once
 
@@ -18,24 +18,32 @@ typedef struct {
     const char *file; // NULL when unknown
     uint32_t line;    // of `place` in this frame; 0 when unknown
     Place place;      // the frame's call site, or the current instruction; NO_PLACE when unknown
-    Place function;   // the entry of the function that holds the code; NO_PLACE with MARK_GAP
+    Place function;   // the entry of the function that contains the code; NO_PLACE with MARK_GAP
     ContextId context;
-    uint8_t marks; // MARK_*. MARK_UNCERTAIN is the caller's to add, from the context's depth.
+    uint8_t marks; // MARK_*. Only a walk over the flow knows MARK_UNCERTAIN, so these functions never set it.
 } Frame;
 
 // The whole stack (Frame, outermost first) of the instruction at `place`, which may be NO_PLACE.
 GArray *frames_of_stack(const Image *image, const ContextTree *tree, ContextId context, Place place);
 
-// Appends the frames of this context alone while it is at `place`: its function, then what is inlined there.
-// The root and stubs have none.
+// Appends the frames (Frame) of this one context while it is at `place`: its function, then the functions
+// inlined at `place`. The root and stubs have no frames.
 void frames_append(GArray *frames, const Image *image, const ContextTree *tree, ContextId context,
                    Place place);
 
-// For a stack that has no frames, since it is empty or holds only stubs: the one that stands for it.
+// The frame to show for a stack that has none, because it is empty or contains only stubs.
 Frame frames_stand_in(const Image *image, const ContextTree *tree, ContextId context);
 
 // MARK_TAIL_CALL, MARK_INTERRUPT or none: how the context's function was entered.
 uint8_t frames_entry_marks(const ContextTree *tree, ContextId context);
+
+typedef enum {
+    PATTERN_NAMES,      // "main;parse;next"
+    PATTERN_CALL_LINES, // "main:12;parse:40;next": each caller with the line of its call, where known
+} PatternDetail;
+
+// The unanchored --context pattern for `count` frames, outermost first. The caller frees it.
+char *frames_pattern(const Frame *frames, size_t count, PatternDetail detail);
 
 // The marks as words, as in "tail call, uncertain"; empty for none. The caller frees the text.
 char *frames_describe_marks(uint8_t marks);

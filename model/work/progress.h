@@ -1,5 +1,5 @@
-// Lets one thread watch and cancel work that runs on others. Start with all zeros.
-// Wherever a function takes a Progress, NULL will do.
+// Lets one thread watch and cancel work that runs on other threads. A Progress starts as all zeros.
+// Every function that takes a Progress also accepts NULL.
 #pragma once
 
 #include "decode/error.h"
@@ -13,8 +13,12 @@ typedef struct {
     atomic_bool cancelled;
 } Progress;
 
+// Starts a new stage of `total` units, none of them done.
 void progress_begin(Progress *progress, const char *stage, uint64_t total);
 void progress_advance(Progress *progress, uint64_t amount);
+
+// Asks the work to stop at its next progress_check(). Any thread may call this.
+void progress_cancel(Progress *progress);
 
 // False, with ERROR_CANCELLED, once the work is cancelled.
 bool progress_check(const Progress *progress, GError **error);
