@@ -1,7 +1,10 @@
 // The loop: sleeps, hands input to the dialog or the view, and draws.
-#include "ui/shell/state.h"
+#include "ui/explorer/explorer.h"
 
 #include "model/overview/info.h"
+#include "ui/explorer/views.h"
+#include "ui/shell/shell.h"
+#include "ui/shell/state.h"
 #include "ui/shell/terminal.h"
 #include "ui/views/export/dialog.h"
 
@@ -15,6 +18,11 @@ static const Dialog *top_dialog(const Shell *shell)
 {
     guint count = shell->dialogs->len;
     return count ? &g_array_index(shell->dialogs, Dialog, count - 1) : NULL;
+}
+
+static const ViewType *current_type(const Shell *shell)
+{
+    return shell->view_types[shell->current];
 }
 
 static void *current_view(const Shell *shell)
@@ -34,7 +42,7 @@ static void draw(Shell *shell)
     bars_draw_title(shell, rect_take_top(&body, 1));
     bars_draw_tabs(shell, rect_take_top(&body, 1));
     Rect bar = rect_take_bottom(&body, 1);
-    const ViewType *type = view_type(shell->current);
+    const ViewType *type = current_type(shell);
     type->draw(current_view(shell), body);
     for (guint i = 0; i < shell->dialogs->len; i++) {
         const Dialog *dialog = &g_array_index(shell->dialogs, Dialog, i);
@@ -46,7 +54,7 @@ static void draw(Shell *shell)
 
 static void search(Shell *shell, Direction direction)
 {
-    const ViewType *type = view_type(shell->current);
+    const ViewType *type = current_type(shell);
     if (!shell->searched)
         shell_complain(shell, "Press / to search first");
     else if (!type->search || !type->search(current_view(shell), shell->searched, direction))
@@ -132,9 +140,9 @@ static void act(Shell *shell, Action action)
         shell->is_quitting = true;
         break;
     default:
-        if (action >= ACTION_SHOW_THREADS && action <= ACTION_SHOW_INFO)
-            shell_show(shell, (ViewId)(action - ACTION_SHOW_THREADS));
-        else if (!view_type(shell->current)->act(current_view(shell), action) && action == ACTION_BACK)
+        if (action >= ACTION_SHOW_VIEW && action <= ACTION_SHOW_LAST_VIEW)
+            shell_show(shell, (ViewId)(action - ACTION_SHOW_VIEW));
+        else if (!current_type(shell)->act(current_view(shell), action) && action == ACTION_BACK)
             go_back(shell);
     }
 }
@@ -154,7 +162,7 @@ static Action clicked_action(const Shell *shell, const Mouse *mouse)
 
 static void handle_mouse(Shell *shell, const Mouse *mouse)
 {
-    const ViewType *type = view_type(shell->current);
+    const ViewType *type = current_type(shell);
     Action action = clicked_action(shell, mouse);
     if (action == ACTION_NONE && type->mouse && type->mouse(current_view(shell), mouse) &&
         mouse->kind == MOUSE_DOUBLE_CLICK)
@@ -166,7 +174,7 @@ static void handle(Shell *shell, const Input *input)
 {
     g_clear_pointer(&shell->message, g_free);
     Action action = input->kind == INPUT_KEY ? action_for_key(shell->current, input->key) : ACTION_NONE;
-    const ViewType *type = view_type(shell->current);
+    const ViewType *type = current_type(shell);
     const Dialog *dialog = top_dialog(shell);
     if (act_anywhere(shell, action))
         return;
@@ -207,7 +215,7 @@ static void run(Shell *shell)
     for (bool has_more = true; !shell->is_quitting; has_more = handle_inputs(shell, &idle_queries)) {
         shell_update_view(shell);
         jobs_deliver(shell);
-        summary_poll(shell);
+        indexing_poll(shell);
         draw(shell);
         terminal_show_frame();
         bool is_working = shell->jobs->len > 0;
@@ -228,7 +236,7 @@ static void clear_shell(Shell *shell)
         dialog_close(shell, top_dialog(shell)->data);
     for (ViewId id = 0; id < VIEW_COUNT; id++)
         if (shell->views[id].data)
-            view_type(id)->destroy(shell->views[id].data);
+            shell->view_types[id]->destroy(shell->views[id].data);
     g_clear_pointer(&shell->indexing.stats, flow_stats_free);
     g_ptr_array_unref(shell->jobs);
     g_array_unref(shell->hints);
@@ -249,12 +257,17 @@ static void mention_warnings(Shell *shell)
 
 bool explorer_run(Session *session, const Selection *selection, const Invocation *invocation, GError **error)
 {
+    for (ViewId id = 0; id < VIEW_COUNT; id++)
+        g_assert(explorer_views[id] && action_view_name(id) && *action_view_key(id).text);
+
     if (!terminal_open(error))
         return false;
     g_autofree char *headline = info_headline(session, "\n");
     Shell shell = {
         .session = session,
         .invocation = invocation,
+        .view_types = explorer_views,
+        .ui_thread = g_thread_self(),
         .selection = selection_copy(selection),
         .headline = g_strsplit(headline, "\n", -1),
         .trail = g_array_new(false, false, sizeof(ViewId)),
@@ -264,7 +277,7 @@ bool explorer_run(Session *session, const Selection *selection, const Invocation
         .jobs = g_ptr_array_new(),
     };
     mention_warnings(&shell);
-    summary_start(&shell);
+    indexing_start(&shell);
     run(&shell);
     terminal_close();
     clear_shell(&shell);

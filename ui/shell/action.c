@@ -1,6 +1,7 @@
 #include "ui/shell/action.h"
 
 #include <glib.h>
+#include <string.h>
 
 static const Binding bindings[] = {
     {VIEW_THREADS, ACTION_OPEN, "Enter", "flow", "Open the thread or execution in Flow"},
@@ -101,12 +102,12 @@ static const Binding bindings[] = {
     {EXPORT_DIALOG, ACTION_INFER_TAIL_CALLS, "i", NULL, "Infer tail calls in a compiler profile, or do not"},
     {EXPORT_DIALOG, ACTION_BACK, "Esc q", "cancel", "Close the dialog"},
 
-    {EVERY_VIEW, ACTION_SHOW_THREADS, "1", NULL, "Threads: who ran where and when"},
-    {EVERY_VIEW, ACTION_SHOW_FLOW, "2", NULL, "Flow: what ran, and how it got there"},
-    {EVERY_VIEW, ACTION_SHOW_CONTEXTS, "3", NULL, "Contexts: where the work went"},
-    {EVERY_VIEW, ACTION_SHOW_COUNTERS, "4", NULL, "Counters: how often each block ran"},
-    {EVERY_VIEW, ACTION_SHOW_CALLS, "5", NULL, "Calls: which call was slow, and why"},
-    {EVERY_VIEW, ACTION_SHOW_INFO, "6", NULL, "Info: what is missing, and how to mend it"},
+    {EVERY_VIEW, ACTION_SHOW_VIEW + VIEW_THREADS, "1", NULL, "Threads: who ran where and when"},
+    {EVERY_VIEW, ACTION_SHOW_VIEW + VIEW_FLOW, "2", NULL, "Flow: what ran, and how it got there"},
+    {EVERY_VIEW, ACTION_SHOW_VIEW + VIEW_CONTEXTS, "3", NULL, "Contexts: where the work went"},
+    {EVERY_VIEW, ACTION_SHOW_VIEW + VIEW_COUNTERS, "4", NULL, "Counters: how often each block ran"},
+    {EVERY_VIEW, ACTION_SHOW_VIEW + VIEW_CALLS, "5", NULL, "Calls: which call was slow, and why"},
+    {EVERY_VIEW, ACTION_SHOW_VIEW + VIEW_INFO, "6", NULL, "Info: what is missing, and how to mend it"},
     {EVERY_VIEW, ACTION_UP, "Up k", NULL, "Move up"},
     {EVERY_VIEW, ACTION_DOWN, "Down j", NULL, "Move down"},
     {EVERY_VIEW, ACTION_LEFT, "Left h", NULL, "Move left"},
@@ -143,6 +144,7 @@ static Action find_action(ViewId view, const char *key)
     for (size_t i = 0; i < G_N_ELEMENTS(bindings); i++) {
         if (bindings[i].view != view)
             continue;
+
         g_auto(GStrv) keys = g_strsplit(bindings[i].keys, " ", -1);
         if (g_strv_contains((const char *const *)keys, key))
             return bindings[i].action;
@@ -156,9 +158,37 @@ Action action_for_key(ViewId view, const char *key)
     return action != ACTION_NONE ? action : find_action(EVERY_VIEW, key);
 }
 
+static const Binding *find_binding(ViewId view, Action action)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(bindings); i++)
+        if (bindings[i].view == view && bindings[i].action == action)
+            return &bindings[i];
+    return NULL;
+}
+
+KeyLabel action_key(ViewId view, Action action)
+{
+    const Binding *binding = find_binding(view, action);
+    if (!binding)
+        binding = find_binding(EVERY_VIEW, action);
+    g_assert(binding);
+
+    KeyLabel label;
+    g_snprintf(label.text, sizeof label.text, "%.*s", (int)strcspn(binding->keys, " "), binding->keys);
+    return label;
+}
+
+KeyLabel action_view_key(ViewId view)
+{
+    return action_key(EVERY_VIEW, ACTION_SHOW_VIEW + view);
+}
+
 const char *action_view_name(ViewId view)
 {
-    static const char *const names[] = {"Threads", "Flow", "Contexts", "Counters",
-                                        "Calls",   "Info", "Export",   "Every view"};
+    static const char *const names[] = {
+        [VIEW_THREADS] = "Threads",   [VIEW_FLOW] = "Flow",        [VIEW_CONTEXTS] = "Contexts",
+        [VIEW_COUNTERS] = "Counters", [VIEW_CALLS] = "Calls",      [VIEW_INFO] = "Info",
+        [EXPORT_DIALOG] = "Export",   [EVERY_VIEW] = "Every view",
+    };
     return names[view];
 }

@@ -22,12 +22,8 @@ typedef enum {
     ACTION_NONE,
 
     // The shell's own.
-    ACTION_SHOW_THREADS, // these six are in the order of ViewId
-    ACTION_SHOW_FLOW,
-    ACTION_SHOW_CONTEXTS,
-    ACTION_SHOW_COUNTERS,
-    ACTION_SHOW_CALLS,
-    ACTION_SHOW_INFO,
+    ACTION_SHOW_VIEW, // add a ViewId
+    ACTION_SHOW_LAST_VIEW = ACTION_SHOW_VIEW + VIEW_COUNT - 1,
     ACTION_SEARCH,
     ACTION_SEARCH_NEXT,
     ACTION_SEARCH_PREVIOUS,
@@ -126,5 +122,16 @@ const Binding *action_bindings(size_t *count);
 
 // ACTION_NONE if the key means nothing in the view.
 Action action_for_key(ViewId view, const char *key);
+
+// The name of a key. It is a value: use `action_key(...).text` within one expression.
+typedef struct {
+    char text[16];
+} KeyLabel;
+
+// The first key that is bound to the action in the view, or else in every view, for use in messages. The
+// action must have one.
+KeyLabel action_key(ViewId view, Action action);
+// The key that shows a view.
+KeyLabel action_view_key(ViewId view);
 
 const char *action_view_name(ViewId view);

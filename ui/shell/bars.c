@@ -1,4 +1,5 @@
 // The title bar, the tabs and the hint bar.
+#include "ui/shell/shell.h"
 #include "ui/shell/state.h"
 
 #include "model/open/selection_text.h"
@@ -67,13 +68,13 @@ void bars_draw_tabs(Shell *shell, Rect row)
     for (ViewId id = 0; id < VIEW_COUNT; id++) {
         Pen start = pen;
         if (id == shell->current) {
-            pen_format(&pen, ROLE_TAB, " %d %s ", id + 1, action_view_name(id));
+            pen_format(&pen, ROLE_TAB, " %s %s ", action_view_key(id).text, action_view_name(id));
         } else {
-            pen_format(&pen, ROLE_KEY, " %d ", id + 1);
+            pen_format(&pen, ROLE_KEY, " %s ", action_view_key(id).text);
             if (full_width <= row.width)
                 pen_format(&pen, ROLE_TEXT, "%s ", action_view_name(id));
         }
-        add_spot(shell, &start, &pen, ACTION_SHOW_THREADS + id);
+        add_spot(shell, &start, &pen, ACTION_SHOW_VIEW + id);
     }
     const Progress *progress = jobs_progress(shell);
     if (progress)

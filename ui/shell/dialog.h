@@ -1,8 +1,8 @@
 // A dialog lies over the view and takes the keys until it closes. Dialogs stack.
 #pragma once
 
-#include "ui/explorer/explorer.h"
 #include "ui/shell/input.h"
+#include "ui/shell/invocation.h"
 
 typedef struct {
     // `bar` is the hint bar's row, blank; it has no height unless the dialog is the topmost.

@@ -1,84 +1,83 @@
-// Builds the history of all threads in the background, and then their census.
+// Builds the stack index of every thread in the background, and then the flow stats of the whole trace.
+#include "ui/shell/shell.h"
 #include "ui/shell/state.h"
 
 #include "model/pt/indexer.h"
 #include "model/pt/stack_index.h"
 
-typedef struct {
-    Session *session;
-    uint32_t thread; // NO_INDEX for all
-    FlowStats *stats;
-} IndexingWork;
-
-static bool summarise(void *data, Progress *progress, GError **error)
+// The job's selection is one execution of the thread.
+static bool index_one_thread(JobWork *work, Progress *progress, GError **error)
 {
-    IndexingWork *work = data;
-    g_autoptr(Selection) selection = selection_new();
-    if (work->thread != NO_INDEX) {
-        const GArray *executions = schedule_thread(work->session->schedule, work->thread)->executions;
-        g_array_append_vals(selection->executions, executions->data, MIN(executions->len, 1));
-        return indexer_index_stacks(work->session, selection, progress, error);
-    }
-    if (!indexer_index_stacks(work->session, selection, progress, error))
-        return false;
-    work->stats = flow_stats_collect(work->session, selection, progress, error);
-    return work->stats;
+    return indexer_index_stacks(work->session, work->selection, progress, error);
 }
 
-static void finish(void *owner, void *data, const GError *error)
+static bool index_all_threads(JobWork *work, Progress *progress, GError **error)
+{
+    if (!indexer_index_stacks(work->session, work->selection, progress, error))
+        return false;
+
+    work->result = flow_stats_collect(work->session, work->selection, progress, error);
+    return work->result != NULL;
+}
+
+static void finish_indexing(void *owner, JobWork *work, const GError *error)
 {
     Shell *shell = owner;
-    IndexingWork *work = data;
     if (error) {
         if (error->code != ERROR_CANCELLED)
             shell_complain(shell, "%s", error->message);
-    } else if (work->stats) {
-        shell->indexing.stats = g_steal_pointer(&work->stats);
+    } else if (work->result) {
+        shell->indexing.stats = g_steal_pointer(&work->result);
         shell_notify(shell, NOTICE_INDEXED);
     } else {
-        summary_start(shell);
+        // One thread went first. The others follow.
+        indexing_start(shell);
     }
 }
 
-static void free_work(void *data)
+// `thread` is NO_INDEX for all threads.
+static void start_job(Shell *shell, uint32_t thread)
 {
-    IndexingWork *work = data;
-    g_clear_pointer(&work->stats, flow_stats_free);
-    g_free(work);
+    static const JobType one = {.run = index_one_thread, .finish = finish_indexing};
+    static const JobType all = {
+        .run = index_all_threads, .finish = finish_indexing, .free_result = (GDestroyNotify)flow_stats_free};
+
+    g_autoptr(Selection) selection = selection_new();
+    if (thread != NO_INDEX) {
+        const GArray *executions = schedule_thread(shell->session->schedule, thread)->executions;
+        g_array_append_vals(selection->executions, executions->data, MIN(executions->len, 1));
+    }
+
+    shell->indexing.thread = thread;
+    job_start_on(shell, selection, &shell->indexing.job, thread == NO_INDEX ? &all : &one, shell, NULL);
 }
 
-static void start(Shell *shell, uint32_t thread)
-{
-    static const JobType type = {summarise, finish, free_work};
-    IndexingWork *work = g_new(IndexingWork, 1);
-    *work = (IndexingWork){.session = shell->session, .thread = thread};
-    shell->indexing.favourite = thread;
-    job_start(shell, &shell->indexing.job, &type, shell, work);
-}
-
-void summary_start(Shell *shell)
+void indexing_start(Shell *shell)
 {
     if (shell->session->recording->streams->len > 0 && !shell->indexing.stats && !shell->indexing.job)
-        start(shell, NO_INDEX);
+        start_job(shell, NO_INDEX);
 }
 
-void summary_poll(Shell *shell)
+void indexing_poll(Shell *shell)
 {
-    uint32_t ready = 0;
+    uint32_t ready_count = 0;
     for (uint32_t thread = 0; thread < shell->session->schedule->threads->len; thread++)
-        ready += stack_index_is_ready(shell->session, thread);
-    if (ready != shell->indexing.ready)
+        ready_count += stack_index_is_ready(shell->session, thread);
+
+    if (ready_count != shell->indexing.ready_count)
         shell_notify(shell, NOTICE_INDEXED);
-    shell->indexing.ready = ready;
+    shell->indexing.ready_count = ready_count;
 }
 
-// Threads are summarised together, so putting one first throws away what was done so far.
+// Threads are indexed together, so putting one first throws away the work done so far. That pays only early
+// in the job, and only if other threads are waiting too.
 static bool is_worth_restarting(const Shell *shell, uint32_t thread)
 {
     const Indexing *indexing = &shell->indexing;
     const Progress *progress = job_progress(indexing->job);
-    if (indexing->favourite == thread || progress->done > progress->total / 4)
+    if (indexing->thread == thread || progress->done > progress->total / 4)
         return false;
+
     const Schedule *schedule = shell->session->schedule;
     for (uint32_t other = 0; other < schedule->threads->len; other++)
         if (other != thread && schedule_thread(schedule, other)->may_have_flow &&
@@ -91,8 +90,9 @@ void shell_want_stack_index(Shell *shell, uint32_t thread)
 {
     if (shell->session->recording->streams->len == 0 || stack_index_is_ready(shell->session, thread))
         return;
+
     if (!shell->indexing.job || is_worth_restarting(shell, thread))
-        start(shell, thread);
+        start_job(shell, thread);
 }
 
 const FlowStats *shell_flow_stats(const Shell *shell)

@@ -1,5 +1,6 @@
-#include "ui/shell/state.h"
+#include "ui/shell/job.h"
 
+#include "ui/shell/state.h"
 #include "ui/shell/terminal.h"
 
 // Quick jobs would only make the progress bar flicker.
@@ -7,7 +8,8 @@
 
 struct Job {
     const JobType *type;
-    void *owner, *work;
+    void *owner;
+    JobWork work;
     Job **slot; // NULL once it is dropped
     Progress progress;
     GError *error;
@@ -19,25 +21,36 @@ struct Job {
 static void *run_job(void *data)
 {
     Job *job = data;
-    if (!job->type->run(job->work, &job->progress, &job->error) && !job->error)
+    if (!job->type->run(&job->work, &job->progress, &job->error) && !job->error)
         g_set_error_literal(&job->error, PTVIEW_ERROR, ERROR_CANCELLED, "cancelled");
+
     job->has_ended = true;
     terminal_wake();
     return NULL;
 }
 
-void job_start(Shell *shell, Job **slot, const JobType *type, void *owner, void *work)
+void job_start_on(Shell *shell, const Selection *selection, Job **slot, const JobType *type, void *owner,
+                  void *request)
 {
+    ASSERT_UI_THREAD(shell);
     job_drop(slot);
+
     Job *job = g_new0(Job, 1);
     job->type = type;
     job->owner = owner;
-    job->work = work;
+    job->work =
+        (JobWork){.session = shell->session, .selection = selection_copy(selection), .request = request};
     job->slot = slot;
     job->start_time = g_get_monotonic_time();
+
     *slot = job;
     g_ptr_array_add(shell->jobs, job);
     job->thread = g_thread_new("job", run_job, job);
+}
+
+void job_start(Shell *shell, Job **slot, const JobType *type, void *owner, void *request)
+{
+    job_start_on(shell, shell->selection, slot, type, owner, request);
 }
 
 void job_drop(Job **slot)
@@ -45,6 +58,7 @@ void job_drop(Job **slot)
     Job *job = g_steal_pointer(slot);
     if (!job)
         return;
+
     job->slot = NULL;
     job->progress.cancelled = true;
 }
@@ -54,14 +68,20 @@ const Progress *job_progress(const Job *job)
     return &job->progress;
 }
 
+// Waits for the job, hands its result to the owner unless it was dropped, and frees it.
 static void retire(Job *job)
 {
     g_thread_join(job->thread);
     if (job->slot) {
         *job->slot = NULL;
-        job->type->finish(job->owner, job->work, job->error);
+        job->type->finish(job->owner, &job->work, job->error);
     }
-    job->type->free(job->work);
+
+    if (job->work.result)
+        job->type->free_result(job->work.result);
+    if (job->work.request)
+        job->type->free_request(job->work.request);
+    selection_free(job->work.selection);
     g_clear_error(&job->error);
     g_free(job);
 }
@@ -96,6 +116,7 @@ void jobs_end(Shell *shell)
         if (job->slot)
             job_drop(job->slot);
     }
+
     while (shell->jobs->len > 0)
         retire(g_ptr_array_steal_index(shell->jobs, 0));
 }
@@ -107,7 +128,8 @@ const Progress *jobs_progress(const Shell *shell)
         const Job *job = shell->jobs->pdata[i];
         if (job->progress.cancelled || g_get_monotonic_time() - job->start_time < QUIET_US)
             continue;
-        // The newest is what the user waits for, unless it has not begun because it waits for an older one.
+
+        // The user waits for the newest job, unless that has not begun because it waits for an older one.
         if (!best || job->progress.done > 0)
             best = &job->progress;
     }

@@ -1,4 +1,5 @@
 // Lets the user pick one of a few items.
+#include "ui/shell/shell.h"
 #include "ui/shell/state.h"
 
 #include "ui/shell/list.h"

@@ -1,4 +1,5 @@
 // Asks for a line of text, with the editing keys of a shell.
+#include "ui/shell/shell.h"
 #include "ui/shell/state.h"
 
 #include "ui/shell/terminal.h"

@@ -1,4 +1,5 @@
 // The menus that clear parts of the selection and choose its event.
+#include "ui/shell/shell.h"
 #include "ui/shell/state.h"
 
 #include "model/open/selection_text.h"

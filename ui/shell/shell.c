@@ -1,3 +1,5 @@
+#include "ui/shell/shell.h"
+
 #include "ui/shell/state.h"
 
 Session *shell_session(const Shell *shell)
@@ -7,6 +9,7 @@ Session *shell_session(const Shell *shell)
 
 const Selection *shell_selection(const Shell *shell)
 {
+    ASSERT_UI_THREAD(shell);
     return shell->selection;
 }
 
@@ -18,6 +21,7 @@ void shell_notify(Shell *shell, Notice notice)
 
 void shell_select(Shell *shell, Selection *selection)
 {
+    ASSERT_UI_THREAD(shell);
     if (!selection_equal(selection, shell->selection))
         shell_notify(shell, NOTICE_SELECTION);
     selection_free(shell->selection);
@@ -38,7 +42,7 @@ void shell_toggle_context(Shell *shell, const char *pattern)
 void shell_update_view(Shell *shell)
 {
     ViewSlot *slot = &shell->views[shell->current];
-    const ViewType *type = view_type(shell->current);
+    const ViewType *type = shell->view_types[shell->current];
     if (!slot->data) {
         slot->data = type->create(shell);
         slot->notices |= NOTICE_SELECTION;
@@ -57,21 +61,12 @@ void shell_resume(Shell *shell)
         return;
     shell->was_interrupted = false;
     job_drop(&shell->indexing.job);
-    summary_start(shell);
+    indexing_start(shell);
     shell_notify(shell, NOTICE_SELECTION);
-}
-
-static bool check_view(Shell *shell, ViewId view)
-{
-    if (!view_type(view))
-        shell_complain(shell, "This build has no %s view", action_view_name(view));
-    return view_type(view);
 }
 
 void shell_show(Shell *shell, ViewId view)
 {
-    if (!check_view(shell, view))
-        return;
     g_array_set_size(shell->trail, 0);
     shell->current = view;
     shell_resume(shell);
@@ -79,14 +74,15 @@ void shell_show(Shell *shell, ViewId view)
 
 void shell_go(Shell *shell, ViewId view, const Destination *destination)
 {
-    if (!check_view(shell, view))
-        return;
+    ASSERT_UI_THREAD(shell);
     if (view != shell->current)
         g_array_append_val(shell->trail, shell->current);
     shell->current = view;
     shell_update_view(shell);
-    if (view_type(view)->go)
-        view_type(view)->go(shell->views[view].data, destination);
+
+    const ViewType *type = shell->view_types[view];
+    if (type->go)
+        type->go(shell->views[view].data, destination);
 }
 
 uint32_t shell_current_thread(const Shell *shell)
@@ -96,11 +92,13 @@ uint32_t shell_current_thread(const Shell *shell)
 
 void shell_set_current_thread(Shell *shell, uint32_t thread)
 {
+    ASSERT_UI_THREAD(shell);
     shell->current_thread = thread;
 }
 
 G_GNUC_PRINTF(3, 0) static void set_message(Shell *shell, Role role, const char *format, va_list arguments)
 {
+    ASSERT_UI_THREAD(shell);
     char *message = g_strdup_vprintf(format, arguments);
     g_free(shell->message);
     shell->message = message;
@@ -125,6 +123,7 @@ void shell_complain(Shell *shell, const char *format, ...)
 
 void dialog_open(Shell *shell, const DialogType *type, void *dialog)
 {
+    ASSERT_UI_THREAD(shell);
     g_array_append_vals(shell->dialogs, &(Dialog){type, dialog}, 1);
 }
 

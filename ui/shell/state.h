@@ -1,8 +1,10 @@
 // The shell's insides, for its own files. Views use shell.h.
 #pragma once
 
+#include "model/pt/flow_stats.h"
 #include "ui/shell/dialog.h"
-#include "ui/shell/shell.h"
+
+typedef struct Job Job;
 
 typedef struct {
     void *data; // NULL until it is first shown
@@ -14,12 +16,12 @@ typedef struct {
     void *data;
 } Dialog;
 
-// The background work on the history.
+// The background work on the stack index.
 typedef struct {
     Job *job;
-    uint32_t favourite; // the thread that the job is about, or NO_INDEX for all
-    uint32_t ready;     // threads that the views were told of
-    FlowStats *stats;
+    uint32_t thread;      // the thread that the job indexes, or NO_INDEX for all
+    uint32_t ready_count; // how many threads were indexed when the views were last told
+    FlowStats *stats;     // NULL until all are
 } Indexing;
 
 // A tab or a hint, which a click sets off.
@@ -32,8 +34,10 @@ struct Shell {
     Session *session;
     const Invocation *invocation;
     Selection *selection;
-    char **headline; // its parts
+    char **headline; // the parts of the title bar's text
+    GThread *ui_thread;
 
+    const ViewType *const *view_types; // indexed by ViewId
     ViewSlot views[VIEW_COUNT];
     ViewId current;
     GArray *trail;   // ViewId: where Esc leads, the last first
@@ -49,6 +53,9 @@ struct Shell {
     char *searched; // or NULL
     bool was_interrupted, is_quitting;
 };
+
+// The shell has no locks: workers see only their JobWork.
+#define ASSERT_UI_THREAD(shell) g_assert(g_thread_self() == (shell)->ui_thread)
 
 // shell.c
 void shell_notify(Shell *shell, Notice notice);
@@ -68,9 +75,9 @@ void jobs_end(Shell *shell);
 // That of a job that has run long enough to be worth showing, or NULL.
 const Progress *jobs_progress(const Shell *shell);
 
-// summary.c
-void summary_start(Shell *shell);
-void summary_poll(Shell *shell);
+// indexing.c
+void indexing_start(Shell *shell);
+void indexing_poll(Shell *shell);
 
 // bars.c
 void bars_draw_title(Shell *shell, Rect row);

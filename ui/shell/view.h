@@ -68,6 +68,3 @@ typedef struct {
     // Whether the hint bar should offer one of the view's actions now. Without it, all are offered.
     bool (*offers)(void *view, Action action);
 } ViewType;
-
-// NULL for a view that this build lacks.
-const ViewType *view_type(ViewId id);

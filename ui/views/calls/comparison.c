@@ -1,5 +1,6 @@
-// One call beside a typical one.
-#include "ui/views/calls/view.h"
+#include "ui/views/calls/comparison.h"
+
+#include "ui/views/calls/rows.h"
 
 #define PAIR_WIDTH 14
 #define SIDE_BY_SIDE_FROM 160

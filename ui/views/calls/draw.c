@@ -1,8 +1,9 @@
-// The Calls view's layout, and its lists of functions and of calls.
-#include "ui/views/calls/view.h"
+#include "ui/views/calls/draw.h"
 
 #include "model/calls/follow.h"
-#include "ui/shell/label.h"
+#include "ui/views/calls/comparison.h"
+#include "ui/views/calls/histogram.h"
+#include "ui/views/calls/rows.h"
 
 #define LEAST_NAME_WIDTH 22
 #define SPARKLINE_WIDTH 16
@@ -150,60 +151,6 @@ static void draw_functions(Calls *view, Rect box)
     Painter painter = plan_columns(view, area.width);
     draw_function_headings(&painter, pen_at(rect_take_top(&area, 1), 0));
     list_draw(&view->lists[PANE_FUNCTIONS], area, view->pane == PANE_FUNCTIONS, draw_function, &painter);
-}
-
-static void draw_call_cells(const Calls *view, Pen *pen, Role role, const char *const cells[5])
-{
-    CallClock clock = view->table->clock;
-    if (clock.timing != TIMING_NONE)
-        pen_right(pen, role, FIGURE_WIDTH, cells[0]);
-    if (clock.knows_off_cpu) {
-        pen_right(pen, role, FIGURE_WIDTH, cells[1]);
-        pen_right(pen, role, FIGURE_WIDTH, cells[2]);
-    }
-    pen_right(pen, role, (int)sizeof " Instructions", cells[3]);
-    if (clock.timing != TIMING_NONE)
-        pen_right(pen, role, (int)sizeof " +123.4567 ms", cells[4]);
-    pen_skip(pen, 2);
-}
-
-static void draw_call_figures(const Calls *view, const Call *call, Role role, Pen *pen)
-{
-    pen_left(pen, ROLE_SELECTED, 1, calls_is_selected(view, call) ? "●" : "");
-    draw_call_cells(
-        view, pen, role,
-        (const char *const[]){
-            quantity_duration(call_measure(call, MEASURE_ELAPSED)).text,
-            quantity_duration(call_measure(call, MEASURE_ON_CPU)).text,
-            call->off_cpu ? quantity_duration(call->off_cpu).text : "",
-            measure_quantity(MEASURE_INSTRUCTIONS, call->instructions).text,
-            label_time(shell_session(view->shell), call->start, MAX(view->table->clock.tick, 100)).text});
-}
-
-void calls_draw_call_headings(const Calls *view, Pen pen)
-{
-    pen_skip(&pen, 1);
-    draw_call_cells(view, &pen, ROLE_HEADING,
-                    (const char *const[]){"Elapsed", "On CPU", "Off CPU", "Instructions", "Start"});
-    pen_text(&pen, ROLE_HEADING, "Thread");
-}
-
-void calls_draw_call(const Calls *view, const Call *call, Pen *pen)
-{
-    bool is_slow = call_measure(call, view->table->measure) > calls_function(view)->slow_above;
-    draw_call_figures(view, call, is_slow ? ROLE_STRONG : ROLE_TEXT, pen);
-    pen_text(pen, ROLE_TEXT,
-             label_thread(schedule_thread(shell_session(view->shell)->schedule, call->thread)).text);
-    if (call->ending == CALL_JUMPED_OUT)
-        pen_text(pen, ROLE_WARNING, "  jumped out");
-    if (call->misses_code)
-        pen_text(pen, ROLE_WARNING, "  code missing");
-}
-
-void calls_draw_typical(const Calls *view, Pen pen)
-{
-    draw_call_figures(view, &calls_function(view)->typical, ROLE_GOOD, &pen);
-    pen_text(&pen, ROLE_GOOD, "(a typical call)");
 }
 
 static void draw_slow_call(void *view, size_t row, Pen *pen)

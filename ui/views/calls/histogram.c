@@ -1,5 +1,4 @@
-// The histogram of the current function's calls.
-#include "ui/views/calls/view.h"
+#include "ui/views/calls/histogram.h"
 
 #define LABEL_SPACING 12
 

@@ -1,35 +1,9 @@
-#include "ui/views/calls/view.h"
-
+// The Calls view. It leads from the functions to one function's slowest calls, and from there to one call
+// beside a typical one.
 #include "model/calls/inlining.h"
 #include "model/session/context_pattern.h"
 #include "ui/shell/label.h"
-
-const Latency *calls_function(const Calls *view)
-{
-    const List *list = &view->lists[PANE_FUNCTIONS];
-    return list->count > 0 ? view->table->functions->pdata[list->cursor] : NULL;
-}
-
-const Call *calls_call(const Calls *view)
-{
-    const Latency *function = calls_function(view);
-    if (!function || function->slowest->len == 0)
-        return NULL;
-    return &g_array_index(function->slowest, Call,
-                          view->pane == PANE_FUNCTIONS ? 0 : view->lists[PANE_SLOWEST].cursor);
-}
-
-static bool is_same_position(Position a, Position b)
-{
-    return position_in_same_span(a, b) && a.step == b.step;
-}
-
-bool calls_is_selected(const Calls *view, const Call *call)
-{
-    const Selection *selection = shell_selection(view->shell);
-    return selection->has_from && selection->has_to && is_same_position(selection->from, call->from) &&
-           is_same_position(selection->to, call->to);
-}
+#include "ui/views/calls/draw.h"
 
 static void show_list(Calls *view, CallsPane pane, size_t count)
 {
@@ -55,64 +29,40 @@ static bool go_to_function(Calls *view, Place function, const char *name)
     return false;
 }
 
-typedef struct {
-    Session *session;
-    Selection *selection;
-    Measure measure;
-    char *name;
-    Call calls[SIDE_COUNT];
-
-    LatencyTable *table;
-    Comparison *comparison;
-    Inlining inlining;
-} Work;
-
-static Work *work_new(const Calls *view)
+static void free_inlining(void *inlining)
 {
-    Work *work = g_new(Work, 1);
-    *work = (Work){shell_session(view->shell), selection_copy(shell_selection(view->shell)),
-                   .measure = view->measure};
-    return work;
+    inlining_clear(inlining);
+    g_free(inlining);
 }
 
-static void work_free(void *data)
+// The request is the function's name.
+static bool find_inlining(JobWork *work, Progress *progress, GError **error)
 {
-    Work *work = data;
-    selection_free(work->selection);
-    g_free(work->name);
-    latency_table_free(work->table);
-    comparison_free(work->comparison);
-    inlining_clear(&work->inlining);
-    g_free(work);
+    work->result = g_new0(Inlining, 1);
+    return inlining_find(work->session, work->selection, work->request, work->result, progress, error);
 }
 
-static bool find_inlining(void *data, Progress *progress, GError **error)
-{
-    Work *work = data;
-    return inlining_find(work->session, work->selection, work->name, &work->inlining, progress, error);
-}
-
-static void tell_inlining(void *owner, void *data, const GError *error)
+static void tell_inlining(void *owner, JobWork *work, const GError *error)
 {
     Calls *view = owner;
-    const Work *work = data;
+    const Inlining *inlining = work->result;
     if (error) {
         shell_complain(view->shell, "%s", error->message);
-    } else if (work->inlining.remark) {
-        shell_say(view->shell, "%s", work->inlining.remark);
+    } else if (inlining->remark) {
+        shell_say(view->shell, "%s", inlining->remark);
         if (view->pane == PANE_FUNCTIONS)
-            go_to_function(view, work->inlining.host, NULL);
+            go_to_function(view, inlining->host, NULL);
     } else {
-        shell_complain(view->shell, "No function that ran here matches '%s'", work->name);
+        shell_complain(view->shell, "No function that ran here matches '%s'", (const char *)work->request);
     }
 }
 
+// A function without calls may have been inlined. This finds out, and tells the user.
 static void explain_absence(Calls *view, const char *name)
 {
-    static const JobType type = {find_inlining, tell_inlining, work_free};
-    Work *work = work_new(view);
-    work->name = g_strdup(name);
-    job_start(view->shell, &view->searching, &type, view, work);
+    static const JobType type = {
+        .run = find_inlining, .finish = tell_inlining, .free_request = g_free, .free_result = free_inlining};
+    job_start(view->shell, &view->searching, &type, view, g_strdup(name));
 }
 
 static void go_to_wanted(Calls *view)
@@ -124,22 +74,23 @@ static void go_to_wanted(Calls *view)
         explain_absence(view, name);
 }
 
-static bool collect(void *data, Progress *progress, GError **error)
+// The request is a Measure.
+static bool collect(JobWork *work, Progress *progress, GError **error)
 {
-    Work *work = data;
-    work->table = latency_collect(work->session, work->selection, work->measure, progress, error);
-    return work->table;
+    const Measure *measure = work->request;
+    work->result = latency_collect(work->session, work->selection, *measure, progress, error);
+    return work->result != NULL;
 }
 
 // The cursor stays on its function.
-static void adopt_table(void *owner, void *data, const GError *error)
+static void adopt_table(void *owner, JobWork *work, const GError *error)
 {
     Calls *view = owner;
     Place function = calls_function(view) ? calls_function(view)->function : NO_PLACE;
     bool was_within = view->pane != PANE_FUNCTIONS;
     job_drop(&view->comparing);
     latency_table_free(view->table);
-    view->table = g_steal_pointer(&((Work *)data)->table);
+    view->table = g_steal_pointer(&work->result);
     view->pane = PANE_FUNCTIONS;
     view->lists[PANE_FUNCTIONS].cursor = 0;
     list_set_count(&view->lists[PANE_FUNCTIONS], error ? 0 : view->table->functions->len);
@@ -157,11 +108,16 @@ static void adopt_table(void *owner, void *data, const GError *error)
 
 static void ask(Calls *view)
 {
-    static const JobType type = {collect, adopt_table, work_free};
+    static const JobType type = {
+        .run = collect,
+        .finish = adopt_table,
+        .free_request = g_free,
+        .free_result = (GDestroyNotify)latency_table_free,
+    };
     g_clear_pointer(&view->failure, g_free);
     selection_free(view->asked);
     view->asked = selection_copy(shell_selection(view->shell));
-    job_start(view->shell, &view->job, &type, view, work_new(view));
+    job_start(view->shell, &view->job, &type, view, g_memdup2(&view->measure, sizeof view->measure));
 }
 
 static void copy_positions(Selection *into, const Selection *from)
@@ -190,15 +146,20 @@ static void notice(void *view, unsigned notices)
         follow_selection(view);
 }
 
-static bool compare(void *data, Progress *progress, GError **error)
+typedef struct {
+    Call call, typical;
+    Measure measure;
+} ComparisonRequest;
+
+static bool compare(JobWork *work, Progress *progress, GError **error)
 {
-    Work *work = data;
-    work->comparison = comparison_new(work->session, &work->calls[SIDE_THIS], &work->calls[SIDE_TYPICAL],
-                                      work->measure, progress, error);
-    return work->comparison;
+    const ComparisonRequest *request = work->request;
+    work->result =
+        comparison_new(work->session, &request->call, &request->typical, request->measure, progress, error);
+    return work->result != NULL;
 }
 
-static void adopt_comparison(void *owner, void *data, const GError *error)
+static void adopt_comparison(void *owner, JobWork *work, const GError *error)
 {
     Calls *view = owner;
     if (error) {
@@ -206,21 +167,25 @@ static void adopt_comparison(void *owner, void *data, const GError *error)
         return;
     }
     comparison_free(view->comparison);
-    view->comparison = g_steal_pointer(&((Work *)data)->comparison);
+    view->comparison = g_steal_pointer(&work->result);
     show_list(view, PANE_BLOCKS, view->comparison->blocks->len);
     show_list(view, PANE_CALLEES, view->comparison->callees->len);
 }
 
 static void start_comparison(Calls *view)
 {
-    static const JobType type = {compare, adopt_comparison, work_free};
+    static const JobType type = {
+        .run = compare,
+        .finish = adopt_comparison,
+        .free_request = g_free,
+        .free_result = (GDestroyNotify)comparison_free,
+    };
     if (view->pane == PANE_FUNCTIONS)
         show_slowest(view);
-    Work *work = work_new(view);
-    work->measure = view->table->measure;
-    work->calls[SIDE_THIS] = *calls_call(view);
-    work->calls[SIDE_TYPICAL] = calls_function(view)->typical;
-    job_start(view->shell, &view->comparing, &type, view, work);
+
+    ComparisonRequest request = {
+        .call = *calls_call(view), .typical = calls_function(view)->typical, .measure = view->table->measure};
+    job_start(view->shell, &view->comparing, &type, view, g_memdup2(&request, sizeof request));
 }
 
 static void open_flow(Calls *view, Position position)

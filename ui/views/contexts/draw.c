@@ -1,8 +1,8 @@
-// The trees of the Contexts view, and what surrounds them and the flame graph.
-#include "ui/views/contexts/view.h"
+#include "ui/views/contexts/draw.h"
 
 #include "model/text/quantity.h"
 #include "ui/shell/label.h"
+#include "ui/views/contexts/flame.h"
 #include "ui/views/text/advice.h"
 
 #define PERCENT_WIDTH 7

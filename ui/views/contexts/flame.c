@@ -1,6 +1,4 @@
-// The flame graph of the Contexts view. Callers are above their callees, as in the top-down tree, whose
-// cursor it shares.
-#include "ui/views/contexts/view.h"
+#include "ui/views/contexts/flame.h"
 
 #include <math.h>
 

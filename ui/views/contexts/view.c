@@ -1,7 +1,8 @@
-#include "ui/views/contexts/view.h"
-
-#include "model/session/context_pattern.h"
+// The Contexts view. It shows the selected threads and time with all their contexts, so that more contexts
+// can be marked, and colours the share of each node that the marked contexts take.
 #include "model/text/quantity.h"
+#include "ui/views/contexts/draw.h"
+#include "ui/views/contexts/flame.h"
 
 // Each becomes an option of the command line.
 #define MOST_FILTERED_NAMES 200
@@ -15,48 +16,6 @@ static void call_trees_free(CallTrees *call_trees)
     selection_free(call_trees->selection);
     notes_free(call_trees->notes);
     g_free(call_trees);
-}
-
-const CallTreeSource *contexts_shown(const Contexts *view)
-{
-    return view->shows_only_selected && view->selected.call_trees ? &view->selected : &view->whole;
-}
-
-const CallTreeNode *contexts_selected_part(const Contexts *view, const CallTreeNode *node)
-{
-    TreeMatcher *shares = view->layout == LAYOUT_BOTTOM_UP ? view->bottom_up_shares : view->top_down_shares;
-    return shares ? tree_matcher_find(shares, node) : NULL;
-}
-
-static char *pattern_of_name(const char *name)
-{
-    GString *pattern = g_string_new(NULL);
-    context_pattern_append_name(pattern, name);
-    return g_string_free(pattern, false);
-}
-
-// The selected pattern that stands for the node, or top-down for its name. NULL if there is none.
-static const char *mark_of(const Contexts *view, const CallTreeNode *node)
-{
-    const GPtrArray *patterns = shell_selection(view->shell)->contexts;
-    g_autofree char *name = pattern_of_name(node->name), *whole = NULL;
-    for (guint i = 0; i < patterns->len; i++) {
-        const char *pattern = patterns->pdata[i];
-        if (view->layout != LAYOUT_BOTTOM_UP && strcmp(pattern, name) == 0)
-            return pattern;
-        // Spares spelling out a deep stack for every row.
-        if (strlen(pattern) < node->depth)
-            continue;
-        whole = whole ? whole : call_tree_pattern(contexts_tree_cursor(view)->call_tree, node);
-        if (strcmp(pattern, whole) == 0)
-            return pattern;
-    }
-    return NULL;
-}
-
-bool contexts_is_marked(const Contexts *view, const CallTreeNode *node)
-{
-    return mark_of(view, node);
 }
 
 static void replace_tree_cursor(TreeCursor **tree_cursor, CallTree *call_tree, bool is_bottom_up)
@@ -100,22 +59,19 @@ static void show_call_trees(Contexts *view)
     }
 }
 
-typedef struct {
-    Session *session;
-    CallTreeSource *source; // only for the UI thread
-    CallTrees *call_trees;
-} CallTreeWork;
-
-static bool collect(void *data, Progress *progress, GError **error)
+static bool collect(JobWork *work, Progress *progress, GError **error)
 {
-    CallTreeWork *work = data;
-    CallTrees *call_trees = work->call_trees;
+    CallTrees *call_trees = g_new0(CallTrees, 1);
+    work->result = call_trees;
+    call_trees->selection = selection_copy(work->selection);
+    call_trees->notes = notes_new();
     call_trees->top_down =
-        call_tree_collect(work->session, call_trees->selection, call_trees->notes, progress, error);
+        call_tree_collect(work->session, work->selection, call_trees->notes, progress, error);
     if (!call_trees->top_down)
         return false;
+
+    // The first level of the bottom-up tree takes a pass over the whole top-down tree, so build it here.
     call_trees->bottom_up = call_tree_invert(call_trees->top_down);
-    // The first level takes a pass over the whole outline, which keys must not wait for.
     size_t count;
     call_tree_children(call_trees->bottom_up, call_tree_root(call_trees->bottom_up), &count);
     return true;
@@ -129,41 +85,50 @@ static void set_call_trees(Contexts *view, CallTreeSource *source, CallTrees *ca
     call_trees_free(previous);
 }
 
-static void adopt(void *owner, void *data, const GError *error)
+static void adopt_call_trees(Contexts *view, CallTreeSource *source, JobWork *work, const GError *error)
+{
+    if (!error) {
+        set_call_trees(view, source, g_steal_pointer(&work->result));
+        return;
+    }
+
+    source->failure =
+        g_strdup(error->code == ERROR_CANCELLED ? "Cancelled. Ctrl-L counts again." : error->message);
+    g_clear_pointer(&source->asked, selection_free);
+    set_call_trees(view, source, NULL);
+}
+
+static void adopt_whole(void *owner, JobWork *work, const GError *error)
 {
     Contexts *view = owner;
-    CallTreeWork *work = data;
-    if (error) {
-        work->source->failure =
-            g_strdup(error->code == ERROR_CANCELLED ? "Cancelled. Ctrl-L counts again." : error->message);
-        g_clear_pointer(&work->source->asked, selection_free);
-    }
-    set_call_trees(view, work->source, error ? NULL : g_steal_pointer(&work->call_trees));
-    if (!error && work->source == &view->selected && view->must_reveal_selected && view->top_down)
-        reveal_first_marked(view);
-    view->must_reveal_selected &= work->source != &view->selected;
+    adopt_call_trees(view, &view->whole, work, error);
 }
 
-static void free_work(void *data)
+static void adopt_selected(void *owner, JobWork *work, const GError *error)
 {
-    CallTreeWork *work = data;
-    call_trees_free(work->call_trees);
-    g_free(work);
+    Contexts *view = owner;
+    adopt_call_trees(view, &view->selected, work, error);
+
+    if (!error && view->must_reveal_selected && view->top_down)
+        reveal_first_marked(view);
+    view->must_reveal_selected = false;
 }
 
+// Counts the selection into `source`, unless that is done or under way.
 static void ask(Contexts *view, CallTreeSource *source, const Selection *selection)
 {
-    static const JobType type = {collect, adopt, free_work};
+    static const JobType whole = {
+        .run = collect, .finish = adopt_whole, .free_result = (GDestroyNotify)call_trees_free};
+    static const JobType selected = {
+        .run = collect, .finish = adopt_selected, .free_result = (GDestroyNotify)call_trees_free};
     if (source->asked && selection_equal(source->asked, selection))
         return;
+
     g_clear_pointer(&source->failure, g_free);
     selection_free(source->asked);
     source->asked = selection_copy(selection);
-    CallTreeWork *work = g_new(CallTreeWork, 1);
-    *work = (CallTreeWork){shell_session(view->shell), source, g_new0(CallTrees, 1)};
-    work->call_trees->selection = selection_copy(selection);
-    work->call_trees->notes = notes_new();
-    job_start(view->shell, &source->job, &type, view, work);
+    job_start_on(view->shell, selection, &source->job, source == &view->whole ? &whole : &selected, view,
+                 NULL);
 }
 
 static void forget(CallTreeSource *source)
@@ -219,7 +184,7 @@ static void add_matching_names(GPtrArray *patterns, CallTree *bottom_up, const c
         is_exact |= strcmp(functions[i]->name, text) == 0;
     for (size_t i = 0; i < count; i++) {
         if (is_exact ? strcmp(functions[i]->name, text) == 0 : search_matches(functions[i]->name, text))
-            g_ptr_array_add(patterns, pattern_of_name(functions[i]->name));
+            g_ptr_array_add(patterns, contexts_pattern_of_name(functions[i]->name));
     }
 }
 
@@ -244,7 +209,7 @@ static bool answer_filter(void *data, const char *text, GError **error)
 
 static void toggle_mark(Contexts *view, const CallTreeNode *node)
 {
-    const char *mark = mark_of(view, node);
+    const char *mark = contexts_mark_of(view, node);
     g_autofree char *pattern =
         mark ? g_strdup(mark) : call_tree_pattern(contexts_tree_cursor(view)->call_tree, node);
     shell_toggle_context(view->shell, pattern);

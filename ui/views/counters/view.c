@@ -4,28 +4,19 @@
 
 #define ROWS_ABOVE_CURSOR 3
 
-// Each kind of job uses the fields that it needs.
+// A question about the counts at hand.
 typedef struct {
-    Session *session;
-    Selection *selection;
-    BinaryId binary;
     Counts *counts;
     Place function, place;
     int context_rank;
     ContextId context;
-    Annotation *annotation;
-    GArray *contexts;
-    Occurrence found;
-} Work;
+} CountsRequest;
 
-static void free_work(void *data)
+static void free_request(void *data)
 {
-    Work *work = data;
-    g_clear_pointer(&work->selection, selection_free);
-    g_clear_pointer(&work->contexts, g_array_unref);
-    annotation_free(work->annotation);
-    counts_unref(work->counts);
-    g_free(work);
+    CountsRequest *request = data;
+    counts_unref(request->counts);
+    g_free(request);
 }
 
 // NULL without a sheet, or with an empty one.
@@ -38,13 +29,13 @@ static const CodeRow *current_row(const CountersView *view)
 
 static void start_job(CountersView *view, const JobType *type, ContextId context)
 {
-    Work *work = g_new(Work, 1);
-    *work = (Work){.counts = counts_ref(view->counts),
-                   .function = view->function,
-                   .place = current_row(view) ? current_row(view)->place : NO_PLACE,
-                   .context_rank = view->context_rank,
-                   .context = context};
-    job_start(view->shell, &view->job, type, view, work);
+    CountsRequest *request = g_new(CountsRequest, 1);
+    *request = (CountsRequest){.counts = counts_ref(view->counts),
+                               .function = view->function,
+                               .place = current_row(view) ? current_row(view)->place : NO_PLACE,
+                               .context_rank = view->context_rank,
+                               .context = context};
+    job_start(view->shell, &view->job, type, view, request);
 }
 
 // The pane without the keys follows the other's cursor.
@@ -69,22 +60,22 @@ static void jump_to_code(CountersView *view, size_t row)
     match_panes(view);
 }
 
-static bool make_annotation(void *data, G_GNUC_UNUSED Progress *progress, G_GNUC_UNUSED GError **error)
+static bool make_annotation(JobWork *work, G_GNUC_UNUSED Progress *progress, G_GNUC_UNUSED GError **error)
 {
-    Work *work = data;
-    Counts *counts = work->counts;
+    const CountsRequest *request = work->request;
+    Counts *counts = request->counts;
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&counts->lock);
-    work->annotation = annotation_new(counts->probe_counts, counts->session->image, counts->sources,
-                                      work->function, work->context_rank);
+    work->result = annotation_new(counts->probe_counts, counts->session->image, counts->sources,
+                                  request->function, request->context_rank);
     return true;
 }
 
-static void show_annotation(void *owner, void *data, G_GNUC_UNUSED const GError *error)
+static void show_annotation(void *owner, JobWork *work, G_GNUC_UNUSED const GError *error)
 {
     CountersView *view = owner;
     bool is_new = !view->annotation;
     annotation_free(view->annotation);
-    const Annotation *annotation = view->annotation = g_steal_pointer(&((Work *)data)->annotation);
+    const Annotation *annotation = view->annotation = g_steal_pointer(&work->result);
     view->context_rank = annotation->context_rank;
     list_set_count(&view->lists[FOCUS_CODE], annotation->code->len);
     list_set_count(&view->lists[FOCUS_SOURCE], annotation->source->len);
@@ -97,7 +88,12 @@ static void show_annotation(void *owner, void *data, G_GNUC_UNUSED const GError 
 
 static void ask_for_annotation(CountersView *view)
 {
-    static const JobType type = {make_annotation, show_annotation, free_work};
+    static const JobType type = {
+        .run = make_annotation,
+        .finish = show_annotation,
+        .free_request = free_request,
+        .free_result = (GDestroyNotify)annotation_free,
+    };
     view->focus = FOCUS_CODE;
     if (view->counts && !view->counts->failure)
         start_job(view, &type, ALL_CONTEXTS);
@@ -132,19 +128,20 @@ static void open_function(CountersView *view, Place entry, Place place)
     ask_for_annotation(view);
 }
 
-static bool collect(void *data, Progress *progress, GError **error)
+// The request is a BinaryId.
+static bool collect(JobWork *work, Progress *progress, GError **error)
 {
-    Work *work = data;
-    work->counts = counts_collect(work->session, work->selection, work->binary, progress);
+    const BinaryId *binary = work->request;
+    work->result = counts_collect(work->session, work->selection, *binary, progress);
     return progress_check(progress, error);
 }
 
-static void show_counts(void *owner, void *data, const GError *error)
+static void show_counts(void *owner, JobWork *work, const GError *error)
 {
     CountersView *view = owner;
     if (error)
         return;
-    view->counts = g_steal_pointer(&((Work *)data)->counts);
+    view->counts = g_steal_pointer(&work->result);
     view->lists[FOCUS_FUNCTIONS] = (List){0};
     list_set_count(&view->lists[FOCUS_FUNCTIONS], view->counts->functions->len);
     if (view->function != NO_PLACE) {
@@ -156,7 +153,12 @@ static void show_counts(void *owner, void *data, const GError *error)
 // Counts afresh, unless the counts at hand are those that are asked for.
 static void ask_for_counts(CountersView *view)
 {
-    static const JobType type = {collect, show_counts, free_work};
+    static const JobType type = {
+        .run = collect,
+        .finish = show_counts,
+        .free_request = g_free,
+        .free_result = (GDestroyNotify)counts_unref,
+    };
     g_autoptr(Selection) selection = selection_copy(shell_selection(view->shell));
     if (view->pattern) {
         g_ptr_array_set_size(selection->contexts, 0);
@@ -174,56 +176,60 @@ static void ask_for_counts(CountersView *view)
     g_clear_pointer(&view->annotation, annotation_free);
     view->context_rank = ALL_RANKS;
     view->focus = view->function == NO_PLACE ? FOCUS_FUNCTIONS : FOCUS_CODE;
-    Work *work = g_new(Work, 1);
-    *work = (Work){shell_session(view->shell), g_steal_pointer(&selection), .binary = view->binary};
-    job_start(view->shell, &view->counting, &type, view, work);
+    job_start_on(view->shell, selection, &view->counting, &type, view,
+                 g_memdup2(&view->binary, sizeof view->binary));
 }
 
-static bool list_contexts(void *data, G_GNUC_UNUSED Progress *progress, G_GNUC_UNUSED GError **error)
+static bool list_contexts(JobWork *work, G_GNUC_UNUSED Progress *progress, G_GNUC_UNUSED GError **error)
 {
-    Work *work = data;
-    work->contexts = counts_list_contexts(work->counts, work->function, work->place);
+    const CountsRequest *request = work->request;
+    work->result = counts_list_contexts(request->counts, request->function, request->place);
     return true;
 }
 
-static void show_contexts(void *owner, void *data, G_GNUC_UNUSED const GError *error)
+static void show_contexts(void *owner, JobWork *work, G_GNUC_UNUSED const GError *error)
 {
     CountersView *view = owner;
-    Work *work = data;
-    if (work->contexts->len == 0) {
+    const CountsRequest *request = work->request;
+    const GArray *contexts = work->result;
+    if (contexts->len == 0) {
         shell_say(view->shell, "No context is known in which this ran");
         return;
     }
     g_clear_pointer(&view->contexts, g_array_unref);
-    view->contexts = g_steal_pointer(&work->contexts);
-    jump_to_code(view, annotation_find(view->annotation, work->place));
+    view->contexts = g_steal_pointer(&work->result);
+    jump_to_code(view, annotation_find(view->annotation, request->place));
     view->lists[FOCUS_CONTEXTS] = (List){0};
     list_set_count(&view->lists[FOCUS_CONTEXTS], view->contexts->len);
     view->focus = FOCUS_CONTEXTS;
 }
 
-static bool find_occurrence(void *data, Progress *progress, GError **error)
+static bool find_occurrence(JobWork *work, Progress *progress, GError **error)
 {
-    Work *work = data;
-    Counts *counts = work->counts;
+    const CountsRequest *request = work->request;
+    Counts *counts = request->counts;
     g_autoptr(GArray) stack = NULL;
     g_autofree char *pattern = NULL;
-    if (work->context != ALL_CONTEXTS) {
+    if (request->context != ALL_CONTEXTS) {
         g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&counts->lock);
-        stack = binary_counts_stack(counts->probe_counts, work->context, work->place);
-        pattern = binary_counts_pattern(counts->probe_counts, work->context, work->place);
+        stack = binary_counts_stack(counts->probe_counts, request->context, request->place);
+        pattern = binary_counts_pattern(counts->probe_counts, request->context, request->place);
     }
+    work->result = g_new0(Occurrence, 1);
     return occurrence_find(counts->session, counts->selection,
-                           &(OccurrenceQuery){work->place, stack, pattern}, &work->found, progress, error);
+                           &(OccurrenceQuery){request->place, stack, pattern}, work->result, progress, error);
 }
 
-static void show_occurrence(void *owner, void *data, const GError *error)
+static void show_occurrence(void *owner, JobWork *work, const GError *error)
 {
     CountersView *view = owner;
-    const Work *work = data;
-    Destination destination = {work->found.is_sample ? TO_SAMPLE : TO_POSITION,
-                               .position = work->found.position, .sample = work->found.sample,
-                               .place = work->place, .occurrence = work->found.occurrence};
+    const CountsRequest *request = work->request;
+    const Occurrence *found = work->result;
+    Destination destination = {.kind = found->is_sample ? TO_SAMPLE : TO_POSITION,
+                               .position = found->position,
+                               .sample = found->sample,
+                               .place = request->place,
+                               .occurrence = found->occurrence};
     if (!error)
         shell_go(view->shell, VIEW_FLOW, &destination);
     else if (error->code != ERROR_CANCELLED)
@@ -237,8 +243,16 @@ static ContextId current_context(const CountersView *view)
 
 static void open_current(CountersView *view)
 {
-    static const JobType listing = {list_contexts, show_contexts, free_work};
-    static const JobType finding = {find_occurrence, show_occurrence, free_work};
+    static const JobType listing = {
+        .run = list_contexts,
+        .finish = show_contexts,
+        .free_request = free_request,
+        .free_result = (GDestroyNotify)g_array_unref,
+    };
+    static const JobType finding = {.run = find_occurrence,
+                                    .finish = show_occurrence,
+                                    .free_request = free_request,
+                                    .free_result = g_free};
     const List *functions = &view->lists[FOCUS_FUNCTIONS];
     if (view->focus == FOCUS_FUNCTIONS && functions->count > 0)
         open_function(view, g_array_index(view->counts->functions, CountedFunction, functions->cursor).entry,

@@ -62,10 +62,10 @@ static void clear_preview(ExportDialog *dialog)
     g_clear_pointer(&dialog->failure, g_free);
 }
 
-static void adopt_preview(void *owner, void *data, const GError *error)
+static void adopt_preview(void *owner, JobWork *job, const GError *error)
 {
     ExportDialog *dialog = owner;
-    ExportWork *work = data;
+    ExportWork *work = job->request;
     if (error) {
         dialog->failure = g_strdup(error->message);
         return;
@@ -77,16 +77,17 @@ static void adopt_preview(void *owner, void *data, const GError *error)
 
 static void start_preview(ExportDialog *dialog)
 {
-    static const JobType type = {export_work_run, adopt_preview, export_work_free};
+    static const JobType type = {
+        .run = export_work_run, .finish = adopt_preview, .free_request = export_work_free};
     clear_preview(dialog);
     ExportJob job = job_of(dialog);
     job_start(dialog->shell, &dialog->preview_job, &type, dialog, export_work_new(&job, NULL));
 }
 
-static void finish_writing(void *owner, void *data, const GError *error)
+static void finish_writing(void *owner, JobWork *job, const GError *error)
 {
     ExportDialog *dialog = owner;
-    const ExportWork *work = data;
+    const ExportWork *work = job->request;
     if (error) {
         shell_complain(dialog->shell, "Nothing was written: %s", error->message);
         if (!dialog->start && !dialog->failure && error->code != ERROR_CANCELLED)
@@ -103,7 +104,8 @@ static void finish_writing(void *owner, void *data, const GError *error)
 
 static void start_writing(ExportDialog *dialog)
 {
-    static const JobType type = {export_work_run, finish_writing, export_work_free};
+    static const JobType type = {
+        .run = export_work_run, .finish = finish_writing, .free_request = export_work_free};
     job_drop(&dialog->preview_job);
     ExportJob job = job_of(dialog);
     job_start(dialog->shell, &dialog->write_job, &type, dialog, export_work_new(&job, path_of(dialog)));

@@ -54,9 +54,9 @@ static bool preview(ExportWork *work, GError **error)
     return is_written || work->is_cut;
 }
 
-bool export_work_run(void *data, Progress *progress, GError **error)
+bool export_work_run(JobWork *job, Progress *progress, GError **error)
 {
-    ExportWork *work = data;
+    ExportWork *work = job->request;
     work->job.progress = progress;
     return work->path ? export_to_file(&work->job, work->path, error) : preview(work, error);
 }

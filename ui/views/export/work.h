@@ -2,6 +2,7 @@
 #pragma once
 
 #include "model/export/export.h"
+#include "ui/shell/job.h"
 
 typedef struct {
     ExportJob job;
@@ -16,5 +17,5 @@ typedef struct {
 ExportWork *export_work_new(const ExportJob *job, const char *path);
 void export_work_free(void *data);
 
-// A job's `run`.
-bool export_work_run(void *data, Progress *progress, GError **error);
+// A job's `run`. The job's request is an ExportWork.
+bool export_work_run(JobWork *job, Progress *progress, GError **error);

@@ -26,7 +26,6 @@ typedef struct {
     Navigator *navigator;
     GArray *requests;
     int reach;
-    FlowSnapshot *snapshot;
 } Errand;
 
 static GArray *new_requests(void)
@@ -36,10 +35,10 @@ static GArray *new_requests(void)
     return requests;
 }
 
-static bool run_errand(void *work, Progress *progress, GError **error)
+static bool run_errand(JobWork *work, Progress *progress, GError **error)
 {
-    Errand *errand = work;
-    errand->snapshot = navigator_run(errand->navigator, errand->requests, errand->reach, progress);
+    Errand *errand = work->request;
+    work->result = navigator_run(errand->navigator, errand->requests, errand->reach, progress);
     return progress_check(progress, error);
 }
 
@@ -47,7 +46,6 @@ static void free_errand(void *work)
 {
     Errand *errand = work;
     g_array_unref(errand->requests);
-    snapshot_free(errand->snapshot);
     g_free(errand);
 }
 
@@ -78,10 +76,10 @@ static void drop_moves(FlowView *view)
 
 static void start_errand(FlowView *view);
 
-static void finish_errand(void *owner, void *work, const GError *error)
+static void finish_errand(void *owner, JobWork *work, const GError *error)
 {
     FlowView *view = owner;
-    FlowSnapshot *snapshot = g_steal_pointer(&((Errand *)work)->snapshot);
+    FlowSnapshot *snapshot = g_steal_pointer(&work->result);
     if (snapshot) {
         panes_follow(&view->panes, view->snapshot, snapshot);
         snapshot_free(view->snapshot);
@@ -101,11 +99,16 @@ static void finish_errand(void *owner, void *work, const GError *error)
 
 static void start_errand(FlowView *view)
 {
-    static const JobType type = {run_errand, finish_errand, free_errand};
+    static const JobType type = {
+        .run = run_errand,
+        .finish = finish_errand,
+        .free_request = free_errand,
+        .free_result = (GDestroyNotify)snapshot_free,
+    };
     if (view->job || view->queue->len == 0)
         return;
     Errand *errand = g_new(Errand, 1);
-    *errand = (Errand){view->navigator, new_requests(), view->reach, NULL};
+    *errand = (Errand){.navigator = view->navigator, .requests = new_requests(), .reach = view->reach};
     for (bool is_full = false; !is_full && errand->requests->len < view->queue->len;) {
         FlowRequest *request = &g_array_index(view->queue, FlowRequest, errand->requests->len);
         is_full = request_selects(request);

@@ -27,80 +27,80 @@ typedef struct {
     List list;
 } InfoView;
 
-typedef struct {
-    Session *session;
-    Selection *selection;
-    uint32_t event;
-    Info *info;
-    Notes *notes;
-    uint64_t *binary_samples;
-} InfoWork;
-
-static bool collect_info(void *data, Progress *progress, G_GNUC_UNUSED GError **error)
+static bool collect_info(JobWork *work, Progress *progress, G_GNUC_UNUSED GError **error)
 {
-    InfoWork *work = data;
     progress_begin(progress, "finding code", 0);
-    work->info = info_collect(work->session);
+    work->result = info_collect(work->session);
     return true;
 }
 
-static bool collect_sample_notes(void *data, Progress *progress, GError **error)
+static void adopt_info(void *owner, JobWork *work, G_GNUC_UNUSED const GError *error)
 {
-    InfoWork *work = data;
+    InfoView *view = owner;
+    info_free(view->info);
+    view->info = g_steal_pointer(&work->result);
+    view->width = 0;
+}
+
+// What becomes InfoView's `sample_notes` and `binary_samples`.
+typedef struct {
+    Notes *notes;
+    uint64_t *binary_samples;
+} SampleFacts;
+
+static void free_sample_facts(void *data)
+{
+    SampleFacts *facts = data;
+    notes_free(facts->notes);
+    g_free(facts->binary_samples);
+    g_free(facts);
+}
+
+// The request is the index (uint32_t) of the sampled event.
+static bool collect_sample_facts(JobWork *work, Progress *progress, GError **error)
+{
+    const uint32_t *event = work->request;
+    SampleFacts *facts = g_new0(SampleFacts, 1);
+    work->result = facts;
+
     g_autoptr(ContextCounts) counts =
         context_counts_collect(work->session, work->selection, &(CountScope){0}, progress, error);
     if (!counts)
         return false;
-    work->notes = notes_new();
-    notes_merge(work->notes, counts->notes);
-    work->binary_samples = sample_place_count(work->session, work->selection, work->event, progress, error);
-    return work->binary_samples;
+
+    facts->notes = notes_new();
+    notes_merge(facts->notes, counts->notes);
+    facts->binary_samples = sample_place_count(work->session, work->selection, *event, progress, error);
+    return facts->binary_samples != NULL;
 }
 
-static void adopt(void *owner, void *data, const GError *error)
+static void adopt_sample_facts(void *owner, JobWork *work, const GError *error)
 {
     InfoView *view = owner;
-    InfoWork *work = data;
-    if (work->info) {
-        info_free(view->info);
-        view->info = g_steal_pointer(&work->info);
-    } else {
-        view->sample_notes = g_steal_pointer(&work->notes);
-        view->binary_samples = g_steal_pointer(&work->binary_samples);
-    }
+    SampleFacts *facts = work->result;
+    view->sample_notes = g_steal_pointer(&facts->notes);
+    view->binary_samples = g_steal_pointer(&facts->binary_samples);
+    view->width = 0;
+
     if (error && error->code != ERROR_CANCELLED)
         shell_complain(view->shell, "%s", error->message);
-    view->width = 0;
-}
-
-static void free_work(void *data)
-{
-    InfoWork *work = data;
-    selection_free(work->selection);
-    info_free(work->info);
-    notes_free(work->notes);
-    g_free(work->binary_samples);
-    g_free(work);
-}
-
-static void start(InfoView *view, Job **slot, const JobType *type, uint32_t event)
-{
-    InfoWork *work = g_new(InfoWork, 1);
-    *work = (InfoWork){.session = shell_session(view->shell),
-                       .selection = selection_copy(shell_selection(view->shell)),
-                       .event = event};
-    job_start(view->shell, slot, type, view, work);
 }
 
 static void notice(void *data, unsigned notices)
 {
-    static const JobType info_job = {collect_info, adopt, free_work};
-    static const JobType sample_job = {collect_sample_notes, adopt, free_work};
+    static const JobType info_job = {
+        .run = collect_info, .finish = adopt_info, .free_result = (GDestroyNotify)info_free};
+    static const JobType sample_job = {
+        .run = collect_sample_facts,
+        .finish = adopt_sample_facts,
+        .free_request = g_free,
+        .free_result = free_sample_facts,
+    };
     InfoView *view = data;
     view->width = 0;
     // Decoding can add to the notes on finding code.
     if (view->info ? notices & NOTICE_INDEXED && shell_flow_stats(view->shell) : !view->info_job)
-        start(view, &view->info_job, &info_job, NO_INDEX);
+        job_start(view->shell, &view->info_job, &info_job, view, NULL);
     if (!(notices & NOTICE_SELECTION))
         return;
     g_clear_pointer(&view->sample_notes, notes_free);
@@ -109,7 +109,8 @@ static void notice(void *data, unsigned notices)
     Source source;
     if (session_source(shell_session(view->shell), shell_selection(view->shell), &source, NULL) &&
         !source.is_pt)
-        start(view, &view->sample_job, &sample_job, source.event);
+        job_start(view->shell, &view->sample_job, &sample_job, view,
+                  g_memdup2(&source.event, sizeof source.event));
 }
 
 // Wraps the text; the label stands only in the first line.

@@ -1,4 +1,4 @@
-#include "ui/views/threads/view.h"
+#include "ui/views/threads/draw.h"
 
 #include "model/text/quantity.h"
 #include "ui/views/text/advice.h"
@@ -16,15 +16,6 @@ typedef struct {
     uint64_t longest_ns;               // of the lane's executions
     uint64_t pending_from, pending_to; // the range that is being chosen; both 0 if there is none
 } Painter;
-
-Label threads_lane_name(const Threads *view, const Lane *lane)
-{
-    if (lane->thread != NO_INDEX)
-        return label_thread(schedule_thread(view->session->schedule, lane->thread));
-    Label label;
-    g_snprintf(label.text, sizeof label.text, "CPU %d", lane->cpu);
-    return label;
-}
 
 static const SampleRef *sample_of(const Threads *view, const LaneItem *item)
 {

@@ -1,6 +1,7 @@
-#include "ui/views/threads/view.h"
-
+// The Threads view: one lane over time for each thread or CPU, above the list of the current lane's
+// executions or samples.
 #include "model/open/selection_text.h"
+#include "ui/views/threads/draw.h"
 
 static const Lane *current_lane(const Threads *view)
 {
@@ -42,16 +43,14 @@ static void follow_item(Threads *view)
 }
 
 typedef struct {
-    const Session *session;
     const FlowStats *stats;
     LaneOptions options;
-    Lanes *lanes;
-} LanesWork;
+} LanesRequest;
 
-static bool build_lanes(void *data, G_GNUC_UNUSED Progress *progress, G_GNUC_UNUSED GError **error)
+static bool build_lanes(JobWork *work, G_GNUC_UNUSED Progress *progress, G_GNUC_UNUSED GError **error)
 {
-    LanesWork *work = data;
-    work->lanes = lanes_new(work->session, work->stats, work->options);
+    const LanesRequest *request = work->request;
+    work->result = lanes_new(work->session, request->stats, request->options);
     return true;
 }
 
@@ -69,39 +68,37 @@ static Lane lane_to_keep(const Threads *view)
     return kept;
 }
 
-static void adopt_lanes(void *owner, void *data, G_GNUC_UNUSED const GError *error)
+static void adopt_lanes(void *owner, JobWork *work, G_GNUC_UNUSED const GError *error)
 {
     Threads *view = owner;
-    LanesWork *work = data;
     Lane kept = lane_to_keep(view);
-    // The census comes unasked, and must not pull the user away from a thread in another view.
+    // New flow stats arrive unasked, and must not pull the user away from a thread in another view.
     uint32_t thread = shell_current_thread(view->shell);
+
     lanes_free(view->lanes);
-    view->lanes = g_steal_pointer(&work->lanes);
+    view->lanes = g_steal_pointer(&work->result);
     list_set_count(&view->lane_list, view->lanes->lanes->len);
     for (size_t row = 0; row < view->lane_list.count; row++) {
         const Lane *lane = threads_lane(view, row);
-        if (work->options.by_cpu ? lane->cpu == kept.cpu : lane->thread == kept.thread)
+        if (view->lanes->options.by_cpu ? lane->cpu == kept.cpu : lane->thread == kept.thread)
             list_jump(&view->lane_list, row);
     }
+
     time_axis_set_extent(&view->axis, view->lanes->start, view->lanes->end);
     follow_time(view);
     shell_set_current_thread(view->shell, thread);
 }
 
-static void free_lanes_work(void *data)
-{
-    LanesWork *work = data;
-    lanes_free(work->lanes);
-    g_free(work);
-}
-
 static void rebuild(Threads *view)
 {
-    static const JobType type = {build_lanes, adopt_lanes, free_lanes_work};
-    LanesWork *work = g_new(LanesWork, 1);
-    *work = (LanesWork){view->session, shell_flow_stats(view->shell), view->options, NULL};
-    job_start(view->shell, &view->job, &type, view, work);
+    static const JobType type = {
+        .run = build_lanes,
+        .finish = adopt_lanes,
+        .free_request = g_free,
+        .free_result = (GDestroyNotify)lanes_free,
+    };
+    LanesRequest request = {.stats = shell_flow_stats(view->shell), .options = view->options};
+    job_start(view->shell, &view->job, &type, view, g_memdup2(&request, sizeof request));
 }
 
 // False if the source has no samples.
@@ -173,14 +170,6 @@ static void toggle_selected(Threads *view)
     else
         shell_complain(view->shell, "These samples name no thread, so they cannot be selected by one");
     shell_select(view->shell, selection);
-}
-
-void threads_pending_range(const Threads *view, uint64_t *from, uint64_t *to)
-{
-    const TimeAxis *axis = &view->axis;
-    uint64_t last = MAX(view->range_anchor, axis->cursor);
-    *from = MIN(view->range_anchor, axis->cursor);
-    *to = last + MIN(axis->cell_ns - (last - axis->start) % axis->cell_ns, END_OF_TIME - last);
 }
 
 static void end_range(Threads *view)

@@ -1,5 +1,4 @@
-// The Calls view's state, for its own files. It leads from the functions to one function's slowest calls,
-// and from there to one call beside a typical one.
+// The state of the Calls view, for the view's own files.
 #pragma once
 
 #include "model/calls/comparison.h"
@@ -40,16 +39,3 @@ const Latency *calls_function(const Calls *view);
 // The call under the cursor, or among the functions the slowest. NULL if there is none.
 const Call *calls_call(const Calls *view);
 bool calls_is_selected(const Calls *view, const Call *call);
-
-// calls_draw.c
-void calls_draw(void *data, Rect area);
-// The rows of a list of the current function's calls.
-void calls_draw_call_headings(const Calls *view, Pen pen);
-void calls_draw_call(const Calls *view, const Call *call, Pen *pen);
-void calls_draw_typical(const Calls *view, Pen pen);
-
-// calls_histogram.c
-void calls_draw_histogram(const Calls *view, Rect box);
-
-// calls_comparison.c
-void calls_draw_comparison(Calls *view, Rect area);

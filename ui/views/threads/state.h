@@ -1,4 +1,4 @@
-// The Threads view: lanes over time, above the list of the current lane's executions or samples.
+// The state of the Threads view, for the view's own files.
 #pragma once
 
 #include "model/overview/lanes.h"
@@ -36,6 +36,5 @@ static inline bool threads_are_timed(const Threads *view)
 }
 
 Label threads_lane_name(const Threads *view, const Lane *lane);
-// The range from the anchor to the cursor, with the cells of both.
+// The time range that is being chosen: from the anchor to the cursor, including the whole cell of the later.
 void threads_pending_range(const Threads *view, uint64_t *from, uint64_t *to);
-void threads_draw(void *data, Rect area);

@@ -1,5 +1,4 @@
-// The Contexts view. It shows the selection's threads and time with all their contexts, so that more can be
-// marked, and colours the share of each that the selected contexts take.
+// The state of the Contexts view, for the view's own files.
 #pragma once
 
 #include "ui/shell/shell.h"
@@ -64,12 +63,10 @@ static inline const CallTreeNode *contexts_current(const Contexts *view)
 const CallTreeSource *contexts_shown(const Contexts *view);
 // The node as the selected contexts leave it. NULL if they leave nothing, or if no share is to be shown.
 const CallTreeNode *contexts_selected_part(const Contexts *view, const CallTreeNode *node);
+// The pattern in the selection that stands for the node's stack, or top-down also for its name. NULL if there
+// is none.
+const char *contexts_mark_of(const Contexts *view, const CallTreeNode *node);
 bool contexts_is_marked(const Contexts *view, const CallTreeNode *node);
 
-void contexts_draw(void *data, Rect area);
-
-// Scrolls to the cursor. If that has no box, zooms to its caller, or else to itself.
-void flame_lay_out(Contexts *view, Rect area);
-void flame_draw(const Contexts *view);
-bool flame_act(Contexts *view, Action action);
-bool flame_mouse(Contexts *view, const Mouse *mouse);
+// The --context pattern that selects every stack with this function. The caller frees it.
+char *contexts_pattern_of_name(const char *name);

@@ -1,0 +1,8 @@
+// Draws calls of the current function as rows, in the list of the slowest and above a comparison.
+#pragma once
+
+#include "ui/views/calls/state.h"
+
+void calls_draw_call_headings(const Calls *view, Pen pen);
+void calls_draw_call(const Calls *view, const Call *call, Pen *pen);
+void calls_draw_typical(const Calls *view, Pen pen);
