@@ -1,21 +1,22 @@
-// A place in one thread's flow that moves both ways, across spans and executions. It rests on a step: an
-// instruction, or an event such as a gap. Moving decodes, so do it on a worker.
+// A position in one thread's PT flow that moves both ways, across spans and executions. It rests on a step:
+// an instruction, or an event such as a gap. Moving decodes, so do it on a worker.
 #pragma once
 
 #include "decode/binary/debug_info.h"
 #include "model/cursor/direction.h"
 #include "model/pt/span.h"
 
-// Names a step without holding its span.
+// Names a step without keeping its span alive.
 typedef struct {
     Position position; // for an event, that of the instruction after it, which may be the span's end
     uint32_t execution;
     uint32_t lead; // steps from here to `position`: 0 for an instruction
 } FlowPoint;
 
-// Orders two spots of one thread, as strcmp does.
+// Orders two points of one thread, as strcmp does.
 int flow_point_compare(FlowPoint a, FlowPoint b);
 
+// What the cursor rests on.
 typedef struct {
     FlowPoint point;
     union {
@@ -32,20 +33,20 @@ typedef struct {
     uint8_t length;     // 0 for an event
     uint8_t class;      // InstructionClass
     uint8_t frame_kind; // FrameKind
-    bool taken;
-    bool entered; // it is the first of its frame
+    bool taken;         // the instruction branched
+    bool entered;       // the instruction is the first of its frame
 } Step;
 
-// How much of the flow makes one stretch. An event is one by itself, but so are interrupts in a row,
-// as in code that is missing.
+// How many steps make one row of a listing. At every granularity an event is a row by itself, except that
+// consecutive interrupts, as in missing code, share a row.
 typedef enum {
     GRANULARITY_INSTRUCTION,
-    GRANULARITY_LINE, // until the source line changes, or a loop goes round
+    GRANULARITY_LINE, // until the source line changes, or a loop starts its next iteration
     GRANULARITY_CALL, // until the frame changes
     GRANULARITY_COUNT,
 } Granularity;
 
-// What a move may spend.
+// What a move may spend: it ends after this many steps, or when `progress` is cancelled.
 typedef struct {
     uint64_t steps;
     Progress *progress;
@@ -58,10 +59,11 @@ bool effort_is_spent(const Effort *effort);
 // Start with all zeros but the session.
 typedef struct {
     Session *session;
-    const Span *span; // NULL until it is put somewhere
+    const Span *span; // NULL until the cursor is put somewhere
     size_t run;
-    uint32_t index, offset;        // instructions and bytes before it in the run
-    bool is_fenced, touched_fence; // a fenced cursor stays in its span
+    uint32_t index, offset; // instructions and bytes before the cursor in its run
+    bool is_fenced;         // the cursor may not leave its span
+    bool touched_fence;     // a move failed for that reason
 } Cursor;
 
 void cursor_clear(Cursor *cursor);
@@ -70,17 +72,17 @@ void cursor_assign(Cursor *cursor, const Cursor *other);
 
 // Each function that moves the cursor and returns false has left it where it was.
 
-// Takes over the span, which may be NULL, and goes to the step that one meets first in this direction.
+// Takes over the span, which may be NULL, and goes to its first step in this direction.
 bool cursor_enter(Cursor *cursor, const Span *span, Direction direction);
 bool cursor_go_to_point(Cursor *cursor, FlowPoint point);
 bool cursor_go_to_position(Cursor *cursor, Position position);
 // The thread's first step at or after `time`, or else its last.
 bool cursor_go_to_time(Cursor *cursor, uint32_t thread, uint64_t time, const Progress *progress);
 
-// Trades a partial span for the whole one if the thread has its history by now, and tells whether it did.
+// Trades a partial span for one with whole stacks if the thread has been indexed by now. True if it did.
 bool cursor_complete(Cursor *cursor);
 
-// Names the work, and measures it by how much of the thread lies in this direction.
+// Starts `progress` on a stage whose size is the rest of the thread in this direction.
 void cursor_begin_progress(const Cursor *cursor, Direction direction, const char *stage, Progress *progress);
 
 // Both are false at the thread's end, and once cancelled.
@@ -88,16 +90,20 @@ bool cursor_advance(Cursor *cursor, Direction direction, Progress *progress);
 // To the nearest step of another run.
 bool cursor_leave_run(Cursor *cursor, Direction direction, Progress *progress);
 
-// Goes to the last step of its stretch in this direction, and adds the steps that it took to `*steps`, which
-// may be NULL. Unlike the others it stays where it got to when the effort is spent, and returns false then.
+// Goes to the last step of the cursor's row in this direction, and adds the steps that it took to `*steps`,
+// which may be NULL. Unlike the other moves, it stays where it got to when the effort is spent, and returns
+// false then.
 bool cursor_to_edge(Cursor *cursor, Granularity granularity, Direction direction, Effort *effort,
                     uint64_t *steps);
 
-// If the flow from `lap_start` to the cursor goes on repeating exactly, skips whole laps of it, as far as the
-// span reaches. Returns how many.
-uint64_t cursor_skip_laps(Cursor *cursor, const Cursor *lap_start, Effort *effort);
+// If the flow from `iteration_start` to the cursor goes on repeating exactly, skips whole iterations of it,
+// as far as the span reaches. Returns how many.
+uint64_t cursor_skip_iterations(Cursor *cursor, const Cursor *iteration_start, Effort *effort);
 
 Step cursor_read(const Cursor *cursor);
+
+// The frames (Frame) at the cursor, outermost first. Those last seen before a gap have MARK_UNCERTAIN.
+GArray *cursor_stack(const Cursor *cursor);
 
 static inline const Run *cursor_run(const Cursor *cursor)
 {
@@ -109,7 +115,7 @@ void step_set_frame(Step *step, const ContextTree *tree, ContextId context);
 
 // In both, `after` follows `before` at once.
 bool step_changes_frame(const Step *before, const Step *after);
-bool step_begins_stretch(const Image *image, const Step *before, const Step *after, Granularity granularity);
+bool step_begins_row(const Image *image, const Step *before, const Step *after, Granularity granularity);
 
 // The source frames of a place, outermost first.
 SourceStack place_source(const Image *image, Place place);

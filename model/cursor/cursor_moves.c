@@ -9,23 +9,24 @@ typedef struct {
     uint32_t callers; // that a step out also leaves
     Direction direction;
     Effort effort;
-} Stride;
+} MoveOptions;
 
-// It may leave the cursor anywhere if it fails.
-typedef bool Move(Cursor *cursor, Stride *stride);
+// One kind of move. It may leave the cursor anywhere if it fails.
+typedef bool Move(Cursor *cursor, MoveOptions *options);
 
 static uint32_t depth_at(const Cursor *cursor)
 {
     return cursor->span->tree->contexts[cursor_run(cursor)->context].depth;
 }
 
-// Stops early where the thread changes stacks, since depths on either side have nothing in common.
-static bool skip_frames(Cursor *cursor, uint32_t least_depth, Stride *stride)
+// Goes to the nearest run that is less than `least_depth` deep. Stops early where the thread changes stacks,
+// since depths on either side have nothing in common.
+static bool skip_frames(Cursor *cursor, uint32_t least_depth, MoveOptions *options)
 {
-    bool forwards = stride->direction == FORWARDS;
+    bool forwards = options->direction == FORWARDS;
     while (depth_at(cursor) >= least_depth) {
         bool leaves_switch = cursor_run(cursor)->switched;
-        if (!cursor_leave_run(cursor, stride->direction, stride->effort.progress))
+        if (!cursor_leave_run(cursor, options->direction, options->effort.progress))
             return false;
         if (forwards ? cursor_run(cursor)->switched : leaves_switch)
             break;
@@ -33,17 +34,21 @@ static bool skip_frames(Cursor *cursor, uint32_t least_depth, Stride *stride)
     return true;
 }
 
-static bool move_out(Cursor *cursor, Stride *stride)
+static bool move_out(Cursor *cursor, MoveOptions *options)
 {
-    return skip_frames(cursor, depth_at(cursor) - MIN(stride->callers, depth_at(cursor)), stride);
+    return skip_frames(cursor, depth_at(cursor) - MIN(options->callers, depth_at(cursor)), options);
 }
 
-static bool move_to_frame_edge(Cursor *cursor, Stride *stride)
+static bool move_to_frame_edge(Cursor *cursor, MoveOptions *options)
 {
-    Direction back = direction_opposite(stride->direction);
-    if (move_out(cursor, stride))
+    Direction back = direction_opposite(options->direction);
+    if (move_out(cursor, options))
         return cursor_advance(cursor, back, NULL);
-    return !effort_is_spent(&stride->effort) && cursor_enter(cursor, span_ref(cursor->span), back);
+    if (effort_is_spent(&options->effort))
+        return false;
+
+    // The flow ends within the frame, so its end is the edge.
+    return cursor_enter(cursor, span_ref(cursor->span), back);
 }
 
 static size_t inline_depth(const Cursor *cursor, Place place)
@@ -51,8 +56,8 @@ static size_t inline_depth(const Cursor *cursor, Place place)
     return place_source(cursor->session->image, place).count;
 }
 
-// Whether the stretch only finishes a line that a call or an event has cut in two, or lies in an inlined
-// call.
+// Whether the cursor's row only finishes a source line that a call or an event has cut in two, or lies in an
+// inlined call. Stepping over by line does not stop there.
 static bool is_mid_line(const Cursor *cursor, const Step *origin)
 {
     Step here = cursor_read(cursor);
@@ -61,10 +66,12 @@ static bool is_mid_line(const Cursor *cursor, const Step *origin)
     if (here.kind != RUN_CODE ||
         inline_depth(cursor, here.place) > MAX(inline_depth(cursor, origin->place), 1))
         return true;
+
     g_auto(Cursor) behind = {0};
     cursor_assign(&behind, cursor);
     if (!cursor_advance(&behind, BACKWARDS, NULL))
         return false;
+
     Step before = cursor_read(&behind);
     bool resumes = !here.entered && (before.kind != RUN_CODE || before.depth > here.depth ||
                                      before.point.execution != here.point.execution);
@@ -80,22 +87,23 @@ static bool is_stop(const Cursor *cursor, const Step *origin, Granularity granul
     return granularity == GRANULARITY_INSTRUCTION || cursor_read(cursor).entered;
 }
 
-static bool move_over(Cursor *cursor, Stride *stride)
+static bool move_over(Cursor *cursor, MoveOptions *options)
 {
     Step origin = cursor_read(cursor);
     uint32_t level = depth_at(cursor);
-    // Between two calls, the next one is meant.
-    if (stride->granularity == GRANULARITY_CALL && !origin.entered)
+    // From code between two calls, stepping over leads to the next of them.
+    if (options->granularity == GRANULARITY_CALL && !origin.entered)
         level++;
+
     do {
-        if (!cursor_to_edge(cursor, stride->granularity, stride->direction, &stride->effort, NULL) ||
-            !cursor_advance(cursor, stride->direction, stride->effort.progress) ||
-            !skip_frames(cursor, level + 1, stride))
+        if (!cursor_to_edge(cursor, options->granularity, options->direction, &options->effort, NULL) ||
+            !cursor_advance(cursor, options->direction, options->effort.progress) ||
+            !skip_frames(cursor, level + 1, options))
             return false;
-        if (stride->direction == BACKWARDS &&
-            !cursor_to_edge(cursor, stride->granularity, BACKWARDS, &stride->effort, NULL))
+        if (options->direction == BACKWARDS &&
+            !cursor_to_edge(cursor, options->granularity, BACKWARDS, &options->effort, NULL))
             return false;
-    } while (!is_stop(cursor, &origin, stride->granularity));
+    } while (!is_stop(cursor, &origin, options->granularity));
     return true;
 }
 
@@ -103,27 +111,33 @@ static bool wait_for_stack_index(Cursor *cursor, Progress *progress)
 {
     g_autoptr(Selection) selection = selection_new();
     g_array_append_val(selection->executions, cursor->span->execution);
-    return indexer_index_stacks(cursor->session, selection, progress, NULL) && cursor_complete(cursor);
+    if (!indexer_index_stacks(cursor->session, selection, progress, NULL))
+        return false;
+    return cursor_complete(cursor);
 }
 
-// Depths in one partial span compare with each other, so a short move needs no history.
-static bool move_by_depth(Cursor *cursor, Move *move, Stride stride, Progress *progress)
+// Tries the move within a partial span first: depths there compare with each other, so a short move need not
+// wait for the thread's stack index.
+static bool move_by_depth(Cursor *cursor, Move *move, MoveOptions options, Progress *progress)
 {
-    Direction direction = stride.direction;
+    Direction direction = options.direction;
     g_auto(Cursor) trial = {0};
     cursor_assign(&trial, cursor);
     cursor_complete(&trial);
     trial.is_fenced = trial.span->is_partial;
-    stride.effort = (Effort){UNLIMITED_STEPS, progress};
+
+    options.effort = (Effort){.steps = UNLIMITED_STEPS, .progress = progress};
     cursor_begin_progress(&trial, direction, "stepping", progress);
-    bool moved = move(&trial, &stride);
+    bool moved = move(&trial, &options);
+
     if (trial.touched_fence) {
         cursor_assign(&trial, cursor);
         if (!wait_for_stack_index(&trial, progress))
             return false;
         cursor_begin_progress(&trial, direction, "stepping", progress);
-        moved = move(&trial, &stride);
+        moved = move(&trial, &options);
     }
+
     trial.is_fenced = false;
     if (moved)
         cursor_assign(cursor, &trial);
@@ -132,18 +146,19 @@ static bool move_by_depth(Cursor *cursor, Move *move, Stride stride, Progress *p
 
 bool cursor_step_over(Cursor *cursor, Granularity granularity, Direction direction, Progress *progress)
 {
-    return move_by_depth(cursor, move_over, (Stride){.granularity = granularity, .direction = direction},
+    return move_by_depth(cursor, move_over, (MoveOptions){.granularity = granularity, .direction = direction},
                          progress);
 }
 
 bool cursor_step_out(Cursor *cursor, uint32_t callers, Direction direction, Progress *progress)
 {
-    return move_by_depth(cursor, move_out, (Stride){.callers = callers, .direction = direction}, progress);
+    return move_by_depth(cursor, move_out, (MoveOptions){.callers = callers, .direction = direction},
+                         progress);
 }
 
 bool cursor_to_frame_edge(Cursor *cursor, Direction direction, Progress *progress)
 {
-    return move_by_depth(cursor, move_to_frame_edge, (Stride){.direction = direction}, progress);
+    return move_by_depth(cursor, move_to_frame_edge, (MoveOptions){.direction = direction}, progress);
 }
 
 bool cursor_to_instruction(Cursor *cursor, Direction direction, Progress *progress)
@@ -162,11 +177,14 @@ bool cursor_step_execution(Cursor *cursor, Direction direction, Progress *progre
     Session *session = cursor->session;
     g_auto(Cursor) trial = {0};
     cursor_assign(&trial, cursor);
+
+    // The step beyond the execution's edge belongs to the execution that is sought.
     if (direction == FORWARDS &&
         !cursor_enter(&trial, span_last_of_execution(session, trial.span->execution, progress), BACKWARDS))
         return false;
-    return cursor_advance(&trial, direction, progress) &&
-           cursor_enter(cursor, span_first_of_execution(session, trial.span->execution, progress), FORWARDS);
+    if (!cursor_advance(&trial, direction, progress))
+        return false;
+    return cursor_enter(cursor, span_first_of_execution(session, trial.span->execution, progress), FORWARDS);
 }
 
 static bool is_at_unmapped_code(const Run *run)
@@ -181,6 +199,7 @@ Ending cursor_to_culprit(Cursor *cursor)
     enum {
         MOST_WILD_EVENTS = 2
     };
+
     g_auto(Cursor) branch = {0};
     cursor_assign(&branch, cursor);
     for (int i = 0; i < MOST_WILD_EVENTS && is_at_unmapped_code(cursor_run(&branch)); i++) {

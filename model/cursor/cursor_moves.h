@@ -1,12 +1,12 @@
 // The moves of a debugger, in both directions. A function that returns false has left the cursor where it
-// was: the flow ends first, or the work was cancelled. Those that compare depths wait for the thread's
-// history if they have to leave a partial span.
+// was: the flow ends first, or the work was cancelled. Moves that compare stack depths wait for the thread to
+// be indexed if they have to leave a partial span.
 #pragma once
 
 #include "model/cursor/cursor.h"
 
-// To the start of the next or previous stretch that lies in no call made from here. At the grain of calls,
-// that is the next call at this depth or less.
+// To the start of the next or previous row that lies in no call made from here. When rows are calls, that is
+// the next call at this depth or less.
 bool cursor_step_over(Cursor *cursor, Granularity granularity, Direction direction, Progress *progress);
 
 // To the first step after the frame has ended, or to the instruction that began it. The frame is the current
@@ -16,7 +16,7 @@ bool cursor_step_out(Cursor *cursor, uint32_t callers, Direction direction, Prog
 // To the frame's last or first step, or as far as the flow goes.
 bool cursor_to_frame_edge(Cursor *cursor, Direction direction, Progress *progress);
 
-// From an event to the nearest instruction; from an instruction nowhere.
+// From an event to the nearest instruction. On an instruction, the cursor stays.
 bool cursor_to_instruction(Cursor *cursor, Direction direction, Progress *progress);
 
 // To the first step of the thread's next or previous execution with flow. From within an execution,
@@ -29,5 +29,5 @@ typedef enum {
     ENDING_WILD_BRANCH, // the last instruction branched to an address at which nothing is mapped
 } Ending;
 
-// From a thread's last step to the one that is to blame for its end, where the trace tells.
+// From a thread's last step to the step that is to blame for its end, where the trace tells.
 Ending cursor_to_culprit(Cursor *cursor);

@@ -4,10 +4,11 @@
 
 #include <string.h>
 
+// How well an instruction matches, from worst to best.
 typedef enum {
     MATCH_NONE,
-    MATCH_INSIDE,
-    MATCH_START,
+    MATCH_INSIDE, // it lies in the function or line
+    MATCH_START,  // it is the first there, or has the address
     MATCH_COUNT,
 } Match;
 
@@ -19,7 +20,7 @@ struct Query {
     unsigned kinds; // a bit for each RunKind of event; if any is set, no code matches
     bool has_address;
     uint64_t address;
-    GHashTable *verdicts; // a run's place -> its size * MATCH_COUNT + the best Match in it
+    GHashTable *known_runs; // a run's place -> its size * MATCH_COUNT + the best Match in it
 };
 
 static unsigned parse_kinds(const char *text)
@@ -61,10 +62,15 @@ static bool names_a_function(const Image *image, const char *text, const Progres
 Query *query_new(const Image *image, const char *text, NameMatches *matches, const Progress *progress)
 {
     Query *query = g_new(Query, 1);
-    *query = (Query){image, matches, g_strstrip(g_strdup(text)), .verdicts = g_hash_table_new(NULL, NULL)};
+    *query = (Query){.image = image,
+                     .matches = matches,
+                     .text = g_strstrip(g_strdup(text)),
+                     .known_runs = g_hash_table_new(NULL, NULL)};
     query->kinds = parse_kinds(query->text);
+
     const char *digits = query->text + (g_ascii_strncasecmp(query->text, "0x", 2) == 0 ? 2 : 0);
     query->has_address = g_ascii_string_to_unsigned(digits, 16, 0, UINT64_MAX, &query->address, NULL);
+
     char *colon = strrchr(query->text, ':');
     uint64_t line;
     if (colon && g_ascii_string_to_unsigned(colon + 1, 10, 1, UINT32_MAX, &line, NULL)) {
@@ -80,20 +86,21 @@ void query_free(Query *query)
 {
     if (!query)
         return;
-    g_hash_table_unref(query->verdicts);
+    g_hash_table_unref(query->known_runs);
     g_free(query->text);
     g_free(query);
 }
 
-// Judges the lines, or the names of inlined functions.
+// Whether the place lies in the query's source line or, without one, in an inlined function of that name.
 static bool source_matches(const Query *query, Place place)
 {
     SourceStack stack = place_source(query->image, place);
     for (size_t i = 0; i < stack.count; i++) {
         const SourceFrame *frame = &stack.frames[i];
-        if (query->line
-                ? frame->line == query->line && frame->file && query->matches(frame->file, query->text)
-                : i > 0 && query->matches(frame->name, query->text))
+        if (query->line && frame->line == query->line && frame->file &&
+            query->matches(frame->file, query->text))
+            return true;
+        if (!query->line && i > 0 && query->matches(frame->name, query->text))
             return true;
     }
     return false;
@@ -106,6 +113,7 @@ static Match match_place(const Query *query, Place place)
     bool in_function = !query->line && query->matches(image_function_name(query->image, place), query->text);
     if (in_function && image_function_entry(query->image, place) == place)
         return MATCH_START;
+
     if (source_matches(query, place))
         return source_matches(query, place - 1) ? MATCH_INSIDE : MATCH_START;
     return in_function ? MATCH_INSIDE : MATCH_NONE;
@@ -115,7 +123,9 @@ static Match match_instruction(const Query *query, Place place, uint64_t address
 {
     if (query->kinds)
         return MATCH_NONE;
-    return query->has_address && address == query->address ? MATCH_START : match_place(query, place);
+    if (query->has_address && address == query->address)
+        return MATCH_START;
+    return match_place(query, place);
 }
 
 bool query_matches(const Query *query, Place place, uint64_t address)
@@ -123,19 +133,22 @@ bool query_matches(const Query *query, Place place, uint64_t address)
     return match_instruction(query, place, address) != MATCH_NONE;
 }
 
+// The best match among a run's instructions. Loops bring the same runs again and again, so it is remembered.
 static Match match_code(Query *query, const Run *run)
 {
     void *key = GSIZE_TO_POINTER(run->place);
-    size_t verdict = GPOINTER_TO_SIZE(g_hash_table_lookup(query->verdicts, key));
-    if (verdict / MATCH_COUNT >= run->size)
-        return (Match)(verdict % MATCH_COUNT);
+    size_t known = GPOINTER_TO_SIZE(g_hash_table_lookup(query->known_runs, key));
+    if (known / MATCH_COUNT >= run->size)
+        return (Match)(known % MATCH_COUNT);
+
     Match best = MATCH_NONE;
     Place place = run->place;
     for (size_t i = 0; i < run->instructions; place += run->lengths[i++]) {
         Match match = match_place(query, place);
         best = MAX(best, match);
     }
-    g_hash_table_insert(query->verdicts, key, GSIZE_TO_POINTER((size_t)run->size * MATCH_COUNT + best));
+
+    g_hash_table_insert(query->known_runs, key, GSIZE_TO_POINTER((size_t)run->size * MATCH_COUNT + best));
     return best;
 }
 
@@ -162,15 +175,17 @@ static Match match_step(Query *query, const Cursor *cursor)
 bool cursor_search(Cursor *cursor, Query *query, Direction direction, Progress *progress)
 {
     g_auto(Cursor) trial = {0};
-    g_auto(Cursor) inside = {0};
+    g_auto(Cursor) inside = {0}; // the first MATCH_INSIDE after leaving the match that the cursor is in
     cursor_assign(&trial, cursor);
     cursor_begin_progress(cursor, direction, "searching", progress);
+
     bool has_left = match_step(query, cursor) == MATCH_NONE;
     bool goes_on = cursor_advance(&trial, direction, progress);
     while (goes_on) {
         Match bound = match_run(query, cursor_run(&trial));
         bool is_of_use = bound == MATCH_START || (bound == MATCH_INSIDE && has_left && !inside.span);
         Match match = is_of_use ? match_step(query, &trial) : bound;
+
         if (match == MATCH_START) {
             cursor_assign(cursor, &trial);
             return true;
@@ -178,8 +193,14 @@ bool cursor_search(Cursor *cursor, Query *query, Direction direction, Progress *
         if (match == MATCH_INSIDE && has_left && !inside.span)
             cursor_assign(&inside, &trial);
         has_left |= match == MATCH_NONE;
-        goes_on = (is_of_use ? cursor_advance : cursor_leave_run)(&trial, direction, progress);
+
+        // A run that cannot contain anything better is crossed whole.
+        if (is_of_use)
+            goes_on = cursor_advance(&trial, direction, progress);
+        else
+            goes_on = cursor_leave_run(&trial, direction, progress);
     }
+
     if (!inside.span || !progress_check(progress, NULL))
         return false;
     cursor_assign(cursor, &inside);

@@ -3,7 +3,7 @@
 
 #include "model/cursor/cursor.h"
 
-// One thread at a time may use it.
+// What to search for. One thread at a time may use a query.
 typedef struct Query Query;
 
 typedef bool NameMatches(const char *name, const char *text);
@@ -15,9 +15,9 @@ Query *query_new(const Image *image, const char *text, NameMatches *matches, con
 void query_free(Query *query);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Query, query_free)
 
-// Goes to the nearest step where what is sought begins. A function that runs but is never seen to begin is
+// Goes to the nearest step at which a match begins. A function that runs but is never seen to begin is
 // found where it resumes. False, without moving, if there is none or the search is cancelled.
 bool cursor_search(Cursor *cursor, Query *query, Direction direction, Progress *progress);
 
-// Whether the instruction lies in what is sought.
+// Whether the instruction lies in the function or line, or at the address, that the query names.
 bool query_matches(const Query *query, Place place, uint64_t address);

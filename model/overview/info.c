@@ -1,5 +1,7 @@
 #include "model/overview/info.h"
 
+#include "decode/sorted.h"
+#include "model/overview/thread_rows.h"
 #include "model/pt/trace.h"
 #include "model/text/quantity.h"
 
@@ -9,7 +11,7 @@ G_GNUC_PRINTF(3, 4) static void add_fact(Info *info, const char *label, const ch
 {
     va_list arguments;
     va_start(arguments, format);
-    InfoFact fact = {label, g_strdup_vprintf(format, arguments)};
+    InfoFact fact = {.label = label, .text = g_strdup_vprintf(format, arguments)};
     va_end(arguments);
     g_array_append_val(info->facts, fact);
 }
@@ -21,6 +23,7 @@ static void add_part(GString *list, const char *prefix, const char *part)
         g_string_append_printf(list, "%s%s%s", list->len > 0 ? ", " : "", prefix, part);
 }
 
+// Adds the list as a fact, unless it is empty, and empties it for the next.
 static void add_list(Info *info, const char *label, GString *list)
 {
     if (list->len > 0)
@@ -32,6 +35,7 @@ static void add_origin(Info *info, const Recording *recording)
 {
     add_fact(info, "Trace", "%s (%s, %s)", recording->path, recording_format_name(recording->format),
              quantity_bytes(recording->size).text);
+
     g_autoptr(GString) list = g_string_new(NULL);
     add_part(list, "", recording->host);
     add_part(list, "", recording->arch);
@@ -45,19 +49,19 @@ static void add_origin(Info *info, const Recording *recording)
     add_part(list, "", recording->cpu_name);
     add_part(list, "model ", model);
     add_list(info, "Processor", list);
+
     add_part(list, "", recording->command_line);
     add_list(info, "Command", list);
 }
 
-// Those that `threads --no-decode` lists, less what nobody owns.
+// The threads that `threads --no-decode` lists, without the row for flow that nobody owns.
 static uint64_t count_threads(const Schedule *schedule)
 {
     uint64_t count = 0;
     int32_t counted = NO_ID;
     for (uint32_t i = 0; i < schedule->threads->len; i++) {
         const Thread *thread = schedule_thread(schedule, i);
-        if (thread->tid != NO_ID && thread->tid != counted &&
-            (thread->samples > 0 || thread->may_have_flow)) {
+        if (thread->tid != NO_ID && thread->tid != counted && thread_has_data(schedule, NULL, i)) {
             counted = thread->tid;
             count++;
         }
@@ -65,7 +69,7 @@ static uint64_t count_threads(const Schedule *schedule)
     return count;
 }
 
-static void add_extent(Info *info, const Session *session)
+static void add_time_and_schedule(Info *info, const Session *session)
 {
     if (session->start_time == NO_TIME)
         add_fact(info, "Time", "not recorded");
@@ -83,22 +87,33 @@ static void add_extent(Info *info, const Session *session)
     add_list(info, "Schedule", list);
 }
 
+static const char *buffer_kind(const PtStream *stream)
+{
+    if (stream->cpu != NO_ID)
+        return "per-CPU buffer";
+    return stream->tid != NO_ID ? "per-thread buffer" : "buffer";
+}
+
+static const char *traced_code(const PtConfig *pt)
+{
+    if (!pt->has_flow)
+        return "no branches";
+    return pt->traces_kernel ? "with kernel code" : "user code";
+}
+
 static void add_pt(Info *info, const Recording *recording)
 {
     uint64_t bytes = 0;
     for (guint i = 0; i < recording->streams->len; i++)
         bytes += g_array_index(recording->streams, PtStream, i).size;
-    const PtStream *first = &g_array_index(recording->streams, PtStream, 0);
-    const char *buffer = first->cpu != NO_ID   ? "per-CPU buffer"
-                         : first->tid != NO_ID ? "per-thread buffer"
-                                               : "buffer";
+    const char *buffer = buffer_kind(&g_array_index(recording->streams, PtStream, 0));
     add_fact(info, "Intel PT", "%s in %s, %s", quantity_bytes(bytes).text,
              quantity_of(recording->streams->len, buffer).text,
              quantity_of(info->psb_blocks, "PSB block").text);
 
     const PtConfig *pt = &recording->pt;
     g_autoptr(GString) list = g_string_new(NULL);
-    add_part(list, "", !pt->has_flow ? "no branches" : pt->traces_kernel ? "with kernel code" : "user code");
+    add_part(list, "", traced_code(pt));
     add_part(list, "", pt->has_tsc ? "TSC" : NULL);
     add_part(list, "", pt->has_mtc ? "MTC" : NULL);
     add_part(list, "", pt->has_cyc ? "CYC" : NULL);
@@ -106,20 +121,27 @@ static void add_pt(Info *info, const Recording *recording)
     add_list(info, "PT settings", list);
 }
 
+static const char *branch_entry_kind(const Event *event)
+{
+    if (event->branches_are_stack)
+        return "call-stack LBR entries";
+    return event->branches_filtered ? "filtered branch entries" : "branch entries";
+}
+
 static void add_event(Info *info, const Event *event)
 {
     info->samples += event->samples;
     info->branch_entries += event->branch_entries;
+
     g_autoptr(GString) list = g_string_new(NULL);
     add_part(list, "", event->is_pt ? "Intel PT" : NULL);
     if (!event->is_pt || event->samples > 0)
         add_part(list, "", event->samples > 0 ? quantity_of(event->samples, "sample").text : "no samples");
     if (event->samples > 0 && event->has_branches) {
         add_part(list, "", quantity_count(event->branch_entries).text);
-        g_string_append(list, event->branches_are_stack  ? " call-stack LBR entries"
-                              : event->branches_filtered ? " filtered branch entries"
-                                                         : " branch entries");
+        g_string_append_printf(list, " %s", branch_entry_kind(event));
     }
+
     add_part(list, "", event->samples > 0 && event->has_callchain ? "call chains" : NULL);
     add_fact(info, "Event", "%s: %s", event->name, list->str);
 }
@@ -129,19 +151,32 @@ bool info_is_module(const BinaryInfo *binary)
     return binary->kind == BINARY_KERNEL && strstr(binary->name, ".ko") != NULL;
 }
 
-// What users care for most comes first: executables, their libraries, the kernel, its modules.
-static int rank(const BinaryInfo *binary)
+// What users care about most comes first.
+typedef enum {
+    RANK_EXECUTABLE,
+    RANK_LIBRARY,
+    RANK_VDSO,
+    RANK_KERNEL,
+    RANK_MODULE,
+} BinaryRank;
+
+static BinaryRank rank(const BinaryInfo *binary)
 {
     if (binary->kind == BINARY_KERNEL)
-        return info_is_module(binary) ? 4 : 3;
-    return binary->is_main || binary->was_given ? 0 : binary->kind == BINARY_VDSO ? 2 : 1;
+        return info_is_module(binary) ? RANK_MODULE : RANK_KERNEL;
+    if (binary->is_main || binary->was_given)
+        return RANK_EXECUTABLE;
+    return binary->kind == BINARY_VDSO ? RANK_VDSO : RANK_LIBRARY;
 }
 
 static int by_interest(const void *a, const void *b)
 {
     const BinaryInfo *one = *(const BinaryInfo *const *)a, *other = *(const BinaryInfo *const *)b;
-    int order = rank(one) != rank(other) ? rank(one) - rank(other) : strcmp(one->path, other->path);
-    return order != 0 ? order : one->id - other->id;
+    if (rank(one) != rank(other))
+        return sorted_compare(rank(one), rank(other));
+
+    int order = strcmp(one->path, other->path);
+    return order != 0 ? order : sorted_compare(one->id, other->id);
 }
 
 static GPtrArray *list_binaries(const Image *image)
@@ -168,8 +203,9 @@ Info *info_collect(Session *session)
     info->facts = g_array_new(false, false, sizeof(InfoFact));
     g_array_set_clear_func(info->facts, fact_clear);
     info->psb_blocks = trace_count_blocks(session);
+
     add_origin(info, recording);
-    add_extent(info, session);
+    add_time_and_schedule(info, session);
     if (recording->streams->len > 0)
         add_pt(info, recording);
     for (guint i = 0; i < recording->events->len; i++)
@@ -206,6 +242,7 @@ char *info_headline(const Session *session, const char *separator)
 {
     GString *text = g_string_new(kind_of_trace(session->recording));
     uint64_t cpus = session->schedule->cpus->len, threads = count_threads(session->schedule);
+
     if (cpus > 0)
         g_string_append_printf(text, "%s%s", separator, quantity_of(cpus, "CPU").text);
     if (threads > 0)

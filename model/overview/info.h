@@ -1,4 +1,4 @@
-// What a trace holds and what is missing, for `info` and the Info view. Texts are for people, not escaped.
+// What a trace contains and what is missing, for `info` and the Info view. Texts are for people, not escaped.
 #pragma once
 
 #include "model/pt/flow_stats.h"

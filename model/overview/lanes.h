@@ -1,5 +1,5 @@
-// The schedule as lanes over time: one for each thread or CPU, holding its executions or its samples.
-// Building takes one pass; then any stretch of a lane is measured by binary search.
+// The schedule as lanes over time: one for each thread or CPU, with its executions or its samples as items.
+// Building takes one pass; then any time range of a lane is measured by binary search.
 #pragma once
 
 #include "model/pt/flow_stats.h"
@@ -17,7 +17,7 @@ typedef struct {
     GArray *items;               // uint32_t indexes of executions or of samples, by time
     uint64_t *ns_before;         // per execution, and after the last: how long the earlier ones ran
     uint64_t longest_ns;         // of one execution
-    uint64_t instructions, gaps; // 0 without a census
+    uint64_t instructions, gaps; // 0 without flow stats
     uint64_t samples;            // of all events
 } Lane;
 
@@ -29,7 +29,7 @@ typedef struct {
     uint64_t start, end; // of all items, half-open; NO_TIME if the trace is untimed
 } Lanes;
 
-// The session and the census, which is that of the whole trace or NULL, must outlive the result.
+// The session and the stats, which are those of the whole trace or NULL, must outlive the result.
 Lanes *lanes_new(const Session *session, const FlowStats *stats, LaneOptions options);
 void lanes_free(Lanes *lanes);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Lanes, lanes_free)
@@ -38,7 +38,7 @@ typedef struct {
     uint64_t start, end; // equal for a sample. An unknown bound is that of the flow, or else of the trace.
     uint32_t index;      // of the execution or sample
     uint32_t thread;
-    bool is_vague; // it may have been off the CPU in between, as neither bound is known
+    bool is_vague; // the thread may have been off the CPU in between, as neither bound is known
 } LaneItem;
 
 LaneItem lane_item(const Lanes *lanes, const Lane *lane, size_t row);
@@ -46,7 +46,7 @@ LaneItem lane_item(const Lanes *lanes, const Lane *lane, size_t row);
 size_t lane_find(const Lanes *lanes, const Lane *lane, uint64_t time);
 
 typedef struct {
-    size_t first_row, count; // the items that it touches
+    size_t first_row, count; // the items that the range touches
     uint64_t running_ns;
 } LaneStretch;
 

@@ -3,14 +3,19 @@
 
 #include "model/pt/flow_stats.h"
 
-// A tid. The schedule's per-CPU entries of the idle task make one row, and so does all that nobody owns.
+// Whether a thread of the schedule has samples or flow. Without `stats`, the sideband tells whether it may
+// have flow.
+bool thread_has_data(const Schedule *schedule, const FlowStats *stats, uint32_t thread);
+
+// One tid. The schedule's per-CPU entries of the idle task make one row, and so does all flow that nobody
+// owns.
 typedef struct {
     int32_t pid, tid;                    // NO_ID when not known
     const char *comm;                    // or NULL
-    uint32_t first_thread, thread_count; // the schedule's entries that it merges
+    uint32_t first_thread, thread_count; // the schedule's entries that the row merges
     uint64_t executions, samples;
     uint64_t running_ns;                   // in the selected executions whose bounds are both known
-    uint64_t instructions, gaps, ptwrites; // 0 without a census
+    uint64_t instructions, gaps, ptwrites; // 0 without flow stats
 } ThreadRow;
 
 // The selected rows (ThreadRow), in the schedule's order: those with samples, flow or PTWRITEs, or else

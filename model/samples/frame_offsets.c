@@ -1,10 +1,12 @@
 #include "model/samples/frame_offsets.h"
 
+#include "decode/hash.h"
 #include "unwind/lbr/locator.h"
 
-#define MEMORY_BITS 14
-#define UNKNOWN_FRAME 1 // no process maps it
+#define CACHE_BITS 14
+#define UNKNOWN_FRAME 1 // an address that no process maps
 
+// How well an address suits a frame, from worst to best.
 typedef enum {
     FIT_NONE,
     FIT_UNTESTED, // mapped, but the code is missing
@@ -17,20 +19,20 @@ typedef struct {
     const MemoryMap *memory_map;
     uint64_t printed;
     uint64_t neighbour; // the run-time address of the frame that it called; for a leaf, of the newest target
-    uint64_t caller;    // the next frame as printed; 0 unless the rest has proved too little
+    uint64_t caller;    // the next frame as printed; 0 unless the frame was ambiguous without it
     bool is_leaf;       // where code was interrupted, not a return address
-} Question;
+} PrintedOffset;
 
 typedef struct {
-    Question question;
+    PrintedOffset frame;
     uint64_t address;
     Fit fit;
-    bool is_ambiguous;
-} Answer;
+    bool is_ambiguous; // another mapping fits equally well
+} ResolvedOffset;
 
 struct FrameResolver {
     Locator locator;
-    Answer answers[1 << MEMORY_BITS];
+    ResolvedOffset cache[1 << CACHE_BITS];
 };
 
 FrameResolver *frame_resolver_new(const Image *image)
@@ -55,71 +57,82 @@ static bool is_call_to(const LocatedAddress *returned, const LocatedAddress *cal
                callee->entry;
 }
 
-static Fit judge(FrameResolver *resolver, const Question *question, uint64_t address)
+static Fit measure_fit(FrameResolver *resolver, const PrintedOffset *frame, uint64_t address)
 {
-    resolver->locator.memory_map = question->memory_map;
+    resolver->locator.memory_map = frame->memory_map;
     LocatedAddress located = locator_find(&resolver->locator, address);
-    LocatedAddress neighbour = locator_find(&resolver->locator, question->neighbour);
+    LocatedAddress neighbour = locator_find(&resolver->locator, frame->neighbour);
     Binary *binary = image_binary(resolver->locator.scope->image, place_binary(located.place));
+
     if (place_binary(located.place) == UNMAPPED_BINARY)
         return FIT_NONE;
-    if (question->is_leaf && located.entry == neighbour.entry && (located.insn || !located.has_code))
+    if (frame->is_leaf && located.entry == neighbour.entry && (located.insn || !located.has_code))
         return FIT_PROVEN;
     if (binary_info(binary)->status != BINARY_FOUND)
         return FIT_UNTESTED;
-    if (question->is_leaf ? !located.insn : !located_follows_call(&located))
+
+    if (frame->is_leaf ? !located.insn : !located_follows_call(&located))
         return FIT_NONE;
-    if (!question->is_leaf && is_call_to(&located, &neighbour))
+    if (!frame->is_leaf && is_call_to(&located, &neighbour))
         return FIT_PROVEN;
-    if (!question->caller)
+    if (!frame->caller)
         return FIT_POSSIBLE;
-    LocatedAddress caller = locator_find(&resolver->locator, address - question->printed + question->caller);
+
+    LocatedAddress caller = locator_find(&resolver->locator, address - frame->printed + frame->caller);
     return is_call_to(&caller, &located) ? FIT_PROVEN : FIT_POSSIBLE;
 }
 
-static void try_region(FrameResolver *resolver, const Region *region, Answer *answer)
+// Reads the frame as an offset into the region's file, and keeps the address if it fits best so far.
+static void try_region(FrameResolver *resolver, const Region *region, ResolvedOffset *resolved)
 {
     Binary *binary = image_binary(resolver->locator.scope->image, region->binary);
     BinaryKind kind = binary_info(binary)->kind;
     uint64_t address;
     if ((kind != BINARY_FILE && kind != BINARY_VDSO) ||
-        !binary_address_of_offset(binary, answer->question.printed, &address))
+        !binary_address_of_offset(binary, resolved->frame.printed, &address))
         return;
+
     address += region->bias;
-    Fit fit = address >= region->start && address < region->end ? judge(resolver, &answer->question, address)
-                                                                : FIT_NONE;
-    if (fit > answer->fit)
-        *answer = (Answer){answer->question, address, fit, false};
-    else if (fit == answer->fit && fit != FIT_NONE)
-        answer->is_ambiguous = true;
+    if (address < region->start || address >= region->end)
+        return;
+
+    Fit fit = measure_fit(resolver, &resolved->frame, address);
+
+    if (fit > resolved->fit)
+        *resolved = (ResolvedOffset){.frame = resolved->frame, .address = address, .fit = fit};
+    else if (fit == resolved->fit && fit != FIT_NONE)
+        resolved->is_ambiguous = true;
 }
 
-static const Answer *resolve(FrameResolver *resolver, const Question *question)
+static const ResolvedOffset *resolve(FrameResolver *resolver, const PrintedOffset *frame)
 {
-    Answer *answer = &resolver->answers[cache_slot(
-        (question->printed * 31 + question->caller) * 31 + question->neighbour, MEMORY_BITS)];
-    const Question *known = &answer->question;
-    if (known->memory_map == question->memory_map && known->printed == question->printed &&
-        known->neighbour == question->neighbour && known->caller == question->caller &&
-        known->is_leaf == question->is_leaf)
-        return answer;
-    *answer = (Answer){.question = *question};
-    Region nearest = memory_map_region(question->memory_map, question->neighbour);
-    try_region(resolver, &nearest, answer);
-    // A leaf beside the newest branch needs no second opinion.
-    bool is_settled = question->is_leaf && answer->fit == FIT_PROVEN;
+    uint64_t key = (frame->printed * 31 + frame->caller) * 31 + frame->neighbour;
+    ResolvedOffset *resolved = &resolver->cache[hash_word(key, CACHE_BITS)];
+    const PrintedOffset *known = &resolved->frame;
+    if (known->memory_map == frame->memory_map && known->printed == frame->printed &&
+        known->neighbour == frame->neighbour && known->caller == frame->caller &&
+        known->is_leaf == frame->is_leaf)
+        return resolved;
+    *resolved = (ResolvedOffset){.frame = *frame};
+
+    Region nearest = memory_map_region(frame->memory_map, frame->neighbour);
+    try_region(resolver, &nearest, resolved);
+
+    // A leaf in the function of the newest branch needs no other mapping to be tried.
+    bool is_settled = frame->is_leaf && resolved->fit == FIT_PROVEN;
     for (Region region = {0}; region.end != UINT64_MAX && !is_settled;) {
-        region = memory_map_region(question->memory_map, region.end);
+        region = memory_map_region(frame->memory_map, region.end);
         if (region.end != nearest.end)
-            try_region(resolver, &region, answer);
+            try_region(resolver, &region, resolved);
     }
-    // Which missing binary it lies in matters to no profile.
-    if (answer->fit == FIT_NONE || (answer->fit == FIT_UNTESTED && answer->is_ambiguous))
-        *answer = (Answer){*question, UNKNOWN_FRAME, answer->fit, false};
-    return answer;
+
+    // No profile depends on which of several missing binaries a frame lies in.
+    if (resolved->fit == FIT_NONE || (resolved->fit == FIT_UNTESTED && resolved->is_ambiguous))
+        *resolved = (ResolvedOffset){.frame = *frame, .address = UNKNOWN_FRAME, .fit = resolved->fit};
+    return resolved;
 }
 
-// The kernel's frames are printed as they are.
+// perf prints the kernel's frames as addresses.
 static size_t first_user_frame(const Sample *sample)
 {
     size_t i = 0;
@@ -128,44 +141,47 @@ static size_t first_user_frame(const Sample *sample)
     return i;
 }
 
-static Question ask_about_leaf(const MemoryMap *memory_map, const Sample *sample)
+static PrintedOffset leaf_frame(const MemoryMap *memory_map, const Sample *sample)
 {
-    return (Question){memory_map, .neighbour = sample->branch_count ? sample->branches[0].to : 0,
-                      .is_leaf = true};
+    return (PrintedOffset){.memory_map = memory_map,
+                           .neighbour = sample->branch_count ? sample->branches[0].to : 0,
+                           .is_leaf = true};
 }
 
 int frame_resolver_weigh(FrameResolver *resolver, const MemoryMap *memory_map, const Sample *sample)
 {
     int weight = 0;
-    Question as_offset = ask_about_leaf(memory_map, sample), as_address = as_offset;
+    PrintedOffset as_offset = leaf_frame(memory_map, sample), as_address = as_offset;
     for (size_t i = first_user_frame(sample); i < sample->frame_count; i++) {
         as_offset.printed = sample->frames[i];
-        const Answer *answer = resolve(resolver, &as_offset);
-        weight += (int)answer->fit - (int)judge(resolver, &as_address, sample->frames[i]);
-        as_offset = (Question){memory_map, .neighbour = answer->address};
-        as_address = (Question){memory_map, .neighbour = sample->frames[i]};
+        const ResolvedOffset *resolved = resolve(resolver, &as_offset);
+        weight += (int)resolved->fit - (int)measure_fit(resolver, &as_address, sample->frames[i]);
+        as_offset = (PrintedOffset){.memory_map = memory_map, .neighbour = resolved->address};
+        as_address = (PrintedOffset){.memory_map = memory_map, .neighbour = sample->frames[i]};
     }
     return weight;
 }
 
-bool frame_resolver_mend(FrameResolver *resolver, const MemoryMap *memory_map, Sample *sample)
+bool frame_resolver_resolve(FrameResolver *resolver, const MemoryMap *memory_map, Sample *sample)
 {
-    Question question = ask_about_leaf(memory_map, sample);
+    PrintedOffset frame = leaf_frame(memory_map, sample);
     for (size_t i = first_user_frame(sample); i < sample->frame_count; i++) {
-        question.printed = sample->frames[i];
-        const Answer *answer = resolve(resolver, &question);
-        if (answer->is_ambiguous && i + 1 < sample->frame_count) {
-            question.caller = sample->frames[i + 1];
-            answer = resolve(resolver, &question);
+        frame.printed = sample->frames[i];
+        const ResolvedOffset *resolved = resolve(resolver, &frame);
+        if (resolved->is_ambiguous && i + 1 < sample->frame_count) {
+            frame.caller = sample->frames[i + 1];
+            resolved = resolve(resolver, &frame);
         }
+
         if (i == 0)
-            sample->ip = answer->is_ambiguous ? 0 : answer->address;
-        if (answer->is_ambiguous) {
+            sample->ip = resolved->is_ambiguous ? 0 : resolved->address;
+        if (resolved->is_ambiguous) {
             sample->frame_count = i;
             return false;
         }
-        sample->frames[i] = answer->address;
-        question = (Question){memory_map, .neighbour = answer->address};
+
+        sample->frames[i] = resolved->address;
+        frame = (PrintedOffset){.memory_map = memory_map, .neighbour = resolved->address};
     }
     return true;
 }

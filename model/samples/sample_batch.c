@@ -1,5 +1,6 @@
 #include "model/samples/sample_batch.h"
 
+#include "model/samples/sample_selection.h"
 #include "model/samples/sample_source.h"
 #include "model/work/pipeline.h"
 
@@ -13,12 +14,13 @@ typedef struct {
     uint32_t event;
     const SampleWork *work;
     Notes *notes;
-} Run;
+} BatchRun;
 
+// One worker thread's state, which it reuses for each batch.
 typedef struct {
     void *worker;
     SampleSource *source;
-    GHashTable *seen; // SampleGroup
+    GHashTable *seen; // the set of this batch's groups
     SampleGroup groups[BATCH_SIZE];
 } Batch;
 
@@ -34,6 +36,7 @@ static gboolean group_equal(const void *one, const void *other)
     if (x->thread != y->thread || x->memory_map != y->memory_map || a->ip != b->ip ||
         a->frame_count != b->frame_count || a->branch_count != b->branch_count)
         return false;
+
     for (size_t i = 0; i < a->branch_count; i++)
         if (a->branches[i].from != b->branches[i].from || a->branches[i].to != b->branches[i].to ||
             a->branches[i].aborted != b->branches[i].aborted)
@@ -54,7 +57,7 @@ static uint32_t hash_sample(const Sample *sample, uint32_t thread)
 
 static void *start_batch(void *data)
 {
-    const Run *run = data;
+    const BatchRun *run = data;
     Batch *batch = g_new0(Batch, 1);
     batch->worker = run->work->start(run->work->data);
     batch->source = sample_source_new(run->session, run->selection);
@@ -64,11 +67,12 @@ static void *start_batch(void *data)
 
 static void finish_batch(void *data, void *state)
 {
-    const Run *run = data;
+    const BatchRun *run = data;
     Batch *batch = state;
     for (size_t i = 0; i < BATCH_SIZE; i++)
         sample_clear(&batch->groups[i].sample);
     g_hash_table_unref(batch->seen);
+
     sample_source_add_notes(batch->source, run->notes);
     sample_source_free(batch->source);
     run->work->finish(batch->worker);
@@ -77,31 +81,36 @@ static void finish_batch(void *data, void *state)
 
 static void *count_batch(void *data, void *state, size_t index)
 {
-    const Run *run = data;
+    const BatchRun *run = data;
     Batch *batch = state;
     const GArray *refs = run->session->recording->samples;
     g_hash_table_remove_all(batch->seen);
+
     size_t count = 0;
     for (size_t i = index * BATCH_SIZE; i < MIN(refs->len, (index + 1) * BATCH_SIZE); i++) {
-        const SampleRef *ref = &g_array_index(refs, SampleRef, i);
-        if (ref->event != run->event || !selection_has_sample(run->selection, run->session->schedule, ref))
+        const SampleRef *ref = sample_ref_at(run->session, i);
+        if (!sample_is_selected(run->session, run->selection, run->event, ref))
             continue;
+
         SampleGroup *group = &batch->groups[count];
         group->memory_map = sample_source_read(batch->source, ref, &group->sample);
         group->thread = schedule_sample_thread(run->session->schedule, ref);
         group->hash = hash_sample(&group->sample, group->thread);
+
         SampleGroup *earlier = g_hash_table_lookup(batch->seen, group);
-        if (earlier)
+        if (earlier) {
             earlier->sample.repeat += group->sample.repeat;
-        else
-            count += (size_t)g_hash_table_add(batch->seen, group);
+        } else {
+            g_hash_table_add(batch->seen, group);
+            count++;
+        }
     }
     return run->work->count(run->work->data, batch->worker, batch->groups, count);
 }
 
 static bool merge_batch(void *data, size_t index G_GNUC_UNUSED, void *result)
 {
-    const SampleWork *work = ((const Run *)data)->work;
+    const SampleWork *work = ((const BatchRun *)data)->work;
     work->merge(work->data, result);
     work->free_result(result);
     return true;
@@ -110,7 +119,7 @@ static bool merge_batch(void *data, size_t index G_GNUC_UNUSED, void *result)
 bool sample_batches_run(Session *session, const Selection *selection, uint32_t event, const SampleWork *work,
                         Notes *notes, Progress *progress, GError **error)
 {
-    Run run = {session, selection, event, work, notes};
+    BatchRun run = {.session = session, .selection = selection, .event = event, .work = work, .notes = notes};
     Pipeline pipeline = {
         .count = ((size_t)session->recording->samples->len + BATCH_SIZE - 1) / BATCH_SIZE,
         .data = &run,
@@ -120,6 +129,7 @@ bool sample_batches_run(Session *session, const Selection *selection, uint32_t e
         .consume = merge_batch,
         .discard = work->free_result,
     };
+
     progress_begin(progress, "unwinding", pipeline.count);
     return pipeline_run(&pipeline, session->threads, progress, error);
 }

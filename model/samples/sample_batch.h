@@ -5,7 +5,7 @@
 #include "model/session/session.h"
 #include "model/work/progress.h"
 
-// Samples of one thread and address space that hold the same addresses. `sample.repeat` counts them all.
+// Samples of one thread and memory map that have the same addresses. `sample.repeat` counts them all.
 typedef struct {
     Sample sample;
     const MemoryMap *memory_map;
@@ -15,7 +15,7 @@ typedef struct {
 
 typedef struct {
     void *data;
-    // What one thread needs for itself.
+    // Make and free the state that one worker thread needs for itself.
     void *(*start)(void *data);
     GDestroyNotify finish;
     // Runs on any thread. The groups are in the order of their first samples.

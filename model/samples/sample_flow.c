@@ -30,20 +30,26 @@ void sample_reader_free(SampleReader *reader)
     g_free(reader);
 }
 
-// Returns the end of what it wrote.
+// Writes the step's instructions to `out`, and returns the end of what it wrote.
 static Instruction *list_instructions(SampleReader *reader, const UnwoundStep *step, Instruction *out)
 {
     const CodeInstruction *insn = step->first_op;
     for (uint32_t i = 0; i < step->instructions; i++) {
-        insn = i ? code_map_next(scope_code(reader->scope, place_binary(step->first)), insn) : insn;
-        uint64_t skipped = i ? 0 : place_address(step->first) - insn->address;
-        *out++ = (Instruction){insn->displacement, (uint8_t)(insn->length - skipped), insn->class};
+        if (i > 0)
+            insn = code_map_next(scope_code(reader->scope, place_binary(step->first)), insn);
+
+        // A branch may lead into the middle of an instruction, past a prefix.
+        uint64_t skipped = i > 0 ? 0 : place_address(step->first) - insn->address;
+        *out++ = (Instruction){.displacement = insn->displacement,
+                               .length = (uint8_t)(insn->length - skipped),
+                               .class = insn->class};
     }
     return out;
 }
 
 static SampleRange make_range(const SampleReader *reader, const UnwoundStep *first, const UnwoundStep *last)
 {
+    // Entries are newest first, so the range starts at the target of the next one.
     const BranchEntry *branch = &reader->sample.branches[last->entry];
     bool has_start = first->fault != RANGE_NO_START && first->fault != RANGE_FILTERED;
     Binary *binary = image_binary(reader->session->image, place_binary(last->source));
@@ -61,6 +67,8 @@ static SampleRange make_range(const SampleReader *reader, const UnwoundStep *fir
     };
 }
 
+// The unwinder cuts a range into several steps where it runs into another function. They are joined again
+// here.
 static void add_ranges(SampleFlow *flow, SampleReader *reader, const Unwinding *unwinding)
 {
     size_t total = 0;
@@ -74,6 +82,7 @@ static void add_ranges(SampleFlow *flow, SampleReader *reader, const Unwinding *
         end = list_instructions(reader, &unwinding->steps[i], end);
         if (!unwinding->steps[i].has_branch)
             continue;
+
         SampleRange *range = &flow->ranges[flow->range_count++];
         *range = make_range(reader, &unwinding->steps[first], &unwinding->steps[i]);
         range->instructions = start;
@@ -89,6 +98,7 @@ SampleFlow *sample_flow_read(SampleReader *reader, const SampleRef *ref)
         reader->source = sample_source_new(reader->session, NULL);
         reader->unwinder = sample_unwinder_new(reader->session, reader->scope);
     }
+
     const Sample *sample = &reader->sample;
     const MemoryMap *memory_map = sample_source_read(reader->source, ref, &reader->sample);
     const Event *event = &g_array_index(reader->session->recording->events, Event, ref->event);

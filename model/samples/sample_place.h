@@ -4,8 +4,8 @@
 #include "model/session/session.h"
 #include "model/work/progress.h"
 
-// That of the sample's address, or else of its newest branch's target or its innermost frame; NO_PLACE if it
-// has none of them. `sample` is a buffer, which holds the sample afterwards.
+// The place of the sample's address, or else of its newest branch's target or its innermost frame; NO_PLACE
+// if it has none of them. `sample` is a buffer, which contains the sample afterwards.
 Place sample_place(Session *session, const SampleRef *ref, Sample *sample);
 
 // How many of the event's selected samples lie in each binary, by BinaryId. The caller frees the counts.

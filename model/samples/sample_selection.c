@@ -14,9 +14,12 @@ SampleSelector *sample_selector_new(Session *session, const Selection *selection
 {
     Source source;
     bool is_sampled = session_source(session, selection, &source, NULL) && !source.is_pt;
+
     SampleSelector *selector = g_new(SampleSelector, 1);
-    *selector = (SampleSelector){session, selection, is_sampled ? source.event : NO_INDEX,
-                                 selection->contexts->len > 0 ? sample_reader_new(session) : NULL};
+    *selector = (SampleSelector){
+        .session = session, .selection = selection, .event = is_sampled ? source.event : NO_INDEX};
+    if (selection->contexts->len > 0)
+        selector->reader = sample_reader_new(session);
     return selector;
 }
 
@@ -38,6 +41,7 @@ bool sample_selector_has_stack(SampleSelector *selector, const SampleRef *sample
 {
     if (!selector->reader)
         return true;
+
     g_autoptr(SampleFlow) flow = sample_flow_read(selector->reader, sample);
     g_autoptr(ContextFilter) filter =
         context_filter_new(selector->selection, selector->session->image, flow->tree);

@@ -1,9 +1,23 @@
-// Judges single samples by a whole selection, for lists of them. Without --event, all events are selected.
-// One thread at a time may use a selector.
+// Which samples a selection keeps.
 #pragma once
 
 #include "model/session/session.h"
 
+// Samples are named by their index in the recording.
+static inline const SampleRef *sample_ref_at(const Session *session, size_t index)
+{
+    return &g_array_index(session->recording->samples, SampleRef, index);
+}
+
+// Whether the sample is of this event, and of a selected thread, CPU and time. Contexts are not judged.
+static inline bool sample_is_selected(const Session *session, const Selection *selection, uint32_t event,
+                                      const SampleRef *sample)
+{
+    return sample->event == event && selection_has_sample(selection, session->schedule, sample);
+}
+
+// Judges single samples by a whole selection, for lists of them. Without --event, all events are selected.
+// One thread at a time may use a selector.
 typedef struct SampleSelector SampleSelector;
 
 SampleSelector *sample_selector_new(Session *session, const Selection *selection);

@@ -1,4 +1,4 @@
-// Reads samples with their frames as run-time addresses, and finds the address space of each.
+// Reads samples with their frames as run-time addresses, and finds the memory map of each.
 // One thread at a time may use a source.
 #pragma once
 
@@ -13,9 +13,9 @@ void sample_source_free(SampleSource *source);
 
 const MemoryMap *sample_source_read(SampleSource *source, const SampleRef *ref, Sample *sample);
 
-// An unwinder for the scope of the whole process, told by some of the samples how their call chains were
-// made.
+// An unwinder for the scope of the whole process. It looks at some of the samples to learn whether their call
+// chains are complete.
 Unwinder *sample_unwinder_new(Session *session, Scope *process);
 
-// Adds what was lost in the samples that it has read.
+// Adds what was lost in the samples that the source has read.
 void sample_source_add_notes(const SampleSource *source, Notes *notes);

@@ -31,7 +31,7 @@ static size_t check_rows_cover(Listing *listing, const GArray *steps)
         int found;
         g_assert_true(listing_find(listing, row->first.point, &found));
         g_assert_cmpint(found, ==, number);
-        folds += row->laps > 0;
+        folds += row->iterations > 0;
     }
     g_assert_cmpuint(index, ==, steps->len);
     return folds;
@@ -62,7 +62,8 @@ static int find_checksum_fold(const Session *session, Listing *listing, Directio
         listing_look_at(listing, number, NULL);
         const Row *row = listing_row(listing, number);
         g_assert_nonnull(row);
-        if (row->laps > 0 && g_str_equal(image_function_name(session->image, row->first.place), "checksum"))
+        if (row->iterations > 0 &&
+            g_str_equal(image_function_name(session->image, row->first.place), "checksum"))
             return number;
     }
 }
@@ -79,13 +80,13 @@ static void test_folds_and_unfolds_across_spans(void)
             g_autoptr(Listing) listing = listing_new(&cursor, granularity, true);
             int number = find_checksum_fold(session, listing, direction);
             Row fold = *listing_row(listing, number);
-            g_assert_cmpuint(fold.laps, ==, 4096);
+            g_assert_cmpuint(fold.iterations, ==, 4096);
             g_assert_false(position_in_same_span(fold.first.point.position, fold.last.point.position));
 
             check_rows_cover(listing, steps);
             int rows = reach_end(listing, direction);
             listing_unfold(listing, number);
-            g_assert_cmpint(ABS(reach_end(listing, direction) - rows), ==, 4095 * fold.lap_rows - 1);
+            g_assert_cmpint(ABS(reach_end(listing, direction) - rows), ==, 4095 * fold.body_rows - 1);
             check_rows_cover(listing, steps);
         }
     }
@@ -105,7 +106,7 @@ static void test_long_loop_costs_little_until_reached(void)
 
     g_assert_false(listing_reach(listing, number, &(Progress){.cancelled = true}));
     g_assert_true(listing_reach(listing, number, NULL));
-    g_assert_cmpuint(listing_row(listing, number)->laps, ==, 600000);
+    g_assert_cmpuint(listing_row(listing, number)->iterations, ==, 600000);
 }
 
 int main(int argc, char **argv)

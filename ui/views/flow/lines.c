@@ -6,16 +6,18 @@
 #include <inttypes.h>
 #include <string.h>
 
-#define MOST_PROBES 2 // that are listed beside an instruction
+#define MAX_PROBES 2 // that are listed beside an instruction
 
 LineWriter line_writer_begin(const StepperContext *shared)
 {
-    return (LineWriter){shared->snapshot,
-                        shared->session,
-                        shared->sources,
-                        shared->probes,
-                        {shared->session->image, shared->snapshot->strings},
-                        .reader = instruction_reader_new()};
+    return (LineWriter){
+        .snapshot = shared->snapshot,
+        .session = shared->session,
+        .sources = shared->sources,
+        .probes = shared->probes,
+        .code = {.image = shared->session->image, .strings = shared->snapshot->strings},
+        .reader = instruction_reader_new(),
+    };
 }
 
 void line_writer_clear(LineWriter *writer)
@@ -28,8 +30,8 @@ static Binary *binary_of(const LineWriter *writer, Place place)
     return image_binary(writer->session->image, place_binary(place));
 }
 
-// The frame that holds the place, or the innermost that is inlined there. Without debug info it has only a
-// name.
+// The function that contains the place, or the innermost one that is inlined there. Without debug info, the
+// frame has only a name.
 static SourceFrame frame_at(const LineWriter *writer, Place place, bool innermost)
 {
     SourceStack stack = place_source(writer->session->image, place);
@@ -43,6 +45,7 @@ static void add_function(const LineWriter *writer, FlowLine *line, const SourceF
                          Role role)
 {
     styled_text_add_name(&line->text, role, frame->name);
+
     const BinaryInfo *binary = binary_info(binary_of(writer, place));
     if (frame->file && frame->line)
         styled_text_add_detail(
@@ -53,7 +56,7 @@ static void add_function(const LineWriter *writer, FlowLine *line, const SourceF
                                snapshot_format(writer->snapshot, "  %s", binary->name));
 }
 
-static void add_arrival(FlowLine *line, const Step *step)
+static void add_entry_note(FlowLine *line, const Step *step)
 {
     if (step->entered && step->frame_kind == FRAME_TAIL_CALL)
         styled_text_add(&line->text, ROLE_DIM, "  tail call");
@@ -65,6 +68,7 @@ static bool needs_heading(const LineWriter *writer, const Step *step, const Sour
 {
     if (!writer->has_before || step_changes_frame(&writer->before, step))
         return true;
+
     // A stub has a heading of its own only where its instructions are shown.
     Place before = writer->before.place;
     if (writer->snapshot->granularity == GRANULARITY_LINE && !frame->file)
@@ -72,27 +76,31 @@ static bool needs_heading(const LineWriter *writer, const Step *step, const Sour
     return strcmp(frame_at(writer, before, true).name, frame->name) != 0;
 }
 
-// Returns whether there was need of one.
+// Adds a line that names the step's function, if that has changed. Returns whether it did.
 static bool add_heading(const LineWriter *writer, const Step *step, int number)
 {
     SourceFrame frame = frame_at(writer, step->place, true);
     if (!needs_heading(writer, step, &frame))
         return false;
+
     FlowLine *line = snapshot_add_line(writer->snapshot, number);
     add_function(writer, line, &frame, step->place, ROLE_FUNCTION);
-    add_arrival(line, step);
+    add_entry_note(line, step);
     if (place_source(writer->session->image, step->place).count > 1)
         styled_text_add(&line->text, ROLE_DIM, "  inlined");
     return true;
 }
 
-// Without its indentation; NULL if the file is not there.
+// The frame's source line without its indentation; NULL if the file is not there.
 static const char *source_line_text(const LineWriter *writer, const SourceFrame *frame, Place place)
 {
     const char *text =
         source_text_line(source_text(writer->sources, place_binary(place), frame->file), frame->line);
-    return text ? g_strdelimit(g_strchug(g_string_chunk_insert(writer->snapshot->strings, text)), "\t", ' ')
-                : NULL;
+    if (!text)
+        return NULL;
+
+    char *copy = g_string_chunk_insert(writer->snapshot->strings, text);
+    return g_strdelimit(g_strchug(copy), "\t", ' ');
 }
 
 static void add_disassembly(const LineWriter *writer, FlowLine *line, const Step *step, Place next)
@@ -106,6 +114,7 @@ static void add_disassembly(const LineWriter *writer, FlowLine *line, const Step
             code_add_target(writer->code, &line->text, step->place, next);
         return;
     }
+
     code_add_instruction(writer->code, &line->text, step->place, instruction, step->mode);
     if (instruction.class == INSTRUCTION_CONDITIONAL && step->taken)
         styled_text_add_detail(&line->text, ROLE_DIM, "  taken");
@@ -136,7 +145,7 @@ static void add_probes(const LineWriter *writer, FlowLine *line, Place place)
     if (count > 0)
         styled_text_add(&line->text, ROLE_NUMBER,
                         snapshot_format(writer->snapshot, "  probe %s",
-                                        code_list_probes(writer->code, probes, count, MOST_PROBES)));
+                                        code_list_probes(writer->code, probes, count, MAX_PROBES)));
 }
 
 static FlowLine *add_instruction(LineWriter *writer, const Step *step, int number, Place next)
@@ -146,11 +155,13 @@ static FlowLine *add_instruction(LineWriter *writer, const Step *step, int numbe
     code_add_address(writer->code, &line->text, step->place);
     add_disassembly(writer, line, step, next);
     add_probes(writer, line, step->place);
+
     if (has_heading || !places_share_line(writer->session->image, writer->before.place, step->place)) {
         SourceFrame frame = frame_at(writer, step->place, true);
         line->source_line = frame.line;
         line->source_text = source_line_text(writer, &frame, step->place);
     }
+
     writer->before = *step;
     writer->has_before = true;
     return line;
@@ -167,14 +178,15 @@ static FlowLine *add_source_line(const LineWriter *writer, const Row *row, int n
     FlowLine *line = snapshot_add_line(writer->snapshot, number);
     SourceFrame frame = frame_at(writer, row->first.place, true);
     const char *text = source_line_text(writer, &frame, row->first.place);
+
     if (frame.line)
         styled_text_add(&line->text, ROLE_SOURCE, snapshot_format(writer->snapshot, "%6u  ", frame.line));
     else
         code_add_address(writer->code, &line->text, row->first.place);
-    styled_text_add(&line->text, text ? ROLE_TEXT : ROLE_DIM,
-                    text                    ? text
-                    : row->instructions > 0 ? count_instructions(writer, row)
-                                            : "");
+    if (text)
+        styled_text_add(&line->text, ROLE_TEXT, text);
+    else
+        styled_text_add(&line->text, ROLE_DIM, row->instructions > 0 ? count_instructions(writer, row) : "");
     return line;
 }
 
@@ -183,14 +195,17 @@ static FlowLine *add_call(const LineWriter *writer, const Row *row, int number)
     FlowLine *line = snapshot_add_line(writer->snapshot, number);
     const Step *step = &row->first;
     SourceFrame frame = frame_at(writer, step->place, false);
+
     line->depth = step->depth;
     styled_text_add(&line->text, ROLE_DIM, step->entered ? "→ " : "… ");
     add_function(writer, line, &frame, step->place, step->entered ? ROLE_FUNCTION : ROLE_DIM);
-    add_arrival(line, step);
+    add_entry_note(line, step);
+
     styled_text_add(&line->figures, ROLE_NUMBER,
                     snapshot_format(writer->snapshot, "%4s%s", quantity_count(row->instructions).text,
                                     row->is_cut ? "+" : ""));
     styled_text_add(&line->figures, ROLE_DIM, " instr");
+
     if (step->time != NO_TIME)
         line->time = snapshot_format(writer->snapshot, "%s",
                                      label_time(writer->session, step->time, TIME_RESOLUTION_NS).text);
@@ -253,7 +268,7 @@ static FlowLine *add_fold(const LineWriter *writer, const Row *row, int number)
     FlowSnapshot *snapshot = writer->snapshot;
     FlowLine *line = snapshot_add_line(snapshot, number);
     styled_text_add(&line->text, ROLE_ACCENT,
-                    snapshot_format(snapshot, "× %s", quantity_count(row->laps).text));
+                    snapshot_format(snapshot, "× %s", quantity_count(row->iterations).text));
     if (row->is_open)
         styled_text_add(&line->text, ROLE_WARNING, " or more: step here to count");
     else
@@ -265,7 +280,7 @@ static FlowLine *add_fold(const LineWriter *writer, const Row *row, int number)
 FlowLine *line_writer_add(LineWriter *writer, const Row *row, int number, Place next)
 {
     FlowLine *line;
-    if (row->laps > 0) {
+    if (row->iterations > 0) {
         line = add_fold(writer, row, number);
     } else if (row->first.kind != RUN_CODE) {
         line = add_event(writer, row, number);
@@ -273,11 +288,14 @@ FlowLine *line_writer_add(LineWriter *writer, const Row *row, int number, Place 
     } else if (writer->snapshot->granularity == GRANULARITY_INSTRUCTION) {
         line = add_instruction(writer, &row->first, number, next);
     } else {
-        line = (writer->snapshot->granularity == GRANULARITY_LINE ? add_source_line : add_call)(writer, row,
-                                                                                                number);
+        if (writer->snapshot->granularity == GRANULARITY_LINE)
+            line = add_source_line(writer, row, number);
+        else
+            line = add_call(writer, row, number);
         writer->before = row->last;
         writer->has_before = true;
     }
+
     line->is_stop = true;
     return line;
 }
@@ -286,8 +304,12 @@ FlowLine *line_writer_add_interrupted(LineWriter *writer, const Step *step, int 
 {
     bool has_line =
         writer->snapshot->granularity == GRANULARITY_LINE && frame_at(writer, step->place, true).line > 0;
-    FlowLine *line = has_line ? add_source_line(writer, &(Row){.first = *step}, number)
-                              : add_instruction(writer, step, number, NO_PLACE);
+    FlowLine *line;
+    if (has_line)
+        line = add_source_line(writer, &(Row){.first = *step}, number);
+    else
+        line = add_instruction(writer, step, number, NO_PLACE);
+
     line->is_stop = true;
     return line;
 }

@@ -6,10 +6,10 @@
 #include "ui/views/text/code_text.h"
 
 typedef struct {
-    FlowSnapshot *snapshot; // its grain is that of the rows
+    FlowSnapshot *snapshot; // takes the lines; its granularity is that of the rows
     const Session *session;
     SourceTexts *sources;
-    GHashTable *probes;
+    GHashTable *probes; // as in StepperContext
     CodeWriter code;
     InstructionReader *reader;
     Step before; // the last step that was shown

@@ -1,7 +1,6 @@
 #include "ui/views/flow/navigator.h"
 
 #include "decode/binary/probes.h"
-#include "model/session/context_pattern.h"
 #include "ui/shell/label.h"
 #include "ui/shell/list.h"
 #include "ui/views/flow/stepper.h"
@@ -13,44 +12,23 @@ struct Navigator {
     StepperContext shared;
     const StepperType *type;
     void *stepper;
-    bool is_placed;
-    char *failure;  // why the selection has no source, or NULL
-    char *searched; // last, or NULL
-    size_t chosen_frame;
+    bool is_placed;      // the stepper is somewhere
+    char *failure;       // why the selection has no source, or NULL
+    char *searched;      // the text of the last search, or NULL
+    size_t chosen_frame; // counted from the innermost
 };
 
-void request_clear(void *data)
+void flow_request_clear(void *data)
 {
     FlowRequest *request = data;
     g_free(request->text);
     g_clear_pointer(&request->selection, selection_free);
 }
 
-bool request_selects(const FlowRequest *request)
+bool flow_request_selects(const FlowRequest *request)
 {
     return request->action == ACTION_SELECT || request->action == ACTION_SELECT_RANGE ||
            request->action == ACTION_SELECT_CALL;
-}
-
-Direction action_direction(Action action)
-{
-    switch (action) {
-    case ACTION_FIRST:
-    case ACTION_STEP_BACK_OVER:
-    case ACTION_STEP_BACK_OUT:
-    case ACTION_PREVIOUS_EXECUTION:
-    case ACTION_PREVIOUS_THREAD:
-    case ACTION_PREVIOUS_GAP:
-        return BACKWARDS;
-    default:
-        return FORWARDS;
-    }
-}
-
-double lane_fraction(const Session *session, uint64_t time)
-{
-    uint64_t start = session->start_time, end = MAX(session->end_time, start + 1);
-    return (double)(CLAMP(time, start, end) - start) / (double)(end - start);
 }
 
 Navigator *navigator_new(Session *session)
@@ -79,6 +57,7 @@ static void use_stepper(Navigator *navigator, const StepperType *type)
 {
     if (navigator->type == type)
         return;
+
     if (navigator->type)
         navigator->type->destroy(navigator->stepper);
     navigator->type = type;
@@ -93,8 +72,9 @@ static bool is_cancelled(const Navigator *navigator)
 
 static Bookmark locate(const Navigator *navigator)
 {
-    return navigator->is_placed ? navigator->type->locate(navigator->stepper)
-                                : (Bookmark){.thread = NO_INDEX};
+    if (!navigator->is_placed)
+        return (Bookmark){.thread = NO_INDEX};
+    return navigator->type->locate(navigator->stepper);
 }
 
 static void note_jump(Navigator *navigator, Bookmark origin)
@@ -109,19 +89,18 @@ static bool go(Navigator *navigator, const Destination *destination)
     Bookmark origin = locate(navigator);
     if (!navigator->type->go(navigator->stepper, destination))
         return false;
+
     note_jump(navigator, origin);
     return true;
 }
 
-static bool has_id(const GArray *ids, int32_t id)
+static bool go_to_time(Navigator *navigator, uint32_t thread, uint64_t time)
 {
-    for (size_t i = 0; i < ids->len; i++)
-        if (g_array_index(ids, int32_t, i) == id)
-            return true;
-    return ids->len == 0;
+    return go(navigator, &(Destination){.kind = TO_TIME, .thread = thread, .time = time});
 }
 
-// To the nearest thread after `from` that has something to show, at the given time.
+// Goes to the nearest thread after `from` that has something to show, at the given time. With NO_INDEX for
+// `from`, it starts at the first thread.
 static bool go_to_other_thread(Navigator *navigator, uint32_t from, Direction direction, uint64_t time,
                                bool only_selected)
 {
@@ -130,26 +109,33 @@ static bool go_to_other_thread(Navigator *navigator, uint32_t from, Direction di
     for (uint32_t i = from != NO_INDEX; i < count && !is_cancelled(navigator); i++) {
         index = (direction == FORWARDS ? index + 1 : index + count - 1) % count;
         const Thread *thread = schedule_thread(shared->session->schedule, index);
-        if (only_selected &&
-            !(has_id(shared->selection->pids, thread->pid) && has_id(shared->selection->tids, thread->tid)))
+        bool is_selected = selection_list_has(shared->selection->pids, thread->pid) &&
+                           selection_list_has(shared->selection->tids, thread->tid);
+        if (only_selected && !is_selected)
             continue;
-        if (go(navigator, &(Destination){.kind = TO_TIME, .thread = index, .time = time}))
+
+        if (go_to_time(navigator, index, time))
             return true;
     }
     return false;
 }
 
-// Starts where the selection does.
+// Puts a stepper that is nowhere yet at the start of the selection. False if there is nothing to show.
 static bool ensure_placed(Navigator *navigator)
 {
     const Selection *selection = navigator->shared.selection;
     if (navigator->is_placed || navigator->failure)
         return !navigator->failure;
-    return (selection->has_from && go(navigator, &(Destination){TO_POSITION, .position = selection->from})) ||
-           (selection->executions->len > 0 &&
-            go(navigator, &(Destination){TO_EXECUTION,
-                                         .execution = g_array_index(selection->executions, uint32_t, 0)})) ||
-           go_to_other_thread(navigator, NO_INDEX, FORWARDS, selection->from_time, true);
+
+    if (selection->has_from &&
+        go(navigator, &(Destination){.kind = TO_POSITION, .position = selection->from}))
+        return true;
+    if (selection->executions->len > 0) {
+        uint32_t first = g_array_index(selection->executions, uint32_t, 0);
+        if (go(navigator, &(Destination){.kind = TO_EXECUTION, .execution = first}))
+            return true;
+    }
+    return go_to_other_thread(navigator, NO_INDEX, FORWARDS, selection->from_time, true);
 }
 
 static void take_selection(Navigator *navigator, const Selection *selection)
@@ -160,17 +146,21 @@ static void take_selection(Navigator *navigator, const Selection *selection)
     g_clear_pointer(&shared->selection, selection_free);
     g_clear_pointer(&navigator->failure, g_free);
     shared->selection = selection_copy(selection);
+
     g_autoptr(GError) error = NULL;
     if (!session_source(shared->session, selection, &shared->source, &error)) {
         navigator->failure = g_strdup(error->message);
         return;
     }
+
     use_stepper(navigator, shared->source.is_pt ? &trace_stepper : &sample_stepper);
     navigator->type->refresh(navigator->stepper);
+
+    // Another event was chosen: go to the same thread and time in it.
     if (source.is_pt != shared->source.is_pt || (!source.is_pt && source.event != shared->source.event)) {
         navigator->is_placed = false;
         if (origin.is_set)
-            go(navigator, &(Destination){TO_TIME, .thread = origin.thread, .time = origin.time});
+            go_to_time(navigator, origin.thread, origin.time);
     }
 }
 
@@ -181,12 +171,14 @@ static void go_or_explain(Navigator *navigator, const Destination *destination)
         use_stepper(navigator, destination->kind == TO_SAMPLE ? &sample_stepper : &trace_stepper);
     if (go(navigator, destination) || is_cancelled(navigator))
         return;
+
     const char *what = navigator->type == &trace_stepper ? "traced flow" : "selected samples";
     const char *where = destination->kind == TO_EXECUTION ? "That execution" : "That place";
     if (destination->kind == TO_THREAD || destination->kind == TO_TIME)
         where = snapshot_format(
             shared->snapshot, "%s",
             label_thread(schedule_thread(shared->session->schedule, destination->thread)).text);
+
     snapshot_complain(shared->snapshot, snapshot_format(shared->snapshot, "%s has no %s", where, what));
 }
 
@@ -210,17 +202,19 @@ static void find_gap(Navigator *navigator, Direction direction)
                                                           : "This thread has no earlier gap");
 }
 
-// A new search turns round if it finds nothing, as it must at a thread's end.
+// A new search that finds nothing tries the other direction, as it must at a thread's end.
 static void search(Navigator *navigator, const char *text, Direction direction)
 {
     FlowSnapshot *snapshot = navigator->shared.snapshot;
     bool is_new = g_strcmp0(text, navigator->searched) != 0;
     g_free(navigator->searched);
     navigator->searched = g_strdup(text);
+
     g_autoptr(Query) query =
         query_new(navigator->shared.session->image, text, search_matches, navigator->shared.progress);
     if (find(navigator, query, direction))
         return;
+
     if (!is_new)
         snapshot_complain(snapshot, snapshot_format(snapshot,
                                                     direction == FORWARDS
@@ -243,12 +237,13 @@ static void go_to_mark(Navigator *navigator, int name)
         snapshot_complain(snapshot, snapshot_format(snapshot, "There is no mark %c", name));
         return;
     }
+
     use_stepper(navigator, mark.is_sample ? &sample_stepper : &trace_stepper);
     navigator->type->restore(navigator->stepper, &mark);
     note_jump(navigator, origin);
 }
 
-// Reads the stack as it is now, and keeps the choice within it. NULL if it is empty.
+// Reads the stack into the snapshot, and keeps the chosen frame within it. NULL if the stack is empty.
 static const Frame *read_chosen_frame(Navigator *navigator)
 {
     FlowSnapshot *snapshot = navigator->shared.snapshot;
@@ -258,31 +253,31 @@ static const Frame *read_chosen_frame(Navigator *navigator)
     return snapshot_frame(snapshot, navigator->chosen_frame);
 }
 
-// The pattern holds the frames from the chosen one out to the first that is not known.
+// The pattern has the frames from the chosen one outwards, up to the first that is not known.
 static void select_context(Navigator *navigator)
 {
     FlowSnapshot *snapshot = navigator->shared.snapshot;
     read_chosen_frame(navigator);
+
     size_t end = navigator->chosen_frame;
     while (snapshot_frame(snapshot, end) && !(snapshot_frame(snapshot, end)->marks & MARK_GAP))
         end++;
-    g_autoptr(GString) pattern = g_string_new(NULL);
-    for (size_t i = end; i-- > navigator->chosen_frame;) {
-        context_pattern_append_name(pattern, snapshot_frame(snapshot, i)->name);
-        if (i > navigator->chosen_frame)
-            g_string_append_c(pattern, ';');
-    }
-    if (pattern->len > 0)
-        snapshot->context = snapshot_format(snapshot, "%s", pattern->str);
-    else
+    if (end == navigator->chosen_frame) {
         snapshot_complain(snapshot, "No function is known here");
+        return;
+    }
+
+    g_autofree char *pattern =
+        frames_pattern(snapshot_frame(snapshot, end - 1), end - navigator->chosen_frame, PATTERN_NAMES);
+    snapshot->context = snapshot_format(snapshot, "%s", pattern);
 }
 
 static void change_thread(Navigator *navigator, Direction direction)
 {
     Bookmark origin = locate(navigator);
-    if (!go_to_other_thread(navigator, origin.thread, direction, origin.time, true) &&
-        !go_to_other_thread(navigator, origin.thread, direction, origin.time, false))
+    if (go_to_other_thread(navigator, origin.thread, direction, origin.time, true))
+        return;
+    if (!go_to_other_thread(navigator, origin.thread, direction, origin.time, false))
         snapshot_complain(navigator->shared.snapshot, "No other thread has anything to show");
 }
 
@@ -317,12 +312,14 @@ static void act(Navigator *navigator, Action action)
     }
 }
 
+// Carries out a request that needs the stepper to be somewhere.
 static void move(Navigator *navigator, const FlowRequest *request)
 {
     StepperContext *shared = &navigator->shared;
     Bookmark origin = locate(navigator);
     const Frame *frame;
     shared->snapshot->message = NULL;
+
     switch (request->kind) {
     case REQUEST_STEP:
         navigator->type->step(navigator->stepper, request->count);
@@ -333,16 +330,18 @@ static void move(Navigator *navigator, const FlowRequest *request)
                                   request->count - navigator->type->row(navigator->stepper));
         break;
     case REQUEST_SEARCH:
-        search(navigator, request->text, (Direction)request->count);
+        search(navigator, request->text, request->direction);
         break;
     case REQUEST_TIME:
-        go(navigator, &(Destination){TO_TIME, .thread = origin.thread, .time = request->destination.time});
+        go_to_time(navigator, origin.thread, request->destination.time);
         break;
     case REQUEST_SET_MARK:
-        shared->marks[request->count] = origin;
+        g_assert(request->mark < MARK_NAMES);
+        shared->marks[request->mark] = origin;
         break;
     case REQUEST_GO_TO_MARK:
-        go_to_mark(navigator, request->count);
+        g_assert(request->mark < MARK_NAMES);
+        go_to_mark(navigator, request->mark);
         break;
     case REQUEST_GO_TO_FRAME:
         frame = read_chosen_frame(navigator);
@@ -352,7 +351,8 @@ static void move(Navigator *navigator, const FlowRequest *request)
     default:
         act(navigator, request->action);
     }
-    if (!request_selects(request))
+
+    if (!flow_request_selects(request))
         navigator->chosen_frame = 0;
 }
 
@@ -404,18 +404,22 @@ static void explain_emptiness(const Navigator *navigator, FlowSnapshot *snapshot
 FlowSnapshot *navigator_run(Navigator *navigator, const GArray *requests, int reach, Progress *progress)
 {
     StepperContext *shared = &navigator->shared;
-    FlowSnapshot *snapshot = shared->snapshot = snapshot_new();
+    FlowSnapshot *snapshot = snapshot_new();
+    shared->snapshot = snapshot;
     shared->progress = progress;
+
     for (size_t i = 0; i < requests->len; i++)
         carry_out(navigator, &g_array_index(requests, FlowRequest, i));
     if (!ensure_placed(navigator)) {
         explain_emptiness(navigator, snapshot);
         return snapshot;
     }
+
     snapshot->granularity = shared->granularity;
     snapshot->thread = locate(navigator).thread;
     navigator->type->describe(navigator->stepper, reach);
     snapshot->numbering = shared->numbering;
+
     const Frame *frame = read_chosen_frame(navigator);
     snapshot->chosen_frame = navigator->chosen_frame;
     snapshot->source = frame ? source_text(shared->sources, place_binary(frame->place), frame->file) : NULL;

@@ -7,14 +7,14 @@
 #include <string.h>
 
 enum {
-    SCROLL_MARGIN = 4,
-    NARROWEST_WITH_SIDE = 64,
-    SOURCE_COLUMN = 48, // where source text starts beside instructions, if the pane has room for
-    SOURCE_ROOM = 28,   // this much of it
+    SCROLL_MARGIN = 4,        // lines kept in sight above and below the cursor
+    NARROWEST_WITH_SIDE = 64, // below this width, only the pane with the focus is shown
+    SOURCE_COLUMN = 48,       // where source text starts beside instructions
+    SOURCE_ROOM = 28,         // the least room for that text
     TIME_WIDTH = 16,
-    MOST_WRAPPED_ROWS = 3,
-    NARROW_SOURCE = 48, // a pane below this width quarters the indentation
-    MIDDLE = INT_MIN,   // for cursor_y
+    MAX_WRAPPED_ROWS = 3,
+    NARROW_SOURCE = 48, // a source pane below this width quarters the indentation
+    MIDDLE = INT_MIN,   // as cursor_y: put the cursor in the middle of the pane
 };
 
 static const FlowLine *line_at(const FlowSnapshot *snapshot, size_t index)
@@ -38,9 +38,11 @@ static void draw_aside(Pen *pen, const FlowLine *line, int pane_width)
 {
     if (line->source_line == 0)
         return;
+
     g_autofree char *number = g_strdup_printf("%u", line->source_line);
     int spare = pen_room(pen) - styled_text_width(&line->text);
     int width = is_roomy(pane_width) ? pen_room(pen) - SOURCE_COLUMN : 0;
+
     if (width >= SHORTEST_NAME && spare >= SHORTEST_NAME) {
         Pen column = pen_take_right(pen, MIN(width, spare));
         pen_right(&column, ROLE_SOURCE, 6, number);
@@ -60,6 +62,7 @@ static void draw_gutter(Pen *pen, const FlowLine *line, bool is_cursor)
         pen_text(pen, line->is_selected ? ROLE_SELECTED : ROLE_ACCENT, line->bracket);
     else
         pen_text(pen, ROLE_SELECTED, line->is_selected ? "▌" : " ");
+
     if (line->is_stop)
         pen_text(pen, ROLE_ACCENT, is_cursor ? "▸" : " ");
 }
@@ -71,11 +74,14 @@ static int indent_of(const FlowSnapshot *snapshot, const FlowLine *line, int pan
         BASE_STEP = 4
     };
     int cells = is_roomy(pane_width) ? 2 : 1;
-    int64_t most = pane_width / 4 / cells, least = line_at(snapshot, snapshot->cursor_line)->depth,
-            deepest = least;
+    int64_t most = pane_width / 4 / cells;
+    int64_t deepest = line_at(snapshot, snapshot->cursor_line)->depth;
+    int64_t least = deepest;
+
     for (size_t i = 0; i < snapshot->lines->len; i++)
         if (line_at(snapshot, i)->depth > 0 && (least == 0 || line_at(snapshot, i)->depth < least))
             least = line_at(snapshot, i)->depth;
+
     int64_t base = MAX(least - 1, deepest - most + BASE_STEP) / BASE_STEP * BASE_STEP;
     return cells * (int)CLAMP(line->depth - base - 1, 0, most);
 }
@@ -87,12 +93,14 @@ static void draw_line(Panes *panes, const FlowSnapshot *snapshot, size_t index, 
     Highlight highlight = panes->stack_has_focus ? HIGHLIGHT_RESTING : HIGHLIGHT_CURSOR;
     Pen pen = pen_highlighted(panes->flow, y, is_cursor ? highlight : HIGHLIGHT_NONE);
     draw_gutter(&pen, line, is_cursor);
+
     if (line->time && is_roomy(panes->flow.width)) {
         Pen column = pen_take_right(&pen, MAX(text_width(line->time) + 2, TIME_WIDTH));
         pen_right(&column, ROLE_DIM, MAX(pen_room(&column) - 1, 0), line->time);
     }
     styled_text_draw_right(&pen, &line->figures);
     styled_text_draw_right(&pen, &line->notes);
+
     if (line->is_rule)
         pen_text(&pen, ROLE_BORDER, line->is_stop ? "─ " : "── ");
     else if (line->depth > 0)
@@ -100,12 +108,14 @@ static void draw_line(Panes *panes, const FlowSnapshot *snapshot, size_t index, 
     if (panes->shift == 0)
         draw_aside(&pen, line, panes->flow.width);
     draw_shifted(panes, &pen, &line->text);
+
     if (line->is_rule) {
         pen_skip(&pen, 1);
         pen_repeat(&pen, ROLE_BORDER, MAX(pen_room(&pen) - 1, 0), "─");
     }
 }
 
+// Keeps the cursor where it is on screen, but off the edges, and leaves no empty lines above or below.
 static void scroll_flow(Panes *panes, const FlowSnapshot *snapshot)
 {
     int height = panes->flow.height, margin = MIN(SCROLL_MARGIN, (height - 1) / 2);
@@ -117,10 +127,11 @@ static void scroll_flow(Panes *panes, const FlowSnapshot *snapshot)
 
 static void draw_flow(Panes *panes, const FlowSnapshot *snapshot, Rect area)
 {
-    static const char *const grains[2][GRANULARITY_COUNT] = {{"instructions", "source lines", "calls"},
-                                                             {"instructions", "source lines", "ranges"}};
+    static const char *const row_names[2][GRANULARITY_COUNT] = {{"instructions", "source lines", "calls"},
+                                                                {"instructions", "source lines", "ranges"}};
     panes->flow = canvas_box(area, snapshot->is_sample ? "One sample" : "Flow", !panes->stack_has_focus);
-    canvas_box_note(area, ROLE_DIM, grains[snapshot->is_sample][snapshot->granularity]);
+    canvas_box_note(area, ROLE_DIM, row_names[snapshot->is_sample][snapshot->granularity]);
+
     if (panes->flow.height == 0)
         return;
     scroll_flow(panes, snapshot);
@@ -153,6 +164,7 @@ static void draw_frame(void *data, size_t row, Pen *pen)
     pen_text(pen, is_doubtful ? ROLE_WARNING : ROLE_DIM, frame_sign(frame));
     StyledText text = {0}, notes = {0};
     styled_text_add_name(&text, is_doubtful ? ROLE_WARNING : ROLE_FUNCTION, frame->name);
+
     g_autofree char *marks = frames_describe_marks(frame->marks & (uint8_t)~MARK_GAP);
     g_autofree char *words = g_strdup_printf(*marks ? " %s" : "%s", marks);
     int spare = pen_room(pen) - MIN(styled_text_width(&text), pen_room(pen) * 3 / 4) - 2;
@@ -160,10 +172,12 @@ static void draw_frame(void *data, size_t row, Pen *pen)
         styled_text_add(&text, ROLE_DIM, words);
         spare -= text_width(words);
     }
+
     g_autofree char *place =
         g_strdup_printf("%s:%u", frame->file ? code_file_name(frame->file) : "", frame->line);
     if (frame->line > 0 && painter->panes->shift == 0)
         styled_text_add(&notes, ROLE_SOURCE, text_width(place) <= spare ? place : strrchr(place, ':'));
+
     styled_text_draw_right(pen, &notes);
     draw_shifted(painter->panes, pen, &text);
 }
@@ -173,7 +187,9 @@ static void draw_stack(Panes *panes, const FlowSnapshot *snapshot, Rect area)
     Rect inside = canvas_box(area, "Stack", panes->stack_has_focus);
     list_set_count(&panes->stack, snapshot->stack->len);
     panes->stack.cursor = snapshot->chosen_frame;
-    list_draw(&panes->stack, inside, panes->stack_has_focus, draw_frame, &(StackPainter){panes, snapshot});
+    StackPainter painter = {.panes = panes, .snapshot = snapshot};
+    list_draw(&panes->stack, inside, panes->stack_has_focus, draw_frame, &painter);
+
     if (snapshot->is_partial)
         canvas_box_note(area, ROLE_WARNING, "partial");
     Pen pen = pen_at(inside, (int)MIN(snapshot->stack->len, (guint)inside.height));
@@ -196,15 +212,16 @@ static int common_indent(char **lines)
     return (int)MIN(least, INT_MAX);
 }
 
-// The current line goes on below if it is too long. Returns the rows that it took.
+// Only the current line wraps if it is too long. Returns the rows that the line took.
 static int draw_source_line(Rect area, int y, const char *number, const char *text, bool is_current)
 {
-    int indent = (int)strspn(text, " "),
-        shown_indent = area.width < NARROW_SOURCE ? (indent + 3) / 4 : indent;
+    int indent = (int)strspn(text, " ");
+    int shown_indent = area.width < NARROW_SOURCE ? (indent + 3) / 4 : indent;
     int width = area.width - text_width(number) - 1 - shown_indent;
     bool wraps = is_current && width >= SHORTEST_NAME && text_width(text + indent) > width;
     g_autoptr(GPtrArray) parts = wraps ? text_wrap(text + indent, width) : NULL;
-    int rows = parts ? MIN((int)parts->len, MOST_WRAPPED_ROWS) : 1;
+    int rows = parts ? MIN((int)parts->len, MAX_WRAPPED_ROWS) : 1;
+
     for (int row = 0; row < rows; row++) {
         Pen pen = pen_highlighted(area, y + row, is_current ? HIGHLIGHT_RESTING : HIGHLIGHT_NONE);
         pen_left(&pen, is_current ? ROLE_SOURCE : ROLE_DIM, text_width(number), row == 0 ? number : "");
@@ -219,9 +236,11 @@ static void draw_source_lines(const Panes *panes, const SourceText *source, uint
 {
     uint32_t first = (uint32_t)MAX((int64_t)current - (area.height - 1) / 2, 1);
     uint32_t count = (uint32_t)MIN((size_t)area.height, source->line_count - first + 1);
+
     g_auto(GStrv) lines = g_new0(char *, count + 1);
     for (uint32_t i = 0; i < count; i++)
         lines[i] = code_expand_tabs(source_text_line(source, first + i));
+
     g_autofree char *widest = g_strdup_printf("%u", first + count - 1);
     int indent = common_indent(lines), y = 0;
     for (uint32_t i = 0; i < count; i++) {
@@ -235,6 +254,7 @@ static char *explain_lack_of_source(const FlowSnapshot *snapshot, const Frame *f
 {
     if (!frame || frame->place == NO_PLACE)
         return g_strdup("It is not known which code ran here.");
+
     const BinaryInfo *binary = binary_info(image_binary(session->image, place_binary(frame->place)));
     if (binary->remedy)
         return g_strdup_printf("%s is %s. Info (6) tells where it was looked for and how to supply it.",
@@ -264,8 +284,10 @@ static void draw_lane(Panes *panes, const FlowSnapshot *snapshot, Pen *pen)
     panes->lane = (Rect){0};
     if (snapshot->lane_place < 0 || width < 4)
         return;
+
     pen_text(pen, ROLE_BORDER, "▕");
-    panes->lane = (Rect){pen->x, pen->y, width, 1};
+    panes->lane = (Rect){.x = pen->x, .y = pen->y, .width = width, .height = 1};
+
     for (int cell = 0; cell < width; cell++) {
         int first = cell * LANE_SLOTS / width, end = MAX((cell + 1) * LANE_SLOTS / width, first + 1);
         double sum = 0;
@@ -298,10 +320,15 @@ void panes_draw(Panes *panes, const FlowSnapshot *snapshot, const Session *sessi
     draw_status(panes, snapshot, session, rect_take_top(&area, 1));
     panes->overflow = 0;
     panes->stack.area = (Rect){0};
+
     if (panes->is_wide || area.width < NARROWEST_WITH_SIDE) {
-        (panes->stack_has_focus ? draw_stack : draw_flow)(panes, snapshot, area);
+        if (panes->stack_has_focus)
+            draw_stack(panes, snapshot, area);
+        else
+            draw_flow(panes, snapshot, area);
         return;
     }
+
     Rect side = rect_take_right(&area, area.width * 2 / 5);
     draw_flow(panes, snapshot, area);
     draw_stack(panes, snapshot, rect_take_top(&side, side.height >= 10 ? side.height * 9 / 20 : side.height));
@@ -315,6 +342,7 @@ void panes_follow(Panes *panes, const FlowSnapshot *old, const FlowSnapshot *sna
         panes->cursor_y = MIDDLE;
     if (panes->cursor_y == MIDDLE || snapshot->reason || old->numbering != snapshot->numbering)
         return;
+
     int old_row = line_at(old, old->cursor_line)->row;
     for (size_t i = 0; i < snapshot->lines->len; i++)
         if (line_at(snapshot, i)->is_stop && line_at(snapshot, i)->row == old_row)

@@ -1,10 +1,10 @@
-// Draws a scene: the thread's lane over the panes of flow, stack and source.
+// Draws a snapshot: the thread's lane over the panes of flow, stack and source.
 #pragma once
 
 #include "ui/shell/list.h"
 #include "ui/views/flow/snapshot.h"
 
-// What lasts from one scene to the next. Start with all zeros.
+// What lasts from one snapshot to the next. Start with all zeros.
 typedef struct {
     bool stack_has_focus, is_wide;
     int shift;    // cells that the text of flow and stack is scrolled to the left
@@ -14,12 +14,12 @@ typedef struct {
     // As last drawn.
     Rect flow, lane;
     int top_line;
-    int overflow; // the most cells that a line lacked
+    int overflow; // the most cells by which a line was too long
 } Panes;
 
 void panes_draw(Panes *panes, const FlowSnapshot *snapshot, const Session *session, Rect area);
 
-// Scrolls no more than it must to go from one scene to the other. `old` may be NULL.
+// Scrolls no more than it must to go from one snapshot to the next. `old` may be NULL.
 void panes_follow(Panes *panes, const FlowSnapshot *old, const FlowSnapshot *snapshot);
 
 // NULL if the flow pane has no line there.

@@ -14,6 +14,7 @@ void snapshot_free(FlowSnapshot *snapshot)
 {
     if (!snapshot)
         return;
+
     g_string_chunk_free(snapshot->strings);
     g_array_unref(snapshot->lines);
     g_clear_pointer(&snapshot->stack, g_array_unref);

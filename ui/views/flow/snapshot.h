@@ -7,21 +7,23 @@
 #include "model/stacks/source_text.h"
 #include "ui/views/text/styled_text.h"
 
+// The thread's lane is measured in this many parts, whatever the width of the screen.
 #define LANE_SLOTS 512
 
+// One line of the flow pane: a row of the listing, or a heading or rule between rows.
 typedef struct {
     StyledText text;
     StyledText notes, figures; // at the right end
-    const char *time;          // after them on a wide pane, or NULL
+    const char *time;          // after the figures on a wide pane, or NULL
     const char *source_text;   // of the source line that begins here, or NULL
-    uint32_t source_line;      // its number, or 0
+    uint32_t source_line;      // that line's number, or 0
     uint32_t depth;            // indents the line; 0 for none
-    int row;                   // that it shows or comes before
-    bool is_stop;              // the cursor can rest on it
-    bool is_rule;              // it is drawn within a horizontal line
+    int row;                   // the row that the line shows or comes before
+    bool is_stop;              // the cursor can rest on the line
+    bool is_rule;              // the text is drawn within a horizontal line
     bool is_selected;
-    const char *bracket; // its part of the one beside a folded loop, or NULL
-    char mark;           // or 0
+    const char *bracket; // the line's part of the bracket beside a folded loop, or NULL
+    char mark;           // the name of a bookmark here, or 0
 } FlowLine;
 
 typedef struct {
@@ -30,9 +32,9 @@ typedef struct {
 
     bool is_sample;
     Granularity granularity;
-    GArray *lines; // Line
+    GArray *lines; // FlowLine
     size_t cursor_line;
-    unsigned numbering; // two scenes' rows have the same numbers if this is equal
+    unsigned numbering; // two snapshots' rows have the same numbers if this is equal
     bool has_jumped;    // the cursor came from afar
     bool is_on_fold;
     bool has_open_range; // one end of a range has been chosen
@@ -49,7 +51,9 @@ typedef struct {
 
     const char *message; // or NULL
     bool is_complaint;
-    const char *context; // to toggle in the selection, or NULL
+
+    // A change of the selection, for the UI thread to make.
+    const char *context; // a pattern to toggle, or NULL
     bool selects_range;
     Position from, to;
 } FlowSnapshot;
@@ -57,13 +61,13 @@ typedef struct {
 FlowSnapshot *snapshot_new(void);
 void snapshot_free(FlowSnapshot *snapshot);
 
-// The text lives as long as the scene.
+// The text lives as long as the snapshot.
 #define snapshot_format(snapshot, ...) styled_text_format((snapshot)->strings, __VA_ARGS__)
 
 void snapshot_say(FlowSnapshot *snapshot, const char *message);
 void snapshot_complain(FlowSnapshot *snapshot, const char *message);
 
-// The pointers hold until the next line is added.
+// The pointers are valid until the next line is added.
 FlowLine *snapshot_add_line(FlowSnapshot *snapshot, int row);
 FlowLine *snapshot_add_rule(FlowSnapshot *snapshot, int row, Role role, const char *text);
 

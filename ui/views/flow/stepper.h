@@ -1,5 +1,5 @@
-// What moves through one kind of recording for the navigator: a trace's flow, or samples. All of it runs on
-// a worker.
+// A stepper moves through one kind of recording for the navigator: PT flow, or samples. All of it runs on a
+// worker.
 #pragma once
 
 #include "model/cursor/cursor_search.h"
@@ -9,12 +9,13 @@
 #define MARK_NAMES 128 // marks are named by ASCII characters
 #define TIME_RESOLUTION_NS 100
 
+// A remembered position of either stepper.
 typedef struct {
     bool is_set, is_sample;
     uint32_t thread;
     uint64_t time;
-    FlowPoint point;     // in a trace
-    size_t sample, step; // otherwise
+    FlowPoint point;     // in PT flow
+    size_t sample, step; // in samples
 } Bookmark;
 
 // What the navigator shares with its steppers.
@@ -29,7 +30,7 @@ typedef struct {
     Bookmark marks[MARK_NAMES];
     unsigned numbering; // a stepper raises it whenever its rows get other numbers
 
-    // Those of the job at hand.
+    // These belong to the job that is running.
     FlowSnapshot *snapshot;
     Progress *progress;
 } StepperContext;
@@ -43,26 +44,29 @@ typedef struct {
     bool (*go)(void *stepper, const Destination *destination);
     Bookmark (*locate)(void *stepper);
     void (*restore)(void *stepper, const Bookmark *bookmark);
-    // After the grain, the folding, the selection or the history has changed.
+    // After the granularity, the folding or the selection has changed, or a thread has been indexed.
     void (*refresh)(void *stepper);
 
-    int (*row)(void *stepper); // the number of the cursor's
+    int (*row)(void *stepper); // the number of the cursor's row
     void (*step)(void *stepper, int rows);
-    // False if it has not moved; it says why in the scene.
+    // False if the stepper has not moved; the snapshot's message says why.
     bool (*act)(void *stepper, Action action);
     bool (*search)(void *stepper, Query *query, Direction direction);
-    // To the call that a frame of the stack is in the midst of.
+    // Goes to the call that this frame of the stack is waiting in.
     bool (*go_to_frame)(void *stepper, const Frame *frame);
 
     // The frames (Frame) at the cursor, outermost first.
     GArray *(*read_stack)(void *stepper, bool *is_partial);
-    // Fills in the scene, with up to `reach` rows on either side of the cursor.
+    // Fills in the snapshot, with up to `reach` rows on either side of the cursor.
     void (*describe)(void *stepper, int reach);
 } StepperType;
 
 extern const StepperType trace_stepper, sample_stepper;
 
-// The way that an action leads.
+// Shows why a move was not made. Returns false, for the caller to return.
+bool stepper_refuse(const StepperContext *shared, const char *why);
+
+// The direction in which an action moves.
 Direction action_direction(Action action);
 
 // Where a time lies in the lane, from 0 to 1.

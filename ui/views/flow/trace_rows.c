@@ -7,17 +7,18 @@
 
 #include <string.h>
 
-#define SHORT_LAP_ROWS 5
+// A loop body of more rows than this also shows its count at the end that is far from the fold.
+#define SHORT_BODY_ROWS 5
 
 typedef struct {
     const StepperContext *shared;
     const Listing *listing;
     uint32_t thread;
     LineWriter writer;
-    Ending ending;
-    FlowPoint culprit;
+    Ending ending;     // of the thread, if its end is in sight
+    FlowPoint culprit; // the step that is to blame for that ending
     bool has_range;
-    FlowPoint from, to;
+    FlowPoint from, to; // the range that shows as selected
 } RowPainter;
 
 static bool row_overlaps(const Row *row, FlowPoint from, FlowPoint to)
@@ -25,12 +26,14 @@ static bool row_overlaps(const Row *row, FlowPoint from, FlowPoint to)
     return flow_point_compare(row->first.point, to) <= 0 && flow_point_compare(from, row->last.point) <= 0;
 }
 
+// The rule between two executions.
 static void add_switch(const RowPainter *painter, const Step *before, const Step *after, int number)
 {
     FlowSnapshot *snapshot = painter->shared->snapshot;
     const Schedule *schedule = painter->shared->session->schedule;
     const Execution *out = schedule_execution(schedule, before->point.execution);
     const Execution *in = schedule_execution(schedule, after->point.execution);
+
     g_autoptr(GString) text = g_string_new(out->preempted ? "preempted" : "switched out");
     if (out->end_bound != BOUND_UNKNOWN && in->start_bound != BOUND_UNKNOWN && in->start >= out->end)
         g_string_append_printf(text, " for %s", quantity_duration(in->start - out->end).text);
@@ -39,65 +42,74 @@ static void add_switch(const RowPainter *painter, const Step *before, const Step
     snapshot_add_rule(snapshot, number, ROLE_ACCENT, snapshot_format(snapshot, "%s", text->str));
 }
 
-// The step that an interrupt names did not run, but it is what the user came to see.
+// The instruction that a final interrupt names did not run, but it is what the user came to see.
 static FlowLine *add_row_line(RowPainter *painter, const Row *row, int number)
 {
     bool is_culprit =
         painter->ending != ENDING_PLAIN && row_overlaps(row, painter->culprit, painter->culprit);
     const Row *next = listing_row(painter->listing, number + 1);
     bool leads_on = next && (next->first.kind == RUN_CODE || next->first.kind == RUN_GAP || is_culprit);
-    FlowLine *line =
-        is_culprit && painter->ending == ENDING_INTERRUPTED
-            ? line_writer_add_interrupted(&painter->writer, &row->last, number)
-            : line_writer_add(&painter->writer, row, number, leads_on ? next->first.place : NO_PLACE);
+
+    FlowLine *line;
+    if (is_culprit && painter->ending == ENDING_INTERRUPTED)
+        line = line_writer_add_interrupted(&painter->writer, &row->last, number);
+    else
+        line = line_writer_add(&painter->writer, row, number, leads_on ? next->first.place : NO_PLACE);
+
     if (is_culprit)
         styled_text_add(&line->notes, ROLE_ERROR, "✗ fault");
     return line;
 }
 
-// The fold lies at the far end of its lap, as seen from row 0.
+// Draws the bracket beside a loop's listed iteration. The fold lies at the iteration's far end, as seen from
+// row 0.
 static void add_brackets(const RowPainter *painter, const Row *row, int number, size_t first_line)
 {
     GArray *lines = painter->shared->snapshot->lines;
     int inwards = number < 0 ? FORWARDS : BACKWARDS;
     const Row *nearer = listing_row(painter->listing, number + inwards);
-    bool is_near_end = number == 0 || number == -1 || nearer->lap_rows == 0 || nearer->laps > 0;
-    bool is_top = number < 0 ? row->laps > 0 : is_near_end,
-         is_bottom = number < 0 ? is_near_end : row->laps > 0;
+    bool is_near_end = number == 0 || number == -1 || nearer->body_rows == 0 || nearer->iterations > 0;
+    bool is_top = number < 0 ? row->iterations > 0 : is_near_end;
+    bool is_bottom = number < 0 ? is_near_end : row->iterations > 0;
+
     for (size_t i = is_top ? lines->len - 1 : first_line; i < lines->len; i++)
         g_array_index(lines, FlowLine, i).bracket = "│";
     FlowLine *line = &g_array_index(lines, FlowLine, lines->len - 1);
     if (is_top || is_bottom)
         line->bracket = is_top ? "┌" : "└";
-    // A long lap's fold may be out of sight.
-    const Row *fold = listing_row(painter->listing, number - inwards * (int)row->lap_rows);
-    if (is_near_end && row->lap_rows > SHORT_LAP_ROWS)
+
+    // The fold of a long loop body may be out of sight.
+    const Row *fold = listing_row(painter->listing, number - inwards * (int)row->body_rows);
+    if (is_near_end && row->body_rows > SHORT_BODY_ROWS)
         styled_text_add(&line->notes, ROLE_ACCENT,
-                        snapshot_format(painter->shared->snapshot, "× %s%s", quantity_count(fold->laps).text,
-                                        fold->is_open ? "+" : ""));
+                        snapshot_format(painter->shared->snapshot, "× %s%s",
+                                        quantity_count(fold->iterations).text, fold->is_open ? "+" : ""));
 }
 
 static void add_row(RowPainter *painter, int number, bool is_first)
 {
     const StepperContext *shared = painter->shared;
-    const Row *row = listing_row(painter->listing, number),
-              *before = listing_row(painter->listing, number - 1);
+    const Row *row = listing_row(painter->listing, number);
+    const Row *before = listing_row(painter->listing, number - 1);
     if (!is_first && before->last.point.execution != row->first.point.execution)
         add_switch(painter, &before->last, &row->first, number);
+
     size_t first_line = shared->snapshot->lines->len;
     FlowLine *line = add_row_line(painter, row, number);
     line->is_selected = painter->has_range && row_overlaps(row, painter->from, painter->to);
+
     for (size_t name = 0; name < MARK_NAMES; name++) {
         const Bookmark *mark = &shared->marks[name];
         if (mark->is_set && !mark->is_sample && mark->thread == painter->thread && g_ascii_isalnum(name) &&
             row_overlaps(row, mark->point, mark->point))
             line->mark = (char)name;
     }
-    if (row->lap_rows > 0)
+
+    if (row->body_rows > 0)
         add_brackets(painter, row, number, first_line);
 }
 
-static bool find_selected_spot(const RowPainter *painter, Position position, FlowPoint *point)
+static bool find_selected_point(const RowPainter *painter, Position position, FlowPoint *point)
 {
     g_auto(Cursor) cursor = {.session = painter->shared->session};
     if (!cursor_go_to_position(&cursor, position) || cursor.span->thread != painter->thread)
@@ -106,6 +118,7 @@ static bool find_selected_spot(const RowPainter *painter, Position position, Flo
     return true;
 }
 
+// The range is the one that the user is choosing, or else the selection's.
 static void find_range(RowPainter *painter, FlowPoint here, const Bookmark *start)
 {
     const Selection *selection = painter->shared->selection;
@@ -115,11 +128,12 @@ static void find_range(RowPainter *painter, FlowPoint here, const Bookmark *star
         painter->to = is_backwards ? start->point : here;
         painter->has_range = true;
     } else if (selection->has_from || selection->has_to) {
+        // Open ends lie before and after every step.
         painter->from = (FlowPoint){.lead = UINT32_MAX};
         painter->to = (FlowPoint){.execution = NO_INDEX};
         painter->has_range =
-            (!selection->has_from || find_selected_spot(painter, selection->from, &painter->from)) &&
-            (!selection->has_to || find_selected_spot(painter, selection->to, &painter->to));
+            (!selection->has_from || find_selected_point(painter, selection->from, &painter->from)) &&
+            (!selection->has_to || find_selected_point(painter, selection->to, &painter->to));
     }
 }
 
@@ -132,6 +146,7 @@ static void find_culprit(RowPainter *painter, const Row *last)
     painter->culprit = cursor_read(&cursor).point;
 }
 
+// The furthest row within reach that has been read.
 static int find_edge(const Listing *listing, int from, int reach, Direction direction)
 {
     int edge = from;
@@ -167,12 +182,16 @@ void trace_rows_add(const StepperContext *shared, const Cursor *cursor, const Li
                     int cursor_row, int reach, const Bookmark *range_start)
 {
     FlowSnapshot *snapshot = shared->snapshot;
-    RowPainter painter = {shared, listing, cursor->span->thread, .writer = line_writer_begin(shared)};
+    RowPainter painter = {.shared = shared,
+                          .listing = listing,
+                          .thread = cursor->span->thread,
+                          .writer = line_writer_begin(shared)};
     int first = find_edge(listing, cursor_row, reach, BACKWARDS);
     int last = find_edge(listing, cursor_row, reach, FORWARDS);
     find_range(&painter, cursor_read(cursor).point, range_start);
     if (is_end(listing, last, FORWARDS))
         find_culprit(&painter, listing_row(listing, last));
+
     add_edge(&painter, first, BACKWARDS);
     for (int number = first; number <= last; number++) {
         add_row(&painter, number, number == first);
@@ -180,8 +199,9 @@ void trace_rows_add(const StepperContext *shared, const Cursor *cursor, const Li
             snapshot->cursor_line = snapshot->lines->len - 1;
     }
     add_edge(&painter, last, FORWARDS);
+
     snapshot->has_open_range = range_start->is_set;
-    snapshot->is_on_fold = listing_row(listing, cursor_row)->lap_rows > 0;
+    snapshot->is_on_fold = listing_row(listing, cursor_row)->body_rows > 0;
     line_writer_clear(&painter.writer);
 }
 
@@ -204,6 +224,7 @@ void trace_rows_set_status(const StepperContext *shared, const Cursor *cursor)
                     quantity_count(thread->executions->len).text);
     if (execution->cpu != NO_ID)
         g_string_append_printf(text, " · CPU %d", execution->cpu);
+
     uint64_t time = cursor_run(cursor)->time;
     if (time != NO_TIME) {
         g_string_append_printf(text, " · %s", label_time(session, time, TIME_RESOLUTION_NS).text);

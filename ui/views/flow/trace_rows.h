@@ -1,4 +1,4 @@
-// Fills in the stage's scene for a place in a thread's traced flow.
+// Fills in the snapshot for a position in a thread's PT flow.
 #pragma once
 
 #include "model/cursor/cursor_listing.h"
@@ -9,6 +9,8 @@
 void trace_rows_add(const StepperContext *shared, const Cursor *cursor, const Listing *listing,
                     int cursor_row, int reach, const Bookmark *range_start);
 
+// Sets the status line, and the cursor's place in the lane.
 void trace_rows_set_status(const StepperContext *shared, const Cursor *cursor);
 
+// How much of each part of the trace's time the thread ran, from 0 to 1.
 void trace_rows_measure_lane(const Session *session, uint32_t thread, float lane[LANE_SLOTS]);

@@ -1,4 +1,4 @@
-// Steps through a thread's traced flow.
+// The stepper for PT: it turns Flow's requests into moves of a Cursor, and keeps the listing around it.
 #include "model/cursor/cursor_moves.h"
 #include "model/pt/span_find.h"
 #include "ui/views/flow/trace_rows.h"
@@ -6,84 +6,87 @@
 #include <string.h>
 
 // A listing keeps all rows that were passed, so after this many it starts afresh.
-#define MOST_ROWS 20000
+#define MAX_ROWS 20000
 
 typedef struct {
     StepperContext *shared;
     Cursor cursor;
     Listing *listing;        // NULL until it is needed
-    Granularity granularity; // the listing's
-    bool folds_loops;        // likewise
-    bool has_partial_rows;
-    int row;
-    Bookmark range_start;
-    uint32_t lane_thread;
+    Granularity granularity; // with which the listing was made
+    bool folds_loops;        // with which the listing was made
+    bool has_partial_rows;   // the listing was made before the thread was indexed
+    int row;                 // the cursor's, in the listing
+    Bookmark range_start;    // of the range that the user is choosing
+    uint32_t lane_thread;    // the thread that `lane` shows
     float lane[LANE_SLOTS];
-} Tracer;
+} TraceStepper;
 
 static void *create(StepperContext *shared)
 {
-    Tracer *tracer = g_new(Tracer, 1);
-    *tracer = (Tracer){.shared = shared, .cursor.session = shared->session, .lane_thread = NO_INDEX};
-    return tracer;
+    TraceStepper *stepper = g_new(TraceStepper, 1);
+    *stepper = (TraceStepper){.shared = shared, .cursor.session = shared->session, .lane_thread = NO_INDEX};
+    return stepper;
 }
 
-static void drop_listing(Tracer *tracer)
+static void drop_listing(TraceStepper *stepper)
 {
-    g_clear_pointer(&tracer->listing, listing_free);
+    g_clear_pointer(&stepper->listing, listing_free);
 }
 
 static void destroy(void *data)
 {
-    Tracer *tracer = data;
-    drop_listing(tracer);
-    cursor_clear(&tracer->cursor);
-    g_free(tracer);
+    TraceStepper *stepper = data;
+    drop_listing(stepper);
+    cursor_clear(&stepper->cursor);
+    g_free(stepper);
 }
 
-static const Row *current_row(Tracer *tracer)
+// Makes the listing if there is none.
+static const Row *current_row(TraceStepper *stepper)
 {
-    if (!tracer->listing || ABS(tracer->row) > MOST_ROWS) {
-        drop_listing(tracer);
-        cursor_complete(&tracer->cursor);
-        tracer->granularity = tracer->shared->granularity;
-        tracer->folds_loops = tracer->shared->folds_loops;
-        tracer->has_partial_rows = tracer->cursor.span->is_partial;
-        tracer->listing = listing_new(&tracer->cursor, tracer->granularity, tracer->folds_loops);
-        tracer->row = 0;
-        tracer->shared->numbering++;
+    if (!stepper->listing || ABS(stepper->row) > MAX_ROWS) {
+        drop_listing(stepper);
+        cursor_complete(&stepper->cursor);
+        stepper->granularity = stepper->shared->granularity;
+        stepper->folds_loops = stepper->shared->folds_loops;
+        stepper->has_partial_rows = stepper->cursor.span->is_partial;
+        stepper->listing = listing_new(&stepper->cursor, stepper->granularity, stepper->folds_loops);
+        stepper->row = 0;
+        stepper->shared->numbering++;
     }
-    return listing_row(tracer->listing, tracer->row);
+    return listing_row(stepper->listing, stepper->row);
 }
 
-// After the cursor has moved by itself. The rows stay as they are if they show it.
-static bool follow_cursor(Tracer *tracer)
+// After the cursor has moved by itself. The listing stays if one of its rows shows the cursor.
+static void follow_cursor(TraceStepper *stepper)
 {
-    if (tracer->listing && !listing_find(tracer->listing, cursor_read(&tracer->cursor).point, &tracer->row))
-        drop_listing(tracer);
-    return true;
+    if (stepper->listing &&
+        !listing_find(stepper->listing, cursor_read(&stepper->cursor).point, &stepper->row))
+        drop_listing(stepper);
 }
 
 static void refresh(void *data)
 {
-    Tracer *tracer = data;
-    if (!tracer->listing)
+    TraceStepper *stepper = data;
+    if (!stepper->listing)
         return;
-    cursor_complete(&tracer->cursor);
-    // Only the calls' indentation depends on the history.
-    bool is_stale = tracer->granularity == GRANULARITY_CALL && tracer->has_partial_rows &&
-                    !tracer->cursor.span->is_partial;
-    if (is_stale || tracer->granularity != tracer->shared->granularity ||
-        tracer->folds_loops != tracer->shared->folds_loops)
-        drop_listing(tracer);
+    cursor_complete(&stepper->cursor);
+
+    // Only the indentation of calls depends on whether the thread has been indexed.
+    bool is_stale = stepper->granularity == GRANULARITY_CALL && stepper->has_partial_rows &&
+                    !stepper->cursor.span->is_partial;
+    if (is_stale || stepper->granularity != stepper->shared->granularity ||
+        stepper->folds_loops != stepper->shared->folds_loops)
+        drop_listing(stepper);
 }
 
 static bool go(void *data, const Destination *destination)
 {
-    Tracer *tracer = data;
-    Cursor *cursor = &tracer->cursor;
+    TraceStepper *stepper = data;
+    Cursor *cursor = &stepper->cursor;
     Session *session = cursor->session;
-    Progress *progress = tracer->shared->progress;
+    Progress *progress = stepper->shared->progress;
+
     bool has_moved = false;
     if (destination->kind == TO_TIME && destination->time != NO_TIME)
         has_moved = cursor_go_to_time(cursor, destination->thread, destination->time, progress);
@@ -97,186 +100,208 @@ static bool go(void *data, const Destination *destination)
                                  FORWARDS);
     else if (destination->kind == TO_POSITION)
         has_moved = cursor_go_to_position(cursor, destination->position);
+
     if (has_moved)
-        drop_listing(tracer);
+        drop_listing(stepper);
     return has_moved;
 }
 
 static Bookmark locate(void *data)
 {
-    const Cursor *cursor = &((Tracer *)data)->cursor;
+    const Cursor *cursor = &((TraceStepper *)data)->cursor;
     Step step = cursor_read(cursor);
     return (Bookmark){.is_set = true, .thread = cursor->span->thread, .time = step.time, .point = step.point};
 }
 
 static void restore(void *data, const Bookmark *bookmark)
 {
-    Tracer *tracer = data;
-    cursor_go_to_point(&tracer->cursor, bookmark->point);
-    drop_listing(tracer);
+    TraceStepper *stepper = data;
+    cursor_go_to_point(&stepper->cursor, bookmark->point);
+    drop_listing(stepper);
 }
 
 static int row_number(void *data)
 {
-    return ((Tracer *)data)->row;
+    return ((TraceStepper *)data)->row;
 }
 
 static void step(void *data, int rows)
 {
-    Tracer *tracer = data;
-    current_row(tracer);
-    int direction = rows < 0 ? BACKWARDS : FORWARDS, start = tracer->row;
-    while (tracer->row != start + rows &&
-           listing_reach(tracer->listing, tracer->row + direction, tracer->shared->progress))
-        tracer->row += direction;
-    if (tracer->row != start)
-        cursor_go_to_point(&tracer->cursor, listing_row(tracer->listing, tracer->row)->first.point);
+    TraceStepper *stepper = data;
+    current_row(stepper);
+
+    int direction = rows < 0 ? BACKWARDS : FORWARDS, start = stepper->row;
+    while (stepper->row != start + rows &&
+           listing_reach(stepper->listing, stepper->row + direction, stepper->shared->progress))
+        stepper->row += direction;
+
+    if (stepper->row != start)
+        cursor_go_to_point(&stepper->cursor, listing_row(stepper->listing, stepper->row)->first.point);
 }
 
-static bool refuse(const Tracer *tracer, const char *why)
+static bool step_over(TraceStepper *stepper, Direction direction)
 {
-    snapshot_complain(tracer->shared->snapshot, why);
-    return false;
-}
-
-static bool step_over(Tracer *tracer, Direction direction)
-{
-    const Row *row = current_row(tracer);
-    const Row *beside = listing_row(tracer->listing, tracer->row + direction);
-    if (row->laps > 0 || (beside && beside->laps > 0 && tracer->granularity != GRANULARITY_CALL)) {
-        step(tracer, direction);
+    const Row *row = current_row(stepper);
+    const Row *beside = listing_row(stepper->listing, stepper->row + direction);
+    // A folded loop is one step.
+    if (row->iterations > 0 ||
+        (beside && beside->iterations > 0 && stepper->granularity != GRANULARITY_CALL)) {
+        step(stepper, direction);
         return true;
     }
-    if (cursor_step_over(&tracer->cursor, tracer->granularity, direction, tracer->shared->progress))
-        return follow_cursor(tracer);
-    if (!beside && listing_has_ended(tracer->listing, direction))
+
+    if (cursor_step_over(&stepper->cursor, stepper->granularity, direction, stepper->shared->progress)) {
+        follow_cursor(stepper);
+        return true;
+    }
+
+    if (!beside && listing_has_ended(stepper->listing, direction))
         return false;
-    return refuse(tracer, direction == FORWARDS ? "The trace ends before this returns: ↓ steps into it"
-                                                : "The trace starts within the call before: ↑ steps into it");
+    return stepper_refuse(stepper->shared, direction == FORWARDS
+                                               ? "The trace ends before this returns: ↓ steps into it"
+                                               : "The trace starts within the call before: ↑ steps into it");
 }
 
-static bool step_out(Tracer *tracer, uint32_t callers, Direction direction)
+static bool step_out(TraceStepper *stepper, uint32_t callers, Direction direction)
 {
-    if (cursor_step_out(&tracer->cursor, callers, direction, tracer->shared->progress))
-        return follow_cursor(tracer);
-    return refuse(tracer, direction == FORWARDS ? "The trace ends before this function returns"
-                                                : "This function was called before the trace starts");
-}
+    if (!cursor_step_out(&stepper->cursor, callers, direction, stepper->shared->progress))
+        return stepper_refuse(stepper->shared, direction == FORWARDS
+                                                   ? "The trace ends before this function returns"
+                                                   : "This function was called before the trace starts");
 
-static bool go_to_end(Tracer *tracer, Direction direction)
-{
-    Cursor *cursor = &tracer->cursor;
-    const Span *span = (direction == FORWARDS ? span_last_of_thread : span_first_of_thread)(
-        cursor->session, cursor->span->thread, tracer->shared->progress);
-    if (!cursor_enter(cursor, span, direction_opposite(direction)))
-        return false;
-    if (direction == FORWARDS)
-        cursor_to_culprit(cursor);
-    drop_listing(tracer);
+    follow_cursor(stepper);
     return true;
 }
 
-static bool step_execution(Tracer *tracer, Direction direction)
+static bool go_to_end(TraceStepper *stepper, Direction direction)
 {
-    if (!cursor_step_execution(&tracer->cursor, direction, tracer->shared->progress))
-        return refuse(tracer, direction == FORWARDS ? "This is the thread's last execution with flow"
-                                                    : "This is the thread's first execution with flow");
-    tracer->shared->snapshot->has_jumped = true;
-    return follow_cursor(tracer);
+    Cursor *cursor = &stepper->cursor;
+    const Span *span;
+    if (direction == FORWARDS)
+        span = span_last_of_thread(cursor->session, cursor->span->thread, stepper->shared->progress);
+    else
+        span = span_first_of_thread(cursor->session, cursor->span->thread, stepper->shared->progress);
+    if (!cursor_enter(cursor, span, direction_opposite(direction)))
+        return false;
+
+    if (direction == FORWARDS)
+        cursor_to_culprit(cursor);
+    drop_listing(stepper);
+    return true;
 }
 
-static void toggle_fold(Tracer *tracer)
+static bool step_execution(TraceStepper *stepper, Direction direction)
 {
-    const Row *row = current_row(tracer);
-    if (row->lap_rows == 0) {
-        drop_listing(tracer);
+    if (!cursor_step_execution(&stepper->cursor, direction, stepper->shared->progress))
+        return stepper_refuse(stepper->shared, direction == FORWARDS
+                                                   ? "This is the thread's last execution with flow"
+                                                   : "This is the thread's first execution with flow");
+
+    stepper->shared->snapshot->has_jumped = true;
+    follow_cursor(stepper);
+    return true;
+}
+
+// Unfolds the loop that the cursor is in. Elsewhere it starts a new listing, in which all loops are folded
+// again.
+static void toggle_fold(TraceStepper *stepper)
+{
+    const Row *row = current_row(stepper);
+    if (row->body_rows == 0) {
+        drop_listing(stepper);
         return;
     }
-    int outwards = tracer->row < 0 ? BACKWARDS : FORWARDS, fold = tracer->row;
-    while (listing_row(tracer->listing, fold)->laps == 0)
+
+    int outwards = stepper->row < 0 ? BACKWARDS : FORWARDS, fold = stepper->row;
+    while (listing_row(stepper->listing, fold)->iterations == 0)
         fold += outwards;
-    listing_unfold(tracer->listing, fold);
-    // The cursor stays on the screen's row, where one of the unfolded ones now lies.
-    if (fold == tracer->row) {
-        tracer->row -= outwards;
-        step(tracer, outwards);
+    listing_unfold(stepper->listing, fold);
+
+    // A cursor on the fold stays on its screen row, where an unfolded row now lies.
+    if (fold == stepper->row) {
+        stepper->row -= outwards;
+        step(stepper, outwards);
     }
 }
 
-static void select_between(const Tracer *tracer, Cursor *from, Cursor *to)
+static void select_between(const TraceStepper *stepper, Cursor *from, Cursor *to)
 {
-    FlowSnapshot *snapshot = tracer->shared->snapshot;
-    Progress *progress = tracer->shared->progress;
+    FlowSnapshot *snapshot = stepper->shared->snapshot;
+    Progress *progress = stepper->shared->progress;
     if (!cursor_to_instruction(from, FORWARDS, progress) || !cursor_to_instruction(to, BACKWARDS, progress) ||
         flow_point_compare(cursor_read(from).point, cursor_read(to).point) > 0) {
-        refuse(tracer, "There is no instruction to select");
+        snapshot_complain(snapshot, "There is no instruction to select");
         return;
     }
+
     snapshot->selects_range = true;
     snapshot_say(snapshot, "Selected: 3 shows where its work went, x exports it and c clears it");
     snapshot->from = cursor_read(from).point.position;
     snapshot->to = cursor_read(to).point.position;
 }
 
-static void select_call(const Tracer *tracer)
+static void select_call(const TraceStepper *stepper)
 {
     g_auto(Cursor) from = {0};
     g_auto(Cursor) to = {0};
-    cursor_assign(&from, &tracer->cursor);
-    cursor_assign(&to, &tracer->cursor);
-    Progress *progress = tracer->shared->progress;
+    cursor_assign(&from, &stepper->cursor);
+    cursor_assign(&to, &stepper->cursor);
+
+    Progress *progress = stepper->shared->progress;
     if (cursor_to_frame_edge(&from, BACKWARDS, progress) && cursor_to_frame_edge(&to, FORWARDS, progress))
-        select_between(tracer, &from, &to);
+        select_between(stepper, &from, &to);
 }
 
-// The later end takes in all of its row.
-static void select_range(Tracer *tracer)
+// The first use sets one end, and the second the other. The later end takes in all of its row.
+static void select_range(TraceStepper *stepper)
 {
-    Bookmark here = locate(tracer), start = tracer->range_start;
+    Bookmark here = locate(stepper), start = stepper->range_start;
     if (!start.is_set || start.thread != here.thread) {
-        tracer->range_start = here;
-        snapshot_say(tracer->shared->snapshot, "Move to the other end, and press r again; Esc gives up");
+        stepper->range_start = here;
+        snapshot_say(stepper->shared->snapshot, "Move to the other end, and press r again; Esc gives up");
         return;
     }
-    tracer->range_start.is_set = false;
+
+    stepper->range_start.is_set = false;
     bool is_backwards = flow_point_compare(here.point, start.point) < 0;
-    g_auto(Cursor) from = {.session = tracer->cursor.session};
-    g_auto(Cursor) to = {.session = tracer->cursor.session};
+    g_auto(Cursor) from = {.session = stepper->cursor.session};
+    g_auto(Cursor) to = {.session = stepper->cursor.session};
     cursor_go_to_point(&from, is_backwards ? here.point : start.point);
-    cursor_go_to_point(&to, is_backwards ? start.point : current_row(tracer)->last.point);
-    if (cursor_to_edge(&to, tracer->granularity, FORWARDS,
-                       &(Effort){UNLIMITED_STEPS, tracer->shared->progress}, NULL))
-        select_between(tracer, &from, &to);
+    cursor_go_to_point(&to, is_backwards ? start.point : current_row(stepper)->last.point);
+
+    Effort effort = {.steps = UNLIMITED_STEPS, .progress = stepper->shared->progress};
+    if (cursor_to_edge(&to, stepper->granularity, FORWARDS, &effort, NULL))
+        select_between(stepper, &from, &to);
 }
 
 static bool act(void *data, Action action)
 {
-    Tracer *tracer = data;
+    TraceStepper *stepper = data;
     Direction direction = action_direction(action);
     switch (action) {
     case ACTION_FIRST:
     case ACTION_LAST:
-        return go_to_end(tracer, direction);
+        return go_to_end(stepper, direction);
     case ACTION_STEP_OVER:
     case ACTION_STEP_BACK_OVER:
-        return step_over(tracer, direction);
+        return step_over(stepper, direction);
     case ACTION_STEP_OUT:
     case ACTION_STEP_BACK_OUT:
-        return step_out(tracer, 0, direction);
+        return step_out(stepper, 0, direction);
     case ACTION_NEXT_EXECUTION:
     case ACTION_PREVIOUS_EXECUTION:
-        return step_execution(tracer, direction);
+        return step_execution(stepper, direction);
     case ACTION_OPEN:
-        toggle_fold(tracer);
+        toggle_fold(stepper);
         return false;
     case ACTION_BACK:
-        tracer->range_start.is_set = false;
+        stepper->range_start.is_set = false;
         return false;
     case ACTION_SELECT_CALL:
-        select_call(tracer);
+        select_call(stepper);
         return false;
     case ACTION_SELECT_RANGE:
-        select_range(tracer);
+        select_range(stepper);
         return false;
     default:
         return false;
@@ -285,49 +310,46 @@ static bool act(void *data, Action action)
 
 static bool search(void *data, Query *query, Direction direction)
 {
-    Tracer *tracer = data;
-    return cursor_search(&tracer->cursor, query, direction, tracer->shared->progress) &&
-           follow_cursor(tracer);
+    TraceStepper *stepper = data;
+    if (!cursor_search(&stepper->cursor, query, direction, stepper->shared->progress))
+        return false;
+
+    follow_cursor(stepper);
+    return true;
 }
 
 static bool go_to_frame(void *data, const Frame *frame)
 {
-    Tracer *tracer = data;
-    const Context *contexts = tracer->cursor.span->tree->contexts;
-    uint32_t callees = contexts[cursor_run(&tracer->cursor)->context].depth - contexts[frame->context].depth;
-    return callees > 0 && step_out(tracer, callees - 1, BACKWARDS);
+    TraceStepper *stepper = data;
+    const Context *contexts = stepper->cursor.span->tree->contexts;
+    uint32_t callees = contexts[cursor_run(&stepper->cursor)->context].depth - contexts[frame->context].depth;
+    if (callees == 0)
+        return false;
+    return step_out(stepper, callees - 1, BACKWARDS);
 }
 
 static GArray *read_stack(void *data, bool *is_partial)
 {
-    Tracer *tracer = data;
-    cursor_complete(&tracer->cursor);
-    const Span *span = tracer->cursor.span;
-    const Run *run = cursor_run(&tracer->cursor);
-    GArray *stack = frames_of_stack(tracer->cursor.session->image, span->tree, run->context,
-                                    cursor_read(&tracer->cursor).place);
-    *is_partial = span->is_partial;
-    for (size_t i = 0; i < stack->len; i++) {
-        Frame *frame = &g_array_index(stack, Frame, i);
-        if (span->tree->contexts[frame->context].depth <= run->uncertain_depth)
-            frame->marks |= MARK_UNCERTAIN;
-    }
-    return stack;
+    TraceStepper *stepper = data;
+    cursor_complete(&stepper->cursor);
+    *is_partial = stepper->cursor.span->is_partial;
+    return cursor_stack(&stepper->cursor);
 }
 
 static void describe(void *data, int reach)
 {
-    Tracer *tracer = data;
-    StepperContext *shared = tracer->shared;
-    current_row(tracer);
-    listing_look_at(tracer->listing, MIN(tracer->row - reach, -1), shared->progress);
-    listing_look_at(tracer->listing, MAX(tracer->row + reach, 0), shared->progress);
-    trace_rows_add(shared, &tracer->cursor, tracer->listing, tracer->row, reach, &tracer->range_start);
-    trace_rows_set_status(shared, &tracer->cursor);
-    if (tracer->lane_thread != shared->snapshot->thread)
-        trace_rows_measure_lane(shared->session, shared->snapshot->thread, tracer->lane);
-    tracer->lane_thread = shared->snapshot->thread;
-    memcpy(shared->snapshot->lane, tracer->lane, sizeof tracer->lane);
+    TraceStepper *stepper = data;
+    StepperContext *shared = stepper->shared;
+    current_row(stepper);
+    listing_look_at(stepper->listing, MIN(stepper->row - reach, -1), shared->progress);
+    listing_look_at(stepper->listing, MAX(stepper->row + reach, 0), shared->progress);
+    trace_rows_add(shared, &stepper->cursor, stepper->listing, stepper->row, reach, &stepper->range_start);
+    trace_rows_set_status(shared, &stepper->cursor);
+
+    if (stepper->lane_thread != shared->snapshot->thread)
+        trace_rows_measure_lane(shared->session, shared->snapshot->thread, stepper->lane);
+    stepper->lane_thread = shared->snapshot->thread;
+    memcpy(shared->snapshot->lane, stepper->lane, sizeof stepper->lane);
 }
 
 const StepperType trace_stepper = {

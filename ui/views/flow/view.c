@@ -6,20 +6,21 @@
 #include "ui/views/flow/panes.h"
 
 enum {
-    FIRST_REACH = 50, // rows, until the screen's height is known
-    SHIFT_STEP = 8,
-    WHEEL_STEP = 3,
+    FIRST_REACH = 50,      // rows, until the screen's height is known
+    SHIFT_STEP = 8,        // cells that one key scrolls sideways
+    WHEEL_STEP = 3,        // rows
+    ALL_FRAMES = G_MAXINT, // as a count of frames: as far as the stack goes
 };
 
 typedef struct {
     Shell *shell;
-    Navigator *navigator; // the job's while there is one
+    Navigator *navigator; // only the job may use it while one runs
     Job *job;
-    GArray *queue;          // Request
+    GArray *queue;          // FlowRequest: those that no job has taken yet
     FlowSnapshot *snapshot; // NULL until the first job has finished
     Panes panes;
     int reach;
-    uint32_t thread; // the shell's current one, as last seen
+    uint32_t thread; // the shell's current thread, as last seen
 } FlowView;
 
 typedef struct {
@@ -31,7 +32,7 @@ typedef struct {
 static GArray *new_requests(void)
 {
     GArray *requests = g_array_new(false, false, sizeof(FlowRequest));
-    g_array_set_clear_func(requests, request_clear);
+    g_array_set_clear_func(requests, flow_request_clear);
     return requests;
 }
 
@@ -49,12 +50,14 @@ static void free_errand(void *work)
     g_free(errand);
 }
 
+// Shows the snapshot's message, and makes its change of the selection.
 static void report(FlowView *view, const FlowSnapshot *snapshot)
 {
     if (snapshot->message && snapshot->is_complaint)
         shell_complain(view->shell, "%s", snapshot->message);
     else if (snapshot->message)
         shell_say(view->shell, "%s", snapshot->message);
+
     if (snapshot->context)
         shell_toggle_context(view->shell, snapshot->context);
     if (snapshot->selects_range) {
@@ -111,7 +114,7 @@ static void start_errand(FlowView *view)
     *errand = (Errand){.navigator = view->navigator, .requests = new_requests(), .reach = view->reach};
     for (bool is_full = false; !is_full && errand->requests->len < view->queue->len;) {
         FlowRequest *request = &g_array_index(view->queue, FlowRequest, errand->requests->len);
-        is_full = request_selects(request);
+        is_full = flow_request_selects(request);
         g_array_append_val(errand->requests, *request);
         *request = (FlowRequest){0};
     }
@@ -119,6 +122,7 @@ static void start_errand(FlowView *view)
     job_start(view->shell, &view->job, &type, view, errand);
 }
 
+// Returns true, as the key that made the request has been handled.
 static bool submit(FlowView *view, FlowRequest request)
 {
     g_array_append_val(view->queue, request);
@@ -126,11 +130,20 @@ static bool submit(FlowView *view, FlowRequest request)
     return true;
 }
 
+// Chooses the frame that lies `count` further out in the stack.
+static bool choose_frame(FlowView *view, int count)
+{
+    return submit(view, (FlowRequest){.kind = REQUEST_CHOOSE_FRAME, .count = count});
+}
+
 static void *create(Shell *shell)
 {
     FlowView *view = g_new(FlowView, 1);
-    *view = (FlowView){shell, navigator_new(shell_session(shell)), .queue = new_requests(),
-                       .reach = FIRST_REACH, .thread = NO_INDEX};
+    *view = (FlowView){.shell = shell,
+                       .navigator = navigator_new(shell_session(shell)),
+                       .queue = new_requests(),
+                       .reach = FIRST_REACH,
+                       .thread = NO_INDEX};
     return view;
 }
 
@@ -143,21 +156,24 @@ static void destroy(void *data)
     g_free(view);
 }
 
-// Both wait for the next drawing to start a job, since a destination may follow the notice.
+// notice() and go() leave it to the next drawing to start a job, since a destination may follow a notice.
 static void notice(void *data, unsigned notices)
 {
     FlowView *view = data;
     FlowRequest request = {.kind = REQUEST_REFRESH};
     if (notices & NOTICE_SELECTION)
-        request = (FlowRequest){REQUEST_SELECTION, .selection = selection_copy(shell_selection(view->shell))};
+        request = (FlowRequest){.kind = REQUEST_SELECTION,
+                                .selection = selection_copy(shell_selection(view->shell))};
     g_array_append_val(view->queue, request);
 }
 
 static void go(void *data, const Destination *destination)
 {
     FlowView *view = data;
-    FlowRequest request = {REQUEST_GO, .destination = *destination};
+    FlowRequest request = {.kind = REQUEST_GO, .destination = *destination};
+    // These strings are the caller's, and would not last until the job runs.
     request.destination.name = request.destination.context = NULL;
+
     view->thread = shell_current_thread(view->shell);
     view->panes.stack_has_focus = false;
     g_array_append_val(view->queue, request);
@@ -168,17 +184,19 @@ static void follow_current_thread(FlowView *view)
 {
     uint32_t thread = shell_current_thread(view->shell);
     if (thread != view->thread && thread != NO_INDEX)
-        go(view, &(Destination){TO_THREAD, .thread = thread});
+        go(view, &(Destination){.kind = TO_THREAD, .thread = thread});
 }
 
 static void draw(void *data, Rect area)
 {
     FlowView *view = data;
+
     follow_current_thread(view);
     if (area.height > view->reach)
         g_array_append_val(view->queue, ((FlowRequest){.kind = REQUEST_REFRESH}));
     view->reach = area.height;
     start_errand(view);
+
     if (!view->snapshot)
         canvas_explain(area, "Decoding…", NULL);
     else if (view->snapshot->reason)
@@ -191,22 +209,23 @@ static bool go_to_typed_time(void *data, const char *text, GError **error)
 {
     FlowView *view = data;
     FlowRequest request = {.kind = REQUEST_TIME};
-    return selection_parse_time(shell_session(view->shell), text, &request.destination.time, error) &&
-           submit(view, request);
+    if (!selection_parse_time(shell_session(view->shell), text, &request.destination.time, error))
+        return false;
+    return submit(view, request);
 }
 
 static bool set_mark(void *data, const char *name, GError **error)
 {
     if (!g_ascii_isalnum(*name))
         return error_usage(error, "a mark's name is a letter or a digit");
-    return submit(data, (FlowRequest){REQUEST_SET_MARK, .count = *name});
+    return submit(data, (FlowRequest){.kind = REQUEST_SET_MARK, .mark = *name});
 }
 
 static bool go_to_mark(void *data, const char *name, GError **error)
 {
     if (!g_ascii_isalnum(*name) && *name != '\'')
         return error_usage(error, "a mark's name is a letter or a digit");
-    return submit(data, (FlowRequest){REQUEST_GO_TO_MARK, .count = *name});
+    return submit(data, (FlowRequest){.kind = REQUEST_GO_TO_MARK, .mark = *name});
 }
 
 // 0 for an action that does not move by rows.
@@ -235,30 +254,36 @@ static bool act_in_stack(FlowView *view, Action action)
 {
     int rows = count_rows(action, view->panes.stack.area.height);
     if (action == ACTION_FIRST || action == ACTION_LAST)
-        rows = action == ACTION_FIRST ? -G_MAXINT : G_MAXINT;
+        rows = action == ACTION_FIRST ? -ALL_FRAMES : ALL_FRAMES;
     if (rows != 0)
-        return submit(view, (FlowRequest){REQUEST_CHOOSE_FRAME, .count = rows});
+        return choose_frame(view, rows);
     if (action != ACTION_OPEN && action != ACTION_BACK && action != ACTION_NEXT_PANE)
         return false;
+
     view->panes.stack_has_focus = false;
-    return submit(view, (FlowRequest){action == ACTION_OPEN ? REQUEST_GO_TO_FRAME : REQUEST_CHOOSE_FRAME,
-                                      .count = -G_MAXINT});
+    if (action == ACTION_OPEN)
+        return submit(view, (FlowRequest){.kind = REQUEST_GO_TO_FRAME});
+    return choose_frame(view, -ALL_FRAMES);
 }
 
 static bool act(void *data, Action action)
 {
     FlowView *view = data;
     Panes *panes = &view->panes;
+
     follow_current_thread(view);
     if (panes->stack_has_focus && act_in_stack(view, action))
         return true;
+
     int rows = count_rows(action, panes->flow.height);
     if (rows != 0)
-        return submit(view, (FlowRequest){REQUEST_STEP, .count = rows});
+        return submit(view, (FlowRequest){.kind = REQUEST_STEP, .count = rows});
+
     switch (action) {
     case ACTION_BACK:
-        return view->snapshot && view->snapshot->has_open_range &&
-               submit(view, (FlowRequest){REQUEST_ACTION, .action = action});
+        if (!view->snapshot || !view->snapshot->has_open_range)
+            return false;
+        return submit(view, (FlowRequest){.kind = REQUEST_ACTION, .action = action});
     case ACTION_NEXT_PANE:
         panes->stack_has_focus = true;
         return true;
@@ -269,7 +294,8 @@ static bool act(void *data, Action action)
         panes->shift = MAX(panes->shift - SHIFT_STEP, 0);
         return true;
     case ACTION_RIGHT:
-        panes->shift += panes->shift < panes->overflow ? SHIFT_STEP : 0;
+        if (panes->shift < panes->overflow)
+            panes->shift += SHIFT_STEP;
         return true;
     case ACTION_GO_TO_TIME:
         if (shell_session(view->shell)->start_time == NO_TIME)
@@ -284,18 +310,20 @@ static bool act(void *data, Action action)
         shell_prompt_key(view->shell, "Go to mark (' for before the last jump)", go_to_mark, view);
         return true;
     default:
-        return submit(view, (FlowRequest){REQUEST_ACTION, .action = action});
+        return submit(view, (FlowRequest){.kind = REQUEST_ACTION, .action = action});
     }
 }
 
 static bool click_lane(FlowView *view, int x)
 {
     const Session *session = shell_session(view->shell);
+    if (session->start_time == NO_TIME)
+        return false;
+
     double fraction = (x - view->panes.lane.x + 0.5) / view->panes.lane.width;
     uint64_t time =
         session->start_time + (uint64_t)(fraction * (double)(session->end_time - session->start_time));
-    return session->start_time != NO_TIME &&
-           submit(view, (FlowRequest){REQUEST_TIME, .destination.time = time});
+    return submit(view, (FlowRequest){.kind = REQUEST_TIME, .destination.time = time});
 }
 
 static bool mouse(void *data, const Mouse *event)
@@ -304,30 +332,37 @@ static bool mouse(void *data, const Mouse *event)
     Panes *panes = &view->panes;
     if (!view->snapshot || view->snapshot->reason)
         return false;
+
     bool is_in_stack = rect_contains(panes->stack.area, event->x, event->y);
     if (event->kind == MOUSE_WHEEL_UP || event->kind == MOUSE_WHEEL_DOWN) {
-        int way = event->kind == MOUSE_WHEEL_UP ? BACKWARDS : FORWARDS;
-        return submit(view, is_in_stack ? (FlowRequest){REQUEST_CHOOSE_FRAME, .count = way}
-                                        : (FlowRequest){REQUEST_STEP, .count = way * WHEEL_STEP});
+        Direction direction = event->kind == MOUSE_WHEEL_UP ? BACKWARDS : FORWARDS;
+        if (is_in_stack)
+            return choose_frame(view, direction);
+        return submit(view, (FlowRequest){.kind = REQUEST_STEP, .count = direction * WHEEL_STEP});
     }
+
     if (is_in_stack && list_mouse(&panes->stack, event)) {
         panes->stack_has_focus = true;
-        submit(view, (FlowRequest){REQUEST_CHOOSE_FRAME, .count = -G_MAXINT});
-        return submit(view, (FlowRequest){REQUEST_CHOOSE_FRAME, .count = (int)panes->stack.cursor});
+        choose_frame(view, -ALL_FRAMES);
+        return choose_frame(view, (int)panes->stack.cursor);
     }
+
     if (rect_contains(panes->lane, event->x, event->y))
         return event->kind == MOUSE_CLICK && click_lane(view, event->x);
+
     const FlowLine *line = is_in_stack ? NULL : panes_line_at(panes, view->snapshot, event->x, event->y);
     if (!line || event->kind == MOUSE_DOUBLE_CLICK)
         return line != NULL;
+
     panes->stack_has_focus = false;
-    return submit(view,
-                  (FlowRequest){REQUEST_ROW, .count = line->row, .numbering = view->snapshot->numbering});
+    return submit(
+        view, (FlowRequest){.kind = REQUEST_ROW, .count = line->row, .numbering = view->snapshot->numbering});
 }
 
 static bool search(void *view, const char *text, Direction direction)
 {
-    return submit(view, (FlowRequest){REQUEST_SEARCH, .count = direction, .text = g_strdup(text)});
+    return submit(view,
+                  (FlowRequest){.kind = REQUEST_SEARCH, .direction = direction, .text = g_strdup(text)});
 }
 
 static bool offers(void *data, Action action)
