@@ -30,7 +30,8 @@ ROWS = [
     "ui/views/threads ui/views/flow ui/views/contexts ui/views/counters ui/views/calls ui/views/info "
     "ui/views/export",
     "ui/explorer ui/cli",
-    "ui/commands ui/commands/dump",
+    "ui/commands",
+    "ui/commands/dump",
     "ui/main",
 ]
 RANKS = {folder: rank for rank, row in enumerate(ROWS) for folder in row.split()}

@@ -1,4 +1,4 @@
-// The command line, taken apart. Its texts are those of argv.
+// A parsed command line, and the values of its options. All strings point into argv.
 #pragma once
 
 #include "ui/cli/command.h"
@@ -14,16 +14,15 @@ struct Arguments {
     GArray *given;          // Argument, in order
 };
 
-// Options may stand anywhere. All of its errors are usage errors.
-Arguments *arguments_parse(int count, char **words, GError **error);
+Arguments *arguments_new(void);
 void arguments_free(Arguments *arguments);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Arguments, arguments_free)
 
 bool arguments_has(const Arguments *arguments, const char *name);
-// The last one given, or NULL.
+// The option's last value, or NULL if it was not given.
 char *arguments_value(const Arguments *arguments, const char *name);
-// All of them, ended by NULL. The caller frees the list, but not its texts.
+// All of the option's values, ended by NULL. The caller frees the list, but not the strings.
 char **arguments_values(const Arguments *arguments, const char *name);
-// A whole number from 1 to `most`. Leaves `number` as it is if the option was not given.
-bool arguments_number(const Arguments *arguments, const char *name, uint64_t most, uint64_t *number,
+// Reads a whole number from 1 to `maximum`. Leaves `number` unchanged if the option was not given.
+bool arguments_number(const Arguments *arguments, const char *name, uint64_t maximum, uint64_t *number,
                       GError **error);

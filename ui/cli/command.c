@@ -2,20 +2,6 @@
 
 #include "model/open/selection_text.h"
 
-#include <string.h>
-
-static const Command *const commands[] = {
-    &info_command,       // what the file holds
-    &threads_command,    // who ran
-    &executions_command, // where and when
-    &contexts_command,   // where the work went
-    &probes_command,     // how often each block ran
-    &calls_command,      // which call was slow
-    &dump_command,       // what exactly ran
-    &export_command,     // for other tools
-    NULL,
-};
-
 static const Option code_options[] = {
     {"binary", "FILE",
      .help = "use this file for the mappings with its build id, or else its name; repeatable"},
@@ -30,25 +16,12 @@ static const Option code_options[] = {
 };
 
 static const Option general_options[] = {
-    {"jobs", "N", "worker threads (default: all cores)", .letter = 'j'},
-    {"help", NULL, "show this help", .letter = 'h'},
+    {"jobs", "N", .help = "worker threads (default: all cores)", .letter = 'j'},
+    {"help", .help = "show this help", .letter = 'h'},
     {"man", .help = "print the manual page, for man -l -"},
     {"version", .help = "show the version"},
     {0},
 };
-
-const Command *const *command_list(void)
-{
-    return commands;
-}
-
-const Command *command_find(const char *name)
-{
-    const Command *const *command = commands;
-    while (*command && strcmp((*command)->name, name) != 0)
-        command++;
-    return *command;
-}
 
 static const Option *list_selection_options(void)
 {
@@ -56,7 +29,7 @@ static const Option *list_selection_options(void)
     const SelectionOption *from = selection_options(&count);
     Option *options = g_new0(Option, count + 1);
     for (size_t i = 0; i < count; i++)
-        options[i] = (Option){from[i].name, from[i].argument, .help = from[i].help};
+        options[i] = (Option){.name = from[i].name, .argument = from[i].argument, .help = from[i].help};
     return options;
 }
 
@@ -64,6 +37,8 @@ const OptionGroup *command_shared_options(void)
 {
     static OptionGroup groups[] = {
         {"Selection", NULL}, {"Finding code", code_options}, {"General", general_options}, {0}};
+
+    // The model describes the selection's options, so their table is built at first use.
     if (!groups[0].options)
         groups[0].options = list_selection_options();
     return groups;
@@ -72,6 +47,7 @@ const OptionGroup *command_shared_options(void)
 GPtrArray *command_own_options(const Command *command)
 {
     static const Option json = {"json", .help = "print JSON instead of text"};
+
     GPtrArray *options = g_ptr_array_new();
     for (const Option *option = command->options; option && option->name; option++)
         g_ptr_array_add(options, (Option *)option);

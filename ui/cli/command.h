@@ -1,22 +1,24 @@
-// The subcommands and their options. Parsing, --help, the man page and completion all read these tables.
+// What a subcommand is: its name, its options and how it runs. The parser, --help, the man page and shell
+// completion all read these descriptions.
 #pragma once
 
 #include "model/open/open.h"
 #include "model/session/session.h"
 #include "model/work/progress.h"
 
-// A name means the same in every command that has it.
+// An option's name has the same meaning in every command that takes it.
 typedef struct {
     const char *name;     // without the dashes. NULL ends a list.
     const char *argument; // as in "FILE"; NULL for a flag
     const char *help;
     char letter; // its short form, or 0
-    // Optional: the index-th word that the argument may be, and what it means. NULL after the last.
+    // Optional: returns the index-th word that the argument may be, or NULL after the last, and explains it.
     const char *(*choice)(size_t index, const char **meaning);
 } Option;
 
 typedef struct Arguments Arguments;
 
+// What a running command works with.
 typedef struct {
     const Arguments *arguments;
     const SessionOptions *opened_with;
@@ -32,28 +34,13 @@ typedef struct {
     const char *synopsis;  // what follows TRACE, or NULL
     const char *summary;   // one short line
     const char *details;   // sentences for --help and the man page
-    const Option *options; // its own, or NULL
+    const Option *options; // beside the shared options; may be NULL
     bool has_json;
 
     // Optional: finds wrong usage before the trace is opened.
     bool (*check)(const Arguments *arguments, GError **error);
     bool (*run)(const Request *request, GError **error);
 } Command;
-
-extern const Command explore_command; // what runs when none is named
-extern const Command info_command;
-extern const Command threads_command;
-extern const Command executions_command;
-extern const Command contexts_command;
-extern const Command probes_command;
-extern const Command calls_command;
-extern const Command dump_command;
-extern const Command export_command;
-
-// The named ones, ended by NULL.
-const Command *const *command_list(void);
-// NULL if there is none.
-const Command *command_find(const char *name);
 
 typedef struct {
     const char *title;

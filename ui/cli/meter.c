@@ -11,15 +11,16 @@
 #define ERASE_LINE "\r\033[K"
 
 static GThread *thread;
-static GAsyncQueue *stop_requests;
+static GAsyncQueue *stop_requests; // any item wakes the thread and ends it
 static atomic_bool is_drawn;
 
 static void draw(const Progress *progress, gint64 elapsed)
 {
-    // A job in the background leaves the terminal to the one in front.
+    // A background job must not draw over the foreground job.
     pid_t foreground = tcgetpgrp(STDERR_FILENO);
     if (foreground > 0 && foreground != getpgrp())
         return;
+
     g_autoptr(GString) line = g_string_new("ptview: ");
     g_string_append(line, progress->stage);
     uint64_t total = progress->total, done = progress->done;
@@ -34,6 +35,7 @@ static void draw(const Progress *progress, gint64 elapsed)
     struct winsize window;
     if (ioctl(STDERR_FILENO, TIOCGWINSZ, &window) == 0 && window.ws_col > 0)
         g_string_truncate(line, window.ws_col - 1U);
+
     is_drawn = true;
     fprintf(stderr, ERASE_LINE "%s", line->str);
 }
@@ -50,6 +52,7 @@ void meter_start(const Progress *progress)
 {
     if (!isatty(STDERR_FILENO) || g_strcmp0(g_getenv("TERM"), "dumb") == 0)
         return;
+
     stop_requests = g_async_queue_new();
     thread = g_thread_new("meter", keep_drawing, (Progress *)progress);
 }
@@ -58,6 +61,7 @@ void meter_stop(void)
 {
     if (!thread)
         return;
+
     g_async_queue_push(stop_requests, thread);
     g_thread_join(g_steal_pointer(&thread));
     g_async_queue_unref(stop_requests);

@@ -8,7 +8,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-static int write_errno;
+static int write_errno; // of the first write that failed
 
 static bool goes_to_file(void)
 {
@@ -18,9 +18,10 @@ static bool goes_to_file(void)
 
 bool output_write(const char *bytes, size_t size)
 {
-    // What goes into a pipe may well come out on the terminal.
+    // A pipe may end on the same terminal, as with `| less`, where the meter would garble the output.
     if (!goes_to_file())
         meter_stop();
+
     if (write_errno == 0 && (fwrite(bytes, 1, size, stdout) != size || fflush(stdout) != 0))
         write_errno = errno;
     return write_errno == 0;
@@ -36,8 +37,11 @@ static ssize_t write_for_stream(G_GNUC_UNUSED void *cookie, const char *bytes, s
 
 FILE *output_open_stream(void)
 {
-    return goes_to_file() ? stdout
-                          : fopencookie(NULL, "w", (cookie_io_functions_t){.write = write_for_stream});
+    if (goes_to_file())
+        return stdout;
+
+    // This stream stops the meter at its first write.
+    return fopencookie(NULL, "w", (cookie_io_functions_t){.write = write_for_stream});
 }
 
 void output_close_stream(FILE *stream)
@@ -48,7 +52,9 @@ void output_close_stream(FILE *stream)
 
 bool output_check(GError **error)
 {
-    return write_errno == 0 || error_fail(error, "cannot write standard output: %s", g_strerror(write_errno));
+    if (write_errno != 0)
+        return error_fail(error, "cannot write standard output: %s", g_strerror(write_errno));
+    return true;
 }
 
 bool output_finish(const GString *text, GError **error)

@@ -1,4 +1,4 @@
-// Standard output, and the lines on standard error. One thread at a time may write.
+// Writes to standard output, and warnings and errors to standard error. One thread at a time may write.
 #pragma once
 
 #include "decode/error.h"
@@ -10,13 +10,13 @@
 bool output_write(const char *bytes, size_t size);
 // Fails if any write did.
 bool output_check(GError **error);
-// Both in one.
+// Writes the text, and then checks as output_check() does.
 bool output_finish(const GString *text, GError **error);
 
-// For writers that want a stream. They must flush it and check it for errors.
+// Standard output as a stream. The caller must flush it and check it for errors.
 FILE *output_open_stream(void);
 void output_close_stream(FILE *stream);
 
-// Each escapes its text, and keeps it to one line.
+// Both escape their text, so that each message stays on one line.
 void output_warnings(const Notes *notes);
 void output_error(const char *message);

@@ -7,7 +7,7 @@
 #include "ui/cli/output.h"
 #include "ui/cli/signals.h"
 
-#define MOST_JOBS 1024
+#define MAX_JOBS 1024
 
 // "F/M/S" or "F/M", in decimal.
 static bool parse_cpu_model(const char *text, CpuModel *cpu, GError **error)
@@ -18,7 +18,9 @@ static bool parse_cpu_model(const char *text, CpuModel *cpu, GError **error)
         !g_ascii_string_to_unsigned(parts[1], 10, 0, UINT8_MAX, &model, NULL) ||
         (parts[2] && !g_ascii_string_to_unsigned(parts[2], 10, 0, UINT8_MAX, &stepping, NULL)))
         return error_usage(error, "--cpu-model takes FAMILY/MODEL/STEPPING, as in 6/85/4, not '%s'", text);
-    *cpu = (CpuModel){true, (uint16_t)family, (uint8_t)model, (uint8_t)stepping};
+
+    *cpu = (CpuModel){
+        .known = true, .family = (uint16_t)family, .model = (uint8_t)model, .stepping = (uint8_t)stepping};
     return true;
 }
 
@@ -28,12 +30,16 @@ static bool read_session_options(const Arguments *arguments, SessionOptions *opt
                                     .memories = arguments_values(arguments, "memory"),
                                     .symfs = arguments_value(arguments, "symfs"),
                                     .buildid_dir = arguments_value(arguments, "buildid-dir")};
+
     uint64_t jobs = 0;
-    const char *model = arguments_value(arguments, "cpu-model");
-    if (!arguments_number(arguments, "jobs", MOST_JOBS, &jobs, error))
+    if (!arguments_number(arguments, "jobs", MAX_JOBS, &jobs, error))
         return false;
     options->threads = (unsigned)jobs;
-    return !model || parse_cpu_model(model, &options->cpu, error);
+
+    const char *model = arguments_value(arguments, "cpu-model");
+    if (!model)
+        return true;
+    return parse_cpu_model(model, &options->cpu, error);
 }
 
 static void session_options_clear(SessionOptions *options)
@@ -60,9 +66,12 @@ static bool parse_selection(const Arguments *arguments, Session *session, Select
 static bool open_and_run(Request request, GError **error)
 {
     g_autoptr(Session) session = session_open(request.arguments->trace, request.opened_with, error);
-    g_autoptr(Selection) selection = selection_new();
-    if (!session || !parse_selection(request.arguments, session, selection, request.notes, error))
+    if (!session)
         return false;
+    g_autoptr(Selection) selection = selection_new();
+    if (!parse_selection(request.arguments, session, selection, request.notes, error))
+        return false;
+
     request.session = session;
     request.selection = selection;
     notes_merge(request.notes, session->recording->notes);
@@ -77,14 +86,19 @@ bool request_run(const Arguments *arguments, GError **error)
     g_auto(SessionOptions) options = {0};
     if (!arguments->trace)
         return error_usage(error, "name a trace to open; see ptview --help");
-    if (!read_session_options(arguments, &options, error) ||
-        (command->check && !command->check(arguments, error)))
+    if (!read_session_options(arguments, &options, error))
+        return false;
+    if (command->check && !command->check(arguments, error))
         return false;
 
     Progress progress = {.stage = "opening"};
     g_autoptr(Notes) notes = notes_new();
-    Request request = {arguments, &options, .progress = &progress, .notes = notes,
+    Request request = {.arguments = arguments,
+                       .opened_with = &options,
+                       .progress = &progress,
+                       .notes = notes,
                        .json = arguments_has(arguments, "json")};
+
     signals_watch_files(arguments->trace);
     meter_start(&progress);
     bool done = open_and_run(request, error);

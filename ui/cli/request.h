@@ -1,4 +1,4 @@
-// Opens the trace that a command line names, and runs its command on its selection.
+// Opens the trace that a command line names, and runs the command on the selected part.
 #pragma once
 
 #include "ui/cli/arguments.h"

@@ -9,9 +9,9 @@
 #include <string.h>
 #include <unistd.h>
 
-static char *shrink_message;
+static char *shrink_message; // prepared in advance, since a handler cannot format text
 
-static void tidy_up(void)
+static void clean_up(void)
 {
     meter_erase();
     export_discard_draft();
@@ -19,23 +19,24 @@ static void tidy_up(void)
 
 static void end_by_signal(int number)
 {
-    tidy_up();
+    clean_up();
     signal(number, SIG_DFL);
     raise(number);
 }
 
 static void report_shrinking(G_GNUC_UNUSED int number)
 {
-    // Several workers can fault at once, and one of them speaks.
+    // Several workers can fault at once. The first reports, and the others wait for the exit.
     static atomic_flag is_reported = ATOMIC_FLAG_INIT;
     while (atomic_flag_test_and_set(&is_reported))
         pause();
-    tidy_up();
+
+    clean_up();
     (void)!write(STDERR_FILENO, shrink_message, strlen(shrink_message));
     _exit(EXIT_FAILURE);
 }
 
-// A signal that the caller had ignored, as nohup does, stays so.
+// Installs a handler, unless the parent process had the signal ignored, as nohup does.
 static void handle(int number, void (*handler)(int))
 {
     struct sigaction before;

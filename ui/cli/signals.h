@@ -1,4 +1,4 @@
-// How the process meets signals. The explorer's handlers restore the terminal and then call these.
+// The process's signal handlers. The explorer's own handlers restore the terminal and then call these.
 #pragma once
 
 // A closed pipe and a file size limit become errors of write(), which name their cause. A signal that ends

@@ -7,23 +7,29 @@
 
 #include <string.h>
 
-#define HELD_LINES 2000 // how many are measured before the first is written
-#define MOST_WIDTH 60   // a longer cell pushes the rest of its own row, not the column
+#define MEASURED_LINES 2000 // this many lines set the widths before the first is written
+#define MAX_WIDTH 60        // a longer cell shifts the rest of its own row, and does not widen the column
 #define FLUSH_BYTES 65536
-#define GUTTER 2
+#define GUTTER 2 // spaces between columns
 
-// Text is made with a tab between cells, which no escaped cell holds, and is aligned as it is written.
 struct Table {
     const Column *columns;
-    size_t count, next; // the column of the next cell
+    size_t count;
     bool json, has_failed, has_heading;
+
+    size_t next;  // the column of the next cell
     size_t cells; // shown so far in this row
     uint64_t rows, lines;
+
+    // Text rows are collected in `pending` with tabs between the cells, which an escaped cell never
+    // contains. They are aligned when they are flushed.
     GString *pending, *aligned;
-    size_t shown;   // columns in text
-    size_t *widths; // of those
-    bool *is_number;
-    uint64_t time, time_start; // the last that was put into words: most rows of a flow repeat it
+    size_t shown;    // the number of columns that text shows
+    size_t *widths;  // per shown column
+    bool *is_number; // per shown column
+
+    // The last time that was formatted, since most rows of a flow repeat it.
+    uint64_t time, time_start;
     Quantity time_text;
 };
 
@@ -37,6 +43,7 @@ Table *table_new(const Column *columns, size_t count, bool json)
                      .aligned = g_string_new(NULL),
                      .widths = g_new0(size_t, count),
                      .is_number = g_new0(bool, count)};
+
     for (size_t i = 0; i < count; i++)
         if (columns[i].heading)
             table->is_number[table->shown++] = columns[i].is_number;
@@ -47,6 +54,7 @@ void table_free(Table *table)
 {
     if (!table)
         return;
+
     g_string_free(table->pending, true);
     g_string_free(table->aligned, true);
     g_free(table->widths);
@@ -56,7 +64,7 @@ void table_free(Table *table)
 
 static void widen(Table *table, size_t column, size_t width)
 {
-    table->widths[column] = MAX(table->widths[column], MIN(width, MOST_WIDTH));
+    table->widths[column] = MAX(table->widths[column], MIN(width, MAX_WIDTH));
 }
 
 static void append_spaces(GString *text, size_t count)
@@ -65,19 +73,22 @@ static void append_spaces(GString *text, size_t count)
     memset(text->str + text->len - count, ' ', count);
 }
 
-// Spaces are owed rather than written, so that no line ends in them.
+// Padding is added to `owed` and written only before the next text, so that no line ends in spaces.
 static void align_cell(Table *table, size_t column, const char *cell, size_t length, size_t width,
                        size_t *owed)
 {
     widen(table, column, width);
     size_t spare = table->widths[column] - MIN(width, table->widths[column]);
-    *owed += table->is_number[column] ? spare : 0;
+    bool is_number = table->is_number[column];
+
+    if (is_number)
+        *owed += spare;
     if (length > 0) {
         append_spaces(table->aligned, *owed);
         g_string_append_len(table->aligned, cell, (gssize)length);
         *owed = 0;
     }
-    *owed += GUTTER + (table->is_number[column] ? 0 : spare);
+    *owed += GUTTER + (is_number ? 0 : spare);
 }
 
 static void align_heading(Table *table)
@@ -90,13 +101,14 @@ static void align_heading(Table *table)
         g_autofree char *cell = g_strconcat(column == 0 ? "# " : "", heading, NULL);
         align_cell(table, column++, cell, strlen(cell), strlen(cell), &owed);
     }
-    // A number's heading was pushed to the right, and the '#' with it.
+
+    // If the first column is aligned to the right, its padding came before the '#'.
     *strchr(table->aligned->str, '#') = ' ';
     table->aligned->str[0] = '#';
     g_string_append_c(table->aligned, '\n');
 }
 
-// Returns the start of the next line.
+// Aligns one pending line, and returns the start of the next.
 static char *align_line(Table *table, char *line)
 {
     char *end = strchr(line, '\n');
@@ -104,6 +116,7 @@ static char *align_line(Table *table, char *line)
         g_string_append_len(table->aligned, line, end + 1 - line);
         return end + 1;
     }
+
     *end = '\0';
     size_t owed = 0;
     for (size_t column = 0; line; column++) {
@@ -121,10 +134,12 @@ static void flush(Table *table)
         if (!table->has_heading)
             align_heading(table);
         table->has_heading = true;
+
         for (char *line = text->str; *line;)
             line = align_line(table, line);
         text = table->aligned;
     }
+
     table->has_failed = !output_write(text->str, text->len);
     g_string_truncate(table->pending, 0);
     g_string_truncate(table->aligned, 0);
@@ -132,7 +147,8 @@ static void flush(Table *table)
 
 static void end_line(Table *table)
 {
-    if (++table->lines >= HELD_LINES && table->pending->len >= FLUSH_BYTES)
+    table->lines++;
+    if (table->lines >= MEASURED_LINES && table->pending->len >= FLUSH_BYTES)
         flush(table);
 }
 
@@ -147,21 +163,31 @@ static Cell begin_cell(Table *table)
     GString *text = table->pending;
     if (!(table->json ? column->key : column->heading))
         return (Cell){0};
+
     if (table->json) {
-        g_string_append(text, table->cells > 0 ? ", \"" : table->rows > 0 ? ",\n{\"" : "[\n{\"");
+        if (table->cells > 0)
+            g_string_append(text, ", \"");
+        else
+            g_string_append(text, table->rows > 0 ? ",\n{\"" : "[\n{\"");
         g_string_append(g_string_append(text, column->key), "\": ");
     } else if (table->cells > 0) {
         g_string_append_c(text, '\t');
     }
+
     table->cells++;
-    return (Cell){text, text->len};
+    return (Cell){.text = text, .start = text->len};
 }
 
 static void end_text_cell(Table *table, Cell cell)
 {
     size_t column = table->cells - 1;
-    if (column == 0 && cell.text->str[cell.start] == '#')
-        g_string_insert(g_string_erase(cell.text, (gssize)cell.start, 1), (gssize)cell.start, "\\x23");
+
+    // A row must not look like a comment.
+    if (column == 0 && cell.text->str[cell.start] == '#') {
+        g_string_erase(cell.text, (gssize)cell.start, 1);
+        g_string_insert(cell.text, (gssize)cell.start, "\\x23");
+    }
+
     if (table->shown > 1 && !table->has_heading)
         widen(table, column, escape_width(cell.text->str + cell.start));
 }
@@ -170,8 +196,11 @@ static void end_cell(Table *table, Cell cell)
 {
     if (cell.text && !table->json)
         end_text_cell(table, cell);
-    if (++table->next < table->count)
+
+    table->next++;
+    if (table->next < table->count)
         return;
+
     g_string_append_c(table->pending, table->json ? '}' : '\n');
     table->next = 0;
     table->cells = 0;
@@ -187,15 +216,17 @@ void table_verbatim(Table *table, const char *text)
     end_cell(table, cell);
 }
 
+// Formats by hand, since printf would dominate the time of a long dump.
 static inline void add_digits(Table *table, uint64_t value, unsigned base, bool quoted)
 {
     char digits[24], *first = digits + sizeof digits;
     *--first = '\0';
     if (quoted)
         *--first = '"';
-    do
+    do {
         *--first = "0123456789abcdef"[value % base];
-    while ((value /= base) > 0);
+        value /= base;
+    } while (value > 0);
     if (quoted)
         *--first = '"';
     table_verbatim(table, first);
@@ -212,9 +243,12 @@ void table_text(Table *table, const char *text)
         table_null(table);
         return;
     }
+
     Cell cell = begin_cell(table);
-    if (cell.text)
-        (table->json ? escape_append_json : escape_append)(cell.text, text);
+    if (cell.text && table->json)
+        escape_append_json(cell.text, text);
+    else if (cell.text)
+        escape_append(cell.text, text);
     end_cell(table, cell);
 }
 
@@ -249,7 +283,10 @@ void table_address(Table *table, uint64_t value)
 
 void table_flag(Table *table, bool flag)
 {
-    table_verbatim(table, table->json ? (flag ? "true" : "false") : (flag ? "yes" : "no"));
+    if (table->json)
+        table_verbatim(table, flag ? "true" : "false");
+    else
+        table_verbatim(table, flag ? "yes" : "no");
 }
 
 void table_duration(Table *table, uint64_t ns)
@@ -283,10 +320,12 @@ void table_comment(Table *table, const char *format, ...)
 {
     if (table->json)
         return;
+
     va_list arguments;
     va_start(arguments, format);
     g_autofree char *text = g_strdup_vprintf(format, arguments);
     va_end(arguments);
+
     escape_append(g_string_append(table->pending, "# "), text);
     g_string_append_c(table->pending, '\n');
     end_line(table);

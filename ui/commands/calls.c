@@ -1,9 +1,11 @@
+// `calls`: a table of each function's latency, or a list of the calls of one function.
 #include "model/calls/follow.h"
 #include "model/calls/inlining.h"
 #include "model/calls/latency.h"
 #include "model/contexts/name_hint.h"
 #include "ui/cli/arguments.h"
 #include "ui/cli/request.h"
+#include "ui/commands/commands.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -12,14 +14,18 @@
 
 static const char *measure_choice(size_t index, const char **meaning)
 {
-    *meaning = index < MEASURE_COUNT ? measure_words((Measure)index) : NULL;
-    return index < MEASURE_COUNT ? measure_name((Measure)index) : NULL;
+    if (index >= MEASURE_COUNT)
+        return NULL;
+    *meaning = measure_words((Measure)index);
+    return measure_name((Measure)index);
 }
 
 static const char *order_choice(size_t index, const char **meaning)
 {
-    *meaning = index < LATENCY_ORDER_COUNT ? latency_order_words((LatencyOrder)index) : NULL;
-    return index < LATENCY_ORDER_COUNT ? latency_order_name((LatencyOrder)index) : NULL;
+    if (index >= LATENCY_ORDER_COUNT)
+        return NULL;
+    *meaning = latency_order_words((LatencyOrder)index);
+    return latency_order_name((LatencyOrder)index);
 }
 
 enum {
@@ -38,20 +44,27 @@ static const Option options[] = {
     {0},
 };
 
-// Leaves `index` as it is if the option was not given.
+// Finds which of the option's choices was given. Leaves `index` unchanged if the option was not given.
 static bool read_choice(const Arguments *arguments, const Option *option, size_t *index, GError **error)
 {
-    const char *given = arguments_value(arguments, option->name), *word, *meaning;
+    const char *given = arguments_value(arguments, option->name);
     if (!given)
         return true;
     if (arguments_has(arguments, "function"))
         return error_usage(error, "--%s is for the table of functions, and does not go with --function",
                            option->name);
+
     g_autoptr(GString) words = g_string_new(NULL);
-    for (*index = 0; (word = option->choice(*index, &meaning)); ++*index) {
-        if (strcmp(word, given) == 0)
+    for (size_t i = 0;; i++) {
+        const char *meaning;
+        const char *word = option->choice(i, &meaning);
+        if (!word)
+            break;
+        if (strcmp(word, given) == 0) {
+            *index = i;
             return true;
-        g_string_append_printf(words, "%s%s", *index > 0 ? ", " : "", word);
+        }
+        g_string_append_printf(words, "%s%s", i > 0 ? ", " : "", word);
     }
     return error_usage(error, "--%s has no '%s'; choose from %s", option->name, given, words->str);
 }
@@ -64,6 +77,7 @@ static void add_duration(Table *table, bool is_known, uint64_t ns)
         table_null(table);
 }
 
+// Describes the clock under the table, or as a warning if it is too coarse to time calls.
 static void add_clock(Table *table, const Request *request, CallClock clock)
 {
     g_autofree char *text = call_clock_describe(clock);
@@ -73,13 +87,15 @@ static void add_clock(Table *table, const Request *request, CallClock clock)
         table_comment(table, "%s%s", text, clock.knows_off_cpu ? "" : "; time off the CPU was not recorded");
 }
 
-// Pairs of a power of two, or 0, and the number of values from there to the next.
+// The histogram in JSON: pairs of a power of two, or 0, and the number of values from there to the next
+// power.
 static void append_octaves(GString *text, const Histogram *histogram)
 {
-    uint64_t counts[65] = {0};
+    uint64_t counts[64 + 1] = {0}; // by the number of bits in a value
     for (const Bucket *bucket = histogram->buckets; bucket < histogram->buckets + histogram->bucket_count;
          bucket++)
         counts[bucket->floor ? g_bit_storage(bucket->floor) : 0] += bucket->count;
+
     g_string_append_c(text, '[');
     for (unsigned bits = 0; bits < G_N_ELEMENTS(counts); bits++)
         if (counts[bits] > 0)
@@ -103,11 +119,13 @@ static void add_function(Table *table, const Request *request, const LatencyTabl
     bool has_calls = histogram->count > 0;
     void (*add_figure)(Table *, bool, uint64_t) =
         latencies->measure == MEASURE_INSTRUCTIONS ? table_count_if : add_duration;
+
     table_text(table, latency->name);
     table_text(table,
                binary_info(image_binary(request->session->image, place_binary(latency->function)))->path);
     table_text(table, measure_name(latencies->measure));
     table_count(table, histogram->count);
+
     table_count(table, latency->partial);
     add_figure(table, has_calls, latency->median);
     add_figure(table, has_calls, latency->p99);
@@ -117,6 +135,7 @@ static void add_function(Table *table, const Request *request, const LatencyTabl
     table_count(table, latency->slow_count);
     add_figure(table, has_calls, latency->excess);
     table_count_if(table, latencies->clock.tick > 0, latencies->clock.tick);
+
     g_autoptr(GString) text = g_string_new(NULL);
     if (request->json)
         append_octaves(text, histogram);
@@ -138,25 +157,30 @@ static bool print_functions(const Request *request, GError **error)
         {"tick_ns", NULL, true},      {"histogram", "HISTOGRAM", false},
         {NULL, "FUNCTION", false},
     };
+
     CallClock clock = call_clock(request->session);
     size_t measure = call_clock_best_measure(clock), order = LATENCY_BY_EXCESS;
     if (!read_choice(request->arguments, &options[OPTION_MEASURE], &measure, error) ||
         !read_choice(request->arguments, &options[OPTION_SORT], &order, error))
         return false;
+
     if (!call_clock_offers(clock, (Measure)measure))
         return error_fail(error, "%s has no %s to tell %s by; try --measure instructions",
                           request->session->recording->path,
                           clock.timing == TIMING_NONE ? "clock" : "switch records",
                           measure_words((Measure)measure));
+
     g_autoptr(LatencyTable) latencies =
         latency_collect(request->session, request->selection, (Measure)measure, request->progress, error);
     if (!latencies)
         return false;
     latency_sort(latencies, (LatencyOrder)order);
     notes_merge(request->notes, latencies->notes);
+
     g_autoptr(Table) table = table_new(columns, G_N_ELEMENTS(columns), request->json);
     for (guint i = 0; i < latencies->functions->len && !table_has_failed(table); i++)
         add_function(table, request, latencies, latencies->functions->pdata[i]);
+
     table_comment(table,
                   "%s per call; median and p99 are within %s; histograms run from %s to %s on a log scale",
                   measure_words(latencies->measure), HISTOGRAM_ERROR,
@@ -166,18 +190,19 @@ static bool print_functions(const Request *request, GError **error)
     return request_finish_table(request, table, error);
 }
 
+// What `calls --function` needs while it prints each call.
 typedef struct {
     const Session *session;
     const char *name;
     CallClock clock;
     Table *table;
     uint64_t whole, partial;
-} Lister;
+} CallPrinter;
 
 static void *match_name(void *data, Place function)
 {
-    const Lister *lister = data;
-    return strcmp(image_callee_name(lister->session->image, function), lister->name) == 0 ? data : NULL;
+    const CallPrinter *printer = data;
+    return strcmp(image_callee_name(printer->session->image, function), printer->name) == 0 ? data : NULL;
 }
 
 static void add_position(Table *table, Position position)
@@ -190,25 +215,30 @@ static bool add_call(void *data, void *tag G_GNUC_UNUSED, const Call *call)
 {
     static const char *const endings[] = {
         [CALL_RETURNED] = "returned", [CALL_JUMPED_OUT] = "jumped", [CALL_UNSEEN] = "unseen"};
-    Lister *lister = data;
+    CallPrinter *printer = data;
     if (call->is_rest)
         return true;
-    Table *table = lister->table;
+
+    Table *table = printer->table;
     bool is_whole = call_is_whole(call);
-    ++*(is_whole ? &lister->whole : &lister->partial);
-    table_id(table, schedule_thread(lister->session->schedule, call->thread)->tid);
-    table_time(table, call->has_start ? call->start : NO_TIME, lister->session->start_time);
+    if (is_whole)
+        printer->whole++;
+    else
+        printer->partial++;
+
+    table_id(table, schedule_thread(printer->session->schedule, call->thread)->tid);
+    table_time(table, call->has_start ? call->start : NO_TIME, printer->session->start_time);
     add_duration(table, is_whole && call->start != NO_TIME, call->end - call->start);
-    add_duration(table, is_whole && lister->clock.knows_off_cpu, call->off_cpu);
+    add_duration(table, is_whole && printer->clock.knows_off_cpu, call->off_cpu);
     table_count_if(table, is_whole && !call->misses_code, call->instructions);
     table_text(table, endings[call->ending]);
-    table_flag(table, call_is_whole(call));
+    table_flag(table, is_whole);
     add_position(table, call->from);
     add_position(table, call->to);
     return !table_has_failed(table);
 }
 
-static void remark_absence(const Request *request, const char *name)
+static void warn_that_it_did_not_run(const Request *request, const char *name)
 {
     g_autofree char *hint =
         name_hint_for_function(request->session, request->selection, name, request->progress);
@@ -232,19 +262,23 @@ static bool print_calls(const Request *request, const char *name, GError **error
     g_auto(Inlining) inlining = {0};
     if (!inlining_find(request->session, request->selection, name, &inlining, request->progress, error))
         return false;
+
     g_autoptr(Table) table = table_new(columns, G_N_ELEMENTS(columns), request->json);
-    Lister lister = {request->session, name, call_clock(request->session), .table = table};
-    CallWatcher watcher = {&lister, match_name, .leave = add_call};
+    CallPrinter printer = {
+        .session = request->session, .name = name, .clock = call_clock(request->session), .table = table};
+    CallWatcher watcher = {.data = &printer, .tag = match_name, .leave = add_call};
     if (!calls_follow(request->session, request->selection, &watcher, request->notes, request->progress,
                       error))
         return false;
+
     if (inlining.remark)
         notes_remark(request->notes, "%s", inlining.remark);
-    else if (lister.whole + lister.partial == 0)
-        remark_absence(request, name);
-    table_comment(table, "%s and %s partial", quantity_of(lister.whole, "whole call").text,
-                  quantity_count(lister.partial).text);
-    add_clock(table, request, lister.clock);
+    else if (printer.whole + printer.partial == 0)
+        warn_that_it_did_not_run(request, name);
+
+    table_comment(table, "%s and %s partial", quantity_of(printer.whole, "whole call").text,
+                  quantity_count(printer.partial).text);
+    add_clock(table, request, printer.clock);
     return table_finish(table, error);
 }
 
@@ -259,8 +293,11 @@ static bool run(const Request *request, GError **error)
 {
     if (!calls_check_source(request->session, request->selection, error))
         return false;
+
     const char *name = arguments_value(request->arguments, "function");
-    return name ? print_calls(request, name, error) : print_functions(request, error);
+    if (name)
+        return print_calls(request, name, error);
+    return print_functions(request, error);
 }
 
 const Command calls_command = {
@@ -268,10 +305,9 @@ const Command calls_command = {
     .summary = "how long each function's calls took, or each call of one function",
     .details =
         "Times the calls in a PT trace. A call is slow if it takes over four times its function's median, "
-        "and the "
-        "functions whose slow calls cost most come first. A call whose start or end was not seen is partial, "
-        "and has "
-        "no duration. --from and --to take the positions that --function prints, and select that call.",
+        "and the functions whose slow calls cost most come first. A call whose start or end was not seen is "
+        "partial, and has no duration. --from and --to take the positions that --function prints, and "
+        "select that call.",
     .options = options,
     .has_json = true,
     .check = check,

@@ -1,14 +1,17 @@
+// `contexts`: the call tree, top-down or bottom-up.
 #include "model/contexts/call_tree.h"
 #include "model/text/quantity.h"
 #include "ui/cli/request.h"
+#include "ui/commands/commands.h"
 
-#define MOST_INDENT 40 // levels; deeper rows state their depth
+#define MAX_INDENT 40 // levels; deeper rows state their depth
+#define BOTTOM_UP_DEPTH 2
 
 static void add_node(Table *table, const CallTreeNode *node, uint64_t whole, GString *label)
 {
     g_autofree char *marks = frames_describe_marks(node->marks);
-    g_string_printf(label, "%*s", 2 * (int)MIN(node->depth - 1, MOST_INDENT), "");
-    if (node->depth - 1 > MOST_INDENT)
+    g_string_printf(label, "%*s", 2 * (int)MIN(node->depth - 1, MAX_INDENT), "");
+    if (node->depth - 1 > MAX_INDENT)
         g_string_append_printf(label, "%u: ", node->depth);
     g_string_append(label, node->name);
     if (*marks)
@@ -27,7 +30,7 @@ static void add_node(Table *table, const CallTreeNode *node, uint64_t whole, GSt
     table_flag(table, node->marks & MARK_UNCERTAIN);
 }
 
-static bool print_call_tree(const Request *request, CallTree *call_tree, uint64_t most_depth, GError **error)
+static bool print_call_tree(const Request *request, CallTree *call_tree, uint64_t max_depth, GError **error)
 {
     static const Column columns[] = {
         {"depth", NULL, true},      {"function", NULL, false},  {"total", "TOTAL", true},
@@ -37,18 +40,24 @@ static bool print_call_tree(const Request *request, CallTree *call_tree, uint64_
     };
     g_autoptr(Table) table = table_new(columns, G_N_ELEMENTS(columns), request->json);
     g_autoptr(GString) label = g_string_new(NULL);
-    const CallTreeNode *node = call_tree_root(call_tree);
-    uint64_t whole = node->total;
-    while ((node = call_tree_next(call_tree, node, node->depth < most_depth)) && !table_has_failed(table))
+
+    const CallTreeNode *root = call_tree_root(call_tree);
+    uint64_t whole = root->total;
+    for (const CallTreeNode *node = root; !table_has_failed(table);) {
+        node = call_tree_next(call_tree, node, node->depth < max_depth);
+        if (!node)
+            break;
         add_node(table, node, whole, label);
+    }
+
     table_comment(table, "%s: %s", call_tree_unit_name(call_tree), quantity_count(whole).text);
     return request_finish_table(request, table, error);
 }
 
 static bool read_depth(const Arguments *arguments, uint64_t *depth, GError **error)
 {
-    // In full, a bottom-up tree repeats each stack once for each of its frames.
-    *depth = arguments_has(arguments, "bottom-up") ? 2 : UINT32_MAX;
+    // A full bottom-up tree repeats each stack once for each of its frames, so its default is shallow.
+    *depth = arguments_has(arguments, "bottom-up") ? BOTTOM_UP_DEPTH : UINT32_MAX;
     return arguments_number(arguments, "depth", UINT32_MAX, depth, error);
 }
 
@@ -63,13 +72,16 @@ static bool run(const Request *request, GError **error)
     uint64_t depth;
     if (!read_depth(request->arguments, &depth, error))
         return false;
+
     g_autoptr(CallTree) top_down =
         call_tree_collect(request->session, request->selection, request->notes, request->progress, error);
     if (!top_down)
         return false;
-    g_autoptr(CallTree) bottom_up =
-        arguments_has(request->arguments, "bottom-up") ? call_tree_invert(top_down) : NULL;
-    return print_call_tree(request, bottom_up ? bottom_up : top_down, depth, error);
+    if (!arguments_has(request->arguments, "bottom-up"))
+        return print_call_tree(request, top_down, depth, error);
+
+    g_autoptr(CallTree) bottom_up = call_tree_invert(top_down);
+    return print_call_tree(request, bottom_up, depth, error);
 }
 
 static const Option options[] = {

@@ -1,5 +1,7 @@
+// The default command: the explorer on a terminal, and `info` elsewhere.
 #include "ui/cli/arguments.h"
 #include "ui/cli/meter.h"
+#include "ui/commands/commands.h"
 #include "ui/explorer/explorer.h"
 
 #include <unistd.h>
@@ -8,8 +10,10 @@ static bool run(const Request *request, GError **error)
 {
     if (request->json || !isatty(STDOUT_FILENO))
         return info_command.run(request, error);
+
     meter_stop();
-    Invocation invocation = {request->opened_with, arguments_value(request->arguments, "target")};
+    Invocation invocation = {.opened_with = request->opened_with,
+                             .target = arguments_value(request->arguments, "target")};
     return explorer_run(request->session, request->selection, &invocation, error);
 }
 

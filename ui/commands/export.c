@@ -1,6 +1,8 @@
+// `export`: writes the selection in another tool's format.
 #include "model/export/export.h"
 #include "ui/cli/arguments.h"
 #include "ui/cli/output.h"
+#include "ui/commands/commands.h"
 
 #include <string.h>
 #include <sys/stat.h>
@@ -8,7 +10,7 @@
 
 static bool read_options(const Arguments *arguments, ExportOptions *options, GError **error)
 {
-    const char *format = arguments_value(arguments, "format"), *layout = arguments_value(arguments, "layout");
+    const char *format = arguments_value(arguments, "format");
     *options = (ExportOptions){.format = export_find_format(format, error),
                                .target = arguments_value(arguments, "target"),
                                .no_infer_tail_calls = arguments_has(arguments, "no-infer-tail-calls")};
@@ -16,17 +18,22 @@ static bool read_options(const Arguments *arguments, ExportOptions *options, GEr
         return false;
     if (options->no_infer_tail_calls && !options->format->is_compiler_profile)
         return error_usage(error, "--format %s takes no --no-infer-tail-calls", format);
-    return !layout || export_find_layout(options->format, layout, &options->layout, error);
+
+    const char *layout = arguments_value(arguments, "layout");
+    if (!layout)
+        return true;
+    return export_find_layout(options->format, layout, &options->layout, error);
 }
 
-// NULL for standard output. A path that leads there, as /dev/stdout does, must not replace what the shell
-// opened.
+// NULL for standard output. That includes a path such as /dev/stdout, since replacing the file behind it
+// would lose what the shell opened.
 static const char *output_path(const Arguments *arguments)
 {
     const char *path = arguments_value(arguments, "output");
-    struct stat named, standard;
     if (!path || strcmp(path, "-") == 0)
         return NULL;
+
+    struct stat named, standard;
     bool is_standard = stat(path, &named) == 0 && fstat(STDOUT_FILENO, &standard) == 0 &&
                        named.st_dev == standard.st_dev && named.st_ino == standard.st_ino;
     return is_standard ? NULL : path;
@@ -45,13 +52,17 @@ static bool check(const Arguments *arguments, GError **error)
 
 static bool run(const Request *request, GError **error)
 {
-    ExportJob job = {request->session, request->selection, .progress = request->progress,
+    ExportJob job = {.session = request->session,
+                     .selection = request->selection,
+                     .progress = request->progress,
                      .notes = request->notes};
     if (!read_options(request->arguments, &job.options, error))
         return false;
+
     const char *path = output_path(request->arguments);
     if (path)
         return export_to_file(&job, path, error);
+
     FILE *out = output_open_stream();
     bool done = export_to_stream(&job, out, "standard output", error);
     output_close_stream(out);

@@ -1,8 +1,10 @@
+// `info`: what the recording contains, and which of its binaries were found.
 #include "model/overview/info.h"
 #include "model/text/escape.h"
 #include "model/text/quantity.h"
 #include "ui/cli/output.h"
-#include "ui/main/help.h"
+#include "ui/cli/wrap.h"
+#include "ui/commands/commands.h"
 
 #include <inttypes.h>
 
@@ -29,7 +31,8 @@ static void append_binary(GString *out, const BinaryInfo *binary)
         append_line(out, "", "  to mend   ", binary->remedy);
 }
 
-// A recording maps every loaded module, so those of which there is nothing more to say share one entry.
+// A recording maps every loaded kernel module. The missing modules that were not searched for share one
+// entry.
 static void append_binaries(GString *out, const GPtrArray *binaries)
 {
     g_autoptr(GString) modules = g_string_new(NULL);
@@ -38,7 +41,10 @@ static void append_binaries(GString *out, const GPtrArray *binaries)
     for (guint i = 0; i < binaries->len; i++) {
         const BinaryInfo *binary = binaries->pdata[i];
         if (info_is_module(binary) && binary->status == BINARY_MISSING && binary->tried->len == 0) {
-            escape_append(g_string_append(modules, count++ > 0 ? ", " : ""), binary->name);
+            if (count > 0)
+                g_string_append(modules, ", ");
+            escape_append(modules, binary->name);
+            count++;
             remedy = binary->remedy;
         } else {
             append_binary(out, binary);
@@ -46,9 +52,10 @@ static void append_binaries(GString *out, const GPtrArray *binaries)
     }
     if (count == 0)
         return;
+
     append_line(out, binary_status_name(BINARY_MISSING), "", quantity_of(count, "kernel module").text);
     g_string_append_printf(out, "%*s", LABEL_WIDTH + 3, "");
-    help_append_wrapped(out, modules->str, LABEL_WIDTH + 3);
+    wrap_append(out, modules->str, LABEL_WIDTH + 3);
     append_line(out, "", "  to mend   ", remedy);
 }
 
@@ -58,16 +65,19 @@ static void append_text(GString *out, const Info *info)
         const InfoFact *fact = &g_array_index(info->facts, InfoFact, i);
         append_line(out, fact->label, "", fact->text);
     }
+
     guint found = 0;
     for (guint i = 0; i < info->binaries->len; i++)
         found += ((const BinaryInfo *)info->binaries->pdata[i])->status == BINARY_FOUND;
     g_autofree char *counts = g_strdup_printf("%u of %u found", found, info->binaries->len);
     append_line(out, "Binaries", "", info->binaries->len > 0 ? counts : "none mapped");
+
     if (info->binaries->len > 0)
         g_string_append_c(out, '\n');
     append_binaries(out, info->binaries);
 }
 
+// Appends a JSON member whose value is a string or null, after the punctuation in `before`.
 static void append_member(GString *out, const char *before, const char *key, const char *text)
 {
     g_string_append_printf(out, "%s\"%s\": ", before, key);
@@ -104,6 +114,7 @@ static void append_json(GString *out, const Info *info, const Session *session)
         info->samples, info->branch_entries, info->psb_blocks);
     append_json_time(out, "start_ns", session->start_time);
     append_json_time(out, "end_ns", session->end_time);
+
     g_string_append(out, ",\n\"events\": [");
     for (guint i = 0; i < recording->events->len; i++) {
         const Event *event = &g_array_index(recording->events, Event, i);
@@ -111,6 +122,7 @@ static void append_json(GString *out, const Info *info, const Session *session)
         g_string_append_printf(out, ", \"samples\": %" PRIu64 ", \"branch_entries\": %" PRIu64 "}",
                                event->samples, event->branch_entries);
     }
+
     g_string_append(out, "\n],\n\"binaries\": [");
     for (guint i = 0; i < info->binaries->len; i++)
         append_json_binary(g_string_append(out, i > 0 ? ",\n" : "\n"), info->binaries->pdata[i]);

@@ -1,6 +1,8 @@
+// `probes`: the count of each pseudo probe.
 #include "model/counters/probe_rows.h"
 #include "ui/cli/arguments.h"
 #include "ui/cli/table.h"
+#include "ui/commands/commands.h"
 
 static void add_row(Table *table, const ProbeRow *row, bool by_context)
 {
@@ -9,10 +11,7 @@ static void add_row(Table *table, const ProbeRow *row, bool by_context)
     table_id(table, row->index);
     table_id(table, row->discriminator);
     table_text(table, probe_kind_name(row->kind));
-    if (row->is_covered)
-        table_count(table, row->count);
-    else
-        table_null(table);
+    table_count_if(table, row->is_covered, row->count);
     if (by_context)
         table_text(table, row->context);
 }
@@ -25,6 +24,7 @@ static bool run(const Request *request, GError **error)
         {"kind", "KIND", false},         {"count", "COUNT", true},
         {"context", "CONTEXT", false},
     };
+
     ProbeQuery query = {
         .target = arguments_value(request->arguments, "target"),
         .function = arguments_value(request->arguments, "function"),
@@ -34,7 +34,9 @@ static bool run(const Request *request, GError **error)
                                                 request->progress, error);
     if (!rows)
         return false;
-    g_autoptr(Table) table = table_new(columns, G_N_ELEMENTS(columns) - !query.by_context, request->json);
+
+    size_t column_count = G_N_ELEMENTS(columns) - (query.by_context ? 0 : 1);
+    g_autoptr(Table) table = table_new(columns, column_count, request->json);
     for (guint i = 0; i < rows->len && !table_has_failed(table); i++)
         add_row(table, &g_array_index(rows, ProbeRow, i), query.by_context);
     return table_finish(table, error);

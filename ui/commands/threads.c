@@ -1,19 +1,22 @@
-// `threads` and `executions`, which count the same things by thread and by stay.
+// `threads` and `executions`, which count the same things by thread and by execution.
 #include "model/overview/thread_rows.h"
 #include "ui/cli/request.h"
+#include "ui/commands/commands.h"
 
 // Leaves `stats` NULL under --no-decode.
 static bool collect_flow_stats(const Request *request, FlowStats **stats, GError **error)
 {
     if (arguments_has(request->arguments, "no-decode"))
         return true;
+
     *stats = flow_stats_collect(request->session, request->selection, request->progress, error);
-    if (*stats)
-        notes_merge(request->notes, (*stats)->notes);
-    return *stats != NULL;
+    if (!*stats)
+        return false;
+    notes_merge(request->notes, (*stats)->notes);
+    return true;
 }
 
-// Flow is not known without PT, or before it is decoded.
+// Whether instructions and gaps were counted, which needs PT and decoding.
 static bool knows_flow(const Request *request, const FlowStats *stats)
 {
     return stats && request->session->recording->streams->len > 0;
@@ -48,11 +51,13 @@ static bool run_threads(const Request *request, GError **error)
         {"gaps", "GAPS", true},
         {"ptwrites", "PTWRITES", true},
     };
+
     g_autoptr(FlowStats) stats = NULL;
     if (!collect_flow_stats(request, &stats, error))
         return false;
     g_autoptr(GArray) rows = thread_rows_collect(request->session, request->selection, stats,
                                                  arguments_has(request->arguments, "all"));
+
     g_autoptr(Table) table = table_new(columns, G_N_ELEMENTS(columns), request->json);
     for (guint i = 0; i < rows->len; i++)
         add_thread(table, &g_array_index(rows, ThreadRow, i), knows_flow(request, stats));
@@ -64,11 +69,13 @@ static void add_execution(Table *table, const Session *session, uint32_t index, 
 {
     const Execution *execution = schedule_execution(session->schedule, index);
     const Thread *thread = schedule_thread(session->schedule, execution->thread);
+
     table_id(table, (int64_t)index + 1);
     table_id(table, execution->cpu);
     table_id(table, execution->pid);
     table_id(table, thread->tid);
     table_text(table, thread->comm);
+
     table_time(table, execution->start, session->start_time);
     table_time(table, execution->end, session->start_time);
     if (execution->start_bound != BOUND_UNKNOWN && execution->end_bound != BOUND_UNKNOWN)
@@ -95,6 +102,7 @@ static bool run_executions(const Request *request, GError **error)
         {"end", "END", false},
         {"instructions", "INSTRUCTIONS", true},
     };
+
     g_autoptr(FlowStats) stats = NULL;
     if (!collect_flow_stats(request, &stats, error))
         return false;
@@ -103,6 +111,7 @@ static bool run_executions(const Request *request, GError **error)
     if (request->session->schedule->executions->len == 0)
         notes_remark(request->notes,
                      "the trace has no switch records; record with --switch-events to see executions");
+
     g_autoptr(Table) table = table_new(columns, G_N_ELEMENTS(columns), request->json);
     for (guint i = 0; i < rows->len && !table_has_failed(table); i++) {
         uint32_t index = g_array_index(rows, uint32_t, i);

@@ -1,6 +1,6 @@
 # Bash completion for ptview. It reads commands, options and their choices from --help.
 
-# The words that the option may be followed by: they stand below it, indented by six.
+# The words that an option's value may be. --help lists them below the option, indented by six.
 _ptview_choices() {
     awk -v option="$2" '
         /^  -/ { inside = $1 == option || $1 == option "," || $2 == option }
@@ -16,6 +16,7 @@ _ptview_value_name() {
         }' <<<"$1"
 }
 
+# Completes an option's value. Fails if the option is a flag.
 _ptview_value() {
     local help=$1 option=$2 current=$3 head=
     case $(_ptview_value_name "$help" "$option") in
@@ -31,7 +32,7 @@ _ptview_value() {
 _ptview() {
     local program=${1/#\~\//$HOME/} current=$2 previous=$3 commands command=() help word
     COMPREPLY=()
-    # Bash makes a word of the sign in --option=value.
+    # Bash splits --option=value into three words.
     [[ $current == = ]] && current=
     [[ $previous == = ]] && previous=${COMP_WORDS[COMP_CWORD - 2]}
 

@@ -3,6 +3,7 @@
 #include "ui/cli/signals.h"
 #include "ui/main/help.h"
 #include "ui/main/man_page.h"
+#include "ui/main/parser.h"
 
 enum {
     STATUS_DONE,
@@ -12,9 +13,10 @@ enum {
 
 static bool run(int count, char **words, GError **error)
 {
-    g_autoptr(Arguments) arguments = arguments_parse(count, words, error);
+    g_autoptr(Arguments) arguments = parser_parse(count, words, error);
     if (!arguments)
         return false;
+
     g_autoptr(GString) text = NULL;
     if (arguments_has(arguments, "help"))
         text = help_text(arguments->command);
@@ -22,7 +24,9 @@ static bool run(int count, char **words, GError **error)
         text = man_page_text();
     else if (arguments_has(arguments, "version"))
         text = g_string_new("ptview " PTVIEW_VERSION "\n");
-    return text ? output_finish(text, error) : request_run(arguments, error);
+    else
+        return request_run(arguments, error);
+    return output_finish(text, error);
 }
 
 int main(int argc, char **argv)
@@ -31,6 +35,7 @@ int main(int argc, char **argv)
     g_autoptr(GError) error = NULL;
     if (run(argc, argv, &error))
         return STATUS_DONE;
+
     output_error(error->message);
     return g_error_matches(error, PTVIEW_ERROR, ERROR_USAGE) ? STATUS_WRONG_USAGE : STATUS_FAILED;
 }

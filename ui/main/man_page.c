@@ -1,13 +1,15 @@
 #include "ui/main/man_page.h"
 
+#include "ui/commands/commands.h"
+#include "ui/main/command_list.h"
 #include "ui/main/help.h"
 #include "ui/shell/action.h"
 
 typedef struct {
     const char *term, *meaning; // a NULL term ends a list
-} Entry;
+} Definition;
 
-static const Entry examples[] = {
+static const Definition examples[] = {
     {"perf record -e intel_pt//u -- ./server", "Record a program."},
     {"ptview perf.data", "Explore the recording."},
     {"ptview dump perf.data --tid 4001 --instructions --last 100", "See how a thread came to its end."},
@@ -16,26 +18,27 @@ static const Entry examples[] = {
     {0},
 };
 
-static const Entry statuses[] = {
+static const Definition statuses[] = {
     {"0", "Done. Standard error may hold warnings, one line per cause with a count."},
     {"1", "Failed. The last line on standard error names the cause."},
     {"2", "Wrong usage."},
     {0},
 };
 
-static const Entry environment[] = {
+static const Definition environment[] = {
     {"NO_COLOR", "If it is set, the explorer uses no colours."},
     {"TMPDIR", "Where piped and compressed traces are unpacked."},
     {0},
 };
 
-// One line of text, after a request such as ".B ". Roff would turn these characters into their typographic
-// kin.
+// Appends one line of text after a roff request such as ".B ". ASCII quotes and dashes are escaped, since
+// roff would turn them into typographic ones, which cannot be pasted into a shell.
 static void append_line(GString *page, const char *request, const char *text)
 {
     static const char *const escapes[128] = {
         ['\\'] = "\\e",  ['-'] = "\\-",   ['\''] = "\\(aq", ['"'] = "\\(dq",
         ['`'] = "\\(ga", ['^'] = "\\(ha", ['~'] = "\\(ti"};
+
     g_string_append_printf(page, "%s%s", request, *text == '.' ? "\\&" : "");
     for (const unsigned char *at = (const unsigned char *)text; *at; at++) {
         if (*at < G_N_ELEMENTS(escapes) && escapes[*at])
@@ -52,7 +55,7 @@ static void append_entry(GString *page, const char *term, const char *meaning)
     append_line(page, "", meaning);
 }
 
-static void append_section(GString *page, const char *title, const Entry *entries)
+static void append_section(GString *page, const char *title, const Definition *entries)
 {
     append_line(page, ".SH ", title);
     for (; entries->term; entries++)
@@ -65,9 +68,13 @@ static void append_option(GString *page, const Option *option)
     append_entry(page, usage, option->help);
     if (!option->choice)
         return;
+
     g_string_append(page, ".RS\n.PD 0\n.TP 14\n");
-    const char *word, *meaning;
-    for (size_t i = 0; (word = option->choice(i, &meaning)); i++) {
+    for (size_t i = 0;; i++) {
+        const char *meaning;
+        const char *word = option->choice(i, &meaning);
+        if (!word)
+            break;
         append_line(page, i > 0 ? ".TP\n.B " : ".B ", word);
         append_line(page, "", meaning);
     }
@@ -79,6 +86,7 @@ static void append_command(GString *page, const Command *command)
     g_autofree char *usage = help_command_usage(command);
     append_line(page, ".SS ", usage);
     append_line(page, "", command->details);
+
     g_autoptr(GPtrArray) options = command_own_options(command);
     for (guint i = 0; i < options->len; i++)
         append_option(page, options->pdata[i]);
@@ -108,6 +116,7 @@ GString *man_page_text(void)
     append_line(page, ".SH NAME\nptview \\- ", explore_command.summary);
     g_string_append(page, ".SH SYNOPSIS\n.B ptview\n.RI [ COMMAND ]\n.I TRACE\n.RI [ OPTION ]...\n");
     append_line(page, ".SH DESCRIPTION\n", explore_command.details);
+
     g_string_append(page, ".SH COMMANDS\n");
     for (const Command *const *command = command_list(); *command; command++)
         append_command(page, *command);
@@ -119,6 +128,7 @@ GString *man_page_text(void)
         for (const Option *option = group->options; option->name; option++)
             append_option(page, option);
     }
+
     g_string_append(page, ".SH KEYS\n");
     append_keys(page, EVERY_VIEW);
     for (ViewId view = 0; view < EVERY_VIEW; view++)

@@ -7,9 +7,10 @@
 #include <string.h>
 
 #define CACHED_TEXTS 16384 // a power of two
-#define MOST_BYTES 16      // of a packet; only padding and damage are longer
-#define MOST_INDENT 32
+#define MAX_BYTES 16       // shown of a packet; only padding and damage are longer
+#define MAX_INDENT 32      // levels
 
+// The kinds of row that have a field.
 enum {
     FOR_BRANCHES = 1 << DUMP_BRANCHES,
     FOR_CALLS = 1 << DUMP_CALLS,
@@ -28,31 +29,32 @@ typedef struct {
     Table *table;
     const Session *session;
     const DumpRow *row;
-    bool indents;
+    bool indents;      // function names by their depth
     GString *text;     // scratch
-    CachedText *texts; // of instructions, since disassembly costs more than all else
-} Printer;
+    CachedText *texts; // by address, since disassembly costs more than all other fields
+} FieldPrinter;
 
 typedef struct {
     const char *name, *meaning;
     unsigned kinds; // FOR_*
-    void (*print)(const Printer *printer);
+    void (*print)(const FieldPrinter *printer);
     bool is_number, needs_stacks;
 } Field;
 
 struct Fields {
+    DumpKind kind;
     GPtrArray *chosen; // const Field *
     GArray *columns;   // Column
     GString *text;
     CachedText *texts;
 };
 
-static Binary *binary_at(const Printer *printer, Place place)
+static Binary *binary_at(const FieldPrinter *printer, Place place)
 {
     return image_binary(printer->session->image, place_binary(place));
 }
 
-static void print_address_if(const Printer *printer, bool known, uint64_t address)
+static void print_address_if(const FieldPrinter *printer, bool known, uint64_t address)
 {
     if (known)
         table_address(printer->table, address);
@@ -60,55 +62,55 @@ static void print_address_if(const Printer *printer, bool known, uint64_t addres
         table_null(printer->table);
 }
 
-static const char *function_name(const Printer *printer, Place place)
+static const char *function_name(const FieldPrinter *printer, Place place)
 {
     return place == NO_PLACE ? NULL : image_function_name(printer->session->image, place);
 }
 
-static void print_position(const Printer *printer)
+static void print_position(const FieldPrinter *printer)
 {
     g_autofree char *text = printer->row->position ? position_format(*printer->row->position) : NULL;
     table_text(printer->table, text);
 }
 
-static void print_time(const Printer *printer)
+static void print_time(const FieldPrinter *printer)
 {
     table_time(printer->table, printer->row->time, printer->session->start_time);
 }
 
-static void print_cpu(const Printer *printer)
+static void print_cpu(const FieldPrinter *printer)
 {
     table_id(printer->table, printer->row->cpu);
 }
 
-static void print_pid(const Printer *printer)
+static void print_pid(const FieldPrinter *printer)
 {
     table_id(printer->table, printer->row->pid);
 }
 
-static void print_tid(const Printer *printer)
+static void print_tid(const FieldPrinter *printer)
 {
     table_id(printer->table, printer->row->tid);
 }
 
-static void print_comm(const Printer *printer)
+static void print_comm(const FieldPrinter *printer)
 {
     table_text(printer->table, printer->row->comm);
 }
 
-static void print_ip(const Printer *printer)
+static void print_ip(const FieldPrinter *printer)
 {
     print_address_if(printer, printer->row->at.address != 0, printer->row->at.address);
 }
 
-static void print_binary(const Printer *printer)
+static void print_binary(const FieldPrinter *printer)
 {
     Place place = printer->row->at.place;
     table_text(printer->table,
                place_binary(place) == UNMAPPED_BINARY ? NULL : binary_info(binary_at(printer, place))->name);
 }
 
-static void print_address(const Printer *printer)
+static void print_address(const FieldPrinter *printer)
 {
     Place place = printer->row->at.place;
     print_address_if(printer, place_binary(place) != UNMAPPED_BINARY, place_address(place));
@@ -119,70 +121,79 @@ static uint32_t row_depth(const DumpRow *row)
     return row->tree->contexts[row->context].depth;
 }
 
-static void print_function(const Printer *printer)
+static void print_function(const FieldPrinter *printer)
 {
     const char *name = function_name(printer, printer->row->at.place);
     if (name && printer->indents) {
-        g_string_printf(printer->text, "%*s%s", 2 * ((int)CLAMP(row_depth(printer->row), 1, MOST_INDENT) - 1),
+        g_string_printf(printer->text, "%*s%s", 2 * ((int)CLAMP(row_depth(printer->row), 1, MAX_INDENT) - 1),
                         "", name);
         name = printer->text->str;
     }
     table_text(printer->table, name);
 }
 
-static void print_source(const Printer *printer)
+static void print_source(const FieldPrinter *printer)
 {
     Place place = printer->row->at.place;
     SourceStack source = debug_info_stack(binary_at(printer, place), place_address(place));
     const SourceFrame *frame = source.count > 0 ? &source.frames[source.count - 1] : NULL;
-    if (frame && frame->file)
-        g_string_printf(printer->text, "%s:%u", frame->file, frame->line);
-    table_text(printer->table, frame && frame->file ? printer->text->str : NULL);
+    if (!frame || !frame->file) {
+        table_null(printer->table);
+        return;
+    }
+
+    g_string_printf(printer->text, "%s:%u", frame->file, frame->line);
+    table_text(printer->table, printer->text->str);
 }
 
 // NULL when the row's instruction is not known.
-static const uint8_t *instruction_bytes(const Printer *printer)
+static const uint8_t *instruction_bytes(const FieldPrinter *printer)
 {
+    if (printer->row->length == 0)
+        return NULL;
+
     size_t size;
     Place place = printer->row->at.place;
-    return printer->row->length > 0 ? binary_code(binary_at(printer, place), place_address(place), &size)
-                                    : NULL;
+    return binary_code(binary_at(printer, place), place_address(place), &size);
 }
 
-static void print_instruction(const Printer *printer)
+static void print_instruction(const FieldPrinter *printer)
 {
     const DumpRow *row = printer->row;
     CachedText *cached = &printer->texts[row->at.address % CACHED_TEXTS];
     if (!cached->text || cached->at.address != row->at.address || cached->at.place != row->at.place) {
         const uint8_t *bytes = instruction_bytes(printer);
         g_free(cached->text);
-        *cached = (CachedText){
-            row->at, bytes ? instruction_text(bytes, row->length, row->at.address, row->mode) : NULL};
+        *cached = (CachedText){.at = row->at};
+        if (bytes)
+            cached->text = instruction_text(bytes, row->length, row->at.address, row->mode);
     }
     table_text(printer->table, cached->text);
 }
 
-static void print_bytes(const Printer *printer)
+static void print_bytes(const FieldPrinter *printer)
 {
     const PacketText *packet = printer->row->packet;
     const uint8_t *bytes = packet ? packet->bytes : instruction_bytes(printer);
-    size_t size = packet ? MIN(packet->size, MOST_BYTES) : printer->row->length;
+    size_t size = packet ? MIN(packet->size, MAX_BYTES) : printer->row->length;
+
     g_string_truncate(printer->text, 0);
     for (size_t i = 0; bytes && i < size; i++)
         g_string_append_printf(printer->text, "%02x", bytes[i]);
     table_text(printer->table, bytes ? printer->text->str : NULL);
 }
 
-static void print_depth(const Printer *printer)
+static void print_depth(const FieldPrinter *printer)
 {
     table_id(printer->table, row_depth(printer->row));
 }
 
-static void print_stack(const Printer *printer)
+static void print_stack(const FieldPrinter *printer)
 {
     const DumpRow *row = printer->row;
     g_autoptr(GArray) frames =
         frames_of_stack(printer->session->image, row->tree, row->context, row->at.place);
+
     g_string_truncate(printer->text, 0);
     for (guint i = 0; i < frames->len; i++)
         context_pattern_append_name(g_string_append(printer->text, i > 0 ? ";" : ""),
@@ -190,22 +201,22 @@ static void print_stack(const Printer *printer)
     table_text(printer->table, printer->text->str);
 }
 
-static void print_kind(const Printer *printer)
+static void print_kind(const FieldPrinter *printer)
 {
     table_text(printer->table, printer->row->kind);
 }
 
-static void print_to(const Printer *printer)
+static void print_to(const FieldPrinter *printer)
 {
     print_address_if(printer, printer->row->target.address != 0, printer->row->target.address);
 }
 
-static void print_to_function(const Printer *printer)
+static void print_to_function(const FieldPrinter *printer)
 {
     table_text(printer->table, function_name(printer, printer->row->target.place));
 }
 
-static void print_mispredicted(const Printer *printer)
+static void print_mispredicted(const FieldPrinter *printer)
 {
     const BranchEntry *entry = printer->row->entry;
     if (entry && (entry->mispredicted || entry->predicted))
@@ -214,55 +225,55 @@ static void print_mispredicted(const Printer *printer)
         table_null(printer->table);
 }
 
-static void print_cycles(const Printer *printer)
+static void print_cycles(const FieldPrinter *printer)
 {
     const BranchEntry *entry = printer->row->entry;
     table_id(printer->table, entry && entry->cycles > 0 ? entry->cycles : NO_ID);
 }
 
-static void print_event(const Printer *printer)
+static void print_event(const FieldPrinter *printer)
 {
     table_text(
         printer->table,
         g_array_index(printer->session->recording->events, Event, printer->row->sample->ref->event).name);
 }
 
-static void print_period(const Printer *printer)
+static void print_period(const FieldPrinter *printer)
 {
     table_count_if(printer->table, printer->row->sample->period > 0, printer->row->sample->period);
 }
 
-static void print_repeat(const Printer *printer)
+static void print_repeat(const FieldPrinter *printer)
 {
     table_count(printer->table, printer->row->sample->repeat);
 }
 
-static void print_branches(const Printer *printer)
+static void print_branches(const FieldPrinter *printer)
 {
     table_count(printer->table, printer->row->sample->range_count);
 }
 
-static void print_stream(const Printer *printer)
+static void print_stream(const FieldPrinter *printer)
 {
     table_id(printer->table, printer->row->stream);
 }
 
-static void print_offset(const Printer *printer)
+static void print_offset(const FieldPrinter *printer)
 {
     table_address(printer->table, printer->row->packet->offset);
 }
 
-static void print_size(const Printer *printer)
+static void print_size(const FieldPrinter *printer)
 {
     table_id(printer->table, (int64_t)printer->row->packet->size);
 }
 
-static void print_packet(const Printer *printer)
+static void print_packet(const FieldPrinter *printer)
 {
     table_text(printer->table, printer->row->packet->name);
 }
 
-static void print_payload(const Printer *printer)
+static void print_payload(const FieldPrinter *printer)
 {
     table_text(printer->table, printer->row->packet->payload);
 }
@@ -318,6 +329,7 @@ static const Field *find_field(const char *name, DumpKind kind, GError **error)
             return field;
         g_string_append_printf(names, "%s%s", names->len > 0 ? ", " : "", field->name);
     }
+
     error_usage(error, "these rows have no field '%s'; choose from %s", name, names->str);
     return NULL;
 }
@@ -330,9 +342,13 @@ static void column_clear(void *column)
 Fields *fields_parse(const char *names, DumpKind kind, GError **error)
 {
     g_autoptr(Fields) fields = g_new(Fields, 1);
-    *fields = (Fields){g_ptr_array_new(), g_array_new(false, false, sizeof(Column)), g_string_new(NULL),
-                       g_new0(CachedText, CACHED_TEXTS)};
+    *fields = (Fields){.kind = kind,
+                       .chosen = g_ptr_array_new(),
+                       .columns = g_array_new(false, false, sizeof(Column)),
+                       .text = g_string_new(NULL),
+                       .texts = g_new0(CachedText, CACHED_TEXTS)};
     g_array_set_clear_func(fields->columns, column_clear);
+
     g_autofree char *copy = g_strdup(names);
     for (char *rest = copy; rest;) {
         const Field *field = find_field(g_strstrip(strsep(&rest, ",")), kind, error);
@@ -340,8 +356,10 @@ Fields *fields_parse(const char *names, DumpKind kind, GError **error)
             return NULL;
         if (g_ptr_array_find(fields->chosen, field, NULL))
             continue;
-        Column column = {field->print == print_time ? "time_ns" : field->name, g_ascii_strup(field->name, -1),
-                         field->is_number};
+
+        Column column = {.key = field->print == print_time ? "time_ns" : field->name,
+                         .heading = g_ascii_strup(field->name, -1),
+                         .is_number = field->is_number};
         g_ptr_array_add(fields->chosen, (Field *)field);
         g_array_append_val(fields->columns, column);
     }
@@ -352,6 +370,7 @@ void fields_free(Fields *fields)
 {
     if (!fields)
         return;
+
     for (size_t i = 0; i < CACHED_TEXTS; i++)
         g_free(fields->texts[i].text);
     g_free(fields->texts);
@@ -375,10 +394,16 @@ bool fields_need_stacks(const Fields *fields)
     return false;
 }
 
-void fields_print(Fields *fields, const Dump *dump, const DumpRow *row)
+void fields_print(Fields *fields, const Request *request, Table *table, const DumpRow *row)
 {
-    bool indents = dump->kind == DUMP_CALLS && !dump->request->json && fields->chosen->len > 1;
-    Printer printer = {dump->table, dump->request->session, row, indents, fields->text, fields->texts};
+    FieldPrinter printer = {
+        .table = table,
+        .session = request->session,
+        .row = row,
+        .indents = fields->kind == DUMP_CALLS && !request->json && fields->chosen->len > 1,
+        .text = fields->text,
+        .texts = fields->texts,
+    };
     for (guint i = 0; i < fields->chosen->len; i++)
         ((const Field *)fields->chosen->pdata[i])->print(&printer);
 }

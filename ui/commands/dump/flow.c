@@ -1,9 +1,9 @@
-// The instructions, branches and calls of PT flow.
+#include "ui/commands/dump/flow.h"
+
 #include "model/pt/span_find.h"
 #include "model/pt/walk.h"
 #include "model/stacks/context_filter.h"
 #include "model/stacks/frames.h"
-#include "ui/commands/dump/fields.h"
 
 #include <inttypes.h>
 
@@ -11,10 +11,11 @@ typedef struct {
     Dump *dump;
     Session *session;
     ContextFilter *filter;    // NULL without contexts
-    uint32_t named_execution; // the last to get a heading
-    GArray *last_slices;      // Slice, newest first, each with a reference to its span
+    uint32_t named_execution; // the execution whose heading was printed last
+    GArray *last_slices;      // for --last: Slice, newest first, each with a reference to its span
     uint64_t gaps[GAP_CAUSE_COUNT];
 
+    // Of the slice that is being dumped.
     const Slice *slice;
     Position position;
     DumpRow row;
@@ -25,11 +26,12 @@ static bool is_selected(FlowDump *state, const Run *run, Place place)
     return !state->filter || context_filter_matches(state->filter, run->context, place);
 }
 
-// Whether a line may be printed now. An execution's first line gets a heading.
+// Returns whether a line may be printed now, and prints a heading before an execution's first line.
 static bool begin_line(FlowDump *state)
 {
     if (!dump_is_printing(state->dump))
         return false;
+
     uint32_t execution = state->slice->span->execution;
     if (state->named_execution != execution) {
         g_autoptr(GString) owner = g_string_new(NULL);
@@ -47,8 +49,9 @@ static void add_row(FlowDump *state, const Run *run, uint32_t index, uint32_t of
     if (step < state->slice->first_step || step >= state->slice->end_step ||
         !is_selected(state, run, run->place + offset))
         return;
+
     state->position.step = step;
-    state->row.at = (DumpLocation){run->address + offset, run->place + offset};
+    state->row.at = (DumpLocation){.address = run->address + offset, .place = run->place + offset};
     state->row.length = run->lengths[index];
     begin_line(state);
     dump_row(state->dump, &state->row);
@@ -60,7 +63,7 @@ static void add_instructions(FlowDump *state, const Run *run)
         add_row(state, run, index, offset);
 }
 
-// The run-time address of `place`, if the first of these runs that has a place starts there; else 0.
+// The run-time address of `place`, if the flow from `run` on resumes there. Otherwise 0.
 static uint64_t address_ahead(const Run *run, const Run *end, Place place)
 {
     while (run < end && run->kind != RUN_CODE && run->kind != RUN_GAP && run->kind != RUN_INTERRUPT)
@@ -68,16 +71,20 @@ static uint64_t address_ahead(const Run *run, const Run *end, Place place)
     return run < end && run->place == place ? run->address : 0;
 }
 
+// The run-time address of the run's branch target, or 0 if it is not known.
 static uint64_t target_address(const FlowDump *state, const Run *run)
 {
     if (run->target == NO_PLACE)
         return 0;
     if (place_binary(run->target) == place_binary(run->place))
         return run->address + (run->target - run->place);
+
+    // A place does not say where another binary was loaded, but the flow that follows does.
     const Span *span = state->slice->span;
     uint64_t address = address_ahead(run + 1, span->runs + span->run_count, run->target);
     if (address != 0)
         return address;
+
     g_autoptr(HeldSpan) next = span_next(state->session, span, NULL);
     return next ? address_ahead(next->runs, next->runs + next->run_count, run->target) : 0;
 }
@@ -86,19 +93,25 @@ static void add_branch(FlowDump *state, const Run *run)
 {
     if (!run->taken)
         return;
+
     state->row.kind = dump_branch_kind(run->exit);
     if (dump_is_printing(state->dump))
-        state->row.target = (DumpLocation){target_address(state, run), run->target};
+        state->row.target = (DumpLocation){.address = target_address(state, run), .place = run->target};
     add_row(state, run, run->instructions - 1U, (uint32_t)(run_last_place(run) - run->place));
 }
 
 static const char *call_kind(const FlowDump *state, const Run *run)
 {
     const ContextTree *tree = state->slice->span->tree;
-    uint8_t marks = frames_entry_marks(tree, run->context);
     if (tree->contexts[run->context].kind == FRAME_SYSTEM_CALL)
         return "system-call";
-    return marks & MARK_TAIL_CALL ? "tail-call" : marks & MARK_INTERRUPT ? "interrupt" : "call";
+
+    uint8_t marks = frames_entry_marks(tree, run->context);
+    if (marks & MARK_TAIL_CALL)
+        return "tail-call";
+    if (marks & MARK_INTERRUPT)
+        return "interrupt";
+    return "call";
 }
 
 static void add_call(FlowDump *state, const Run *run)
@@ -117,7 +130,9 @@ static void add_gap(FlowDump *state, const Run *run)
     else
         table_comment(state->dump->table, "%s: %s in %s", word, cause,
                       image_function_name(state->session->image, run->place));
-    state->gaps[run->cause] += !run->goes_on;
+
+    if (!run->goes_on)
+        state->gaps[run->cause]++;
 }
 
 static void add_event(FlowDump *state, const Run *run)
@@ -126,11 +141,13 @@ static void add_event(FlowDump *state, const Run *run)
                                         [RUN_TRANSACTION_BEGIN] = "transaction begins",
                                         [RUN_TRANSACTION_COMMIT] = "transaction commits",
                                         [RUN_TRANSACTION_ABORT] = "transaction aborts"};
-    // A gap is cut up by PSBs, which mean nothing to the reader.
+
+    // A long gap has a run in each PSB block. The reader needs only the first.
     bool repeats =
         run->kind == RUN_GAP && run->goes_on && state->named_execution == state->slice->span->execution;
     if (repeats || !is_selected(state, run, NO_PLACE) || !begin_line(state))
         return;
+
     if (run->kind == RUN_GAP)
         add_gap(state, run);
     else if (run->kind == RUN_PTWRITE)
@@ -143,12 +160,18 @@ static void begin_slice(FlowDump *state, const Slice *slice)
 {
     const Span *span = slice->span;
     context_filter_follow(&state->filter, state->dump->request->selection, state->session->image, span->tree);
+
     const Execution *execution = schedule_execution(state->session->schedule, span->execution);
     const Thread *thread = schedule_thread(state->session->schedule, span->thread);
     state->slice = slice;
     state->position = span->position;
-    state->row = (DumpRow){NO_TIME,      execution->cpu,   execution->pid,    thread->tid,
-                           thread->comm, &state->position, .tree = span->tree};
+    state->row = (DumpRow){.time = NO_TIME,
+                           .cpu = execution->cpu,
+                           .pid = execution->pid,
+                           .tid = thread->tid,
+                           .comm = thread->comm,
+                           .position = &state->position,
+                           .tree = span->tree};
 }
 
 static bool dump_slice(void *data, const Slice *slice)
@@ -157,13 +180,18 @@ static bool dump_slice(void *data, const Slice *slice)
         [DUMP_INSTRUCTIONS] = add_instructions, [DUMP_BRANCHES] = add_branch, [DUMP_CALLS] = add_call};
     FlowDump *state = data;
     begin_slice(state, slice);
+
     for (size_t i = slice->first_run; i < slice->end_run; i++) {
         const Run *run = &slice->span->runs[i];
         state->row.time = run->time;
         state->row.mode = run->mode;
         state->row.context = run->context;
-        (run->kind == RUN_CODE ? add_code[state->dump->kind] : add_event)(state, run);
+        if (run->kind == RUN_CODE)
+            add_code[state->dump->kind](state, run);
+        else
+            add_event(state, run);
     }
+
     if (state->dump->is_counting) {
         span_ref(slice->span);
         g_array_append_vals(state->last_slices, slice, 1);
@@ -181,7 +209,9 @@ bool dump_flow(Dump *dump, GError **error)
     const Request *request = dump->request;
     g_autoptr(GArray) last_slices = g_array_new(false, false, sizeof(Slice));
     g_array_set_clear_func(last_slices, slice_clear);
-    FlowDump state = {dump, request->session, .named_execution = NO_INDEX, .last_slices = last_slices};
+    FlowDump state = {
+        .dump = dump, .session = request->session, .named_execution = NO_INDEX, .last_slices = last_slices};
+
     Walk walk = {
         .needs_stacks = dump->kind == DUMP_CALLS || request->selection->contexts->len > 0 ||
                         fields_need_stacks(dump->fields),
@@ -190,9 +220,12 @@ bool dump_flow(Dump *dump, GError **error)
         .data = &state,
     };
     bool done = walk_flow(request->session, request->selection, &walk, request->progress, error);
+
+    // With --last, the walk only counted rows and kept the slices that contain them.
     dump_start_printing(dump);
     for (guint i = last_slices->len; done && i-- > 0;)
         dump_slice(&state, &g_array_index(last_slices, Slice, i));
+
     context_filter_free(state.filter);
     for (GapCause cause = 0; cause < GAP_CAUSE_COUNT; cause++)
         notes_count(request->notes, state.gaps[cause], "gaps from %s", gap_cause_name(cause));

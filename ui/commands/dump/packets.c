@@ -1,47 +1,49 @@
-// The packets of whole PSB blocks.
+#include "ui/commands/dump/packets.h"
+
 #include "decode/sorted.h"
 #include "model/pt/walk.h"
 #include "model/text/quantity.h"
-#include "ui/commands/dump/dump.h"
 
 typedef struct {
     Dump *dump;
     const GArray *streams; // PtStream
-    GArray *blocks;        // Position: only stream and offset count
+    GArray *blocks;        // Position of each PSB block to dump; only stream and offset are used
     DumpRow row;
-    uint32_t named_stream; // the last to get a heading
+    uint32_t named_stream; // the stream whose heading was printed last
 } PacketDump;
 
-static bool note_block(void *data, const Slice *slice)
+static bool add_block(void *data, const Slice *slice)
 {
     GArray *blocks = data;
     g_array_append_val(blocks, slice->span->position);
     return true;
 }
 
-static int by_place(const void *a, const void *b)
+static int by_stream_and_offset(const void *a, const void *b)
 {
     const Position *one = a, *other = b;
     if (one->stream != other->stream)
-        return one->stream < other->stream ? -1 : 1;
+        return sorted_compare(one->stream, other->stream);
     return sorted_compare(one->offset, other->offset);
 }
 
+// Decodes the flow to find the PSB blocks that contain any of the selection.
 static bool list_touched_blocks(const Request *request, GArray *blocks, GError **error)
 {
     g_autoptr(GArray) touched = g_array_new(false, false, sizeof(Position));
-    Walk walk = {.visit = note_block, .data = touched};
+    Walk walk = {.visit = add_block, .data = touched};
     if (!walk_flow(request->session, request->selection, &walk, request->progress, error))
         return false;
-    g_array_sort(touched, by_place);
+
+    g_array_sort(touched, by_stream_and_offset);
     const Position *all = (const Position *)touched->data;
     for (guint i = 0; i < touched->len; i++)
-        if (i == 0 || by_place(&all[i - 1], &all[i]) != 0)
+        if (i == 0 || by_stream_and_offset(&all[i - 1], &all[i]) != 0)
             g_array_append_val(blocks, all[i]);
     return true;
 }
 
-// Whether the selection takes each buffer whole or not at all, so that no flow need be decoded.
+// Whether the selection takes each buffer whole or not at all, so that no flow needs decoding.
 static bool selects_by_buffer(const Selection *selection, const PtStream *stream)
 {
     g_autoptr(Selection) rest = selection_copy(selection);
@@ -58,11 +60,13 @@ static bool list_blocks(const PacketDump *state, GError **error)
     const Request *request = state->dump->request;
     if (!selects_by_buffer(request->selection, &g_array_index(state->streams, PtStream, 0)))
         return list_touched_blocks(request, state->blocks, error);
+
     for (uint32_t index = 0; index < state->streams->len; index++) {
         const PtStream *stream = &g_array_index(state->streams, PtStream, index);
         if (!selection_list_has(request->selection->cpus, stream->cpu) ||
             !selection_list_has(request->selection->tids, stream->tid))
             continue;
+
         g_autoptr(GArray) blocks = psb_blocks(stream);
         for (guint i = 0; i < blocks->len; i++)
             g_array_append_vals(
@@ -82,6 +86,7 @@ static bool add_packet(void *data, const PacketText *packet)
                       quantity_bytes(g_array_index(state->streams, PtStream, state->row.stream).size).text);
         state->named_stream = state->row.stream;
     }
+
     state->row.packet = packet;
     dump_row(state->dump, &state->row);
     return !table_has_failed(state->dump->table);
@@ -93,6 +98,7 @@ static void dump_block(void *data, size_t index)
     Position position = g_array_index(state->blocks, Position, index);
     const PtStream *stream = &g_array_index(state->streams, PtStream, position.stream);
     PsbBlock block = psb_block_at(stream, position.offset);
+
     state->row =
         (DumpRow){.cpu = stream->cpu, .pid = stream->pid, .tid = stream->tid, .stream = position.stream};
     packet_text_list(stream, block, add_packet, state);
@@ -104,8 +110,12 @@ bool dump_packets(Dump *dump, GError **error)
 {
     if (dump->request->selection->contexts->len > 0)
         return error_usage(error, "packets have no call stack, so --packets takes no --context");
+
     g_autoptr(GArray) blocks = g_array_new(false, false, sizeof(Position));
-    PacketDump state = {dump, dump->request->session->recording->streams, blocks, .named_stream = NO_INDEX};
+    PacketDump state = {.dump = dump,
+                        .streams = dump->request->session->recording->streams,
+                        .blocks = blocks,
+                        .named_stream = NO_INDEX};
     if (!list_blocks(&state, error))
         return false;
     dump_items(dump, blocks->len, dump_block, &state);

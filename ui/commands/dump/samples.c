@@ -1,8 +1,8 @@
-// Samples, and the branches and instructions within LBR samples.
+#include "ui/commands/dump/samples.h"
+
 #include "model/samples/sample_selection.h"
 #include "model/stacks/context_filter.h"
 #include "model/text/quantity.h"
-#include "ui/commands/dump/dump.h"
 
 typedef struct {
     Dump *dump;
@@ -12,20 +12,21 @@ typedef struct {
     InstructionReader *instructions;
     uint32_t event; // of branches and instructions
 
-    // Of the sample at hand.
+    // Of the sample that is being dumped.
     size_t number;
     bool has_heading;
     ContextFilter *filter;
     DumpRow row;
 } SampleDump;
 
-// Whether a line may be printed now. The sample's first line gets a heading.
+// Returns whether a line may be printed now, and prints a heading before a sample's first line.
 static bool begin_line(SampleDump *state)
 {
     if (!dump_is_printing(state->dump))
         return false;
     if (state->has_heading)
         return true;
+
     const DumpRow *row = &state->row;
     g_autoptr(GString) text = g_string_new(NULL);
     dump_describe_owner(text, row);
@@ -33,6 +34,7 @@ static bool begin_line(SampleDump *state)
         g_string_append_printf(text, ", %s", quantity_offset(row->time, state->session->start_time).text);
     if (row->sample->repeat > 1)
         g_string_append_printf(text, ", %s", quantity_of(row->sample->repeat, "time").text);
+
     table_comment(state->dump->table, "sample %zu%s", state->number, text->str);
     state->has_heading = true;
     return true;
@@ -42,6 +44,7 @@ static void add_row(SampleDump *state, DumpLocation at, uint8_t length)
 {
     if (!context_filter_matches(state->filter, state->row.context, at.place))
         return;
+
     state->row.at = at;
     state->row.length = length;
     if (state->dump->kind != DUMP_SAMPLES)
@@ -57,10 +60,11 @@ static void add_branch(SampleDump *state, const SampleRange *range)
     Instruction branch = {0};
     if (bytes)
         instruction_read(state->instructions, bytes, size, range->mode, &branch, 1);
+
     state->row.kind = range->is_interrupt ? "interrupt" : dump_branch_kind(branch.class);
-    state->row.target = (DumpLocation){range->branch.to, range->target};
+    state->row.target = (DumpLocation){.address = range->branch.to, .place = range->target};
     state->row.entry = &range->branch;
-    add_row(state, (DumpLocation){range->branch.from, range->source}, branch.length);
+    add_row(state, (DumpLocation){.address = range->branch.from, .place = range->source}, branch.length);
 }
 
 static void add_instructions(SampleDump *state, const SampleRange *range)
@@ -72,11 +76,13 @@ static void add_instructions(SampleDump *state, const SampleRange *range)
         notes_count(state->dump->request->notes, 1, "ranges left out because %s",
                     range_fault_text(range->fault));
     }
-    DumpLocation at = {range->address, range->place};
+
+    DumpLocation at = {.address = range->address, .place = range->place};
     for (uint32_t i = 0; i < range->instruction_count; i++) {
         uint8_t length = range->instructions[i].length;
         add_row(state, at, length);
-        at = (DumpLocation){at.address + length, at.place + length};
+        at.address += length;
+        at.place += length;
     }
 }
 
@@ -88,28 +94,34 @@ static void dump_sample(void *data, size_t index)
     const SampleRef *ref = &g_array_index(session->recording->samples, SampleRef, index);
     if ((kind != DUMP_SAMPLES && ref->event != state->event) || !sample_selector_has(state->selector, ref))
         return;
+
     g_autoptr(SampleFlow) flow = sample_flow_read(state->reader, ref);
     g_autoptr(ContextFilter) filter =
         context_filter_new(state->dump->request->selection, session->image, flow->tree);
+
     state->number = index + 1;
     state->has_heading = false;
     state->filter = filter;
-    state->row = (DumpRow){ref->time,
-                           ref->cpu,
-                           ref->pid,
-                           ref->tid,
-                           schedule_thread(session->schedule, flow->thread)->comm,
+    state->row = (DumpRow){.time = ref->time,
+                           .cpu = ref->cpu,
+                           .pid = ref->pid,
+                           .tid = ref->tid,
+                           .comm = schedule_thread(session->schedule, flow->thread)->comm,
                            .tree = flow->tree,
                            .context = flow->context,
                            .sample = flow};
+
     if (kind == DUMP_SAMPLES) {
-        add_row(state, (DumpLocation){flow->ip, flow->place}, 0);
+        add_row(state, (DumpLocation){.address = flow->ip, .place = flow->place}, 0);
         return;
     }
     for (size_t i = 0; i < flow->range_count; i++) {
         state->row.context = flow->ranges[i].context;
         state->row.mode = flow->ranges[i].mode;
-        (kind == DUMP_BRANCHES ? add_branch : add_instructions)(state, &flow->ranges[i]);
+        if (kind == DUMP_BRANCHES)
+            add_branch(state, &flow->ranges[i]);
+        else
+            add_instructions(state, &flow->ranges[i]);
     }
 }
 
@@ -119,6 +131,11 @@ void dump_samples(Dump *dump, uint32_t event)
     g_autoptr(SampleSelector) selector = sample_selector_new(session, dump->request->selection);
     g_autoptr(SampleReader) reader = sample_reader_new(session);
     g_autoptr(InstructionReader) instructions = instruction_reader_new();
-    SampleDump state = {dump, session, selector, reader, instructions, .event = event};
+    SampleDump state = {.dump = dump,
+                        .session = session,
+                        .selector = selector,
+                        .reader = reader,
+                        .instructions = instructions,
+                        .event = event};
     dump_items(dump, session->recording->samples->len, dump_sample, &state);
 }
