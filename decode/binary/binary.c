@@ -1,4 +1,4 @@
-#include "decode/binary/binary_private.h"
+#include "decode/binary/binary.h"
 
 #include "decode/binary/debug_file.h"
 #include "decode/binary/function_table.h"
@@ -12,67 +12,52 @@
 #include <inttypes.h>
 #include <string.h>
 
-Binary *binary_new(BinaryId id, BinaryKind kind, const char *path, const SearchPlaces *places)
+// The advice for a binary that was not found.
+static const char *remedy_for(const Binary *binary)
 {
-    Binary *binary = g_new0(Binary, 1);
-    binary->places = places;
-    binary->paths = g_ptr_array_new();
-    binary->info_text = g_string_chunk_new(256);
-    binary->info = (BinaryInfo){.id = id, .kind = kind, .status = BINARY_MISSING, .tried = g_ptr_array_new()};
-    binary->info.path = binary_keep(binary, "%s", path);
-    g_autofree char *plain_path = search_undeleted_path(path);
-    const char *slash = strrchr(plain_path, '/');
-    binary->info.name = binary_keep(binary, "%s", slash && slash[1] ? slash + 1 : plain_path);
-    return binary;
-}
-
-void binary_free(Binary *binary)
-{
-    if (!binary)
-        return;
-    debug_info_free(binary->debug_info);
-    g_clear_pointer(&binary->unwind_entries, g_array_unref);
-    g_free(binary->display_names);
-    g_clear_pointer(&binary->stub_names, g_string_chunk_free);
-    g_clear_pointer(&binary->functions, g_array_unref);
-    g_clear_pointer(&binary->symbols, g_array_unref);
-    elf_file_unref(binary->debug_file);
-    symbol_list_free(binary->perf_map);
-    g_clear_pointer(&binary->memory, g_mapped_file_unref);
-    g_clear_pointer(&binary->sections, g_array_unref);
-    g_clear_pointer(&binary->code, g_array_unref);
-    elf_file_unref(binary->file);
-    g_ptr_array_unref(binary->info.tried);
-    g_ptr_array_unref(binary->paths);
-    g_string_chunk_free(binary->info_text);
-    g_free(binary);
-}
-
-const char *binary_keep(Binary *binary, const char *format, ...)
-{
-    va_list arguments;
-    va_start(arguments, format);
-    g_autofree char *text = g_strdup_vprintf(format, arguments);
-    va_end(arguments);
-    return g_string_chunk_insert(binary->info_text, text);
-}
-
-void binary_set_code(Binary *binary, GArray *code, const char *found_at)
-{
-    g_clear_pointer(&binary->code, g_array_unref);
-    binary->code = g_array_ref(code);
-    if (!binary->sections) {
-        binary->sections = g_array_new(false, false, sizeof(Section));
-        elf_file_make_sections(code, binary->sections);
+    switch (binary->info.kind) {
+    case BINARY_KERNEL:
+        if (g_str_equal(binary->info.path, KERNEL_NAME) || binary->mapping->is_whole_module)
+            return "record with `perf record --kcore`, or pass its vmlinux with --binary FILE";
+        return "record with `perf record --kcore`";
+    case BINARY_VDSO:
+        return "pass a copy of the recording machine's ~/.debug with --buildid-dir DIR";
+    case BINARY_ANONYMOUS:
+        if (binary->is_generated)
+            return "have the JIT write a jitdump file, and run `perf inject --jit`";
+        G_GNUC_FALLTHROUGH;
+    case BINARY_UNMAPPED:
+        return "pass its bytes with --memory FILE@ADDRESS";
+    default:
+        if (binary->info.status == BINARY_MISMATCHED)
+            return "pass the build that was recorded with --binary FILE, or record again";
+        return "pass it with --binary FILE, or a copy of the machine's files with --symfs DIR";
     }
-    binary->info.status = BINARY_FOUND;
-    binary->info.found_at = found_at;
+}
+
+// Sets the binary's file, code and info, by the search that suits its kind.
+static void locate(Binary *binary)
+{
+    search_begin(binary);
+
+    BinaryKind kind = binary->info.kind;
+    if (kind == BINARY_FILE || (binary->mapping && binary->mapping->is_whole_module))
+        search_file(binary);
+    else if (kind == BINARY_KERNEL)
+        kernel_search(binary);
+    else if (kind == BINARY_VDSO)
+        search_vdso(binary);
+    else if (binary->is_generated)
+        search_perf_map(binary);
+
+    if (binary->info.status != BINARY_FOUND)
+        binary->info.remedy = remedy_for(binary);
 }
 
 const BinaryInfo *binary_info(Binary *binary)
 {
     if (g_once_init_enter(&binary->is_located)) {
-        search_binary(binary);
+        locate(binary);
         g_once_init_leave(&binary->is_located, 1);
     }
     return &binary->info;
@@ -119,6 +104,7 @@ bool binary_address_of_offset(Binary *binary, uint64_t file_offset, uint64_t *ad
     *address = file_offset;
     if (binary_info(binary)->status != BINARY_FOUND)
         return true;
+
     const Segment *segment = sorted_floor(binary->code, file_offset);
     if (!segment || file_offset - segment->offset >= segment->size)
         return false;
@@ -132,6 +118,7 @@ const uint8_t *binary_code(Binary *binary, uint64_t address, size_t *size)
     binary_info(binary);
     if (!binary->code || (binary->file && !elf_file_is_x86(binary->file)))
         return NULL;
+
     for (guint i = 0; i < binary->code->len; i++) {
         const Segment *segment = &g_array_index(binary->code, Segment, i);
         uint64_t into = address - segment->address;
@@ -156,7 +143,7 @@ const Section *binary_section(Binary *binary, const char *name)
     return section ? section : elf_file_section(binary_debug_file(binary), name);
 }
 
-// Stripping may have renumbered the sections.
+// Reads a debug file's symbols with the section numbers of `file`, which stripping may have changed.
 static void read_debug_symbols(ElfFile *debug_file, const ElfFile *file, GArray *symbols)
 {
     elf_file_read_symbols(debug_file, SHT_SYMTAB, symbols);
@@ -165,12 +152,14 @@ static void read_debug_symbols(ElfFile *debug_file, const ElfFile *file, GArray 
         const Section *same = elf_file_section(file, g_array_index(debug_file->sections, Section, i).name);
         indexes[i] = same ? (uint32_t)(same - (const Section *)file->sections->data) : 0;
     }
+
     for (guint i = 0; i < symbols->len; i++) {
         Symbol *symbol = &g_array_index(symbols, Symbol, i);
         symbol->section = indexes[symbol->section];
     }
 }
 
+// Takes the best table there is: the file's own, its debug file's, or the dynamic symbols.
 static void read_elf_symbols(Binary *binary, ElfFile *file, GArray *symbols)
 {
     elf_file_read_symbols(file, SHT_SYMTAB, symbols);
@@ -186,6 +175,7 @@ static GArray *read_symbols(Binary *binary)
     ElfFile *file = binary_file(binary);
     if (binary->perf_map)
         return g_array_ref(binary->perf_map->symbols);
+
     GArray *symbols = g_array_new(false, false, sizeof(Symbol));
     if (file)
         read_elf_symbols(binary, file, symbols);
@@ -207,8 +197,12 @@ const Symbol *binary_symbols(Binary *binary, size_t *count)
 static const GArray *functions_of(Binary *binary)
 {
     if (g_once_init_enter(&binary->has_functions)) {
+        SymbolTable table = {.kind = binary_info(binary)->kind};
+        table.symbols = binary_symbols(binary, &table.symbol_count);
+        table.sections = binary_sections(binary, &table.section_count);
+
         binary->stub_names = g_string_chunk_new(1024);
-        binary->functions = function_table_build(binary, binary->stub_names);
+        binary->functions = function_table_build(&table, binary->file, binary->stub_names);
         binary->display_names = g_new0(const char *, binary->functions->len);
         g_once_init_leave(&binary->has_functions, 1);
     }
@@ -239,13 +233,15 @@ const char *binary_function_name(Binary *binary, const Function *function)
     const char *name = g_atomic_pointer_get(cached);
     if (name)
         return name;
+
     if (binary->is_generated && !g_str_has_prefix(function->symbol, "_Z")) {
-        name = intern(function->symbol); // prose, not a linker's symbol
+        name = intern(function->symbol); // a JIT writes prose, not a linker's symbol
     } else if (function->symbol) {
         name = symbol_display_name(function->symbol);
     } else {
         name = binary_address_name(binary, function->start);
     }
+
     g_atomic_pointer_set(cached, name);
     return name;
 }
@@ -255,10 +251,12 @@ uint64_t binary_landing_pad(Binary *binary, uint64_t address)
     const ElfFile *file = binary_file(binary);
     if (!file)
         return 0;
+
     if (g_once_init_enter(&binary->has_unwind_entries)) {
         binary->unwind_entries = eh_frame_read(file);
         g_once_init_leave(&binary->has_unwind_entries, 1);
     }
+
     const UnwindEntry *entry = sorted_holder(binary->unwind_entries, address);
     return entry ? eh_frame_landing_pad(file, entry, address) : 0;
 }

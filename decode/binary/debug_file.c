@@ -3,9 +3,10 @@
 #include "decode/binary/search.h"
 #include "decode/elf/build_id.h"
 
+#include <elfutils/libdwelf.h>
 #include <zlib.h>
 
-#define SYSTEM_DEBUG_FOLDER "/usr/lib/debug"
+#define SYSTEM_DEBUG_DIRECTORY "/usr/lib/debug"
 
 // The .gnu_debuglink section: a file's name, then its checksum.
 typedef struct {
@@ -13,56 +14,58 @@ typedef struct {
     uint32_t checksum;
 } DebugLink;
 
-static DebugLink debug_link_of(const ElfFile *file)
+static DebugLink debug_link_of(ElfFile *file)
 {
-    const Section *section = elf_file_section(file, ".gnu_debuglink");
-    Bytes bytes = elf_file_bytes(file, section);
-    DebugLink link = {.name = bytes_string(&bytes)};
-    bytes_skip(&bytes, 3 - strlen(link.name) % 4);
-    link.checksum = bytes_u32(&bytes);
-    return bytes.failed ? (DebugLink){0} : link;
+    DebugLink link = {0};
+    g_mutex_lock(&file->lock);
+    link.name = dwelf_elf_gnu_debuglink(file->elf, &link.checksum);
+    g_mutex_unlock(&file->lock);
+    return link;
 }
 
 static bool is_debug_file_of(const ElfFile *candidate, const ElfFile *file, DebugLink link)
 {
-    if (!elf_file_has_dwarf(candidate) &&
-        (elf_file_section(file, ".symtab") || !elf_file_section(candidate, ".symtab")))
+    bool adds_symbols = elf_file_section(candidate, ".symtab") && !elf_file_section(file, ".symtab");
+    if (!elf_file_has_dwarf(candidate) && !adds_symbols)
         return false;
+
     if (file->build_id.size)
         return build_id_matches(&file->build_id, &candidate->build_id);
     return link.name && crc32_z(0, candidate->bytes, candidate->size) == link.checksum;
 }
 
+// The places where gdb looks for the file that .gnu_debuglink names.
 static void add_linked_paths(GPtrArray *paths, const Binary *binary, const char *name)
 {
-    g_autofree char *folder = elf_file_folder(binary->file);
-    g_autofree char *recorded_folder = g_path_get_dirname(binary->info.path);
+    g_autofree char *directory = elf_file_directory(binary->file);
+    g_autofree char *recorded_directory = g_path_get_dirname(binary->info.path);
     const SearchPlaces *places = binary->places;
-    g_ptr_array_add(paths, g_build_filename(folder, name, NULL));
-    g_ptr_array_add(paths, g_build_filename(folder, ".debug", name, NULL));
-    g_ptr_array_add(paths, g_build_filename(SYSTEM_DEBUG_FOLDER, folder, name, NULL));
-    g_ptr_array_add(paths, g_build_filename(recorded_folder, name, NULL));
+
+    g_ptr_array_add(paths, g_build_filename(directory, name, NULL));
+    g_ptr_array_add(paths, g_build_filename(directory, ".debug", name, NULL));
+    g_ptr_array_add(paths, g_build_filename(SYSTEM_DEBUG_DIRECTORY, directory, name, NULL));
+    g_ptr_array_add(paths, g_build_filename(recorded_directory, name, NULL));
     if (places->symfs)
-        g_ptr_array_add(paths,
-                        g_build_filename(places->symfs, SYSTEM_DEBUG_FOLDER, recorded_folder, name, NULL));
+        g_ptr_array_add(
+            paths, g_build_filename(places->symfs, SYSTEM_DEBUG_DIRECTORY, recorded_directory, name, NULL));
     search_add_beside(paths, places, name);
 }
 
 static void add_debug_paths_by_id(GPtrArray *paths, const SearchPlaces *places, const BuildId *id)
 {
     if (places->symfs) {
-        g_autofree char *folder = g_build_filename(places->symfs, SYSTEM_DEBUG_FOLDER, NULL);
-        g_ptr_array_add(paths, search_path_by_id(folder, id, ".debug"));
+        g_autofree char *directory = g_build_filename(places->symfs, SYSTEM_DEBUG_DIRECTORY, NULL);
+        g_ptr_array_add(paths, search_path_by_id(directory, id, ".debug"));
     }
-    g_ptr_array_add(paths, search_path_by_id(SYSTEM_DEBUG_FOLDER, id, ".debug"));
+    g_ptr_array_add(paths, search_path_by_id(SYSTEM_DEBUG_DIRECTORY, id, ".debug"));
     g_ptr_array_add(paths, search_path_by_id(places->buildid_dir, id, ".debug"));
     search_add_cached(paths, places, id, "debug");
-    search_add_cached(paths, places, id, "elf"); // perf may have kept it from before it was stripped
+    search_add_cached(paths, places, id, "elf"); // perf may have cached the binary before it was stripped
 }
 
 ElfFile *debug_file_search(const Binary *binary)
 {
-    const ElfFile *file = binary->file;
+    ElfFile *file = binary->file;
     DebugLink link = debug_link_of(file);
     const GPtrArray *given = binary->places->given;
     for (guint i = 0; i < given->len; i++)
@@ -74,6 +77,7 @@ ElfFile *debug_file_search(const Binary *binary)
         add_linked_paths(paths, binary, link.name);
     if (file->build_id.size)
         add_debug_paths_by_id(paths, binary->places, &file->build_id);
+
     for (guint i = 0; i < paths->len; i++) {
         g_autoptr(ElfFile) candidate = elf_file_open(paths->pdata[i], NULL);
         if (candidate && is_debug_file_of(candidate, file, link))

@@ -1,6 +1,6 @@
 #include "decode/binary/debug_info.h"
 
-#include "decode/binary/binary_private.h"
+#include "decode/binary/binary_state.h"
 #include "decode/dwarf/dwarf_unit.h"
 #include "decode/range_map.h"
 #include "decode/regular_file.h"
@@ -12,10 +12,11 @@
 
 #define SHARD_COUNT 16
 
+// A compilation unit.
 typedef struct {
     Dwarf_Die root;
-    bool is_skeleton;
-    Dwarf_Die tree;   // holds the functions; looked for at first use
+    bool is_skeleton; // split DWARF: its functions are described in a .dwo file
+    Dwarf_Die tree;   // the DIE that contains the functions; looked for at first use
     DwarfUnit *index; // made at first use
 } Unit;
 
@@ -23,24 +24,24 @@ typedef struct {
     uint64_t address;
     size_t count;
     SourceFrame frames[];
-} Answer;
+} CachedStack;
 
-// Answers are spread over several locks, so that threads seldom meet.
+// The cache of stacks is split into shards, so that threads seldom wait for the same lock.
 typedef struct {
     GMutex lock;
-    GHashTable *answers;
+    GHashTable *stacks; // CachedStack, by address
 } Shard;
 
 struct DebugInfo {
     GMutex lock; // held for calls into libdw
     Binary *binary;
-    char *folder; // of the file with the DWARF
+    char *directory; // of the file with the DWARF
     Dwarf *dwarf;
     CodeBounds bounds;
     GArray *units; // Unit
     RangePool *pool;
-    RangeMap *unit_map;
-    GArray *ranges; // DebugRange; NULL until first used
+    RangeMap *unit_map; // to Unit
+    GArray *ranges;     // DebugRange; NULL until first used
     Shard shards[SHARD_COUNT];
 };
 
@@ -79,7 +80,8 @@ static void index_units(DebugInfo *info)
         if (type == DW_UT_compile || unit.is_skeleton)
             g_array_append_val(info->units, unit);
     }
-    // Backwards, so that the first of the units that share an inline function holds it.
+
+    // Backwards, so that an inline function which several units describe goes to the first of them.
     for (guint i = info->units->len; i-- > 0;) {
         Unit *it = &g_array_index(info->units, Unit, i);
         for (DieRange range = {0}; dwarf_unit_next_range(&it->root, info->bounds, &range);)
@@ -88,16 +90,21 @@ static void index_units(DebugInfo *info)
 }
 
 // libdw itself opens the files that DWARF names, and would wait for ever on a FIFO.
-static bool is_safe_to_open(const char *folder, const char *subfolder, const char *name)
+static bool is_safe_to_open(const char *directory, const char *subdirectory, const char *name)
 {
-    const char *parts[] = {folder, subfolder, name, NULL};
-    int first = g_path_is_absolute(name) ? 2 : g_path_is_absolute(subfolder);
+    const char *parts[] = {directory, subdirectory, name, NULL};
+    int first = 0; // the last absolute part is where the path begins
+    if (g_path_is_absolute(name))
+        first = 2;
+    else if (g_path_is_absolute(subdirectory))
+        first = 1;
+
     g_autofree char *path = g_build_filenamev((char **)parts + first);
     return !regular_file_is_not(path);
 }
 
 // libdw decompresses sections in place, so it gets a view of the file to itself.
-static Dwarf *dwarf_open(const char *path, const char *folder)
+static Dwarf *dwarf_open(const char *path, const char *directory)
 {
     int descriptor = regular_file_open(path, NULL);
     if (descriptor < 0)
@@ -105,10 +112,11 @@ static Dwarf *dwarf_open(const char *path, const char *folder)
     Dwarf *dwarf = dwarf_begin(descriptor, DWARF_C_READ);
     elf_cntl(dwarf_getelf(dwarf), ELF_C_FDDONE);
     close(descriptor);
-    const char *shared_file; // which dwz makes
+
+    const char *shared_file; // dwz moves the DWARF that several files share into this file
     const void *id;
     if (dwarf && dwelf_dwarf_gnu_debugaltlink(dwarf, &shared_file, &id) > 0 &&
-        !is_safe_to_open(folder, "", shared_file))
+        !is_safe_to_open(directory, "", shared_file))
         g_clear_pointer(&dwarf, dwarf_end);
     return dwarf;
 }
@@ -118,41 +126,45 @@ static DebugInfo *debug_info_new(Binary *binary)
     const ElfFile *file = file_with_dwarf(binary);
     if (!file)
         return NULL;
-    g_autofree char *folder = elf_file_folder(file);
-    Dwarf *dwarf = dwarf_open(file->path, folder);
+    g_autofree char *directory = elf_file_directory(file);
+    Dwarf *dwarf = dwarf_open(file->path, directory);
     if (!dwarf)
         return NULL;
+
     DebugInfo *info = g_new0(DebugInfo, 1);
     g_mutex_init(&info->lock);
     info->binary = binary;
-    info->folder = g_steal_pointer(&folder);
+    info->directory = g_steal_pointer(&directory);
     info->dwarf = dwarf;
     info->bounds = bounds_of(file);
     info->units = g_array_new(false, false, sizeof(Unit));
     info->pool = range_pool_new();
     for (size_t i = 0; i < SHARD_COUNT; i++) {
         g_mutex_init(&info->shards[i].lock);
-        info->shards[i].answers = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);
+        info->shards[i].stacks = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);
     }
+
     index_units(info);
     return info;
 }
 
-void debug_info_free(DebugInfo *info)
+void debug_info_release(Binary *binary)
 {
+    DebugInfo *info = g_steal_pointer(&binary->debug_info);
     if (!info)
         return;
     for (size_t i = 0; i < SHARD_COUNT; i++) {
-        g_hash_table_unref(info->shards[i].answers);
+        g_hash_table_unref(info->shards[i].stacks);
         g_mutex_clear(&info->shards[i].lock);
     }
+
     g_clear_pointer(&info->ranges, g_array_unref);
     for (guint i = 0; i < info->units->len; i++)
         dwarf_unit_free(g_array_index(info->units, Unit, i).index);
     range_pool_free(info->pool);
     g_array_unref(info->units);
     dwarf_end(info->dwarf);
-    g_free(info->folder);
+    g_free(info->directory);
     g_mutex_clear(&info->lock);
     g_free(info);
 }
@@ -170,10 +182,11 @@ static bool find_split_unit(const DebugInfo *info, Unit *unit)
 {
     Dwarf_Attribute attribute;
     const char *name = dwarf_formstring(dwarf_attr(&unit->root, DW_AT_dwo_name, &attribute));
-    name = name ? name : dwarf_formstring(dwarf_attr(&unit->root, DW_AT_GNU_dwo_name, &attribute));
+    if (!name)
+        name = dwarf_formstring(dwarf_attr(&unit->root, DW_AT_GNU_dwo_name, &attribute));
     const char *built_in = dwarf_formstring(dwarf_attr(&unit->root, DW_AT_comp_dir, &attribute));
-    return name && is_safe_to_open(info->folder, "", name) &&
-           is_safe_to_open(info->folder, built_in ? built_in : "", name) &&
+    return name && is_safe_to_open(info->directory, "", name) &&
+           is_safe_to_open(info->directory, built_in ? built_in : "", name) &&
            dwarf_cu_info(unit->root.cu, NULL, NULL, NULL, &unit->tree, NULL, NULL, NULL) == 0 &&
            unit->tree.addr;
 }
@@ -187,7 +200,7 @@ static Dwarf_Die tree_of(const DebugInfo *info, Unit *unit)
     return unit->tree;
 }
 
-static Answer *answer_new(DebugInfo *info, uint64_t address)
+static CachedStack *cached_stack_new(DebugInfo *info, uint64_t address)
 {
     g_autoptr(GArray) frames = g_array_new(false, false, sizeof(SourceFrame));
     g_mutex_lock(&info->lock);
@@ -198,24 +211,26 @@ static Answer *answer_new(DebugInfo *info, uint64_t address)
         dwarf_unit_frames(unit->index, address, frames);
     g_mutex_unlock(&info->lock);
 
-    Answer *answer = g_malloc(sizeof *answer + frames->len * sizeof(SourceFrame));
-    *answer = (Answer){.address = address, .count = frames->len};
+    CachedStack *stack = g_malloc(sizeof *stack + frames->len * sizeof(SourceFrame));
+    *stack = (CachedStack){.address = address, .count = frames->len};
     for (guint i = 0; i < frames->len; i++)
-        answer->frames[i] = g_array_index(frames, SourceFrame, i);
-    return answer;
+        stack->frames[i] = g_array_index(frames, SourceFrame, i);
+    return stack;
 }
 
-// Gives the shard's answer for the address. If it has none, it keeps `offer`, which may be NULL.
-static const Answer *exchange(Shard *shard, uint64_t address, Answer *offer)
+// Gives the cached stack of `address`. If there is none, caches and gives `offer`, which may be NULL.
+static const CachedStack *find_or_cache(Shard *shard, uint64_t address, CachedStack *offer)
 {
     g_mutex_lock(&shard->lock);
-    Answer *answer = g_hash_table_lookup(shard->answers, &address);
-    if (answer)
-        g_free(offer);
-    else if ((answer = offer))
-        g_hash_table_add(shard->answers, offer);
+    CachedStack *stack = g_hash_table_lookup(shard->stacks, &address);
+    if (stack) {
+        g_free(offer); // another thread was quicker
+    } else if (offer) {
+        g_hash_table_add(shard->stacks, offer);
+        stack = offer;
+    }
     g_mutex_unlock(&shard->lock);
-    return answer;
+    return stack;
 }
 
 SourceStack debug_info_stack(Binary *binary, uint64_t address)
@@ -223,11 +238,12 @@ SourceStack debug_info_stack(Binary *binary, uint64_t address)
     DebugInfo *info = info_of(binary);
     if (!info)
         return (SourceStack){0};
+
     Shard *shard = &info->shards[(address ^ address >> 4) % SHARD_COUNT];
-    const Answer *answer = exchange(shard, address, NULL);
-    if (!answer)
-        answer = exchange(shard, address, answer_new(info, address));
-    return (SourceStack){answer->frames, answer->count};
+    const CachedStack *stack = find_or_cache(shard, address, NULL);
+    if (!stack)
+        stack = find_or_cache(shard, address, cached_stack_new(info, address));
+    return (SourceStack){.frames = stack->frames, .count = stack->count};
 }
 
 const DebugRange *debug_info_ranges(Binary *binary, size_t *count)
@@ -236,6 +252,7 @@ const DebugRange *debug_info_ranges(Binary *binary, size_t *count)
     DebugInfo *info = info_of(binary);
     if (!info)
         return NULL;
+
     g_mutex_lock(&info->lock);
     if (!info->ranges) {
         info->ranges = g_array_new(false, false, sizeof(DebugRange));
@@ -245,6 +262,7 @@ const DebugRange *debug_info_ranges(Binary *binary, size_t *count)
         sorted_order(info->ranges);
     }
     g_mutex_unlock(&info->lock);
+
     *count = info->ranges->len;
     return (const DebugRange *)info->ranges->data;
 }

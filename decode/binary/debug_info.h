@@ -3,18 +3,9 @@
 #pragma once
 
 #include "decode/binary/binary.h"
+#include "decode/dwarf/dwarf_types.h"
 
-typedef struct {
-    const char *symbol; // the linkage name, else the plain name
-    const char *name;   // for people, as symbol_display_name() gives it
-    const char *file;   // NULL when unknown
-    uint32_t line;      // in the innermost frame the instruction's; in the others, that of the inlined call
-    uint32_t discriminator;
-    uint32_t declaration_line; // of the frame's function
-    bool is_rejoined; // no call: a part that the compiler split off the frame before, and inlined back
-} SourceFrame;
-
-// Outermost first: the function that holds the code, then what was inlined into it.
+// Outermost first: the function that contains the code, then the calls that were inlined into it.
 typedef struct {
     const SourceFrame *frames;
     size_t count; // 0 without debug info for the address
@@ -23,11 +14,8 @@ typedef struct {
 bool debug_info_exists(Binary *binary);
 SourceStack debug_info_stack(Binary *binary, uint64_t address);
 
-// A DWARF subprogram's address range. A split function has several, with one symbol.
-typedef struct {
-    uint64_t start, end;
-    const char *symbol;
-} DebugRange;
-
-// By address. Reads every unit.
+// The ranges of all subprograms, by address. Reads every compilation unit.
 const DebugRange *debug_info_ranges(Binary *binary, size_t *count);
+
+// Frees all that was read. For the binary's owner only.
+void debug_info_release(Binary *binary);

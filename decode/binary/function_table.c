@@ -1,40 +1,38 @@
 #include "decode/binary/function_table.h"
 
-#include "decode/binary/binary_private.h"
 #include "decode/elf/eh_frame.h"
 #include "decode/elf/plt.h"
 #include "decode/sorted.h"
 
-// A function as its source describes it, before overlaps are settled.
+#include <string.h>
+
+// A part of a function as a symbol or an unwind entry describes it, before overlaps are settled.
 typedef struct {
     Function function;
-    uint32_t unit;
-    bool is_open; // has no size, so it ends where the next begins
+    uint32_t unit;   // as in Symbol
+    bool is_unsized; // has no size, so it ends where the next part begins
 } Part;
-
-typedef struct {
-    const Symbol *symbols;
-    const Section *sections;
-    size_t symbol_count, section_count;
-    BinaryKind kind;
-} SymbolTable;
+ASSERT_SORTED_BY(Part, function.start);
 
 static bool names_code(const SymbolTable *table, const Symbol *symbol)
 {
     if (!symbol->section)
         return symbol->is_function;
+
     const Section *section = &table->sections[symbol->section];
     bool is_marker = symbol->is_label && (*symbol->name == '$' || *symbol->name == '.');
     return (symbol->is_function || symbol->is_label) && !is_marker && section->is_executable &&
            symbol->address - section->address < section->size;
 }
 
-// Lower is better: the name that programs call, not an implementation's or an obsolete one. In the vdso
-// that name belongs to the C library's function, which would then seem to call itself.
+// Orders the names of one address; lower is better. The best is the name that programs call, not an internal
+// or obsolete one. The vdso is the exception: the C library's caller has that name, and would seem to
+// recurse.
 static uint64_t alias_rank(const SymbolTable *table, const Symbol *symbol)
 {
     bool is_old =
         symbol->binding == BINDING_OLD_VERSION || (strchr(symbol->name, '@') && !strstr(symbol->name, "@@"));
+
     uint64_t rank = !symbol->is_function;
     rank = rank << 1 | is_old;
     rank = rank << 4 | (table->kind == BINARY_VDSO ? 0 : MIN(strspn(symbol->name, "_"), 15));
@@ -56,13 +54,15 @@ static FunctionRole role_of(const char *name, bool is_kernel)
         return FUNCTION_TASK_SWITCH;
     if (is_kernel && (g_str_has_suffix(name, "_return_thunk") || g_str_has_suffix(name, "_safe_ret")))
         return FUNCTION_STUB;
+
     for (size_t i = 0; name[0] == '_' && name[1] == '_' && i < G_N_ELEMENTS(thunks); i++)
         if (g_str_has_prefix(name, thunks[i]))
             return FUNCTION_STUB;
     return FUNCTION_ORDINARY;
 }
 
-// Joins the symbols at the address of symbol *index, and steps over them. False when none names code.
+// Makes one part of all symbols at the address of symbol *index, and steps over them.
+// False when none of them names code.
 static bool join_aliases(const SymbolTable *table, size_t *index, Part *part)
 {
     uint64_t address = table->symbols[*index].address, size = 0;
@@ -72,19 +72,26 @@ static bool join_aliases(const SymbolTable *table, size_t *index, Part *part)
         const Symbol *symbol = &table->symbols[*index];
         if (!names_code(table, symbol))
             continue;
-        best = !best || is_better_alias(table, symbol, best) ? symbol : best;
+        if (!best || is_better_alias(table, symbol, best))
+            best = symbol;
         size = MAX(size, symbol->size);
-        role = role == FUNCTION_ORDINARY ? role_of(symbol->name, table->kind == BINARY_KERNEL) : role;
+        if (role == FUNCTION_ORDINARY)
+            role = role_of(symbol->name, table->kind == BINARY_KERNEL);
     }
     if (!best)
         return false;
+
     uint64_t room = UINT64_MAX - address;
     if (best->section) {
         const Section *section = &table->sections[best->section];
         room = MIN(room, section->size - (address - section->address));
     }
     uint64_t end = address + (size ? MIN(size, room) : room);
-    *part = (Part){{address, end, address, best->name, role}, best->unit, .is_open = !size};
+    *part = (Part){
+        .function = {.start = address, .end = end, .entry = address, .symbol = best->name, .role = role},
+        .unit = best->unit,
+        .is_unsized = !size,
+    };
     return true;
 }
 
@@ -94,9 +101,12 @@ static GArray *named_parts(const SymbolTable *table)
     uint64_t covered_until = 0;
     for (size_t index = 0; index < table->symbol_count;) {
         Part part;
-        if (!join_aliases(table, &index, &part) || (part.is_open && part.function.start < covered_until))
-            continue; // the latter is a label inside a function
-        if (!part.is_open)
+        if (!join_aliases(table, &index, &part))
+            continue;
+        if (part.is_unsized && part.function.start < covered_until)
+            continue; // a label inside a function
+
+        if (!part.is_unsized)
             covered_until = MAX(covered_until, part.function.end);
         g_array_append_val(parts, part);
     }
@@ -118,7 +128,7 @@ static char *parent_name(const char *name)
     return NULL;
 }
 
-// Static functions can share a name, so a parent is looked up in its part's own object file first.
+// Static functions can share a name, so a split part's parent is looked up in its own object file first.
 #define ANY_UNIT UINT32_MAX
 
 static char *parent_key(const char *name, uint32_t unit)
@@ -126,6 +136,7 @@ static char *parent_key(const char *name, uint32_t unit)
     return g_strdup_printf("%x %s", unit, name);
 }
 
+// Maps parent_key() to the Symbol, or to NULL if several have that key, for the names in `wanted`.
 static GHashTable *index_parents(const SymbolTable *table, GHashTable *wanted)
 {
     GHashTable *parents = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
@@ -155,6 +166,7 @@ static uint64_t parent_entry(GHashTable *parents, const char *name, uint32_t uni
     return UNKNOWN_ENTRY;
 }
 
+// Gives each split part, such as "f.cold", the entry of its parent function.
 static void link_split_parts(const SymbolTable *table, GArray *parts)
 {
     g_autoptr(GHashTable) wanted = g_hash_table_new(g_str_hash, g_str_equal);
@@ -166,7 +178,9 @@ static void link_split_parts(const SymbolTable *table, GArray *parts)
     }
     if (!g_hash_table_size(wanted))
         return;
+
     g_autoptr(GHashTable) parents = index_parents(table, wanted);
+
     for (guint i = 0; i < parts->len; i++) {
         Part *part = &g_array_index(parts, Part, i);
         if (names->pdata[i])
@@ -174,10 +188,10 @@ static void link_split_parts(const SymbolTable *table, GArray *parts)
     }
 }
 
-static bool is_claimed(const GArray *parts, uint64_t address)
+static bool is_covered(const GArray *parts, uint64_t address)
 {
     const Part *part = sorted_floor(parts, address);
-    return part && (part->function.start == address || (!part->is_open && address < part->function.end));
+    return part && (part->function.start == address || (!part->is_unsized && address < part->function.end));
 }
 
 // Adds the PLT's stubs, and the code that only the unwind tables know.
@@ -185,15 +199,18 @@ static void add_unnamed_parts(ElfFile *file, GStringChunk *names, GArray *parts)
 {
     g_autoptr(GArray) stubs = g_array_new(false, false, sizeof(Function));
     plt_read(file, parts, names, stubs);
+
     g_autoptr(GArray) entries = eh_frame_read(file);
     g_autoptr(GArray) added = g_array_new(false, false, sizeof(Part));
     for (guint i = 0; i < entries->len; i++) {
         const UnwindEntry *it = &g_array_index(entries, UnwindEntry, i);
-        Part part = {.function = {it->start, it->end, it->starts_inside ? UNKNOWN_ENTRY : it->start}};
-        if (!is_claimed(parts, it->start) && !sorted_holder(stubs, it->start))
+        uint64_t entry = it->starts_inside ? UNKNOWN_ENTRY : it->start;
+        Part part = {.function = {.start = it->start, .end = it->end, .entry = entry}};
+        if (!is_covered(parts, it->start) && !sorted_holder(stubs, it->start))
             g_array_append_val(added, part);
     }
     sorted_merge(parts, added);
+
     g_array_set_size(added, 0);
     for (guint i = 0; i < stubs->len; i++) {
         Part part = {.function = g_array_index(stubs, Function, i)};
@@ -210,7 +227,7 @@ static void append_clipped(GArray *functions, Function function, uint64_t start,
         g_array_append_val(functions, function);
 }
 
-// A part ends where the next begins. A function that holds another goes on after it.
+// Cuts each part where the next begins. A function that contains another one resumes after it.
 static GArray *settle_overlaps(const GArray *parts)
 {
     GArray *functions = g_array_sized_new(false, false, sizeof(Function), parts->len);
@@ -219,7 +236,7 @@ static GArray *settle_overlaps(const GArray *parts)
         const Part *part = &g_array_index(parts, Part, i);
         uint64_t next = i + 1 < parts->len ? part[1].function.start : UINT64_MAX;
         append_clipped(functions, part->function, part->function.start, next);
-        if (!part->is_open && part->function.end > outer.end)
+        if (!part->is_unsized && part->function.end > outer.end)
             outer = part->function;
         else
             append_clipped(functions, outer, part->function.end, next);
@@ -227,14 +244,11 @@ static GArray *settle_overlaps(const GArray *parts)
     return functions;
 }
 
-GArray *function_table_build(Binary *binary, GStringChunk *names)
+GArray *function_table_build(const SymbolTable *table, ElfFile *file, GStringChunk *names)
 {
-    SymbolTable table = {.kind = binary_info(binary)->kind};
-    table.symbols = binary_symbols(binary, &table.symbol_count);
-    table.sections = binary_sections(binary, &table.section_count);
-    g_autoptr(GArray) parts = named_parts(&table);
-    link_split_parts(&table, parts);
-    if (binary_file(binary))
-        add_unnamed_parts(binary_file(binary), names, parts);
+    g_autoptr(GArray) parts = named_parts(table);
+    link_split_parts(table, parts);
+    if (file)
+        add_unnamed_parts(file, names, parts);
     return settle_overlaps(parts);
 }

@@ -4,7 +4,6 @@
 #include "decode/binary/this_machine.h"
 #include "decode/elf/build_id.h"
 #include "decode/elf/symbol_list.h"
-#include "decode/image/mapping.h"
 
 #include <gelf.h>
 
@@ -44,32 +43,36 @@ static bool is_kernel_itself(const TaskChange *change)
     return change->kind == TASK_MAP && g_str_has_prefix(change->name, KERNEL_NAME);
 }
 
+// How far the recorded kernel lay from a copy that has its reference symbol at `reference_address`.
 static uint64_t shift_of(const KernelFiles *files, uint64_t reference_address)
 {
     return files->reference_address && reference_address ? files->reference_address - reference_address : 0;
 }
 
-static bool use_kallsyms(KernelFiles *files, const char *folder)
+static bool use_kallsyms(KernelFiles *files, const char *directory)
 {
-    g_autofree char *path = folder ? g_build_filename(folder, "kallsyms", NULL) : NULL;
+    g_autofree char *path = directory ? g_build_filename(directory, "kallsyms", NULL) : NULL;
     symbol_list_free(files->kallsyms);
     files->kallsyms = path ? symbol_list_read_kallsyms(path, NULL) : NULL;
     if (files->kallsyms)
         files->kallsyms_shift =
             shift_of(files, symbol_list_address(files->kallsyms->symbols, files->reference));
+
     g_free(files->kallsyms_path);
     files->kallsyms_path = g_steal_pointer(&path);
     return files->kallsyms;
 }
 
-static bool use_kcore(KernelFiles *files, const char *folder)
+static bool use_kcore(KernelFiles *files, const char *directory)
 {
-    g_autofree char *path = g_build_filename(folder, "kcore", NULL);
+    g_autofree char *path = g_build_filename(directory, "kcore", NULL);
     g_autoptr(GError) error = NULL;
     g_autoptr(ElfFile) kcore = elf_file_open(path, &error);
-    // Each boot moves the kernel and patches it for that address.
-    if (kcore && use_kallsyms(files, folder) && files->kallsyms_shift)
+
+    // Each boot moves the kernel and patches it for the new address, so a shifted copy has the wrong bytes.
+    if (kcore && use_kallsyms(files, directory) && files->kallsyms_shift)
         error_fail(&error, "%s: copied in another boot", path);
+
     if (error)
         g_ptr_array_add(files->tried, g_strdup(error->message));
     else
@@ -77,18 +80,22 @@ static bool use_kcore(KernelFiles *files, const char *folder)
     return files->kcore;
 }
 
-// `perf buildid-cache --kcore` makes a folder for each copy.
+// `perf buildid-cache --kcore` makes a directory for each copy.
 static void use_cached_kcore(KernelFiles *files, const SearchPlaces *places, const BuildId *id)
 {
     g_autofree char *hex = build_id_text(id);
     g_autofree char *copies = g_build_filename(places->buildid_dir, "[kernel.kcore]", hex, NULL);
     g_autoptr(GDir) listing = g_dir_open(copies, 0, NULL);
-    for (const char *name; listing && !files->kcore && (name = g_dir_read_name(listing));) {
-        g_autofree char *folder = g_build_filename(copies, name, NULL);
-        use_kcore(files, folder);
+    if (!listing)
+        return;
+
+    for (const char *name; !files->kcore && (name = g_dir_read_name(listing));) {
+        g_autofree char *directory = g_build_filename(copies, name, NULL);
+        use_kcore(files, directory);
     }
 }
 
+// Takes the reference symbol from the kernel's mapping, and gives the kernel's build id.
 static const BuildId *read_kernel_mapping(KernelFiles *files, const GArray *changes)
 {
     static const BuildId none;
@@ -108,13 +115,16 @@ static void search_files(KernelFiles *files, const SearchPlaces *places)
 {
     const Recording *recording = places->recording;
     const BuildId *id = read_kernel_mapping(files, recording->changes);
-    if (!(recording->kcore_dir && use_kcore(files, recording->kcore_dir)) && id->size)
+    if (recording->kcore_dir)
+        use_kcore(files, recording->kcore_dir);
+    if (!files->kcore && id->size)
         use_cached_kcore(files, places, id);
+
     g_autofree char *cached = id->size ? search_cache_entry(places, id) : NULL;
-    const char *folders[] = {recording->kcore_dir, cached, recording->folder,
-                             this_machine_runs_kernel(recording, id) ? "/proc" : NULL};
-    for (size_t i = 0; i < G_N_ELEMENTS(folders) && !files->kallsyms; i++)
-        use_kallsyms(files, folders[i]);
+    const char *directories[] = {recording->kcore_dir, cached, recording->folder,
+                                 this_machine_runs_kernel(recording, id) ? "/proc" : NULL};
+    for (size_t i = 0; i < G_N_ELEMENTS(directories) && !files->kallsyms; i++)
+        use_kallsyms(files, directories[i]);
 }
 
 static void add_vmlinux_paths(GPtrArray *paths, const Binary *binary)
@@ -139,13 +149,16 @@ static uint64_t vmlinux_bias(const KernelFiles *files, ElfFile *vmlinux)
     elf_file_read_symbols(vmlinux, SHT_SYMTAB, symbols);
     uint64_t address = symbol_list_address(symbols, files->reference);
     const Section *text = elf_file_section(vmlinux, ".text");
-    return shift_of(files, address || !text ? address : text->address);
+
+    if (!address && text)
+        address = text->address;
+    return shift_of(files, address);
 }
 
 // The kernel patches its code as it runs, so kcore's bytes take the place of vmlinux's.
 static void take_code_from_kcore(Binary *binary, ElfFile *kcore)
 {
-    Mapping mapping = mapping_of_change(binary->mapping, binary);
+    MappedBounds mapping = mapped_bounds(binary->mapping);
     g_autoptr(GArray) code = g_array_new(false, false, sizeof(Segment));
     for (guint i = 0; i < kcore->code->len; i++) {
         const Segment *it = &g_array_index(kcore->code, Segment, i);
@@ -153,13 +166,20 @@ static void take_code_from_kcore(Binary *binary, ElfFile *kcore)
         if (start >= end)
             continue;
         uint64_t skipped = start - it->address;
-        Segment part = {it->offset + skipped, start - binary->bias, end - start, it->bytes + skipped};
+        Segment part = {
+            .offset = it->offset + skipped,
+            .address = start - binary->bias,
+            .size = end - start,
+            .bytes = it->bytes + skipped,
+        };
         g_array_append_val(code, part);
     }
+
     if (!code->len) {
         search_note_tried(binary, binary_keep(binary, "%s: does not hold it", kcore->path));
         return;
     }
+
     if (!binary->file)
         binary->file = elf_file_ref(kcore);
     binary->info.is_32_bit = kcore->is_32_bit;
@@ -173,14 +193,17 @@ void kernel_search(Binary *binary)
         search_files(files, binary->places);
         g_once_init_leave(&files->is_searched, 1);
     }
+
     for (guint i = 0; i < files->tried->len; i++)
         search_note_tried(binary, files->tried->pdata[i]);
+
     if (is_kernel_itself(binary->mapping)) {
         g_autoptr(GPtrArray) paths = g_ptr_array_new_with_free_func(g_free);
         add_vmlinux_paths(paths, binary);
         if (search_try(binary, paths))
             binary->bias = vmlinux_bias(files, binary->file);
     }
+
     if (files->kcore)
         take_code_from_kcore(binary, files->kcore);
     else if (files->kallsyms && !binary->file)
@@ -193,7 +216,8 @@ void kernel_add_symbols(Binary *binary, GArray *symbols)
     uint32_t unit = is_kernel_itself(binary->mapping) ? UNIT_KERNEL : UNIT_MODULE;
     if (!files->kallsyms || (unit == UNIT_MODULE && files->kallsyms_shift))
         return; // modules do not move with the kernel
-    Mapping mapping = mapping_of_change(binary->mapping, binary);
+
+    MappedBounds mapping = mapped_bounds(binary->mapping);
     const GArray *all = files->kallsyms->symbols;
     for (guint i = 0; i < all->len; i++) {
         Symbol symbol = g_array_index(all, Symbol, i);

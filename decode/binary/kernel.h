@@ -1,12 +1,9 @@
 // Finds the code and symbols of the kernel and its modules.
 #pragma once
 
-#include "decode/binary/binary_private.h"
+#include "decode/binary/binary_state.h"
 
-// The kernel's mapping has this name, and then that of the symbol whose address it records.
-#define KERNEL_NAME "[kernel.kallsyms]"
-
-// The copies of kcore and kallsyms, which all these binaries share and which are looked for at first use.
+// The copies of kcore and kallsyms. All kernel binaries share them, and they are looked for at first use.
 KernelFiles *kernel_files_new(void);
 void kernel_files_free(KernelFiles *files);
 

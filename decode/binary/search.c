@@ -1,6 +1,5 @@
 #include "decode/binary/search.h"
 
-#include "decode/binary/kernel.h"
 #include "decode/binary/this_machine.h"
 #include "decode/elf/build_id.h"
 #include "decode/sorted.h"
@@ -31,21 +30,25 @@ static bool suits_machine(const ElfFile *file, const Recording *recording)
     return elf_file_is_x86(file) == recording->is_x86;
 }
 
-// Another machine has other builds at the same paths. Some give themselves away by where their code starts.
-static bool is_local_namesake(const Binary *binary, const ElfFile *file)
+// Whether `file` is this machine's build of a file that another machine had at the same path. Without a build
+// id, the only sign is that it has no code at the offset that was mapped.
+static bool is_other_local_build(const Binary *binary, const ElfFile *file)
 {
     if (binary->given || binary->mapping->is_whole_module || strcmp(file->path, binary->info.path) != 0 ||
         !this_machine_is_foreign(binary->places->recording))
         return false;
+
     uint64_t offset = binary->mapping->file_offset;
     const Segment *segment = sorted_floor(file->code, offset + X86_PAGE_SIZE - 1);
     return !segment || offset >= segment->offset + segment->size;
 }
 
+// Fails, with the reason, if `file` cannot be the binary.
 static bool check_file(Binary *binary, const ElfFile *file, GError **error)
 {
-    if (!binary->mapping) // a --binary, with nothing to hold it against
+    if (!binary->mapping) // a --binary with no mapping to compare it with
         return true;
+
     const BuildId *wanted = &binary->mapping->build_id;
     if (wanted->size && !build_id_matches(wanted, &file->build_id)) {
         binary->info.status = BINARY_MISMATCHED;
@@ -53,13 +56,14 @@ static bool check_file(Binary *binary, const ElfFile *file, GError **error)
         return error_fail(error, "%s: has %s%s, but %s was recorded", file->path,
                           id ? "build id " : "no build id", id ? id : "", binary->info.build_id);
     }
+
     if (!file->code->len)
         return error_fail(error, "%s: holds no loadable code", file->path);
     if (binary->info.kind == BINARY_VDSO && file->is_32_bit != (binary->mapping->start <= UINT32_MAX))
         return error_fail(error, "%s: not for processes of this word size", file->path);
     if (!wanted->size && !suits_machine(file, binary->places->recording))
         return error_fail(error, "%s: not built for %s", file->path, binary->places->recording->arch);
-    if (!wanted->size && is_local_namesake(binary, file))
+    if (!wanted->size && is_other_local_build(binary, file))
         return error_fail(error, "%s: another build, with no code where the recorded one had it", file->path);
     return true;
 }
@@ -68,6 +72,11 @@ static void set_build_id(Binary *binary, const BuildId *id)
 {
     g_autofree char *text = build_id_text(id);
     binary->info.build_id = text ? binary_keep(binary, "%s", text) : NULL;
+}
+
+void search_begin(Binary *binary)
+{
+    set_build_id(binary, recorded_id(binary));
 }
 
 void search_note_tried(Binary *binary, const char *reason)
@@ -83,6 +92,7 @@ static bool try_file(Binary *binary, ElfFile *file)
         search_note_tried(binary, error->message);
         return false;
     }
+
     binary->file = elf_file_ref(file);
     binary->sections = g_array_ref(file->sections);
     binary_set_code(binary, file->code, file->path);
@@ -96,6 +106,7 @@ bool search_try(Binary *binary, const GPtrArray *paths)
 {
     if (binary->given)
         return try_file(binary, binary->given);
+
     for (guint i = 0; i < paths->len; i++) {
         g_autoptr(GError) error = NULL;
         g_autoptr(ElfFile) file = elf_file_open(paths->pdata[i], &error);
@@ -107,15 +118,15 @@ bool search_try(Binary *binary, const GPtrArray *paths)
     return false;
 }
 
-char *search_path_by_id(const char *folder, const BuildId *id, const char *suffix)
+char *search_path_by_id(const char *directory, const BuildId *id, const char *suffix)
 {
     g_autofree char *hex = build_id_text(id);
-    return g_strdup_printf("%s/.build-id/%.2s/%s%s", folder, hex, hex + 2, suffix);
+    return g_strdup_printf("%s/.build-id/%.2s/%s%s", directory, hex, hex + 2, suffix);
 }
 
 char *search_cache_entry(const SearchPlaces *places, const BuildId *id)
 {
-    // A recording may have padded the id, and the cache may not.
+    // A recording may have padded the id with zeros that the cache's name lacks.
     for (BuildId unpadded = *id; build_id_matches(id, &unpadded); unpadded.size--) {
         g_autofree char *entry = search_path_by_id(places->buildid_dir, &unpadded, "");
         if (unpadded.size > 1 && g_file_test(entry, G_FILE_TEST_EXISTS))
@@ -124,14 +135,16 @@ char *search_cache_entry(const SearchPlaces *places, const BuildId *id)
     return search_path_by_id(places->buildid_dir, id, "");
 }
 
-// An entry is a folder, or in the first versions of perf just the file.
+// A cache entry is a directory, or in the first versions of perf the file itself.
 void search_add_cached(GPtrArray *paths, const SearchPlaces *places, const BuildId *id, const char *member)
 {
     if (!id->size)
         return;
     g_autofree char *entry = search_cache_entry(places, id);
-    bool is_file = g_file_test(entry, G_FILE_TEST_IS_REGULAR);
-    g_ptr_array_add(paths, is_file ? g_steal_pointer(&entry) : g_build_filename(entry, member, NULL));
+    if (g_file_test(entry, G_FILE_TEST_IS_REGULAR))
+        g_ptr_array_add(paths, g_steal_pointer(&entry));
+    else
+        g_ptr_array_add(paths, g_build_filename(entry, member, NULL));
 }
 
 void search_add_recorded(GPtrArray *paths, const Binary *binary, const char *recorded_path)
@@ -140,7 +153,9 @@ void search_add_recorded(GPtrArray *paths, const Binary *binary, const char *rec
     g_autofree char *path = search_undeleted_path(recorded_path);
     if (symfs)
         g_ptr_array_add(paths, g_build_filename(symfs, path, NULL));
-    // What lies here at the path of a deleted file, or of another machine's, is most likely something else.
+
+    // The local file at the path of a deleted file, or of another machine's file, is most likely a different
+    // one. It is tried only if a build id can confirm it.
     if (recorded_id(binary)->size || (!symfs && strcmp(path, recorded_path) == 0))
         g_ptr_array_add(paths, g_strdup(path));
 }
@@ -153,7 +168,7 @@ void search_add_beside(GPtrArray *paths, const SearchPlaces *places, const char 
         g_ptr_array_add(paths, g_build_filename(places->recording->folder, name, NULL));
 }
 
-static void search_file(Binary *binary)
+void search_file(Binary *binary)
 {
     g_autoptr(GPtrArray) paths = g_ptr_array_new_with_free_func(g_free);
     if (binary->mapping && binary->mapping->copy)
@@ -165,14 +180,15 @@ static void search_file(Binary *binary)
     search_try(binary, paths);
 }
 
-static void search_vdso(Binary *binary)
+void search_vdso(Binary *binary)
 {
     const BuildId *id = recorded_id(binary);
     g_autoptr(GPtrArray) paths = g_ptr_array_new_with_free_func(g_free);
     search_add_cached(paths, binary->places, id, "vdso");
     if (search_try(binary, paths))
         return;
-    // That another kernel runs here is no reason to call the vdso mismatched.
+
+    // The running vdso is tested here and not by try_file(), which would report another kernel as a mismatch.
     g_autoptr(ElfFile) running = this_machine_vdso();
     if (running && (id->size ? build_id_matches(id, &running->build_id)
                              : this_machine_runs_kernel(binary->places->recording, id)))
@@ -181,56 +197,21 @@ static void search_vdso(Binary *binary)
         search_note_tried(binary, "the running kernel's vdso: not known to be the one that was recorded");
 }
 
-static void search_perf_map(Binary *binary)
+void search_perf_map(Binary *binary)
 {
     g_autofree char *path = g_strdup_printf("/tmp/perf-%d.map", binary->mapping->pid);
     g_autoptr(GPtrArray) paths = g_ptr_array_new_with_free_func(g_free);
     search_add_beside(paths, binary->places, strrchr(path, '/') + 1);
     if (binary->places->symfs || !this_machine_is_foreign(binary->places->recording))
         search_add_recorded(paths, binary, path);
+
     for (guint i = 0; i < paths->len && !binary->perf_map; i++) {
         g_autoptr(GError) error = NULL;
-        binary->perf_map = symbol_list_read_perf_map(paths->pdata[i], &error);
-        search_note_tried(binary,
-                          error ? error->message
-                                : binary_keep(binary, "%s: has names, but no code", (char *)paths->pdata[i]));
+        const char *candidate = paths->pdata[i];
+        binary->perf_map = symbol_list_read_perf_map(candidate, &error);
+        if (error)
+            search_note_tried(binary, error->message);
+        else
+            search_note_tried(binary, binary_keep(binary, "%s: has names, but no code", candidate));
     }
-}
-
-static const char *remedy_for(const Binary *binary)
-{
-    switch (binary->info.kind) {
-    case BINARY_KERNEL:
-        return g_str_equal(binary->info.path, KERNEL_NAME) || binary->mapping->is_whole_module
-                   ? "record with `perf record --kcore`, or pass its vmlinux with --binary FILE"
-                   : "record with `perf record --kcore`";
-    case BINARY_VDSO:
-        return "pass a copy of the recording machine's ~/.debug with --buildid-dir DIR";
-    case BINARY_ANONYMOUS:
-        if (binary->is_generated)
-            return "have the JIT write a jitdump file, and run `perf inject --jit`";
-        G_GNUC_FALLTHROUGH;
-    case BINARY_UNMAPPED:
-        return "pass its bytes with --memory FILE@ADDRESS";
-    default:
-        return binary->info.status == BINARY_MISMATCHED
-                   ? "pass the build that was recorded with --binary FILE, or record again"
-                   : "pass it with --binary FILE, or a copy of the machine's files with --symfs DIR";
-    }
-}
-
-void search_binary(Binary *binary)
-{
-    set_build_id(binary, recorded_id(binary));
-    BinaryKind kind = binary->info.kind;
-    if (kind == BINARY_FILE || (binary->mapping && binary->mapping->is_whole_module))
-        search_file(binary);
-    else if (kind == BINARY_KERNEL)
-        kernel_search(binary);
-    else if (kind == BINARY_VDSO)
-        search_vdso(binary);
-    else if (binary->is_generated)
-        search_perf_map(binary);
-    if (binary->info.status != BINARY_FOUND)
-        binary->info.remedy = remedy_for(binary);
 }

@@ -2,10 +2,10 @@
 // Callers serialise all calls for one DWARF file.
 #pragma once
 
-#include "decode/binary/debug_info.h"
+#include "decode/dwarf/dwarf_types.h"
 #include "decode/dwarf/line_table.h"
 
-// Steps through a DIE's ranges that lie in code. Start with all zeros.
+// An iterator over those address ranges of a DIE that lie in code. Start with all zeros.
 typedef struct {
     Dwarf_Addr start, end, base;
     ptrdiff_t position;
@@ -15,7 +15,7 @@ bool dwarf_unit_next_range(Dwarf_Die *die, CodeBounds bounds, DieRange *range);
 
 typedef struct DwarfUnit DwarfUnit;
 
-// `tree` holds the functions: it is `root`, or the unit that was split from it.
+// `tree` contains the functions: it is `root`, or the split unit of which `root` is the skeleton.
 DwarfUnit *dwarf_unit_new(Dwarf_Die root, Dwarf_Die tree, CodeBounds bounds);
 void dwarf_unit_free(DwarfUnit *unit);
 

@@ -161,7 +161,7 @@ void elf_file_unref(ElfFile *file)
         g_atomic_rc_box_release_full(file, clear);
 }
 
-char *elf_file_folder(const ElfFile *file)
+char *elf_file_directory(const ElfFile *file)
 {
     g_autofree char *real_path = realpath(file->path, NULL);
     return g_path_get_dirname(real_path ? real_path : file->path);

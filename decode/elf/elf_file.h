@@ -1,12 +1,13 @@
 // An ELF file, mapped into memory. Any thread may use it.
 #pragma once
 
-#include "decode/binary/binary.h"
 #include "decode/bytes.h"
+#include "decode/elf/elf_types.h"
+#include "decode/input/recording.h"
 
 #include <elfutils/libdw.h>
 
-typedef struct {
+struct ElfFile {
     char *path;
     BuildId build_id;
     uint16_t type, machine; // ET_ and EM_ values
@@ -21,18 +22,18 @@ typedef struct {
     Elf *elf;
     Dwarf_CFI *frame_rules; // read at first use
     GMutex lock;            // held for calls into libelf
-} ElfFile;
+};
 
 // Errors have the form "PATH: cause".
 ElfFile *elf_file_open(const char *path, GError **error);
-// Copies the bytes. NULL when they are no ELF file.
+// Copies the bytes. NULL when they are not an ELF file.
 ElfFile *elf_file_from_memory(const char *name, const void *bytes, size_t size);
 ElfFile *elf_file_ref(ElfFile *file);
 void elf_file_unref(ElfFile *file);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ElfFile, elf_file_unref)
 
-// Where it lies once links are followed. The caller frees the text.
-char *elf_file_folder(const ElfFile *file);
+// The directory that contains the file, once links are followed. The caller frees the text.
+char *elf_file_directory(const ElfFile *file);
 bool elf_file_is_x86(const ElfFile *file);
 // NULL when absent, also when `file` is NULL.
 const Section *elf_file_section(const ElfFile *file, const char *name);
@@ -40,7 +41,7 @@ const Section *elf_file_section(const ElfFile *file, const char *name);
 Bytes elf_file_bytes(const ElfFile *file, const Section *section);
 bool elf_file_has_dwarf(const ElfFile *file);
 
-// For code that has no section headers: adds an empty section, then one for each Segment.
+// For code without section headers: adds an empty Section, then one for each Segment of `code`.
 void elf_file_make_sections(const GArray *code, GArray *sections);
 
 FramePointer elf_file_frame_pointer(ElfFile *file, uint64_t address);
@@ -51,9 +52,10 @@ void elf_file_read_symbols(ElfFile *file, uint32_t table_type, GArray *symbols);
 // What the dynamic linker stores in a slot of the global offset table.
 typedef struct {
     uint64_t address;
-    const char *symbol; // NULL when a resolver function chooses
-    uint64_t resolver;
+    const char *symbol; // NULL when a resolver function (an ifunc) chooses the target
+    uint64_t resolver;  // that function's address
 } GotSlot;
+ASSERT_SORTED_BY(GotSlot, address);
 
 // Appends the slots that one relocation section fills with functions, in its order. For x86 only.
 void elf_file_read_slots(ElfFile *file, const Section *relocations, GArray *slots);

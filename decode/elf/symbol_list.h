@@ -1,16 +1,16 @@
 // Symbols from the text files that name code without an ELF file: kallsyms and a JIT's perf map.
 #pragma once
 
-#include "decode/binary/binary.h"
+#include "decode/elf/elf_types.h"
 
 typedef struct {
     GArray *symbols; // Symbol, by address, in no section
-    char *text;      // holds the names
+    char *text;      // the file's content, which the names point into
 } SymbolList;
 
 // Errors have the form "PATH: cause". Lines that are not symbols are skipped.
 SymbolList *symbol_list_read_kallsyms(const char *path, GError **error);
-// Where a JIT has reused memory, the latest line names it.
+// Where a JIT has reused an address, the latest line gives the name.
 SymbolList *symbol_list_read_perf_map(const char *path, GError **error);
 void symbol_list_free(SymbolList *list);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(SymbolList, symbol_list_free)

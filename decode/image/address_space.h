@@ -8,13 +8,14 @@ typedef struct {
     uint64_t since;
     const RangeMap *map; // to Mapping
 } Period;
+ASSERT_SORTED_BY(Period, since);
 
 typedef struct AddressSpace AddressSpace;
 
 AddressSpace *address_space_new(uint64_t since);
 void address_space_free(AddressSpace *space);
 
-// These only take notes, in the order of time. The mapping must outlive the space.
+// These only record the event, and must come in order of time. The mapping must outlive the space.
 void address_space_map(AddressSpace *space, uint64_t time, const Mapping *mapping);
 void address_space_fork(AddressSpace *parent, AddressSpace *child);
 
@@ -22,7 +23,8 @@ void address_space_fork(AddressSpace *parent, AddressSpace *child);
 // for a parent and its children. Callers serialise the calls that share a pool.
 const GArray *address_space_periods(AddressSpace *space, RangePool *pool);
 
-// The value of a range that different processes fill with different code.
-bool address_space_is_disputed(const void *value);
-// In a pooled space, only a process's own mappings replace each other. Others dispute the addresses.
-void address_space_set_pooled(AddressSpace *space);
+// Makes the space one that merges the mappings of all processes. There, only a process's own mappings replace
+// each other, and a range that different processes fill with different code is ambiguous.
+void address_space_set_merged(AddressSpace *space);
+// Whether a value in a period's map marks such a range, and so is no Mapping.
+bool address_space_is_ambiguous(const void *value);

@@ -1,5 +1,6 @@
 #include "decode/image/catalog.h"
 
+#include "decode/binary/debug_info.h"
 #include "decode/binary/kernel.h"
 #include "decode/binary/search.h"
 #include "decode/binary/this_machine.h"
@@ -12,13 +13,51 @@
 
 struct Catalog {
     SearchPlaces places;
-    GPtrArray *binaries;
-    GHashTable *by_key;     // from what a mapping says of its file, and from its build id alone
-    GHashTable *by_given;   // from an ElfFile to the binary that it supplies
-    GHashTable *identified; // the given files whose build id some mapping has
+    GPtrArray *binaries;    // Binary *, by id
+    GHashTable *by_key;     // Binary *, by key_of() a mapping and also by build id alone
+    GHashTable *by_given;   // Binary *, by the ElfFile that supplies it
+    GHashTable *identified; // ElfFile *: the given files whose build id some mapping has
     uint64_t dropped_mappings;
 };
 
+static Binary *binary_new(BinaryId id, BinaryKind kind, const char *path, const SearchPlaces *places)
+{
+    Binary *binary = g_new0(Binary, 1);
+    binary->places = places;
+    binary->paths = g_ptr_array_new();
+    binary->info_text = g_string_chunk_new(256);
+    binary->info = (BinaryInfo){.id = id, .kind = kind, .status = BINARY_MISSING, .tried = g_ptr_array_new()};
+    binary->info.path = binary_keep(binary, "%s", path);
+
+    g_autofree char *plain_path = search_undeleted_path(path);
+    const char *slash = strrchr(plain_path, '/');
+    binary->info.name = binary_keep(binary, "%s", slash && slash[1] ? slash + 1 : plain_path);
+    return binary;
+}
+
+static void binary_free(Binary *binary)
+{
+    debug_info_release(binary);
+    g_clear_pointer(&binary->unwind_entries, g_array_unref);
+    g_free(binary->display_names);
+    g_clear_pointer(&binary->stub_names, g_string_chunk_free);
+    g_clear_pointer(&binary->functions, g_array_unref);
+    g_clear_pointer(&binary->symbols, g_array_unref);
+    elf_file_unref(binary->debug_file);
+
+    symbol_list_free(binary->perf_map);
+    g_clear_pointer(&binary->memory, g_mapped_file_unref);
+    g_clear_pointer(&binary->sections, g_array_unref);
+    g_clear_pointer(&binary->code, g_array_unref);
+    elf_file_unref(binary->file);
+
+    g_ptr_array_unref(binary->info.tried);
+    g_ptr_array_unref(binary->paths);
+    g_string_chunk_free(binary->info_text);
+    g_free(binary);
+}
+
+// NULL when the ids have run out.
 static Binary *add(Catalog *catalog, BinaryKind kind, const char *path)
 {
     if (catalog->binaries->len == MOST_BINARIES)
@@ -28,6 +67,7 @@ static Binary *add(Catalog *catalog, BinaryKind kind, const char *path)
     return binary;
 }
 
+// Whether an earlier --binary has the same content.
 static bool is_given(const Catalog *catalog, const ElfFile *file)
 {
     for (guint i = 0; i < catalog->places.given->len; i++) {
@@ -47,6 +87,7 @@ static bool open_given(Catalog *catalog, const char *path, GError **error)
         return error_fail(error, "%s: not a linked program or library", path);
     if (is_given(catalog, file))
         return true;
+
     const GArray *changes = catalog->places.recording->changes;
     for (guint i = 0; i < changes->len; i++)
         if (build_id_matches(&g_array_index(changes, TaskChange, i).build_id, &file->build_id))
@@ -55,10 +96,11 @@ static bool open_given(Catalog *catalog, const char *path, GError **error)
     return true;
 }
 
-static bool check_folder(const char *option, const char *path, GError **error)
+static bool check_directory(const char *option, const char *path, GError **error)
 {
-    return !path || g_file_test(path, G_FILE_TEST_IS_DIR) ||
-           error_fail(error, "%s %s: not a folder", option, path);
+    if (path && !g_file_test(path, G_FILE_TEST_IS_DIR))
+        return error_fail(error, "%s %s: not a folder", option, path);
+    return true;
 }
 
 Catalog *catalog_new(const Recording *recording, const ImageOptions *options, GError **error)
@@ -78,8 +120,8 @@ Catalog *catalog_new(const Recording *recording, const ImageOptions *options, GE
     catalog->identified = g_hash_table_new(NULL, NULL);
     add(catalog, BINARY_UNMAPPED, "[unknown]");
 
-    bool is_valid = check_folder("--symfs", options->symfs, error) &&
-                    check_folder("--buildid-dir", options->buildid_dir, error);
+    bool is_valid = check_directory("--symfs", options->symfs, error) &&
+                    check_directory("--buildid-dir", options->buildid_dir, error);
     for (char **path = options->binaries; is_valid && path && *path; path++)
         is_valid = open_given(catalog, *path, error);
     if (!is_valid)
@@ -107,7 +149,8 @@ const GPtrArray *catalog_binaries(const Catalog *catalog)
     return catalog->binaries;
 }
 
-// Memory that a process fills itself, as opposed to pages such as [vsyscall] that the kernel provides.
+// Whether the mapping is of memory that the process fills itself, unlike [vsyscall], which the kernel
+// provides.
 static bool is_generated(const TaskChange *change)
 {
     static const char *const prefixes[] = {"//anon",    "[anon",          "[heap]", "[stack",
@@ -132,32 +175,39 @@ static bool has_name_of(const ElfFile *file, const TaskChange *change)
     g_autofree char *name = g_path_get_basename(file->path);
     if (g_str_has_prefix(change->name, KERNEL_NAME))
         return g_str_has_prefix(name, "vmlinux");
+
     g_autofree char *path = search_undeleted_path(change->name);
     g_autofree char *mapped_name = g_path_get_basename(path);
     if (strcmp(name, mapped_name) == 0)
         return true;
-    // The kernel records where a link such as libfoo.so.1 leads.
+
+    // The kernel records the target of a link such as libfoo.so.1.
     g_autofree char *real_path = realpath(file->path, NULL);
     g_autofree char *real_name = g_path_get_basename(real_path ? real_path : file->path);
     return strcmp(real_name, mapped_name) == 0;
 }
 
+// The --binary that stands for a mapping: by build id, else by name. NULL if there is none.
 static ElfFile *given_for(const Catalog *catalog, const TaskChange *change)
 {
-    ElfFile *namesake = NULL;
+    ElfFile *same_name = NULL;
     for (guint i = 0; i < catalog->places.given->len; i++) {
         ElfFile *file = catalog->places.given->pdata[i];
         if (!file->code->len)
             continue; // a separate debug file
         if (build_id_matches(&change->build_id, &file->build_id))
             return file;
+
         bool is_another = change->build_id.size && g_hash_table_contains(catalog->identified, file);
-        if (!is_another && has_name_of(file, change) && (!namesake || strcmp(file->path, change->name) == 0))
-            namesake = file;
+        if (is_another || !has_name_of(file, change))
+            continue;
+        if (!same_name || strcmp(file->path, change->name) == 0)
+            same_name = file;
     }
-    return namesake;
+    return same_name;
 }
 
+// For a mapping with a new key. It may still be of a known binary, under another path.
 static Binary *add_mapped(Catalog *catalog, const TaskChange *change)
 {
     ElfFile *given = given_for(catalog, change);
@@ -169,10 +219,12 @@ static Binary *add_mapped(Catalog *catalog, const TaskChange *change)
         binary = g_hash_table_lookup(catalog->by_key, id);
     if (binary)
         return binary;
+
     binary = add(catalog, kind_of(change),
                  g_str_has_prefix(change->name, KERNEL_NAME) ? KERNEL_NAME : change->name);
     if (!binary)
         return NULL;
+
     binary->mapping = change;
     binary->given = given;
     binary->info.was_given = given;
@@ -180,6 +232,7 @@ static Binary *add_mapped(Catalog *catalog, const TaskChange *change)
     binary->is_generated = is_generated(change);
     if (binary->is_generated)
         binary->info.name = binary_keep(binary, "[JIT of %d]", change->pid);
+
     if (is_supplied)
         g_hash_table_insert(catalog->by_given, given, binary);
     else if (id && !given)
@@ -187,14 +240,20 @@ static Binary *add_mapped(Catalog *catalog, const TaskChange *change)
     return binary;
 }
 
+// Mappings with equal keys are of the same binary.
 static char *key_of(const TaskChange *change)
 {
     if (is_generated(change))
         return g_strdup_printf("pid %d", change->pid);
-    // 32-bit processes have a vdso of their own under the same name, and a module may return elsewhere.
-    BinaryKind kind = kind_of(change);
-    uint64_t variant =
-        kind == BINARY_KERNEL ? change->start : kind == BINARY_VDSO && change->start <= UINT32_MAX;
+
+    // A module may be loaded again elsewhere, and 32-bit processes have a vdso of their own under the same
+    // name.
+    uint64_t variant = 0;
+    if (kind_of(change) == BINARY_KERNEL)
+        variant = change->start;
+    else if (kind_of(change) == BINARY_VDSO)
+        variant = change->start <= UINT32_MAX;
+
     g_autofree char *id = build_id_text(&change->build_id);
     return g_strdup_printf("%" PRIx64 " %s %s\n%s", variant, id ? id : "", change->name,
                            change->copy ? change->copy : "");
@@ -204,15 +263,21 @@ Binary *catalog_add_mapped(Catalog *catalog, const TaskChange *change)
 {
     g_autofree char *key = key_of(change);
     Binary *binary = g_hash_table_lookup(catalog->by_key, key);
-    if (!binary && (binary = add_mapped(catalog, change))) {
-        g_hash_table_insert(catalog->by_key, g_steal_pointer(&key), binary);
-        g_ptr_array_add(binary->paths, (void *)change->name);
+    if (binary)
+        return binary;
+
+    binary = add_mapped(catalog, change);
+    if (!binary) {
+        catalog->dropped_mappings++;
+        return NULL;
     }
-    catalog->dropped_mappings += !binary;
+    g_hash_table_insert(catalog->by_key, g_steal_pointer(&key), binary);
+    g_ptr_array_add(binary->paths, (void *)change->name);
     return binary;
 }
 
-// True also for a second form of a file that is in use, such as the one from before stripping.
+// Whether a --binary stands for some mapping. So does a second form of a used file, such as the unstripped
+// one.
 static bool is_used(const Catalog *catalog, const ElfFile *file)
 {
     for (guint i = 0; i < catalog->binaries->len; i++)
@@ -225,8 +290,10 @@ void catalog_add_unmapped(Catalog *catalog)
 {
     for (guint i = 0; i < catalog->places.given->len; i++) {
         ElfFile *file = catalog->places.given->pdata[i];
-        Binary *binary =
-            file->code->len && !is_used(catalog, file) ? add(catalog, BINARY_FILE, file->path) : NULL;
+        if (!file->code->len || is_used(catalog, file))
+            continue;
+
+        Binary *binary = add(catalog, BINARY_FILE, file->path);
         if (binary) {
             binary->given = file;
             binary->info.was_given = true;
@@ -249,10 +316,12 @@ Binary *catalog_add_memory(Catalog *catalog, const char *option, GError **error)
         error_usage(error, "--memory %s: expected FILE@ADDRESS, as in code.bin@0x400000", option);
         return NULL;
     }
+
     g_autofree char *path = g_strndup(option, (size_t)(separator - option));
     g_autoptr(GMappedFile) file = regular_file_map(path, error);
     if (!file)
         return NULL;
+
     segment.bytes = (const uint8_t *)g_mapped_file_get_contents(file);
     segment.size = MIN(g_mapped_file_get_length(file), UINT64_MAX - segment.address);
     Binary *binary = segment.size ? add(catalog, BINARY_MEMORY, path) : NULL;
@@ -260,9 +329,11 @@ Binary *catalog_add_memory(Catalog *catalog, const char *option, GError **error)
         error_fail(error, "%s: %s", path, segment.size ? "too many binaries" : "the file is empty");
         return NULL;
     }
+
     binary->memory = g_steal_pointer(&file);
     g_autoptr(GArray) code = g_array_new(false, false, sizeof(Segment));
-    binary_set_code(binary, g_array_append_val(code, segment), binary->info.path);
+    g_array_append_val(code, segment);
+    binary_set_code(binary, code, binary->info.path);
     binary->info.is_mapped = true;
     return binary;
 }
@@ -291,6 +362,7 @@ static void add_binary_notes(Binary *binary, Notes *notes)
                      "%s lacks the changes that the kernel makes to its code as it runs, so expect gaps; "
                      "`perf record --kcore` avoids them",
                      info->found_at);
+
     notes_count(notes, (uint64_t)g_atomic_int_get(&binary->missing_split_units),
                 "compilation units of %s without lines because their .dwo file was not found", info->name);
 }

@@ -1,7 +1,15 @@
-// A recording's binaries: which of its mappings are of the same one, and which the options stand for.
+// The list of a recording's binaries. It decides which mappings are of the same binary, and which binary each
+// --binary option stands for.
 #pragma once
 
-#include "decode/image/image.h"
+#include "decode/binary/binary.h"
+
+// The options that say where code is.
+typedef struct {
+    char **binaries; // --binary; NULL-terminated, or NULL
+    char **memories; // --memory FILE@ADDRESS; likewise
+    char *symfs, *buildid_dir;
+} ImageOptions;
 
 typedef struct Catalog Catalog;
 

@@ -1,18 +1,17 @@
 #include "decode/image/image.h"
 
-#include "decode/binary/binary_private.h"
+#include "decode/binary/binary_state.h"
 #include "decode/image/address_space.h"
-#include "decode/image/catalog.h"
 #include "decode/intern.h"
 #include "decode/sorted.h"
 
 #define COMM_LENGTH 15 // the kernel cuts a task's name to this
 
-// Earlier layers hide later ones.
+// The sources of a memory map's mappings. Earlier layers hide later ones.
 enum {
-    LAYER_OPTIONS,
-    LAYER_OWN,
-    LAYER_COMMON,
+    LAYER_OPTIONS, // --memory and --binary
+    LAYER_OWN,     // the process's own
+    LAYER_COMMON,  // the kernel's, and others that apply to every process
     LAYER_COUNT
 };
 
@@ -21,73 +20,81 @@ struct MemoryMap {
     const RangeMap *layers[LAYER_COUNT];
     uint32_t generation;
 };
+ASSERT_SORTED_BY(MemoryMap, since);
 
-// A process from a fork or an exec until the next, or until its pid is reused.
+// A process from a fork or an exec until the next exec, or until its pid is reused.
 typedef struct {
     uint64_t since;
     AddressSpace *space;
     uint32_t generation;
-    gsize has_layouts;
-    GArray *memory_maps; // MemoryMap, by time
-} Life;
+    gsize has_memory_maps;
+    GArray *memory_maps; // MemoryMap, by time; made at first use
+} ProcessRun;
+ASSERT_SORTED_BY(ProcessRun, since);
 
+// All that ran under one pid.
 typedef struct {
-    GArray *lives;    // Life, by time
-    const char *comm; // while reading: its name since the last file that it mapped
-    bool awaits_main; // while reading: the next file that it maps, other than a library, is its executable
+    GArray *runs; // ProcessRun, by time
+
+    // Used while the changes are read, to tell the main executable.
+    const char *comm; // the name that the process took since it last mapped a file, or NULL
+    bool awaits_main; // the next file that it maps, other than a library, is its executable
 } Process;
 
 struct Image {
     const Recording *recording;
     Catalog *catalog;
     GArray *mappings;      // Mapping; never grows beyond its first size, as spaces point into it
-    GHashTable *processes; // from a pid
-    AddressSpace *common;  // what holds for every process
-    Process *pooled;       // all processes' mappings in one space
-    Process *stranger;     // stands for the processes of which nothing is known
-    RangeMap *options;     // from --memory and --binary
+    GHashTable *processes; // Process *, by pid
+    AddressSpace *common;  // the mappings that apply to every process
+    Process *merged;       // all processes' mappings in one space
+    Process *unknown;      // stands for the processes of which nothing is known
+    RangeMap *options;     // to Mapping: from --memory and --binary
 
     GMutex lock; // held while periods are worked out
     RangePool *pool;
 };
 
-static Life *begin_life(Process *process, uint64_t since, uint32_t generation)
+static ProcessRun *begin_run(Process *process, uint64_t since, uint32_t generation)
 {
-    Life life = {.since = since, .space = address_space_new(since), .generation = generation};
-    g_array_append_val(process->lives, life);
-    return &g_array_index(process->lives, Life, process->lives->len - 1);
+    ProcessRun run = {.since = since, .space = address_space_new(since), .generation = generation};
+    g_array_append_val(process->runs, run);
+    return &g_array_index(process->runs, ProcessRun, process->runs->len - 1);
 }
 
-static Life *current_life(Process *process)
+static ProcessRun *current_run(Process *process)
 {
-    guint count = process->lives->len;
-    return count ? &g_array_index(process->lives, Life, count - 1) : begin_life(process, NO_TIME, 0);
+    if (!process->runs->len)
+        return begin_run(process, NO_TIME, 0);
+    return &g_array_index(process->runs, ProcessRun, process->runs->len - 1);
 }
 
 static Process *process_new(void)
 {
     Process *process = g_new0(Process, 1);
-    process->lives = g_array_new(false, false, sizeof(Life));
+    process->runs = g_array_new(false, false, sizeof(ProcessRun));
     return process;
 }
 
 static void process_free(void *data)
 {
     Process *process = data;
-    for (guint i = 0; i < process->lives->len; i++) {
-        Life *life = &g_array_index(process->lives, Life, i);
-        g_clear_pointer(&life->memory_maps, g_array_unref);
-        address_space_free(life->space);
+    for (guint i = 0; i < process->runs->len; i++) {
+        ProcessRun *run = &g_array_index(process->runs, ProcessRun, i);
+        g_clear_pointer(&run->memory_maps, g_array_unref);
+        address_space_free(run->space);
     }
-    g_array_unref(process->lives);
+    g_array_unref(process->runs);
     g_free(process);
 }
 
 static Process *process_of(Image *image, int32_t pid)
 {
     Process *process = g_hash_table_lookup(image->processes, GINT_TO_POINTER(pid));
-    if (!process)
-        g_hash_table_insert(image->processes, GINT_TO_POINTER(pid), process = process_new());
+    if (!process) {
+        process = process_new();
+        g_hash_table_insert(image->processes, GINT_TO_POINTER(pid), process);
+    }
     return process;
 }
 
@@ -97,15 +104,18 @@ static const Mapping *keep_mapping(Image *image, Mapping mapping)
     return &g_array_index(image->mappings, Mapping, image->mappings->len - 1);
 }
 
-// Old kernels do not mark an exec, but the task takes the name of the file that it maps next.
-static void judge_main(Process *process, BinaryInfo *info)
+// Decides whether a newly mapped file is the process's main executable. Old kernels do not mark an exec, but
+// the task takes the name of the file that it maps next.
+static void detect_main(Process *process, BinaryInfo *info)
 {
     if (info->kind != BINARY_FILE)
         return;
-    bool is_namesake = process->comm && strncmp(process->comm, info->name, COMM_LENGTH) == 0;
+
+    bool is_named_after = process->comm && strncmp(process->comm, info->name, COMM_LENGTH) == 0;
     bool is_library = g_str_has_suffix(info->name, ".so") || strstr(info->name, ".so.");
     bool is_first = process->awaits_main && !is_library;
-    info->is_main |= is_namesake || is_first;
+    info->is_main |= is_named_after || is_first;
+
     process->awaits_main &= !is_first;
     process->comm = NULL;
 }
@@ -115,22 +125,25 @@ static void read_map(Image *image, const TaskChange *change)
     Binary *binary = catalog_add_mapped(image->catalog, change);
     if (!binary)
         return;
+
     const Mapping *mapping = keep_mapping(image, mapping_of_change(change, binary));
     if (change->pid == NO_ID || change->is_kernel) {
         address_space_map(image->common, change->time, mapping);
         return;
     }
+
     Process *process = process_of(image, change->pid);
-    process->awaits_main |= !process->lives->len;
-    address_space_map(current_life(process)->space, change->time, mapping);
-    address_space_map(current_life(image->pooled)->space, change->time, mapping);
-    judge_main(process, &binary->info);
+    process->awaits_main |= !process->runs->len;
+    address_space_map(current_run(process)->space, change->time, mapping);
+    address_space_map(current_run(image->merged)->space, change->time, mapping);
+    detect_main(process, &binary->info);
 }
 
 static void read_exec(Image *image, const TaskChange *change)
 {
     Process *process = process_of(image, change->pid);
-    begin_life(process, change->time, process->lives->len ? current_life(process)->generation + 1 : 1);
+    uint32_t generation = process->runs->len ? current_run(process)->generation + 1 : 1;
+    begin_run(process, change->time, generation);
     process->awaits_main = true;
 }
 
@@ -138,11 +151,12 @@ static void read_fork(Image *image, const TaskChange *change)
 {
     if (change->synthesized || change->pid == change->parent_pid)
         return;
+
     Process *child = process_of(image, change->pid), *parent = process_of(image, change->parent_pid);
-    AddressSpace *space = begin_life(child, change->time, 0)->space;
-    child->awaits_main = !parent->lives->len;
-    if (parent->lives->len)
-        address_space_fork(current_life(parent)->space, space);
+    AddressSpace *space = begin_run(child, change->time, 0)->space;
+    child->awaits_main = !parent->runs->len;
+    if (parent->runs->len)
+        address_space_fork(current_run(parent)->space, space);
 }
 
 static void read_changes(Image *image)
@@ -161,7 +175,8 @@ static void read_changes(Image *image)
     }
 }
 
-static void lay_in_place(Image *image, Binary *binary)
+// Maps a binary at its own addresses, in every process.
+static void map_in_place(Image *image, Binary *binary)
 {
     const Mapping *mapping = keep_mapping(image, (Mapping){.binary = binary, .kind = MAPPING_IN_PLACE});
     const GArray *code = binary->given ? binary->given->code : binary->code;
@@ -173,17 +188,18 @@ static void lay_in_place(Image *image, Binary *binary)
     binary->info.is_mapped = true;
 }
 
-// Text and raw PT need not say where code lay.
-static void lay_unmapped_binaries(Image *image)
+// Text and raw PT may have no mappings, so there a --binary that matches none lies at its own addresses.
+static void map_unmatched_binaries(Image *image)
 {
     catalog_add_unmapped(image->catalog);
     RecordingFormat format = image->recording->format;
     if (format != FORMAT_PERF_SCRIPT && format != FORMAT_RAW)
         return;
+
     for (size_t id = 0; id < image_binary_count(image); id++) {
         Binary *binary = image_binary(image, (BinaryId)id);
         if (binary->given && !binary->mapping)
-            lay_in_place(image, binary);
+            map_in_place(image, binary);
     }
 }
 
@@ -197,6 +213,7 @@ Image *image_new(const Recording *recording, const ImageOptions *options, GError
     Catalog *catalog = catalog_new(recording, options, error);
     if (!catalog)
         return NULL;
+
     guint most_mappings = recording->changes->len + count_of(options->binaries) + count_of(options->memories);
     g_autoptr(Image) image = g_new(Image, 1);
     *image = (Image){
@@ -205,21 +222,22 @@ Image *image_new(const Recording *recording, const ImageOptions *options, GError
         .mappings = g_array_sized_new(false, false, sizeof(Mapping), most_mappings),
         .processes = g_hash_table_new_full(NULL, NULL, NULL, process_free),
         .common = address_space_new(NO_TIME),
-        .pooled = process_new(),
-        .stranger = process_new(),
+        .merged = process_new(),
+        .unknown = process_new(),
         .pool = range_pool_new(),
     };
+
     g_mutex_init(&image->lock);
-    address_space_set_pooled(current_life(image->pooled)->space);
-    current_life(image->stranger);
+    address_space_set_merged(current_run(image->merged)->space);
+    current_run(image->unknown);
 
     read_changes(image);
-    lay_unmapped_binaries(image);
+    map_unmatched_binaries(image);
     for (char **memory = options->memories; memory && *memory; memory++) {
         Binary *binary = catalog_add_memory(catalog, *memory, error);
         if (!binary)
             return NULL;
-        lay_in_place(image, binary);
+        map_in_place(image, binary);
     }
     range_pool_keep(image->pool);
     return g_steal_pointer(&image);
@@ -231,8 +249,8 @@ void image_free(Image *image)
         return;
     range_pool_free(image->pool);
     g_mutex_clear(&image->lock);
-    process_free(image->stranger);
-    process_free(image->pooled);
+    process_free(image->unknown);
+    process_free(image->merged);
     address_space_free(image->common);
     g_hash_table_unref(image->processes);
     g_array_unref(image->mappings);
@@ -265,7 +283,7 @@ void image_add_notes(const Image *image, Notes *notes)
     catalog_add_notes(image->catalog, notes);
 }
 
-// The row of `rows` that is in force at `time`; before them all, the first.
+// The last row that begins at or before `time`, or else the first.
 static void *in_force(const GArray *rows, uint64_t time)
 {
     void *row = sorted_floor(rows, time);
@@ -277,17 +295,17 @@ static uint64_t end_of(const GArray *periods, const Period *period)
     return period + 1 < (const Period *)periods->data + periods->len ? period[1].since : END_OF_TIME;
 }
 
-// A layout ends when a period of the process's own space, or of the common one, does.
-static GArray *make_memory_maps(Image *image, const Life *life, uint64_t until)
+// A memory map ends when a period of the process's own space, or of the common one, does.
+static GArray *make_memory_maps(Image *image, const ProcessRun *run, uint64_t until)
 {
     g_mutex_lock(&image->lock);
-    const GArray *own_periods = address_space_periods(life->space, image->pool);
+    const GArray *own_periods = address_space_periods(run->space, image->pool);
     const GArray *common_periods = address_space_periods(image->common, image->pool);
     g_mutex_unlock(&image->lock);
 
     GArray *memory_maps = g_array_new(false, false, sizeof(MemoryMap));
     MemoryMap memory_map = {
-        .until = life->since, .layers[LAYER_OPTIONS] = image->options, .generation = life->generation};
+        .until = run->since, .layers[LAYER_OPTIONS] = image->options, .generation = run->generation};
     do {
         memory_map.since = memory_map.until;
         const Period *own = in_force(own_periods, memory_map.since),
@@ -300,30 +318,33 @@ static GArray *make_memory_maps(Image *image, const Life *life, uint64_t until)
     return memory_maps;
 }
 
-// Text seldom has fork lines, so there a process without mappings is taken for a child of the others.
+// Text seldom has fork lines, so there a process without mappings is taken for a child of the known ones.
 static const Process *process_for(const Image *image, int32_t pid)
 {
     if (pid == NO_ID)
-        return image->pooled;
+        return image->merged;
     const Process *process = g_hash_table_lookup(image->processes, GINT_TO_POINTER(pid));
-    if (process && process->lives->len)
+    if (process && process->runs->len)
         return process;
+
     const Recording *recording = image->recording;
     bool names_tasks = recording->samples_have_pid || recording->samples_have_tid;
-    return recording->format == FORMAT_PERF_SCRIPT && names_tasks ? image->pooled : image->stranger;
+    return recording->format == FORMAT_PERF_SCRIPT && names_tasks ? image->merged : image->unknown;
 }
 
 const MemoryMap *image_memory_map(Image *image, int32_t pid, uint64_t time)
 {
-    time = time == NO_TIME ? END_OF_TIME : time;
-    const GArray *lives = process_for(image, pid)->lives;
-    Life *life = in_force(lives, time);
-    if (g_once_init_enter(&life->has_layouts)) {
-        bool is_last = life == &g_array_index(lives, Life, lives->len - 1);
-        life->memory_maps = make_memory_maps(image, life, is_last ? END_OF_TIME : life[1].since);
-        g_once_init_leave(&life->has_layouts, 1);
+    if (time == NO_TIME)
+        time = END_OF_TIME;
+
+    const GArray *runs = process_for(image, pid)->runs;
+    ProcessRun *run = in_force(runs, time);
+    if (g_once_init_enter(&run->has_memory_maps)) {
+        bool is_last = run == &g_array_index(runs, ProcessRun, runs->len - 1);
+        run->memory_maps = make_memory_maps(image, run, is_last ? END_OF_TIME : run[1].since);
+        g_once_init_leave(&run->has_memory_maps, 1);
     }
-    return in_force(life->memory_maps, time);
+    return in_force(run->memory_maps, time);
 }
 
 uint64_t memory_map_until(const MemoryMap *memory_map)
@@ -343,7 +364,7 @@ Region memory_map_region(const MemoryMap *memory_map, uint64_t address)
         MappedRange range = range_map_find(memory_map->layers[layer], address);
         hole.start = MAX(hole.start, range.start);
         hole.end = MIN(hole.end, range.end);
-        if (range.value && !address_space_is_disputed(range.value))
+        if (range.value && !address_space_is_ambiguous(range.value))
             return mapping_region(range.value, address, hole.start, hole.end);
     }
     return hole;
@@ -370,9 +391,12 @@ const char *image_function_name(const Image *image, Place place)
     const Function *function = binary_function_at(binary, place_address(place));
     if (function)
         return binary_function_name(binary, function);
+
     const char *name = binary->info.name;
-    g_autofree char *bracketed = *name == '[' ? NULL : g_strconcat("[", name, "]", NULL);
-    return intern(bracketed ? bracketed : name);
+    if (*name == '[')
+        return intern(name);
+    g_autofree char *bracketed = g_strconcat("[", name, "]", NULL);
+    return intern(bracketed);
 }
 
 const char *image_callee_name(const Image *image, Place callee)
@@ -381,6 +405,7 @@ const char *image_callee_name(const Image *image, Place callee)
     bool is_undescribed = binary->info.status == BINARY_FOUND && place_binary(callee) != UNMAPPED_BINARY &&
                           callee != image_unknown_function(binary->info.id) &&
                           !binary_function_at(binary, place_address(callee));
-    return is_undescribed ? binary_address_name(binary, place_address(callee))
-                          : image_function_name(image, callee);
+    if (is_undescribed)
+        return binary_address_name(binary, place_address(callee));
+    return image_function_name(image, callee);
 }

@@ -2,13 +2,8 @@
 // Any thread may call these functions. What they return lives as long as the image.
 #pragma once
 
-#include "decode/binary/binary.h"
-
-typedef struct {
-    char **binaries; // --binary; NULL-terminated, or NULL
-    char **memories; // --memory FILE@ADDRESS; likewise
-    char *symfs, *buildid_dir;
-} ImageOptions;
+#include "decode/image/catalog.h"
+#include "decode/image/mapping.h"
 
 typedef struct Image Image;
 
@@ -18,7 +13,7 @@ void image_free(Image *image);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Image, image_free)
 
 const Recording *image_recording(const Image *image);
-// The --symfs folder, or NULL.
+// The --symfs directory, or NULL.
 const char *image_symfs(const Image *image);
 
 // Ids are dense and include UNMAPPED_BINARY.
@@ -28,30 +23,24 @@ Binary *image_binary(const Image *image, BinaryId id);
 // Adds what went wrong so far in finding code, such as a wrong build id or an unused --binary.
 void image_add_notes(const Image *image, Notes *notes);
 
-// A process's address space, with the kernel's, for as long as nothing in it is replaced. Clocks in a trace
-// are coarse, so a layout also holds the mappings that are only added during that time.
+// A process's address space, with the kernel's, for as long as no mapping in it is replaced. Clocks in a
+// trace are coarse, so a memory map also contains the mappings that are only added during that time.
 typedef struct MemoryMap MemoryMap;
 
-// Never NULL. At NO_TIME it is the process's last layout. For pid NO_ID it holds the mappings on which all
-// processes that use an address agree. Before a process's first layout begins, it is that one.
+// Never NULL. NO_TIME gives the process's last memory map, and a time before its first gives the first.
+// For pid NO_ID the map has the mappings on which all processes that use an address agree.
 const MemoryMap *image_memory_map(Image *image, int32_t pid, uint64_t time);
 
-// When the process's next layout takes over, or END_OF_TIME.
+// When the process's next memory map takes over, or END_OF_TIME.
 uint64_t memory_map_until(const MemoryMap *memory_map);
 // Counts the process's execs so far.
 uint32_t memory_map_generation(const MemoryMap *memory_map);
-
-// Run-time addresses in [start, end) are the places of `binary` at address - bias.
-typedef struct {
-    uint64_t start, end, bias;
-    BinaryId binary;
-} Region;
 
 // Between mappings it gives the hole, as UNMAPPED_BINARY with no bias.
 Region memory_map_region(const MemoryMap *memory_map, uint64_t address);
 Place memory_map_place(const MemoryMap *memory_map, uint64_t address);
 
-// The entry of the function that holds `place`. Where no function is known, all of a binary's code counts
+// The entry of the function that contains `place`. Where no function is known, all of a binary's code counts
 // as one, whose entry is image_unknown_function(). A part with UNKNOWN_ENTRY stands for itself.
 Place image_function_entry(const Image *image, Place place);
 
@@ -60,10 +49,10 @@ static inline Place image_unknown_function(BinaryId binary)
     return place_make(binary, UINT64_MAX);
 }
 
-// For people, never NULL: the display name of the function that holds `place`; "libc.so.6+0x2a1b0" for one
+// For people, never NULL: the display name of the function that contains `place`; "libc.so.6+0x2a1b0" for one
 // without a symbol; "[libc.so.6]" for image_unknown_function(); "[unknown]" outside all mappings.
 const char *image_function_name(const Image *image, Place place);
 
-// The same for where a frame began. In code that was found but that nothing describes, a call is all that
-// marks a function, so it is named by that address.
+// The same for the target of a call. In code that was found but that no symbol or unwind entry describes, the
+// call is the only sign of a function, so the function is named by that address.
 const char *image_callee_name(const Image *image, Place callee);

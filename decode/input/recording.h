@@ -1,10 +1,11 @@
-// What a trace file holds, whatever its format. A recording never changes once open, so any thread may
+// What a trace file contains, whatever its format. A recording never changes once open, so any thread may
 // read it. Its strings and bytes live as long as it does. Times are perf's, in nanoseconds.
 #pragma once
 
 #include "decode/error.h"
 #include "decode/input/tsc.h"
 #include "decode/notes.h"
+#include "decode/sorted.h"
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -12,6 +13,9 @@
 #define NO_ID (-1)          // a pid, tid or CPU that is not known
 #define NO_TIME UINT64_C(0) // also the time of what precedes the recording
 #define END_OF_TIME UINT64_MAX
+
+// perf's name for the kernel. In a mapping, it is followed by the symbol whose address `file_offset` gives.
+#define KERNEL_NAME "[kernel.kallsyms]"
 
 typedef enum {
     FORMAT_PERF_DATA,
@@ -31,11 +35,12 @@ typedef struct {
     uint8_t model, stepping;
 } CpuModel;
 
+// A perf event: a source of samples or of PT.
 typedef struct {
     const char *name;
     bool is_pt;
     bool has_branches, has_callchain;
-    bool branches_are_stack; // call-stack LBR: the entries are open calls, not a history
+    bool branches_are_stack; // call-stack LBR: the entries are the open calls, not the latest branches
     bool branches_filtered;  // only some kinds of branch were kept, so no ranges lie between them
     uint64_t samples, branch_entries;
 } Event;
@@ -48,10 +53,11 @@ typedef enum {
     TASK_EXIT,
 } TaskChangeKind;
 
+// A change to a task's name, mappings or existence.
 typedef struct {
     uint64_t time;
     TaskChangeKind kind;
-    int32_t pid, tid;               // pid NO_ID: the kernel's mapping, or one that holds for every process
+    int32_t pid, tid;               // pid NO_ID: the kernel's mapping, or one that applies to every process
     int32_t parent_pid, parent_tid; // TASK_FORK
     bool synthesized;               // TASK_FORK: of a task that ran already, so no mappings are inherited
     const char *name;               // the new name, or the mapped path as recorded
@@ -63,15 +69,16 @@ typedef struct {
     const char *copy;     // where the recording keeps a copy of the file, or NULL
     BuildId build_id;     // from the record, or else from the file's table
 } TaskChange;
+ASSERT_SORTED_BY(TaskChange, time);
 
 typedef enum {
     SWITCH_IN,
     SWITCH_OUT,
     SWITCH_TRACE_START, // the task was running on the CPU when tracing started there
-    SWITCH_TRACE_STOP,  // its trace was handed over, as happens when it leaves; only where in and out are
-                        // lacking
+    SWITCH_TRACE_STOP,  // the task's trace was handed to perf; stands in where SWITCH_OUT was not recorded
 } SwitchKind;
 
+// A context switch on one CPU.
 typedef struct {
     uint64_t time;
     int32_t cpu, pid, tid;
@@ -79,7 +86,9 @@ typedef struct {
     SwitchKind kind;
     bool preempted;
 } Switch;
+ASSERT_SORTED_BY(Switch, time);
 
+// How PT was set up.
 typedef struct {
     TscClock clock;
     CpuModel cpu;
@@ -94,6 +103,7 @@ typedef struct {
     const char *address_filter;              // as recorded, or NULL
 } PtConfig;
 
+// A part of a stream that is contiguous in memory.
 typedef struct {
     const uint8_t *bytes;
     uint64_t size;          // not 0
@@ -111,13 +121,14 @@ typedef struct {
     bool ends_in_loss; // trace was lost after its last byte
 } PtStream;
 
-// Where a sample lies, with what selections test.
+// Where a sample lies in the file, with the fields that selections test.
 typedef struct {
     uint64_t time;
-    uint64_t location; // for the reader that made it
+    uint64_t location; // only the reader that made it knows the meaning
     int32_t pid, tid, cpu;
     uint32_t event; // index into `events`
 } SampleRef;
+ASSERT_SORTED_BY(SampleRef, time);
 
 typedef struct {
     uint64_t from, to;
@@ -146,9 +157,9 @@ typedef struct RecordingStorage RecordingStorage;
 typedef struct {
     RecordingFormat format;
     const char *path;
-    const char *folder; // the one that holds the trace; NULL for standard input
+    const char *folder; // the directory that contains the trace; NULL for standard input
     GPtrArray *files;   // const char *: every file that was read
-    uint64_t size;      // bytes in them
+    uint64_t size;      // the sum of their sizes
     bool is_x86;        // also when the file does not say
     const char *arch, *host, *kernel_release, *perf_version, *cpu_name, *command_line; // each may be NULL
     const char *kcore_dir;                                                             // or NULL

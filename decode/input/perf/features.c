@@ -4,9 +4,7 @@ enum {
     MISC_BUILD_ID_SIZE = 1 << 15,
 };
 
-static const char KERNEL_NAME[] = "[kernel.kallsyms]";
-
-// NULL for an empty one.
+// A string with its length before it. NULL for an empty one.
 static const char *read_string(Recording *recording, Bytes *body)
 {
     const char *string = storage_text(recording, bytes_cut(body, bytes_u32(body)));
@@ -23,6 +21,7 @@ bool perf_features_read_build_id(PerfReader *reader, PerfRecord record)
     bytes_skip(&record.body, 3);
     if (record.body.failed)
         return false;
+
     static const uint8_t zeros[sizeof id.bytes];
     if (memcmp(id.bytes, zeros, sizeof zeros) != 0)
         g_hash_table_insert(reader->build_ids, (void *)storage_text(reader->recording, record.body),
@@ -60,17 +59,21 @@ static void read_arch(Recording *recording, Bytes *body)
     recording->is_x86 = !recording->arch || g_regex_match_simple("^(x86|amd64|i.86)", recording->arch, 0, 0);
 }
 
-// As in "GenuineIntel,6,78,3".
+// The CPU's vendor, family, model and stepping, as in "GenuineIntel,6,78,3".
 static void read_cpu_id(Recording *recording, Bytes *body)
 {
     const char *text = read_string(recording, body);
+
     g_auto(GStrv) parts = g_strsplit(text ? text : "", ",", 5);
     guint64 family, model, stepping;
     if (g_strv_length(parts) == 4 && g_str_equal(parts[0], "GenuineIntel") &&
         g_ascii_string_to_unsigned(parts[1], 10, 0, UINT16_MAX, &family, NULL) &&
         g_ascii_string_to_unsigned(parts[2], 10, 0, UINT8_MAX, &model, NULL) &&
         g_ascii_string_to_unsigned(parts[3], 10, 0, UINT8_MAX, &stepping, NULL))
-        recording->pt.cpu = (CpuModel){true, (uint16_t)family, (uint8_t)model, (uint8_t)stepping};
+        recording->pt.cpu = (CpuModel){.known = true,
+                                       .family = (uint16_t)family,
+                                       .model = (uint8_t)model,
+                                       .stepping = (uint8_t)stepping};
 }
 
 static void read_command_line(Recording *recording, Bytes *body)
@@ -99,17 +102,20 @@ static void read_event_names(PerfReader *reader, Bytes *body)
     }
 }
 
-// One member's branch counters are in the samples of all.
+// If one member of a group asks for branch counters, the samples of all members have them.
 static void read_groups(PerfReader *reader, Bytes *body)
 {
     uint64_t end = 0;
     for (uint32_t count = bytes_u32(body); count > 0 && !body->failed; count--) {
         read_string(reader->recording, body);
         uint32_t leader = bytes_u32(body), members = bytes_u32(body);
-        if (leader < end || (end = (uint64_t)leader + members) > reader->attrs.list->len) {
+        bool overlaps = leader < end;
+        end = (uint64_t)leader + members;
+        if (overlaps || end > reader->attrs.list->len) {
             bytes_fail(body);
             return;
         }
+
         bool has_counters = false;
         for (uint32_t i = leader; i < end; i++)
             has_counters |= perf_attrs_at(&reader->attrs, i)->has_branch_counters;
@@ -121,8 +127,9 @@ static void read_groups(PerfReader *reader, Bytes *body)
 bool perf_features_read(PerfReader *reader, uint64_t feature, Bytes body)
 {
     Recording *recording = reader->recording;
-    if (bytes_left(&body) == 0) // perf could not find it out
+    if (bytes_left(&body) == 0) // perf could not determine the feature
         return true;
+
     switch (feature) {
     case FEATURE_BUILD_ID:
         read_build_ids(reader, &body);

@@ -1,8 +1,8 @@
 // What perf.data says about the machine, the events and the binaries.
 #pragma once
 
-#include "decode/input/perf/reader.h"
 #include "decode/input/perf/record.h"
+#include "decode/input/perf/state.h"
 
 enum {
     FEATURE_BUILD_ID = 2,

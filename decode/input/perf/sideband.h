@@ -1,8 +1,8 @@
 // The kernel's records other than samples: mappings, tasks, switches and losses.
 #pragma once
 
-#include "decode/input/perf/reader.h"
 #include "decode/input/perf/record.h"
+#include "decode/input/perf/state.h"
 
 // False if the record is damaged.
 bool perf_sideband_read(PerfReader *reader, PerfRecord record);
