@@ -196,13 +196,18 @@ static void fact_clear(void *fact)
     g_free(((InfoFact *)fact)->text);
 }
 
-Info *info_collect(Session *session)
+Info *info_collect(Session *session, Progress *progress, GError **error)
 {
+    const GArray *blocks = trace_all_blocks(session, progress, error);
+    if (!blocks)
+        return NULL;
+
+    progress_begin(progress, "finding code", 0);
     const Recording *recording = session->recording;
     Info *info = g_new0(Info, 1);
     info->facts = g_array_new(false, false, sizeof(InfoFact));
     g_array_set_clear_func(info->facts, fact_clear);
-    info->psb_blocks = trace_count_blocks(session);
+    info->psb_blocks = blocks->len;
 
     add_origin(info, recording);
     add_time_and_schedule(info, session);

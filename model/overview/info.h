@@ -16,8 +16,8 @@ typedef struct {
 } Info;
 
 // Looks for every binary and scans the whole trace for PSBs, so call it on a worker. Decodes no flow.
-// The session must outlive the result.
-Info *info_collect(Session *session);
+// The session must outlive the result. NULL if cancelled.
+Info *info_collect(Session *session, Progress *progress, GError **error);
 void info_free(Info *info);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Info, info_free)
 

@@ -131,8 +131,10 @@ static void append_json(GString *out, const Info *info, const Session *session)
 
 static bool run(const Request *request, GError **error)
 {
-    progress_begin(request->progress, "scanning", 0);
-    g_autoptr(Info) info = info_collect(request->session);
+    g_autoptr(Info) info = info_collect(request->session, request->progress, error);
+    if (!info)
+        return false;
+
     g_autoptr(GString) out = g_string_new(NULL);
     if (request->json)
         append_json(out, info, request->session);

@@ -27,7 +27,7 @@ typedef struct {
     Navigator *navigator;
     GArray *requests;
     int reach;
-} Errand;
+} FlowJob;
 
 static GArray *new_requests(void)
 {
@@ -36,18 +36,18 @@ static GArray *new_requests(void)
     return requests;
 }
 
-static bool run_errand(JobWork *work, Progress *progress, GError **error)
+static bool run_job(JobWork *work, Progress *progress, GError **error)
 {
-    Errand *errand = work->request;
-    work->result = navigator_run(errand->navigator, errand->requests, errand->reach, progress);
+    FlowJob *job = work->request;
+    work->result = navigator_run(job->navigator, job->requests, job->reach, progress);
     return progress_check(progress, error);
 }
 
-static void free_errand(void *work)
+static void free_job(void *work)
 {
-    Errand *errand = work;
-    g_array_unref(errand->requests);
-    g_free(errand);
+    FlowJob *job = work;
+    g_array_unref(job->requests);
+    g_free(job);
 }
 
 // Shows the snapshot's message, and makes its change of the selection.
@@ -77,9 +77,9 @@ static void drop_moves(FlowView *view)
             g_array_remove_index(view->queue, i);
 }
 
-static void start_errand(FlowView *view);
+static void start_job(FlowView *view);
 
-static void finish_errand(void *owner, JobWork *work, const GError *error)
+static void finish_job(void *owner, JobWork *work, const GError *error)
 {
     FlowView *view = owner;
     FlowSnapshot *snapshot = g_steal_pointer(&work->result);
@@ -88,6 +88,7 @@ static void finish_errand(void *owner, JobWork *work, const GError *error)
         snapshot_free(view->snapshot);
         view->snapshot = snapshot;
     }
+
     if (error) {
         drop_moves(view);
     } else if (snapshot) {
@@ -95,38 +96,46 @@ static void finish_errand(void *owner, JobWork *work, const GError *error)
         if (snapshot->is_partial && !snapshot->is_sample)
             shell_want_stack_index(view->shell, snapshot->thread);
     }
-    if (snapshot && !snapshot->reason && view->thread == shell_current_thread(view->shell))
-        shell_set_current_thread(view->shell, view->thread = snapshot->thread);
-    start_errand(view);
+
+    // Tell the other views of the thread that is shown, unless one of them has chosen another meanwhile.
+    if (snapshot && !snapshot->reason && view->thread == shell_current_thread(view->shell)) {
+        view->thread = snapshot->thread;
+        shell_set_current_thread(view->shell, view->thread);
+    }
+    start_job(view);
 }
 
-static void start_errand(FlowView *view)
+static void start_job(FlowView *view)
 {
     static const JobType type = {
-        .run = run_errand,
-        .finish = finish_errand,
-        .free_request = free_errand,
+        .run = run_job,
+        .finish = finish_job,
+        .free_request = free_job,
         .free_result = (GDestroyNotify)snapshot_free,
     };
     if (view->job || view->queue->len == 0)
         return;
-    Errand *errand = g_new(Errand, 1);
-    *errand = (Errand){.navigator = view->navigator, .requests = new_requests(), .reach = view->reach};
-    for (bool is_full = false; !is_full && errand->requests->len < view->queue->len;) {
-        FlowRequest *request = &g_array_index(view->queue, FlowRequest, errand->requests->len);
+
+    FlowJob *job = g_new(FlowJob, 1);
+    *job = (FlowJob){.navigator = view->navigator, .requests = new_requests(), .reach = view->reach};
+
+    // A snapshot can carry only one change of the selection, so a job ends with the request that may make
+    // one.
+    for (bool is_full = false; !is_full && job->requests->len < view->queue->len;) {
+        FlowRequest *request = &g_array_index(view->queue, FlowRequest, job->requests->len);
         is_full = flow_request_selects(request);
-        g_array_append_val(errand->requests, *request);
+        g_array_append_val(job->requests, *request);
         *request = (FlowRequest){0};
     }
-    g_array_remove_range(view->queue, 0, errand->requests->len);
-    job_start(view->shell, &view->job, &type, view, errand);
+    g_array_remove_range(view->queue, 0, job->requests->len);
+    job_start(view->shell, &view->job, &type, view, job);
 }
 
 // Returns true, as the key that made the request has been handled.
 static bool submit(FlowView *view, FlowRequest request)
 {
     g_array_append_val(view->queue, request);
-    start_errand(view);
+    start_job(view);
     return true;
 }
 
@@ -195,7 +204,7 @@ static void draw(void *data, Rect area)
     if (area.height > view->reach)
         g_array_append_val(view->queue, ((FlowRequest){.kind = REQUEST_REFRESH}));
     view->reach = area.height;
-    start_errand(view);
+    start_job(view);
 
     if (!view->snapshot)
         canvas_explain(area, "Decoding…", NULL);

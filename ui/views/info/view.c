@@ -1,6 +1,6 @@
-// The Info view: what the trace holds, what is missing, what that cost and how to mend it.
+// The Info view: what the trace contains, what is missing, what that cost and how to fix it.
 #include "model/contexts/collect.h"
-#include "model/contexts/context_counts.h"
+#include "model/overview/binary_loss.h"
 #include "model/overview/info.h"
 #include "model/samples/sample_place.h"
 #include "model/text/quantity.h"
@@ -13,30 +13,33 @@ typedef struct {
     char *label, *text;
     Role label_role, role;
     const BinaryInfo *binary; // the one that the line is about, or NULL
-} Line;
+} InfoLine;
 
 typedef struct {
     Shell *shell;
     Info *info;               // NULL at first
     Notes *sample_notes;      // what unwinding the selected samples dropped; NULL until known, and for PT
-    uint64_t *binary_samples; // by BinaryId; likewise
+    uint64_t *binary_samples; // the selected samples by BinaryId; NULL until known, and for PT
     Job *info_job, *sample_job;
-    GHashTable *toggled; // binaries whose details the user has opened or closed
-    GArray *lines;       // Line
-    int width;           // that the lines are wrapped to; 0 if they are out of date
+    GHashTable
+        *toggled;  // the set of binaries (const BinaryInfo *) whose details the user has opened or closed
+    GArray *lines; // InfoLine
+    int width;     // to which the lines are wrapped; 0 if they are out of date
     List list;
 } InfoView;
 
-static bool collect_info(JobWork *work, Progress *progress, G_GNUC_UNUSED GError **error)
+static bool collect_info(JobWork *work, Progress *progress, GError **error)
 {
-    progress_begin(progress, "finding code", 0);
-    work->result = info_collect(work->session);
-    return true;
+    work->result = info_collect(work->session, progress, error);
+    return work->result != NULL;
 }
 
 static void adopt_info(void *owner, JobWork *work, G_GNUC_UNUSED const GError *error)
 {
     InfoView *view = owner;
+    if (!work->result)
+        return;
+
     info_free(view->info);
     view->info = g_steal_pointer(&work->result);
     view->width = 0;
@@ -98,14 +101,18 @@ static void notice(void *data, unsigned notices)
     };
     InfoView *view = data;
     view->width = 0;
-    // Decoding can add to the notes on finding code.
-    if (view->info ? notices & NOTICE_INDEXED && shell_flow_stats(view->shell) : !view->info_job)
+
+    // Decoding can add to the notes on finding code, so they are collected again once it has ended.
+    bool is_decoded = notices & NOTICE_INDEXED && shell_flow_stats(view->shell);
+    if ((view->info && is_decoded) || (!view->info && !view->info_job))
         job_start(view->shell, &view->info_job, &info_job, view, NULL);
     if (!(notices & NOTICE_SELECTION))
         return;
+
     g_clear_pointer(&view->sample_notes, notes_free);
     g_clear_pointer(&view->binary_samples, g_free);
     job_drop(&view->sample_job);
+
     Source source;
     if (session_source(shell_session(view->shell), shell_selection(view->shell), &source, NULL) &&
         !source.is_pt)
@@ -114,11 +121,11 @@ static void notice(void *data, unsigned notices)
 }
 
 // Wraps the text; the label stands only in the first line.
-static void add(InfoView *view, Line line)
+static void add(InfoView *view, InfoLine line)
 {
     g_autoptr(GPtrArray) texts = text_wrap(line.text, view->width - LABEL_WIDTH - 2);
     for (guint i = 0; i < MAX(texts->len, 1); i++) {
-        Line piece = line;
+        InfoLine piece = line;
         piece.label = g_strdup(i == 0 ? line.label : "");
         piece.text = g_strdup(i < texts->len ? texts->pdata[i] : "");
         g_array_append_val(view->lines, piece);
@@ -128,8 +135,8 @@ static void add(InfoView *view, Line line)
 static void add_heading(InfoView *view, char *title, char *summary)
 {
     if (view->lines->len > 0)
-        add(view, (Line){.label = "", .text = ""});
-    add(view, (Line){title, summary, ROLE_HEADING, ROLE_DIM, NULL});
+        add(view, (InfoLine){.label = "", .text = ""});
+    add(view, (InfoLine){.label = title, .text = summary, .label_role = ROLE_HEADING, .role = ROLE_DIM});
 }
 
 G_GNUC_PRINTF(4, 5)
@@ -139,40 +146,12 @@ static void add_detail(InfoView *view, const BinaryInfo *binary, Role role, cons
     va_start(arguments, format);
     g_autofree char *text = g_strdup_vprintf(format, arguments);
     va_end(arguments);
-    add(view, (Line){"", text, ROLE_DIM, role, binary});
+    add(view, (InfoLine){.label = "", .text = text, .label_role = ROLE_DIM, .role = role, .binary = binary});
 }
 
-typedef struct {
-    uint64_t gaps, branches, samples;
-} Cost;
-
-static Cost cost_of(const InfoView *view, const BinaryInfo *binary)
+static LossSources loss_sources(const InfoView *view)
 {
-    const FlowStats *stats = shell_flow_stats(view->shell);
-    BinaryCost flow = stats ? stats->binaries[binary->id] : (BinaryCost){0};
-    bool lost_samples = view->binary_samples && binary->status != BINARY_FOUND;
-    return (Cost){flow.gaps, flow.branches, lost_samples ? view->binary_samples[binary->id] : 0};
-}
-
-static uint64_t loss_of(const InfoView *view, const BinaryInfo *binary)
-{
-    Cost cost = cost_of(view, binary);
-    return cost.gaps + cost.branches + cost.samples;
-}
-
-static void add_cost(InfoView *view, const BinaryInfo *binary)
-{
-    Cost cost = cost_of(view, binary);
-    g_autoptr(GString) text = g_string_new(NULL);
-    if (cost.branches > 0)
-        g_string_append_printf(text, ", %s branch%s not followed", quantity_count(cost.branches).text,
-                               cost.branches == 1 ? "" : "es");
-    if (cost.gaps > 0)
-        g_string_append_printf(text, ", %s", quantity_of(cost.gaps, "gap").text);
-    if (cost.samples > 0)
-        g_string_append_printf(text, ", %s taken in it", quantity_of(cost.samples, "sample").text);
-    if (text->len > 0)
-        add_detail(view, binary, ROLE_ERROR, "cost:%s", text->str + 1);
+    return (LossSources){.stats = shell_flow_stats(view->shell), .samples = view->binary_samples};
 }
 
 static void add_binary(InfoView *view, const BinaryInfo *binary, bool is_open)
@@ -180,10 +159,19 @@ static void add_binary(InfoView *view, const BinaryInfo *binary, bool is_open)
     static const Role roles[] = {
         [BINARY_FOUND] = ROLE_GOOD, [BINARY_MISSING] = ROLE_WARNING, [BINARY_MISMATCHED] = ROLE_ERROR};
     g_autofree char *label = g_strconcat(is_open ? "▾ " : "▸ ", binary_status_name(binary->status), NULL);
-    add(view, (Line){label, (char *)binary->path, roles[binary->status], ROLE_TEXT, binary});
-    add_cost(view, binary);
+    add(view, (InfoLine){.label = label,
+                         .text = (char *)binary->path,
+                         .label_role = roles[binary->status],
+                         .role = ROLE_TEXT,
+                         .binary = binary});
+
+    LossSources sources = loss_sources(view);
+    g_autofree char *loss = binary_loss_describe(&sources, binary);
+    if (loss)
+        add_detail(view, binary, ROLE_ERROR, "cost: %s", loss);
     if (!is_open)
         return;
+
     if (binary->remedy)
         add_detail(view, binary, ROLE_STRONG, "mend: %s", binary->remedy);
     if (binary->found_at)
@@ -195,41 +183,28 @@ static void add_binary(InfoView *view, const BinaryInfo *binary, bool is_open)
         add_detail(view, binary, ROLE_DIM, "tried %s", (const char *)binary->tried->pdata[i]);
 }
 
-// Many files are mapped and never run, so a missing one matters only if it has cost something.
-static bool needs_mending(const InfoView *view, const BinaryInfo *binary)
+// Lists either the binaries that the user should supply, or all the others.
+static void add_binaries(InfoView *view, char *title, bool to_fix)
 {
-    return loss_of(view, binary) > 0 || binary->status == BINARY_MISMATCHED;
-}
-
-// What cost most comes first, and what is missing at no cost last. Ties keep their order.
-static int by_urgency(const void *a, const void *b, void *data)
-{
-    const BinaryInfo *one = *(const BinaryInfo *const *)a, *other = *(const BinaryInfo *const *)b;
-    uint64_t one_loss = loss_of(data, one), other_loss = loss_of(data, other);
-    if (one_loss != other_loss)
-        return one_loss > other_loss ? -1 : 1;
-    return (int)one->status - (int)other->status;
-}
-
-static void add_binaries(InfoView *view, char *title, bool to_mend)
-{
+    LossSources sources = loss_sources(view);
     g_autoptr(GPtrArray) binaries = g_ptr_array_new();
     unsigned counts[BINARY_MISMATCHED + 1] = {0};
     for (guint i = 0; i < view->info->binaries->len; i++) {
         BinaryInfo *binary = view->info->binaries->pdata[i];
         counts[binary->status]++;
-        if (needs_mending(view, binary) == to_mend)
+        if (binary_loss_matters(&sources, binary) == to_fix)
             g_ptr_array_add(binaries, binary);
     }
-    if (to_mend && binaries->len == 0)
+    if (to_fix && binaries->len == 0)
         return;
-    g_ptr_array_sort_with_data(binaries, by_urgency, view);
+
+    binary_loss_sort(&sources, binaries);
     g_autofree char *summary =
         g_strdup_printf("%u found, %u missing, %u mismatched in all", counts[BINARY_FOUND],
                         counts[BINARY_MISSING], counts[BINARY_MISMATCHED]);
-    add_heading(view, title, to_mend ? "the binaries that cost most come first" : summary);
+    add_heading(view, title, to_fix ? "the binaries that cost most come first" : summary);
     for (guint i = 0; i < binaries->len; i++) {
-        bool opens_by_itself = to_mend && i == 0;
+        bool opens_by_itself = to_fix && i == 0;
         add_binary(view, binaries->pdata[i],
                    opens_by_itself != g_hash_table_contains(view->toggled, binaries->pdata[i]));
     }
@@ -244,16 +219,19 @@ static void add_notes(InfoView *view)
         notes_merge(notes, stats->notes);
     if (view->sample_notes)
         notes_merge(notes, view->sample_notes);
+
     bool is_pending = view->sample_job || (!stats && shell_session(view->shell)->recording->streams->len > 0);
-    add_heading(view, "Warnings",
-                is_pending            ? "more may come once the trace is decoded"
-                : notes_length(notes) ? ""
-                                      : "none: nothing was lost or dropped");
+    if (is_pending)
+        add_heading(view, "Warnings", "more may come once the trace is decoded");
+    else
+        add_heading(view, "Warnings", notes_length(notes) > 0 ? "" : "none: nothing was lost or dropped");
+
     for (size_t i = 0; i < notes_length(notes); i++) {
         const Note *note = notes_at(notes, i);
         g_autofree char *count =
             g_strdup_printf("%*s", LABEL_WIDTH - 2, note->count ? quantity_count(note->count).text : "•");
-        add(view, (Line){count, note->cause, ROLE_WARNING, ROLE_TEXT, NULL});
+        add(view,
+            (InfoLine){.label = count, .text = note->cause, .label_role = ROLE_WARNING, .role = ROLE_TEXT});
     }
 }
 
@@ -261,25 +239,29 @@ static void make_lines(InfoView *view, int width)
 {
     view->width = width;
     g_array_set_size(view->lines, 0);
+
     add_notes(view);
     add_binaries(view, "To mend", true);
+
     add_heading(view, "Recording", "");
     for (guint i = 0; i < view->info->facts->len; i++) {
         const InfoFact *fact = &g_array_index(view->info->facts, InfoFact, i);
-        add(view, (Line){(char *)fact->label, fact->text, ROLE_DIM, ROLE_TEXT, NULL});
+        add(view,
+            (InfoLine){
+                .label = (char *)fact->label, .text = fact->text, .label_role = ROLE_DIM, .role = ROLE_TEXT});
     }
     add_binaries(view, "Binaries", false);
     list_set_count(&view->list, view->lines->len);
 }
 
-static const Line *line_at(const InfoView *view, size_t row)
+static const InfoLine *line_at(const InfoView *view, size_t row)
 {
-    return &g_array_index(view->lines, Line, row);
+    return &g_array_index(view->lines, InfoLine, row);
 }
 
 static void draw_line(void *data, size_t row, Pen *pen)
 {
-    const Line *line = line_at(data, row);
+    const InfoLine *line = line_at(data, row);
     pen_skip(pen, 1);
     pen_left(pen, line->label_role, LABEL_WIDTH, line->label);
     pen_text(pen, line->role, line->text);
@@ -293,6 +275,7 @@ static void draw(void *data, Rect area)
         canvas_explain(area, "Looking for the binaries…", NULL);
         return;
     }
+
     if (view->width != area.width)
         make_lines(view, area.width);
     list_draw(&view->list, area, true, draw_line, view);
@@ -309,8 +292,11 @@ static bool act(void *data, Action action)
     const BinaryInfo *binary = current_binary(view);
     if (action != ACTION_OPEN || !binary)
         return list_act(&view->list, action);
+
     if (!g_hash_table_remove(view->toggled, binary))
         g_hash_table_add(view->toggled, (void *)binary);
+
+    // Put the cursor on the binary's first line, which stays when its details close.
     while (line_at(view, view->list.cursor - 1)->binary == binary)
         view->list.cursor--;
     view->width = 0;
@@ -330,7 +316,7 @@ static bool take_mouse(void *data, const Mouse *mouse)
 
 static bool line_matches(void *data, size_t row, const char *text)
 {
-    const Line *line = line_at(data, row);
+    const InfoLine *line = line_at(data, row);
     return search_matches(line->label, text) || search_matches(line->text, text);
 }
 
@@ -342,7 +328,7 @@ static bool search(void *data, const char *text, Direction direction)
 
 static void clear_line(void *data)
 {
-    Line *line = data;
+    InfoLine *line = data;
     g_free(line->label);
     g_free(line->text);
 }
@@ -352,7 +338,7 @@ static void *create(Shell *shell)
     InfoView *view = g_new(InfoView, 1);
     *view = (InfoView){.shell = shell,
                        .toggled = g_hash_table_new(NULL, NULL),
-                       .lines = g_array_new(false, false, sizeof(Line))};
+                       .lines = g_array_new(false, false, sizeof(InfoLine))};
     g_array_set_clear_func(view->lines, clear_line);
     return view;
 }
