@@ -201,7 +201,7 @@ static bool learn_move(Summariser *summariser, Move *move, ContextId top, const 
 static const FlowEvent *fill_piece(Summariser *summariser, Piece *piece, const Flow *flow,
                                    const FlowEvent *event, uint32_t instructions, uint32_t step)
 {
-    const FlowEvent start = {.instructions = instructions, .step = step}, *last = &start;
+    const FlowEvent start = {.instructions = instructions, .blocks = step}, *last = &start;
     const Move *last_move = &(Move){.result = summariser->top};
     for (;; event++) {
         ContextId top = last_move->result;
@@ -220,7 +220,7 @@ static const FlowEvent *fill_piece(Summariser *summariser, Piece *piece, const F
         move->weight += event->instructions - last->instructions;
         // The steps up to a transfer lie in the binary that it leaves from.
         if (move->counts_blocks)
-            count_blocks(summariser, move->row, flow->path + last->step, flow->path + event->step);
+            count_blocks(summariser, move->row, flow->path + last->blocks, flow->path + event->blocks);
         last = event;
         last_move = move;
     }
@@ -228,8 +228,8 @@ static const FlowEvent *fill_piece(Summariser *summariser, Piece *piece, const F
     ContextId top = last_move->result;
     uint32_t row = row_of(summariser, top);
     g_array_index(rows, Row, row).weight += event->instructions - last->instructions;
-    if (last->step < event->step && counts_blocks(summariser, flow->path[last->step]))
-        count_blocks(summariser, row, flow->path + last->step, flow->path + event->step);
+    if (last->blocks < event->blocks && counts_blocks(summariser, flow->path[last->blocks]))
+        count_blocks(summariser, row, flow->path + last->blocks, flow->path + event->blocks);
     summariser->top = top;
     piece->end_row = rows->len;
     piece->top = row;
@@ -274,7 +274,7 @@ void summariser_add(Summariser *summariser, const Flow *flow, const FlowSpan *sp
     while (end > first && end[-1].kind >= FIRST_PASSIVE_EVENT)
         end--;
     const FlowEvent *seam = find_seam(summariser, first, end);
-    uint32_t instructions = span->first_instruction, step = span->first_step;
+    uint32_t instructions = span->first_instruction, step = span->first_block;
     for (const FlowEvent *event = first; event < end; event++) {
         Piece piece = {.first_row = summariser->summary->rows->len,
                        .is_fresh = !seam || event > seam + 1,
@@ -284,7 +284,7 @@ void summariser_add(Summariser *summariser, const Flow *flow, const FlowSpan *sp
         event = fill_piece(summariser, &piece, flow, event, instructions, step);
         g_array_append_val(summariser->summary->pieces, piece);
         instructions = event->instructions;
-        step = event->step;
+        step = event->blocks;
         summariser->program = event->kind == FLOW_PROGRAM ? event->value : summariser->program;
     }
     g_assert(instructions == span->end_instruction);

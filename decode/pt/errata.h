@@ -5,5 +5,5 @@
 
 #include <intel-pt.h>
 
-// For a CPU that libipt does not know, the workarounds that cannot harm a sound trace.
+// A CPU that libipt does not know gets only the workarounds that cannot harm a correct trace.
 struct pt_errata errata_of(CpuModel cpu);

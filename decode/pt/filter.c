@@ -1,12 +1,13 @@
 #include "decode/pt/filter.h"
 
-// In a file the start is an offset. Without one, it is an address in the kernel.
+// With a path, `start` is an offset in that file. With an empty path, it is an address in the kernel.
 static bool find_start(Image *image, const char *path, uint64_t start, Place *place)
 {
     if (*path == '\0') {
         *place = memory_map_place(image_memory_map(image, NO_ID, NO_TIME), start);
         return true;
     }
+
     for (size_t id = 0; id < image_binary_count(image); id++) {
         Binary *binary = image_binary(image, (BinaryId)id);
         uint64_t address = 0;
@@ -25,6 +26,7 @@ GArray *filter_ranges(Image *image, const char *text)
     g_autoptr(GRegex) pattern =
         g_regex_new("^ *filter (0x[0-9a-f]+)/(0x[0-9a-f]+)@?(.*)$", G_REGEX_RAW, 0, NULL);
     g_auto(GStrv) parts = g_strsplit(text ? text : "", ",", 0);
+
     for (char **part = parts; *part; part++) {
         g_auto(GStrv) fields = g_regex_split(pattern, *part, 0); // the text before the match, then the groups
         FilterRange range = {0};
@@ -39,8 +41,10 @@ GArray *filter_ranges(Image *image, const char *text)
 
 bool filter_excludes(const GArray *ranges, Place place)
 {
-    for (guint i = 0; i < ranges->len; i++)
-        if (place - g_array_index(ranges, FilterRange, i).start < g_array_index(ranges, FilterRange, i).size)
+    for (guint i = 0; i < ranges->len; i++) {
+        const FilterRange *range = &g_array_index(ranges, FilterRange, i);
+        if (place - range->start < range->size)
             return false;
+    }
     return ranges->len > 0;
 }

@@ -9,7 +9,7 @@ typedef struct {
 } FilterRange;
 
 // `text` is as perf records it, as in "filter 0x1130/0x2c@/bin/ls", and may be NULL. The result (FilterRange)
-// is empty unless all of the text is such ranges in known binaries.
+// is empty unless every part of the text is a range in a known binary.
 GArray *filter_ranges(Image *image, const char *text);
 
 // Whether the ranges show that the code was not traced.

@@ -1,3 +1,6 @@
+// The decoder's main loop: it follows the branches up to each packet event, and then takes that event.
+#include "decode/pt/flow.h"
+
 #include "decode/pt/flow_state.h"
 
 FlowDecoder *flow_decoder_new(Graph *graph)
@@ -23,7 +26,7 @@ void flow_decoder_free(FlowDecoder *decoder)
     g_aligned_free(decoder);
 }
 
-// Time is not written while tracing is off.
+// Claims the flow, and emits the time, since no times are emitted while tracing is off.
 static void claim(FlowDecoder *decoder, uint64_t address)
 {
     flow_claim(decoder, address);
@@ -31,10 +34,11 @@ static void claim(FlowDecoder *decoder, uint64_t address)
         flow_emit(decoder, FLOW_TIME, decoder->now.time);
 }
 
+// Flow continues at the packet's address after a gap or a pause.
 static void resume(FlowDecoder *decoder, const PacketEvent *packet)
 {
     FlowProgress *now = &decoder->now;
-    // Within missing code the owner stays, and its time goes on being written, until user code is entered.
+    // A gap of missing code keeps its owner, and keeps emitting times, until user code is entered.
     bool stays_lost = now->status == STATUS_LOST && now->cause == GAP_MISSING_CODE &&
                       (address_is_kernel(packet->value) || !now->source->timeline.traces_kernel);
     if (!stays_lost)
@@ -42,30 +46,33 @@ static void resume(FlowDecoder *decoder, const PacketEvent *packet)
     flow_arrive(decoder, FLOW_ARRIVE, packet->value, packet->mode);
 }
 
+// The gap that was just emitted continues a gap of the previous PSB block, which has counted it.
 static void mark_gap_as_old(FlowDecoder *decoder)
 {
     decoder->flow.events[decoder->now.length.events - 1].goes_on = true;
     flow_open_span(decoder)->gaps--;
 }
 
-// The block's first flow. What was lost before it has been counted by the block before.
+// Starts the PSB block's first flow.
 static void resume_at_psb(FlowDecoder *decoder, const PacketEvent *packet)
 {
     FlowProgress *now = &decoder->now;
     const PtStream *stream = now->source->stream;
     claim(decoder, packet->value);
+
     if (psb_follows_loss(stream, now->psb->offset)) {
         flow_lose(decoder, GAP_LOST_TRACE, 0);
         mark_gap_as_old(decoder);
         now->status = STATUS_OFF;
     }
+
     flow_arrive(decoder, FLOW_ARRIVE, packet->value, packet->mode);
     if (now->status == STATUS_LOST && packet->kind == PACKET_SYNC &&
         psb_find_before(stream, now->psb->offset) != NO_OFFSET)
         mark_gap_as_old(decoder);
 }
 
-// Flow stands at the cue's address, before its instruction. False if that has no code.
+// Brings flow to the packet's address, before the instruction there. False if the address has no code.
 static bool come_to(FlowDecoder *decoder, const PacketEvent *packet)
 {
     if (!flow_has_span(decoder))
@@ -85,17 +92,22 @@ static bool is_completed_vm_entry(const FlowDecoder *decoder)
             graph_has_bytes(decoder->graph, place, resume, sizeof resume));
 }
 
-// An interrupt or abort has stopped flow at the cue; the target, if it is traced, comes next.
+// An interrupt or abort has stopped flow at `packet`. Its target comes next, if the target is traced.
 static void divert(FlowDecoder *decoder, const PacketEvent *packet, FlowEventKind how)
 {
     FlowProgress *now = &decoder->now;
-    while (now->packet->kind == PACKET_TIME && now->packet->bit == packet->bit)
-        flow_take_time(decoder, now->packet++->value);
+    while (now->packet->kind == PACKET_TIME && now->packet->bit == packet->bit) {
+        uint64_t time = now->packet->value;
+        now->packet++;
+        flow_take_time(decoder, time);
+    }
+
     const PacketEvent *target = now->packet;
     if (now->status == STATUS_ON)
         now->expected = packet->value;
     flow_pause(decoder);
     now->interrupted = packet->value;
+
     if (target->kind == PACKET_TARGET && target->bit == packet->bit && now->status == STATUS_OFF) {
         now->packet++;
         flow_arrive(decoder, how, target->value, target->mode);
@@ -107,7 +119,9 @@ static void take_interrupt(FlowDecoder *decoder, const PacketEvent *packet)
     bool has_code = come_to(decoder, packet);
     if (has_code && is_completed_vm_entry(decoder))
         return;
-    // Within a gap, only one in user code is worth telling: it may be the fault that ended the thread.
+
+    // Within a gap, only an interrupt of user code is worth showing: it may be the fault that ended the
+    // thread.
     if (has_code || !address_is_kernel(packet->value))
         flow_emit(decoder, FLOW_INTERRUPT, memory_map_place(decoder->now.memory_map, packet->value));
     divert(decoder, packet, FLOW_ENTER);
@@ -141,10 +155,12 @@ static void take_ptwrite(FlowDecoder *decoder, const PacketEvent *packet)
     FlowProgress *now = &decoder->now;
     if (now->status == STATUS_OFF)
         claim(decoder, 0);
-    // The FUP that may follow names the instruction, which is passed here.
+
+    // A FUP may follow, which gives the address of the PTWRITE instruction.
     bool is_located = now->packet->kind == PACKET_SYNC && now->packet->bit == packet->bit;
     if (is_located)
         come_to(decoder, now->packet++);
+
     if (now->status == STATUS_ON)
         flow_run_past_ptwrite(decoder);
     flow_emit(decoder, FLOW_PTWRITE, packet->value);
@@ -185,11 +201,12 @@ static void take_packet(FlowDecoder *decoder, const PacketEvent *packet)
         take_interrupt(decoder, packet);
         break;
     case PACKET_TRANSACTION_BEGIN:
+        come_to(decoder, packet);
+        flow_emit(decoder, FLOW_TRANSACTION_BEGIN, 0);
+        break;
     case PACKET_TRANSACTION_COMMIT:
         come_to(decoder, packet);
-        flow_emit(decoder,
-                  packet->kind == PACKET_TRANSACTION_BEGIN ? FLOW_TRANSACTION_BEGIN : FLOW_TRANSACTION_COMMIT,
-                  0);
+        flow_emit(decoder, FLOW_TRANSACTION_COMMIT, 0);
         break;
     case PACKET_TRANSACTION_ABORT:
         take_abort(decoder, packet);
@@ -201,12 +218,12 @@ static void take_packet(FlowDecoder *decoder, const PacketEvent *packet)
         take_gap(decoder, (GapCause)packet->value);
         break;
     case PACKET_END:
-        // The packets end before the instructions do: the rest of them lie before the next PSB's address.
+        // Instructions that need no packets still ran between the last packet and the next PSB's address.
         if (packet->value != 0)
             flow_run_to(decoder, packet->value);
         break;
     }
-    now->settled = now->length;
+    now->confirmed = now->length;
 }
 
 static bool has_branch_ahead(const FlowProgress *now)
@@ -214,20 +231,27 @@ static bool has_branch_ahead(const FlowProgress *now)
     return now->bit < now->packet->bit || now->packet->kind == PACKET_TARGET;
 }
 
+// Runs code until the TNT bits and targets before the next other packet are used up.
 static void follow_branches(FlowDecoder *decoder)
 {
     FlowProgress *now = &decoder->now;
-    for (uint32_t idle_steps = 0; now->status == STATUS_ON && has_branch_ahead(now);) {
+    uint32_t blocks_without_trace = 0;
+    while (now->status == STATUS_ON && has_branch_ahead(now)) {
         const PacketEvent *packet = now->packet;
-        uint32_t bit = now->bit, steps = now->length.steps;
+        uint32_t bit = now->bit, blocks = now->length.blocks;
         if (flow_fast_path(decoder))
-            flow_step(decoder);
-        idle_steps = now->packet == packet && now->bit == bit ? idle_steps + (now->length.steps - steps) : 0;
-        if (now->status == STATUS_ON && idle_steps >= FAST_PATH_LENGTH) {
+            flow_run_block(decoder);
+
+        if (now->packet == packet && now->bit == bit)
+            blocks_without_trace += now->length.blocks - blocks;
+        else
+            blocks_without_trace = 0;
+        if (now->status == STATUS_ON && blocks_without_trace >= FAST_PATH_LENGTH) {
             flow_check_for_loop(decoder);
-            idle_steps = 0;
+            blocks_without_trace = 0;
         }
-        if (now->length.steps > MAX_PATH_STEPS)
+
+        if (now->length.blocks > MAX_PATH_BLOCKS)
             return;
     }
 }
@@ -236,6 +260,7 @@ const Flow *flow_decode(FlowDecoder *decoder, const FlowSource *source, const Ps
 {
     FlowProgress *now = &decoder->now;
     packet_scan_read(decoder->packets, source->config, source->stream, block);
+
     g_array_set_size(decoder->flow.spans, 0);
     g_array_set_size(decoder->flow.losses, 0);
     *now = (FlowProgress){.source = source, .psb = block, .errata = errata_of(source->config->cpu)};
@@ -243,18 +268,21 @@ const Flow *flow_decode(FlowDecoder *decoder, const FlowSource *source, const Ps
 
     for (const PacketEvent *end = now->packet + decoder->packets->packet_count; now->packet < end;) {
         follow_branches(decoder);
-        if (now->length.steps > MAX_PATH_STEPS) {
+        if (now->length.blocks > MAX_PATH_BLOCKS) {
             take_gap(decoder, GAP_OVERSIZED);
             break;
         }
-        // Branches without a start. Stray bytes at the very end of a buffer hide nothing.
+
+        // TNT bits while tracing is off mean damage, except for stray bytes at the very end of a buffer.
         bool is_buffer_end = now->packet->kind == PACKET_END && !block->continues;
         if (now->status == STATUS_OFF && now->bit < now->packet->bit && !is_buffer_end)
             take_gap(decoder, GAP_BAD_PACKET);
+
         flow_count_loss(decoder, now->packet->bit - now->bit);
         now->bit = now->packet->bit;
         take_packet(decoder, now->packet++);
     }
+
     flow_spread_gap(decoder, MIN(decoder->packets->end_time, now->hidden_until));
     flow_close_span(decoder);
     return &decoder->flow;

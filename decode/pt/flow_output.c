@@ -1,17 +1,20 @@
+// Appends to the decoder's path and events, and takes them back when they prove wrong.
 #include "decode/pt/flow_state.h"
 
-// A wrong address soon meets a packet that does not fit. One that has outlasted this many cues is right.
+// A wrong address soon meets a packet that does not fit the code. An address that has outlasted this many
+// packet events is taken as right.
 enum {
     PROBATION_PACKETS = 8
 };
 
-void flow_reserve(FlowDecoder *decoder, size_t steps, size_t events)
+void flow_reserve(FlowDecoder *decoder, size_t blocks, size_t events)
 {
     const FlowMark *length = &decoder->now.length;
-    if (length->steps + steps > decoder->path_capacity) {
-        decoder->path_capacity = 2 * (length->steps + steps);
+    if (length->blocks + blocks > decoder->path_capacity) {
+        decoder->path_capacity = 2 * (length->blocks + blocks);
         decoder->flow.path = g_renew(BlockId, decoder->flow.path, decoder->path_capacity);
     }
+
     if (length->events + events > decoder->event_capacity) {
         decoder->event_capacity = 2 * (length->events + events);
         decoder->flow.events = g_renew(FlowEvent, decoder->flow.events, decoder->event_capacity);
@@ -24,7 +27,7 @@ FlowEvent *flow_emit(FlowDecoder *decoder, FlowEventKind kind, uint64_t value)
     flow_reserve(decoder, 0, 1);
     FlowEvent *event = &decoder->flow.events[length->events++];
     *event = (FlowEvent){
-        .value = value, .instructions = length->instructions, .step = length->steps, .kind = kind};
+        .value = value, .instructions = length->instructions, .blocks = length->blocks, .kind = kind};
     return event;
 }
 
@@ -45,7 +48,7 @@ void flow_emit_block(FlowDecoder *decoder, BlockId block)
 {
     FlowMark *length = &decoder->now.length;
     flow_reserve(decoder, 1, 0);
-    decoder->flow.path[length->steps++] = block;
+    decoder->flow.path[length->blocks++] = block;
     length->instructions += decoder->graph->tables->instructions[block];
 }
 
@@ -53,7 +56,9 @@ void flow_retract(FlowDecoder *decoder, FlowMark mark)
 {
     FlowProgress *now = &decoder->now;
     uint32_t end = now->length.events;
-    now->length = now->settled = mark;
+    now->length = now->confirmed = mark;
+
+    // These events come from packets or sideband, not from the dropped blocks, so they stay.
     for (uint32_t i = mark.events; i < end; i++) {
         FlowEvent event = decoder->flow.events[i];
         if (event.kind == FLOW_TIME || event.kind == FLOW_PTWRITE || event.kind == FLOW_REBASE ||
@@ -77,27 +82,32 @@ void flow_lose(FlowDecoder *decoder, GapCause cause, uint64_t address)
     bool in_gap = now->status == STATUS_LOST;
     bool was_hiding = in_gap && gap_hides_packets(now->cause);
     bool is_mismatch = cause == GAP_WRONG_CODE || cause == GAP_BAD_PACKET;
-    // Trouble with packets is news even within a gap: what follows may be another task's, with other callers.
-    bool is_news = !in_gap || gap_hides_packets(cause) != was_hiding ||
-                   (cause == GAP_BAD_PACKET && now->cause == GAP_MISSING_CODE);
+    // Trouble with packets opens a new gap even within a gap: what follows may be another task's flow, with
+    // other callers.
+    bool is_new_gap = !in_gap || gap_hides_packets(cause) != was_hiding ||
+                      (cause == GAP_BAD_PACKET && now->cause == GAP_MISSING_CODE);
+
     if (now->on_probation && is_mismatch && !now->was_lost &&
         now->packet - now->probation_packet < PROBATION_PACKETS) {
         flow_retract(decoder, now->probation);
         cause = GAP_BAD_PACKET;
-        is_news = false;
+        is_new_gap = false;
     }
-    if (is_news)
+
+    if (is_new_gap)
         flow_pause(decoder);
     Place place = address ? memory_map_place(now->memory_map, address) : NO_PLACE;
-    if (is_news)
+    if (is_new_gap)
         flow_emit_gap(decoder, cause, place);
+
     now->status = STATUS_LOST;
     now->was_lost = true;
     now->on_probation = cause == GAP_BAD_PACKET;
-    now->probation = now->settled = now->length;
+    now->probation = now->confirmed = now->length;
     now->cause = cause;
     now->hidden_until = END_OF_TIME;
     now->lost_in = place_binary(place);
+
     // Calls and returns pair up within the kernel. Elsewhere a gap hides how many of each there were.
     if (cause != GAP_MISSING_CODE || !address_is_kernel(address))
         now->expected = now->interrupted = 0;
@@ -109,6 +119,7 @@ void flow_count_loss(FlowDecoder *decoder, uint32_t branches)
     GArray *losses = decoder->flow.losses;
     if (branches == 0 || now->status != STATUS_LOST || now->cause != GAP_MISSING_CODE)
         return;
+
     FlowLoss loss = {.span = decoder->flow.spans->len - 1, .branches = branches, .binary = now->lost_in};
     FlowLoss *last = losses->len ? &g_array_index(losses, FlowLoss, losses->len - 1) : NULL;
     if (last && last->span == loss.span && last->binary == loss.binary)

@@ -14,7 +14,7 @@ typedef enum {
     GAP_CAUSE_COUNT,
 } GapCause;
 
-// Packets are gone, so whole executions may lie unseen in the gap.
+// Whether packets are lost, in which case whole executions may lie unseen in the gap.
 static inline bool gap_hides_packets(GapCause cause)
 {
     return cause == GAP_OVERFLOW || cause == GAP_LOST_TRACE || cause == GAP_OVERSIZED;

@@ -8,12 +8,13 @@
 
 enum {
     MAX_BLOCK_INSTRUCTIONS = 128,
-    LONGEST_CALL = 8,
-    LONGEST_SPECULATION_TRAP = 64, // what a retpoline calls past
+    LONGEST_CALL = 8,              // in bytes
+    LONGEST_SPECULATION_TRAP = 64, // the bytes that a retpoline's call jumps over
     FIRST_SLOTS = 1024,
 };
 
-// The hash spares a look at the block, which is rarely in the CPU's cache.
+// A slot of the hash table. Keeping the hash here saves loading the block, which is rarely in the CPU's
+// cache.
 typedef struct {
     BlockId block;
     uint32_t hash;
@@ -22,12 +23,12 @@ typedef struct {
 struct GraphBuilder {
     GMutex lock;
     uint32_t count, slot_mask;
-    Slot *slots;
-    GHashTable *function_numbers;
-    GStringChunk *lengths;
+    Slot *slots;                  // blocks by place, mode and cut
+    GHashTable *function_numbers; // from a function's Place to its value in BlockTables.functions
+    GStringChunk *lengths;        // the storage of Block.lengths
     InstructionReader *reader;
 
-    // Blocks are mostly read one function at a time.
+    // Blocks are mostly read one function at a time, so the last lookup is remembered.
     const Function *last_function;
     BinaryId last_binary;
 };
@@ -40,6 +41,7 @@ Graph *graph_new(const Image *image, GError **error)
         error_fail(error, "cannot reserve address space for decoding: %s", g_strerror(errno));
         return NULL;
     }
+
     GraphBuilder *builder = g_new0(GraphBuilder, 1);
     g_mutex_init(&builder->lock);
     builder->count = 1;
@@ -48,6 +50,7 @@ Graph *graph_new(const Image *image, GError **error)
     builder->function_numbers = g_hash_table_new(NULL, NULL);
     builder->lengths = g_string_chunk_new(1 << 16);
     builder->reader = instruction_reader_new();
+
     Graph *graph = g_new(Graph, 1);
     *graph = (Graph){.tables = tables, .blocks = tables->blocks, .image = image, .builder = builder};
     return graph;
@@ -57,6 +60,7 @@ void graph_free(Graph *graph)
 {
     if (!graph)
         return;
+
     GraphBuilder *builder = graph->builder;
     instruction_reader_free(builder->reader);
     g_string_chunk_free(builder->lengths);
@@ -68,7 +72,8 @@ void graph_free(Graph *graph)
     g_free(graph);
 }
 
-// `cut` is the number of instructions of a cut block, and 0 for a whole one. An empty slot is made ready.
+// The slot of a block, or the empty slot for it, with the hash already set. `cut` is the number of
+// instructions of a cut block, and 0 for a whole block.
 static Slot *slot_of(const Graph *graph, Place place, unsigned mode, unsigned cut)
 {
     const GraphBuilder *builder = graph->builder;
@@ -92,23 +97,29 @@ static void grow_slots(GraphBuilder *builder)
     uint32_t old_mask = builder->slot_mask;
     builder->slot_mask = old_mask * 4 + 3;
     builder->slots = g_new0(Slot, (size_t)builder->slot_mask + 1);
+
     for (uint32_t i = 0; i <= old_mask; i++) {
+        if (old[i].block == NO_BLOCK)
+            continue;
         uint32_t at = old[i].hash;
-        while (old[i].block != NO_BLOCK && builder->slots[at & builder->slot_mask].block != NO_BLOCK)
+        while (builder->slots[at & builder->slot_mask].block != NO_BLOCK)
             at++;
-        if (old[i].block != NO_BLOCK)
-            builder->slots[at & builder->slot_mask] = old[i];
+        builder->slots[at & builder->slot_mask] = old[i];
     }
 }
 
+// A function's number is the id of the first of its blocks that was read.
 static uint32_t function_number(Graph *graph, const Block *block, BlockId id)
 {
     if (id > 1 && graph->blocks[id - 1].function == block->function)
         return graph->tables->functions[id - 1];
+
     GHashTable *numbers = graph->builder->function_numbers;
     uint32_t number = GPOINTER_TO_UINT(g_hash_table_lookup(numbers, GSIZE_TO_POINTER(block->function)));
-    if (number == 0)
-        g_hash_table_insert(numbers, GSIZE_TO_POINTER(block->function), GUINT_TO_POINTER(number = id));
+    if (number == 0) {
+        number = id;
+        g_hash_table_insert(numbers, GSIZE_TO_POINTER(block->function), GUINT_TO_POINTER(number));
+    }
     return number;
 }
 
@@ -117,6 +128,7 @@ static BlockId add_block(Graph *graph, Slot *slot, const Block *block)
     GraphBuilder *builder = graph->builder;
     if (builder->count == MAX_BLOCKS)
         return NO_BLOCK;
+
     BlockId id = slot->block = builder->count++;
     graph->blocks[id] = *block;
     graph->tables->functions[id] = function_number(graph, block, id);
@@ -133,9 +145,10 @@ static const Function *function_at(const Graph *graph, Place place)
     uint64_t address = place_address(place);
     if (last && builder->last_binary == place_binary(place) && address >= last->start && address < last->end)
         return last;
+
     builder->last_binary = place_binary(place);
-    return builder->last_function =
-               binary_function_at(image_binary(graph->image, place_binary(place)), address);
+    builder->last_function = binary_function_at(image_binary(graph->image, place_binary(place)), address);
+    return builder->last_function;
 }
 
 static const uint8_t *code_at(const Graph *graph, Place place, size_t *size)
@@ -165,14 +178,16 @@ static bool is_retpoline_exit(const Graph *graph, Place place)
            code[3] == 0x24 && code[4] == 0xc3;
 }
 
+// Whether the block's call or return is really a jump. See BLOCK_ONLY_JUMPS.
 static bool only_jumps(const Graph *graph, const Block *block, const Function *function)
 {
-    static const uint8_t drop_return_address[] = {0x48, 0x8d, 0x64,
-                                                  0x24, 0x08, 0xc3}; // lea rsp, [rsp + 8]; ret
+    // lea rsp, [rsp + 8]; ret
+    static const uint8_t drop_return_address[] = {0x48, 0x8d, 0x64, 0x24, 0x08, 0xc3};
     Place target = place_plus(block_end(block), block->displacement);
     if (block->exit == INSTRUCTION_RETURN)
         return is_retpoline_exit(graph, place_plus(block_last_place(block), -4));
-    // A call to the next instruction fetches its address, unless another function begins there.
+
+    // A call to the next instruction only fetches its own address, unless another function begins there.
     bool ends_function = function && place_address(target) == function->end;
     if (block->exit != INSTRUCTION_CALL || block->displacement < 0 ||
         block->displacement > LONGEST_SPECULATION_TRAP)
@@ -185,9 +200,12 @@ static uint8_t function_flags(const Function *function, uint64_t address)
 {
     if (!function)
         return BLOCK_NO_FUNCTION;
-    unsigned flags = function->entry == address         ? BLOCK_ENTRY
-                     : function->entry == UNKNOWN_ENTRY ? BLOCK_SPLIT_OFF
-                                                        : 0;
+
+    unsigned flags = 0;
+    if (function->entry == address)
+        flags |= BLOCK_ENTRY;
+    else if (function->entry == UNKNOWN_ENTRY)
+        flags |= BLOCK_SPLIT_OFF;
     if (function->role == FUNCTION_STUB)
         flags |= BLOCK_STUB;
     if (function->role == FUNCTION_LAZY_STUB)
@@ -217,10 +235,10 @@ static LinkKind link_kind(const Graph *graph, const Block *block, const Function
         return stays_in_function(graph, block, function, block->displacement) ? LINK_STRAIGHT
                                                                               : LINK_TAIL_JUMP;
     case INSTRUCTION_CONDITIONAL:
-        return stays_in_function(graph, block, function, 0) &&
-                       stays_in_function(graph, block, function, block->displacement)
-                   ? LINK_CONDITIONAL
-                   : LINK_RARE;
+        if (stays_in_function(graph, block, function, 0) &&
+            stays_in_function(graph, block, function, block->displacement))
+            return LINK_CONDITIONAL;
+        return LINK_RARE;
     case INSTRUCTION_CALL:
         return block->displacement == 0 ? LINK_RARE : LINK_CALL;
     case INSTRUCTION_RETURN:
@@ -240,17 +258,21 @@ static BlockId read_block(Graph *graph, Slot *slot, Place place, ExecutionMode m
     Instruction instructions[MAX_BLOCK_INSTRUCTIONS];
     size_t size = 0;
     const uint8_t *code = code_at(graph, place, &size);
-    size_t count =
-        code ? instruction_read(builder->reader, code, size, mode, instructions, MAX_BLOCK_INSTRUCTIONS) : 0;
+
+    if (!code)
+        return NO_BLOCK;
+    size_t count = instruction_read(builder->reader, code, size, mode, instructions, MAX_BLOCK_INSTRUCTIONS);
     if (count == 0)
         return NO_BLOCK;
 
     uint64_t address = place_address(place);
     const Function *function = function_at(graph, place);
     Block block = {.place = place, .mode = mode};
-    block.function = function && function->entry != UNKNOWN_ENTRY
-                         ? place_make(place_binary(place), function->entry)
-                         : image_function_entry(graph->image, place);
+    if (function && function->entry != UNKNOWN_ENTRY)
+        block.function = place_make(place_binary(place), function->entry);
+    else
+        block.function = image_function_entry(graph->image, place);
+
     char lengths[MAX_BLOCK_INSTRUCTIONS];
     do {
         const Instruction *last = &instructions[block.instructions];
@@ -265,9 +287,10 @@ static BlockId read_block(Graph *graph, Slot *slot, Place place, ExecutionMode m
     block.flags = function_flags(function, address);
     if (only_jumps(graph, &block, function))
         block.flags |= BLOCK_ONLY_JUMPS;
-    // A retpoline that the compiler put inline has no symbol to tell by.
+    // A retpoline that the compiler put inline has no symbol that would mark it as a stub.
     if (block.flags & BLOCK_ONLY_JUMPS && block.instructions == 1 && block.displacement != 0)
         block.flags |= BLOCK_STUB;
+
     block.link_kind = link_kind(graph, &block, function);
     return add_block(graph, slot, &block);
 }
@@ -276,7 +299,9 @@ BlockId graph_block(Graph *graph, Place place, ExecutionMode mode)
 {
     g_mutex_lock(&graph->builder->lock);
     Slot *slot = slot_of(graph, place, mode, 0);
-    BlockId id = slot->block != NO_BLOCK ? slot->block : read_block(graph, slot, place, mode);
+    BlockId id = slot->block;
+    if (id == NO_BLOCK)
+        id = read_block(graph, slot, place, mode);
     g_mutex_unlock(&graph->builder->lock);
     return id;
 }
@@ -327,14 +352,18 @@ BlockId graph_call_before(Graph *graph, BlockId site)
     BinaryId binary = place_binary(after->place);
     const Function *function =
         binary_function_at(image_binary(graph->image, binary), place_address(after->place) - 1);
+
+    // x86 cannot be read backwards, so read forwards from the start of the function.
     if (function) {
         BlockId id = graph_block(graph, place_make(binary, function->start), after->mode);
         while (id != NO_BLOCK && block_end(&graph->blocks[id]) < after->place)
             id = graph_follow(graph, id, false);
         if (id != NO_BLOCK && block_end(&graph->blocks[id]) == after->place)
+
             return calls_and_returns_to(&graph->blocks[id], after->place) ? id : NO_BLOCK;
     }
-    // With no known instruction to read on from, take the likeliest length that fits.
+
+    // With no known instruction to read on from, try the lengths of a call, the likeliest first.
     static const uint8_t lengths[] = {5, 6, 2, 3, 7, 4, LONGEST_CALL};
     for (size_t i = 0; i < sizeof lengths; i++) {
         BlockId id = graph_block(graph, place_plus(after->place, -lengths[i]), after->mode);
@@ -350,6 +379,7 @@ bool graph_only_jumps_to(Graph *graph, BlockId entry, Place target)
     Place function = graph->blocks[entry].function;
     if (graph->blocks[entry].flags & BLOCK_NO_FUNCTION)
         return false;
+
     bool jumps = false;
     for (BlockId id = entry; id != NO_BLOCK && graph->blocks[id].function == function;
          id = graph_follow(graph, id, false)) {

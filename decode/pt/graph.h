@@ -1,4 +1,5 @@
-// The basic blocks that a trace has run, read from the code once and linked as they are followed.
+// The control-flow graph: the basic blocks that a trace has run, each read from the code once, and linked to
+// their successors as those are first followed.
 // Blocks belong to binaries, so all processes share them. Any thread may use the graph; blocks never move.
 #pragma once
 
@@ -11,20 +12,20 @@ typedef uint32_t BlockId;
 
 #define NO_BLOCK 0
 
-// How the decoder's inner loop may leave a block.
+// How the decoder's fast path may leave a block.
 typedef enum {
-    LINK_CONDITIONAL, // both ways stay in the function
-    LINK_STRAIGHT,    // jumps or falls on within the function
+    LINK_CONDITIONAL, // both successors are in the same function
+    LINK_STRAIGHT,    // jumps or falls through within the function
     LINK_TAIL_JUMP,
     LINK_CALL,
     LINK_RETURN,
     LINK_INDIRECT_CALL,
     LINK_INDIRECT_JUMP,
-    LINK_RARE, // not at all
+    LINK_RARE, // only the slow path may run the block
 } LinkKind;
 
-// A block's id with its LinkKind above it, so that the inner loop knows how to go on as soon as it knows
-// where.
+// A block's id with the block's LinkKind in the bits above, so that one load tells the fast path both which
+// block comes next and how to leave that block.
 typedef uint32_t Edge;
 
 #define BLOCK_ID_BITS 24
@@ -39,7 +40,7 @@ static inline LinkKind edge_kind(Edge edge)
     return (LinkKind)(edge >> BLOCK_ID_BITS);
 }
 
-// To the block after the last instruction, and to that at its direct target; 0 until followed.
+// A block's edges: [0] to the block after its last instruction, [1] to its direct target. 0 until followed.
 typedef struct {
     _Atomic Edge next[2];
 } Links;
@@ -49,7 +50,7 @@ enum {
     BLOCK_STUB = 2,         // only passes control on
     BLOCK_LAZY_STUB = 4,    // a stub that enters the dynamic linker
     BLOCK_NO_FUNCTION = 8,  // nothing says where functions begin and end here
-    BLOCK_SPLIT_OFF = 16,   // a part of some function, but not known of which
+    BLOCK_SPLIT_OFF = 16,   // a split-off part, such as a cold part, of an unknown function
     BLOCK_TASK_SWITCH = 32, // starts __switch_to
     BLOCK_ONLY_JUMPS = 64,  // its call or return acts as a jump, as in a retpoline
 };
@@ -72,8 +73,9 @@ typedef struct {
 
 #define MAX_BLOCKS (1U << BLOCK_ID_BITS)
 
-// All by BlockId. What the inner loop needs lies apart, to fit the CPU's caches, and within reach of one
-// pointer. Address space is reserved for the whole; memory is used only as blocks come.
+// All indexed by BlockId. The fields that the fast path needs have dense arrays of their own, to fit the
+// CPU's caches, and one pointer reaches them all. Address space is reserved for the whole; memory is used
+// only as blocks are added.
 typedef struct {
     Links links[MAX_BLOCKS];
     uint32_t functions[MAX_BLOCKS]; // equal for the blocks of one function
@@ -85,7 +87,7 @@ typedef struct GraphBuilder GraphBuilder;
 
 typedef struct {
     BlockTables *tables;
-    Block *blocks; // those of the tables
+    Block *blocks; // short for tables->blocks
     const Image *image;
     GraphBuilder *builder;
 } Graph;
@@ -99,13 +101,14 @@ static inline Edge graph_edge(const Graph *graph, BlockId block)
     return block | (Edge)graph->blocks[block].link_kind << BLOCK_ID_BITS;
 }
 
-// NO_BLOCK where there is no instruction, and when the graph is full.
+// The block that starts at `place`. NO_BLOCK where there is no instruction, and when the graph is full.
 BlockId graph_block(Graph *graph, Place place, ExecutionMode mode);
 
-// Fills in the link, if the successor lies in the same binary. Without a branch, both links lead on.
+// The block's successor, which is read and linked at first use. NO_BLOCK unless it lies in the same binary.
+// For a block without a branch, both values of `taken` give the next block.
 BlockId graph_follow(Graph *graph, BlockId from, bool taken);
 
-// The first instructions of a block, for flow that stops within it.
+// A block made of the first instructions of `whole`, for flow that stops in the middle of it.
 BlockId graph_cut(Graph *graph, BlockId whole, unsigned instructions);
 
 // The block whose call returns to `site`, or NO_BLOCK if no call lies before it.
@@ -134,7 +137,7 @@ static inline bool block_needs_trace(const Block *block)
            block->exit != INSTRUCTION_JUMP && block->exit != INSTRUCTION_CALL;
 }
 
-// Whether flow can only go on at the block's direct target.
+// Whether flow can only continue at the block's direct target.
 static inline bool block_branches_directly(const Block *block)
 {
     return block->exit == INSTRUCTION_JUMP || block->exit == INSTRUCTION_CALL;

@@ -1,5 +1,6 @@
-// The first half of decoding: a PSB block's packets become a row of taken bits and a row of cues.
-// It needs no code. In two rows, a TIP that the CPU deferred behind later bits needs no special care.
+// The first half of decoding, which needs no code: a PSB block's packets become an array of TNT bits (taken
+// or not taken) and an array of packet events (all other packets that matter). With the two kept apart, a TIP
+// that the CPU deferred behind later TNT bits needs no special care.
 #pragma once
 
 #include "decode/input/psb.h"
@@ -12,23 +13,23 @@ typedef enum {
     PACKET_TIME,      // the value is in nanoseconds, and never falls
     PACKET_ENABLE,    // TIP.PGE
     PACKET_DISABLE,   // TIP.PGD; the value may be 0
-    PACKET_SYNC,      // flow stands here: at a PSB, after an overflow, or at a PTWRITE
-    PACKET_INTERRUPT, // came before the instruction here; a target or a disable follows
+    PACKET_SYNC,      // flow is at this address: at a PSB, after an overflow, or at a PTWRITE
+    PACKET_INTERRUPT, // came before the instruction at this address; a target or a disable follows
     PACKET_TRANSACTION_BEGIN,
     PACKET_TRANSACTION_COMMIT,
     PACKET_TRANSACTION_ABORT, // like an interrupt
     PACKET_PTWRITE,           // the value is the payload
     PACKET_GAP,               // the value is a GapCause
-    PACKET_END,               // the last cue; the value is where the next block goes on, or 0
+    PACKET_END, // the last event; the value is the address where the next PSB block starts, or 0
 } PacketKind;
 
 typedef struct {
     uint64_t value; // an address, unless the kind says otherwise
-    uint32_t bit;   // how many bits came before it
+    uint32_t bit;   // how many TNT bits came before the event
     uint8_t kind;   // PacketKind
     uint8_t mode;   // ExecutionMode, of an address
-    bool restarts;  // PACKET_TIME: a TSC outside PSB+, which the CPU sends when the kernel turns tracing back
-                    // on
+    // PACKET_TIME: a TSC outside PSB+, which the CPU sends when the kernel turns tracing back on.
+    bool restarts;
 } PacketEvent;
 
 typedef struct {
@@ -37,19 +38,19 @@ typedef struct {
     uint32_t bit_count, packet_count;
     uint64_t end_time; // of the next block; END_OF_TIME if it is unknown
 
-    size_t capacity; // in bytes of trace
-    GByteArray *scratch;
+    size_t capacity;     // the bytes of trace that the arrays have room for
+    GByteArray *scratch; // for a PSB block that is not contiguous in the file
 } PacketScan;
 
 PacketScan *packet_scan_new(void);
 void packet_scan_free(PacketScan *packets);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(PacketScan, packet_scan_free)
 
-// Replaces the content with the block's.
+// Replaces the scan's content with that of the PSB block.
 void packet_scan_read(PacketScan *packets, const PtConfig *config, const PtStream *stream,
                       const PsbBlock *block);
 
-// What the status packets after a PSB say.
+// What the status packets after a PSB (PSB+ in Intel's manual) say.
 typedef struct {
     uint64_t time;    // NO_TIME if they have none
     uint64_t address; // 0 while tracing is off

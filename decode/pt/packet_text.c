@@ -13,6 +13,7 @@ static const char *packet_name(const struct pt_packet *packet)
         [ppt_stop] = "STOP",   [ppt_ovf] = "OVF",         [ppt_mnt] = "MNT",         [ppt_exstop] = "EXSTOP",
         [ppt_mwait] = "MWAIT", [ppt_pwre] = "PWRE",       [ppt_pwrx] = "PWRX",       [ppt_ptw] = "PTW",
     };
+
     if (packet->type == ppt_mode)
         return packet->payload.mode.leaf == pt_mol_exec ? "MODE.Exec" : "MODE.TSX";
     return packet->type < G_N_ELEMENTS(names) && names[packet->type] ? names[packet->type] : "UNKNOWN";
@@ -27,6 +28,7 @@ static void describe_ip(GString *text, const struct pt_packet_ip *packet, uint64
         g_string_append(text, "no address");
         return;
     }
+
     if (packet->ipc == pt_ipc_sext_48)
         *last_ip = (uint64_t)((int64_t)(packet->ip << 16) >> 16);
     else
@@ -40,9 +42,12 @@ static const char *describe_mode(const struct pt_packet_mode *mode)
                                          [ptem_16bit] = "16-bit",
                                          [ptem_32bit] = "32-bit",
                                          [ptem_64bit] = "64-bit"};
+
     if (mode->leaf == pt_mol_exec)
         return widths[pt_get_exec_mode(&mode->bits.exec)];
-    return mode->bits.tsx.abrt ? "aborted" : mode->bits.tsx.intx ? "in a transaction" : "no transaction";
+    if (mode->bits.tsx.abrt)
+        return "aborted";
+    return mode->bits.tsx.intx ? "in a transaction" : "no transaction";
 }
 
 // The packets that only carry numbers.
@@ -114,7 +119,8 @@ static void describe(GString *text, const struct pt_packet *packet, uint64_t *la
     }
 }
 
-// Reads the packet at the start of `text`, whose size is at first all that is left of the block.
+// Reads the packet at text->bytes. On entry text->size is the rest of the block; on return, the packet's
+// size.
 static void read_packet(struct pt_packet_decoder *decoder, PacketText *text, GString *payload,
                         uint64_t *last_ip)
 {
@@ -126,6 +132,7 @@ static void read_packet(struct pt_packet_decoder *decoder, PacketText *text, GSt
                         size == -pte_eos ? "the trace ends within a packet" : pt_errstr(pt_errcode(size)));
         return;
     }
+
     text->name = packet_name(&packet);
     describe(payload, &packet, last_ip);
     for (; packet.type == ppt_pad && (size_t)size < text->size && text->bytes[size] == 0; size++)
@@ -138,6 +145,7 @@ void packet_text_list(const PtStream *stream, PsbBlock block,
 {
     g_autoptr(GByteArray) scratch = g_byte_array_new();
     const uint8_t *bytes = psb_bytes(stream, block.offset, block.size, scratch);
+
     struct pt_config config;
     pt_config_init(&config);
     config.begin = (uint8_t *)bytes;

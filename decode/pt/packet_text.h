@@ -1,4 +1,4 @@
-// The packets of a PSB block, for people.
+// Describes the packets of a PSB block as text, for `dump --packets`.
 #pragma once
 
 #include "decode/input/psb.h"
@@ -11,7 +11,7 @@ typedef struct {
     const char *payload; // empty for none. Addresses are whole, not as compressed.
 } PacketText;
 
-// Visits each packet in order, a run of PADs as one, until `visit` returns false. A packet lasts for its
-// call.
+// Visits each packet in order until `visit` returns false. Consecutive PADs count as one packet. A PacketText
+// is valid only during its visit.
 void packet_text_list(const PtStream *stream, PsbBlock block,
                       bool (*visit)(void *data, const PacketText *packet), void *data);

@@ -1,5 +1,6 @@
-#include "model/contexts/call_tree_nodes.h"
+#include "model/contexts/call_tree.h"
 
+#include "model/contexts/call_tree_private.h"
 #include "model/session/context_pattern.h"
 
 #include <stdlib.h>
@@ -86,6 +87,7 @@ const CallTreeNode *call_tree_next(CallTree *call_tree, const CallTreeNode *node
     size_t count;
     if (descend && node->has_children)
         return call_tree_children(call_tree, node, &count)[0];
+
     for (; node->parent; node = node->parent) {
         const Node *parent = (const Node *)node->parent;
         uint32_t following = ((const Node *)node)->rank + 1;
@@ -102,13 +104,8 @@ char *call_tree_pattern(const CallTree *call_tree, const CallTreeNode *node)
     for (uint32_t i = 0; i < count; i++, node = node->parent)
         names[is_bottom_up(call_tree) ? i : count - 1 - i] = node->name;
 
-    GString *text = g_string_new(is_bottom_up(call_tree) ? "" : "^");
-    for (uint32_t i = 0; i < count; i++) {
-        if (i > 0)
-            g_string_append_c(text, ';');
-        context_pattern_append_name(text, names[i]);
-    }
-    return g_string_free(text, false);
+    g_autofree char *pattern = context_pattern_of_names(names, count);
+    return g_strconcat(is_bottom_up(call_tree) ? "" : "^", pattern, NULL);
 }
 
 const char *call_tree_unit_name(const CallTree *call_tree)

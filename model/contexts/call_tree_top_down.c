@@ -1,7 +1,9 @@
-// Merges the contexts of all threads by their frames' names.
-#include "model/contexts/call_tree_nodes.h"
+// Builds the top-down tree, by merging the contexts of all threads by their frames' names.
+#include "model/contexts/call_tree.h"
 
 #include "decode/binary/debug_info.h"
+#include "decode/hash.h"
+#include "model/contexts/call_tree_private.h"
 #include "model/contexts/collect.h"
 #include "model/stacks/range_split.h"
 
@@ -10,20 +12,20 @@
 typedef struct {
     CallTree *call_tree;
     const Image *image;
-    GPtrArray *nodes;     // all but the root, each after its parent
-    Node *block;          // that the next node comes from
+    GPtrArray *nodes;     // Node: all but the root, each after its parent
+    Node *block;          // the memory that the next node comes from
     GHashTable *children; // the same nodes, as a set by parent and name
-    // One pointer per text, so that names compare as pointers. The first table only saves hashing the text.
+    // Names are interned, so that they compare as pointers. `names` is the set of interned names, and
+    // `name_by_pointer` leads to them from the pointers seen so far, which saves hashing the text.
     GHashTable *name_by_pointer, *names;
     RangeSplitter *splitter;
-    GArray *frames; // scratch
-} Merger;
+    GArray *frames; // Frame; scratch space
+} TreeMerger;
 
 static guint node_hash(const void *key)
 {
     const CallTreeNode *node = key;
-    return (guint)(((uintptr_t)node->parent * 31 + (uintptr_t)node->name) * UINT64_C(0x9e3779b97f4a7c15) >>
-                   32);
+    return hash_three((uintptr_t)node->parent, (uintptr_t)node->name, 0);
 }
 
 static gboolean node_equal(const void *a, const void *b)
@@ -32,11 +34,12 @@ static gboolean node_equal(const void *a, const void *b)
     return one->parent == other->parent && one->name == other->name;
 }
 
-static const char *intern_name(Merger *merger, const char *name)
+static const char *intern_name(TreeMerger *merger, const char *name)
 {
     char *interned = g_hash_table_lookup(merger->name_by_pointer, name);
     if (interned)
         return interned;
+
     interned = g_hash_table_lookup(merger->names, name);
     if (!interned) {
         interned = (char *)name;
@@ -46,7 +49,7 @@ static const char *intern_name(Merger *merger, const char *name)
     return interned;
 }
 
-static Node *child_for(Merger *merger, Node *parent, const Frame *frame)
+static Node *child_for(TreeMerger *merger, Node *parent, const Frame *frame)
 {
     CallTreeNode wanted = {
         .name = intern_name(merger, frame->name), .parent = &parent->shown, .depth = parent->shown.depth + 1};
@@ -60,12 +63,13 @@ static Node *child_for(Merger *merger, Node *parent, const Frame *frame)
         g_ptr_array_add(merger->nodes, node);
         g_hash_table_add(merger->children, node);
     }
+
     call_tree_merge_frame(node, frame->function, frame->marks);
     return node;
 }
 
 // Goes down from `node` through the context's frames at `place`, less the first `skipped`.
-static Node *descend(Merger *merger, Node *node, const ContextTree *tree, ContextId context, Place place,
+static Node *descend(TreeMerger *merger, Node *node, const ContextTree *tree, ContextId context, Place place,
                      guint skipped)
 {
     g_array_set_size(merger->frames, 0);
@@ -75,17 +79,19 @@ static Node *descend(Merger *merger, Node *node, const ContextTree *tree, Contex
     return node;
 }
 
-// Goes down from the node of the context's function to that of what is inlined at `place`.
-static Node *enter_inlined(Merger *merger, Node *node, const ContextTree *tree, ContextId context,
+// Goes down from the node of the context's function to the node of the innermost frame inlined at `place`.
+static Node *enter_inlined(TreeMerger *merger, Node *node, const ContextTree *tree, ContextId context,
                            Place place)
 {
-    bool is_inlined =
-        place != NO_PLACE &&
-        debug_info_stack(image_binary(merger->image, place_binary(place)), place_address(place)).count > 1;
-    return is_inlined ? descend(merger, node, tree, context, place, 1) : node;
+    if (place == NO_PLACE)
+        return node;
+    if (debug_info_stack(image_binary(merger->image, place_binary(place)), place_address(place)).count <= 1)
+        return node;
+    return descend(merger, node, tree, context, place, 1);
 }
 
-// Which contexts have weight in or below them. A thread's tree also holds those that the selection left out.
+// Which contexts have weight in or below them. A thread's tree also contains those that the selection left
+// out.
 static bool *find_live_contexts(const ThreadCounts *part)
 {
     bool *live = g_new0(bool, part->tree->count);
@@ -97,21 +103,25 @@ static bool *find_live_contexts(const ThreadCounts *part)
     return live;
 }
 
-static void add_weight(Merger *merger, const ThreadCounts *part, ContextId context, Node *node)
+static void add_weight(TreeMerger *merger, const ThreadCounts *part, ContextId context, Node *node)
 {
     if (part->weights[context] == 0)
         return;
+
     if (node == merger->call_tree->root) {
         Frame frame = frames_stand_in(merger->image, part->tree, context);
         node = child_for(merger, node, &frame);
     }
+
     node->shown.self += part->weights[context];
     if (part->uncertain && part->uncertain[context])
         node->shown.marks |= MARK_UNCERTAIN;
 }
 
-// Moves the weight of inlined code from `node`, that of the range's function, to the inlined frames.
-static void move_inlined_weight(Merger *merger, const ThreadCounts *part, const Counter *range, Node *node)
+// Moves the weight of a range's inlined code from `node`, the node of the range's function, to the inlined
+// frames.
+static void move_inlined_weight(TreeMerger *merger, const ThreadCounts *part, const Counter *range,
+                                Node *node)
 {
     size_t count;
     const RangePiece *pieces = range_split(merger->splitter, range->from, range->to, &count);
@@ -124,13 +134,14 @@ static void move_inlined_weight(Merger *merger, const ThreadCounts *part, const 
     }
 }
 
-static void merge_part(Merger *merger, const ThreadCounts *part)
+static void merge_part(TreeMerger *merger, const ThreadCounts *part)
 {
     const ContextTree *tree = part->tree;
     g_autofree bool *live = find_live_contexts(part);
     g_autofree ContextId *order = context_tree_order(tree);
     g_autofree Node **nodes = g_new0(Node *, tree->count); // of each context's function
     nodes[ROOT_CONTEXT] = merger->call_tree->root;
+
     for (uint32_t i = 0; i < tree->count; i++) {
         ContextId id = order[i], parent = tree->contexts[id].parent;
         if (!live[id])
@@ -139,6 +150,7 @@ static void merge_part(Merger *merger, const ThreadCounts *part)
         nodes[id] = descend(merger, caller, tree, id, NO_PLACE, 0);
         add_weight(merger, part, id, nodes[id]);
     }
+
     for (uint32_t i = 0; i < part->ranges->count; i++) {
         const Counter *range = &part->ranges->items[i];
         if (live[range->context])
@@ -146,8 +158,8 @@ static void merge_part(Merger *merger, const ThreadCounts *part)
     }
 }
 
-// Lists each node under its parent, and adds up the totals. Children come before their parents.
-static void link_nodes(Merger *merger)
+// Lists each node under its parent, and adds up the totals. Going backwards visits children before parents.
+static void link_nodes(TreeMerger *merger)
 {
     Node **lists = call_tree_alloc_block(merger->call_tree, merger->nodes->len, sizeof(Node *));
     for (guint i = merger->nodes->len; i-- > 0;) {
@@ -174,15 +186,17 @@ CallTree *call_tree_new(const ContextCounts *counts, const Image *image)
     g_autoptr(GHashTable) names = g_hash_table_new(g_str_hash, g_str_equal);
     g_autoptr(RangeSplitter) splitter = range_splitter_new(image, false);
     g_autoptr(GArray) frames = g_array_new(false, false, sizeof(Frame));
-    Merger merger = {call_tree_alloc(counts->unit),
-                     image,
-                     nodes,
-                     NULL,
-                     children,
-                     name_by_pointer,
-                     names,
-                     splitter,
-                     frames};
+    TreeMerger merger = {
+        .call_tree = call_tree_alloc(counts->unit),
+        .image = image,
+        .nodes = nodes,
+        .children = children,
+        .name_by_pointer = name_by_pointer,
+        .names = names,
+        .splitter = splitter,
+        .frames = frames,
+    };
+
     for (guint i = 0; i < counts->parts->len; i++)
         merge_part(&merger, &g_array_index(counts->parts, ThreadCounts, i));
     link_nodes(&merger);
@@ -196,6 +210,7 @@ CallTree *call_tree_collect(Session *session, const Selection *selection, Notes 
         context_counts_collect(session, selection, &(CountScope){.with_debug_info = true}, progress, error);
     if (!counts)
         return NULL;
+
     if (notes)
         notes_merge(notes, counts->notes);
     progress_begin(progress, "naming", 0);

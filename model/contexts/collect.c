@@ -5,7 +5,7 @@
 #include "model/stacks/context_filter.h"
 #include "model/stacks/range_split.h"
 
-// Keeps each stretch of the range's pieces that is selected, and returns their weight.
+// Adds each selected stretch of the range to `kept`, and returns the weight of those stretches.
 static uint64_t keep_pieces(ContextFilter *filter, RangeSplitter *splitter, const Counter *range,
                             Counters *kept)
 {
@@ -22,6 +22,7 @@ static uint64_t keep_pieces(ContextFilter *filter, RangeSplitter *splitter, cons
     return instructions * range->count;
 }
 
+// A context that does not match as a whole may still match in the lines or inlined frames of its ranges.
 static void narrow_weights(ContextFilter *filter, RangeSplitter *splitter, ThreadCounts *part)
 {
     for (ContextId id = 0; id < part->tree->count; id++)
@@ -54,6 +55,7 @@ void context_counts_narrow(ContextCounts *counts, const Selection *selection, co
 {
     if (selection->contexts->len == 0)
         return;
+
     g_autoptr(RangeSplitter) splitter = range_splitter_new(image, true);
     for (guint i = 0; i < counts->parts->len; i++) {
         ThreadCounts *part = &g_array_index(counts->parts, ThreadCounts, i);
@@ -69,14 +71,19 @@ ContextCounts *context_counts_collect(Session *session, const Selection *selecti
     Source source;
     if (!session_source(session, selection, &source, error))
         return NULL;
-    g_autoptr(ContextCounts) counts = context_counts_new();
 
     bool has_patterns = selection->contexts->len > 0;
     CountScope needed = *scope;
     needed.with_debug_info |= has_patterns;
-    if (source.is_pt ? !count_pt(counts, session, selection, &needed, progress, error)
-                     : !count_samples(counts, session, selection, source.event, &needed, progress, error))
+    g_autoptr(ContextCounts) counts = context_counts_new();
+    bool is_complete;
+    if (source.is_pt)
+        is_complete = count_pt(counts, session, selection, &needed, progress, error);
+    else
+        is_complete = count_samples(counts, session, selection, source.event, &needed, progress, error);
+    if (!is_complete)
         return NULL;
+
     if (has_patterns)
         context_counts_narrow(counts, selection, session->image);
     return g_steal_pointer(&counts);

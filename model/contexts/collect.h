@@ -3,7 +3,8 @@
 
 #include "model/contexts/context_counts.h"
 
-// Counts the selection's source, contexts included. An empty tally is no error. The session must outlive it.
+// Counts the selection's source, and applies its context patterns. An empty result is no error. The session
+// must outlive the result.
 ContextCounts *context_counts_collect(Session *session, const Selection *selection, const CountScope *scope,
                                       Progress *progress, GError **error);
 

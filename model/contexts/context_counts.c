@@ -60,8 +60,13 @@ bool count_scope_has_branch(const CountScope *scope, const Image *image, Place f
 
 ThreadCounts *context_counts_add_thread(ContextCounts *counts, uint32_t thread, const ContextTree *tree)
 {
-    ThreadCounts part = {thread, tree, g_new0(uint64_t, tree->count), .ranges = counters_new(),
-                         .branches = counters_new()};
+    ThreadCounts part = {
+        .thread = thread,
+        .tree = tree,
+        .weights = g_new0(uint64_t, tree->count),
+        .ranges = counters_new(),
+        .branches = counters_new(),
+    };
     g_array_append_val(counts->parts, part);
     return &g_array_index(counts->parts, ThreadCounts, counts->parts->len - 1);
 }

@@ -5,9 +5,9 @@
 #include "model/work/progress.h"
 #include "unwind/counters.h"
 
-// Which code gets counters, beside the weight that every context gets. Start with all zeros for none.
+// Which code gets range and branch counters, beside the weight that every context gets. All zeros means none.
 typedef struct {
-    bool with_debug_info; // ranges in each binary that has some, which inlined frames need
+    bool with_debug_info; // ranges in each binary that has debug info, which inlined frames need
     bool everywhere;      // ranges in all code
     bool in_binary;       // ranges in `binary`, and branches that leave from it or arrive in it
     BinaryId binary;
@@ -25,11 +25,11 @@ typedef struct {
     uint32_t thread;
     const ContextTree *tree; // sealed
     uint64_t *weights;       // each context's own, without its callees'
-    bool *uncertain;         // per context: flow was found in it after a gap. NULL if there is none such.
-    // A range lies within one function. Times its instructions, its count is a share of the context's weight.
+    bool *uncertain;         // per context: flow was found in it after a gap. May be NULL for all false.
+    // A range lies within one function. Its count times its instructions is part of the context's weight.
     Counters *ranges;
-    Counters *branches;      // taken ones, under the context that they leave
-    ContextTree *owned_tree; // `tree` again, if the tally must free it
+    Counters *branches;      // taken branches, under the context that they leave
+    ContextTree *owned_tree; // `tree` again, if the counts must free it
 } ThreadCounts;
 
 typedef struct {
@@ -44,9 +44,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(ContextCounts, context_counts_free)
 
 uint64_t context_counts_total(const ContextCounts *counts);
 
-// For the sources.
+// Whether the scope counts a range that starts at `place`, or a branch.
 bool count_scope_has_range(const CountScope *scope, const Image *image, Place place);
 bool count_scope_has_branch(const CountScope *scope, const Image *image, Place from, Place to);
 
-// Adds a part with zero weights and empty counters. The pointer holds until the next part is added.
+// Adds a part with zero weights and empty counters. The pointer is valid until the next part is added.
 ThreadCounts *context_counts_add_thread(ContextCounts *counts, uint32_t thread, const ContextTree *tree);

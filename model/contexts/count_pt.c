@@ -1,3 +1,5 @@
+// Whole threads are counted by the indexer as it builds their stack indexes. Parts of threads, and counters
+// that the indexer does not keep, take a second pass that replays the selected spans.
 #include "model/contexts/count_pt.h"
 
 #include "decode/hash.h"
@@ -11,7 +13,7 @@ enum {
     RECENT_RUNS = 1 << 14
 };
 
-// Equal runs, summed before anything is asked about them.
+// Equal runs, summed up in a small cache, so that the shared counters are touched less often.
 typedef struct {
     Place first, target;
     uint64_t count;
@@ -33,8 +35,8 @@ typedef struct {
     const CountScope *scope;
     FlowRange *flow_range;
     ThreadCounts **parts; // by thread
-    GPtrArray *blocks;
-    GMutex lock; // of the parts
+    GPtrArray *blocks;    // const TimedBlock *
+    GMutex lock;          // guards the parts
 } Replay;
 
 static void add_sum(const Replay *replay, const RunSum *sum)
@@ -44,6 +46,7 @@ static void add_sum(const Replay *replay, const RunSum *sum)
     Place last = sum->first + sum->last_offset;
     part->weights[sum->context] += sum->count * sum->instructions;
     part->uncertain[sum->context] |= sum->is_uncertain;
+
     if (count_scope_has_range(replay->scope, image, sum->first))
         counters_add(part->ranges, sum->context, sum->first, last, sum->count);
     if (sum->target != NO_PLACE && count_scope_has_branch(replay->scope, image, last, sum->target))
@@ -65,10 +68,13 @@ static RunSum sum_of(const Slice *slice, const Run *run)
     sum.instructions = (uint8_t)kept;
     sum.is_uncertain = run->uncertain_depth > 0 &&
                        run->uncertain_depth + 1 == slice->span->tree->contexts[run->context].depth;
+
     if (kept == run->instructions) {
         sum.last_offset = (uint16_t)(run_last_place(run) - run->place);
         return sum;
     }
+
+    // A position cuts into the run.
     for (unsigned i = 0; i < skipped; i++)
         sum.first += run->lengths[i];
     for (unsigned i = skipped; i + 1 < skipped + kept; i++)
@@ -85,6 +91,7 @@ static void count_slice(Replayer *replayer, ThreadCounts *part, const Slice *sli
             continue;
         RunSum sum = sum_of(slice, &slice->span->runs[i]);
         sum.part = part;
+
         RunSum *slot = &replayer->recent[hash_three(sum.first, sum.target, sum.context) % RECENT_RUNS];
         if (slot->first == sum.first && slot->target == sum.target && slot->context == sum.context &&
             slot->part == part && slot->instructions == sum.instructions &&
@@ -93,6 +100,7 @@ static void count_slice(Replayer *replayer, ThreadCounts *part, const Slice *sli
             slot->is_uncertain |= sum.is_uncertain;
             continue;
         }
+
         if (slot->count > 0)
             g_array_append_val(replayer->evicted, *slot);
         *slot = sum;
@@ -129,6 +137,7 @@ static void *replay_block(void *data, void *worker, size_t index)
         if (!flow_range_has_execution(replay->flow_range,
                                       trace_span_execution(replay->session, timed->stream, source)))
             continue;
+
         g_autoptr(HeldSpan) span = span_build(replay->session, timed, flow, i);
         Slice slice;
         if (span && !span->is_partial && flow_range_slice(replay->flow_range, span, &slice))
@@ -141,10 +150,10 @@ static void *replay_block(void *data, void *worker, size_t index)
 static bool may_be_selected(const void *flow_range, uint32_t execution, const TimedBlock *block)
 {
     return flow_range_may_have(flow_range, execution, block->block.offset,
-                               (TimeWindow){block->time, block->end_time});
+                               (TimeWindow){.from = block->time, .to = block->end_time});
 }
 
-// Each span starts from the stack that the history kept, so only the selected blocks are decoded, in any
+// Each span starts from the stack that the stack index kept, so only the selected blocks are decoded, in any
 // order.
 static bool replay_selection(ContextCounts *counts, Session *session, FlowRange *flow_range,
                              const CountScope *scope, Progress *progress, GError **error)
@@ -153,12 +162,19 @@ static bool replay_selection(ContextCounts *counts, Session *session, FlowRange 
     for (guint i = 0; i < counts->parts->len; i++)
         parts[g_array_index(counts->parts, ThreadCounts, i).thread] =
             &g_array_index(counts->parts, ThreadCounts, i);
-    g_autoptr(GPtrArray) blocks = trace_blocks_holding(session, may_be_selected, flow_range, progress, error);
+
+    g_autoptr(GPtrArray) blocks =
+        trace_blocks_containing(session, may_be_selected, flow_range, progress, error);
     if (!blocks)
         return false;
+
     Replay replay = {
         .session = session, .scope = scope, .flow_range = flow_range, .parts = parts, .blocks = blocks};
-    Pipeline pipeline = {blocks->len, &replay, start_replayer, finish_replayer, .produce = replay_block};
+    Pipeline pipeline = {.count = blocks->len,
+                         .data = &replay,
+                         .start = start_replayer,
+                         .finish = finish_replayer,
+                         .produce = replay_block};
     g_mutex_init(&replay.lock);
     progress_begin(progress, "counting", blocks->len);
     bool is_complete = pipeline_run(&pipeline, session->threads, progress, error);
@@ -182,6 +198,7 @@ bool count_pt(ContextCounts *counts, Session *session, const Selection *selectio
     g_auto(FlowRange) flow_range = {0};
     if (!flow_range_init(&flow_range, session, selection, error))
         return false;
+
     bool totals_suffice = !flow_range.cuts_threads && !scope->everywhere && !scope->in_binary;
     IndexDepth depth = totals_suffice && scope->with_debug_info ? INDEX_INLINE_RANGES : INDEX_STACKS;
     if (!indexer_run(session, &flow_range, depth, progress, error))
@@ -197,9 +214,11 @@ bool count_pt(ContextCounts *counts, Session *session, const Selection *selectio
             g_new0(bool, stack_index->tree->count);
         totals_suffice &= !scope->with_debug_info || stack_index->totals.ranges;
     }
+
     flow_stats_add_notes(&flow_range, counts->notes);
     if (!totals_suffice)
         return replay_selection(counts, session, &flow_range, scope, progress, error);
+
     for (guint i = 0; i < counts->parts->len; i++) {
         ThreadCounts *part = &g_array_index(counts->parts, ThreadCounts, i);
         const StackIndex *stack_index = session->trace->stack_indexes[part->thread];

@@ -1,8 +1,8 @@
-// Tallies PT flow.
+// Counts PT flow per context.
 #pragma once
 
 #include "model/contexts/context_counts.h"
 
-// Fills an empty tally. The caller applies the selection's contexts.
+// Fills empty counts. The caller applies the selection's context patterns.
 bool count_pt(ContextCounts *counts, Session *session, const Selection *selection, const CountScope *scope,
               Progress *progress, GError **error);

@@ -4,18 +4,21 @@
 #include "model/pt/block_cache.h"
 #include "model/pt/flow_log.h"
 #include "model/pt/stack_index.h"
+#include "model/session/schedule_build.h"
 
 static Trace *trace_new(const Session *session, CpuModel cpu, GError **error)
 {
     Graph *graph = graph_new(session->image, error);
     if (!graph)
         return NULL;
+
     Trace *trace = g_new0(Trace, 1);
     trace->graph = graph;
     trace->config = session->recording->pt;
     if (cpu.known)
         trace->config.cpu = cpu;
     trace->cache = block_cache_new();
+
     g_mutex_init(&trace->source_lock);
     g_mutex_init(&trace->blocks_lock);
     g_mutex_init(&trace->indexer_lock);
@@ -30,6 +33,7 @@ static void trace_free(Trace *trace, const Session *session)
 {
     if (!trace)
         return;
+
     for (uint32_t thread = 0; thread < session->schedule->threads->len; thread++) {
         flow_log_free(trace->flow_logs[thread]);
         stack_index_free(trace->stack_indexes[thread]);
@@ -41,6 +45,7 @@ static void trace_free(Trace *trace, const Session *session)
             g_array_unref(source->filters);
         }
     }
+
     g_free((void *)trace->flow_logs);
     g_free((void *)trace->stack_indexes);
     g_free(trace->sources);
@@ -62,7 +67,7 @@ static void include_time(Session *session, uint64_t time)
     session->end_time = MAX(session->end_time, time);
 }
 
-// The last block's own packets tell how long it lasts.
+// No PSB follows a stream's last block, so the block's own packets must tell how long the stream lasts.
 static void include_stream_times(Session *session, uint32_t index)
 {
     const PtStream *stream = trace_stream(session, index);
@@ -77,12 +82,18 @@ Session *session_open(const char *path, const SessionOptions *options, GError **
 {
     g_autoptr(Session) session = g_new0(Session, 1);
     session->threads = options->threads ? options->threads : g_get_num_processors();
-    if (!(session->recording = recording_open(path, error)) ||
-        !(session->image = image_new(session->recording, &options->image, error)))
+
+    session->recording = recording_open(path, error);
+    if (!session->recording)
+        return NULL;
+    session->image = image_new(session->recording, &options->image, error);
+    if (!session->image)
         return NULL;
     session->schedule = schedule_new(session->recording);
-    if (!(session->trace = trace_new(session, options->cpu, error)))
+    session->trace = trace_new(session, options->cpu, error);
+    if (!session->trace)
         return NULL;
+
     include_time(session, session->recording->start_time);
     include_time(session, session->recording->end_time);
     for (uint32_t stream = 0; stream < session->recording->streams->len; stream++)

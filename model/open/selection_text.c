@@ -8,7 +8,8 @@
 #include <inttypes.h>
 #include <string.h>
 
-#define MOST_IN_RANGE 65536 // ids that one "A-B" may stand for
+#define MAX_IDS_IN_RANGE 65536 // that one "A-B" may stand for
+#define MAX_DESCRIBED_IDS 4
 
 typedef enum {
     OPTION_PID,
@@ -47,18 +48,19 @@ const SelectionOption *selection_options(size_t *count)
     return options;
 }
 
-// "7" or "4-7".
+// Parses "7" or "4-7". No id may be below `least`.
 static bool parse_id_range(char *text, int32_t least, gint64 *first, gint64 *last)
 {
     char *dash = *text ? strchr(text + 1, '-') : NULL;
     if (dash)
         *dash = '\0';
+
     return g_ascii_string_to_signed(text, 10, least, INT32_MAX, first, NULL) &&
            g_ascii_string_to_signed(dash ? dash + 1 : text, 10, *first,
-                                    MIN(*first + MOST_IN_RANGE, INT32_MAX), last, NULL);
+                                    MIN(*first + MAX_IDS_IN_RANGE, INT32_MAX), last, NULL);
 }
 
-// Appends each id less `base`. Where the base is 0, NO_ID stands for what has no such id.
+// Appends each id less `base`. Where the base is 0, NO_ID is allowed too, and selects what has no such id.
 static bool parse_ids(GArray *ids, OptionId option, const char *text, int32_t base, GError **error)
 {
     g_autofree char *copy = g_strdup(text);
@@ -67,12 +69,15 @@ static bool parse_ids(GArray *ids, OptionId option, const char *text, int32_t ba
         if (!parse_id_range(g_strstrip(strsep(&rest, ",")), base > 0 ? base : NO_ID, &first, &last))
             return error_usage(error, "--%s takes ids separated by commas, not '%s'", options[option].name,
                                text);
-        for (gint64 id = first; id <= last; id++)
-            g_array_append_vals(ids, &(int32_t){(int32_t)(id - base)}, 1);
+        for (gint64 id = first; id <= last; id++) {
+            int32_t stored = (int32_t)(id - base);
+            g_array_append_val(ids, stored);
+        }
     }
     return true;
 }
 
+// Whether the recording has the field that the option selects by.
 static bool has_column(const Session *session, OptionId option)
 {
     const Recording *recording = session->recording;
@@ -93,16 +98,17 @@ static bool require_column(const Session *session, OptionId option, GError **err
 {
     if (has_column(session, option))
         return true;
+
     const char *name = options[option].name;
     if (session->recording->format == FORMAT_PERF_SCRIPT)
         return error_fail(error, "%s has no %s column, which --%s needs; print it with perf script -F +%s",
                           session->recording->path, name, name, name);
-    bool can_mend = option == OPTION_CPU && session->recording->format == FORMAT_PERF_DATA;
+    bool can_fix = option == OPTION_CPU && session->recording->format == FORMAT_PERF_DATA;
     return error_fail(error, "%s records no %s, which --%s needs%s", session->recording->path, name, name,
-                      can_mend ? "; record with --sample-cpu" : "");
+                      can_fix ? "; record with --sample-cpu" : "");
 }
 
-// The nanoseconds in a unit; 0 for none that is known.
+// The nanoseconds in the unit that `text` names; 0 if it names no unit.
 static uint64_t unit_size(const char *text)
 {
     static const struct {
@@ -110,6 +116,7 @@ static uint64_t unit_size(const char *text)
         uint64_t ns;
     } units[] = {{"", 1000000000},  {"s", 1000000000}, {"ms", 1000000}, {"us", 1000},
                  {"\u00b5s", 1000}, {"\u03bcs", 1000}, {"ns", 1}};
+
     text += strspn(text, " ");
     for (size_t i = 0; i < G_N_ELEMENTS(units); i++)
         if (strcmp(text, units[i].name) == 0)
@@ -117,14 +124,15 @@ static uint64_t unit_size(const char *text)
     return 0;
 }
 
-// Reads digits with at most one point. What is finer than a nanosecond rounds up, which selects the same
-// whole nanoseconds at either end of a half-open range.
+// Reads digits with at most one decimal point, in units of `unit` nanoseconds. A fraction of a nanosecond
+// rounds up, which selects the same whole nanoseconds at either end of a half-open range.
 static bool parse_decimal(const char *text, const char *end, uint64_t unit, uint64_t *ns)
 {
     const char *point = memchr(text, '.', (size_t)(end - text));
     __uint128_t value = 0;
     for (const char *digit = text; digit < (point ? point : end) && value < END_OF_TIME; digit++)
         value = value * 10 + (__uint128_t)(unit * (uint8_t)(*digit - '0'));
+
     bool has_remainder = false;
     for (const char *digit = point ? point + 1 : end; digit < end; digit++) {
         if (*digit == '.')
@@ -134,6 +142,7 @@ static bool parse_decimal(const char *text, const char *end, uint64_t unit, uint
         has_remainder |= unit == 0 && *digit != '0';
     }
     value += has_remainder;
+
     *ns = (uint64_t)value;
     return end - text > (point != NULL) && value < END_OF_TIME;
 }
@@ -149,6 +158,7 @@ bool selection_parse_time(const Session *session, const char *text, uint64_t *ti
                            text);
     if (!is_relative && unit != unit_size("s"))
         return error_usage(error, "'%s' is not a timestamp in seconds; from the start it is +%s", text, text);
+
     *time = ns;
     return true;
 }
@@ -159,12 +169,17 @@ static bool parse_time_range(Selection *selection, const Session *session, const
     if (g_strv_length(ends) != 2)
         return error_usage(error, "--time takes FROM,TO, not '%s'; either may be left out, as in +0.4ms,",
                            text);
+
     selection->from_time = NO_TIME;
     selection->to_time = END_OF_TIME;
-    if ((*g_strstrip(ends[0]) && !selection_parse_time(session, ends[0], &selection->from_time, error)) ||
-        (*g_strstrip(ends[1]) && !selection_parse_time(session, ends[1], &selection->to_time, error)) ||
-        !require_column(session, OPTION_TIME, error))
+    const char *from = g_strstrip(ends[0]), *to = g_strstrip(ends[1]);
+    if (*from && !selection_parse_time(session, from, &selection->from_time, error))
         return false;
+    if (*to && !selection_parse_time(session, to, &selection->to_time, error))
+        return false;
+    if (!require_column(session, OPTION_TIME, error))
+        return false;
+
     if (selection->from_time > selection->to_time)
         return error_usage(error, "--time %s ends before it begins", text);
     return true;
@@ -175,6 +190,7 @@ static bool parse_pids(Selection *selection, const Session *session, const char 
 {
     if (!parse_ids(selection->pids, OPTION_PID, text, 0, error))
         return false;
+
     selection->pids_pick_mappings = !has_column(session, OPTION_PID);
     if (selection->pids_pick_mappings && notes)
         notes_remark(notes,
@@ -186,6 +202,7 @@ static bool parse_executions(Selection *selection, const Session *session, const
 {
     if (!parse_ids(selection->executions, OPTION_EXECUTION, text, 1, error))
         return false;
+
     for (guint i = 0; i < selection->executions->len; i++) {
         uint32_t index = g_array_index(selection->executions, uint32_t, i);
         if (index >= session->schedule->executions->len)
@@ -199,6 +216,7 @@ static bool parse_position(Position *position, Session *session, const char *tex
 {
     if (!position_parse(text, position))
         return error_usage(error, "'%s' is not a position; ptview dump --instructions prints them", text);
+
     g_autoptr(HeldSpan) span = span_at(session, *position);
     if (!span || position->step > span->instructions)
         return error_fail(error,
@@ -257,6 +275,7 @@ bool selection_parse_option(Selection *selection, Session *session, const char *
         option++;
     g_assert(option < OPTION_COUNT);
 
+    // Work on a copy, and swap it in only on success.
     g_autoptr(Selection) changed = selection_copy(selection);
     if (!apply(changed, session, option, value, notes, error))
         return false;
@@ -266,11 +285,12 @@ bool selection_parse_option(Selection *selection, Session *session, const char *
     return true;
 }
 
-// At most `most` of the ids, each plus `base`. NULL for an empty list.
+// Joins at most `most` of the ids, each plus `base`. NULL for an empty list.
 static char *join_ids(const GArray *ids, int32_t base, guint most)
 {
     if (ids->len == 0)
         return NULL;
+
     GString *text = g_string_new(NULL);
     for (guint i = 0; i < MIN(ids->len, most); i++)
         g_string_append_printf(text, "%s%" PRId32, i > 0 ? "," : "", g_array_index(ids, int32_t, i) + base);
@@ -288,7 +308,8 @@ static char *join_times(const Selection *selection)
                            has_end ? quantity_timestamp(selection->to_time).text : "");
 }
 
-// What the option was given, with lists cut short after `most` ids. NULL if it was not, and for contexts.
+// The option's value as text, with lists cut short after `most` ids. NULL if the option is unset, and for
+// contexts.
 static char *option_value(const Selection *selection, OptionId option, guint most)
 {
     switch (option) {
@@ -350,7 +371,7 @@ static char *describe_times(const Selection *selection, uint64_t start)
     return g_strconcat(from, " to ", to, NULL);
 }
 
-// A pattern is told by its last two names.
+// Describes a single pattern by its last two names.
 static char *describe_contexts(const GPtrArray *contexts)
 {
     if (contexts->len > 1)
@@ -364,12 +385,15 @@ char *selection_describe(const Selection *selection, const Session *session, con
 {
     g_autoptr(GPtrArray) parts = g_ptr_array_new_with_free_func(g_free);
     for (OptionId option = 0; option < OPTION_COUNT; option++) {
-        g_autofree char *value = option_value(selection, option, 4);
-        if (value)
-            g_ptr_array_add(parts, option == OPTION_TIME
-                                       ? describe_times(selection, session->start_time)
-                                       : g_strconcat(options[option].name, " ", value, NULL));
+        g_autofree char *value = option_value(selection, option, MAX_DESCRIBED_IDS);
+        if (!value)
+            continue;
+        if (option == OPTION_TIME)
+            g_ptr_array_add(parts, describe_times(selection, session->start_time));
+        else
+            g_ptr_array_add(parts, g_strconcat(options[option].name, " ", value, NULL));
     }
+
     if (selection->contexts->len > 0)
         g_ptr_array_add(parts, describe_contexts(selection->contexts));
     g_ptr_array_add(parts, NULL);

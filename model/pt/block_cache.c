@@ -7,9 +7,9 @@ enum {
 
 struct BlockCache {
     GMutex lock;
-    GQueue blocks; // the latest first
+    GQueue blocks; // DecodedBlock, the most recently used first
     size_t bytes;
-    GQueue idle_decoders;
+    GQueue idle_decoders; // FlowDecoder
 };
 
 BlockCache *block_cache_new(void)
@@ -31,14 +31,20 @@ void block_cache_free(BlockCache *cache)
 
 static DecodedBlock *copy_flow(const TimedBlock *timed, const Flow *flow)
 {
-    FlowSpan last =
-        flow->spans->len ? g_array_index(flow->spans, FlowSpan, flow->spans->len - 1) : (FlowSpan){0};
-    size_t path_bytes = last.end_step * sizeof *flow->path,
-           event_bytes = last.end_event * sizeof *flow->events;
+    FlowSpan last = {0};
+    if (flow->spans->len > 0)
+        last = g_array_index(flow->spans, FlowSpan, flow->spans->len - 1);
+    size_t path_bytes = last.end_block * sizeof *flow->path;
+    size_t event_bytes = last.end_event * sizeof *flow->events;
+
     DecodedBlock *block = g_atomic_rc_box_new(DecodedBlock);
     block->timed = *timed;
-    block->flow = (Flow){g_memdup2(flow->path, path_bytes), g_memdup2(flow->events, event_bytes),
-                         g_array_copy(flow->spans), g_array_copy(flow->losses)};
+    block->flow = (Flow){
+        .path = g_memdup2(flow->path, path_bytes),
+        .events = g_memdup2(flow->events, event_bytes),
+        .spans = g_array_copy(flow->spans),
+        .losses = g_array_copy(flow->losses),
+    };
     block->bytes = path_bytes + event_bytes;
     return block;
 }
@@ -58,6 +64,7 @@ void decoded_block_unref(DecodedBlock *block)
         g_atomic_rc_box_release_full(block, clear_block);
 }
 
+// Returns a new reference, or NULL. The caller holds the lock, as for keep().
 static DecodedBlock *find(BlockCache *cache, const TimedBlock *timed)
 {
     for (GList *link = cache->blocks.head; link; link = link->next) {
@@ -78,6 +85,7 @@ static void keep(BlockCache *cache, DecodedBlock *block)
         g_autoptr(DecodedBlock) oldest = g_queue_pop_tail(&cache->blocks);
         cache->bytes -= oldest->bytes;
     }
+
     g_queue_push_head(&cache->blocks, g_atomic_rc_box_acquire(block));
     cache->bytes += block->bytes;
 }
@@ -95,6 +103,7 @@ DecodedBlock *block_cache_get(Session *session, const TimedBlock *timed)
     if (!decoder)
         decoder = flow_decoder_new(session->trace->graph);
     block = copy_flow(timed, trace_decode(session, decoder, timed));
+
     g_mutex_lock(&cache->lock);
     g_queue_push_head(&cache->idle_decoders, decoder);
     keep(cache, block);

@@ -1,4 +1,5 @@
-// The most recently used PSB blocks, decoded. For the model's own use; any thread may call.
+// A cache of the most recently decoded PSB blocks. For the model's own use; any thread may call these
+// functions.
 #pragma once
 
 #include "model/pt/trace.h"
@@ -6,13 +7,13 @@
 typedef struct {
     TimedBlock timed;
     Flow flow;
-    size_t bytes;
+    size_t bytes; // of the path and the events
 } DecodedBlock;
 
 BlockCache *block_cache_new(void);
 void block_cache_free(BlockCache *cache);
 
-// Returns a new reference.
+// Decodes the block unless it is cached. Returns a new reference.
 DecodedBlock *block_cache_get(Session *session, const TimedBlock *timed);
 void decoded_block_unref(DecodedBlock *block);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(DecodedBlock, decoded_block_unref)

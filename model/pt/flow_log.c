@@ -23,6 +23,7 @@ void flow_count_add(FlowCount *sum, const FlowCount *part)
     sum->gaps += part->gaps;
     sum->ptwrites += part->ptwrites;
     sum->has_flow |= part->has_flow;
+
     if (sum->first_time == NO_TIME || (part->first_time != NO_TIME && part->first_time < sum->first_time))
         sum->first_time = part->first_time;
     sum->last_time = MAX(sum->last_time, part->last_time);
@@ -36,6 +37,7 @@ void flow_log_add_entry(FlowLog *flow_log, const FlowLogEntry *entry)
         g_array_append_val(entries, *entry);
         return;
     }
+
     flow_count_add(&last->count, &entry->count);
     last->in_doubt |= entry->in_doubt;
 }
@@ -69,19 +71,27 @@ void flow_log_add_span(FlowLog *flow_log, const Session *session, uint32_t strea
         .last_time = trace_clamp_time(execution, span->end_time),
         .has_flow = true,
     };
-    flow_log_add_entry(flow_log, &(FlowLogEntry){owner, span->in_doubt, count});
+    flow_log_add_entry(flow_log,
+                       &(FlowLogEntry){.execution = owner, .in_doubt = span->in_doubt, .count = count});
+
     for (uint32_t i = span->first_event; span->gaps > 0 && i < span->end_event; i++) {
         const FlowEvent *event = &flow->events[i];
-        if (event->kind == FLOW_GAP && !event->goes_on)
-            flow_log_add_loss(flow_log,
-                              &(FlowLogLoss){owner, place_binary(event->value), event->cause, {.gaps = 1}});
+        if (event->kind != FLOW_GAP || event->goes_on)
+            continue;
+        FlowLogLoss gap = {
+            .execution = owner, .binary = place_binary(event->value), .cause = event->cause, .cost.gaps = 1};
+        flow_log_add_loss(flow_log, &gap);
     }
+
     for (guint i = 0; i < flow->losses->len; i++) {
         const FlowLoss *loss = &g_array_index(flow->losses, FlowLoss, i);
-        if (loss->span == index)
-            flow_log_add_loss(
-                flow_log,
-                &(FlowLogLoss){owner, loss->binary, GAP_MISSING_CODE, {.branches = loss->branches}});
+        if (loss->span != index)
+            continue;
+        FlowLogLoss missed = {.execution = owner,
+                              .binary = loss->binary,
+                              .cause = GAP_MISSING_CODE,
+                              .cost.branches = loss->branches};
+        flow_log_add_loss(flow_log, &missed);
     }
 }
 

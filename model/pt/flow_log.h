@@ -1,4 +1,4 @@
-// A thread's flow in figures, by execution. For the model's own use.
+// How much flow a thread had and how much was lost, by execution. For the model's own use.
 #pragma once
 
 #include "decode/pt/gap.h"
@@ -7,18 +7,19 @@
 typedef struct {
     uint64_t instructions, gaps, ptwrites;
     uint64_t first_time, last_time; // of its flow; NO_TIME if untimed
-    bool has_flow;                  // branches, a gap or PTWRITEs: also when none of the code was found
+    bool has_flow;                  // there were branches, a gap or PTWRITEs, even if no code was found
 } FlowCount;
 
+// What a binary's missing or wrong code cost.
 typedef struct {
     uint64_t gaps;     // those that began in the binary
     uint64_t branches; // recorded in it but not followed; for part of an execution, by whole PSB blocks
 } BinaryCost;
 
-// What one span, or several of one execution, came to.
+// The counts of one span, or of consecutive spans of one execution.
 typedef struct {
     uint32_t execution;
-    bool in_doubt;
+    bool in_doubt; // as in FlowSpan
     FlowCount count;
 } FlowLogEntry;
 
@@ -38,6 +39,7 @@ FlowLog *flow_log_new(void);
 void flow_log_free(FlowLog *flow_log);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(FlowLog, flow_log_free)
 
+// Each of these merges what it adds into the log's last entry or losses, if those are of the same execution.
 void flow_log_add_span(FlowLog *flow_log, const Session *session, uint32_t stream, const Flow *flow,
                        uint32_t index);
 void flow_log_add_entry(FlowLog *flow_log, const FlowLogEntry *entry);

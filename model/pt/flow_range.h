@@ -1,10 +1,11 @@
-// What a selection keeps of the PT flow, contexts aside. For the model's own use.
+// A selection resolved against the PT flow: which threads, executions and parts of spans it keeps. Context
+// patterns are not applied here. For the model's own use.
 #pragma once
 
 #include "model/pt/span.h"
 #include "model/pt/trace.h"
 
-// What a selection keeps of a span, contexts aside; see model/stacks/context_filter.h for those.
+// The part of a span that a selection keeps. model/stacks/context_filter.h applies the context patterns.
 typedef struct {
     const Span *span;
     size_t first_run, end_run;     // not empty
@@ -14,13 +15,13 @@ typedef struct {
 typedef struct {
     const Session *session;
     const Selection *selection;
-    const Span *from, *to; // those that hold the selection's positions, or NULL
+    const Span *from, *to; // the spans that contain the selection's positions, or NULL
     bool *threads;         // per thread: it has a selected execution that could have flow
-    bool cuts_executions;  // by time or position
-    bool cuts_threads;     // likewise, or by leaving out some of a thread's executions
+    bool cuts_executions;  // a time or a position may select only part of an execution
+    bool cuts_threads;     // the same, or only some of a thread's executions are selected
 } FlowRange;
 
-// Fails if the selection's positions are not two of one thread, in order.
+// Fails if the selection's positions are in different threads or in the wrong order.
 bool flow_range_init(FlowRange *flow_range, Session *session, const Selection *selection, GError **error);
 void flow_range_clear(FlowRange *flow_range);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(FlowRange, flow_range_clear)
@@ -33,12 +34,13 @@ bool flow_range_may_have(const FlowRange *flow_range, uint32_t execution, uint64
 // False if nothing of the span is kept.
 bool flow_range_slice(const FlowRange *flow_range, const Span *span, Slice *slice);
 
-// How many of a run's instructions the slice leaves out at its start, and how many it keeps.
+// How many of a run's instructions the slice leaves out at the run's start.
 static inline unsigned slice_skipped(const Slice *slice, const Run *run)
 {
     return slice->first_step > run->step ? slice->first_step - run->step : 0;
 }
 
+// How many of a run's instructions the slice keeps.
 static inline unsigned slice_kept(const Slice *slice, const Run *run)
 {
     return MIN(run->instructions, slice->end_step - run->step) - slice_skipped(slice, run);

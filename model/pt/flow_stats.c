@@ -4,62 +4,73 @@
 #include "model/pt/walk.h"
 #include "model/stacks/context_filter.h"
 
+// Counts run by run, for a selection that keeps only parts of executions.
 typedef struct {
     Session *session;
     const Selection *selection;
     FlowLog *flow_log;
     ContextFilter *filter; // NULL without patterns
-} Enumerator;
+} RunCounter;
 
 static unsigned count_matching(ContextFilter *filter, const Slice *slice, const Run *run)
 {
     unsigned skipped = slice_skipped(slice, run), kept = slice_kept(slice, run), matching = 0;
     if (!filter)
         return kept;
+
     Place place = run->place;
-    for (unsigned i = 0; i < skipped + kept; place += run->lengths[i++])
-        matching += i >= skipped && context_filter_matches(filter, run->context, place);
+    for (unsigned i = 0; i < skipped + kept; i++) {
+        if (i >= skipped && context_filter_matches(filter, run->context, place))
+            matching++;
+        place += run->lengths[i];
+    }
     return matching;
 }
 
-static void count_run(Enumerator *enumerator, const Slice *slice, const Run *run, FlowCount *sum)
+static void count_run(RunCounter *counter, const Slice *slice, const Run *run, FlowCount *sum)
 {
     FlowCount count = {.first_time = run->time, .last_time = run->time, .has_flow = true};
     if (run->kind == RUN_CODE) {
-        count.instructions = count_matching(enumerator->filter, slice, run);
+        count.instructions = count_matching(counter->filter, slice, run);
         if (count.instructions == 0)
             return;
-    } else if (enumerator->filter && !context_filter_matches(enumerator->filter, run->context, NO_PLACE)) {
+    } else if (counter->filter && !context_filter_matches(counter->filter, run->context, NO_PLACE)) {
         return;
     }
+
     count.ptwrites = run->kind == RUN_PTWRITE;
     count.gaps = run->kind == RUN_GAP && !run->goes_on;
-    if (count.gaps)
-        flow_log_add_loss(
-            enumerator->flow_log,
-            &(FlowLogLoss){slice->span->execution, place_binary(run->place), run->cause, {.gaps = 1}});
+    if (count.gaps) {
+        FlowLogLoss gap = {.execution = slice->span->execution,
+                           .binary = place_binary(run->place),
+                           .cause = run->cause,
+                           .cost.gaps = 1};
+        flow_log_add_loss(counter->flow_log, &gap);
+    }
     flow_count_add(sum, &count);
 }
 
 static bool count_slice(void *data, const Slice *slice)
 {
-    Enumerator *enumerator = data;
+    RunCounter *counter = data;
     const Span *span = slice->span;
-    if (enumerator->selection->contexts->len > 0)
-        context_filter_follow(&enumerator->filter, enumerator->selection, enumerator->session->image,
-                              span->tree);
+    if (counter->selection->contexts->len > 0)
+        context_filter_follow(&counter->filter, counter->selection, counter->session->image, span->tree);
+
     const FlowLog *whole = span->flow_log;
     FlowLogEntry entry = {.execution = span->execution,
                           .in_doubt = g_array_index(whole->entries, FlowLogEntry, 0).in_doubt};
     for (size_t i = slice->first_run; i < slice->end_run; i++)
-        count_run(enumerator, slice, &span->runs[i], &entry.count);
+        count_run(counter, slice, &span->runs[i], &entry.count);
     if (!entry.count.has_flow)
         return true;
-    flow_log_add_entry(enumerator->flow_log, &entry);
+    flow_log_add_entry(counter->flow_log, &entry);
+
+    // Gaps were counted run by run. Branches in missing code are known only for the whole span.
     for (guint i = 0; i < whole->losses->len; i++) {
         FlowLogLoss loss = g_array_index(whole->losses, FlowLogLoss, i);
         loss.cost.gaps = 0;
-        flow_log_add_loss(enumerator->flow_log, &loss);
+        flow_log_add_loss(counter->flow_log, &loss);
     }
     return true;
 }
@@ -76,8 +87,10 @@ static void add_flow_log(FlowStats *stats, const FlowRange *flow_range, const Fl
         flow_count_add(&stats->executions[entry->execution], &entry->count);
         flow_count_add(&stats->threads[thread], &entry->count);
         in_doubt += entry->in_doubt;
-        unowned += schedule_thread(schedule, thread)->tid == NO_ID ? entry->count.instructions : 0;
+        if (schedule_thread(schedule, thread)->tid == NO_ID)
+            unowned += entry->count.instructions;
     }
+
     for (guint i = 0; i < flow_log->losses->len; i++) {
         const FlowLogLoss *loss = &g_array_index(flow_log->losses, FlowLogLoss, i);
         if (!flow_range_has_execution(flow_range, loss->execution))
@@ -88,6 +101,7 @@ static void add_flow_log(FlowStats *stats, const FlowRange *flow_range, const Fl
             stats->binaries[loss->binary].branches += loss->cost.branches;
         }
     }
+
     notes_count(
         stats->notes, in_doubt,
         "executions that may hold another task's flow, as the trace's clock is too coarse; record with mtc");
@@ -99,11 +113,11 @@ static bool count_by_walking(FlowStats *stats, Session *session, const FlowRange
                              Progress *progress, GError **error)
 {
     g_autoptr(FlowLog) flow_log = flow_log_new();
-    Enumerator enumerator = {.session = session, .selection = flow_range->selection, .flow_log = flow_log};
+    RunCounter counter = {.session = session, .selection = flow_range->selection, .flow_log = flow_log};
     Walk walk = {
-        .needs_stacks = flow_range->selection->contexts->len > 0, .visit = count_slice, .data = &enumerator};
+        .needs_stacks = flow_range->selection->contexts->len > 0, .visit = count_slice, .data = &counter};
     bool is_complete = walk_flow(session, flow_range->selection, &walk, progress, error);
-    context_filter_free(enumerator.filter);
+    context_filter_free(counter.filter);
     add_flow_log(stats, flow_range, flow_log);
     return is_complete;
 }
@@ -133,6 +147,7 @@ static void note_binaries(FlowStats *stats, const Image *image)
                 branches = stats->binaries[id].branches;
             }
         }
+
         const BinaryInfo *info = binary_info(image_binary(image, worst));
         is_named[worst] = true;
         if (worst == UNMAPPED_BINARY)
@@ -168,6 +183,7 @@ FlowStats *flow_stats_collect(Session *session, const Selection *selection, Prog
     g_auto(FlowRange) flow_range = {0};
     if (!flow_range_init(&flow_range, session, selection, error))
         return NULL;
+
     if (flow_range.cuts_executions || selection->contexts->len > 0) {
         if (!count_by_walking(stats, session, &flow_range, progress, error))
             return NULL;
@@ -176,6 +192,7 @@ FlowStats *flow_stats_collect(Session *session, const Selection *selection, Prog
             return NULL;
         add_indexed(stats, &flow_range);
     }
+
     note_gaps(stats, session->image);
     return g_steal_pointer(&stats);
 }

@@ -1,3 +1,5 @@
+// Workers decode batches of PSB blocks in any order, and summarise each group of spans without knowing its
+// callers. The groups then wait until they can be joined to their threads in the order in which they ran.
 #include "model/pt/indexer.h"
 
 #include "decode/sorted.h"
@@ -10,7 +12,7 @@ typedef struct {
     Callstack stack;
 } IndexedThread;
 
-// Spans that follow each other in one execution, decoded and on their way to their thread.
+// Consecutive spans of one execution, decoded and waiting to be joined to their thread.
 typedef struct {
     uint64_t execution_start;
     GArray *records; // SpanRecord
@@ -18,7 +20,8 @@ typedef struct {
     Summary *summary;
 } SpanGroup;
 
-// Blocks of one stream that one worker takes together, so that their summaries can share contexts.
+// A batch is consecutive blocks of one stream that one worker takes, so that their summaries can share
+// contexts.
 enum {
     BATCH_BYTES = 256 * 1024
 };
@@ -26,10 +29,10 @@ enum {
 typedef struct {
     Session *session;
     IndexDepth depth;
-    IndexedThread *threads;
+    IndexedThread *threads; // by thread
     DwarfPrefetch *prefetch;
-    GPtrArray *batches; // GPtrArray of const TimedBlock *, by the turn of the first
-    GSequence *waiting; // SpanGroup: until every block that may hold an earlier span of its thread is in
+    GPtrArray *batches; // GPtrArray of const TimedBlock *, by the sort_time of the first block
+    GSequence *waiting; // SpanGroup: until every block that may contain an earlier span of its thread is done
 } Indexer;
 
 typedef struct {
@@ -68,17 +71,19 @@ static void *start_worker(void *data)
 {
     const Indexer *indexer = data;
     Graph *graph = indexer->session->trace->graph;
-    IndexWorker *surveyor = g_new(IndexWorker, 1);
-    *surveyor =
-        (IndexWorker){flow_decoder_new(graph), summariser_new(graph, indexer->depth == INDEX_INLINE_RANGES)};
-    return surveyor;
+    IndexWorker *worker = g_new(IndexWorker, 1);
+    *worker = (IndexWorker){
+        .decoder = flow_decoder_new(graph),
+        .summariser = summariser_new(graph, indexer->depth == INDEX_INLINE_RANGES),
+    };
+    return worker;
 }
 
-static void finish_worker(void *data G_GNUC_UNUSED, void *worker)
+static void finish_worker(void *data G_GNUC_UNUSED, void *state)
 {
-    g_autofree IndexWorker *surveyor = worker;
-    flow_decoder_free(surveyor->decoder);
-    summariser_free(surveyor->summariser);
+    g_autofree IndexWorker *worker = state;
+    flow_decoder_free(worker->decoder);
+    summariser_free(worker->summariser);
 }
 
 static uint32_t group_execution(const SpanGroup *group)
@@ -86,74 +91,88 @@ static uint32_t group_execution(const SpanGroup *group)
     return g_array_index(group->records, SpanRecord, 0).execution;
 }
 
-static void close_group(GPtrArray *groups, const IndexWorker *surveyor)
+static void close_group(GPtrArray *groups, const IndexWorker *worker)
 {
     if (groups->len > 0)
-        ((SpanGroup *)groups->pdata[groups->len - 1])->summary = summariser_take(surveyor->summariser);
+        ((SpanGroup *)groups->pdata[groups->len - 1])->summary = summariser_take(worker->summariser);
 }
 
-static SpanGroup *group_for(GPtrArray *groups, const Indexer *indexer, const IndexWorker *surveyor,
+// The last group if it is of this execution, or else a new group.
+static SpanGroup *group_for(GPtrArray *groups, const Indexer *indexer, const IndexWorker *worker,
                             uint32_t execution)
 {
     SpanGroup *group = groups->len ? groups->pdata[groups->len - 1] : NULL;
     if (group && group_execution(group) == execution)
         return group;
-    close_group(groups, surveyor);
+
+    close_group(groups, worker);
     group = g_new(SpanGroup, 1);
-    *group = (SpanGroup){schedule_execution(indexer->session->schedule, execution)->start,
-                         g_array_new(false, false, sizeof(SpanRecord)), flow_log_new(), .summary = NULL};
+    *group = (SpanGroup){
+        .execution_start = schedule_execution(indexer->session->schedule, execution)->start,
+        .records = g_array_new(false, false, sizeof(SpanRecord)),
+        .flow_log = flow_log_new(),
+    };
     g_ptr_array_add(groups, group);
     return group;
 }
 
-static void index_block(const Indexer *indexer, const IndexWorker *surveyor, const TimedBlock *timed,
+static void index_block(const Indexer *indexer, const IndexWorker *worker, const TimedBlock *timed,
                         GPtrArray *groups)
 {
-    const Flow *flow = trace_decode(indexer->session, surveyor->decoder, timed);
+    const Flow *flow = trace_decode(indexer->session, worker->decoder, timed);
     for (uint32_t i = 0; i < flow->spans->len; i++) {
         const FlowSpan *span = &g_array_index(flow->spans, FlowSpan, i);
         uint32_t execution = trace_span_execution(indexer->session, timed->stream, span);
         if (!is_indexed(indexer, execution, timed))
             continue;
-        SpanGroup *group = group_for(groups, indexer, surveyor, execution);
-        SpanRecord record = {timed->block.offset, execution, i, .times = {span->start_time, span->end_time}};
+
+        SpanGroup *group = group_for(groups, indexer, worker, execution);
+        SpanRecord record = {
+            .offset = timed->block.offset,
+            .execution = execution,
+            .span = i,
+            .times = {.from = span->start_time, .to = span->end_time},
+        };
         g_array_append_val(group->records, record);
         flow_log_add_span(group->flow_log, indexer->session, timed->stream, flow, i);
         if (indexer->depth != INDEX_COUNTS)
-            summariser_add(surveyor->summariser, flow, span);
+            summariser_add(worker->summariser, flow, span);
     }
 }
 
-static void *index_batch(void *data, void *surveyor, size_t index)
+static void *index_batch(void *data, void *worker, size_t index)
 {
     const Indexer *indexer = data;
     const GPtrArray *batch = indexer->batches->pdata[index];
     GPtrArray *groups = g_ptr_array_new_with_free_func(group_free);
     for (guint i = 0; i < batch->len; i++)
-        index_block(indexer, surveyor, batch->pdata[i], groups);
-    close_group(groups, surveyor);
+        index_block(indexer, worker, batch->pdata[i], groups);
+    close_group(groups, worker);
     return groups;
 }
 
-static void deliver(const Indexer *indexer, SpanGroup *group)
+static void join_group(const Indexer *indexer, SpanGroup *group)
 {
     IndexedThread *thread = thread_of(indexer, group_execution(group));
     flow_log_append(thread->flow_log, group->flow_log);
     if (!thread->stack_index)
         return;
+
     g_autofree StackState *starts = g_new(StackState, group->records->len);
     Totals *totals = &thread->stack_index->totals;
     uint32_t known_ranges = totals->ranges ? totals->ranges->count : 0;
     summary_join(group->summary, &thread->stack, totals, starts);
     if (totals->ranges)
         dwarf_prefetch_expect_frames(indexer->prefetch, totals->ranges, known_ranges);
+
     for (guint i = 0; i < group->records->len; i++)
         g_array_index(group->records, SpanRecord, i).start = starts[i];
     g_array_append_vals(thread->stack_index->spans, group->records->data, group->records->len);
 }
 
-// A thread's earlier executions lie in blocks that begin no later than this one does. Untimed trace has no
-// order but that of its stream.
+// Takes a batch's groups, and joins every waiting group whose execution began before the next batch does: the
+// thread's earlier executions cannot lie in the batches to come. Untimed trace is joined in the stream's
+// order.
 static bool take_groups(void *data, size_t index, void *result)
 {
     const Indexer *indexer = data;
@@ -161,29 +180,33 @@ static bool take_groups(void *data, size_t index, void *result)
     while (groups->len > 0)
         g_sequence_insert_sorted(indexer->waiting, g_ptr_array_steal_index_fast(groups, 0), compare_groups,
                                  NULL);
+
     const GPtrArray *batches = indexer->batches;
     const TimedBlock *next =
         index + 1 < batches->len ? ((GPtrArray *)batches->pdata[index + 1])->pdata[0] : NULL;
     while (!g_sequence_is_empty(indexer->waiting)) {
         GSequenceIter *first = g_sequence_get_begin_iter(indexer->waiting);
         SpanGroup *group = g_sequence_get(first);
-        if (next && next->turn != NO_TIME && group->execution_start >= next->turn)
+        if (next && next->sort_time != NO_TIME && group->execution_start >= next->sort_time)
             break;
-        deliver(indexer, group);
+        join_group(indexer, group);
         g_sequence_remove(first);
     }
     return true;
 }
 
+// Returns whether any thread needs indexing.
 static bool begin_threads(Indexer *indexer, const bool *touched)
 {
     Trace *trace = indexer->session->trace;
     bool has_work = false;
     for (uint32_t i = 0; i < indexer->session->schedule->threads->len; i++) {
         IndexedThread *thread = &indexer->threads[i];
-        if (!touched[i] ||
-            (indexer->depth == INDEX_COUNTS ? trace->flow_logs[i] != NULL : trace->stack_indexes[i] != NULL))
+        bool is_done =
+            indexer->depth == INDEX_COUNTS ? trace->flow_logs[i] != NULL : trace->stack_indexes[i] != NULL;
+        if (!touched[i] || is_done)
             continue;
+
         has_work = true;
         thread->flow_log = flow_log_new();
         if (indexer->depth == INDEX_COUNTS)
@@ -195,6 +218,7 @@ static bool begin_threads(Indexer *indexer, const bool *touched)
     return has_work;
 }
 
+// Publishes the thread's results if the pass was complete, and frees them otherwise.
 static void end_thread(Trace *trace, uint32_t index, IndexedThread *thread, bool is_complete)
 {
     StackIndex *stack_index = thread->stack_index;
@@ -202,15 +226,17 @@ static void end_thread(Trace *trace, uint32_t index, IndexedThread *thread, bool
     if (is_complete && thread->flow_log && !trace->flow_logs[index])
         trace->flow_logs[index] = g_steal_pointer(&thread->flow_log);
     flow_log_free(thread->flow_log);
+
     if (!is_complete || !stack_index) {
         stack_index_free(stack_index);
         return;
     }
+
     context_tree_seal(stack_index->tree);
     g_array_set_size(stack_index->totals.weights, stack_index->tree->count);
     g_array_set_size(stack_index->totals.uncertain, stack_index->tree->count);
-    g_array_sort(stack_index->spans,
-                 span_record_compare); // they are in order, unless the clock ran backwards
+    // The spans are already in order, unless the clock ran backwards.
+    g_array_sort(stack_index->spans, span_record_compare);
     trace->stack_indexes[index] = stack_index;
 }
 
@@ -221,8 +247,11 @@ static GPtrArray *make_batches(const Session *session, const GPtrArray *blocks)
     for (guint i = 0; i < blocks->len; i++) {
         const TimedBlock *timed = blocks->pdata[i];
         GPtrArray **batch = &open[timed->stream];
-        if (!*batch || timed->block.offset - ((TimedBlock *)(*batch)->pdata[0])->block.offset >= BATCH_BYTES)
-            g_ptr_array_add(batches, *batch = g_ptr_array_new());
+        if (!*batch ||
+            timed->block.offset - ((TimedBlock *)(*batch)->pdata[0])->block.offset >= BATCH_BYTES) {
+            *batch = g_ptr_array_new();
+            g_ptr_array_add(batches, *batch);
+        }
         g_ptr_array_add(*batch, blocks->pdata[i]);
     }
     return batches;
@@ -231,9 +260,10 @@ static GPtrArray *make_batches(const Session *session, const GPtrArray *blocks)
 static bool index_blocks(Indexer *indexer, Progress *progress, GError **error)
 {
     g_autoptr(GPtrArray) blocks =
-        trace_blocks_holding(indexer->session, is_indexed, indexer, progress, error);
+        trace_blocks_containing(indexer->session, is_indexed, indexer, progress, error);
     if (!blocks)
         return false;
+
     g_autoptr(GSequence) waiting = g_sequence_new(group_free);
     g_autoptr(GPtrArray) batches = make_batches(indexer->session, blocks);
     g_autoptr(DwarfPrefetch) prefetch =
@@ -241,18 +271,21 @@ static bool index_blocks(Indexer *indexer, Progress *progress, GError **error)
     indexer->prefetch = prefetch;
     indexer->batches = batches;
     indexer->waiting = waiting;
-    Pipeline pipeline = {batches->len,
-                         indexer,
-                         start_worker,
-                         finish_worker,
-                         index_batch,
-                         take_groups,
-                         (GDestroyNotify)g_ptr_array_unref};
+
+    Pipeline pipeline = {
+        .count = batches->len,
+        .data = indexer,
+        .start = start_worker,
+        .finish = finish_worker,
+        .produce = index_batch,
+        .consume = take_groups,
+        .discard = (GDestroyNotify)g_ptr_array_unref,
+    };
     progress_begin(progress, indexer->depth == INDEX_COUNTS ? "decoding" : "summarising", batches->len);
     return pipeline_run(&pipeline, indexer->session->threads, progress, error);
 }
 
-// Waits for another survey to end, but not past being cancelled.
+// Waits for any other pass to end. Fails if cancelled meanwhile.
 static bool take_turn(Trace *trace, const Progress *progress, GError **error)
 {
     const gint64 patience = 20 * G_TIME_SPAN_MILLISECOND;
@@ -262,7 +295,8 @@ static bool take_turn(Trace *trace, const Progress *progress, GError **error)
             return false;
         g_cond_wait_until(&trace->indexing_ended, &trace->indexer_lock, g_get_monotonic_time() + patience);
     }
-    return trace->is_indexing = true;
+    trace->is_indexing = true;
+    return true;
 }
 
 static void end_turn(Trace *trace)
@@ -278,11 +312,14 @@ bool indexer_run(Session *session, const FlowRange *flow_range, IndexDepth depth
     Trace *trace = session->trace;
     if (!take_turn(trace, progress, error))
         return false;
+
     uint32_t count = session->schedule->threads->len;
     g_autofree IndexedThread *threads = g_new0(IndexedThread, count);
     Indexer indexer = {.session = session, .depth = depth, .threads = threads};
-    bool is_complete =
-        !begin_threads(&indexer, flow_range->threads) || index_blocks(&indexer, progress, error);
+    bool is_complete = true;
+    if (begin_threads(&indexer, flow_range->threads))
+        is_complete = index_blocks(&indexer, progress, error);
+
     for (uint32_t i = 0; i < count; i++)
         end_thread(trace, i, &threads[i], is_complete);
     end_turn(trace);

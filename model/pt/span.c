@@ -26,17 +26,21 @@ void span_unref(const Span *span)
         g_atomic_rc_box_release_full((Span *)span, span_clear);
 }
 
+typedef struct {
+    const Run *runs;
+    uint32_t step;
+} StepSearch;
+
+static bool ends_before_step(const void *data, size_t index)
+{
+    const StepSearch *search = data;
+    return search->runs[index].step + search->runs[index].instructions <= search->step;
+}
+
 size_t span_find_step(const Span *span, uint32_t step)
 {
-    size_t low = 0, high = span->run_count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (span->runs[middle].step + span->runs[middle].instructions <= step)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    return sorted_lower_bound(span->run_count, ends_before_step,
+                              &(StepSearch){.runs = span->runs, .step = step});
 }
 
 int span_compare(const Span *a, const Span *b)

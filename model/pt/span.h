@@ -1,6 +1,6 @@
-// A thread's flow, piece by piece. A span is the part of one PSB block that one execution ran, decoded into
-// runs of straight-line code under their contexts. Spans are decoded on demand, into a cache of bounded size,
-// so call these functions on a worker. A span never changes, and any thread may read it.
+// A thread's flow, piece by piece. A span is the part of one PSB block that one execution ran, as a list of
+// runs. A run is a basic block under its context, or an event between two basic blocks. A step is one
+// instruction. span_find.h builds spans on demand; a span never changes, and any thread may read it.
 #pragma once
 
 #include "decode/pt/gap.h"
@@ -10,7 +10,7 @@
 
 typedef enum {
     RUN_CODE,
-    // The others hold no instructions.
+    // The other kinds contain no instructions.
     RUN_GAP,       // `cause` says why; `place` is the code that was missing or wrong, or NO_PLACE
     RUN_INTERRUPT, // an interrupt, fault or signal came before the instruction at `place` could run
     RUN_PTWRITE,   // `value` was written by the instruction before
@@ -25,10 +25,10 @@ typedef struct {
         uint64_t value;
     };
     Place place;
-    Place target;           // where a taken branch went; NO_PLACE if that is out of sight
+    Place target;           // where a taken branch went; NO_PLACE if the trace does not say
     const uint8_t *lengths; // of each instruction
     uint64_t time; // the latest known, within the execution's bounds; NO_TIME if the trace is untimed
-    uint32_t step; // instructions before it in the span
+    uint32_t step; // the number of instructions before the run in the span
     ContextId context;
     uint32_t uncertain_depth; // frames of this depth and less were last seen before a gap
     uint16_t size;            // bytes
@@ -37,11 +37,10 @@ typedef struct {
     uint8_t cause;     // GapCause
     uint8_t mode;      // ExecutionMode
     uint8_t exit;      // InstructionClass of the last instruction
-    bool goes_on : 1;  // RUN_GAP: the rest of one that began in an earlier span
+    bool goes_on : 1;  // RUN_GAP: the rest of a gap that began in an earlier span
     bool taken : 1;    // the last instruction branched
     bool entered : 1;  // a call, tail call or handler has just begun the context's frame (never a stub's)
-    bool switched : 1; // the thread has just changed stacks, or lost track of its own: open calls did not
-                       // return
+    bool switched : 1; // the thread has just changed stacks or lost its stack: open calls did not return
 } Run;
 
 typedef struct {
@@ -50,12 +49,12 @@ typedef struct {
     uint32_t instructions;
     const Run *runs;  // times never fall
     size_t run_count; // not 0
-    // Sealed. Without the thread's history it is the span's own and lacks the callers from before the span;
-    // with it, all of the thread's spans share one tree.
+    // Sealed. Until the thread has its stack index, the span is partial: the tree is the span's own, and
+    // lacks the callers from before the span. With the index, all of the thread's spans share one tree.
     const ContextTree *tree;
     bool is_partial;
     ContextTree *own_tree; // `tree` again, if the span must free it
-    FlowLog *flow_log;     // the figures of the whole span
+    FlowLog *flow_log;     // the counts of the whole span
 } Span;
 
 // All zeros, with one reference.
@@ -65,7 +64,7 @@ void span_unref(const Span *span);
 typedef const Span HeldSpan; // for g_autoptr
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(HeldSpan, span_unref)
 
-// The index of the run that holds this step's instruction, or run_count.
+// The index of the run that contains this step's instruction, or run_count.
 size_t span_find_step(const Span *span, uint32_t step);
 
 // Orders the positions of two spans of one thread, as strcmp does.

@@ -7,24 +7,27 @@ typedef struct {
     const Execution *execution;
     Callstack stack;
     Run *runs;
+    ContextId *anchors; // per run, StackTip.anchor: its depth is known only once the tree is sealed
     size_t count;
-    Run *unfinished; // the last code run, until it is known where it went
+    Run *unfinished; // the last code run, until it is known where flow went from there
     uint64_t time, bias;
     uint32_t step;
-} Builder;
+} SpanBuilder;
 
-static void finish_run(Builder *builder, Place next)
+// Tells the last code run where flow went next.
+static void finish_run(SpanBuilder *builder, Place next)
 {
     Run *run = g_steal_pointer(&builder->unfinished);
     if (!run || run->exit == INSTRUCTION_PLAIN || run->exit == INSTRUCTION_PTWRITE)
         return;
+
     run->taken = run->exit != INSTRUCTION_CONDITIONAL || next != run->place + run->size;
     run->target = run->taken ? next : NO_PLACE;
 }
 
-// Until the tree is sealed, `uncertain_depth` holds the anchor.
-static Run *add_run(Builder *builder, RunKind kind, Place place)
+static Run *add_run(SpanBuilder *builder, RunKind kind, Place place)
 {
+    builder->anchors[builder->count] = builder->stack.state.tip.anchor;
     Run *run = &builder->runs[builder->count++];
     *run = (Run){
         .address = place == NO_PLACE ? 0 : place_address(place) + builder->bias,
@@ -32,18 +35,18 @@ static Run *add_run(Builder *builder, RunKind kind, Place place)
         .time = builder->time,
         .step = builder->step,
         .context = builder->stack.state.tip.top,
-        .uncertain_depth = builder->stack.state.tip.anchor,
         .kind = kind,
     };
     return run;
 }
 
-static void add_code(Builder *builder, const BlockId *step, const BlockId *end)
+static void add_code(SpanBuilder *builder, const BlockId *path, const BlockId *end)
 {
-    for (; step < end; step++) {
-        const Block *block = &builder->blocks[*step];
+    for (; path < end; path++) {
+        const Block *block = &builder->blocks[*path];
         finish_run(builder, block->place);
-        Run *run = builder->unfinished = add_run(builder, RUN_CODE, block->place);
+
+        Run *run = add_run(builder, RUN_CODE, block->place);
         run->lengths = block->lengths;
         run->size = block->size;
         run->instructions = block->instructions;
@@ -51,18 +54,22 @@ static void add_code(Builder *builder, const BlockId *step, const BlockId *end)
         run->exit = block->exit;
         run->entered = builder->stack.state.tip.entered;
         run->switched = builder->stack.state.switched;
+
+        builder->unfinished = run;
         callstack_note_run(&builder->stack);
         builder->step += block->instructions;
     }
 }
 
-// A gap or an interrupt can lie outside the code that the bias is of.
-static void add_stop(Builder *builder, const Session *session, RunKind kind, const FlowEvent *event)
+// Adds a gap or an interrupt.
+static void add_stop(SpanBuilder *builder, const Session *session, RunKind kind, const FlowEvent *event)
 {
     finish_run(builder, event->value);
     Run *run = add_run(builder, kind, event->value);
     run->cause = kind == RUN_GAP ? event->cause : 0;
     run->goes_on = kind == RUN_GAP && event->goes_on;
+
+    // The place may lie in another binary than the last code, in which case the bias does not apply to it.
     const MemoryMap *memory_map = image_memory_map(session->image, builder->execution->pid, builder->time);
     if (place_binary(run->place) == UNMAPPED_BINARY)
         run->address = place_address(run->place);
@@ -70,7 +77,7 @@ static void add_stop(Builder *builder, const Session *session, RunKind kind, con
         run->address = 0;
 }
 
-static void take_event(Builder *builder, const Session *session, const FlowEvent *event)
+static void take_event(SpanBuilder *builder, const Session *session, const FlowEvent *event)
 {
     switch (event->kind) {
     case FLOW_CALL:
@@ -107,22 +114,24 @@ static void take_event(Builder *builder, const Session *session, const FlowEvent
     default:
         break;
     }
+
     if (event->kind < FIRST_PASSIVE_EVENT)
         callstack_apply(&builder->stack, event);
 }
 
-static void add_runs(Builder *builder, const Session *session, const Flow *flow, const FlowSpan *span)
+static void add_runs(SpanBuilder *builder, const Session *session, const Flow *flow, const FlowSpan *span)
 {
-    builder->runs =
-        g_new(Run, (size_t)(span->end_step - span->first_step) + (span->end_event - span->first_event));
+    size_t most_runs = (size_t)(span->end_block - span->first_block) + (span->end_event - span->first_event);
+    builder->runs = g_new(Run, most_runs);
+    builder->anchors = g_new(ContextId, most_runs);
     builder->time = trace_clamp_time(builder->execution, span->start_time);
     builder->bias = span->bias;
-    uint32_t step = span->first_step;
+
+    uint32_t done = span->first_block;
     for (uint32_t i = span->first_event; i < span->end_event; i++) {
         const FlowEvent *event = &flow->events[i];
-        if (event->step > step)
-            add_code(builder, flow->path + step, flow->path + event->step);
-        step = event->step;
+        add_code(builder, flow->path + done, flow->path + event->blocks);
+        done = event->blocks;
         take_event(builder, session, event);
     }
     finish_run(builder, NO_PLACE);
@@ -136,19 +145,22 @@ const Span *span_build(const Session *session, const TimedBlock *block, const Fl
     g_autoptr(HeldSpan) held = span;
     span->position = (Position){.offset = block->block.offset, .stream = block->stream, .span = index};
     span->execution = trace_span_execution(session, block->stream, source);
-    Builder builder = {.blocks = graph->blocks,
-                       .execution = schedule_execution(session->schedule, span->execution)};
+    SpanBuilder builder = {.blocks = graph->blocks,
+                           .execution = schedule_execution(session->schedule, span->execution)};
     span->thread = builder.execution->thread;
 
     const StackIndex *stack_index = session->trace->stack_indexes[span->thread];
     const SpanRecord *record =
         stack_index ? stack_index_find_span(stack_index, span->execution, span->position) : NULL;
     g_autoptr(GArray) decisions = g_array_new(false, false, sizeof(ResyncDecision));
-    if (record)
+    if (record) {
         callstack_init_replay(&builder.stack, graph, stack_index->tree, stack_index->decisions,
                               &record->start);
-    else
-        callstack_init(&builder.stack, graph, span->own_tree = context_tree_new(), decisions);
+    } else {
+        span->own_tree = context_tree_new();
+        callstack_init(&builder.stack, graph, span->own_tree, decisions);
+    }
+
     add_runs(&builder, session, flow, source);
     callstack_clear(&builder.stack);
     if (span->own_tree)
@@ -159,9 +171,12 @@ const Span *span_build(const Session *session, const TimedBlock *block, const Fl
     span->runs = builder.runs;
     span->run_count = builder.count;
     span->instructions = builder.step;
-    for (Run *run = builder.runs; run < builder.runs + builder.count; run++)
-        if (run->uncertain_depth != ROOT_CONTEXT)
-            run->uncertain_depth = span->tree->contexts[run->uncertain_depth].depth - 1;
+
+    g_autofree ContextId *anchors = builder.anchors;
+    for (size_t i = 0; i < builder.count; i++)
+        if (anchors[i] != ROOT_CONTEXT)
+            builder.runs[i].uncertain_depth = span->tree->contexts[anchors[i]].depth - 1;
+
     span->flow_log = flow_log_new();
     flow_log_add_span(span->flow_log, session, block->stream, flow, index);
     return builder.count > 0 ? g_steal_pointer(&held) : NULL;

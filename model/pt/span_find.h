@@ -3,8 +3,8 @@
 
 #include "model/pt/span.h"
 
-// Each returns a new reference, or NULL if there is no such span. A search that is cancelled returns NULL
-// too. Next and previous go on across the thread's executions.
+// Each returns a new reference, or NULL if there is no such span or the search is cancelled. span_next() and
+// span_previous() continue across the thread's executions; span_within_execution() does not.
 const Span *span_at(Session *session, Position position);
 const Span *span_next(Session *session, const Span *span, const Progress *progress);
 const Span *span_previous(Session *session, const Span *span, const Progress *progress);

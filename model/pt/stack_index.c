@@ -6,9 +6,11 @@ StackIndex *stack_index_new(bool with_ranges)
 {
     StackIndex *stack_index = g_new(StackIndex, 1);
     stack_index->tree = context_tree_new();
-    stack_index->totals =
-        (Totals){g_array_new(false, true, sizeof(uint64_t)), g_array_new(false, true, sizeof(bool)),
-                 with_ranges ? counters_new() : NULL};
+    stack_index->totals = (Totals){
+        .weights = g_array_new(false, true, sizeof(uint64_t)),
+        .uncertain = g_array_new(false, true, sizeof(bool)),
+        .ranges = with_ranges ? counters_new() : NULL,
+    };
     stack_index->decisions = g_array_new(false, false, sizeof(ResyncDecision));
     stack_index->spans = g_array_new(false, false, sizeof(SpanRecord));
     return stack_index;
@@ -41,9 +43,9 @@ const SpanRecord *stack_index_find_span(const StackIndex *stack_index, uint32_t 
 {
     SpanRecord key = {.offset = position.offset, .execution = execution, .span = position.span};
     guint index = 0;
-    return g_array_binary_search(stack_index->spans, &key, span_record_compare, &index)
-               ? &g_array_index(stack_index->spans, SpanRecord, index)
-               : NULL;
+    if (!g_array_binary_search(stack_index->spans, &key, span_record_compare, &index))
+        return NULL;
+    return &g_array_index(stack_index->spans, SpanRecord, index);
 }
 
 bool stack_index_is_ready(const Session *session, uint32_t thread)

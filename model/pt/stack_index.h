@@ -1,13 +1,13 @@
-// The background summary of threads' flow: their context trees, and the stack at the start of each span.
-// Once a thread has its history, its spans have whole stacks.
+// A thread's stack index: its context tree, and the stack at the start of each of its spans. With the index,
+// any span can be decoded alone and still get whole stacks. The indexer builds it.
 #pragma once
 
 #include "model/pt/trace.h"
 #include "unwind/summary.h"
 
 typedef struct {
-    uint64_t offset;
-    uint32_t execution, span;
+    uint64_t offset;          // of the PSB block
+    uint32_t execution, span; // `span` is the index within the PSB block
     TimeWindow times;
     StackState start;
 } SpanRecord;
@@ -15,8 +15,8 @@ typedef struct {
 struct StackIndex {
     ContextTree *tree; // sealed
     Totals totals;
-    GArray *decisions;
-    GArray *spans; // SpanRecord, in the thread's order
+    GArray *decisions; // ResyncDecision
+    GArray *spans;     // SpanRecord, in the thread's order
 };
 
 // `with_ranges` gives it Totals.ranges.
@@ -29,5 +29,5 @@ const SpanRecord *stack_index_find_span(const StackIndex *stack_index, uint32_t 
 // Orders two SpanRecords of one thread as they ran, as strcmp does.
 int span_record_compare(const void *left, const void *right);
 
-// Never waits.
+// Whether the thread has its stack index. Never waits.
 bool stack_index_is_ready(const Session *session, uint32_t thread);

@@ -20,6 +20,7 @@ static FlowSource *new_source(const Session *session, uint32_t stream)
     FlowSource *source = g_new(FlowSource, 1);
     *source = (FlowSource){.config = &session->trace->config, .stream = trace_stream(session, stream)};
     source->filters = filter_ranges(session->image, source->config->address_filter);
+
     source->timeline = (CpuTimeline){
         .timeslices = g_new(Timeslice, executions->len),
         .count = executions->len,
@@ -27,13 +28,18 @@ static FlowSource *new_source(const Session *session, uint32_t stream)
         .traces_kernel = source->config->traces_kernel,
         .image = session->image,
     };
+
     for (uint32_t i = 0; i < executions->len; i++) {
         const Execution *execution =
             schedule_execution(session->schedule, g_array_index(executions, uint32_t, i));
         const Thread *thread = schedule_thread(session->schedule, execution->thread);
-        source->timeline.timeslices[i] =
-            (Timeslice){execution->start, execution->end, execution->pid, .is_idle = thread->tid == 0,
-                        .is_untraced = !thread->may_have_flow};
+        source->timeline.timeslices[i] = (Timeslice){
+            .start = execution->start,
+            .end = execution->end,
+            .pid = execution->pid,
+            .is_idle = thread->tid == 0,
+            .is_untraced = !thread->may_have_flow,
+        };
     }
     return source;
 }
@@ -57,6 +63,7 @@ uint64_t trace_last_time(const Session *session, uint32_t stream, uint64_t offse
     g_autoptr(PacketScan) packets = packet_scan_new();
     PsbBlock block = psb_block_at(trace_stream(session, stream), offset);
     packet_scan_read(packets, &session->trace->config, trace_stream(session, stream), &block);
+
     for (uint32_t i = packets->packet_count; i > 0; i--)
         if (packets->packets[i - 1].kind == PACKET_TIME)
             return packets->packets[i - 1].value;
@@ -67,13 +74,14 @@ TimedBlock trace_block_at(const Session *session, uint32_t stream, uint64_t offs
 {
     TimedBlock timed = {.block = psb_block_at(trace_stream(session, stream), offset), .stream = stream};
     timed.time = trace_psb_time(session, stream, offset);
-    timed.end_time =
-        timed.block.next == NO_OFFSET ? NO_TIME : trace_psb_time(session, stream, timed.block.next);
+    if (timed.block.next != NO_OFFSET)
+        timed.end_time = trace_psb_time(session, stream, timed.block.next);
     if (timed.end_time == NO_TIME || timed.end_time < timed.time)
         timed.end_time = END_OF_TIME;
     return timed;
 }
 
+// The part of a stream in which one piece of work searches for PSBs.
 typedef struct {
     uint32_t stream;
     uint64_t offset;
@@ -81,7 +89,8 @@ typedef struct {
 
 typedef struct {
     const Session *session;
-    GArray *chunks, *index;
+    GArray *chunks; // Chunk
+    GArray *index;  // TimedBlock
 } BlockScan;
 
 static void *scan_chunk(void *data, void *worker G_GNUC_UNUSED, size_t number)
@@ -99,7 +108,7 @@ static void *scan_chunk(void *data, void *worker G_GNUC_UNUSED, size_t number)
     return blocks;
 }
 
-// A PSB whose time is missing or has run backwards must still keep its turn in the stream.
+// A PSB whose time is missing or has run backwards must still keep its place in the stream's order.
 static bool append_chunk(void *data, size_t number G_GNUC_UNUSED, void *result)
 {
     GArray *index = ((BlockScan *)data)->index;
@@ -107,15 +116,16 @@ static bool append_chunk(void *data, size_t number G_GNUC_UNUSED, void *result)
     for (guint i = 0; i < blocks->len; i++) {
         TimedBlock *timed = &g_array_index(blocks, TimedBlock, i);
         const TimedBlock *last = index->len ? &g_array_index(index, TimedBlock, index->len - 1) : NULL;
-        timed->turn = last && last->stream == timed->stream ? MAX(last->turn, timed->time) : timed->time;
+        timed->sort_time =
+            last && last->stream == timed->stream ? MAX(last->sort_time, timed->time) : timed->time;
         g_array_append_val(index, *timed);
     }
     return true;
 }
 
-static int compare_turns(const void *a, const void *b)
+static int compare_sort_times(const void *a, const void *b)
 {
-    return sorted_compare(((const TimedBlock *)a)->turn, ((const TimedBlock *)b)->turn);
+    return sorted_compare(((const TimedBlock *)a)->sort_time, ((const TimedBlock *)b)->sort_time);
 }
 
 const GArray *trace_all_blocks(Session *session, Progress *progress, GError **error)
@@ -124,22 +134,26 @@ const GArray *trace_all_blocks(Session *session, Progress *progress, GError **er
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&trace->blocks_lock);
     if (trace->index)
         return trace->index;
+
     g_autoptr(GArray) chunks = g_array_new(false, false, sizeof(Chunk));
     for (Chunk chunk = {0}; chunk.stream < session->recording->streams->len; chunk.stream++)
         for (chunk.offset = 0; chunk.offset < trace_stream(session, chunk.stream)->size;
              chunk.offset += INDEX_CHUNK_BYTES)
             g_array_append_val(chunks, chunk);
+
     g_autoptr(GArray) index = g_array_new(false, false, sizeof(TimedBlock));
     Pipeline pipeline = {.count = chunks->len,
-                         .data = &(BlockScan){session, chunks, index},
+                         .data = &(BlockScan){.session = session, .chunks = chunks, .index = index},
                          .produce = scan_chunk,
                          .consume = append_chunk,
                          .discard = (GDestroyNotify)g_array_unref};
     progress_begin(progress, "indexing", chunks->len);
     if (!pipeline_run(&pipeline, session->threads, progress, error))
         return NULL;
-    g_array_sort(index, compare_turns); // stable
-    return trace->index = g_steal_pointer(&index);
+
+    g_array_sort(index, compare_sort_times); // stable
+    trace->index = g_steal_pointer(&index);
+    return trace->index;
 }
 
 const Flow *trace_decode(Session *session, FlowDecoder *decoder, const TimedBlock *block)
@@ -160,20 +174,24 @@ TimeWindow trace_execution_window(Session *session, uint32_t index)
     const Execution *execution = schedule_execution(session->schedule, index);
     const GArray *executions = owners_of(session, execution->stream)->executions;
     const CpuTimeline *timeline = &source_of(session, execution->stream)->timeline;
+
     uint32_t timeslice = cpu_timeline_first_ending_after(timeline, execution->end - (execution->end > 0));
     while (timeslice < timeline->count && g_array_index(executions, uint32_t, timeslice) != index)
         timeslice++;
-    return timeslice < timeline->count ? cpu_timeline_window(timeline, timeslice)
-                                       : (TimeWindow){NO_TIME, END_OF_TIME};
+    if (timeslice == timeline->count)
+        return (TimeWindow){.from = NO_TIME, .to = END_OF_TIME};
+    return cpu_timeline_window(timeline, timeslice);
 }
 
-bool trace_block_may_hold(Session *session, const TimedBlock *block, FlowTest wanted, const void *data)
+bool trace_block_may_contain(Session *session, const TimedBlock *block, FlowTest wanted, const void *data)
 {
     const StreamOwners *owners = owners_of(session, block->stream);
     const CpuTimeline *timeline = &source_of(session, block->stream)->timeline;
-    TimeWindow window = {block->time, block->end_time};
+    TimeWindow window = {.from = block->time, .to = block->end_time};
     if (!cpu_timeline_owns_all(timeline, window) && wanted(data, owners->unowned, block))
         return true;
+
+    // Start one timeslice early, since a timeslice's window can reach past its end.
     uint32_t first = cpu_timeline_first_ending_after(timeline, block->time - (block->time > 0));
     for (uint32_t timeslice = first - (first > 0); !cpu_timeline_is_past(timeline, timeslice, window.to);
          timeslice++) {
@@ -185,15 +203,16 @@ bool trace_block_may_hold(Session *session, const TimedBlock *block, FlowTest wa
     return false;
 }
 
-GPtrArray *trace_blocks_holding(Session *session, FlowTest wanted, const void *data, Progress *progress,
-                                GError **error)
+GPtrArray *trace_blocks_containing(Session *session, FlowTest wanted, const void *data, Progress *progress,
+                                   GError **error)
 {
     const GArray *index = trace_all_blocks(session, progress, error);
     if (!index)
         return NULL;
+
     GPtrArray *blocks = g_ptr_array_new();
     for (guint i = 0; i < index->len; i++)
-        if (trace_block_may_hold(session, &g_array_index(index, TimedBlock, i), wanted, data))
+        if (trace_block_may_contain(session, &g_array_index(index, TimedBlock, i), wanted, data))
             g_ptr_array_add(blocks, &g_array_index(index, TimedBlock, i));
     return blocks;
 }

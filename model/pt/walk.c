@@ -16,12 +16,13 @@ typedef struct {
 static bool visit(const Walker *walker, const Span *span)
 {
     Slice slice;
-    return !flow_range_slice(&walker->flow_range, span, &slice) ||
-           walker->walk->visit(walker->walk->data, &slice);
+    if (!flow_range_slice(&walker->flow_range, span, &slice))
+        return true;
+    return walker->walk->visit(walker->walk->data, &slice);
 }
 
-// Flow that nobody owns comes first, as finding that there is none takes a search, which a walk from the end
-// can then do without.
+// The selected threads (uint32_t). Those of unowned flow come first: finding that there is no such flow takes
+// a search, which a backward walk that ends early is then spared.
 static GArray *threads_in_order(const Walker *walker)
 {
     const Schedule *schedule = walker->session->schedule;
@@ -33,7 +34,7 @@ static GArray *threads_in_order(const Walker *walker)
     return order;
 }
 
-// The first span to look at in an execution, which may lie in another if this one has none.
+// The span of the execution at which the walk starts, or NULL if the selection keeps none.
 static const Span *entry_span(const Walker *walker, uint32_t index)
 {
     const Selection *selection = walker->flow_range.selection;
@@ -42,7 +43,10 @@ static const Span *entry_span(const Walker *walker, uint32_t index)
     const Span *end = backwards ? walker->flow_range.to : walker->flow_range.from;
     if (end && end->execution == index)
         return span_at(walker->session, end->position);
-    if (backwards ? selection->to_time < execution->end : selection->from_time > execution->start) {
+
+    bool starts_within =
+        backwards ? selection->to_time < execution->end : selection->from_time > execution->start;
+    if (starts_within) {
         uint64_t time = backwards ? selection->to_time : selection->from_time;
         g_autoptr(HeldSpan) span = span_at_time(walker->session, execution->thread, time, walker->progress);
         if (span && span->execution == index)
@@ -50,8 +54,10 @@ static const Span *entry_span(const Walker *walker, uint32_t index)
         if (!backwards)
             return NULL;
     }
-    return (backwards ? span_last_of_execution : span_first_of_execution)(walker->session, index,
-                                                                          walker->progress);
+
+    if (backwards)
+        return span_last_of_execution(walker->session, index, walker->progress);
+    return span_first_of_execution(walker->session, index, walker->progress);
 }
 
 static bool is_past_the_end(const Walker *walker, const Span *span)
@@ -82,6 +88,7 @@ static void walk_lazily(Walker *walker, const GArray *threads)
     const Schedule *schedule = walker->session->schedule;
     bool backwards = walker->walk->backwards;
     progress_begin(walker->progress, "decoding", schedule->executions->len);
+
     for (guint i = 0; i < threads->len; i++) {
         uint32_t thread = g_array_index(threads, uint32_t, backwards ? threads->len - 1 - i : i);
         const GArray *executions = schedule_thread(schedule, thread)->executions;
@@ -100,7 +107,8 @@ static void *decode_record(void *data, void *worker G_GNUC_UNUSED, size_t index)
     const Walker *walker = data;
     const SpanRecord *record = walker->records->pdata[index];
     uint32_t stream = schedule_execution(walker->session->schedule, record->execution)->stream;
-    return (void *)span_at(walker->session, (Position){record->offset, stream, record->span, .step = 0});
+    Position position = {.offset = record->offset, .stream = stream, .span = record->span};
+    return (void *)span_at(walker->session, position);
 }
 
 static bool visit_decoded(void *walker, size_t index G_GNUC_UNUSED, void *result)
@@ -109,7 +117,7 @@ static bool visit_decoded(void *walker, size_t index G_GNUC_UNUSED, void *result
     return !span || visit(walker, span);
 }
 
-// A history lists the thread's spans, so they can be decoded ahead.
+// A stack index lists the thread's spans, so they can be decoded ahead on all cores.
 static bool walk_stack_indexes(Walker *walker, const GArray *threads, GError **error)
 {
     g_autoptr(GPtrArray) records = g_ptr_array_new();
@@ -122,6 +130,7 @@ static bool walk_stack_indexes(Walker *walker, const GArray *threads, GError **e
                 g_ptr_array_add(records, record);
         }
     }
+
     walker->records = records;
     Pipeline pipeline = {.count = records->len,
                          .data = walker,
@@ -136,9 +145,11 @@ bool walk_flow(Session *session, const Selection *selection, const Walk *walk, P
                GError **error)
 {
     g_auto(FlowRange) flow_range = {0};
-    if (!flow_range_init(&flow_range, session, selection, error) ||
-        (walk->needs_stacks && !indexer_run(session, &flow_range, INDEX_STACKS, progress, error)))
+    if (!flow_range_init(&flow_range, session, selection, error))
         return false;
+    if (walk->needs_stacks && !indexer_run(session, &flow_range, INDEX_STACKS, progress, error))
+        return false;
+
     Walker walker = {.session = session, .walk = walk, .flow_range = flow_range, .progress = progress};
     g_autoptr(GArray) threads = threads_in_order(&walker);
     if (walk->needs_stacks && !walk->backwards)

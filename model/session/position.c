@@ -19,6 +19,8 @@ bool position_parse(const char *text, Position *position)
         !g_ascii_string_to_unsigned(parts[2], 10, 0, UINT32_MAX, &span, NULL) ||
         !g_ascii_string_to_unsigned(parts[3], 10, 0, UINT32_MAX, &step, NULL))
         return false;
-    *position = (Position){offset, (uint32_t)stream, (uint32_t)span, (uint32_t)step};
+
+    *position = (Position){
+        .offset = offset, .stream = (uint32_t)stream, .span = (uint32_t)span, .step = (uint32_t)step};
     return true;
 }

@@ -1,4 +1,4 @@
-// Names one instruction of a trace without counting those before it.
+// A position names one instruction of a PT trace, and can be found by decoding a single PSB block.
 #pragma once
 
 #include <stdbool.h>
@@ -7,8 +7,8 @@
 typedef struct {
     uint64_t offset; // of the PSB block in its stream
     uint32_t stream;
-    uint32_t span; // within the block
-    uint32_t step; // instructions before it in the span
+    uint32_t span; // its index within the PSB block
+    uint32_t step; // the number of instructions before this one in the span
 } Position;
 
 // The text is STREAM.OFFSET.SPAN.STEP, the offset in hex. The caller frees it.
@@ -18,4 +18,9 @@ bool position_parse(const char *text, Position *position);
 static inline bool position_in_same_span(Position a, Position b)
 {
     return a.stream == b.stream && a.offset == b.offset && a.span == b.span;
+}
+
+static inline bool position_equal(Position a, Position b)
+{
+    return position_in_same_span(a, b) && a.step == b.step;
 }

@@ -1,17 +1,18 @@
 // Who ran where and when: threads and their executions, from sideband records alone.
-// A schedule never changes once built, so any thread may read it.
+// A schedule never changes once schedule_build.h has built it, so any thread may read it.
 #pragma once
 
 #include "decode/input/recording.h"
+#include "decode/sorted.h"
+#include "model/session/index_map.h"
 
-#define NO_INDEX UINT32_MAX
-
-// Whatever has one call stack. That is a task, except that the idle task (tid 0) has one entry per CPU, and
-// that each PT stream has one with tid NO_ID for the flow that nobody owns. Samples without a tid have one
-// too.
+// A thread is whatever has one call stack. Usually that is a task. In addition:
+// - the idle task (tid 0) has one Thread per CPU;
+// - each PT stream has a Thread with tid NO_ID, for flow that no known task owns;
+// - samples without a tid share a Thread with tid NO_ID.
 typedef struct {
     int32_t pid, tid;
-    int32_t cpu;        // for those per-CPU entries, else NO_ID
+    int32_t cpu;        // for the per-CPU threads above, else NO_ID
     const char *comm;   // its last name, or NULL
     GArray *executions; // uint32_t indexes, by time; they never overlap
     uint64_t samples;   // of all events, as stored
@@ -20,39 +21,49 @@ typedef struct {
 
 typedef enum {
     BOUND_RECORDED,
-    BOUND_INFERRED, // the record is missing, and the time is that of a neighbouring one
+    BOUND_INFERRED, // the switch record is missing, and the time is that of a neighbouring record
     BOUND_UNKNOWN,  // start is NO_TIME, or end is END_OF_TIME
 } Bound;
 
-// One stay of a thread on a CPU. Users know it by its index plus one.
+// One uninterrupted time of a thread on a CPU. Its id, as users see it, is its index plus one.
 typedef struct {
     uint64_t start, end;
     uint32_t thread;
-    uint32_t stream; // the PT stream that would hold its flow, or NO_INDEX
+    uint32_t stream; // the PT stream that would contain its flow, or NO_INDEX
     int32_t pid;     // the thread's at that time
     int32_t cpu;
     Bound start_bound, end_bound;
     bool preempted;
 } Execution;
+ASSERT_SORTED_BY(Execution, start);
 
-// The executions that can own a stream's flow. A per-thread buffer has at least one. Where lost records hide
-// who ran, there is one of the stream's thread with tid NO_ID.
+// The executions that can own a stream's flow. A per-thread buffer has at least one. A stretch in which lost
+// records hide who ran is an execution of the stream's thread with tid NO_ID.
 typedef struct {
     GArray *executions; // uint32_t indexes, by time; they never overlap
-    uint32_t unowned;   // the execution, without bounds, that gets the rest
+    uint32_t unowned;   // the execution, without bounds, that gets all other flow
 } StreamOwners;
 
 typedef struct {
-    GArray *threads;    // Thread, by pid, tid and CPU; those with tid NO_ID come last
-    GArray *executions; // Execution, by start; the streams' `unowned` ones come last
-    GArray *owners;     // StreamOwners, one for each of the recording's streams
-    GArray *cpus;       // int32_t, rising: each CPU that a stream, switch or sample names
-    GHashTable *thread_by_id;
+    GArray *threads;        // Thread, by pid, tid and CPU; those with tid NO_ID come last
+    GArray *executions;     // Execution, by start; the streams' `unowned` ones come last
+    GArray *owners;         // StreamOwners, one for each of the recording's streams
+    GArray *cpus;           // int32_t, rising: each CPU that a stream, switch or sample names
+    IndexMap *thread_by_id; // from schedule_thread_key() to an index into `threads`
 } Schedule;
 
-Schedule *schedule_new(const Recording *recording);
+// A schedule with no threads or executions, for schedule_build.c to fill.
+Schedule *schedule_new_empty(void);
 void schedule_free(Schedule *schedule);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Schedule, schedule_free)
+
+// Only for building. Appends a thread that schedule_find_thread() does not find, and returns its index.
+uint32_t schedule_append_thread(Schedule *schedule, int32_t tid, int32_t cpu);
+// Only for building. The index of a task's thread, which is added if it is new.
+uint32_t schedule_add_thread(Schedule *schedule, int32_t pid, int32_t tid, int32_t cpu);
+
+// What tells threads apart: the tid, or for the idle task the CPU.
+int64_t schedule_thread_key(int32_t tid, int32_t cpu);
 
 // NO_INDEX if there is none. `cpu` matters only for the idle task.
 uint32_t schedule_find_thread(const Schedule *schedule, int32_t tid, int32_t cpu);

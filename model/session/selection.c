@@ -40,7 +40,7 @@ void selection_free(Selection *selection)
     g_free(selection);
 }
 
-static bool list_holds(const GArray *ids, int32_t id)
+static bool list_contains(const GArray *ids, int32_t id)
 {
     for (guint i = 0; i < ids->len; i++)
         if (g_array_index(ids, int32_t, i) == id)
@@ -50,37 +50,32 @@ static bool list_holds(const GArray *ids, int32_t id)
 
 bool selection_list_has(const GArray *ids, int32_t id)
 {
-    return ids->len == 0 || list_holds(ids, id);
+    return ids->len == 0 || list_contains(ids, id);
 }
 
-static bool list_within(const GArray *part, const GArray *whole)
+static bool is_sublist(const GArray *part, const GArray *whole)
 {
     for (guint i = 0; i < part->len; i++)
-        if (!list_holds(whole, g_array_index(part, int32_t, i)))
+        if (!list_contains(whole, g_array_index(part, int32_t, i)))
             return false;
     return true;
 }
 
-static bool lists_within(const Selection *part, const Selection *whole)
+static bool are_sublists(const Selection *part, const Selection *whole)
 {
     for (guint i = 0; i < part->contexts->len; i++)
         if (!g_ptr_array_find_with_equal_func(whole->contexts, part->contexts->pdata[i], g_str_equal, NULL))
             return false;
-    return list_within(part->pids, whole->pids) && list_within(part->tids, whole->tids) &&
-           list_within(part->cpus, whole->cpus) && list_within(part->executions, whole->executions);
-}
-
-static bool same_position(Position a, Position b)
-{
-    return position_in_same_span(a, b) && a.step == b.step;
+    return is_sublist(part->pids, whole->pids) && is_sublist(part->tids, whole->tids) &&
+           is_sublist(part->cpus, whole->cpus) && is_sublist(part->executions, whole->executions);
 }
 
 bool selection_equal(const Selection *a, const Selection *b)
 {
     return a->from_time == b->from_time && a->to_time == b->to_time && g_strcmp0(a->event, b->event) == 0 &&
-           a->has_from == b->has_from && (!a->has_from || same_position(a->from, b->from)) &&
-           a->has_to == b->has_to && (!a->has_to || same_position(a->to, b->to)) && lists_within(a, b) &&
-           lists_within(b, a);
+           a->has_from == b->has_from && (!a->has_from || position_equal(a->from, b->from)) &&
+           a->has_to == b->has_to && (!a->has_to || position_equal(a->to, b->to)) && are_sublists(a, b) &&
+           are_sublists(b, a);
 }
 
 bool selection_is_everything(const Selection *selection)
@@ -89,23 +84,23 @@ bool selection_is_everything(const Selection *selection)
     return selection_equal(selection, everything);
 }
 
-bool selection_has_execution(const Selection *selection, const Schedule *schedule, uint32_t execution)
+bool selection_has_execution(const Selection *selection, const Schedule *schedule, uint32_t index)
 {
-    const Execution *timeslice = schedule_execution(schedule, execution);
-    // Flow is clamped to its execution, so some of it may bear the very time of the end.
-    return timeslice->start < selection->to_time && timeslice->end >= selection->from_time &&
-           (selection->pids_pick_mappings || selection_list_has(selection->pids, timeslice->pid)) &&
-           selection_list_has(selection->tids, schedule_thread(schedule, timeslice->thread)->tid) &&
-           selection_list_has(selection->cpus, timeslice->cpu) &&
-           selection_list_has(selection->executions, (int32_t)execution);
+    const Execution *execution = schedule_execution(schedule, index);
+    // The times of flow are clamped to its execution, so some flow may have the very time of the end.
+    return execution->start < selection->to_time && execution->end >= selection->from_time &&
+           (selection->pids_pick_mappings || selection_list_has(selection->pids, execution->pid)) &&
+           selection_list_has(selection->tids, schedule_thread(schedule, execution->thread)->tid) &&
+           selection_list_has(selection->cpus, execution->cpu) &&
+           selection_list_has(selection->executions, (int32_t)index);
 }
 
 static bool is_in_executions(const GArray *executions, const Schedule *schedule, const SampleRef *sample)
 {
     uint32_t thread = schedule_sample_thread(schedule, sample);
     for (guint i = 0; i < executions->len; i++) {
-        const Execution *timeslice = schedule_execution(schedule, g_array_index(executions, uint32_t, i));
-        if (timeslice->thread == thread && timeslice->start <= sample->time && sample->time < timeslice->end)
+        const Execution *execution = schedule_execution(schedule, g_array_index(executions, uint32_t, i));
+        if (execution->thread == thread && execution->start <= sample->time && sample->time < execution->end)
             return true;
     }
     return false;

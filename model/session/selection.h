@@ -1,11 +1,11 @@
-// The part of a recording that a question is about. All of its parts must hold at once.
+// The part of a recording that a question is about. What is selected must meet every field's condition.
 #pragma once
 
 #include "model/session/position.h"
 #include "model/session/schedule.h"
 
 typedef struct {
-    // None is NULL; an empty one selects everything.
+    // No list is NULL; an empty list selects everything.
     GArray *pids, *tids, *cpus; // int32_t
     GArray *executions;         // uint32_t indexes into the schedule
     GPtrArray *contexts;        // char *: patterns as --context takes them; any one must match
@@ -30,7 +30,7 @@ bool selection_is_everything(const Selection *selection);
 // Whether one of the id lists selects `id`.
 bool selection_list_has(const GArray *ids, int32_t id);
 
-// Judges the ids, the CPU, and whether the execution overlaps the time range; not positions or contexts.
-bool selection_has_execution(const Selection *selection, const Schedule *schedule, uint32_t execution);
-// Judges everything but the event and contexts. Positions name PT flow, so they select no sample.
+// Tests the ids, the CPU, and whether the execution overlaps the time range; not positions or contexts.
+bool selection_has_execution(const Selection *selection, const Schedule *schedule, uint32_t index);
+// Tests everything but the event and contexts. Positions name PT flow, so they select no sample.
 bool selection_has_sample(const Selection *selection, const Schedule *schedule, const SampleRef *sample);

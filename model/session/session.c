@@ -5,29 +5,52 @@ static const Event *event_at(const Session *session, uint32_t index)
     return &g_array_index(session->recording->events, Event, index);
 }
 
-// "cycles" will do for "cycles:u", and "intel_pt" for "intel_pt//u".
+// Unless `exactly`, "cycles" also names "cycles:u", and "intel_pt" names "intel_pt//u".
 static bool is_named(const Event *event, const char *name, bool exactly)
 {
-    return g_str_has_prefix(event->name, name) && strchr(exactly ? "" : ":/", event->name[strlen(name)]);
+    if (!g_str_has_prefix(event->name, name))
+        return false;
+    char next = event->name[strlen(name)];
+    return next == '\0' || (!exactly && (next == ':' || next == '/'));
+}
+
+// Returns how many events have the name, and sets `source` to the first of them.
+static unsigned count_named(const Session *session, const char *name, bool exactly, Source *source)
+{
+    unsigned matches = 0;
+    for (uint32_t i = 0; i < session->recording->events->len; i++) {
+        const Event *event = event_at(session, i);
+        if (!is_named(event, name, exactly))
+            continue;
+        if (matches == 0)
+            *source = (Source){.is_pt = event->is_pt, .event = i};
+        matches++;
+    }
+    return matches;
 }
 
 static bool find_named_source(const Session *session, const char *name, Source *source, GError **error)
 {
+    if (count_named(session, name, true, source) > 0 || count_named(session, name, false, source) == 1)
+        return true;
+
     g_autoptr(GString) names = g_string_new(NULL);
-    for (int exactly = 1; exactly >= 0; exactly--) {
-        unsigned matches = 0;
-        g_string_truncate(names, 0);
-        for (uint32_t i = 0; i < session->recording->events->len; i++) {
-            const Event *event = event_at(session, i);
-            g_string_append_printf(names, "%s%s", i ? ", " : "", event->name);
-            if (is_named(event, name, exactly) && matches++ == 0)
-                *source = (Source){.is_pt = event->is_pt, .event = i};
-        }
-        if (matches == 1 || (matches > 1 && exactly))
-            return true;
-    }
+    for (uint32_t i = 0; i < session->recording->events->len; i++)
+        g_string_append_printf(names, "%s%s", i ? ", " : "", event_at(session, i)->name);
     return error_fail(error, "%s: --event %s names no single event; it has %s", session->recording->path,
                       name, names->len ? names->str : "none");
+}
+
+static bool find_sampled_source(const Session *session, bool needs_branches, Source *source)
+{
+    for (uint32_t i = 0; i < session->recording->events->len; i++) {
+        const Event *event = event_at(session, i);
+        if (event->samples > 0 && (!needs_branches || event->branch_entries > 0)) {
+            source->event = i;
+            return true;
+        }
+    }
+    return false;
 }
 
 bool session_source(const Session *session, const Selection *selection, Source *source, GError **error)
@@ -35,13 +58,10 @@ bool session_source(const Session *session, const Selection *selection, Source *
     const Recording *recording = session->recording;
     if (selection->event)
         return find_named_source(session, selection->event, source, error);
+
     *source = (Source){.is_pt = recording->streams->len > 0};
-    for (int needs_branches = 1; needs_branches >= 0 && !source->is_pt; needs_branches--) {
-        for (source->event = 0; source->event < recording->events->len; source->event++) {
-            const Event *event = event_at(session, source->event);
-            if (event->samples > 0 && (!needs_branches || event->branch_entries > 0))
-                return true;
-        }
-    }
-    return source->is_pt || error_fail(error, "%s: it holds no trace and no samples", recording->path);
+    if (source->is_pt || find_sampled_source(session, true, source) ||
+        find_sampled_source(session, false, source))
+        return true;
+    return error_fail(error, "%s: it holds no trace and no samples", recording->path);
 }

@@ -1,5 +1,5 @@
 // An open trace: the recording, its code and its schedule. Every question to the model starts here.
-// Any thread may ask, several at once.
+// Several threads may ask at once. Questions that must index PT flow take turns; see model/pt/indexer.h.
 #pragma once
 
 #include "decode/image/image.h"
@@ -12,16 +12,17 @@ typedef struct {
     Recording *recording;
     Image *image;
     Schedule *schedule;
-    unsigned threads;
+    unsigned threads;              // how many threads of our own may work on a question
     uint64_t start_time, end_time; // of the sideband, the samples and the trace; NO_TIME if untimed
     Trace *trace;                  // the state of PT decoding
 } Session;
 
+// Where a question's counts come from: PT, or the samples of one event.
 typedef struct {
     bool is_pt;
     uint32_t event; // otherwise the sampled event's index
 } Source;
 
 // The selection's event; by default PT, else the first event with branch stacks, else the first with samples.
-// Fails if the event is unknown or the recording holds neither trace nor samples.
+// Fails if the event is unknown or the recording contains neither trace nor samples.
 bool session_source(const Session *session, const Selection *selection, Source *source, GError **error);

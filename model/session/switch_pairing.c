@@ -1,6 +1,7 @@
 #include "model/session/switch_pairing.h"
 
-// A CPU, or one thread where the records name no CPU.
+// A sequence of executions that cannot overlap: those of a CPU, or of one thread where the records name no
+// CPU.
 typedef struct {
     int64_t key;
     uint32_t open;      // the execution that has not ended yet, or NO_INDEX
@@ -8,16 +9,16 @@ typedef struct {
 } Lane;
 
 typedef struct {
-    Lane *lane;         // where it is running, or NULL
+    Lane *lane;         // where the thread is running, or NULL
     uint64_t last_end;  // of its latest execution
     uint64_t exit_time; // of its latest exit record so far
-} Whereabouts;
+} ThreadState;
 
 typedef struct {
     Schedule *schedule;
-    GHashTable *lanes;
-    GArray *whereabouts; // by thread
-    const GArray *changes;
+    GHashTable *lanes;     // a set of Lane, by key
+    GArray *thread_states; // ThreadState, by thread
+    const GArray *changes; // TaskChange
     size_t next_change;
 } Pairing;
 
@@ -26,11 +27,11 @@ static Execution *execution_at(const Pairing *pairing, uint32_t index)
     return &g_array_index(pairing->schedule->executions, Execution, index);
 }
 
-static Whereabouts *whereabouts_of(Pairing *pairing, uint32_t thread)
+static ThreadState *state_of(Pairing *pairing, uint32_t thread)
 {
-    if (thread >= pairing->whereabouts->len)
-        g_array_set_size(pairing->whereabouts, thread + 1);
-    return &g_array_index(pairing->whereabouts, Whereabouts, thread);
+    if (thread >= pairing->thread_states->len)
+        g_array_set_size(pairing->thread_states, thread + 1);
+    return &g_array_index(pairing->thread_states, ThreadState, thread);
 }
 
 static Lane *lane_of(Pairing *pairing, const Switch *record)
@@ -50,35 +51,39 @@ static void note_exits_until(Pairing *pairing, uint64_t time)
         const TaskChange *change = &g_array_index(pairing->changes, TaskChange, pairing->next_change);
         if (change->time > time)
             return;
-        uint32_t thread = change->kind == TASK_EXIT
-                              ? schedule_find_thread(pairing->schedule, change->tid, NO_ID)
-                              : NO_INDEX;
+        if (change->kind != TASK_EXIT)
+            continue;
+
+        uint32_t thread = schedule_find_thread(pairing->schedule, change->tid, NO_ID);
         if (thread != NO_INDEX)
-            whereabouts_of(pairing, thread)->exit_time = change->time;
+            state_of(pairing, thread)->exit_time = change->time;
     }
 }
 
 static void close_execution(Pairing *pairing, Lane *lane, uint64_t time, Bound bound)
 {
-    Execution *timeslice = execution_at(pairing, lane->open);
-    timeslice->end = MAX(time, timeslice->start);
-    timeslice->end_bound = bound;
-    Whereabouts *thread = whereabouts_of(pairing, timeslice->thread);
+    Execution *execution = execution_at(pairing, lane->open);
+    execution->end = MAX(time, execution->start);
+    execution->end_bound = bound;
+
+    ThreadState *thread = state_of(pairing, execution->thread);
     thread->lane = NULL;
-    thread->last_end = lane->last_time = timeslice->end;
+    thread->last_end = lane->last_time = execution->end;
     lane->open = NO_INDEX;
 }
 
-// A task that exits writes no out record of its own.
+// A task that exits writes no switch-out record, so its exit record ends the execution. Returns whether it
+// did.
 static bool close_at_exit(Pairing *pairing, Lane *lane)
 {
-    const Execution *timeslice = execution_at(pairing, lane->open);
-    uint64_t exit_time = whereabouts_of(pairing, timeslice->thread)->exit_time;
-    if (exit_time > timeslice->start)
+    const Execution *execution = execution_at(pairing, lane->open);
+    uint64_t exit_time = state_of(pairing, execution->thread)->exit_time;
+    if (exit_time > execution->start)
         close_execution(pairing, lane, exit_time, BOUND_INFERRED);
     return lane->open == NO_INDEX;
 }
 
+// Ends the lane's open execution, if any, whose switch-out record is missing.
 static void close_before(Pairing *pairing, Lane *lane, uint64_t time)
 {
     if (lane && lane->open != NO_INDEX && !close_at_exit(pairing, lane))
@@ -88,7 +93,7 @@ static void close_before(Pairing *pairing, Lane *lane, uint64_t time)
 static void open_execution(Pairing *pairing, Lane *lane, const Switch *record, uint32_t thread,
                            uint64_t start, Bound bound)
 {
-    Execution timeslice = {
+    Execution execution = {
         .start = start,
         .end = END_OF_TIME,
         .thread = thread,
@@ -98,8 +103,8 @@ static void open_execution(Pairing *pairing, Lane *lane, const Switch *record, u
         .end_bound = BOUND_UNKNOWN,
     };
     lane->open = pairing->schedule->executions->len;
-    whereabouts_of(pairing, thread)->lane = lane;
-    g_array_append_val(pairing->schedule->executions, timeslice);
+    state_of(pairing, thread)->lane = lane;
+    g_array_append_val(pairing->schedule->executions, execution);
 }
 
 static bool is_running(const Pairing *pairing, const Lane *lane, uint32_t thread)
@@ -107,58 +112,72 @@ static bool is_running(const Pairing *pairing, const Lane *lane, uint32_t thread
     return lane->open != NO_INDEX && execution_at(pairing, lane->open)->thread == thread;
 }
 
-static void arrive(Pairing *pairing, Lane *lane, const Switch *record, uint32_t thread)
+static void switch_in(Pairing *pairing, Lane *lane, const Switch *record, uint32_t thread)
 {
     Bound bound = record->kind == SWITCH_IN ? BOUND_RECORDED : BOUND_INFERRED;
     if (is_running(pairing, lane, thread)) {
-        Execution *timeslice = execution_at(pairing, lane->open);
+        Execution *execution = execution_at(pairing, lane->open);
         if (record->kind == SWITCH_TRACE_START)
             return;
-        // Tracing starts while the task is being switched in, just before its in record.
-        if (timeslice->start_bound != BOUND_RECORDED) {
-            timeslice->start = record->time;
-            timeslice->start_bound = BOUND_RECORDED;
+        // Tracing starts while the task is being switched in, just before its switch-in record.
+        if (execution->start_bound != BOUND_RECORDED) {
+            execution->start = record->time;
+            execution->start_bound = BOUND_RECORDED;
             return;
         }
     }
+
     close_before(pairing, lane, record->time);
-    close_before(pairing, whereabouts_of(pairing, thread)->lane, record->time);
+    close_before(pairing, state_of(pairing, thread)->lane, record->time);
     open_execution(pairing, lane, record, thread, record->time, bound);
 }
 
-// One task came and another goes, and nothing tells when they changed places. Unless one of them is the idle
-// task, the time between belongs to nobody, since a guess would put one thread's calls on the other's stack.
-static void close_for_stranger(Pairing *pairing, Lane *lane, const Switch *record)
+// One task was switched in and another is now switched out, and nothing tells when they changed places.
+// Unless either is the idle task, the time between gets no owner: a guess would put one thread's calls on the
+// other's stack.
+static void close_for_other_task(Pairing *pairing, Lane *lane, const Switch *record)
 {
     if (lane->open == NO_INDEX || close_at_exit(pairing, lane))
         return;
-    Execution timeslice = *execution_at(pairing, lane->open);
+
+    Execution execution = *execution_at(pairing, lane->open);
     if (record->tid == 0) {
         close_before(pairing, lane, record->time);
         return;
     }
-    close_execution(pairing, lane, timeslice.start, BOUND_INFERRED);
-    if (schedule_thread(pairing->schedule, timeslice.thread)->tid == 0 || record->time - timeslice.start < 2)
+
+    close_execution(pairing, lane, execution.start, BOUND_INFERRED);
+    if (schedule_thread(pairing->schedule, execution.thread)->tid == 0 || record->time - execution.start < 2)
         return;
-    Execution doubt = {timeslice.start + 1, record->time - 1, NO_INDEX,       NO_INDEX, NO_ID,
-                       record->cpu,         BOUND_INFERRED,   BOUND_INFERRED, false};
+
+    Execution doubt = {
+        .start = execution.start + 1,
+        .end = record->time - 1,
+        .thread = NO_INDEX,
+        .stream = NO_INDEX,
+        .pid = NO_ID,
+        .cpu = record->cpu,
+        .start_bound = BOUND_INFERRED,
+        .end_bound = BOUND_INFERRED,
+    };
     g_array_append_val(pairing->schedule->executions, doubt);
     lane->last_time = doubt.end;
 }
 
-// For a task that leaves without having come: it came as early as the other records allow.
-static void open_unannounced(Pairing *pairing, Lane *lane, const Switch *record, uint32_t thread)
+// Opens an execution whose switch-in record is missing. It starts as early as the other records allow.
+static void open_without_record(Pairing *pairing, Lane *lane, const Switch *record, uint32_t thread)
 {
-    close_for_stranger(pairing, lane, record);
-    Lane *elsewhere = whereabouts_of(pairing, thread)->lane;
+    close_for_other_task(pairing, lane, record);
+    Lane *elsewhere = state_of(pairing, thread)->lane;
     if (elsewhere)
         close_before(pairing, elsewhere, lane->last_time == NO_TIME ? record->time : lane->last_time + 1);
-    uint64_t after = MAX(lane->last_time, whereabouts_of(pairing, thread)->last_end);
+
+    uint64_t after = MAX(lane->last_time, state_of(pairing, thread)->last_end);
     uint64_t start = after < record->time && after != NO_TIME ? after + 1 : after;
     open_execution(pairing, lane, record, thread, start, BOUND_INFERRED);
 }
 
-static void leave(Pairing *pairing, Lane *lane, const Switch *record)
+static void switch_out(Pairing *pairing, Lane *lane, const Switch *record)
 {
     execution_at(pairing, lane->open)->preempted = record->preempted;
     close_execution(pairing, lane, record->time,
@@ -172,34 +191,38 @@ static void apply(Pairing *pairing, const Switch *record)
     // A task that has died has no ids left to put in its last records.
     if (record->tid == NO_ID) {
         if (leaves && lane->open != NO_INDEX)
-            leave(pairing, lane, record);
+            switch_out(pairing, lane, record);
         else
             close_before(pairing, lane, record->time);
         lane->last_time = record->time;
         return;
     }
+
     uint32_t thread = schedule_add_thread(pairing->schedule, record->pid, record->tid, record->cpu);
     if (!leaves) {
-        arrive(pairing, lane, record, thread);
+        switch_in(pairing, lane, record, thread);
         return;
     }
     if (!is_running(pairing, lane, thread))
-        open_unannounced(pairing, lane, record, thread);
-    leave(pairing, lane, record);
+        open_without_record(pairing, lane, record, thread);
+    switch_out(pairing, lane, record);
 }
 
-void schedule_add_executions(Schedule *schedule, const Recording *recording)
+void switch_pairing_add_executions(Schedule *schedule, const Recording *recording)
 {
     g_autoptr(GHashTable) lanes = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);
-    g_autoptr(GArray) whereabouts = g_array_new(false, true, sizeof(Whereabouts));
-    Pairing pairing = {schedule, lanes, whereabouts, recording->changes, 0};
+    g_autoptr(GArray) thread_states = g_array_new(false, true, sizeof(ThreadState));
+    Pairing pairing = {
+        .schedule = schedule, .lanes = lanes, .thread_states = thread_states, .changes = recording->changes};
     for (size_t i = 0; i < recording->switches->len; i++) {
+
         const Switch *record = &g_array_index(recording->switches, Switch, i);
         note_exits_until(&pairing, record->time);
         apply(&pairing, record);
     }
     note_exits_until(&pairing, END_OF_TIME);
-    for (uint32_t thread = 0; thread < whereabouts->len; thread++)
-        if (whereabouts_of(&pairing, thread)->lane)
-            close_at_exit(&pairing, whereabouts_of(&pairing, thread)->lane);
+    for (uint32_t thread = 0; thread < thread_states->len; thread++)
+
+        if (state_of(&pairing, thread)->lane)
+            close_at_exit(&pairing, state_of(&pairing, thread)->lane);
 }

@@ -1,5 +1,5 @@
 // The patterns run as one automaton over a stack's frames, outermost first. Each context remembers the state
-// that its callers leave, so judging a tree costs a step per context however deep it is.
+// after its callers' frames, so testing a whole tree costs one transition per context, however deep it is.
 #include "model/stacks/context_filter.h"
 
 #include "model/session/context_pattern.h"
@@ -7,7 +7,7 @@
 
 #include <string.h>
 
-// A set of steps, any of which the next frame may match. All but the first four are indexes into `sets`.
+// The set of pattern steps that the next frame may match. From FIRST_SET on, a state is an index into `sets`.
 typedef uint32_t State;
 enum {
     STATE_UNKNOWN,
@@ -20,28 +20,33 @@ enum {
 typedef struct {
     const PatternStep *step;
     bool is_last;
-} Step;
+} FilterStep;
 
+// What is known about one context.
 typedef struct {
     State callers; // after the frames of all callers
     enum {
-        VERDICT_UNKNOWN,
-        VERDICT_ALL,
-        VERDICT_BY_PLACE
-    } verdict;
-} Memo;
+        MATCH_UNKNOWN,
+        MATCH_EVERYWHERE, // every instruction under the context matches
+        MATCH_BY_PLACE,   // an instruction may match by its line or its inlined frames
+    } match;
+} ContextMemo;
 
 struct ContextFilter {
     const Image *image;
     const ContextTree *tree;
     bool selects_all;
     GPtrArray *patterns;         // ContextPattern
-    GArray *steps;               // Step: of all patterns, one after the other
-    GArray *anchored, *floating; // uint32_t: the first steps
+    GArray *steps;               // FilterStep: of all patterns, one after the other
+    GArray *anchored, *floating; // uint32_t: the first steps of the patterns with and without '^'
     GPtrArray *sets;             // GBytes of uint32_t steps, by state less FIRST_SET
-    GHashTable *state_by_set;
-    GArray *memos;                // Memo, by context
-    GArray *frames, *next, *path; // scratch
+    GHashTable *state_by_set;    // from such a GBytes to its State
+    GArray *memos;               // ContextMemo, by context
+
+    // Scratch space.
+    GArray *frames; // Frame
+    GArray *next;   // uint32_t: the steps of the state being built
+    GArray *path;   // ContextId
 };
 
 static void add_pattern(ContextFilter *filter, ContextPattern *pattern)
@@ -49,7 +54,8 @@ static void add_pattern(ContextFilter *filter, ContextPattern *pattern)
     g_ptr_array_add(filter->patterns, pattern);
     g_array_append_val(pattern->anchored ? filter->anchored : filter->floating, filter->steps->len);
     for (guint i = 0; i < pattern->steps->len; i++) {
-        Step step = {&g_array_index(pattern->steps, PatternStep, i), i + 1 == pattern->steps->len};
+        FilterStep step = {.step = &g_array_index(pattern->steps, PatternStep, i),
+                           .is_last = i + 1 == pattern->steps->len};
         g_array_append_val(filter->steps, step);
     }
 }
@@ -62,22 +68,24 @@ ContextFilter *context_filter_new(const Selection *selection, const Image *image
         .tree = tree,
         .selects_all = selection->contexts->len == 0,
         .patterns = g_ptr_array_new_with_free_func((GDestroyNotify)context_pattern_free),
-        .steps = g_array_new(false, false, sizeof(Step)),
+        .steps = g_array_new(false, false, sizeof(FilterStep)),
         .anchored = g_array_new(false, false, sizeof(uint32_t)),
         .floating = g_array_new(false, false, sizeof(uint32_t)),
         .sets = g_ptr_array_new_with_free_func((GDestroyNotify)g_bytes_unref),
         .state_by_set = g_hash_table_new(g_bytes_hash, g_bytes_equal),
-        .memos = g_array_new(false, true, sizeof(Memo)),
+        .memos = g_array_new(false, true, sizeof(ContextMemo)),
         .frames = g_array_new(false, false, sizeof(Frame)),
         .next = g_array_new(false, false, sizeof(uint32_t)),
         .path = g_array_new(false, false, sizeof(ContextId)),
     };
+
     for (guint i = 0; i < selection->contexts->len; i++) {
         ContextPattern *pattern = context_pattern_parse(selection->contexts->pdata[i], NULL);
         if (pattern)
             add_pattern(filter, pattern);
     }
-    Memo root = {.callers = STATE_AT_ROOT};
+
+    ContextMemo root = {.callers = STATE_AT_ROOT};
     g_array_append_val(filter->memos, root);
     return filter;
 }
@@ -86,6 +94,7 @@ void context_filter_free(ContextFilter *filter)
 {
     if (!filter)
         return;
+
     GArray *arrays[] = {filter->steps,  filter->anchored, filter->floating, filter->memos,
                         filter->frames, filter->next,     filter->path};
     for (size_t i = 0; i < G_N_ELEMENTS(arrays); i++)
@@ -109,6 +118,7 @@ static State intern_next(ContextFilter *filter)
 {
     if (filter->next->len == 0)
         return STATE_NO_STEPS;
+
     g_autoptr(GBytes) set = g_bytes_new(filter->next->data, filter->next->len * sizeof(uint32_t));
     State state = GPOINTER_TO_UINT(g_hash_table_lookup(filter->state_by_set, set));
     if (state == STATE_UNKNOWN) {
@@ -119,12 +129,13 @@ static State intern_next(ContextFilter *filter)
     return state;
 }
 
-// Adds to `next` what follows each of the steps that the frame matches. True if it ends a pattern.
+// For each of the steps that the frame matches, adds the following step to `next`. True if a pattern is
+// complete.
 static bool try_steps(ContextFilter *filter, const void *indexes, size_t count, const Frame *frame)
 {
     for (size_t i = 0; i < count; i++) {
         uint32_t index = ((const uint32_t *)indexes)[i], following = index + 1;
-        const Step *step = &g_array_index(filter->steps, Step, index);
+        const FilterStep *step = &g_array_index(filter->steps, FilterStep, index);
         if ((step->step->line != 0 && step->step->line != frame->line) ||
             strcmp(step->step->name, frame->name) != 0)
             continue;
@@ -143,6 +154,7 @@ static State take_frame(ContextFilter *filter, State state, const Frame *frame)
         open = g_bytes_get_data(filter->sets->pdata[state - FIRST_SET], &count);
         count /= sizeof(uint32_t);
     }
+
     g_array_set_size(filter->next, 0);
     if (try_steps(filter, open, count, frame) ||
         try_steps(filter, filter->floating->data, filter->floating->len, frame))
@@ -154,6 +166,7 @@ static State take_context(ContextFilter *filter, State state, ContextId context,
 {
     if (state == STATE_MATCHED)
         return state;
+
     g_array_set_size(filter->frames, 0);
     frames_append(filter->frames, filter->image, filter->tree, context, place);
     for (guint i = 0; i < filter->frames->len && state != STATE_MATCHED; i++)
@@ -161,7 +174,7 @@ static State take_context(ContextFilter *filter, State state, ContextId context,
     return state;
 }
 
-static bool judge(ContextFilter *filter, State callers, ContextId context, Place place)
+static bool matches_at(ContextFilter *filter, State callers, ContextId context, Place place)
 {
     State state = take_context(filter, callers, context, place);
     if (state == STATE_AT_ROOT) {
@@ -171,25 +184,29 @@ static bool judge(ContextFilter *filter, State callers, ContextId context, Place
     return state == STATE_MATCHED;
 }
 
-static const Memo *recall(ContextFilter *filter, ContextId context)
+static bool has_callers_state(const void *memos, ContextId context)
+{
+    return ((const ContextMemo *)memos)[context].callers != STATE_UNKNOWN;
+}
+
+static const ContextMemo *memo_of(ContextFilter *filter, ContextId context)
 {
     if (filter->memos->len < filter->tree->count)
         g_array_set_size(filter->memos, filter->tree->count);
-    Memo *memos = (Memo *)filter->memos->data;
-    if (memos[context].verdict != VERDICT_UNKNOWN)
+    ContextMemo *memos = (ContextMemo *)filter->memos->data;
+    if (memos[context].match != MATCH_UNKNOWN)
         return &memos[context];
 
     const Context *contexts = filter->tree->contexts;
-    g_array_set_size(filter->path, 0);
-    for (ContextId id = context; memos[id].callers == STATE_UNKNOWN; id = contexts[id].parent)
-        g_array_append_val(filter->path, id);
+    context_tree_path(filter->tree, context, has_callers_state, memos, filter->path);
     for (guint i = filter->path->len; i-- > 0;) {
         ContextId id = g_array_index(filter->path, ContextId, i), parent = contexts[id].parent;
         memos[id].callers = take_context(filter, memos[parent].callers, parent, contexts[id].site);
     }
-    // A place only adds lines and frames, so what matches without one matches at all of them.
-    bool all = judge(filter, memos[context].callers, context, NO_PLACE);
-    memos[context].verdict = all ? VERDICT_ALL : VERDICT_BY_PLACE;
+
+    // A place only adds lines and frames, so a context that matches without a place matches at every place.
+    bool all = matches_at(filter, memos[context].callers, context, NO_PLACE);
+    memos[context].match = all ? MATCH_EVERYWHERE : MATCH_BY_PLACE;
     return &memos[context];
 }
 
@@ -197,7 +214,8 @@ bool context_filter_matches(ContextFilter *filter, ContextId context, Place plac
 {
     if (filter->selects_all)
         return true;
-    const Memo *memo = recall(filter, context);
-    return memo->verdict == VERDICT_ALL ||
-           (place != NO_PLACE && judge(filter, memo->callers, context, place));
+    const ContextMemo *memo = memo_of(filter, context);
+    if (memo->match == MATCH_EVERYWHERE)
+        return true;
+    return place != NO_PLACE && matches_at(filter, memo->callers, context, place);
 }

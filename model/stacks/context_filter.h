@@ -1,4 +1,4 @@
-// Judges stacks by a selection's --context patterns.
+// Tests stacks against a selection's --context patterns.
 #pragma once
 
 #include "decode/image/image.h"
@@ -13,7 +13,7 @@ ContextFilter *context_filter_new(const Selection *selection, const Image *image
 void context_filter_free(ContextFilter *filter);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ContextFilter, context_filter_free)
 
-// Makes `*filter`, which starts as NULL, one for `tree`. It stays NULL for a selection without patterns.
+// Makes `*filter`, which starts as NULL, a filter for `tree`. It stays NULL for a selection without patterns.
 void context_filter_follow(ContextFilter **filter, const Selection *selection, const Image *image,
                            const ContextTree *tree);
 

@@ -12,58 +12,61 @@ struct DwarfPrefetch {
     const Image *image;
     RangeSplitter *splitter;
     GThreadPool *pool;
-    GHashTable *orders; // Order, by `from`
+    GHashTable *requests; // a set of PrefetchRequest, by `from`
 };
 
-static void read_order(void *item, void *data)
+static void serve_request(void *item, void *data)
 {
-    const PrefetchRequest *order = item;
-    const DwarfPrefetch *reader = data;
+    const PrefetchRequest *request = item;
+    const DwarfPrefetch *prefetch = data;
     size_t count = 0;
-    if (order->to == NO_PLACE)
-        debug_info_ranges(image_binary(reader->image, place_binary(order->from)), &count);
+    if (request->to == NO_PLACE)
+        debug_info_ranges(image_binary(prefetch->image, place_binary(request->from)), &count);
     else
-        range_split(reader->splitter, order->from, order->to, &count);
+        range_split(prefetch->splitter, request->from, request->to, &count);
 }
 
 DwarfPrefetch *dwarf_prefetch_new(const Session *session)
 {
     if (session->threads == 1)
         return NULL;
-    DwarfPrefetch *reader = g_new(DwarfPrefetch, 1);
-    reader->image = session->image;
-    reader->splitter = range_splitter_new(session->image, false);
-    reader->orders = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);
-    reader->pool = g_thread_pool_new(read_order, reader, 1, true, NULL);
-    return reader;
+
+    DwarfPrefetch *prefetch = g_new(DwarfPrefetch, 1);
+    prefetch->image = session->image;
+    prefetch->splitter = range_splitter_new(session->image, false);
+    prefetch->requests = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);
+    prefetch->pool = g_thread_pool_new(serve_request, prefetch, 1, true, NULL);
+    return prefetch;
 }
 
-void dwarf_prefetch_free(DwarfPrefetch *reader)
+void dwarf_prefetch_free(DwarfPrefetch *prefetch)
 {
-    if (!reader)
+    if (!prefetch)
         return;
-    g_thread_pool_free(reader->pool, true, true);
-    g_hash_table_unref(reader->orders);
-    range_splitter_free(reader->splitter);
-    g_free(reader);
+
+    g_thread_pool_free(prefetch->pool, true, true);
+    g_hash_table_unref(prefetch->requests);
+    range_splitter_free(prefetch->splitter);
+    g_free(prefetch);
 }
 
-static void expect(DwarfPrefetch *reader, PrefetchRequest order)
+static void expect(DwarfPrefetch *prefetch, PrefetchRequest request)
 {
-    if (!reader || g_hash_table_contains(reader->orders, &order))
+    if (!prefetch || g_hash_table_contains(prefetch->requests, &request))
         return;
-    PrefetchRequest *kept = g_memdup2(&order, sizeof order);
-    g_hash_table_add(reader->orders, kept);
-    g_thread_pool_push(reader->pool, kept, NULL);
+
+    PrefetchRequest *kept = g_memdup2(&request, sizeof request);
+    g_hash_table_add(prefetch->requests, kept);
+    g_thread_pool_push(prefetch->pool, kept, NULL);
 }
 
-void dwarf_prefetch_expect_frames(DwarfPrefetch *reader, const Counters *ranges, uint32_t first)
+void dwarf_prefetch_expect_frames(DwarfPrefetch *prefetch, const Counters *ranges, uint32_t first)
 {
     for (uint32_t i = first; i < ranges->count; i++)
-        expect(reader, (PrefetchRequest){ranges->items[i].from, ranges->items[i].to});
+        expect(prefetch, (PrefetchRequest){.from = ranges->items[i].from, .to = ranges->items[i].to});
 }
 
-void dwarf_prefetch_expect_functions(DwarfPrefetch *reader, BinaryId binary)
+void dwarf_prefetch_expect_functions(DwarfPrefetch *prefetch, BinaryId binary)
 {
-    expect(reader, (PrefetchRequest){image_unknown_function(binary), NO_PLACE});
+    expect(prefetch, (PrefetchRequest){.from = image_unknown_function(binary), .to = NO_PLACE});
 }

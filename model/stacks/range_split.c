@@ -1,8 +1,10 @@
 #include "model/stacks/range_split.h"
 
 #include "decode/binary/debug_info.h"
+#include "decode/hash.h"
 #include "decode/x86/instruction.h"
 
+// A range that has been cut.
 typedef struct {
     Place from, to;
     uint32_t first, count; // in `pieces`
@@ -19,7 +21,7 @@ struct RangeSplitter {
 static guint split_hash(const void *key)
 {
     const Split *split = key;
-    return (guint)((split->from * UINT64_C(0x9e3779b97f4a7c15) >> 32) + split->to);
+    return hash_three(split->from, split->to, 0);
 }
 
 static gboolean split_equal(const void *a, const void *b)
@@ -31,9 +33,13 @@ static gboolean split_equal(const void *a, const void *b)
 RangeSplitter *range_splitter_new(const Image *image, bool by_line)
 {
     RangeSplitter *splitter = g_new(RangeSplitter, 1);
-    *splitter = (RangeSplitter){image, by_line, instruction_reader_new(),
-                                g_hash_table_new_full(split_hash, split_equal, g_free, NULL),
-                                g_array_sized_new(false, false, sizeof(RangePiece), 1)};
+    *splitter = (RangeSplitter){
+        .image = image,
+        .by_line = by_line,
+        .reader = instruction_reader_new(),
+        .splits = g_hash_table_new_full(split_hash, split_equal, g_free, NULL),
+        .pieces = g_array_sized_new(false, false, sizeof(RangePiece), 1),
+    };
     return splitter;
 }
 
@@ -64,11 +70,10 @@ static uint8_t instruction_length(RangeSplitter *splitter, Binary *binary, Place
 {
     size_t size;
     const uint8_t *bytes = binary_code(binary, place_address(place), &size);
-    ExecutionMode mode = binary_mode(binary);
     Instruction instruction;
-    return bytes && instruction_read(splitter->reader, bytes, size, mode, &instruction, 1)
-               ? instruction.length
-               : 0;
+    if (!bytes || instruction_read(splitter->reader, bytes, size, binary_mode(binary), &instruction, 1) == 0)
+        return 0;
+    return instruction.length;
 }
 
 static void cut(RangeSplitter *splitter, Split *split)
@@ -76,6 +81,7 @@ static void cut(RangeSplitter *splitter, Split *split)
     Binary *binary = image_binary(splitter->image, place_binary(split->from));
     if (!debug_info_exists(binary))
         return;
+
     SourceStack before = {0};
     for (Place place = split->from; place <= split->to;) {
         SourceStack source = debug_info_stack(binary, place_address(place));
@@ -85,9 +91,11 @@ static void cut(RangeSplitter *splitter, Split *split)
             split->count++;
             before = source;
         }
+
         RangePiece *piece = &g_array_index(splitter->pieces, RangePiece, splitter->pieces->len - 1);
         piece->to = place;
         piece->instructions++;
+
         uint8_t length = place < split->to ? instruction_length(splitter, binary, place) : 0;
         if (length == 0)
             break;
@@ -97,13 +105,14 @@ static void cut(RangeSplitter *splitter, Split *split)
 
 const RangePiece *range_split(RangeSplitter *splitter, Place from, Place to, size_t *count)
 {
-    Split wanted = {from, to, splitter->pieces->len, 0};
+    Split wanted = {.from = from, .to = to, .first = splitter->pieces->len};
     Split *split = g_hash_table_lookup(splitter->splits, &wanted);
     if (!split) {
         split = g_memdup2(&wanted, sizeof wanted);
         cut(splitter, split);
         g_hash_table_add(splitter->splits, split);
     }
+
     *count = split->count;
     return &g_array_index(splitter->pieces, RangePiece, split->first);
 }

@@ -1,5 +1,5 @@
-// Cuts a counter's range of instructions where the inlined frames change, so that each piece can be judged
-// or named by its first instruction. One thread at a time may use a splitter.
+// Cuts a counter's range of instructions wherever the inlined frames change, so that each piece can be
+// filtered or named by its first instruction. One thread at a time may use a splitter.
 #pragma once
 
 #include "decode/image/image.h"
@@ -17,5 +17,5 @@ RangeSplitter *range_splitter_new(const Image *image, bool by_line);
 void range_splitter_free(RangeSplitter *splitter);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(RangeSplitter, range_splitter_free)
 
-// The pieces in order, which hold until the next call. None in a binary without debug info.
+// The pieces in order, valid until the next call. There are none in a binary without debug info.
 const RangePiece *range_split(RangeSplitter *splitter, Place from, Place to, size_t *count);

@@ -9,38 +9,44 @@
 typedef struct {
     SourceText text;
     char *contents;
-} Entry;
+} SourceFile;
 
 struct SourceTexts {
     const Image *image;
     GMutex lock;
-    GHashTable *entries; // from "BINARY FILE" to an Entry, or to NULL when the file was not found
+    GHashTable *entries; // from "BINARY FILE" to a SourceFile, or to NULL when the file was not found
 };
 
-static Entry *entry_new(const char *path)
+static SourceFile *entry_new(const char *path)
 {
     size_t size;
     char *contents = regular_file_read(path, &size, NULL);
     if (!contents)
         return NULL;
+
+    // The lines are cut in place, by ending each with a NUL.
     GPtrArray *lines = g_ptr_array_new();
     char *line = contents + (g_str_has_prefix(contents, BYTE_ORDER_MARK) ? strlen(BYTE_ORDER_MARK) : 0);
     while (line < contents + size) {
         char *end = memchr(line, '\n', (size_t)(contents + size - line));
-        end = end ? end : contents + size;
-        *(end > line && end[-1] == '\r' ? end - 1 : end) = '\0';
+        if (!end)
+            end = contents + size;
+        *end = '\0';
+        if (end > line && end[-1] == '\r')
+            end[-1] = '\0';
         g_ptr_array_add(lines, line);
         line = end + 1;
     }
-    Entry *entry = g_new(Entry, 1);
-    *entry = (Entry){{.path = g_strdup(path), .line_count = lines->len}, contents};
+
+    SourceFile *entry = g_new(SourceFile, 1);
+    *entry = (SourceFile){.text = {.path = g_strdup(path), .line_count = lines->len}, .contents = contents};
     entry->text.lines = (const char **)g_ptr_array_free(lines, false);
     return entry;
 }
 
 static void entry_free(void *data)
 {
-    Entry *entry = data;
+    SourceFile *entry = data;
     if (!entry)
         return;
     g_free((void *)entry->text.path);
@@ -67,21 +73,26 @@ void source_texts_free(SourceTexts *texts)
     g_free(texts);
 }
 
-static Entry *find_under(const char *folder, const char *file)
+static SourceFile *find_under(const char *directory, const char *file)
 {
-    g_autofree char *path = folder ? g_build_filename(folder, file, NULL) : NULL;
-    return path ? entry_new(path) : NULL;
+    if (!directory)
+        return NULL;
+    g_autofree char *path = g_build_filename(directory, file, NULL);
+    return entry_new(path);
 }
 
-static Entry *find(const Image *image, BinaryId binary, const char *file)
+static SourceFile *find(const Image *image, BinaryId binary, const char *file)
 {
-    Entry *entry = find_under(image_symfs(image), file);
-    entry = entry ? entry : entry_new(file);
+    SourceFile *entry = find_under(image_symfs(image), file);
+    if (!entry)
+        entry = entry_new(file);
+
     const char *found_at = binary_info(image_binary(image, binary))->found_at;
-    g_autofree char *binary_folder = found_at ? g_path_get_dirname(found_at) : NULL;
+    g_autofree char *binary_directory = found_at ? g_path_get_dirname(found_at) : NULL;
     for (const char *tail = file; !entry && tail && *tail; tail = strchr(tail + 1, '/')) {
-        entry = find_under(binary_folder, tail);
-        entry = entry ? entry : find_under(image_recording(image)->folder, tail);
+        entry = find_under(binary_directory, tail);
+        if (!entry)
+            entry = find_under(image_recording(image)->folder, tail);
     }
     return entry;
 }
@@ -90,8 +101,9 @@ const SourceText *source_text(SourceTexts *texts, BinaryId binary, const char *f
 {
     if (!file)
         return NULL;
+
     g_autofree char *key = g_strdup_printf("%u %s", binary, file);
-    Entry *entry;
+    SourceFile *entry;
     g_mutex_lock(&texts->lock);
     if (!g_hash_table_lookup_extended(texts->entries, key, NULL, (void **)&entry)) {
         entry = find(texts->image, binary, file);

@@ -3,11 +3,18 @@
 #include <stdbool.h>
 #include <string.h>
 
+enum {
+    LINE_SEPARATOR = 0x2028,
+    PARAGRAPH_SEPARATOR = 0x2029,
+};
+
 // The length of the UTF-8 character that starts `text`, or 0 if none does.
 static size_t read_character(const char *text, gunichar *character)
 {
     *character = g_utf8_get_char_validated(text, -1);
-    return g_unichar_validate(*character) ? (size_t)(g_utf8_next_char(text) - text) : 0;
+    if (!g_unichar_validate(*character))
+        return 0;
+    return (size_t)(g_utf8_next_char(text) - text);
 }
 
 // Names are nearly always printable ASCII, which one quick loop passes over.
@@ -24,19 +31,23 @@ static size_t printable_length(const char *text, const char *reserved)
 {
     if ((unsigned char)*text < 0x80)
         return g_ascii_isprint(*text) && !(*reserved && strchr(reserved, *text));
+
     gunichar character;
     size_t length = read_character(text, &character);
-    bool ends_line = character == 0x2028 || character == 0x2029;
+    bool ends_line = character == LINE_SEPARATOR || character == PARAGRAPH_SEPARATOR;
     return length > 0 && g_unichar_isprint(character) && !ends_line ? length : 0;
 }
 
 void escape_append_reserving(GString *out, const char *text, const char *reserved)
 {
     while (*text) {
-        const char *end = *reserved && strpbrk(text, reserved) ? text : skip_plain(text);
-        for (size_t length; (length = printable_length(end, reserved)) > 0;)
+        bool has_reserved = *reserved && strpbrk(text, reserved);
+        const char *end = has_reserved ? text : skip_plain(text);
+        for (size_t length = printable_length(end, reserved); length > 0;
+             length = printable_length(end, reserved))
             end += length;
         g_string_append_len(out, text, end - text);
+
         if (*end)
             g_string_append_printf(out, "\\x%02x", (unsigned char)*end++);
         text = end;
@@ -61,6 +72,7 @@ void escape_append_json(GString *out, const char *text)
         g_string_append(out, "null");
         return;
     }
+
     const char *end = skip_plain(text);
     if (!*end && !strpbrk(text, "\"\\")) {
         g_string_append_c(out, '"');
@@ -68,9 +80,10 @@ void escape_append_json(GString *out, const char *text)
         g_string_append_c(out, '"');
         return;
     }
-    g_autofree char *mended = g_utf8_validate(text, -1, NULL) ? NULL : g_utf8_make_valid(text, -1);
+
+    g_autofree char *repaired = g_utf8_validate(text, -1, NULL) ? NULL : g_utf8_make_valid(text, -1);
     g_string_append_c(out, '"');
-    for (const char *at = mended ? mended : text; *at; at = g_utf8_next_char(at)) {
+    for (const char *at = repaired ? repaired : text; *at; at = g_utf8_next_char(at)) {
         gunichar character = g_utf8_get_char(at);
         if (character == '"' || character == '\\')
             g_string_append_c(out, '\\');
@@ -90,7 +103,8 @@ size_t escape_width(const char *escaped)
     size_t width = (size_t)(at - escaped);
     for (; *at; at = g_utf8_next_char(at)) {
         gunichar character = g_utf8_get_char(at);
-        width += g_unichar_iszerowidth(character) ? 0 : g_unichar_iswide(character) ? 2 : 1;
+        if (!g_unichar_iszerowidth(character))
+            width += g_unichar_iswide(character) ? 2 : 1;
     }
     return width;
 }

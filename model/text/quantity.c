@@ -21,6 +21,7 @@ Quantity quantity_count(uint64_t count)
 {
     char digits[24];
     int length = snprintf(digits, sizeof digits, "%" PRIu64, count);
+
     Quantity quantity = {0};
     char *out = quantity.text;
     for (int i = 0; i < length; i++) {
@@ -31,19 +32,29 @@ Quantity quantity_count(uint64_t count)
     return quantity;
 }
 
-// Three significant digits. Each unit is a thousand of the one before, and NULL ends them. The digits are
-// made from integers, so that no locale changes the point.
+// Three significant digits. Each unit is a thousand times the previous unit, and NULL ends the list. The
+// digits are made from integers, so that no locale changes the decimal point.
 static Quantity scale(uint64_t value, const char *const *units)
 {
     if (value < 1000)
         return format("%" PRIu64 "%s", value, units[0]);
+
     double scaled = (double)value;
     for (; scaled >= 999.5 && units[1]; units++)
         scaled /= 1000;
-    int decimals = scaled < 9.995 ? 2 : scaled < 99.95 ? 1 : 0;
-    uint64_t one = decimals == 2 ? 100 : decimals == 1 ? 10 : 1;
-    uint64_t rounded =
-        (uint64_t)(scaled * (double)one + 0.5); // NOLINT(bugprone-incorrect-roundings): positive
+
+    int decimals = 0;
+    uint64_t one = 1; // in units of the last digit
+    if (scaled < 9.995) {
+        decimals = 2;
+        one = 100;
+    } else if (scaled < 99.95) {
+        decimals = 1;
+        one = 10;
+    }
+
+    // NOLINTNEXTLINE(bugprone-incorrect-roundings): the value is positive
+    uint64_t rounded = (uint64_t)(scaled * (double)one + 0.5);
     if (decimals == 0)
         return format("%s%s", quantity_count(rounded).text, *units);
     return format("%" PRIu64 ".%0*" PRIu64 "%s", rounded / one, decimals, rounded % one, *units);

@@ -12,16 +12,18 @@ typedef struct {
 typedef struct {
     const Pipeline *pipeline;
     Progress *progress;
-    Slot *slots;
+    Slot *slots; // a ring: the result of piece i waits in slot i % slot_count
     size_t slot_count;
 
     GMutex lock;
     GCond changed;
-    size_t claimed, consumed;
-    bool consuming, stopped;
+    size_t claimed, consumed; // counts of pieces
+    bool consuming;           // some thread is in `consume`
+    bool stopped;             // `consume` has returned false
 } PipelineState;
 
-// Whichever thread finds the next result ready takes it, so no thread only waits. Holds the lock.
+// Whichever thread finds the next result ready consumes it, so no thread is needed just for that. The caller
+// holds the lock.
 static void consume_ready(PipelineState *state)
 {
     const Pipeline *pipeline = state->pipeline;
@@ -29,25 +31,28 @@ static void consume_ready(PipelineState *state)
         size_t index = state->consumed;
         Slot *slot = &state->slots[index % state->slot_count];
         state->consuming = true;
+
         g_mutex_unlock(&state->lock);
-        bool go_on = !pipeline->consume || pipeline->consume(pipeline->data, index, slot->result);
+        bool wants_more = !pipeline->consume || pipeline->consume(pipeline->data, index, slot->result);
         progress_advance(state->progress, 1);
         g_mutex_lock(&state->lock);
+
         *slot = (Slot){0};
         state->consumed++;
         state->consuming = false;
-        state->stopped |= !go_on;
+        state->stopped |= !wants_more;
         g_cond_broadcast(&state->changed);
     }
 }
 
-// Holds the lock.
+// Takes the next piece, once its slot is free. False when there is no more to do. The caller holds the lock.
 static bool claim(PipelineState *state, size_t *index)
 {
     while (!state->stopped && state->claimed - state->consumed == state->slot_count)
         g_cond_wait(&state->changed, &state->lock);
     if (state->stopped || state->claimed == state->pipeline->count || !progress_check(state->progress, NULL))
         return false;
+
     *index = state->claimed++;
     return true;
 }
@@ -57,6 +62,7 @@ static void *work(void *data)
     PipelineState *state = data;
     const Pipeline *pipeline = state->pipeline;
     void *worker = pipeline->start ? pipeline->start(pipeline->data) : NULL;
+
     g_mutex_lock(&state->lock);
     for (size_t index = 0; claim(state, &index);) {
         g_mutex_unlock(&state->lock);
@@ -65,6 +71,7 @@ static void *work(void *data)
         state->slots[index % state->slot_count] = (Slot){.result = result, .ready = true};
         consume_ready(state);
     }
+
     if (pipeline->finish)
         pipeline->finish(pipeline->data, worker);
     g_mutex_unlock(&state->lock);
@@ -93,5 +100,6 @@ bool pipeline_run(const Pipeline *pipeline, unsigned threads, Progress *progress
             pipeline->discard(slots[i].result);
     g_cond_clear(&state.changed);
     g_mutex_clear(&state.lock);
+
     return progress_check(progress, error);
 }

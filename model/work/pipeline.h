@@ -1,5 +1,5 @@
-// Runs numbered pieces of work on several threads and takes their results in order, with a bounded number
-// in flight. Results thus never depend on the number of threads.
+// Runs numbered pieces of work on several threads, and consumes their results in order. Only a bounded number
+// of results are in flight, and the outcome never depends on the number of threads.
 #pragma once
 
 #include "model/work/progress.h"
@@ -8,17 +8,19 @@ typedef struct {
     size_t count;
     void *data;
 
-    // Optional: what one thread needs for itself. `finish` calls never overlap.
+    // Optional: make and free a worker, which is the state that one thread needs for itself. Calls of
+    // `finish` never overlap.
     void *(*start)(void *data);
     void (*finish)(void *data, void *worker);
 
     // Runs on any thread. The result may be NULL.
     void *(*produce)(void *data, void *worker, size_t index);
-    // Optional. Runs on any thread, one call at a time, by index, and owns the result. False ends the work.
+    // Optional. Runs on any thread, one call at a time, in order of index, and owns the result. Returning
+    // false ends the work.
     bool (*consume)(void *data, size_t index, void *result);
     // Frees a result that was not consumed.
     GDestroyNotify discard;
 } Pipeline;
 
-// Advances the progress by one per piece. Fails only if it is cancelled.
+// Advances the progress by one per piece. Fails only if the work is cancelled.
 bool pipeline_run(const Pipeline *pipeline, unsigned threads, Progress *progress, GError **error);

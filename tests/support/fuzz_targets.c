@@ -7,6 +7,7 @@
 #include "model/contexts/context_counts.h"
 #include "model/open/open.h"
 #include "model/pt/flow_stats.h"
+#include "model/session/schedule_build.h"
 #include "tests/support/fuzz_seeds.h"
 #include "tests/support/perf_builder.h"
 

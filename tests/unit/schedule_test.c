@@ -1,4 +1,4 @@
-#include "model/session/schedule.h"
+#include "model/session/schedule_build.h"
 #include "tests/support/perf_builder.h"
 
 #include <inttypes.h>

@@ -1,12 +1,15 @@
+// Follows the code one basic block at a time, by the full rules of PT. The fast path and its caches must
+// agree with this file.
 #include "decode/pt/filter.h"
 #include "decode/pt/flow_state.h"
 
-// A deferred TIP follows the TNT packet that holds the later bits, and that has at most this many.
+// A CPU may defer a TIP until after the TNT packet that it is filling, which has at most this many later
+// bits.
 enum {
     MAX_DEFERRED_BITS = 47
 };
 
-// In blocks. Code that goes round a longer one without trace runs until the path is full.
+// In basic blocks. A longer loop that uses no trace is not detected, and runs until the path is full.
 enum {
     LONGEST_LOOP = 1 << 15
 };
@@ -27,6 +30,7 @@ const CachedTarget *flow_resolve(FlowDecoder *decoder, uint64_t address, Executi
     CachedTarget *target = &decoder->targets[flow_target_slot(address)];
     if (target->address == address && target->key == flow_target_key(memory_map, mode))
         return target;
+
     Region region = memory_map_region(memory_map, address);
     Place place = place_make(region.binary, address - region.bias);
     *target =
@@ -44,6 +48,7 @@ static CachedTarget successor(FlowDecoder *decoder, BlockId from, uint64_t bias,
     uint64_t address =
         place_address(block->place) + bias + block->size + (uint64_t)(taken ? block->displacement : 0);
     BlockId next = graph_follow(decoder->graph, from, taken);
+
     if (next == NO_BLOCK)
         return *flow_resolve(decoder, address, block->mode);
     return (CachedTarget){.address = address, .bias = bias, .block = next};
@@ -59,6 +64,7 @@ static void move_to(FlowDecoder *decoder, const CachedTarget *target)
         flow_lose(decoder, has_bytes ? GAP_WRONG_CODE : GAP_MISSING_CODE, target->address);
         return;
     }
+
     if (target->bias != now->bias)
         flow_emit(decoder, FLOW_REBASE, target->bias);
     now->bias = target->bias;
@@ -66,7 +72,7 @@ static void move_to(FlowDecoder *decoder, const CachedTarget *target)
     now->status = STATUS_ON;
 }
 
-// Takes back the span's last FLOW_LEAVE if flow has come straight back to where it said.
+// Takes back the span's last FLOW_LEAVE if flow has come straight back to the place that the event expected.
 static bool cancel_leave(FlowDecoder *decoder, Place place)
 {
     FlowMark *length = &decoder->now.length;
@@ -76,6 +82,7 @@ static bool cancel_leave(FlowDecoder *decoder, Place place)
         after--;
     if (after == first || after[-1].kind != FLOW_LEAVE || after[-1].value != place)
         return false;
+
     memmove(after - 1, after, (size_t)(end - after) * sizeof *after);
     length->events--;
     return true;
@@ -86,8 +93,10 @@ void flow_arrive(FlowDecoder *decoder, FlowEventKind how, uint64_t address, Exec
     FlowProgress *now = &decoder->now;
     const CachedTarget *target = flow_resolve(decoder, address, mode);
     if (target->block != NO_BLOCK) {
+        // After a gap, the return stack is still valid only if flow resumes exactly where it left.
         if (now->was_lost) {
-            now->return_depth = address == now->expected ? now->return_depth : 0;
+            if (address != now->expected)
+                now->return_depth = 0;
             now->probation_packet = now->packet;
             now->was_lost = false;
         }
@@ -95,8 +104,9 @@ void flow_arrive(FlowDecoder *decoder, FlowEventKind how, uint64_t address, Exec
             flow_emit_transfer(decoder, how, NO_BLOCK, target->block);
         now->expected = now->interrupted = 0;
     }
+
     move_to(decoder, target);
-    now->settled = now->length;
+    now->confirmed = now->length;
 }
 
 // What the block's last instruction does to the call stack.
@@ -124,29 +134,36 @@ static void emit_departure(FlowDecoder *decoder)
 {
     const Block *block = block_of(decoder, decoder->now.block);
     FlowEventKind kind = transfer_kind(block);
+
     if (kind == FLOW_ENTER)
         decoder->now.expected = flow_address(decoder) + block->size;
     if (kind == FLOW_CALL || kind == FLOW_ENTER) {
         FlowEvent *leave = flow_emit(decoder, FLOW_LEAVE, block_end(block));
         leave->last_length = block->last_length;
         leave->is_call = kind == FLOW_CALL;
+    } else if (kind == FLOW_RETURN) {
+        flow_emit(decoder, FLOW_EXIT, NO_PLACE);
+    } else if (kind == FLOW_JUMP) {
+        flow_emit(decoder, FLOW_LEAVE, NO_PLACE);
     } else {
-        flow_emit(decoder, kind == FLOW_RETURN ? FLOW_EXIT : kind == FLOW_JUMP ? FLOW_LEAVE : kind, NO_PLACE);
+        flow_emit(decoder, kind, NO_PLACE);
     }
     decoder->now.status = STATUS_OFF;
 }
 
-// Runs the current block, whose last instruction is a near one.
+// Runs the current block, which ends in a near branch or in no branch, and moves on to `target`.
 static void transfer(FlowDecoder *decoder, const CachedTarget *target)
 {
     FlowProgress *now = &decoder->now;
     const uint32_t *functions = decoder->graph->tables->functions;
     const Block *block = block_of(decoder, now->block);
     flow_emit_block(decoder, now->block);
-    // The CPU does not count a call to the next instruction, which only fetches its address.
+
+    // The CPU does not push a call to the next instruction, which code uses only to fetch its own address.
     if (block->exit == INSTRUCTION_INDIRECT_CALL ||
         (block->exit == INSTRUCTION_CALL && block->displacement != 0))
-        decoder->returns[now->return_depth++ % RETURN_STACK_SIZE] = (PendingReturn){now->bias, now->block};
+        decoder->returns[now->return_depth++ % RETURN_STACK_SIZE] =
+            (PendingReturn){.bias = now->bias, .call = now->block};
     if (block->exit == INSTRUCTION_RETURN && now->return_depth > 0)
         now->return_depth--;
 
@@ -169,6 +186,7 @@ static void lose_wrong_code(FlowDecoder *decoder)
     flow_lose(decoder, GAP_WRONG_CODE, flow_address(decoder));
 }
 
+// The next TIP, if only times and a permissible number of TNT bits lie before it; else NULL.
 static const PacketEvent *find_target(const FlowProgress *now)
 {
     const PacketEvent *target = now->packet;
@@ -185,7 +203,7 @@ static void pass_target(FlowDecoder *decoder, const PacketEvent *target)
     now->packet = target + 1;
 }
 
-static void step_far(FlowDecoder *decoder, const PacketEvent *target)
+static void run_far_branch(FlowDecoder *decoder, const PacketEvent *target)
 {
     FlowProgress *now = &decoder->now;
     FlowEventKind kind = transfer_kind(block_of(decoder, now->block));
@@ -196,7 +214,7 @@ static void step_far(FlowDecoder *decoder, const PacketEvent *target)
     flow_arrive(decoder, kind == FLOW_ENTER ? FLOW_ENTER : FLOW_ARRIVE, target->value, target->mode);
 }
 
-static void step_by_target(FlowDecoder *decoder)
+static void run_by_target(FlowDecoder *decoder)
 {
     const Block *block = block_of(decoder, decoder->now.block);
     PacketKind next = decoder->now.packet->kind;
@@ -204,7 +222,7 @@ static void step_by_target(FlowDecoder *decoder)
     if (target)
         pass_target(decoder, target);
     if (target && block->exit >= INSTRUCTION_FAR_CALL) {
-        step_far(decoder, target);
+        run_far_branch(decoder, target);
     } else if (target) {
         transfer(decoder, flow_resolve(decoder, target->value, target->mode));
     } else if (next == PACKET_GAP || next == PACKET_END) {
@@ -216,13 +234,14 @@ static void step_by_target(FlowDecoder *decoder)
     }
 }
 
-static void step_compressed_return(FlowDecoder *decoder)
+static void run_compressed_return(FlowDecoder *decoder)
 {
     FlowProgress *now = &decoder->now;
     if (!decoder->packets->bits[now->bit]) {
         lose_wrong_code(decoder);
         return;
     }
+
     now->bit++;
     if (now->return_depth > 0) {
         const PendingReturn *pending = &decoder->returns[(now->return_depth - 1) % RETURN_STACK_SIZE];
@@ -240,11 +259,12 @@ static void begin_block(FlowDecoder *decoder)
         flow_switch_task(decoder);
 }
 
-void flow_step(FlowDecoder *decoder)
+void flow_run_block(FlowDecoder *decoder)
 {
     FlowProgress *now = &decoder->now;
     const Block *block = block_of(decoder, now->block);
     bool has_bit = now->bit < now->packet->bit;
+
     begin_block(decoder);
     if (!block_needs_trace(block))
         transfer_directly(decoder, now->block, now->bias, true);
@@ -253,57 +273,59 @@ void flow_step(FlowDecoder *decoder)
     else if (block->exit == INSTRUCTION_CONDITIONAL)
         lose_wrong_code(decoder);
     else if (block->exit == INSTRUCTION_RETURN && has_bit)
-        step_compressed_return(decoder);
+        run_compressed_return(decoder);
     else
-        step_by_target(decoder);
+        run_by_target(decoder);
 }
 
-// A look ahead along the code that runs without trace. It finds loops by Brent's method.
+// Looks ahead along the code that runs without trace. It finds loops by Brent's method.
 typedef struct {
     CachedTarget at;
-    BlockId landmark;
-    uint64_t steps;
+    BlockId landmark; // a block passed earlier; meeting it again proves a loop
+    uint64_t blocks;  // passed so far
     bool loops;
-} Scout;
+} Lookahead;
 
-static Scout scout_start(const FlowDecoder *decoder)
+static Lookahead lookahead_start(const FlowDecoder *decoder)
 {
-    return (Scout){
+    return (Lookahead){
         .at = {.address = flow_address(decoder), .bias = decoder->now.bias, .block = decoder->now.block}};
 }
 
-// False at a branch that needs trace, at missing code, and once it has gone round.
-static bool scout_advance(FlowDecoder *decoder, Scout *scout)
+// False at a branch that needs trace, at missing code, and once a loop is found.
+static bool lookahead_advance(FlowDecoder *decoder, Lookahead *ahead)
 {
-    const Block *block = block_of(decoder, scout->at.block);
+    const Block *block = block_of(decoder, ahead->at.block);
     if (block_needs_trace(block))
         return false;
-    if ((scout->steps & (scout->steps + 1)) == 0)
-        scout->landmark = scout->at.block;
-    scout->steps++;
-    scout->at = successor(decoder, scout->at.block, scout->at.bias, true);
-    scout->loops = scout->at.block == scout->landmark;
-    return scout->at.block != NO_BLOCK && !scout->loops;
+
+    if ((ahead->blocks & (ahead->blocks + 1)) == 0)
+        ahead->landmark = ahead->at.block;
+    ahead->blocks++;
+    ahead->at = successor(decoder, ahead->at.block, ahead->at.bias, true);
+    ahead->loops = ahead->at.block == ahead->landmark;
+    return ahead->at.block != NO_BLOCK && !ahead->loops;
 }
 
-// How many of the block's instructions lie before the offset; -1 unless one of them starts there.
+// How many of the block's instructions lie before `offset`; -1 if no instruction of the block starts there.
 static int instructions_before(const Block *block, uint64_t offset)
 {
-    for (int count = 0; offset < block->size && count < block->instructions;
-         offset -= block->lengths[count++])
+    for (int count = 0; offset < block->size && count < block->instructions; count++) {
         if (offset == 0)
             return count;
+        offset -= block->lengths[count];
+    }
     return -1;
 }
 
 bool flow_can_reach(FlowDecoder *decoder, uint64_t address)
 {
-    Scout scout = scout_start(decoder);
+    Lookahead ahead = lookahead_start(decoder);
     do {
-        if (instructions_before(block_of(decoder, scout.at.block), address - scout.at.address) >= 0)
+        if (instructions_before(block_of(decoder, ahead.at.block), address - ahead.at.address) >= 0)
             return true;
-    } while (scout_advance(decoder, &scout));
-    return scout.at.block == NO_BLOCK;
+    } while (lookahead_advance(decoder, &ahead));
+    return ahead.at.block == NO_BLOCK;
 }
 
 bool flow_run_to(FlowDecoder *decoder, uint64_t address)
@@ -311,6 +333,7 @@ bool flow_run_to(FlowDecoder *decoder, uint64_t address)
     FlowProgress *now = &decoder->now;
     if (now->status == STATUS_ON && !flow_can_reach(decoder, address))
         lose_wrong_code(decoder);
+
     while (now->status == STATUS_ON) {
         const Block *block = block_of(decoder, now->block);
         int count = instructions_before(block, address - flow_address(decoder));
@@ -319,12 +342,14 @@ bool flow_run_to(FlowDecoder *decoder, uint64_t address)
         if (count < 0 && block_needs_trace(block)) {
             lose_wrong_code(decoder);
         } else if (count < 0) {
-            flow_step(decoder);
+            flow_run_block(decoder);
         } else {
+            // The address lies within the block: run the first part, and stop before the rest.
             begin_block(decoder);
             flow_emit_block(decoder, graph_cut(decoder->graph, now->block, (unsigned)count));
             Place rest = block->place + (address - flow_address(decoder));
-            CachedTarget target = {address, .bias = now->bias,
+            CachedTarget target = {.address = address,
+                                   .bias = now->bias,
                                    .block = graph_block(decoder->graph, rest, block->mode)};
             move_to(decoder, &target);
         }
@@ -335,23 +360,26 @@ bool flow_run_to(FlowDecoder *decoder, uint64_t address)
 void flow_run_to_disable(FlowDecoder *decoder, uint64_t target)
 {
     FlowProgress *now = &decoder->now;
-    // A direct branch turns tracing off when it leaves an address filter's range. Some CPUs then leave out
-    // its
-    // target (erratum SKL014).
-    Scout scout = scout_start(decoder);
+
+    // Tracing is turned off by the next branch that needs trace, or earlier by a direct branch that leaves an
+    // address filter's range. Some CPUs leave out the target of such a direct branch (erratum SKL014).
+    Lookahead ahead = lookahead_start(decoder);
     bool is_direct = false;
     for (bool advanced = true; advanced && !is_direct;) {
-        bool branches = block_branches_directly(block_of(decoder, scout.at.block));
-        advanced = scout_advance(decoder, &scout);
-        is_direct =
-            branches && (target != 0 ? scout.at.address == target
-                                     : filter_excludes(now->source->filters,
-                                                       memory_map_place(now->memory_map, scout.at.address)));
+        bool branches = block_branches_directly(block_of(decoder, ahead.at.block));
+        advanced = lookahead_advance(decoder, &ahead);
+        if (branches && target != 0)
+            is_direct = ahead.at.address == target;
+        else if (branches)
+            is_direct =
+                filter_excludes(now->source->filters, memory_map_place(now->memory_map, ahead.at.address));
     }
-    if (scout.loops && !is_direct)
+
+    if (ahead.loops && !is_direct)
         lose_wrong_code(decoder);
-    for (uint64_t step = is_direct; step < scout.steps && now->status == STATUS_ON; step++)
-        flow_step(decoder);
+    for (uint64_t i = is_direct ? 1 : 0; i < ahead.blocks && now->status == STATUS_ON; i++)
+        flow_run_block(decoder);
+
     if (now->status == STATUS_ON) {
         begin_block(decoder);
         flow_emit_block(decoder, now->block);
@@ -361,27 +389,31 @@ void flow_run_to_disable(FlowDecoder *decoder, uint64_t target)
 
 void flow_run_past_ptwrite(FlowDecoder *decoder)
 {
-    Scout scout = scout_start(decoder);
-    while (block_of(decoder, scout.at.block)->exit != INSTRUCTION_PTWRITE)
-        if (!scout_advance(decoder, &scout))
+    Lookahead ahead = lookahead_start(decoder);
+    while (block_of(decoder, ahead.at.block)->exit != INSTRUCTION_PTWRITE)
+        if (!lookahead_advance(decoder, &ahead))
             return;
-    for (uint64_t step = 0; step <= scout.steps && decoder->now.status == STATUS_ON; step++)
-        flow_step(decoder);
+
+    for (uint64_t i = 0; i <= ahead.blocks && decoder->now.status == STATUS_ON; i++)
+        flow_run_block(decoder);
 }
 
 void flow_check_for_loop(FlowDecoder *decoder)
 {
     FlowProgress *now = &decoder->now;
-    Scout scout = scout_start(decoder);
-    while (scout_advance(decoder, &scout) && scout.steps < LONGEST_LOOP)
+
+    Lookahead ahead = lookahead_start(decoder);
+    while (lookahead_advance(decoder, &ahead) && ahead.blocks < LONGEST_LOOP)
         continue;
-    if (!scout.loops)
+    if (!ahead.loops)
         return;
+
+    // Take back the iterations of the loop: every block since the last one that used the trace.
     FlowMark mark = now->length;
-    while (mark.steps > now->settled.steps &&
-           !block_needs_trace(block_of(decoder, decoder->flow.path[mark.steps - 1])))
-        mark.instructions -= block_of(decoder, decoder->flow.path[--mark.steps])->instructions;
-    while (mark.events > now->settled.events && decoder->flow.events[mark.events - 1].step > mark.steps)
+    while (mark.blocks > now->confirmed.blocks &&
+           !block_needs_trace(block_of(decoder, decoder->flow.path[mark.blocks - 1])))
+        mark.instructions -= block_of(decoder, decoder->flow.path[--mark.blocks])->instructions;
+    while (mark.events > now->confirmed.events && decoder->flow.events[mark.events - 1].blocks > mark.blocks)
         mark.events--;
     flow_retract(decoder, mark);
     lose_wrong_code(decoder);

@@ -1,30 +1,31 @@
-// What the files of the outline share.
+// The inside of a call tree, shared by the files that build and read it.
 #pragma once
 
-#include "model/contexts/call_tree.h"
+#include "model/contexts/call_tree_node.h"
+#include "model/contexts/context_counts.h"
 
 typedef struct Node Node;
 
 struct Node {
-    CallTreeNode shown; // first, so that each can be found from the other
+    CallTreeNode shown; // first, so that a pointer to either struct is a pointer to the other
     Node **children;
     uint32_t child_count;
-    uint32_t rank; // among its parent's children
+    uint32_t rank; // the index among its parent's children
 };
 
 struct CallTree {
     Node *root;
     WeightUnit unit;
     GPtrArray *blocks; // the memory of all nodes and their lists of children
-    // Bottom-up only: for each node whose callers are not made yet, the top-down nodes that it stands for.
+    // Bottom-up only: from each Node whose callers are not made yet to a GArray of the stacks that it merges.
     GHashTable *unopened;
 };
 
 CallTree *call_tree_alloc(WeightUnit unit);
-// Zeroed memory that lives as long as the outline.
+// Zeroed memory that lives as long as the tree.
 void *call_tree_alloc_block(CallTree *call_tree, size_t count, size_t size);
 
-// Adds to what the node shows of the frames that it merges.
+// Merges one more frame's function and marks into the node.
 void call_tree_merge_frame(Node *node, Place function, uint8_t marks);
 // Sorts the node's children, and sets their ranks.
 void call_tree_sort_children(const CallTree *call_tree, Node *node);

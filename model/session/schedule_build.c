@@ -1,0 +1,225 @@
+// Builds a schedule in steps: pair the switch records into executions, give each execution its PT stream, and
+// then name and sort the threads.
+#include "model/session/schedule_build.h"
+
+#include "decode/time_order.h"
+#include "model/session/switch_pairing.h"
+
+static Thread *thread_at(const Schedule *schedule, uint32_t index)
+{
+    return &g_array_index(schedule->threads, Thread, index);
+}
+
+static void add_cpu(Schedule *schedule, IndexMap *seen, int32_t cpu)
+{
+    if (cpu != NO_ID && index_map_find(seen, cpu) == NO_INDEX) {
+        index_map_set(seen, cpu, 0);
+        g_array_append_val(schedule->cpus, cpu);
+    }
+}
+
+static int compare_ids(int32_t a, int32_t b)
+{
+    return (a > b) - (a < b);
+}
+
+static int compare_cpus(const void *a, const void *b)
+{
+    return compare_ids(*(const int32_t *)a, *(const int32_t *)b);
+}
+
+static void list_cpus(Schedule *schedule, const Recording *recording)
+{
+    g_autoptr(IndexMap) seen = index_map_new();
+    for (size_t i = 0; i < recording->streams->len; i++)
+        add_cpu(schedule, seen, g_array_index(recording->streams, PtStream, i).cpu);
+    for (size_t i = 0; i < schedule->executions->len; i++)
+        add_cpu(schedule, seen, g_array_index(schedule->executions, Execution, i).cpu);
+    const SampleRef *samples = (const SampleRef *)recording->samples->data;
+    for (size_t i = 0; i < recording->samples->len; i++)
+        if (i == 0 || samples[i].cpu != samples[i - 1].cpu)
+            add_cpu(schedule, seen, samples[i].cpu);
+    g_array_sort(schedule->cpus, compare_cpus);
+}
+
+static void count_samples(Schedule *schedule, const Recording *recording)
+{
+    // Per CPU, the last sample and its thread. The next sample on that CPU is mostly of the same thread.
+    struct {
+        const SampleRef *sample;
+        uint32_t thread;
+    } recent[64] = {0};
+
+    for (size_t i = 0; i < recording->samples->len; i++) {
+        const SampleRef *sample = &g_array_index(recording->samples, SampleRef, i);
+        size_t slot = (uint32_t)sample->cpu % G_N_ELEMENTS(recent);
+        const SampleRef *last = recent[slot].sample;
+        if (!last || last->pid != sample->pid || last->tid != sample->tid || last->cpu != sample->cpu)
+            recent[slot].thread = schedule_add_thread(schedule, sample->pid, sample->tid, sample->cpu);
+        recent[slot].sample = sample;
+        thread_at(schedule, recent[slot].thread)->samples++;
+    }
+}
+
+// Adds an execution that lasts for the whole recording.
+static void add_unbounded(Schedule *schedule, uint32_t thread, uint32_t stream, int32_t cpu)
+{
+    Execution execution = {
+        .start = NO_TIME,
+        .end = END_OF_TIME,
+        .thread = thread,
+        .stream = stream,
+        .pid = thread_at(schedule, thread)->pid,
+        .cpu = cpu,
+        .start_bound = BOUND_UNKNOWN,
+        .end_bound = BOUND_UNKNOWN,
+    };
+    g_array_append_val(schedule->executions, execution);
+}
+
+// Gives each execution its stream, and each stream a thread and an execution for unowned flow. Those threads
+// are appended in the order of the streams.
+static void assign_streams(Schedule *schedule, const Recording *recording)
+{
+    g_autoptr(IndexMap) by_cpu = index_map_new(), by_thread = index_map_new();
+    const PtStream *streams = (const PtStream *)recording->streams->data;
+    for (uint32_t i = 0; i < recording->streams->len; i++) {
+        if (streams[i].cpu != NO_ID)
+            index_map_set(by_cpu, streams[i].cpu, i);
+        if (streams[i].tid == NO_ID)
+            continue;
+
+        bool has_run = schedule_find_thread(schedule, streams[i].tid, NO_ID) != NO_INDEX;
+        uint32_t thread = schedule_add_thread(schedule, streams[i].pid, streams[i].tid, NO_ID);
+        index_map_set(by_thread, thread, i);
+        if (!has_run)
+            add_unbounded(schedule, thread, i, NO_ID);
+    }
+
+    uint32_t first_unowned = schedule->threads->len, kept = 0;
+    for (uint32_t i = 0; i < recording->streams->len; i++)
+        schedule_append_thread(schedule, NO_ID, streams[i].cpu);
+
+    for (uint32_t i = 0; i < schedule->executions->len; i++) {
+        Execution execution = *schedule_execution(schedule, i);
+        execution.stream = index_map_find(by_cpu, execution.cpu);
+        if (execution.stream == NO_INDEX)
+            execution.stream = index_map_find(by_thread, execution.thread);
+        if (execution.thread == NO_INDEX && execution.stream != NO_INDEX)
+            execution.thread = first_unowned + execution.stream;
+        if (execution.thread != NO_INDEX)
+            g_array_index(schedule->executions, Execution, kept++) = execution;
+    }
+    g_array_set_size(schedule->executions, kept);
+    time_order_sort(schedule->executions);
+
+    for (uint32_t i = 0; i < recording->streams->len; i++) {
+        StreamOwners owners = {.executions = g_array_new(false, false, sizeof(uint32_t)),
+                               .unowned = schedule->executions->len};
+        g_array_append_val(schedule->owners, owners);
+        add_unbounded(schedule, first_unowned + i, i, streams[i].cpu);
+    }
+}
+
+// Lists each execution under its thread and its stream.
+static void list_executions(Schedule *schedule)
+{
+    for (uint32_t i = 0; i < schedule->executions->len; i++) {
+        const Execution *execution = schedule_execution(schedule, i);
+        Thread *thread = thread_at(schedule, execution->thread);
+        g_array_append_val(thread->executions, i);
+        if (execution->stream == NO_INDEX)
+            continue;
+        StreamOwners *owners = &g_array_index(schedule->owners, StreamOwners, execution->stream);
+        if (i != owners->unowned)
+            g_array_append_val(owners->executions, i);
+        thread->may_have_flow |= i != owners->unowned || owners->executions->len == 0;
+    }
+}
+
+// Where only some tasks were traced, a CPU's switch records name the other tasks too. Those have no flow.
+static void rule_out_untraced(Schedule *schedule, const Recording *recording)
+{
+    g_autoptr(IndexMap) traced = index_map_new();
+    for (size_t i = 0; i < recording->switches->len; i++) {
+        const Switch *record = &g_array_index(recording->switches, Switch, i);
+        if (record->kind == SWITCH_TRACE_START || record->kind == SWITCH_TRACE_STOP)
+            index_map_set(traced, record->pid, 0);
+    }
+
+    bool knows_traced = recording->pt.follows_tasks && g_hash_table_size(traced) > 0 &&
+                        recording->streams->len > 0 &&
+                        g_array_index(recording->streams, PtStream, 0).cpu != NO_ID;
+    for (size_t i = 0; knows_traced && i < recording->changes->len; i++) {
+        const TaskChange *change = &g_array_index(recording->changes, TaskChange, i);
+        if (change->kind == TASK_FORK && index_map_find(traced, change->parent_pid) != NO_INDEX)
+            index_map_set(traced, change->pid, 0);
+    }
+
+    for (uint32_t i = 0; i < schedule->threads->len; i++) {
+        Thread *thread = thread_at(schedule, i);
+        if ((thread->tid == 0 && !recording->pt.traces_kernel) ||
+            (knows_traced && thread->tid != NO_ID && index_map_find(traced, thread->pid) == NO_INDEX))
+            thread->may_have_flow = false;
+    }
+}
+
+// A new task has its parent's name until it is renamed.
+static void name_threads(Schedule *schedule, const Recording *recording)
+{
+    g_autoptr(IndexMap) naming_change = index_map_new();
+    for (uint32_t i = 0; i < recording->changes->len; i++) {
+        const TaskChange *change = &g_array_index(recording->changes, TaskChange, i);
+        if (change->kind == TASK_RENAME || change->kind == TASK_EXEC)
+            index_map_set(naming_change, change->tid, i);
+        else if (change->kind == TASK_FORK && !change->synthesized &&
+                 index_map_find(naming_change, change->parent_tid) != NO_INDEX)
+            index_map_set(naming_change, change->tid, index_map_find(naming_change, change->parent_tid));
+    }
+
+    for (uint32_t i = 0; i < schedule->threads->len; i++) {
+        Thread *thread = thread_at(schedule, i);
+        uint32_t change = thread->tid == NO_ID ? NO_INDEX : index_map_find(naming_change, thread->tid);
+        if (change != NO_INDEX)
+            thread->comm = g_array_index(recording->changes, TaskChange, change).name;
+    }
+}
+
+static int compare_threads(const void *left, const void *right)
+{
+    const Thread *a = left, *b = right;
+    if ((a->tid == NO_ID) != (b->tid == NO_ID))
+        return a->tid == NO_ID ? 1 : -1;
+    if (a->pid != b->pid)
+        return compare_ids(a->pid, b->pid);
+    return a->tid != b->tid ? compare_ids(a->tid, b->tid) : compare_ids(a->cpu, b->cpu);
+}
+
+// Sorting changes the threads' indexes, so all that refers to them is updated.
+static void sort_threads(Schedule *schedule)
+{
+    g_array_sort(schedule->threads, compare_threads);
+
+    for (uint32_t i = 0; i < schedule->threads->len; i++) {
+        const Thread *thread = thread_at(schedule, i);
+        if (thread->tid != NO_ID || thread->samples > 0)
+            index_map_set(schedule->thread_by_id, schedule_thread_key(thread->tid, thread->cpu), i);
+        for (size_t j = 0; j < thread->executions->len; j++)
+            g_array_index(schedule->executions, Execution, g_array_index(thread->executions, uint32_t, j))
+                .thread = i;
+    }
+}
+
+Schedule *schedule_new(const Recording *recording)
+{
+    Schedule *schedule = schedule_new_empty();
+    switch_pairing_add_executions(schedule, recording);
+    assign_streams(schedule, recording);
+    count_samples(schedule, recording);
+    list_executions(schedule);
+    rule_out_untraced(schedule, recording);
+    name_threads(schedule, recording);
+    sort_threads(schedule);
+    list_cpus(schedule, recording);
+    return schedule;
+}
