@@ -9,8 +9,8 @@
 
 typedef struct {
     const uint8_t *at, *end;
-    bool failed;     // nothing is left once it is set
-    bool big_endian; // cursors cut from this one inherit it
+    bool failed;     // a read went past the end; no bytes are left from then on
+    bool big_endian; // cursors cut from this one inherit the byte order
 } Bytes;
 
 static inline Bytes bytes_of(const void *data, size_t size)
@@ -57,11 +57,13 @@ static inline Bytes bytes_cut(Bytes *bytes, uint64_t size)
     return part;
 }
 
-// The same for `count` items, whose total size may overflow.
+// Like bytes_cut(), for `count` items whose total size may overflow.
 static inline Bytes bytes_cut_array(Bytes *bytes, uint64_t count, size_t item_size)
 {
     uint64_t size;
-    return bytes_cut(bytes, __builtin_mul_overflow(count, item_size, &size) ? UINT64_MAX : size);
+    if (__builtin_mul_overflow(count, item_size, &size))
+        size = UINT64_MAX;
+    return bytes_cut(bytes, size);
 }
 
 // A cursor on `size` bytes that lie `offset` ahead, which has failed if they are not all there.
@@ -124,7 +126,7 @@ static inline uint64_t bytes_u64(Bytes *bytes)
     return bytes_need_swap(bytes) ? __builtin_bswap64(value) : value;
 }
 
-// LEB128. A number of more than ten bytes fails.
+// Reads a LEB128 number. One of more than ten bytes fails.
 static inline uint64_t bytes_leb(Bytes *bytes, bool is_signed)
 {
     uint64_t value = 0;
@@ -133,6 +135,7 @@ static inline uint64_t bytes_leb(Bytes *bytes, bool is_signed)
         value |= (uint64_t)(byte & 0x7f) << shift;
         if (byte & 0x80)
             continue;
+
         if (is_signed && (byte & 0x40) && shift + 7 < 64)
             value |= UINT64_MAX << (shift + 7);
         return bytes->failed ? 0 : value;
@@ -151,7 +154,7 @@ static inline int64_t bytes_sleb(Bytes *bytes)
     return (int64_t)bytes_leb(bytes, true);
 }
 
-// Steps over the next `separator` and gives a cursor on what came before it: all the rest if there is none.
+// Steps over the next `separator` and gives a cursor on what came before it, or on all the rest without one.
 static inline Bytes bytes_split(Bytes *bytes, uint8_t separator)
 {
     const uint8_t *found = memchr(bytes->at, separator, bytes_left(bytes));

@@ -1,4 +1,4 @@
-// One copy of each name, kept for good, so that equal names are equal pointers. Any thread may call.
+// Keeps one copy of each name until exit, so that equal names are equal pointers. Any thread may call.
 #pragma once
 
 // g_intern_string() would do, but abandons its table as it grows, which leak checks report. NULL gives NULL.

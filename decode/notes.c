@@ -2,8 +2,8 @@
 
 struct Notes {
     GMutex lock;
-    GPtrArray *in_order;
-    GHashTable *by_cause;
+    GPtrArray *in_order;  // Note *, by first occurrence
+    GHashTable *by_cause; // the same notes, by their text
 };
 
 static void note_free(void *data)
@@ -50,6 +50,7 @@ void notes_count(Notes *notes, uint64_t count, const char *format, ...)
 {
     if (count == 0)
         return;
+
     va_list arguments;
     va_start(arguments, format);
     g_autofree char *cause = g_strdup_vprintf(format, arguments);

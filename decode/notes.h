@@ -1,5 +1,5 @@
-// Warnings, counted by cause. Whatever loses or drops something says so in the notes of its result.
-// Any thread may add; read once the work that adds has ended.
+// Warnings, counted by cause. Code that loses or drops data says so in the notes of its result.
+// Any thread may add notes. Read them only once the work that adds has ended.
 #pragma once
 
 #include <glib.h>
@@ -18,6 +18,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Notes, notes_free)
 
 // Adds to the count of the note with this text. A count of 0 adds nothing.
 void notes_count(Notes *notes, uint64_t count, const char *format, ...) G_GNUC_PRINTF(3, 4);
+// Adds a note without a count, unless one has this text already.
 void notes_remark(Notes *notes, const char *format, ...) G_GNUC_PRINTF(2, 3);
 void notes_merge(Notes *into, const Notes *from);
 

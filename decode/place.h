@@ -10,7 +10,7 @@ typedef uint64_t Place;
 typedef uint16_t BinaryId;
 
 #define NO_PLACE UINT64_C(0)
-#define UNMAPPED_BINARY 0 // holds, at their run-time addresses, the places that no mapping covers
+#define UNMAPPED_BINARY 0 // stands for the addresses that no mapping covers, which keep their run-time values
 #define PLACE_ADDRESS_BITS 48
 
 static inline Place place_make(BinaryId binary, uint64_t address)

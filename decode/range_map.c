@@ -3,8 +3,10 @@
 #include <glib.h>
 
 #define NODES_PER_CHUNK 256
+#define RANDOM_MULTIPLIER UINT64_C(6364136223846793005) // Knuth's, for a 64-bit congruential generator
 
-// A treap. Nodes of an older version are copied before they are changed.
+// A treap: a search tree by address that random priorities keep balanced. Nodes of an older version than the
+// pool's belong to kept maps, and are copied before they are changed.
 struct RangeMap {
     MappedRange range;
     RangeMap *left, *right;
@@ -12,8 +14,8 @@ struct RangeMap {
 };
 
 struct RangePool {
-    GPtrArray *chunks;
-    RangeMap *next, *end;
+    GPtrArray *chunks;    // each an array of NODES_PER_CHUNK nodes
+    RangeMap *next, *end; // the unused nodes of the last chunk
     uint64_t random;
     uint32_t version;
 };
@@ -45,6 +47,7 @@ static RangeMap *node_new(RangePool *pool, const RangeMap *model)
         pool->end = pool->next + NODES_PER_CHUNK;
         g_ptr_array_add(pool->chunks, pool->next);
     }
+
     *pool->next = *model;
     pool->next->version = pool->version;
     return pool->next++;
@@ -73,6 +76,7 @@ static void split(RangePool *pool, RangeMap *map, uint64_t address, RangeMap **l
     *low = *high = NULL;
 }
 
+// Every range of `low` lies below every range of `high`.
 static RangeMap *join(RangePool *pool, RangeMap *low, RangeMap *high)
 {
     RangeMap *root = NULL, **link = &root;
@@ -95,28 +99,33 @@ static RangeMap *append(RangePool *pool, RangeMap *map, MappedRange range)
 {
     if (!range.value || range.start >= range.end)
         return map;
-    pool->random = pool->random * UINT64_C(6364136223846793005) + 1;
-    return join(pool, map,
-                node_new(pool, &(RangeMap){.range = range, .priority = (uint32_t)(pool->random >> 32)}));
+
+    pool->random = pool->random * RANDOM_MULTIPLIER + 1;
+    RangeMap leaf = {.range = range, .priority = (uint32_t)(pool->random >> 32)};
+    return join(pool, map, node_new(pool, &leaf));
 }
 
 RangeMap *range_map_put(RangePool *pool, RangeMap *map, uint64_t start, uint64_t end, const void *value)
 {
     if (start >= end)
         return map;
+
+    // Take out every range that the new one touches.
     MappedRange first = range_map_find(map, start), last = range_map_find(map, end - 1);
     RangeMap *low, *covered, *high;
     split(pool, map, first.start, &low, &high);
     split(pool, high, end, &covered, &high);
-    low = append(pool, low, (MappedRange){first.start, start, first.value});
-    low = append(pool, low, (MappedRange){start, end, value});
-    low = append(pool, low, (MappedRange){end, last.end, last.value});
+
+    // Put back the parts of the first and the last that stick out, with the new range between them.
+    low = append(pool, low, (MappedRange){.start = first.start, .end = start, .value = first.value});
+    low = append(pool, low, (MappedRange){.start = start, .end = end, .value = value});
+    low = append(pool, low, (MappedRange){.start = end, .end = last.end, .value = last.value});
     return join(pool, low, high);
 }
 
 MappedRange range_map_find(const RangeMap *map, uint64_t address)
 {
-    MappedRange hole = {0, UINT64_MAX, NULL};
+    MappedRange hole = {.start = 0, .end = UINT64_MAX};
     while (map) {
         if (address < map->range.start) {
             hole.end = map->range.start;

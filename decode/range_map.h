@@ -13,10 +13,10 @@ typedef struct RangePool RangePool;
 RangePool *range_pool_new(void);
 void range_pool_free(RangePool *pool);
 
-// From now on, range_map_put() leaves all maps that exist intact.
+// Freezes every map that exists: range_map_put() will copy what it changes in them.
 void range_pool_keep(RangePool *pool);
 
-// Replaces whatever lay in [start, end); a NULL value leaves a hole. Uses up `map` unless it was kept.
+// Replaces whatever lay in [start, end); a NULL value leaves a hole. `map` is invalid afterwards unless kept.
 RangeMap *range_map_put(RangePool *pool, RangeMap *map, uint64_t start, uint64_t end, const void *value);
 
 typedef struct {
@@ -24,4 +24,5 @@ typedef struct {
     const void *value; // NULL for a hole
 } MappedRange;
 
+// The range or the hole that contains `address`.
 MappedRange range_map_find(const RangeMap *map, uint64_t address);

@@ -3,11 +3,11 @@
 
 #include "decode/error.h"
 
-// True when something other than a regular file is there.
+// True when `path` exists and is something other than a regular file.
 bool regular_file_is_not(const char *path);
 
 // A descriptor for reading, or -1 with an error of the form "PATH: cause".
 int regular_file_open(const char *path, GError **error);
 GMappedFile *regular_file_map(const char *path, GError **error);
-// NUL-terminated. Also reads files that state no size, as under /proc. The caller frees the text.
+// The whole content, NUL-terminated, even of a file under /proc that states no size. The caller frees it.
 char *regular_file_read(const char *path, size_t *size, GError **error);

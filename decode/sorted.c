@@ -9,9 +9,15 @@
 typedef struct {
     uint64_t key;
     size_t index;
-} Keyed;
+} KeyedRow;
 
-static void order_by_digit(const Keyed *from, Keyed *to, size_t count, unsigned shift)
+static uint64_t key_of(const char *row)
+{
+    return *(const uint64_t *)row;
+}
+
+// One pass of the radix sort: a counting sort by the digit at `shift`.
+static void order_by_digit(const KeyedRow *from, KeyedRow *to, size_t count, unsigned shift)
 {
     size_t starts[DIGIT_VALUES + 1] = {0};
     for (size_t i = 0; i < count; i++)
@@ -22,55 +28,132 @@ static void order_by_digit(const Keyed *from, Keyed *to, size_t count, unsigned 
         to[starts[(from[i].key >> shift) % DIGIT_VALUES]++] = from[i];
 }
 
-// A radix sort. With comparisons, sorting took most of the time in which a large library opens.
+// A radix sort of the keys, after which each row moves once. A comparison sort would take most of the time in
+// which a large library opens.
 void sorted_order(GArray *rows)
 {
     size_t count = rows->len, row_size = g_array_get_element_size(rows);
     if (count < 2)
         return;
-    g_autofree Keyed *keys = g_new(Keyed, count);
+
+    g_autofree KeyedRow *keys = g_new(KeyedRow, count);
     uint64_t varying_bits = 0;
     bool is_in_order = true;
     for (size_t i = 0; i < count; i++) {
-        keys[i] = (Keyed){*(const uint64_t *)(rows->data + i * row_size), i};
+        keys[i] = (KeyedRow){.key = key_of(rows->data + i * row_size), .index = i};
         varying_bits |= keys[i].key ^ keys[0].key;
         is_in_order &= !i || keys[i - 1].key <= keys[i].key;
     }
     if (is_in_order)
         return;
-    g_autofree Keyed *spare = g_new(Keyed, count);
+
+    g_autofree KeyedRow *spare = g_new(KeyedRow, count);
     for (unsigned shift = 0; shift < 64 && varying_bits >> shift; shift += DIGIT_BITS) {
-        Keyed *ordered = spare;
+        KeyedRow *ordered = spare;
         order_by_digit(keys, ordered, count, shift);
         spare = keys;
         keys = ordered;
     }
+
     g_autofree char *before = g_memdup2(rows->data, count * row_size);
     for (size_t i = 0; i < count; i++)
         memcpy(rows->data + i * row_size, before + keys[i].index * row_size, row_size);
 }
 
+typedef struct {
+    char *rows;
+    size_t row_size;
+    char *spare; // room for half of the rows
+} MergeSort;
+
+static char *row_at(const MergeSort *sort, size_t index)
+{
+    return sort->rows + index * sort->row_size;
+}
+
+// The index of the first row in [low, high) whose key is above `key`.
+static size_t first_above(const MergeSort *sort, size_t low, size_t high, uint64_t key)
+{
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+        if (key_of(row_at(sort, middle)) <= key)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+// Merges the sorted ranges [first, middle) and [middle, end), moving only the rows where they overlap.
+static void merge_halves(const MergeSort *sort, size_t first, size_t middle, size_t end)
+{
+    size_t size = sort->row_size;
+    const char *right = row_at(sort, middle), *right_end = row_at(sort, end);
+    if (key_of(right - size) <= key_of(right))
+        return;
+
+    char *out = row_at(sort, first_above(sort, first, middle, key_of(right)));
+    size_t overlap = (size_t)(right - out);
+    const char *left = memcpy(sort->spare, out, overlap), *left_end = left + overlap;
+    for (; left < left_end && right < right_end; out += size) {
+        const char **next = key_of(right) < key_of(left) ? &right : &left;
+        memcpy(out, *next, size);
+        *next += size;
+    }
+    memcpy(out, left, (size_t)(left_end - left));
+}
+
+static void merge_sort(const MergeSort *sort, size_t first, size_t end)
+{
+    if (end - first < 2)
+        return;
+
+    size_t middle = first + (end - first) / 2;
+    merge_sort(sort, first, middle);
+    merge_sort(sort, middle, end);
+    merge_halves(sort, first, middle, end);
+}
+
+// perf writes each CPU's records in long runs, each of which overlaps only the other CPUs' runs around it. So
+// few rows move, and this is several times quicker than a general sort.
+void sorted_order_runs(GArray *rows)
+{
+    size_t row_size = g_array_get_element_size(rows);
+    g_autofree char *spare = g_malloc_n(rows->len / 2, row_size);
+    merge_sort(&(MergeSort){.rows = rows->data, .row_size = row_size, .spare = spare}, 0, rows->len);
+}
+
 void sorted_merge(GArray *rows, const GArray *more)
 {
-    size_t size = g_array_get_element_size(rows), own = rows->len * size, other = more->len * size;
+    size_t size = g_array_get_element_size(rows);
+    size_t own = rows->len * size,
+           other = more->len * size; // the bytes of each array that are still to merge
     g_array_set_size(rows, rows->len + more->len);
+
+    // From the end, so that no row is overwritten before it has moved.
     while (other) {
-        const char *last_other = more->data + other - size;
-        bool takes_own = own && *(const uint64_t *)(rows->data + own - size) > *(const uint64_t *)last_other;
-        memcpy(rows->data + own + other - size, takes_own ? rows->data + own - size : last_other, size);
-        *(takes_own ? &own : &other) -= size;
+        char *out = rows->data + own + other - size;
+        if (own && key_of(rows->data + own - size) > key_of(more->data + other - size)) {
+            own -= size;
+            memcpy(out, rows->data + own, size);
+        } else {
+            other -= size;
+            memcpy(out, more->data + other, size);
+        }
     }
 }
 
 void *sorted_floor(const GArray *rows, uint64_t key)
 {
-    if (!rows->len || *(const uint64_t *)rows->data > key)
+    if (!rows->len || key_of(rows->data) > key)
         return NULL;
+
     size_t row_size = g_array_get_element_size((GArray *)rows);
     char *row = rows->data;
     for (size_t count = rows->len; count > 1; count -= count / 2) {
         char *middle = row + count / 2 * row_size;
-        row = *(const uint64_t *)middle <= key ? middle : row;
+        row =
+            key_of(middle) <= key ? middle : row; // a conditional move: a branch would often be mispredicted
     }
     return row;
 }

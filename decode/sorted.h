@@ -1,4 +1,4 @@
-// Tables whose rows begin with the uint64_t by which they are ordered.
+// Sorts and searches arrays whose rows begin with a uint64_t key, such as an address or a time.
 #pragma once
 
 #include <glib.h>
@@ -10,16 +10,19 @@
 #define ASSERT_SORTED_BY(type, field)                                                                        \
     G_STATIC_ASSERT(offsetof(type, field) == 0 && sizeof(((type *)NULL)->field) == sizeof(uint64_t))
 
-// Stable.
+// Both sort by key, and keep rows with equal keys in their order. They differ only in speed:
+// sorted_order() suits rows in any order, as symbols are; sorted_order_runs() suits rows that come in long
+// sorted runs, as perf's records do, and needs far less memory.
 void sorted_order(GArray *rows);
+void sorted_order_runs(GArray *rows);
 
-// Both are in order. Of equal keys, those of `rows` stay first.
+// Merges the sorted array `more` into the sorted array `rows`. Of equal keys, those of `rows` come first.
 void sorted_merge(GArray *rows, const GArray *more);
 
 // The last row whose key is not above `key`, or NULL.
 void *sorted_floor(const GArray *rows, uint64_t key);
 
-// For disjoint rows that begin with a start and an end: the one that holds `address`, or NULL.
+// For disjoint rows that begin with a start and an end: the row that contains `address`, or NULL.
 void *sorted_holder(const GArray *rows, uint64_t address);
 
 // The first of `count` items for which `is_before` is false, or `count`. The items for which it is true must

@@ -20,21 +20,22 @@ enum {
 typedef struct {
     uint64_t guid;
     GArray *addresses; // uint64_t
-    guint used;
-} Namesakes;
+    guint used;        // the index of the address that the next node of this name starts at
+} SymbolGroup;
 
 typedef struct {
     Bytes bytes;
     ProbeTable *table;
-    GHashTable *symbols; // Namesakes by GUID
-    uint64_t address;    // of the probe before
+    GHashTable *symbols; // SymbolGroup by GUID
+    uint64_t address;    // of the previous probe
     bool has_address;
-    // Before clang 16, one absolute address starts a chain of deltas. Since then, each node starts at a
-    // symbol.
+
+    // Before clang 16, one absolute address starts a chain of deltas. Later, each node starts at a symbol.
     bool has_absolute_addresses;
     const uint64_t *start_symbol; // the GUID of the symbol that the next delta counts from, or NULL
-} Parser;
+} ProbeParser;
 
+// A function's GUID is the first half of its name's MD5.
 static uint64_t guid_of(GChecksum *md5, const char *name)
 {
     uint8_t digest[16];
@@ -42,45 +43,49 @@ static uint64_t guid_of(GChecksum *md5, const char *name)
     g_checksum_reset(md5);
     g_checksum_update(md5, (const guchar *)name, -1);
     g_checksum_get_digest(md5, digest, &size);
+
     Bytes bytes = bytes_of(digest, size);
     return bytes_u64(&bytes);
 }
 
-static void namesakes_free(void *data)
+static void symbol_group_free(void *data)
 {
-    Namesakes *namesakes = data;
-    g_array_unref(namesakes->addresses);
-    g_free(namesakes);
+    SymbolGroup *group = data;
+    g_array_unref(group->addresses);
+    g_free(group);
 }
 
 static GHashTable *index_symbols(const Symbol *symbols, size_t count)
 {
-    GHashTable *index = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, namesakes_free);
+    GHashTable *index = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, symbol_group_free);
     g_autoptr(GChecksum) md5 = g_checksum_new(G_CHECKSUM_MD5);
     for (size_t i = 0; i < count; i++) {
         uint64_t guid = guid_of(md5, symbols[i].name);
-        Namesakes *namesakes = g_hash_table_lookup(index, &guid);
-        if (!namesakes) {
-            namesakes = g_new(Namesakes, 1);
-            *namesakes = (Namesakes){guid, g_array_sized_new(false, false, sizeof(uint64_t), 1), 0};
-            g_hash_table_add(index, namesakes);
+        SymbolGroup *group = g_hash_table_lookup(index, &guid);
+        if (!group) {
+            group = g_new(SymbolGroup, 1);
+            *group = (SymbolGroup){.guid = guid,
+                                   .addresses = g_array_sized_new(false, false, sizeof(uint64_t), 1)};
+            g_hash_table_add(index, group);
         }
-        GArray *addresses = namesakes->addresses;
+
+        GArray *addresses = group->addresses;
         if (!addresses->len || g_array_index(addresses, uint64_t, addresses->len - 1) != symbols[i].address)
             g_array_append_val(addresses, symbols[i].address);
     }
     return index;
 }
 
-static void start_at_symbol(Parser *parser, uint64_t guid)
+static void start_at_symbol(ProbeParser *parser, uint64_t guid)
 {
-    Namesakes *namesakes = g_hash_table_lookup(parser->symbols, &guid);
+    SymbolGroup *group = g_hash_table_lookup(parser->symbols, &guid);
     parser->start_symbol = NULL;
-    parser->has_address = namesakes;
-    if (!namesakes)
+    parser->has_address = group;
+    if (!group)
         return;
-    parser->address = g_array_index(namesakes->addresses, uint64_t, namesakes->used);
-    namesakes->used = MIN(namesakes->used + 1, namesakes->addresses->len - 1);
+
+    parser->address = g_array_index(group->addresses, uint64_t, group->used);
+    group->used = MIN(group->used + 1, group->addresses->len - 1);
 }
 
 static const ProbeFunction *add_function(ProbeTable *table, ProbeFunction function, const char *name)
@@ -109,11 +114,12 @@ static const ProbeFunction *find_function(ProbeTable *table, uint64_t guid)
     const ProbeFunction *function = g_hash_table_lookup(table->functions, &guid);
     if (function)
         return function;
+
     g_autofree char *name = g_strdup_printf("0x%016" PRIx64, guid);
     return add_function(table, (ProbeFunction){.guid = guid}, name);
 }
 
-static void read_address(Parser *parser, uint8_t flags)
+static void read_address(ProbeParser *parser, uint8_t flags)
 {
     if (flags & FLAG_DELTA) {
         if (parser->start_symbol)
@@ -128,14 +134,16 @@ static void read_address(Parser *parser, uint8_t flags)
     }
 }
 
-static void read_probe(Parser *parser, const ProbeNode *node)
+static void read_probe(ProbeParser *parser, const ProbeNode *node)
 {
     Probe probe = {.node = node, .index = (uint32_t)bytes_uleb(&parser->bytes)};
     uint8_t flags = bytes_u8(&parser->bytes);
     read_address(parser, flags);
     probe.address = parser->address;
-    probe.discriminator = flags & FLAG_DISCRIMINATOR ? (uint32_t)bytes_uleb(&parser->bytes) : 0;
+    if (flags & FLAG_DISCRIMINATOR)
+        probe.discriminator = (uint32_t)bytes_uleb(&parser->bytes);
     probe.kind = flags & FLAG_KIND_MASK;
+
     if (probe.kind > PROBE_DIRECT_CALL)
         bytes_fail(&parser->bytes);
     else if (!(flags & FLAG_SENTINEL) && parser->has_address)
@@ -144,7 +152,7 @@ static void read_probe(Parser *parser, const ProbeNode *node)
         parser->table->unplaced++;
 }
 
-static void read_node(Parser *parser, const ProbeNode *parent, unsigned depth)
+static void read_node(ProbeParser *parser, const ProbeNode *parent, unsigned depth)
 {
     Bytes *bytes = &parser->bytes;
     ProbeNode *node = g_new(ProbeNode, 1);
@@ -154,9 +162,11 @@ static void read_node(Parser *parser, const ProbeNode *parent, unsigned depth)
         .probes = g_ptr_array_new(),
     };
     g_ptr_array_add(parser->table->nodes, node);
+
     node->function = find_function(parser->table, bytes_u64(bytes));
     if (!parent && !parser->has_absolute_addresses)
         parser->start_symbol = &node->function->guid;
+
     uint64_t probe_count = bytes_uleb(bytes);
     uint64_t child_count = bytes_uleb(bytes);
     if (depth > DEEPEST_INLINING)
@@ -191,7 +201,7 @@ ProbeTable *probe_table_parse(Bytes descriptors, Bytes probes, const Symbol *sym
         return fail_damaged(DESCRIPTOR_SECTION, error);
 
     g_autoptr(GHashTable) index = index_symbols(symbols, symbol_count);
-    Parser parser = {.bytes = probes, .table = table, .symbols = index};
+    ProbeParser parser = {.bytes = probes, .table = table, .symbols = index};
     while (bytes_left(&parser.bytes))
         read_node(&parser, NULL, 0);
     if (parser.bytes.failed)
@@ -230,6 +240,7 @@ ProbeTable *probe_table_read(Binary *binary, GError **error)
 {
     if (!probe_table_exists(binary))
         return probe_table_parse(bytes_of(NULL, 0), bytes_of(NULL, 0), NULL, 0, error);
+
     size_t count;
     const Symbol *symbols = binary_symbols(binary, &count);
     ProbeTable *table = probe_table_parse(section_bytes(binary, DESCRIPTOR_SECTION),

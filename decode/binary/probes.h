@@ -4,6 +4,7 @@
 
 #include "decode/binary/binary.h"
 #include "decode/bytes.h"
+#include "decode/sorted.h"
 
 typedef struct {
     uint64_t guid;
@@ -37,10 +38,11 @@ struct Probe {
     uint32_t index, discriminator;
     ProbeKind kind;
 };
+ASSERT_SORTED_BY(Probe, address);
 
 typedef struct {
-    GArray *probes; // Probe, by address, and then as in the file
-    GPtrArray *nodes;
+    GArray *probes;        // Probe, by address, and then as in the file
+    GPtrArray *nodes;      // ProbeNode *
     GHashTable *functions; // ProbeFunction by GUID
     uint64_t unplaced;     // probes left out because no symbol tells where their function lies
 } ProbeTable;
@@ -49,7 +51,8 @@ bool probe_table_exists(Binary *binary);
 
 // The table is empty for a binary without probes. Fails if a section is damaged.
 ProbeTable *probe_table_read(Binary *binary, GError **error);
-// The same from the contents of .pseudo_probe_desc and .pseudo_probe, and the symbols by address.
+// Like probe_table_read(), from the contents of .pseudo_probe_desc and .pseudo_probe, and the symbols by
+// address.
 ProbeTable *probe_table_parse(Bytes descriptors, Bytes probes, const Symbol *symbols, size_t symbol_count,
                               GError **error);
 void probe_table_free(ProbeTable *table);

@@ -11,7 +11,8 @@
 
 struct DwarfNames {
     Dwarf_Die tree;
-    GHashTable *owners; // from a DIE's address to the Dwarf_Die that it is declared in; made at first use
+    GHashTable
+        *owners; // from a DIE's address to the Dwarf_Die of the scope that declares it; made at first use
 };
 
 static const char *text_of(Dwarf_Die *die, unsigned name)
@@ -56,11 +57,13 @@ static bool may_own(int tag)
            tag == DW_TAG_union_type || tag == DW_TAG_subprogram;
 }
 
+// Records the owner of each declaration below `parent`. `owner` is the innermost named scope so far, or NULL.
 static void index_owners(GHashTable *owners, Dwarf_Die *parent, Dwarf_Die *owner, int depth)
 {
     Dwarf_Die die;
     if (depth == DEEPEST_OWNER || dwarf_child(parent, &die) != 0)
         return;
+
     do {
         int tag = dwarf_tag(&die);
         if (owner && may_own(tag) && !dwarf_hasattr(&die, DW_AT_linkage_name))
@@ -77,12 +80,15 @@ static Dwarf_Die *owner_of(DwarfNames *names, Dwarf_Die die)
         if (is_cplusplus(&names->tree))
             index_owners(names->owners, &names->tree, NULL, 0);
     }
-    Dwarf_Attribute link;
-    for (int i = 0; i < DEEPEST_OWNER; i++)
-        if (!(dwarf_attr(&die, DW_AT_abstract_origin, &link) ||
-              dwarf_attr(&die, DW_AT_specification, &link)) ||
-            !dwarf_formref_die(&link, &die))
+
+    // A definition or an inlined copy refers to the declaration, which alone lies inside its owner.
+    for (int i = 0; i < DEEPEST_OWNER; i++) {
+        Dwarf_Attribute link;
+        bool has_link =
+            dwarf_attr(&die, DW_AT_abstract_origin, &link) || dwarf_attr(&die, DW_AT_specification, &link);
+        if (!has_link || !dwarf_formref_die(&link, &die))
             break;
+    }
     return g_hash_table_lookup(names->owners, die.addr);
 }
 
@@ -98,18 +104,20 @@ static const char *own_name(Dwarf_Die *die, const char *member)
     return g_str_has_prefix(member, "operator()") ? "{lambda}" : "{unnamed type}";
 }
 
-// `member` is the name of what the DIE owns, or NULL.
+// The DIE's name after those of its owners. `member` is the name of the DIE inside it that asks, or NULL.
 static const char *qualified_name(DwarfNames *names, Dwarf_Die *die, const char *member, int depth)
 {
     bool is_function = dwarf_tag(die) == DW_TAG_subprogram || !member;
     if (is_function && linkage_name(die))
         return symbol_display_name(linkage_name(die));
+
     const char *name = own_name(die, member);
     Dwarf_Die *owner = depth < DEEPEST_OWNER ? owner_of(names, *die) : NULL;
     bool is_extern_c = owner && is_function && dwarf_tag(owner) == DW_TAG_namespace &&
                        dwarf_hasattr_integrate(die, DW_AT_external);
     if (!owner || is_extern_c)
         return symbol_display_name(name);
+
     g_autofree char *whole = g_strconcat(qualified_name(names, owner, name, depth + 1), "::", name, NULL);
     return intern(whole);
 }

@@ -11,13 +11,13 @@
 // A subprogram or an inlined call.
 typedef struct Scope {
     Dwarf_Die die;
-    struct Scope *caller; // what it was inlined into
+    struct Scope *caller; // the scope that it was inlined into, or NULL
     SourceFrame function; // its names and declaration, read at first use
 } Scope;
 
 struct DwarfUnit {
     CodeBounds bounds;
-    GPtrArray *scopes;
+    GPtrArray *scopes; // Scope *
     RangePool *pool;
     RangeMap *innermost; // to Scope
     LineTable *lines;
@@ -26,17 +26,19 @@ struct DwarfUnit {
 
 bool dwarf_unit_next_range(Dwarf_Die *die, CodeBounds bounds, DieRange *range)
 {
-    while ((range->position = dwarf_ranges(die, range->position, &range->base, &range->start, &range->end)) >
-           0)
+    while (true) {
+        range->position = dwarf_ranges(die, range->position, &range->base, &range->start, &range->end);
+        if (range->position <= 0)
+            return false;
         if (range->start >= bounds.start && range->start < range->end && range->start < bounds.end)
             return true;
-    return false;
+    }
 }
 
-// Gives what to pass on to the scopes below.
+// Called for each subprogram and inlined call. What it gives becomes `enclosing` for the scopes inside.
 typedef void *ScopeVisitor(Dwarf_Die *die, void *enclosing, void *context);
 
-static bool may_hold_code(int tag)
+static bool may_contain_code(int tag)
 {
     return tag != DW_TAG_enumeration_type && tag != DW_TAG_subroutine_type && tag != DW_TAG_array_type &&
            tag != DW_TAG_call_site && tag != DW_TAG_GNU_call_site && tag != DW_TAG_formal_parameter &&
@@ -48,11 +50,12 @@ static void visit_scopes(Dwarf_Die *parent, void *enclosing, int depth, ScopeVis
     Dwarf_Die die;
     if (depth == DEEPEST_NESTING || dwarf_child(parent, &die) != 0)
         return;
+
     do {
         int tag = dwarf_tag(&die);
         if (tag == DW_TAG_subprogram || tag == DW_TAG_inlined_subroutine)
             visit_scopes(&die, visit(&die, enclosing, context), depth + 1, visit, context);
-        else if (may_hold_code(tag))
+        else if (may_contain_code(tag))
             visit_scopes(&die, enclosing, depth + 1, visit, context);
     } while (dwarf_siblingof(&die, &die) == 0);
 }
@@ -61,11 +64,15 @@ static void *index_scope(Dwarf_Die *die, void *enclosing, void *context)
 {
     DwarfUnit *unit = context;
     bool is_inlined = dwarf_tag(die) == DW_TAG_inlined_subroutine;
-    if (is_inlined ? !enclosing : !dwarf_hasattr(die, DW_AT_low_pc) && !dwarf_hasattr(die, DW_AT_ranges))
+    if (is_inlined && !enclosing)
         return NULL;
+    if (!is_inlined && !dwarf_hasattr(die, DW_AT_low_pc) && !dwarf_hasattr(die, DW_AT_ranges))
+        return NULL;
+
     Scope *scope = g_new(Scope, 1);
     *scope = (Scope){.die = *die, .caller = is_inlined ? enclosing : NULL};
     g_ptr_array_add(unit->scopes, scope);
+
     bool has_code = false;
     for (DieRange range = {0}; dwarf_unit_next_range(die, unit->bounds, &range); has_code = true)
         unit->innermost = range_map_put(unit->pool, unit->innermost, range.start, range.end, scope);
@@ -103,7 +110,8 @@ static uint32_t number_of(Dwarf_Attribute *attribute)
     return dwarf_formudata(attribute, &value) == 0 ? (uint32_t)value : 0;
 }
 
-// gcc splits a part off a function and may inline it back, as a call at the very place of the declaration.
+// gcc may split a part off a function and then inline it back. That shows as a call of the function by
+// itself, at the line and column of its declaration.
 static bool is_rejoined(Scope *scope)
 {
     Dwarf_Die *die = &scope->die;
@@ -165,16 +173,16 @@ void dwarf_unit_frames(DwarfUnit *unit, uint64_t address, GArray *frames)
 
 typedef struct {
     CodeBounds bounds;
-    GArray *ranges;
-} Listing;
+    GArray *ranges; // DebugRange
+} RangeListing;
 
 static void *list_function(Dwarf_Die *die, void *enclosing G_GNUC_UNUSED, void *context)
 {
-    const Listing *listing = context;
+    const RangeListing *listing = context;
     if (dwarf_tag(die) != DW_TAG_subprogram)
         return NULL;
     for (DieRange range = {0}; dwarf_unit_next_range(die, listing->bounds, &range);) {
-        DebugRange found = {range.start, range.end, dwarf_names_symbol(die)};
+        DebugRange found = {.start = range.start, .end = range.end, .symbol = dwarf_names_symbol(die)};
         if (found.symbol)
             g_array_append_val(listing->ranges, found);
     }
@@ -183,5 +191,5 @@ static void *list_function(Dwarf_Die *die, void *enclosing G_GNUC_UNUSED, void *
 
 void dwarf_unit_list_functions(Dwarf_Die tree, CodeBounds bounds, GArray *ranges)
 {
-    visit_scopes(&tree, NULL, 0, list_function, &(Listing){bounds, ranges});
+    visit_scopes(&tree, NULL, 0, list_function, &(RangeListing){.bounds = bounds, .ranges = ranges});
 }

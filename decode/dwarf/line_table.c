@@ -7,24 +7,27 @@
 #include <dwarf.h>
 #include <gelf.h>
 
-// A folder or a file.
+// An entry of the header's list of directories or of files.
 typedef struct {
     const char *name;
-    uint64_t folder;
-    const char *path; // set at first use
-} Entry;
+    uint64_t directory; // of a file: an index into the directories
+    const char *path;   // set at first use
+} PathEntry;
 
 // The rows of contiguous code.
 typedef struct {
     uint64_t start, end;
-    GArray *rows;
+    GArray *rows; // LineRow, by address
 } Sequence;
+ASSERT_SORTED_BY(Sequence, start);
+ASSERT_SORTED_BY(LineRow, address);
 
 struct LineTable {
-    GArray *folders, *files; // Entry. The first folder is the one in which the compiler ran.
-    GArray *sequences;       // by address
+    GArray *directories, *files; // PathEntry. The first directory is the one in which the compiler ran.
+    GArray *sequences;           // Sequence, by address
 };
 
+// The state machine that runs a line number program (DWARF 5, section 6.2).
 typedef struct {
     LineTable *table;
     Elf *elf;
@@ -36,9 +39,9 @@ typedef struct {
 
     LineRow row;
     GArray *rows; // of the sequence so far
-} Reader;
+} LineMachine;
 
-// libdw has decompressed it already.
+// The content of the section whose name ends in `suffix`. libdw has decompressed it already.
 static Bytes debug_section(Elf *elf, const char *suffix)
 {
     size_t names = 0;
@@ -56,21 +59,22 @@ static Bytes debug_section(Elf *elf, const char *suffix)
     return bytes_of(NULL, 0);
 }
 
-static uint64_t read_offset(const Reader *reader, Bytes *bytes)
+static uint64_t read_offset(const LineMachine *machine, Bytes *bytes)
 {
-    return reader->has_long_offsets ? bytes_u64(bytes) : bytes_u32(bytes);
+    return machine->has_long_offsets ? bytes_u64(bytes) : bytes_u32(bytes);
 }
 
-static const char *read_text(const Reader *reader, Bytes *header, uint64_t form)
+static const char *read_text(const LineMachine *machine, Bytes *header, uint64_t form)
 {
     if (form == DW_FORM_string)
         return bytes_string(header);
-    Bytes strings = debug_section(reader->elf, form == DW_FORM_strp ? "debug_str" : "debug_line_str");
-    bytes_skip(&strings, read_offset(reader, header));
+
+    Bytes strings = debug_section(machine->elf, form == DW_FORM_strp ? "debug_str" : "debug_line_str");
+    bytes_skip(&strings, read_offset(machine, header));
     return bytes_string(&strings);
 }
 
-// Gives 0 for a form that holds no small number.
+// Steps over a value, and gives it if it is a number of at most 64 bits, or else 0.
 static uint64_t read_number(Bytes *header, uint64_t form)
 {
     switch (form) {
@@ -85,8 +89,10 @@ static uint64_t read_number(Bytes *header, uint64_t form)
     case DW_FORM_data8:
         return bytes_u64(header);
     case DW_FORM_data16:
+        bytes_skip(header, 16);
+        return 0;
     case DW_FORM_block:
-        bytes_skip(header, form == DW_FORM_block ? bytes_uleb(header) : 16);
+        bytes_skip(header, bytes_uleb(header));
         return 0;
     default:
         bytes_fail(header);
@@ -94,23 +100,26 @@ static uint64_t read_number(Bytes *header, uint64_t form)
     }
 }
 
-// From version 5 on, a list of folders or files first describes its own fields.
-static void read_described_entries(const Reader *reader, Bytes *header, GArray *entries)
+// From version 5 on, a list of directories or files first describes its own fields.
+static void read_described_entries(const LineMachine *machine, Bytes *header, GArray *entries)
 {
     uint8_t field_count = bytes_u8(header);
     Bytes description = *header;
     for (int i = 0; i < 2 * field_count; i++)
         bytes_uleb(header);
+
     for (uint64_t left = bytes_uleb(header); left && field_count && !header->failed; left--) {
-        Entry entry = {.name = ""};
+        PathEntry entry = {.name = ""};
         Bytes fields = description;
         for (int i = 0; i < field_count; i++) {
             uint64_t content = bytes_uleb(&fields), form = bytes_uleb(&fields);
             bool is_text = form == DW_FORM_string || form == DW_FORM_strp || form == DW_FORM_line_strp;
-            const char *text = is_text ? read_text(reader, header, form) : "";
+            const char *text = is_text ? read_text(machine, header, form) : "";
             uint64_t number = is_text ? 0 : read_number(header, form);
-            entry.name = content == DW_LNCT_path ? text : entry.name;
-            entry.folder = content == DW_LNCT_directory_index ? number : entry.folder;
+            if (content == DW_LNCT_path)
+                entry.name = text;
+            else if (content == DW_LNCT_directory_index)
+                entry.directory = number;
         }
         g_array_append_val(entries, entry);
     }
@@ -120,15 +129,16 @@ static void read_described_entries(const Reader *reader, Bytes *header, GArray *
 static void read_plain_entries(LineTable *table, Bytes *header, Dwarf_Die *unit)
 {
     Dwarf_Attribute attribute;
-    Entry entry = {.name = dwarf_formstring(dwarf_attr(unit, DW_AT_comp_dir, &attribute))};
-    entry.name = entry.name ? entry.name : "";
-    do
-        g_array_append_val(table->folders, entry);
-    while (*(entry.name = bytes_string(header)));
+    const char *build_directory = dwarf_formstring(dwarf_attr(unit, DW_AT_comp_dir, &attribute));
+    PathEntry entry = {.name = build_directory ? build_directory : ""};
+    do {
+        g_array_append_val(table->directories, entry);
+        entry.name = bytes_string(header);
+    } while (*entry.name);
 
     g_array_append_val(table->files, entry);
-    while (*(entry.name = bytes_string(header))) {
-        entry.folder = bytes_uleb(header);
+    for (entry.name = bytes_string(header); *entry.name; entry.name = bytes_string(header)) {
+        entry.directory = bytes_uleb(header);
         bytes_uleb(header); // the file's time and size
         bytes_uleb(header);
         g_array_append_val(table->files, entry);
@@ -136,132 +146,141 @@ static void read_plain_entries(LineTable *table, Bytes *header, Dwarf_Die *unit)
 }
 
 // Gives the program that follows the header.
-static Bytes read_header(Reader *reader, Bytes bytes, Dwarf_Die *unit)
+static Bytes read_header(LineMachine *machine, Bytes bytes, Dwarf_Die *unit)
 {
     uint32_t size = bytes_u32(&bytes);
-    reader->has_long_offsets = size == UINT32_MAX;
-    Bytes program = bytes_cut(&bytes, reader->has_long_offsets ? bytes_u64(&bytes) : size);
+    machine->has_long_offsets = size == UINT32_MAX;
+    Bytes program = bytes_cut(&bytes, machine->has_long_offsets ? bytes_u64(&bytes) : size);
+
     uint16_t version = bytes_u16(&program);
     bytes_skip(&program, version >= 5 ? 2 : 0); // the sizes of addresses and segments
-    Bytes header = bytes_cut(&program, read_offset(reader, &program));
-    reader->address_step = bytes_u8(&header);
+    Bytes header = bytes_cut(&program, read_offset(machine, &program));
+
+    machine->address_step = bytes_u8(&header);
     bytes_skip(&header, version >= 4 ? 2 : 1); // operations per instruction; whether rows are statements
-    reader->line_base = (int8_t)bytes_u8(&header);
-    reader->line_range = bytes_u8(&header);
-    reader->first_special = bytes_u8(&header);
-    reader->operand_counts = bytes_cut(&header, reader->first_special - 1U);
-    if (header.failed || !reader->line_range || version > 5)
+    machine->line_base = (int8_t)bytes_u8(&header);
+    machine->line_range = bytes_u8(&header);
+    machine->first_special = bytes_u8(&header);
+    machine->operand_counts = bytes_cut(&header, machine->first_special - 1U);
+
+    if (header.failed || !machine->line_range || version > 5)
         return bytes_of(NULL, 0);
+
     if (version < 5) {
-        read_plain_entries(reader->table, &header, unit);
+        read_plain_entries(machine->table, &header, unit);
     } else {
-        read_described_entries(reader, &header, reader->table->folders);
-        read_described_entries(reader, &header, reader->table->files);
+        read_described_entries(machine, &header, machine->table->directories);
+        read_described_entries(machine, &header, machine->table->files);
     }
     return program;
 }
 
-static void begin_sequence(Reader *reader)
+static void begin_sequence(LineMachine *machine)
 {
-    reader->row = (LineRow){.file = 1, .line = 1};
-    reader->rows = g_array_new(false, false, sizeof(LineRow));
+    machine->row = (LineRow){.file = 1, .line = 1};
+    machine->rows = g_array_new(false, false, sizeof(LineRow));
 }
 
-static void add_row(Reader *reader)
+static void add_row(LineMachine *machine)
 {
-    g_array_append_val(reader->rows, reader->row);
-    reader->row.discriminator = 0;
+    g_array_append_val(machine->rows, machine->row);
+    machine->row.discriminator = 0;
 }
 
-static void end_sequence(Reader *reader)
+static void end_sequence(LineMachine *machine)
 {
-    GArray *rows = reader->rows;
-    Sequence sequence = {rows->len ? g_array_index(rows, LineRow, 0).address : 0, reader->row.address, rows};
-    if (sequence.start >= reader->bounds.start && sequence.start < MIN(sequence.end, reader->bounds.end))
-        g_array_append_val(reader->table->sequences, sequence);
+    GArray *rows = machine->rows;
+    Sequence sequence = {.start = rows->len ? g_array_index(rows, LineRow, 0).address : 0,
+                         .end = machine->row.address,
+                         .rows = rows};
+    if (sequence.start >= machine->bounds.start && sequence.start < MIN(sequence.end, machine->bounds.end))
+        g_array_append_val(machine->table->sequences, sequence);
     else
         g_array_unref(rows);
-    begin_sequence(reader);
+    begin_sequence(machine);
 }
 
-static void run_extended(Reader *reader, Bytes operation)
+static void run_extended(LineMachine *machine, Bytes operation)
 {
     uint8_t opcode = bytes_u8(&operation);
     if (opcode == DW_LNE_end_sequence)
-        end_sequence(reader);
+        end_sequence(machine);
     else if (opcode == DW_LNE_set_address)
-        reader->row.address = bytes_left(&operation) == 8 ? bytes_u64(&operation) : bytes_u32(&operation);
+        machine->row.address = bytes_left(&operation) == 8 ? bytes_u64(&operation) : bytes_u32(&operation);
     else if (opcode == DW_LNE_set_discriminator)
-        reader->row.discriminator = (uint32_t)bytes_uleb(&operation);
+        machine->row.discriminator = (uint32_t)bytes_uleb(&operation);
 }
 
-static void advance(Reader *reader, uint64_t steps)
+static void advance(LineMachine *machine, uint64_t steps)
 {
-    reader->row.address += steps * reader->address_step;
+    machine->row.address += steps * machine->address_step;
 }
 
-static void run_standard(Reader *reader, uint8_t opcode, Bytes *program)
+static void run_standard(LineMachine *machine, uint8_t opcode, Bytes *program)
 {
     switch (opcode) {
     case DW_LNS_copy:
-        add_row(reader);
+        add_row(machine);
         break;
     case DW_LNS_advance_pc:
-        advance(reader, bytes_uleb(program));
+        advance(machine, bytes_uleb(program));
         break;
     case DW_LNS_const_add_pc:
-        advance(reader, (255U - reader->first_special) / reader->line_range);
+        advance(machine, (255U - machine->first_special) / machine->line_range);
         break;
     case DW_LNS_fixed_advance_pc:
-        reader->row.address += bytes_u16(program);
+        machine->row.address += bytes_u16(program);
         break;
     case DW_LNS_advance_line:
-        reader->row.line += (uint32_t)bytes_sleb(program);
+        machine->row.line += (uint32_t)bytes_sleb(program);
         break;
     case DW_LNS_set_file:
-        reader->row.file = (uint32_t)bytes_uleb(program);
+        machine->row.file = (uint32_t)bytes_uleb(program);
         break;
     default: {
-        Bytes count = bytes_slice(reader->operand_counts, opcode - 1U, 1);
+        Bytes count = bytes_slice(machine->operand_counts, opcode - 1U, 1);
         for (uint8_t left = bytes_u8(&count); left; left--)
             bytes_uleb(program);
     }
     }
 }
 
-static void run_program(Reader *reader, Bytes program)
+static void run_program(LineMachine *machine, Bytes program)
 {
-    begin_sequence(reader);
+    begin_sequence(machine);
     while (bytes_left(&program)) {
         uint8_t opcode = bytes_u8(&program);
         if (opcode == 0) {
-            run_extended(reader, bytes_cut(&program, bytes_uleb(&program)));
-        } else if (opcode < reader->first_special) {
-            run_standard(reader, opcode, &program);
+            run_extended(machine, bytes_cut(&program, bytes_uleb(&program)));
+        } else if (opcode < machine->first_special) {
+            run_standard(machine, opcode, &program);
         } else {
-            int steps = opcode - reader->first_special;
-            advance(reader, (uint64_t)(steps / reader->line_range));
-            reader->row.line += (uint32_t)(reader->line_base + steps % reader->line_range);
-            add_row(reader);
+            int steps = opcode - machine->first_special;
+            advance(machine, (uint64_t)(steps / machine->line_range));
+            machine->row.line += (uint32_t)(machine->line_base + steps % machine->line_range);
+            add_row(machine);
         }
     }
-    g_array_unref(reader->rows);
+    g_array_unref(machine->rows);
 }
 
 LineTable *line_table_read(Dwarf_Die *unit, CodeBounds bounds)
 {
     LineTable *table = g_new(LineTable, 1);
-    table->folders = g_array_new(false, false, sizeof(Entry));
-    table->files = g_array_new(false, false, sizeof(Entry));
+    table->directories = g_array_new(false, false, sizeof(PathEntry));
+    table->files = g_array_new(false, false, sizeof(PathEntry));
     table->sequences = g_array_new(false, false, sizeof(Sequence));
+
     Dwarf_Attribute attribute;
     Dwarf_Word offset;
     if (dwarf_formudata(dwarf_attr(unit, DW_AT_stmt_list, &attribute), &offset) != 0)
         return table;
-    Reader reader = {.table = table, .elf = dwarf_getelf(dwarf_cu_getdwarf(unit->cu)), .bounds = bounds};
-    Bytes bytes = debug_section(reader.elf, "debug_line");
+
+    LineMachine machine = {
+        .table = table, .elf = dwarf_getelf(dwarf_cu_getdwarf(unit->cu)), .bounds = bounds};
+    Bytes bytes = debug_section(machine.elf, "debug_line");
     bytes_skip(&bytes, offset);
-    run_program(&reader, read_header(&reader, bytes, unit));
+    run_program(&machine, read_header(&machine, bytes, unit));
     sorted_order(table->sequences);
     return table;
 }
@@ -274,7 +293,7 @@ void line_table_free(LineTable *table)
         g_array_unref(g_array_index(table->sequences, Sequence, i).rows);
     g_array_unref(table->sequences);
     g_array_unref(table->files);
-    g_array_unref(table->folders);
+    g_array_unref(table->directories);
     g_free(table);
 }
 
@@ -284,21 +303,23 @@ const LineRow *line_table_row(const LineTable *table, uint64_t address)
     return sequence ? sorted_floor(sequence->rows, address) : NULL;
 }
 
-static const char *folder_name(const LineTable *table, uint64_t index)
+static const char *directory_name(const LineTable *table, uint64_t index)
 {
-    return index < table->folders->len ? g_array_index(table->folders, Entry, index).name : "";
+    return index < table->directories->len ? g_array_index(table->directories, PathEntry, index).name : "";
 }
 
 const char *line_table_file(LineTable *table, uint64_t index)
 {
-    Entry *file = index < table->files->len ? &g_array_index(table->files, Entry, index) : NULL;
+    PathEntry *file = index < table->files->len ? &g_array_index(table->files, PathEntry, index) : NULL;
     if (!file || !*file->name)
         return NULL;
+
     if (!file->path) {
-        const char *folder = g_path_is_absolute(file->name) ? "" : folder_name(table, file->folder);
-        bool is_whole = g_path_is_absolute(file->name) || g_path_is_absolute(folder) || file->folder == 0;
+        const char *directory = g_path_is_absolute(file->name) ? "" : directory_name(table, file->directory);
+        bool is_whole =
+            g_path_is_absolute(file->name) || g_path_is_absolute(directory) || file->directory == 0;
         g_autofree char *path =
-            g_build_filename(is_whole ? "" : folder_name(table, 0), folder, file->name, NULL);
+            g_build_filename(is_whole ? "" : directory_name(table, 0), directory, file->name, NULL);
         file->path = intern(path);
     }
     return file->path;

@@ -6,14 +6,15 @@
 #include <elfutils/libdw.h>
 #include <stdint.h>
 
-// The addresses that hold code. Linkers leave the DWARF of discarded functions, with addresses outside.
+// The addresses that contain code. Linkers keep the DWARF of discarded functions, with addresses outside
+// these.
 typedef struct {
     uint64_t start, end;
 } CodeBounds;
 
 typedef struct LineTable LineTable;
 
-// Of a damaged table it holds what comes before the damage.
+// A damaged table gives the rows that come before the damage.
 LineTable *line_table_read(Dwarf_Die *unit, CodeBounds bounds);
 void line_table_free(LineTable *table);
 

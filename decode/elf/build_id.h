@@ -3,7 +3,7 @@
 
 #include "decode/input/recording.h"
 
-// A recording may have padded the file's id with zeros.
+// False if `actual` is empty. `recorded` may be padded with zeros, as older recordings have it.
 bool build_id_matches(const BuildId *recorded, const BuildId *actual);
 
 // Lower-case hex, or NULL when there is no id. The caller frees the text.

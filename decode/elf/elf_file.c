@@ -9,9 +9,11 @@
 #include <string.h>
 #include <unistd.h>
 
-#define VERSION_IS_HIDDEN 0x8000
+#define VERSION_IS_HIDDEN 0x8000 // in a symbol's version: only old programs link to it
+#define DWARF_REGISTER_EBP 5
+#define DWARF_REGISTER_RBP 6
 
-static bool holds(const ElfFile *file, uint64_t offset, uint64_t size)
+static bool contains(const ElfFile *file, uint64_t offset, uint64_t size)
 {
     return offset <= file->size && size <= file->size - offset;
 }
@@ -22,20 +24,27 @@ static bool read_segments(ElfFile *file)
     size_t count = 0;
     elf_getphdrnum(file->elf, &count);
     const Section *text = elf_file_section(file, ".text");
-    bool is_debug_file = text && !text->bytes; // its segments may still claim bytes
+    bool is_debug_file = text && !text->bytes; // whose segments may still claim to have bytes
 
     GElf_Phdr header;
     for (size_t i = 0; i < count && gelf_getphdr(file->elf, (int)i, &header); i++) {
         if (header.p_type != PT_LOAD)
             continue;
+
         if (!file->end) // not always the lowest: a vmlinux has per-CPU data at 0
             file->base = header.p_vaddr;
         file->end = MAX(file->end, header.p_vaddr + header.p_memsz);
+
         if (!(header.p_flags & PF_X) || !header.p_filesz || is_debug_file)
             continue;
-        if (!holds(file, header.p_offset, header.p_filesz))
+        if (!contains(file, header.p_offset, header.p_filesz))
             return false;
-        Segment segment = {header.p_offset, header.p_vaddr, header.p_filesz, file->bytes + header.p_offset};
+        Segment segment = {
+            .offset = header.p_offset,
+            .address = header.p_vaddr,
+            .size = header.p_filesz,
+            .bytes = file->bytes + header.p_offset,
+        };
         g_array_append_val(file->code, segment);
     }
     sorted_order(file->code);
@@ -47,11 +56,12 @@ static void read_sections(ElfFile *file)
     size_t count = 0, names = 0;
     elf_getshdrnum(file->elf, &count);
     elf_getshdrstrndx(file->elf, &names);
+
     GElf_Shdr header;
     for (size_t i = 0; i < count && gelf_getshdr(elf_getscn(file->elf, i), &header); i++) {
         const char *name = elf_strptr(file->elf, names, header.sh_name);
         bool has_bytes = header.sh_type != SHT_NOBITS && header.sh_type != SHT_NULL &&
-                         holds(file, header.sh_offset, header.sh_size);
+                         contains(file, header.sh_offset, header.sh_size);
         Section section = {
             .name = name ? name : "",
             .address = header.sh_addr,
@@ -68,7 +78,8 @@ void elf_file_make_sections(const GArray *code, GArray *sections)
     g_array_append_vals(sections, &(Section){.name = ""}, 1);
     for (guint i = 0; i < code->len; i++) {
         const Segment *it = &g_array_index(code, Segment, i);
-        Section section = {"", it->address, it->size, it->bytes, .is_executable = true};
+        Section section = {
+            .name = "", .address = it->address, .size = it->size, .bytes = it->bytes, .is_executable = true};
         g_array_append_val(sections, section);
     }
 }
@@ -79,6 +90,7 @@ static void read_build_id(ElfFile *file)
     ssize_t size = dwelf_elf_gnu_build_id(file->elf, &bytes);
     if (size <= 0)
         return;
+
     file->build_id.size = (uint8_t)MIN((size_t)size, sizeof file->build_id.bytes); // as perf cuts it
     memcpy(file->build_id.bytes, bytes, file->build_id.size);
 }
@@ -86,13 +98,16 @@ static void read_build_id(ElfFile *file)
 static bool read_headers(ElfFile *file, GError **error)
 {
     GElf_Ehdr header;
-    if (!gelf_getehdr(file->elf, &header) ||
-        !(file->bytes = (const uint8_t *)elf_rawfile(file->elf, &file->size)))
+    if (gelf_getehdr(file->elf, &header))
+        file->bytes = (const uint8_t *)elf_rawfile(file->elf, &file->size);
+    if (!file->bytes)
         return error_fail(error, "%s: not an ELF file", file->path);
+
     file->type = header.e_type;
     file->machine = header.e_machine;
     file->is_32_bit = header.e_ident[EI_CLASS] == ELFCLASS32;
     file->is_big_endian = header.e_ident[EI_DATA] == ELFDATA2MSB;
+
     read_sections(file);
     if (!read_segments(file))
         return error_fail(error, "%s: the file is cut short within its code", file->path);
@@ -109,6 +124,7 @@ static ElfFile *file_new(const char *path)
         elf_version(EV_CURRENT);
         g_once_init_leave(&ready, 1);
     }
+
     ElfFile *file = g_atomic_rc_box_new0(ElfFile);
     file->path = g_strdup(path);
     file->code = g_array_new(false, false, sizeof(Segment));
@@ -122,10 +138,11 @@ ElfFile *elf_file_open(const char *path, GError **error)
     int descriptor = regular_file_open(path, error);
     if (descriptor < 0)
         return NULL;
+
     g_autoptr(ElfFile) file = file_new(path);
     file->elf = elf_begin(descriptor, ELF_C_READ_MMAP, NULL);
     bool is_read = read_headers(file, error);
-    elf_cntl(file->elf, ELF_C_FDDONE); // a trace can map more files than a process may hold open
+    elf_cntl(file->elf, ELF_C_FDDONE); // a trace can map more files than a process may keep open
     close(descriptor);
     return is_read ? g_steal_pointer(&file) : NULL;
 }
@@ -184,7 +201,9 @@ const Section *elf_file_section(const ElfFile *file, const char *name)
 
 Bytes elf_file_bytes(const ElfFile *file, const Section *section)
 {
-    Bytes bytes = section && section->bytes ? bytes_of(section->bytes, section->size) : bytes_of(NULL, 0);
+    Bytes bytes = bytes_of(NULL, 0);
+    if (section && section->bytes)
+        bytes = bytes_of(section->bytes, section->size);
     bytes.big_endian = file->is_big_endian;
     return bytes;
 }
@@ -199,11 +218,13 @@ bool elf_file_has_dwarf(const ElfFile *file)
 
 FramePointer elf_file_frame_pointer(ElfFile *file, uint64_t address)
 {
-    unsigned frame_register = file->machine == EM_386 ? 5 : 6; // DWARF's numbers for ebp and rbp
+    unsigned frame_register = file->machine == EM_386 ? DWARF_REGISTER_EBP : DWARF_REGISTER_RBP;
     FramePointer answer = FRAME_POINTER_UNKNOWN;
+
     g_mutex_lock(&file->lock);
     if (!file->frame_rules && elf_file_is_x86(file))
         file->frame_rules = dwarf_getcfi_elf(file->elf);
+
     Dwarf_Frame *frame = NULL;
     Dwarf_Op *rule;
     size_t length;
@@ -218,28 +239,28 @@ FramePointer elf_file_frame_pointer(ElfFile *file, uint64_t address)
     return answer;
 }
 
-// A section's entries, with the section that they refer to.
+// The entries of a symbol or relocation section. `link` is the section that they refer to.
 typedef struct {
     Elf_Data *data;
     uint32_t type, link;
-} Table;
+} SectionTable;
 
-static Table table_at(const ElfFile *file, size_t index)
+static SectionTable table_at(const ElfFile *file, size_t index)
 {
     Elf_Scn *section = elf_getscn(file->elf, index);
     GElf_Shdr header;
     if (!gelf_getshdr(section, &header) || header.sh_type == SHT_NOBITS)
-        return (Table){0};
-    return (Table){elf_getdata(section, NULL), header.sh_type, header.sh_link};
+        return (SectionTable){0};
+    return (SectionTable){.data = elf_getdata(section, NULL), .type = header.sh_type, .link = header.sh_link};
 }
 
-static Table table_of_type(const ElfFile *file, uint32_t type)
+static SectionTable table_of_type(const ElfFile *file, uint32_t type)
 {
     GElf_Shdr header;
     for (size_t i = 0; i < file->sections->len; i++)
         if (gelf_getshdr(elf_getscn(file->elf, i), &header) && header.sh_type == type)
             return table_at(file, i);
-    return (Table){0};
+    return (SectionTable){0};
 }
 
 static SymbolBinding binding_of(const GElf_Sym *entry, Elf_Data *versions, int index)
@@ -255,8 +276,9 @@ static SymbolBinding binding_of(const GElf_Sym *entry, Elf_Data *versions, int i
 void elf_file_read_symbols(ElfFile *file, uint32_t table_type, GArray *symbols)
 {
     g_mutex_lock(&file->lock);
-    Table table = table_of_type(file, table_type);
+    SectionTable table = table_of_type(file, table_type);
     Elf_Data *versions = table_type == SHT_DYNSYM ? table_of_type(file, SHT_GNU_versym).data : NULL;
+
     uint32_t unit = 0;
     GElf_Sym entry;
     for (int i = 1; table.data && gelf_getsym(table.data, i, &entry); i++) {
@@ -264,10 +286,13 @@ void elf_file_read_symbols(ElfFile *file, uint32_t table_type, GArray *symbols)
         const char *name = entry.st_name ? elf_strptr(file->elf, table.link, entry.st_name) : NULL;
         if (type == STT_FILE) // GNU ld lists the globals that it made local under a file without a name
             unit = name ? (uint32_t)i : 0;
-        name = type == STT_SECTION ? "" : name;
+
+        if (type == STT_SECTION)
+            name = "";
         if (!name || type == STT_FILE || entry.st_shndx == SHN_UNDEF ||
             entry.st_shndx >= MIN(file->sections->len, SHN_LORESERVE))
             continue;
+
         Symbol symbol = {
             .address = entry.st_value,
             .size = entry.st_size,
@@ -286,32 +311,34 @@ void elf_file_read_symbols(ElfFile *file, uint32_t table_type, GArray *symbols)
     g_mutex_unlock(&file->lock);
 }
 
-static bool read_relocation(Table table, int index, GElf_Rela *relocation)
+static bool read_relocation(SectionTable table, int index, GElf_Rela *relocation)
 {
     if (table.type == SHT_RELA)
         return gelf_getrela(table.data, index, relocation);
     GElf_Rel plain;
     if (table.type != SHT_REL || !gelf_getrel(table.data, index, &plain))
         return false;
-    *relocation = (GElf_Rela){plain.r_offset, plain.r_info, 0};
+    *relocation = (GElf_Rela){.r_offset = plain.r_offset, .r_info = plain.r_info};
     return true;
 }
 
 void elf_file_read_slots(ElfFile *file, const Section *relocations, GArray *slots)
 {
     G_STATIC_ASSERT(R_386_JMP_SLOT == R_X86_64_JUMP_SLOT && R_386_GLOB_DAT == R_X86_64_GLOB_DAT);
-    uint64_t resolved = file->machine == EM_386 ? R_386_IRELATIVE : R_X86_64_IRELATIVE;
+    uint64_t ifunc_type = file->machine == EM_386 ? R_386_IRELATIVE : R_X86_64_IRELATIVE;
     g_mutex_lock(&file->lock);
-    Table table = table_at(file, (size_t)(relocations - (const Section *)file->sections->data));
-    Table symbols = table_at(file, table.link);
+    SectionTable table = table_at(file, (size_t)(relocations - (const Section *)file->sections->data));
+    SectionTable symbols = table_at(file, table.link);
+
     GElf_Rela relocation;
     for (int i = 0; read_relocation(table, i, &relocation); i++) {
         uint64_t type = GELF_R_TYPE(relocation.r_info);
-        if (type != resolved && type != R_X86_64_JUMP_SLOT && type != R_X86_64_GLOB_DAT)
+        if (type != ifunc_type && type != R_X86_64_JUMP_SLOT && type != R_X86_64_GLOB_DAT)
             continue;
+
         GotSlot slot = {.address = relocation.r_offset};
         GElf_Sym entry;
-        if (type == resolved)
+        if (type == ifunc_type)
             slot.resolver = (uint64_t)relocation.r_addend;
         else if (gelf_getsym(symbols.data, (int)GELF_R_SYM(relocation.r_info), &entry))
             slot.symbol = elf_strptr(file->elf, symbols.link, entry.st_name);

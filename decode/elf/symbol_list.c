@@ -6,9 +6,9 @@
 
 #include <string.h>
 
-#define LAST_SYMBOL_SIZE 4096
+#define LAST_SYMBOL_SIZE 4096 // a guess: kallsyms gives no sizes, and nothing follows the last symbol
 
-// Gives false for a line that holds no symbol. It may cut the line.
+// Gives false for a line that has no symbol. It may write NULs into the line.
 typedef bool LineParser(char *line, Symbol *symbol);
 
 static SymbolList *read_list(const char *path, LineParser *parse, GError **error)
@@ -17,13 +17,15 @@ static SymbolList *read_list(const char *path, LineParser *parse, GError **error
     char *text = regular_file_read(path, &size, error);
     if (!text)
         return NULL;
+
     g_autoptr(SymbolList) list = g_new(SymbolList, 1);
-    *list = (SymbolList){g_array_new(false, false, sizeof(Symbol)), text};
+    *list = (SymbolList){.symbols = g_array_new(false, false, sizeof(Symbol)), .text = text};
     for (char *line; (line = strsep(&text, "\n"));) {
         Symbol symbol = {0};
         if (parse(g_strchomp(line), &symbol) && symbol.address && *symbol.name)
             g_array_append_val(list->symbols, symbol);
     }
+
     if (list->symbols->len)
         return g_steal_pointer(&list);
     error_fail(error, "%s: holds no symbol with an address", path);
@@ -49,16 +51,20 @@ static bool parse_hex(char **text, uint64_t *value)
     return blanks;
 }
 
-// ADDRESS TYPE NAME [MODULE]
+// Reads "ADDRESS TYPE NAME [MODULE]".
 static bool parse_kallsyms(char *line, Symbol *symbol)
 {
     if (!parse_hex(&line, &symbol->address) || !line[0] || line[1] != ' ')
         return false;
+
     char type = line[0], *rest = line + 2;
     symbol->name = strsep(&rest, " \t");
     symbol->unit = rest ? UNIT_MODULE : UNIT_KERNEL;
     symbol->is_function = strchr("tTwW", type);
-    symbol->binding = type == 'W' ? BINDING_WEAK : g_ascii_isupper(type) ? BINDING_GLOBAL : BINDING_LOCAL;
+    if (type == 'W')
+        symbol->binding = BINDING_WEAK;
+    else
+        symbol->binding = g_ascii_isupper(type) ? BINDING_GLOBAL : BINDING_LOCAL;
     return true;
 }
 
@@ -67,7 +73,10 @@ SymbolList *symbol_list_read_kallsyms(const char *path, GError **error)
     SymbolList *list = read_list(path, parse_kallsyms, error);
     if (!list)
         return NULL;
+
     sorted_order(list->symbols);
+
+    // A symbol ends where the next address begins.
     Symbol *symbols = (Symbol *)list->symbols->data;
     for (guint count = list->symbols->len, i = count; i-- > 0;) {
         uint64_t distance = i + 1 < count ? symbols[i + 1].address - symbols[i].address : LAST_SYMBOL_SIZE;
@@ -76,7 +85,7 @@ SymbolList *symbol_list_read_kallsyms(const char *path, GError **error)
     return list;
 }
 
-// ADDRESS SIZE NAME, where the name may hold blanks
+// Reads "ADDRESS SIZE NAME", where the name may contain blanks.
 static bool parse_perf_map(char *line, Symbol *symbol)
 {
     if (!parse_hex(&line, &symbol->address) || !parse_hex(&line, &symbol->size))
@@ -91,6 +100,7 @@ SymbolList *symbol_list_read_perf_map(const char *path, GError **error)
     SymbolList *list = read_list(path, parse_perf_map, error);
     if (!list)
         return NULL;
+
     g_autoptr(GArray) lines = list->symbols;
     RangePool *pool = range_pool_new();
     RangeMap *latest = NULL;
@@ -98,6 +108,7 @@ SymbolList *symbol_list_read_perf_map(const char *path, GError **error)
         const Symbol *line = &g_array_index(lines, Symbol, i);
         latest = range_map_put(pool, latest, line->address, line->address + line->size, line);
     }
+
     list->symbols = g_array_new(false, false, sizeof(Symbol));
     for (MappedRange range = {0}; range.end != UINT64_MAX;) {
         range = range_map_find(latest, range.end);

@@ -8,15 +8,17 @@
 #include <stdlib.h>
 #include <string.h>
 
-// The demangler's own limit refuses real template names. Its stack grows with a name's length.
+// The demangler's own limit refuses real template names. Some limit is needed, as it recurses on the stack.
 #define LONGEST_MANGLED_NAME 16384
 
+// Whether `suffix` is what a compiler appends to the name of a function's copy or part.
 static bool is_clone_suffix(const char *suffix)
 {
     static const char *const numbered[] = {".part.",        ".isra.",   ".constprop.", ".llvm.",
                                            ".lto_priv.",    ".clone.",  ".cold.",      ".__uniq.",
                                            ".specialized.", ".__part.", ".localalias."};
     static const char *const final[] = {".cold", ".warm", ".eh", ".localalias", NULL};
+
     for (size_t i = 0; i < G_N_ELEMENTS(numbered); i++)
         if (g_str_has_prefix(suffix, numbered[i]) && g_ascii_isdigit(suffix[strlen(numbered[i])]))
             return true;
@@ -28,6 +30,7 @@ static void cut_suffixes(char *name)
     char *version = strchr(name + 1, '@');
     if (version)
         *version = '\0';
+
     char *dot = strchr(name + 1, '.');
     while (dot && !is_clone_suffix(dot))
         dot = strchr(dot + 1, '.');
@@ -39,11 +42,13 @@ const char *symbol_display_name(const char *symbol)
 {
     if (!*symbol)
         return intern("");
+
     g_autofree char *bare = g_strdup(symbol);
     cut_suffixes(bare);
     char *demangled = NULL;
     if (bare[0] == '_' && strlen(bare) <= LONGEST_MANGLED_NAME)
         demangled = cplus_demangle(bare, DMGL_AUTO | (bare[1] == 'Z' ? DMGL_NO_RECURSE_LIMIT : 0));
+
     g_autofree char *name =
         g_strconcat(demangled ? demangled : bare, g_str_has_suffix(symbol, "@plt") ? "@plt" : "", NULL);
     free(demangled);

@@ -2,5 +2,5 @@
 #pragma once
 
 // Demangled (C++, Rust), without parameters, return type, version or clone suffix. The result is interned:
-// equal names are equal pointers, and it is never freed. It may hold any bytes that the symbol did.
+// equal names are equal pointers, and it is never freed. It may contain any bytes that the symbol did.
 const char *symbol_display_name(const char *symbol);

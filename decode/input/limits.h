@@ -1,4 +1,4 @@
-// What a trace may hold, far above real use. docs/inputs.md lists these.
+// Limits on what a trace may contain, far above real use. docs/inputs.md lists them.
 #pragma once
 
 enum {
@@ -6,7 +6,7 @@ enum {
     MOST_STREAMS = 1 << 15,
     MOST_DATA_FILES = 1 << 14,
     MOST_RECORDS = 1 << 30,
-    MOST_EXPANSION = 10000,
+    MOST_EXPANSION = 10000, // of compressed records, as a multiple of the file's size
     MOST_JSON_SIZE = 64 << 20,
     MOST_BYTES_BEFORE_PSB = 256 << 20,
 };

@@ -4,7 +4,7 @@
 
 enum {
     PSB_SIZE = 16,
-    BACKWARD_STRIDE = 16 * 1024,
+    BACKWARD_STRIDE = 16 * 1024, // a backward search goes forward through windows of this size
 };
 
 static const uint8_t psb_pattern[PSB_SIZE] = {2, 0x82, 2, 0x82, 2, 0x82, 2, 0x82,
@@ -15,21 +15,25 @@ static const PtPiece *pieces_end(const PtStream *stream)
     return &g_array_index(stream->pieces, PtPiece, stream->pieces->len);
 }
 
-const PtPiece *psb_piece_at(const PtStream *stream, uint64_t offset)
+typedef struct {
+    const PtPiece *pieces;
+    uint64_t offset;
+} PieceSearch;
+
+static bool starts_at_or_before(const void *data, size_t index)
 {
-    const PtPiece *pieces = &g_array_index(stream->pieces, PtPiece, 0);
-    size_t low = 0, high = stream->pieces->len;
-    while (high - low > 1) {
-        size_t middle = low + (high - low) / 2;
-        if (pieces[middle].offset <= offset)
-            low = middle;
-        else
-            high = middle;
-    }
-    return &pieces[low];
+    const PieceSearch *search = data;
+    return search->pieces[index].offset <= search->offset;
 }
 
-// Copies as far as the stream goes on without loss, and returns how far that is.
+const PtPiece *psb_piece_at(const PtStream *stream, uint64_t offset)
+{
+    PieceSearch search = {.pieces = &g_array_index(stream->pieces, PtPiece, 0), .offset = offset};
+    size_t count = sorted_lower_bound(stream->pieces->len, starts_at_or_before, &search);
+    return &search.pieces[count ? count - 1 : 0];
+}
+
+// Copies up to `size` bytes, as far as the stream goes on without loss, and returns how many it copied.
 static size_t copy_unbroken(const PtStream *stream, uint64_t offset, uint8_t *into, size_t size)
 {
     size_t copied = 0;
@@ -49,6 +53,7 @@ const uint8_t *psb_bytes(const PtStream *stream, uint64_t offset, uint64_t size,
     const PtPiece *piece = psb_piece_at(stream, offset);
     if (offset + size <= piece->offset + piece->size)
         return piece->bytes + (offset - piece->offset);
+
     g_byte_array_set_size(scratch, (guint)size);
     size_t copied = copy_unbroken(stream, offset, scratch->data, size);
     memset(scratch->data + copied, 0, size - copied);
@@ -63,12 +68,13 @@ static bool is_psb(const PtStream *stream, uint64_t offset)
     return memcmp(bytes, psb_pattern, PSB_SIZE) == 0 && memcmp(bytes + PSB_SIZE, psb_pattern, 2) != 0;
 }
 
-// Every PSB covers a whole word at a multiple of eight from anywhere, so only those words are looked at.
+// A PSB is 16 bytes long, so it covers a whole one of any run of 8-byte words. Only those words are tested.
 static uint64_t find_in_piece(const PtStream *stream, const PtPiece *piece, uint64_t from, uint64_t until)
 {
     const uint64_t even = UINT64_C(0x8202820282028202), odd = UINT64_C(0x0282028202820282);
     const uint8_t *bytes = piece->bytes;
     uint64_t at = from - piece->offset, end = MIN(until - piece->offset, piece->size);
+
     for (; at < end && at + PSB_SIZE <= piece->size; at += 8) {
         uint64_t word;
         memcpy(&word, bytes + at + 8, sizeof word);
@@ -78,6 +84,8 @@ static uint64_t find_in_piece(const PtStream *stream, const PtPiece *piece, uint
             if (is_psb(stream, piece->offset + start))
                 return piece->offset + start;
     }
+
+    // A PSB at the very end may go on in the next piece.
     for (; at < end; at++)
         if (bytes[at] == psb_pattern[0] && is_psb(stream, piece->offset + at))
             return piece->offset + at;
@@ -88,6 +96,7 @@ uint64_t psb_find_between(const PtStream *stream, uint64_t offset, uint64_t unti
 {
     if (offset >= stream->size)
         return NO_OFFSET;
+
     for (const PtPiece *piece = psb_piece_at(stream, offset);
          piece < pieces_end(stream) && piece->offset < until; piece++) {
         uint64_t found = find_in_piece(stream, piece, MAX(offset, piece->offset), until);
@@ -106,8 +115,8 @@ uint64_t psb_find_before(const PtStream *stream, uint64_t offset)
 {
     for (uint64_t until = MIN(offset, stream->size); until > 0; until -= MIN(until, BACKWARD_STRIDE)) {
         uint64_t last = NO_OFFSET;
-        for (uint64_t at = until - MIN(until, BACKWARD_STRIDE);
-             (at = psb_find_between(stream, at, until)) != NO_OFFSET; at++)
+        uint64_t at = psb_find_between(stream, until - MIN(until, BACKWARD_STRIDE), until);
+        for (; at != NO_OFFSET; at = psb_find_between(stream, at + 1, until))
             last = at;
         if (last != NO_OFFSET)
             return last;
@@ -119,6 +128,7 @@ PsbBlock psb_block_at(const PtStream *stream, uint64_t offset)
 {
     PsbBlock block = {.offset = offset, .next = psb_find_from(stream, offset + PSB_SIZE)};
     block.continues = block.next != NO_OFFSET;
+
     uint64_t end = MIN(block.next, stream->size);
     for (const PtPiece *piece = psb_piece_at(stream, offset) + 1;
          piece < pieces_end(stream) && piece->offset <= end; piece++) {

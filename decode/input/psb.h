@@ -1,5 +1,5 @@
-// Finds a stream's PSB blocks on demand. A block runs from a PSB to the next, or to where trace was lost,
-// and can be decoded without the bytes before it. Any thread may call these functions.
+// Finds a stream's PSB blocks on demand. A PSB is PT's synchronisation packet. A block runs from a PSB to the
+// next, or to where trace was lost, and can be decoded without the bytes before it. Any thread may call.
 #pragma once
 
 #include "decode/input/recording.h"
@@ -14,7 +14,7 @@ typedef struct {
 
 // The offset of the first PSB that starts at or after `offset`, or NO_OFFSET.
 uint64_t psb_find_from(const PtStream *stream, uint64_t offset);
-// The same, if it starts before `until`.
+// Like psb_find_from(), for a PSB that starts before `until`.
 uint64_t psb_find_between(const PtStream *stream, uint64_t offset, uint64_t until);
 // The offset of the last PSB that starts before `offset`, or NO_OFFSET.
 uint64_t psb_find_before(const PtStream *stream, uint64_t offset);
@@ -28,8 +28,8 @@ bool psb_follows_loss(const PtStream *stream, uint64_t offset);
 // All of a stream's blocks (PsbBlock), which takes a scan of its bytes.
 GArray *psb_blocks(const PtStream *stream);
 
-// The piece that holds `offset`, which must lie within the stream.
+// The piece that contains `offset`, which must lie within the stream.
 const PtPiece *psb_piece_at(const PtStream *stream, uint64_t offset);
 
-// Bytes of the stream in one run. They are copied to `scratch` if they lie in several pieces.
+// Gives `size` contiguous bytes of the stream. They are copied to `scratch` if they lie in several pieces.
 const uint8_t *psb_bytes(const PtStream *stream, uint64_t offset, uint64_t size, GByteArray *scratch);

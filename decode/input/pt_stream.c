@@ -14,6 +14,7 @@ PtStream *pt_stream_add(Recording *recording, int32_t cpu, int32_t pid, int32_t 
         error_fail(error, "%s: more than the limit of %d trace buffers", recording->path, MOST_STREAMS);
         return NULL;
     }
+
     PtStream stream = {.cpu = cpu, .pid = pid, .tid = tid, .pieces = pieces_new()};
     g_array_append_val(recording->streams, stream);
     return &g_array_index(recording->streams, PtStream, recording->streams->len - 1);
@@ -21,9 +22,16 @@ PtStream *pt_stream_add(Recording *recording, int32_t cpu, int32_t pid, int32_t 
 
 void pt_stream_append(PtStream *stream, Bytes data, uint64_t reference_tsc, bool after_loss)
 {
-    PtPiece piece = {data.at, bytes_left(&data), stream->size, reference_tsc, after_loss};
+    PtPiece piece = {
+        .bytes = data.at,
+        .size = bytes_left(&data),
+        .offset = stream->size,
+        .reference_tsc = reference_tsc,
+        .after_loss = after_loss,
+    };
     if (piece.size == 0)
         return;
+
     g_array_append_val(stream->pieces, piece);
     stream->size += piece.size;
 }
@@ -33,6 +41,7 @@ bool pt_skip_to_psb(Bytes *data)
     g_autoptr(GArray) pieces = pieces_new();
     PtStream stream = {.pieces = pieces};
     pt_stream_append(&stream, *data, 0, false);
+
     uint64_t offset = psb_find_from(&stream, 0);
     bytes_skip(data, MIN(offset, bytes_left(data)));
     return offset != NO_OFFSET;

@@ -12,5 +12,5 @@ void pt_stream_append(PtStream *stream, Bytes data, uint64_t reference_tsc, bool
 // Steps to the next PSB. Without one it steps to the end and gives false.
 bool pt_skip_to_psb(Bytes *data);
 
-// For trace that comes without the settings it was recorded with.
+// Gives default settings and an event to PT that comes without its own.
 void pt_assume_settings(Recording *recording);

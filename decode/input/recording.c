@@ -13,6 +13,7 @@ Recording *recording_new(const char *path)
     recording->storage = g_new0(RecordingStorage, 1);
     recording->storage->contents = g_ptr_array_new_with_free_func((GDestroyNotify)g_bytes_unref);
     recording->storage->strings = g_string_chunk_new(4096);
+
     recording->files = g_ptr_array_new();
     recording->events = g_array_new(false, false, sizeof(Event));
     recording->changes = g_array_new(false, false, sizeof(TaskChange));
@@ -24,9 +25,9 @@ Recording *recording_new(const char *path)
     recording->is_x86 = true;
 
     bool is_standard_input = g_str_equal(path, "-");
-    g_autofree char *folder = g_path_get_dirname(path);
+    g_autofree char *directory = g_path_get_dirname(path);
     recording->path = storage_string(recording, is_standard_input ? "standard input" : path);
-    recording->folder = is_standard_input ? NULL : storage_string(recording, folder);
+    recording->folder = is_standard_input ? NULL : storage_string(recording, directory);
     return recording;
 }
 
@@ -34,11 +35,13 @@ void recording_free(Recording *recording)
 {
     if (!recording)
         return;
+
     if (recording->storage->reader)
         recording->storage->free_reader(recording->storage->reader);
     g_ptr_array_unref(recording->storage->contents);
     g_string_chunk_free(recording->storage->strings);
     g_free(recording->storage);
+
     g_ptr_array_unref(recording->files);
     g_array_unref(recording->events);
     g_array_unref(recording->changes);
@@ -78,6 +81,7 @@ void recording_read_sample(const Recording *recording, const SampleRef *ref, Sam
 
 uint64_t recording_sample_map_time(const Recording *recording, const SampleRef *ref)
 {
-    return recording->format == FORMAT_PERF_SCRIPT && !recording->samples_have_time ? ref->location + 1
-                                                                                    : ref->time;
+    if (recording->format == FORMAT_PERF_SCRIPT && !recording->samples_have_time)
+        return ref->location + 1;
+    return ref->time;
 }

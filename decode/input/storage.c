@@ -35,6 +35,7 @@ FILE *storage_new_spool(const char *path, GError **error)
         g_prefix_error(error, "%s: needs a temporary file; set TMPDIR to a folder for it: ", path);
         return NULL;
     }
+
     unlink(name);
     return fdopen(descriptor, "w");
 }
@@ -56,11 +57,13 @@ static GBytes *spool_descriptor(int descriptor, const char *path, GError **error
     FILE *spool = storage_new_spool(path, error);
     if (!spool)
         return NULL;
+
     g_autofree uint8_t *buffer = g_malloc(COPY_SIZE);
     ssize_t size;
     do
         size = TEMP_FAILURE_RETRY(read(descriptor, buffer, COPY_SIZE));
     while (size > 0 && fwrite(buffer, (size_t)size, 1, spool) == 1);
+
     if (size >= 0)
         return storage_map_spool(spool, path, error);
     fail_with_errno(path, error);
@@ -73,6 +76,7 @@ static GBytes *read_descriptor(int descriptor, const char *path, GError **error)
     struct stat status;
     if (fstat(descriptor, &status) != 0)
         return fail_with_errno(path, error);
+
     if (S_ISREG(status.st_mode))
         return map_descriptor(descriptor, path, error);
     if (S_ISFIFO(status.st_mode) || S_ISSOCK(status.st_mode))
@@ -85,6 +89,7 @@ GBytes *storage_map(const char *path, GError **error)
 {
     if (g_str_equal(path, "-"))
         return read_descriptor(STDIN_FILENO, "standard input", error);
+
     int descriptor = open(path, O_RDONLY | O_CLOEXEC);
     if (descriptor < 0)
         return fail_with_errno(path, error);
@@ -111,6 +116,7 @@ bool storage_load(Recording *recording, const char *path, Bytes *bytes, GError *
     g_autoptr(GMappedFile) file = regular_file_map(path, error);
     if (!file)
         return false;
+
     g_autoptr(GBytes) content = g_mapped_file_get_bytes(file);
     *bytes = storage_keep_file(recording, path, content);
     return true;

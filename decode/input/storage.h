@@ -9,8 +9,8 @@
 typedef void (*ReadSample)(const void *reader, const SampleRef *ref, Sample *sample);
 
 struct RecordingStorage {
-    GPtrArray *contents; // GBytes: what the recording points into
-    GStringChunk *strings;
+    GPtrArray *contents;   // GBytes: what the recording points into
+    GStringChunk *strings; // the recording's
 
     void *reader;
     GDestroyNotify free_reader;
@@ -30,8 +30,9 @@ GBytes *storage_map_spool(FILE *spool, const char *path, GError **error);
 
 // Keeps `content` for the life of the recording.
 Bytes storage_keep(Recording *recording, GBytes *content);
-// The same for the content of a file, which joins the recording's `files`.
+// Like storage_keep(), for the content of a file, which joins the recording's `files`.
 Bytes storage_keep_file(Recording *recording, const char *path, GBytes *content);
+// Maps and keeps a regular file.
 bool storage_load(Recording *recording, const char *path, Bytes *bytes, GError **error);
 
 // Both give a copy that lives as long as the recording. The text ends early at a NUL.

@@ -1,4 +1,4 @@
-// Words and numbers, read through the cursor. A function that gives false has not moved it.
+// Reads words and numbers through a cursor. A function that gives false has not moved the cursor.
 #pragma once
 
 #include "decode/bytes.h"
@@ -70,7 +70,7 @@ static inline bool text_accept_hex_prefix(Bytes *text)
     return text_accept(text, "0x") || text_accept(text, "0X");
 }
 
-// One to sixteen digits, after an optional "0x".
+// Reads one to sixteen hex digits, after an optional "0x".
 static inline bool text_hex(Bytes *text, uint64_t *value)
 {
     static const uint8_t digit_plus_one[256] = {
@@ -78,12 +78,14 @@ static inline bool text_hex(Bytes *text, uint64_t *value)
         ['A'] = 11, 12, 13, 14, 15, 16,              //
         ['a'] = 11, 12, 13, 14, 15, 16,
     };
+
     Bytes rest = *text;
     text_accept_hex_prefix(&rest);
     const uint8_t *first = rest.at;
     uint64_t number = 0;
     for (; rest.at < rest.end && digit_plus_one[*rest.at]; rest.at++)
         number = (number << 4) + digit_plus_one[*rest.at] - 1;
+
     if (rest.at == first || rest.at - first > 16)
         return false;
     *value = number;
@@ -99,6 +101,7 @@ static inline bool text_decimal(Bytes *text, uint64_t *value)
         if (__builtin_mul_overflow(number, 10, &number) ||
             __builtin_add_overflow(number, bytes_u8(&rest) - '0', &number))
             return false;
+
     if (rest.at == text->at)
         return false;
     *value = number;
@@ -106,13 +109,14 @@ static inline bool text_decimal(Bytes *text, uint64_t *value)
     return true;
 }
 
-// A pid, tid or CPU, which may be -1.
+// Reads a pid, tid or CPU, which may be -1.
 static inline bool text_id(Bytes *text, int32_t *id)
 {
     if (text_accept(text, "-1")) {
         *id = -1;
         return true;
     }
+
     Bytes rest = *text;
     uint64_t number;
     if (!text_decimal(&rest, &number) || number > INT32_MAX)
@@ -122,7 +126,7 @@ static inline bool text_id(Bytes *text, int32_t *id)
     return true;
 }
 
-// As in "4000/4001".
+// Reads a pid and a tid, as in "4000/4001".
 static inline bool text_id_pair(Bytes *text, const char *separator, int32_t *pid, int32_t *tid)
 {
     Bytes rest = *text;
@@ -135,8 +139,8 @@ static inline bool text_id_pair(Bytes *text, const char *separator, int32_t *pid
     return true;
 }
 
-// Pairs of hex digits, with any dashes between them, for as long as they fit. The size is 0 if there are
-// none.
+// Reads pairs of hex digits, with any dashes between them, for as long as they fit. Without any, the size is
+// 0.
 static inline BuildId text_build_id(Bytes *text)
 {
     BuildId id = {0};
@@ -152,7 +156,7 @@ static inline BuildId text_build_id(Bytes *text)
     return id;
 }
 
-// Of the line that holds `place`, counted from 1.
+// The number of the line that contains `place`, counted from 1.
 static inline size_t text_line_number(Bytes text, const uint8_t *place)
 {
     size_t number = 0;

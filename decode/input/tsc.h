@@ -1,4 +1,4 @@
-// Converts between TSC ticks and perf's nanoseconds. All sums wrap, as the zero point usually has.
+// Converts between TSC ticks and perf's nanoseconds. Sums wrap, since `zero` is usually a wrapped negative.
 #pragma once
 
 #include <stdint.h>

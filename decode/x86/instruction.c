@@ -10,12 +10,12 @@
 
 struct InstructionReader {
     struct pt_insn_decoder *decoders[MODE_COUNT];
-    uint8_t traces[MODE_COUNT][32];
-    const uint8_t *bytes;
+    uint8_t traces[MODE_COUNT][32]; // the made-up trace of each decoder
+    const uint8_t *bytes;           // the instruction that libipt is being asked about
     size_t size;
 };
 
-// What libipt said about an instruction: its class above its length. 0 for no instruction.
+// An instruction's class and length in one byte, the length in the low bits. 0 for no instruction.
 typedef uint8_t Shape;
 #define SHAPE_LENGTH_BITS 4
 
@@ -31,6 +31,7 @@ static int read_memory(uint8_t *buffer, size_t size, const struct pt_asid *asid 
     const InstructionReader *reader = context;
     if (ip != MADE_UP_IP)
         return -pte_nomap;
+
     size = MIN(size, reader->size);
     memcpy(buffer, reader->bytes, size);
     return (int)size;
@@ -47,6 +48,7 @@ static struct pt_insn_decoder *decoder_new(InstructionReader *reader, ExecutionM
         {.type = ppt_psbend},
         {.type = ppt_tnt_8, .payload.tnt = {.bit_size = 1}}, // or the trace would end before the instruction
     };
+
     struct pt_config config;
     pt_config_init(&config);
     config.begin = reader->traces[mode];
@@ -122,6 +124,7 @@ static Shape ask_libipt(InstructionReader *reader, const uint8_t *bytes, size_t 
         reader->decoders[mode] = decoder_new(reader, mode);
     struct pt_insn_decoder *decoder = reader->decoders[mode];
     reader->bytes = bytes;
+
     reader->size = size;
 
     int status = pt_insn_sync_set(decoder, 0);
@@ -129,20 +132,24 @@ static Shape ask_libipt(InstructionReader *reader, const uint8_t *bytes, size_t 
         struct pt_event event;
         status = pt_insn_event(decoder, &event, sizeof event);
     }
+
     // Following a branch fails for want of packets, but only after the instruction has been described.
     struct pt_insn insn = {0};
     pt_insn_next(decoder, &insn, sizeof insn);
     if (insn.iclass == ptic_error)
         return 0;
+
     return (Shape)(class_of(&insn, mode) << SHAPE_LENGTH_BITS | insn.size);
 }
 
-// Covers: at most one of 66, F2 and F3; REX; an opcode of one or two bytes; ModRM; SIB.
+// The bits that decide the shape of a simple 64-bit instruction: at most one of the prefixes 66, F2 and F3;
+// REX; an opcode of one or two bytes; ModRM; and whether SIB has a base. NO_PATTERN for other instructions.
 static inline uint32_t pattern_of(const uint8_t *bytes)
 {
     static const uint8_t prefixes[256] = {[0x66] = 1, [0xf2] = 2, [0xf3] = 3};
     static const bool extends_opcode[256] = {
         [0x62] = true, [0x8f] = true, [0xc4] = true, [0xc5] = true, [0xd5] = true};
+
     uint32_t prefix = prefixes[*bytes];
     bytes += prefix != 0;
     uint32_t has_rex = *bytes >> 4 == 4, is_wide = *bytes >> 3 == 9;
@@ -150,8 +157,11 @@ static inline uint32_t pattern_of(const uint8_t *bytes)
     uint32_t is_escaped = *bytes == 0x0f;
     bytes += is_escaped;
     uint32_t opcode = bytes[0], modrm = bytes[1];
-    if (is_escaped ? opcode >> 3 == 7 : is_prefix((uint8_t)opcode, MODE_64_BIT) || extends_opcode[opcode])
+    bool has_third_byte = is_escaped && opcode >> 3 == 7; // 0F 38 to 0F 3F
+    bool is_extended = !is_escaped && (is_prefix((uint8_t)opcode, MODE_64_BIT) || extends_opcode[opcode]);
+    if (has_third_byte || is_extended)
         return NO_PATTERN;
+
     uint32_t has_no_base = ((modrm & 0xc7) == 4) & ((bytes[2] & 7) == 5);
     return prefix << 20 | has_no_base << 19 | is_wide << 18 | has_rex << 17 | is_escaped << 16 | opcode << 8 |
            modrm;
@@ -159,9 +169,12 @@ static inline uint32_t pattern_of(const uint8_t *bytes)
 
 static inline Shape shape_of(InstructionReader *reader, const uint8_t *bytes, size_t size, ExecutionMode mode)
 {
-    uint32_t pattern = mode == MODE_64_BIT && size >= pt_max_insn_size ? pattern_of(bytes) : NO_PATTERN;
+    uint32_t pattern = NO_PATTERN;
+    if (mode == MODE_64_BIT && size >= pt_max_insn_size)
+        pattern = pattern_of(bytes);
     if (pattern == NO_PATTERN)
         return ask_libipt(reader, bytes, size, mode);
+
     Shape shape = atomic_load_explicit(&known_shapes[pattern], memory_order_relaxed);
     if (!shape) {
         shape = ask_libipt(reader, bytes, size, mode);
@@ -170,11 +183,12 @@ static inline Shape shape_of(InstructionReader *reader, const uint8_t *bytes, si
     return shape;
 }
 
-// A direct branch holds nothing after its opcode but the displacement.
+// In a direct branch, all that follows the opcode is the displacement.
 static int32_t displacement_of(const uint8_t *bytes, size_t length, ExecutionMode mode)
 {
     size_t at = prefix_length(bytes, length, mode);
     at += bytes[at] == 0x0f ? 2 : 1;
+
     uint32_t value = bytes[length - 1] & 0x80 ? UINT32_MAX : 0;
     for (size_t i = length; i > at; i--)
         value = value << 8 | bytes[i - 1];
@@ -189,11 +203,13 @@ size_t instruction_read(InstructionReader *reader, const uint8_t *bytes, size_t 
         Shape shape = shape_of(reader, bytes, size, mode);
         if (!shape)
             break;
+
         Instruction *it = &instructions[count++];
         *it = (Instruction){.length = shape % (1 << SHAPE_LENGTH_BITS), .class = shape >> SHAPE_LENGTH_BITS};
         if (it->class == INSTRUCTION_CONDITIONAL || it->class == INSTRUCTION_JUMP ||
             it->class == INSTRUCTION_CALL)
             it->displacement = displacement_of(bytes, it->length, mode);
+
         if (it->class != INSTRUCTION_PLAIN)
             break;
         bytes += it->length;

@@ -38,8 +38,8 @@ InstructionReader *instruction_reader_new(void);
 void instruction_reader_free(InstructionReader *reader);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(InstructionReader, instruction_reader_free)
 
-// Reads up to and including the first instruction that is not plain, and at most `capacity`.
-// Stops before bytes that are no whole instruction. Returns how many it read.
+// Reads up to and including the first instruction that is not plain, and at most `capacity` of them.
+// Stops before bytes that are not a whole instruction. Returns how many it read.
 size_t instruction_read(InstructionReader *reader, const uint8_t *bytes, size_t size, ExecutionMode mode,
                         Instruction *instructions, size_t capacity);
 

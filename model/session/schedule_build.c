@@ -2,7 +2,7 @@
 // then name and sort the threads.
 #include "model/session/schedule_build.h"
 
-#include "decode/time_order.h"
+#include "decode/sorted.h"
 #include "model/session/switch_pairing.h"
 
 static Thread *thread_at(const Schedule *schedule, uint32_t index)
@@ -111,7 +111,7 @@ static void assign_streams(Schedule *schedule, const Recording *recording)
             g_array_index(schedule->executions, Execution, kept++) = execution;
     }
     g_array_set_size(schedule->executions, kept);
-    time_order_sort(schedule->executions);
+    sorted_order_runs(schedule->executions);
 
     for (uint32_t i = 0; i < recording->streams->len; i++) {
         StreamOwners owners = {.executions = g_array_new(false, false, sizeof(uint32_t)),

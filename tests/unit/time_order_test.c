@@ -1,4 +1,4 @@
-#include "decode/time_order.h"
+#include "decode/sorted.h"
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -14,7 +14,7 @@ static void test_sorts_and_keeps_ties_in_order(void)
         g_autoptr(GArray) items = g_array_new(false, false, sizeof(Item));
         for (uint64_t i = 0; i < count; i++)
             g_array_append_vals(items, &(Item){i / 4 + g_rand_int(random) % 16, i}, 1);
-        time_order_sort(items);
+        sorted_order_runs(items);
         for (size_t i = 1; i < count; i++) {
             Item a = g_array_index(items, Item, i - 1), b = g_array_index(items, Item, i);
             g_assert_true(a.time < b.time || (a.time == b.time && a.arrival < b.arrival));

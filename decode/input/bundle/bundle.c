@@ -6,10 +6,11 @@
 #include "decode/input/text.h"
 
 #define DEFAULT_KERNEL_ADDRESS UINT64_C(0xffffffff81000000)
+#define CHECKSUM_SIZE 4
 
 typedef struct {
     Recording *recording;
-    GHashTable *buffers; // the int32_t id of each CPU or thread that has one
+    GHashTable *buffers; // the int32_t id of each CPU or thread that has a trace
     bool is_per_cpu;
 } Bundle;
 
@@ -20,8 +21,9 @@ static int32_t read_id(JsonNode node)
 
 static const char *read_path(const Bundle *bundle, const JsonNode *node)
 {
-    const char *name = json_node_string(node), *folder = bundle->recording->folder;
-    g_autofree char *path = g_build_filename(folder && !g_path_is_absolute(name) ? folder : "", name, NULL);
+    const char *name = json_node_string(node), *directory = bundle->recording->folder;
+    bool is_relative = directory && !g_path_is_absolute(name);
+    g_autofree char *path = g_build_filename(is_relative ? directory : "", name, NULL);
     return storage_string(bundle->recording, path);
 }
 
@@ -45,12 +47,14 @@ static void read_buffer(Bundle *bundle, const JsonNode *owner, int32_t cpu, int3
     int32_t id = bundle->is_per_cpu ? cpu : tid;
     if (!g_hash_table_add(bundle->buffers, g_memdup2(&id, sizeof id)))
         json_node_fail(owner, "%s %d has a trace already", bundle->is_per_cpu ? "CPU" : "thread", id);
+
     JsonNode file = trace_file_of(owner);
     Bytes trace = read_file(bundle, &file);
     if (bytes_left(&trace) == 0) {
         notes_count(bundle->recording->notes, 1, "trace files that are empty");
         return;
     }
+
     g_autoptr(GError) error = NULL;
     PtStream *stream = pt_stream_add(bundle->recording, cpu, pid, tid, &error);
     if (stream)
@@ -59,7 +63,7 @@ static void read_buffer(Bundle *bundle, const JsonNode *owner, int32_t cpu, int3
         json_node_fail(owner, "%s", error->message);
 }
 
-// These are perf's records, with a trailer of ids and time.
+// A switch file contains perf's records, each with a trailer of ids and time.
 static void read_switches(Recording *recording, Bytes records, int32_t cpu)
 {
     while (bytes_left(&records) > 0) {
@@ -70,6 +74,7 @@ static void read_switches(Recording *recording, Bytes records, int32_t cpu)
             storage_note_lost_records(recording, bytes_u64(&fields));
         if (record.type != PERF_RECORD_SWITCH_CPU_WIDE)
             continue;
+
         PerfOrigin origin = {.cpu = cpu};
         origin.pid = bytes_i32(&fields);
         origin.tid = bytes_i32(&fields);
@@ -88,12 +93,9 @@ static void read_cpu(Bundle *bundle, const JsonNode *cpu)
     read_switches(bundle->recording, read_file(bundle, &switches), id);
 }
 
-// LLDB writes a build id with dashes. For a file without one it writes a checksum of four bytes.
+// LLDB writes a build id with dashes. For a file without one it writes a checksum, which is of no use.
 static BuildId read_uuid(const JsonNode *uuid)
 {
-    enum {
-        CHECKSUM_SIZE = 4
-    };
     const char *string = uuid->value ? json_node_string(uuid) : "";
     Bytes text = bytes_of(string, strlen(string));
     BuildId id = text_build_id(&text);
@@ -106,6 +108,7 @@ static void read_module(Bundle *bundle, const JsonNode *module, int32_t pid)
 {
     JsonNode system_path = json_node_member(module, "systemPath"), file = json_node_member(module, "file");
     JsonNode address = json_node_member(module, "loadAddress"), uuid = json_node_member(module, "uuid");
+
     TaskChange map = {.kind = TASK_MAP, .pid = pid, .tid = pid, .is_whole_module = true};
     map.name = storage_string(bundle->recording, json_node_string(&system_path));
     if (file.value || !g_path_is_absolute(map.name))
@@ -143,6 +146,7 @@ static void read_kernel(Bundle *bundle, const JsonNode *kernel)
 {
     if (!bundle->is_per_cpu)
         json_node_fail(kernel, "a kernel trace needs \"cpus\"");
+
     JsonNode file = json_node_member(kernel, "file"), address = json_node_member(kernel, "loadAddress");
     TaskChange map = {
         .kind = TASK_MAP, .pid = NO_ID, .tid = NO_ID, .is_kernel = true, .is_whole_module = true};
@@ -169,8 +173,8 @@ static TscClock read_clock(const JsonNode *conversion)
     return clock;
 }
 
-// Early bundles keep the type and the CPU in an object named "trace".
-static CpuModel read_kind(const JsonNode *root)
+// Checks the bundle's type and gives its CPU. Early bundles keep both in an object named "trace".
+static CpuModel read_type_and_cpu(const JsonNode *root)
 {
     JsonNode trace = json_node_member(root, "trace");
     const JsonNode *holder = trace.value ? &trace : root;
@@ -179,6 +183,7 @@ static CpuModel read_kind(const JsonNode *root)
         json_node_fail(&type, "missing, so this JSON is not an LLDB trace bundle");
     if (!g_str_equal(json_node_string(&type), "intel-pt"))
         json_node_fail(&type, "only \"intel-pt\" can be decoded");
+
     JsonNode info = json_node_member(holder, "cpuInfo", "pt_cpu"), vendor = json_node_member(&info, "vendor");
     CpuModel cpu;
     cpu.known = g_strv_contains((const char *[]){"GenuineIntel", "intel", NULL}, json_node_string(&vendor));
@@ -198,14 +203,16 @@ static void read_each(Bundle *bundle, const JsonNode *array, void (*read_one)(Bu
 
 static void read_description(Recording *recording, const JsonNode *root)
 {
-    recording->pt.cpu = read_kind(root);
+    recording->pt.cpu = read_type_and_cpu(root);
     JsonNode cpus = json_node_member(root, "cpus", "cores"), processes = json_node_member(root, "processes");
     JsonNode kernel = json_node_member(root, "kernel"),
              clock = json_node_member(root, "tscPerfZeroConversion");
+
     g_autoptr(GHashTable) buffers = g_hash_table_new_full(g_int_hash, g_int_equal, g_free, NULL);
-    Bundle bundle = {recording, buffers, json_node_length(&cpus) > 0};
+    Bundle bundle = {.recording = recording, .buffers = buffers, .is_per_cpu = json_node_length(&cpus) > 0};
     if (clock.value || bundle.is_per_cpu)
         recording->pt.clock = read_clock(&clock);
+
     read_each(&bundle, &processes, read_process);
     if (kernel.value)
         read_kernel(&bundle, &kernel);
@@ -221,5 +228,7 @@ bool bundle_read(Recording *recording, Bytes description, GError **error)
     g_autoptr(GError) fault = NULL;
     g_auto(JsonNode) root = json_node_parse(description, &fault);
     read_description(recording, &root);
-    return !fault || error_fail(error, "%s: %s", recording->path, fault->message);
+    if (fault)
+        return error_fail(error, "%s: %s", recording->path, fault->message);
+    return true;
 }

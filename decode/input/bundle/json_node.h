@@ -22,7 +22,7 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(JsonNode, json_node_clear)
 
 void json_node_fail(const JsonNode *node, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
-// The first of the keys that is present; the others are its older names. The parent must outlive the result.
+// The member under the first of `keys` that is present; later keys are older names. `object` must outlive it.
 JsonNode json_node_find(const JsonNode *object, const char *const *keys);
 #define json_node_member(object, ...) json_node_find(object, (const char *const[]){__VA_ARGS__, NULL})
 
@@ -31,5 +31,5 @@ size_t json_node_length(const JsonNode *array);
 JsonNode json_node_item(const JsonNode *array, size_t index);
 
 const char *json_node_string(const JsonNode *node);
-// An integer, or a string that holds one in decimal or after "0x".
+// Reads an integer, or a string that contains one in decimal or after "0x".
 uint64_t json_node_number(const JsonNode *node, uint64_t most);

@@ -7,7 +7,9 @@
 #include "decode/input/pt_stream.h"
 #include "decode/input/script/script.h"
 #include "decode/input/text.h"
-#include "decode/time_order.h"
+#include "decode/sorted.h"
+
+#define TEXT_TEST_SIZE (64 << 10) // so many bytes without a NUL or a PSB make a file text
 
 static bool has_psb_within(Bytes content, size_t size)
 {
@@ -17,11 +19,8 @@ static bool has_psb_within(Bytes content, size_t size)
 
 static bool is_text(Bytes content)
 {
-    enum {
-        LOOKED_AT = 64 << 10
-    };
-    return !memchr(content.at, 0, MIN(bytes_left(&content), LOOKED_AT)) &&
-           !has_psb_within(content, LOOKED_AT);
+    return !memchr(content.at, 0, MIN(bytes_left(&content), TEXT_TEST_SIZE)) &&
+           !has_psb_within(content, TEXT_TEST_SIZE);
 }
 
 static bool is_json(Bytes text)
@@ -37,10 +36,13 @@ static bool is_json(Bytes text)
 static bool read_text(Recording *recording, Bytes text, GError **error)
 {
     text_accept(&text, "\xef\xbb\xbf"); // a byte order mark
-    return is_json(text) ? bundle_read(recording, text, error) : script_read(recording, text, error);
+    if (is_json(text))
+        return bundle_read(recording, text, error);
+    return script_read(recording, text, error);
 }
 
-// Some of these could hold a PSB, and pass for raw PT.
+// Describes a file of a known kind that is not a trace, or gives NULL. Such a file may contain the bytes of a
+// PSB, and must not pass for raw PT.
 static const char *foreign_kind(Bytes content)
 {
     static const char compressed[] = "a compressed file; unpack it first, or pipe it to `ptview -`";
@@ -60,9 +62,10 @@ static const char *foreign_kind(Bytes content)
         {0, "\xff\xfe", utf16},
         {0, "\xfe\xff", utf16},
     };
+
     for (size_t i = 0; i < G_N_ELEMENTS(kinds); i++) {
         Bytes magic = bytes_slice(content, kinds[i].offset, strlen(kinds[i].magic));
-        // Two bytes are too few to overrule a PSB.
+        // The two bytes of UTF-16's mark are too weak a sign to overrule a PSB.
         if (text_equals(magic, kinds[i].magic) &&
             !(kinds[i].kind == utf16 && has_psb_within(content, MOST_BYTES_BEFORE_PSB)))
             return kinds[i].kind;
@@ -75,9 +78,10 @@ static bool read_raw(Recording *recording, Bytes content, GError **error)
     recording->format = FORMAT_RAW;
     pt_assume_settings(recording);
     PtStream *stream = pt_stream_add(recording, NO_ID, NO_ID, NO_ID, error);
-    if (stream)
-        pt_stream_append(stream, content, 0, false);
-    return stream != NULL;
+    if (!stream)
+        return false;
+    pt_stream_append(stream, content, 0, false);
+    return true;
 }
 
 static bool read_content(Recording *recording, Bytes content, GError **error)
@@ -88,6 +92,7 @@ static bool read_content(Recording *recording, Bytes content, GError **error)
         return perf_file_read(recording, content, error);
     if (is_text(content))
         return read_text(recording, content, error);
+
     const char *kind = foreign_kind(content);
     if (kind)
         return error_fail(error, "%s: not a trace: it is %s", recording->path, kind);
@@ -103,9 +108,10 @@ Recording *recording_from_bytes(const char *path, GBytes *content, GError **erro
     g_autoptr(Recording) recording = recording_new(path);
     if (!read_content(recording, storage_keep_file(recording, path, content), error))
         return NULL;
-    time_order_sort(recording->changes);
-    time_order_sort(recording->switches);
-    time_order_sort(recording->samples);
+
+    sorted_order_runs(recording->changes);
+    sorted_order_runs(recording->switches);
+    sorted_order_runs(recording->samples);
     return g_steal_pointer(&recording);
 }
 
@@ -115,7 +121,7 @@ static Recording *open_file(const char *path, GError **error)
     return content ? recording_from_bytes(path, content, error) : NULL;
 }
 
-static Recording *open_folder(const char *path, GError **error)
+static Recording *open_directory(const char *path, GError **error)
 {
     const char *const main_files[] = {BUNDLE_DESCRIPTION, PERF_DIRECTORY_HEADER};
     for (size_t i = 0; i < G_N_ELEMENTS(main_files); i++) {
@@ -134,6 +140,7 @@ static Recording *open_folder(const char *path, GError **error)
 
 Recording *recording_open(const char *path, GError **error)
 {
-    bool is_folder = !g_str_equal(path, "-") && g_file_test(path, G_FILE_TEST_IS_DIR);
-    return is_folder ? open_folder(path, error) : open_file(path, error);
+    if (!g_str_equal(path, "-") && g_file_test(path, G_FILE_TEST_IS_DIR))
+        return open_directory(path, error);
+    return open_file(path, error);
 }

@@ -5,5 +5,5 @@
 
 // Recognises the format by content. "-" is standard input.
 Recording *recording_open(const char *path, GError **error);
-// The same for a file that is in memory already. `path` serves messages and finds the files that it names.
+// Like recording_open(), for content in memory. `path` is for messages, and to find the files that it names.
 Recording *recording_from_bytes(const char *path, GBytes *content, GError **error);

@@ -3,9 +3,9 @@
 #include <inttypes.h>
 
 enum {
-    FLAG_EXCLUDE_KERNEL = 5,
+    FLAG_EXCLUDE_KERNEL = 5, // bit fields of perf_event_attr
     FLAG_SAMPLE_ID_ALL = 18,
-    BRANCH_COUNTERS = 1 << 19,
+    BRANCH_COUNTERS = 1 << 19, // of branch_sample_type, since Linux 6.8
     TRAILER_FIELDS = PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID |
                      PERF_SAMPLE_CPU | PERF_SAMPLE_IDENTIFIER,
 };
@@ -22,7 +22,7 @@ void perf_attrs_clear(PerfAttrs *attrs)
     g_hash_table_unref(attrs->ids);
 }
 
-// A field that an older attr lacks reads as 0.
+// The word at `offset`. A field that an older attr lacks reads as 0.
 static uint64_t field(Bytes attr, size_t offset)
 {
     bytes_skip(&attr, offset);
@@ -49,10 +49,12 @@ void perf_attrs_add(PerfAttrs *attrs, Bytes attr, Bytes ids)
     };
     added.type = bytes_u32(&attr);
     added.has_branch_counters = added.branch_sample_type & BRANCH_COUNTERS;
+
     while (bytes_left(&ids) >= sizeof(uint64_t)) {
         PerfId id = {.id = bytes_u64(&ids), .attr = attrs->list->len, .cpu = NO_ID};
         g_hash_table_add(attrs->ids, g_memdup2(&id, sizeof id));
     }
+
     g_array_append_val(attrs->list, added);
     attrs->trailers_differ |= trailer_fields(&added) != trailer_fields(perf_attrs_at(attrs, 0));
 }
@@ -71,17 +73,19 @@ uint64_t perf_attrs_sample_id(const PerfAttrs *attrs, Bytes body)
     uint64_t type = perf_attrs_at(attrs, 0)->sample_type;
     if (type & PERF_SAMPLE_IDENTIFIER)
         return field(body, 0);
+
     uint64_t before = PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ADDR;
     return type & PERF_SAMPLE_ID ? field(body, size_of_fields(type & before)) : 0;
 }
 
-// Records that perf makes up have id 0 and the layout of the first event.
+// The event whose layout a record's trailer has. Records that perf makes up have id 0 and the first event's.
 static const PerfAttr *trailer_attr(const PerfAttrs *attrs, Bytes body)
 {
     const PerfAttr *first = perf_attrs_at(attrs, 0);
     uint64_t type = trailer_fields(first);
     if (!attrs->trailers_differ || !(type & (PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_ID)))
         return first;
+
     uint64_t last_fields = type & PERF_SAMPLE_IDENTIFIER
                                ? PERF_SAMPLE_IDENTIFIER
                                : type & (PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID | PERF_SAMPLE_CPU);
@@ -95,6 +99,7 @@ PerfOrigin perf_attrs_cut_trailer(const PerfAttrs *attrs, Bytes *body)
     uint64_t type = trailer_fields(trailer_attr(attrs, *body));
     Bytes trailer = *body;
     *body = bytes_cut(&trailer, bytes_left(body) - size_of_fields(type));
+
     if (type & PERF_SAMPLE_TID) {
         origin.pid = bytes_i32(&trailer);
         origin.tid = bytes_i32(&trailer);
@@ -114,6 +119,7 @@ static const char *default_name(const PerfAttr *attr, Recording *recording)
     static const char *const software[] = {
         "cpu-clock",    "task-clock",   "page-faults",      "context-switches", "cpu-migrations",
         "minor-faults", "major-faults", "alignment-faults", "emulation-faults", "dummy"};
+
     if (attr->type == PERF_TYPE_HARDWARE && attr->config < G_N_ELEMENTS(hardware))
         return hardware[attr->config];
     if (attr->type == PERF_TYPE_SOFTWARE && attr->config < G_N_ELEMENTS(software))

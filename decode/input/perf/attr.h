@@ -9,8 +9,9 @@ typedef struct {
     uint32_t type;
     uint64_t config, sample_type, read_format, branch_sample_type;
     uint64_t user_registers, interrupt_registers; // masks
-    bool excludes_kernel, has_trailer;
-    bool has_branch_counters; // it or another member of its group asked for them
+    bool excludes_kernel;
+    bool has_trailer;         // sample_id_all: records other than samples end in ids and a time
+    bool has_branch_counters; // the event or another member of its group asked for them
     const char *name;         // NULL until the file gives one
 } PerfAttr;
 
@@ -22,15 +23,15 @@ typedef struct {
 } PerfId;
 
 typedef struct {
-    GArray *list;    // PerfAttr
-    GHashTable *ids; // PerfId, found by a pointer to the id
-    bool trailers_differ;
+    GArray *list;         // PerfAttr
+    GHashTable *ids;      // PerfId, found by a pointer to the id
+    bool trailers_differ; // the events do not all have the same fields in their trailers
 } PerfAttrs;
 
 void perf_attrs_init(PerfAttrs *attrs);
 void perf_attrs_clear(PerfAttrs *attrs);
 
-// `attr` may be of any version; `ids` holds its 64-bit ids.
+// `attr` is a perf_event_attr of any version, and `ids` is the array of its 64-bit ids.
 void perf_attrs_add(PerfAttrs *attrs, Bytes attr, Bytes ids);
 
 static inline PerfAttr *perf_attrs_at(const PerfAttrs *attrs, uint32_t index)
@@ -58,7 +59,7 @@ PerfOrigin perf_attrs_cut_trailer(const PerfAttrs *attrs, Bytes *body);
 
 Event perf_attr_describe(const PerfAttr *attr, Recording *recording);
 
-// A C bit field, counted from the first one declared. Big-endian compilers begin at the top of the word.
+// Extracts a C bit field, counted from the first one declared. Big-endian compilers begin at the top bit.
 static inline uint64_t perf_bit_field(uint64_t word, unsigned first, unsigned width, bool big_endian)
 {
     return (word >> (big_endian ? 64 - first - width : first)) & ((UINT64_C(1) << width) - 1);

@@ -12,15 +12,16 @@ enum {
 
 static const char MAGIC[] = "PERFILE2", BIG_ENDIAN_MAGIC[] = "2ELIFREP";
 
+// Where a part of the file lies.
 typedef struct {
     uint64_t offset, size;
-} Section;
+} FileSection;
 
 typedef struct {
     uint64_t attr_size;
-    Section attrs, data;
+    FileSection attrs, data;
     uint64_t features[FEATURE_WORDS];
-} Header;
+} FileHeader;
 
 // A file that ends within the magic number counts too, so that it is reported as truncated.
 static bool begins_like(Bytes content, const char *magic)
@@ -34,48 +35,51 @@ bool perf_file_recognise(Bytes content)
     return begins_like(content, MAGIC) || begins_like(content, BIG_ENDIAN_MAGIC);
 }
 
-static Section read_section(Bytes *bytes)
+static FileSection read_section(Bytes *bytes)
 {
-    Section section;
+    FileSection section;
     section.offset = bytes_u64(bytes);
     section.size = bytes_u64(bytes);
     return section;
 }
 
+// Reads a section's offset and size from `bytes`, and gives that part of `content`.
 static Bytes follow_section(Bytes content, Bytes *bytes)
 {
-    Section section = read_section(bytes);
+    FileSection section = read_section(bytes);
     return bytes->failed ? *bytes : bytes_slice(content, section.offset, section.size);
 }
 
-static bool has_feature(const Header *header, unsigned feature)
+static bool has_feature(const FileHeader *header, unsigned feature)
 {
     return header->features[feature / 64] >> (feature % 64) & 1;
 }
 
-static Header read_header(Bytes *bytes)
+static FileHeader read_header(Bytes *bytes)
 {
-    Header header;
+    FileHeader header;
     header.attr_size = bytes_u64(bytes);
     header.attrs = read_section(bytes);
     header.data = read_section(bytes);
     read_section(bytes); // event types, long unused
     for (size_t i = 0; i < FEATURE_WORDS; i++)
         header.features[i] = bytes_u64(bytes);
-    // The bits are an array of longs. perf always records the host's name, which shows their width.
+
+    // The bits are an array of longs, of 32 or 64 bits. perf always sets FEATURE_HOST, which tells which.
     if (bytes->big_endian && !has_feature(&header, FEATURE_HOST))
         for (size_t i = 0; i < FEATURE_WORDS; i++)
             header.features[i] = header.features[i] << 32 | header.features[i] >> 32;
     return header;
 }
 
-static bool read_attrs(PerfReader *reader, Bytes content, const Header *header, GError **error)
+static bool read_attrs(PerfReader *reader, Bytes content, const FileHeader *header, GError **error)
 {
     const char *path = reader->recording->path;
     if (header->attr_size < PERF_ATTR_SIZE_VER0 + SECTION_SIZE || header->attrs.size < header->attr_size)
         return error_fail(error, "%s: the header is damaged: it describes no event", path);
+
     Bytes table = bytes_slice(content, header->attrs.offset, header->attrs.size);
-    // Lists that overlap could name far more ids than the file has bytes.
+    // In a damaged file, lists of ids could overlap and so name far more ids than the file has bytes.
     size_t room_for_ids = bytes_left(&content);
     do {
         Bytes attr = bytes_cut(&table, header->attr_size - SECTION_SIZE);
@@ -88,7 +92,7 @@ static bool read_attrs(PerfReader *reader, Bytes content, const Header *header, 
     return true;
 }
 
-static void read_features(PerfReader *reader, Bytes content, const Header *header, Bytes table)
+static void read_features(PerfReader *reader, Bytes content, const FileHeader *header, Bytes table)
 {
     for (unsigned feature = 0; feature < 64 * FEATURE_WORDS; feature++) {
         if (!has_feature(header, feature))
@@ -101,10 +105,11 @@ static void read_features(PerfReader *reader, Bytes content, const Header *heade
     }
 }
 
-static bool read_sections(PerfReader *reader, Bytes content, const Header *header, GError **error)
+static bool read_sections(PerfReader *reader, Bytes content, const FileHeader *header, GError **error)
 {
     if (!read_attrs(reader, content, header, error))
         return false;
+
     Bytes rest = content;
     bytes_skip(&rest, header->data.offset);
     // perf writes the size of the data, and the features, only when it ends in good order.
@@ -112,6 +117,7 @@ static bool read_sections(PerfReader *reader, Bytes content, const Header *heade
         reader->is_cut_short = true;
         return perf_reader_walk(reader, rest, error);
     }
+
     Bytes data = bytes_cut(&rest, header->data.size);
     read_features(reader, content, header, rest);
     return perf_reader_walk(reader, data, error);
@@ -121,11 +127,13 @@ bool perf_file_read(Recording *recording, Bytes content, GError **error)
 {
     content.big_endian = begins_like(content, BIG_ENDIAN_MAGIC);
     PerfReader *reader = perf_reader_new(recording);
+
     Bytes rest = content;
     bytes_skip(&rest, MAGIC_SIZE);
     if (bytes_u64(&rest) == PIPE_HEADER_SIZE)
         return perf_reader_walk(reader, rest, error) && perf_reader_finish(reader, error);
-    Header header = read_header(&rest);
+
+    FileHeader header = read_header(&rest);
     if (rest.failed)
         return error_fail(error, "%s: the file is truncated: it ends within the header", recording->path);
     return read_sections(reader, content, &header, error) &&

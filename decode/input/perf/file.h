@@ -1,4 +1,4 @@
-// Reads perf.data.
+// Reads perf.data in its file, pipe and directory forms, in either byte order.
 #pragma once
 
 #include "decode/input/storage.h"

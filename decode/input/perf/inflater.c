@@ -18,6 +18,7 @@ Inflater *inflater_new(Recording *recording, uint64_t file_size, GError **error)
     FILE *spool = storage_new_spool(recording->path, error);
     if (!spool)
         return NULL;
+
     Inflater *inflater = g_new0(Inflater, 1);
     inflater->recording = recording;
     inflater->stream = ZSTD_createDStream();
@@ -37,10 +38,10 @@ void inflater_free(Inflater *inflater)
 
 bool inflater_feed(Inflater *inflater, Bytes piece, GError **error)
 {
-    ZSTD_inBuffer in = {piece.at, bytes_left(&piece), 0};
+    ZSTD_inBuffer in = {.src = piece.at, .size = bytes_left(&piece)};
     bool has_more = in.size > 0;
     while (has_more && !inflater->is_damaged && !ferror(inflater->spool)) {
-        ZSTD_outBuffer out = {inflater->buffer, sizeof inflater->buffer, 0};
+        ZSTD_outBuffer out = {.dst = inflater->buffer, .size = sizeof inflater->buffer};
         inflater->is_damaged = ZSTD_isError(ZSTD_decompressStream(inflater->stream, &out, &in));
         inflater->size += fwrite(out.dst, 1, out.pos, inflater->spool);
         if (inflater->size > inflater->most_size)
@@ -49,6 +50,7 @@ bool inflater_feed(Inflater *inflater, Bytes piece, GError **error)
                               inflater->recording->path, MOST_EXPANSION);
         has_more = in.pos < in.size || out.pos == out.size;
     }
+
     if (inflater->is_damaged)
         notes_count(inflater->recording->notes, in.size - in.pos,
                     "compressed bytes not read because they, or those before them, are damaged");
@@ -59,7 +61,8 @@ bool inflater_finish(Inflater *inflater, Bytes *records, GError **error)
 {
     g_autoptr(GBytes) content =
         storage_map_spool(g_steal_pointer(&inflater->spool), inflater->recording->path, error);
-    if (content)
-        *records = storage_keep(inflater->recording, content);
-    return content != NULL;
+    if (!content)
+        return false;
+    *records = storage_keep(inflater->recording, content);
+    return true;
 }

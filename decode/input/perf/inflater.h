@@ -6,13 +6,13 @@
 
 typedef struct Inflater Inflater;
 
-// `file_size` bounds what may come out.
+// `file_size` limits how much may come out.
 Inflater *inflater_new(Recording *recording, uint64_t file_size, GError **error);
 void inflater_free(Inflater *inflater);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Inflater, inflater_free)
 
-// Damage is no failure: it ends the output, with a note.
+// Damaged data is not a failure: it ends the output, with a note.
 bool inflater_feed(Inflater *inflater, Bytes piece, GError **error);
 
-// The recording keeps the records.
+// Gives all that was inflated, which the recording keeps.
 bool inflater_finish(Inflater *inflater, Bytes *records, GError **error);

@@ -22,7 +22,9 @@ enum {
 };
 
 enum {
-    AREA_SHIFT = 48,
+    AREA_SHIFT = 48,          // a sample's location has its area above this bit, and its offset below
+    ID_INDEX_ENTRY_SIZE = 32, // id, buffer, CPU and thread
+    UPDATE_NAME = 2,          // the kind of RECORD_EVENT_UPDATE that renames
 };
 
 static void reader_free(void *data)
@@ -44,6 +46,7 @@ static void read_sample(const void *data, const SampleRef *ref, Sample *sample)
     const PerfReader *reader = data;
     Bytes area = g_array_index(reader->areas, Bytes, ref->location >> AREA_SHIFT);
     bytes_skip(&area, ref->location & ((UINT64_C(1) << AREA_SHIFT) - 1));
+
     PerfSample fields;
     if (perf_sample_split(perf_attrs_at(&reader->attrs, ref->event), perf_record_next(&area).body, &fields))
         perf_sample_expand(&fields, reader->deferred_chains, sample);
@@ -61,6 +64,7 @@ PerfReader *perf_reader_new(Recording *recording)
     reader->losses = g_array_new(false, false, sizeof(TraceChunk));
     reader->deferred_chains = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);
     reader->stops = g_array_new(false, false, sizeof(Switch));
+
     recording->format = FORMAT_PERF_DATA;
     storage_set_reader(recording, reader, reader_free, read_sample);
     return reader;
@@ -74,6 +78,7 @@ static void add_new_events(PerfReader *reader)
         g_array_append_vals(events, &(Event){0}, 1);
 }
 
+// Lists a sample in the recording. Its frames and branches are read later, on demand.
 static bool index_sample(PerfReader *reader, Bytes body, uint64_t location)
 {
     Recording *recording = reader->recording;
@@ -83,20 +88,33 @@ static bool index_sample(PerfReader *reader, Bytes body, uint64_t location)
         notes_count(recording->notes, 1, "samples skipped because their event is not in the file");
         return true;
     }
+
     uint32_t index = id ? id->attr : 0;
     PerfSample fields;
     if (!perf_sample_split(perf_attrs_at(&reader->attrs, index), body, &fields))
         return false;
+
     PerfOrigin origin = fields.origin;
-    SampleRef ref = {origin.time, location, origin.pid, origin.tid, origin.cpu, index};
+    SampleRef ref = {
+        .time = origin.time,
+        .location = location,
+        .pid = origin.pid,
+        .tid = origin.tid,
+        .cpu = origin.cpu,
+        .event = index,
+    };
     g_array_append_val(recording->samples, ref);
     storage_saw_time(recording, origin.time);
+
     Event *event = &g_array_index(recording->events, Event, index);
     event->samples++;
     event->branch_entries += perf_sample_branch_count(&fields);
+
     if (bytes_left(&fields.trace) > 0) {
-        TraceChunk chunk = {fields.trace, origin.time, 0, origin.cpu == NO_ID && id ? id->cpu : origin.cpu,
-                            origin.tid};
+        TraceChunk chunk = {
+            .data = fields.trace, .offset = origin.time, .cpu = origin.cpu, .tid = origin.tid};
+        if (chunk.cpu == NO_ID && id)
+            chunk.cpu = id->cpu;
         g_array_append_val(reader->sampled_chunks, chunk);
     }
     return true;
@@ -109,6 +127,7 @@ static bool read_attr(PerfReader *reader, Bytes body)
     Bytes attr = bytes_cut(&body, size ? size : PERF_ATTR_SIZE_VER0);
     if (body.failed)
         return false;
+
     perf_attrs_add(&reader->attrs, attr, body);
     add_new_events(reader);
     return true;
@@ -116,10 +135,7 @@ static bool read_attr(PerfReader *reader, Bytes body)
 
 static bool read_id_index(PerfReader *reader, Bytes body)
 {
-    enum {
-        ENTRY_SIZE = 32
-    };
-    Bytes entries = bytes_cut_array(&body, bytes_u64(&body), ENTRY_SIZE);
+    Bytes entries = bytes_cut_array(&body, bytes_u64(&body), ID_INDEX_ENTRY_SIZE);
     while (bytes_left(&entries) > 0) {
         PerfId *id = perf_attrs_find(&reader->attrs, bytes_u64(&entries));
         bytes_u64(&entries); // the buffer's number
@@ -133,9 +149,6 @@ static bool read_id_index(PerfReader *reader, Bytes body)
 
 static bool read_event_update(PerfReader *reader, Bytes body)
 {
-    enum {
-        UPDATE_NAME = 2
-    };
     uint64_t kind = bytes_u64(&body);
     const PerfId *id = perf_attrs_find(&reader->attrs, bytes_u64(&body));
     if (kind == UPDATE_NAME && id && bytes_peek(&body) > 0)
@@ -143,7 +156,8 @@ static bool read_event_update(PerfReader *reader, Bytes body)
     return !body.failed;
 }
 
-// Two kinds are followed by bytes that their size does not count, and take those from `rest`.
+// False if the record is damaged. TRACING_DATA and AUXTRACE are followed by bytes that their size does not
+// count, and take those from `rest`.
 static bool read_perf_record(PerfReader *reader, PerfRecord record, Bytes *rest)
 {
     Bytes body = record.body;
@@ -199,12 +213,13 @@ static bool is_within_limits(const PerfReader *reader, GError **error)
     return true;
 }
 
-// Leaves the compressed pieces for later, in `compressed`.
+// Reads the plain records of an area, and appends the bodies of the compressed ones to `compressed` (Bytes).
 static bool walk_area(PerfReader *reader, Bytes area, GArray *compressed, GError **error)
 {
     uint64_t first_location = (uint64_t)reader->areas->len << AREA_SHIFT, damaged = 0;
     g_array_append_val(reader->areas, area);
     add_new_events(reader);
+
     Bytes rest = area;
     for (; bytes_left(&rest) > 0; reader->record_count++) {
         size_t offset = (size_t)(rest.at - area.at);
@@ -216,10 +231,11 @@ static bool walk_area(PerfReader *reader, Bytes area, GArray *compressed, GError
             record.body = bytes_cut(&record.body, bytes_u64(&record.body));
         if (record.is_impossible || rest.failed)
             break;
+
         if (is_compressed(record))
             g_array_append_val(compressed, record.body);
-        else
-            damaged += !read_record(reader, record, first_location + offset, &rest);
+        else if (!read_record(reader, record, first_location + offset, &rest))
+            damaged++;
         if (!is_within_limits(reader, error))
             return false;
     }
@@ -233,14 +249,17 @@ bool perf_reader_walk(PerfReader *reader, Bytes area, GError **error)
     g_autoptr(GArray) pieces = g_array_new(false, false, sizeof(Bytes));
     if (!walk_area(reader, area, pieces, error))
         return false;
+
     if (pieces->len == 0)
         return true;
+
     g_autoptr(Inflater) inflater = inflater_new(reader->recording, bytes_left(&area), error);
     if (!inflater)
         return false;
     for (size_t i = 0; i < pieces->len; i++)
         if (!inflater_feed(inflater, g_array_index(pieces, Bytes, i), error))
             return false;
+
     Bytes records;
     if (!inflater_finish(inflater, &records, error))
         return false;
@@ -258,7 +277,8 @@ static void describe_events(PerfReader *reader)
         *event = perf_attr_describe(attr, recording);
         event->samples = counts.samples;
         event->branch_entries = counts.branch_entries;
-        fields |= event->samples ? attr->sample_type : 0;
+        if (event->samples)
+            fields |= attr->sample_type;
     }
     recording->samples_have_pid = recording->samples_have_tid = fields & PERF_SAMPLE_TID;
     recording->samples_have_cpu = fields & PERF_SAMPLE_CPU;
@@ -268,12 +288,14 @@ static void describe_events(PerfReader *reader)
 bool perf_reader_finish(PerfReader *reader, GError **error)
 {
     Recording *recording = reader->recording;
-    bool holds_nothing = !recording->samples->len && !recording->switches->len && !reader->chunks->len;
-    if (reader->attrs.list->len == 0 || (reader->is_cut_short && holds_nothing))
+    bool is_empty = !recording->samples->len && !recording->switches->len && !reader->chunks->len;
+    if (reader->attrs.list->len == 0 || (reader->is_cut_short && is_empty))
         return error_fail(error, "%s: the file is truncated: it ends before any sample or trace",
                           recording->path);
+
     if (reader->is_cut_short)
         notes_remark(recording->notes, "the recording is cut short (truncated); showing what it holds");
+
     describe_events(reader);
     perf_features_apply_build_ids(reader);
     return perf_trace_finish(reader, error);

@@ -1,4 +1,4 @@
-// The frame around every perf record.
+// The header that every perf record begins with.
 #pragma once
 
 #include "decode/bytes.h"

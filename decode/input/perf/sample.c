@@ -3,7 +3,18 @@
 enum {
     WORD = sizeof(uint64_t),
     BRANCH_ENTRY_SIZE = 3 * WORD,
-    CONTEXT_USER_DEFERRED = -640,
+    CONTEXT_USER_DEFERRED = -640, // in a call chain: the user frames follow in a later record
+    PREFETCH_DISTANCE = 2048,
+};
+
+// The bit fields of a branch entry's flags.
+enum {
+    FLAG_MISPREDICTED,
+    FLAG_PREDICTED,
+    FLAG_IN_TRANSACTION,
+    FLAG_ABORTED,
+    FLAG_CYCLES,
+    CYCLES_WIDTH = 16,
 };
 
 static uint64_t optional_word(Bytes *body, uint64_t is_present)
@@ -11,6 +22,7 @@ static uint64_t optional_word(Bytes *body, uint64_t is_present)
     return is_present ? bytes_u64(body) : 0;
 }
 
+// Steps over one word for each bit of `mask`.
 static void skip_words(Bytes *body, uint64_t mask)
 {
     if (mask)
@@ -30,7 +42,8 @@ static Bytes cut_branches(const PerfAttr *attr, Bytes *body)
     uint64_t count = bytes_u64(body);
     skip_words(body, attr->branch_sample_type & PERF_SAMPLE_BRANCH_HW_INDEX);
     Bytes entries = bytes_cut_array(body, count, BRANCH_ENTRY_SIZE);
-    // Nothing but the trace is read from further on, so a file that does not name its groups still works.
+    // Only the AUX trace lies beyond the counters. Samples without one stay readable even if the file does
+    // not describe its groups, and `has_branch_counters` is wrong.
     if (attr->has_branch_counters && (attr->sample_type & PERF_SAMPLE_AUX))
         bytes_cut_array(body, count, WORD);
     return entries;
@@ -42,6 +55,7 @@ static void skip_registers(Bytes *body, uint64_t mask)
         skip_words(body, mask);
 }
 
+// Steps over the fields between the branch stack and the AUX trace, and gives the trace.
 static Bytes cut_trace(const PerfAttr *attr, Bytes *body)
 {
     uint64_t type = attr->sample_type;
@@ -49,9 +63,10 @@ static Bytes cut_trace(const PerfAttr *attr, Bytes *body)
         skip_registers(body, attr->user_registers);
     uint64_t stack_size = optional_word(body, type & PERF_SAMPLE_STACK_USER);
     bytes_skip(body, stack_size);
-    optional_word(body, stack_size);
+    optional_word(body, stack_size); // how much of the stack is used
     optional_word(body, type & PERF_SAMPLE_WEIGHT_TYPE);
     skip_words(body, type & (PERF_SAMPLE_DATA_SRC | PERF_SAMPLE_TRANSACTION));
+
     if (type & PERF_SAMPLE_REGS_INTR)
         skip_registers(body, attr->interrupt_registers);
     skip_words(body, type & (PERF_SAMPLE_PHYS_ADDR | PERF_SAMPLE_CGROUP | PERF_SAMPLE_DATA_PAGE_SIZE |
@@ -63,10 +78,14 @@ bool perf_sample_split(const PerfAttr *attr, Bytes body, PerfSample *fields)
 {
     uint64_t type = attr->sample_type;
     fields->callchain = fields->branches = fields->trace = bytes_of(NULL, 0);
+
     optional_word(&body, type & PERF_SAMPLE_IDENTIFIER);
     fields->ip = optional_word(&body, type & PERF_SAMPLE_IP);
-    fields->origin.pid = type & PERF_SAMPLE_TID ? bytes_i32(&body) : NO_ID;
-    fields->origin.tid = type & PERF_SAMPLE_TID ? bytes_i32(&body) : NO_ID;
+    fields->origin.pid = fields->origin.tid = NO_ID;
+    if (type & PERF_SAMPLE_TID) {
+        fields->origin.pid = bytes_i32(&body);
+        fields->origin.tid = bytes_i32(&body);
+    }
     fields->origin.time = optional_word(&body, type & PERF_SAMPLE_TIME);
     skip_words(&body, type & (PERF_SAMPLE_ADDR | PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID));
     fields->origin.cpu = NO_ID;
@@ -75,6 +94,7 @@ bool perf_sample_split(const PerfAttr *attr, Bytes body, PerfSample *fields)
         bytes_u32(&body);
     }
     fields->period = optional_word(&body, type & PERF_SAMPLE_PERIOD);
+
     if (type & PERF_SAMPLE_READ)
         skip_counter_values(&body, attr->read_format);
     if (type & PERF_SAMPLE_CALLCHAIN)
@@ -93,27 +113,24 @@ size_t perf_sample_branch_count(const PerfSample *fields)
     return bytes_left(&fields->branches) / BRANCH_ENTRY_SIZE;
 }
 
-// Samples are read in about the order of the file, and each is too short for the CPU to look ahead by itself.
-enum {
-    PREFETCH_DISTANCE = 2048
-};
-
-// It is inlined once for each byte order, which makes the shifts constant.
+// Inlined once for each byte order, which makes the shifts constant.
 G_ALWAYS_INLINE static inline void add_branches(Bytes entries, bool big_endian, Sample *sample)
 {
     entries.big_endian = big_endian;
     BranchEntry *entry = sample_reserve_branches(sample, bytes_left(&entries) / BRANCH_ENTRY_SIZE);
     for (; bytes_left(&entries) >= BRANCH_ENTRY_SIZE; entry += branch_is_filled(entry)) {
+        // Samples are read in about the file's order, but each is too short to start the CPU's prefetcher.
         __builtin_prefetch(entries.at + PREFETCH_DISTANCE);
         Bytes words = bytes_cut(&entries, BRANCH_ENTRY_SIZE);
         entry->from = bytes_u64(&words);
         entry->to = bytes_u64(&words);
+
         uint64_t flags = bytes_u64(&words);
-        entry->mispredicted = perf_bit_field(flags, 0, 1, big_endian);
-        entry->predicted = perf_bit_field(flags, 1, 1, big_endian);
-        entry->in_transaction = perf_bit_field(flags, 2, 1, big_endian);
-        entry->aborted = perf_bit_field(flags, 3, 1, big_endian);
-        entry->cycles = (uint16_t)perf_bit_field(flags, 4, 16, big_endian);
+        entry->mispredicted = perf_bit_field(flags, FLAG_MISPREDICTED, 1, big_endian);
+        entry->predicted = perf_bit_field(flags, FLAG_PREDICTED, 1, big_endian);
+        entry->in_transaction = perf_bit_field(flags, FLAG_IN_TRANSACTION, 1, big_endian);
+        entry->aborted = perf_bit_field(flags, FLAG_ABORTED, 1, big_endian);
+        entry->cycles = (uint16_t)perf_bit_field(flags, FLAG_CYCLES, CYCLES_WIDTH, big_endian);
     }
     sample->branch_count = (size_t)(entry - sample->branches);
 }
@@ -135,10 +152,12 @@ void perf_sample_expand(const PerfSample *fields, GHashTable *deferred_chains, S
 {
     sample->ip = fields->ip;
     sample->period = fields->period;
+
     uint64_t cookie = add_frames(fields->callchain, sample);
     const DeferredChain *deferred = cookie ? g_hash_table_lookup(deferred_chains, &cookie) : NULL;
     if (deferred)
         add_frames(deferred->callchain, sample);
+
     if (fields->branches.big_endian)
         add_branches(fields->branches, true, sample);
     else

@@ -22,4 +22,5 @@ typedef struct {
     Bytes callchain;
 } DeferredChain;
 
+// Fills `sample` from the fields. `deferred_chains` has a DeferredChain for each cookie.
 void perf_sample_expand(const PerfSample *fields, GHashTable *deferred_chains, Sample *sample);

@@ -4,16 +4,17 @@
 
 enum {
     RECORD_CALLCHAIN_DEFERRED = 22,
-    MISC_FILTERED_OUT = 1 << 15,
-    FILE_IDENTITY_SIZE = 24,
+    MISC_FILTERED_OUT = 1 << 15, // of LOST_SAMPLES: a BPF filter dropped them on purpose
+    FILE_IDENTITY_SIZE = 24,     // device and inode, or a build id
     PROTECTION_AND_FLAGS_SIZE = 8,
 };
 
 static bool add_change(Recording *recording, const TaskChange *change, const Bytes *body)
 {
-    if (!body->failed)
-        g_array_append_vals(recording->changes, change, 1);
-    return !body->failed;
+    if (body->failed)
+        return false;
+    g_array_append_vals(recording->changes, change, 1);
+    return true;
 }
 
 static BuildId read_mapped_build_id(Bytes identity)
@@ -32,6 +33,7 @@ static bool read_map(Recording *recording, PerfRecord record, uint64_t time)
     if (record.misc & PERF_RECORD_MISC_MMAP_DATA || mode == PERF_RECORD_MISC_GUEST_KERNEL ||
         mode == PERF_RECORD_MISC_GUEST_USER)
         return true;
+
     Bytes *body = &record.body;
     TaskChange map = {.time = time, .kind = TASK_MAP, .is_kernel = mode == PERF_RECORD_MISC_KERNEL};
     map.pid = bytes_i32(body);
@@ -45,6 +47,7 @@ static bool read_map(Recording *recording, PerfRecord record, uint64_t time)
             map.build_id = read_mapped_build_id(identity);
         bytes_skip(body, PROTECTION_AND_FLAGS_SIZE);
     }
+
     map.name = storage_text(recording, *body);
     if (map.is_kernel)
         map.pid = NO_ID;
@@ -74,7 +77,15 @@ static bool read_task(Recording *recording, PerfRecord record, uint64_t time)
 
 static Switch switch_at(PerfOrigin origin, SwitchKind kind)
 {
-    return (Switch){origin.time, origin.cpu, origin.pid, origin.tid, NO_ID, NO_ID, kind, false};
+    return (Switch){
+        .time = origin.time,
+        .cpu = origin.cpu,
+        .pid = origin.pid,
+        .tid = origin.tid,
+        .other_pid = NO_ID,
+        .other_tid = NO_ID,
+        .kind = kind,
+    };
 }
 
 bool perf_sideband_read_switch(Recording *recording, PerfRecord record, PerfOrigin origin)
@@ -87,6 +98,7 @@ bool perf_sideband_read_switch(Recording *recording, PerfRecord record, PerfOrig
     }
     if (record.body.failed)
         return false;
+
     if (origin.time == NO_TIME)
         notes_count(recording->notes, 1, "switch records skipped because they have no time");
     else
@@ -98,20 +110,25 @@ static bool read_trace_start(Recording *recording, Bytes body, PerfOrigin origin
 {
     origin.pid = bytes_i32(&body);
     origin.tid = bytes_i32(&body);
+    if (body.failed)
+        return false;
+
     Switch start = switch_at(origin, SWITCH_TRACE_START);
-    if (!body.failed)
-        g_array_append_val(recording->switches, start);
-    return !body.failed;
+    g_array_append_val(recording->switches, start);
+    return true;
 }
 
+// An AUX record: the kernel has handed a stretch of trace to perf.
 static bool read_trace_stop(PerfReader *reader, Bytes body, PerfOrigin origin)
 {
     uint64_t offset = bytes_u64(&body), size = bytes_u64(&body), flags = bytes_u64(&body);
     if (body.failed)
         return false;
+
     Switch stop = switch_at(origin, SWITCH_TRACE_STOP);
     if (origin.time != NO_TIME)
         g_array_append_val(reader->stops, stop);
+
     Notes *notes = reader->recording->notes;
     if (flags & PERF_AUX_FLAG_TRUNCATED) {
         TraceChunk loss = {.offset = offset + size, .cpu = origin.cpu, .tid = origin.tid};
@@ -153,6 +170,7 @@ bool perf_sideband_read(PerfReader *reader, PerfRecord record)
     PerfOrigin origin = perf_attrs_cut_trailer(&reader->attrs, &record.body);
     if (record.body.failed)
         return false;
+
     storage_saw_time(recording, origin.time);
     switch (record.type) {
     case PERF_RECORD_MMAP:

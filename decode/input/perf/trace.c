@@ -4,7 +4,7 @@ enum {
     TRACE_INTEL_PT = 1,
 };
 
-// The words of the settings record. Older files have fewer.
+// The words of the AUXTRACE_INFO record. Older files have fewer. The masks select bits of the event's config.
 enum {
     SETTING_PMU,
     SETTING_TIME_SHIFT,
@@ -25,6 +25,7 @@ enum {
     SETTING_COUNT,
 };
 
+// Bits of the PT event's config. The branch bit counts only with the pass-through bit.
 #define CONFIG_PASS_THROUGH (UINT64_C(1) << 0)
 #define CONFIG_BRANCH (UINT64_C(1) << 13)
 #define CONFIG_NO_TNT (UINT64_C(1) << 55)
@@ -48,6 +49,7 @@ bool perf_trace_read_chunk(PerfReader *reader, Bytes body, Bytes *rest)
     chunk.cpu = bytes_i32(&body);
     chunk.data = bytes_slice(*rest, 0, MIN(size, bytes_left(rest)));
     bytes_skip(rest, size);
+
     if (body.failed || bytes_left(&chunk.data) == 0)
         return !body.failed;
     // A per-CPU buffer names the first task that was to be traced, if there was one.
@@ -58,7 +60,7 @@ bool perf_trace_read_chunk(PerfReader *reader, Bytes body, Bytes *rest)
     return true;
 }
 
-// Marks the events of the PT unit, and gives the first or NULL.
+// Marks the events of the PT PMU, and gives the first or NULL.
 static const PerfAttr *mark_pt_events(PerfReader *reader, uint64_t pmu)
 {
     const PerfAttr *first = NULL;
@@ -69,7 +71,8 @@ static const PerfAttr *mark_pt_events(PerfReader *reader, uint64_t pmu)
         Event *event = &g_array_index(reader->recording->events, Event, i);
         event->is_pt = true;
         event->name = attr->name ? attr->name : "intel_pt";
-        first = first ? first : attr;
+        if (!first)
+            first = attr;
     }
     return first;
 }
@@ -78,7 +81,9 @@ static void read_clock(PtConfig *pt, const uint64_t *settings)
 {
     uint64_t shift = settings[SETTING_TIME_SHIFT], multiplier = settings[SETTING_TIME_MULTIPLIER];
     if (settings[SETTING_TIME_IS_VALID] && shift < 64 && multiplier > 0 && multiplier <= UINT32_MAX)
-        pt->clock = (TscClock){settings[SETTING_TIME_ZERO], (uint32_t)multiplier, (uint8_t)shift};
+        pt->clock = (TscClock){
+            .zero = settings[SETTING_TIME_ZERO], .multiplier = (uint32_t)multiplier, .shift = (uint8_t)shift};
+
     pt->ctc_numerator = (uint32_t)settings[SETTING_CTC_NUMERATOR];
     pt->ctc_denominator = (uint32_t)settings[SETTING_CTC_DENOMINATOR];
     pt->nominal_ratio = (uint8_t)settings[SETTING_NOMINAL_RATIO];
@@ -102,6 +107,7 @@ static void read_config(PtConfig *pt, const PerfAttr *attr, const uint64_t *sett
     pt->traces_kernel = !attr->excludes_kernel;
 }
 
+// Fills `settings` and the recording's `pt`. False if the file has no PT event.
 static bool configure(PerfReader *reader, uint64_t *settings)
 {
     Recording *recording = reader->recording;
@@ -111,15 +117,24 @@ static bool configure(PerfReader *reader, uint64_t *settings)
     const PerfAttr *attr = mark_pt_events(reader, settings[SETTING_PMU]);
     if (!attr)
         return false;
+
     read_clock(&recording->pt, settings);
     read_config(&recording->pt, attr, settings);
+
     Bytes filter = bytes_cut(&words, settings[SETTING_FILTER_LENGTH]);
     if (bytes_left(&filter) > 0)
         recording->pt.address_filter = storage_text(recording, filter);
     return true;
 }
 
-// A per-thread buffer names only its thread.
+static void name_process(GHashTable *stream_by_tid, int32_t pid, int32_t tid)
+{
+    PtStream *stream = g_hash_table_lookup(stream_by_tid, &tid);
+    if (stream && pid != NO_ID)
+        stream->pid = pid;
+}
+
+// A per-thread buffer names only its thread, so its process is taken from the sideband.
 static void find_processes(Recording *recording)
 {
     g_autoptr(GHashTable) by_tid = g_hash_table_new(g_int_hash, g_int_equal);
@@ -128,18 +143,17 @@ static void find_processes(Recording *recording)
         if (stream->tid != NO_ID)
             g_hash_table_insert(by_tid, &stream->tid, stream);
     }
+
     if (g_hash_table_size(by_tid) == 0)
         return;
-    PtStream *stream;
+
     for (size_t i = 0; i < recording->changes->len; i++) {
         const TaskChange *change = &g_array_index(recording->changes, TaskChange, i);
-        if (change->pid != NO_ID && (stream = g_hash_table_lookup(by_tid, &change->tid)))
-            stream->pid = change->pid;
+        name_process(by_tid, change->pid, change->tid);
     }
     for (size_t i = 0; i < recording->switches->len; i++) {
         const Switch *change = &g_array_index(recording->switches, Switch, i);
-        if (change->pid != NO_ID && (stream = g_hash_table_lookup(by_tid, &change->tid)))
-            stream->pid = change->pid;
+        name_process(by_tid, change->pid, change->tid);
     }
 }
 
@@ -151,8 +165,8 @@ static bool has_switch_records(const Recording *recording)
     return false;
 }
 
-// Without switch records, the start of tracing does not say for how long its task kept the CPU. But a trace
-// that follows tasks is handed over whenever one of them leaves.
+// Without switch records, the start of tracing does not say how long its task kept the CPU. But a trace that
+// follows tasks gets an AUX record whenever one of them leaves, which serves as a switch out.
 static void replace_switch_records(PerfReader *reader)
 {
     Recording *recording = reader->recording;
@@ -170,21 +184,26 @@ static void replace_switch_records(PerfReader *reader)
     }
 }
 
+// Leaves each chunk with only its CPU or only its thread, as the identity of its buffer.
 static void keep_one_id(GArray *chunks, bool keeps_cpu)
 {
     for (size_t i = 0; i < chunks->len; i++) {
         TraceChunk *chunk = &g_array_index(chunks, TraceChunk, i);
-        *(keeps_cpu && chunk->cpu != NO_ID ? &chunk->tid : &chunk->cpu) = NO_ID;
+        if (keeps_cpu && chunk->cpu != NO_ID)
+            chunk->tid = NO_ID;
+        else
+            chunk->cpu = NO_ID;
     }
 }
 
-// A sample holds the latest bytes of its CPU's buffer, whoever ran them. Only switch records can tell that;
-// without them, all goes to the sampled thread.
+// A sample contains the latest bytes of its CPU's buffer, whichever threads produced them. Only switch
+// records can tell those apart; without them, all of the trace goes to the sampled thread.
 static bool join_sampled_chunks(PerfReader *reader, bool is_per_cpu, GError **error)
 {
     Recording *recording = reader->recording;
     GArray *chunks = reader->sampled_chunks;
     keep_one_id(chunks, is_per_cpu && recording->pt.has_tsc && has_switch_records(recording));
+
     for (size_t i = 0; i < chunks->len; i++) {
         TraceChunk *chunk = &g_array_index(chunks, TraceChunk, i);
         if (recording->pt.clock.multiplier != 0 && chunk->offset != NO_TIME)
@@ -200,11 +219,13 @@ static bool build_streams(PerfReader *reader, const uint64_t *settings, GError *
         return join_sampled_chunks(reader, settings[SETTING_PER_CPU], error);
     notes_count(reader->recording->notes, reader->sampled_chunks->len,
                 "samples whose own trace is not shown, as the recording has whole trace buffers too");
+
     if (settings[SETTING_SNAPSHOT]) {
         for (size_t i = 0; i < chunks->len; i++)
             g_array_index(chunks, TraceChunk, i).offset = i;
         return buffers_join_snapshots(reader->recording, chunks, error);
     }
+
     keep_one_id(reader->losses, g_array_index(chunks, TraceChunk, 0).cpu != NO_ID);
     return buffers_join(reader->recording, chunks, reader->losses, error);
 }
@@ -229,6 +250,7 @@ bool perf_trace_finish(PerfReader *reader, GError **error)
                          trace_type_name(reader->trace_type));
         return true;
     }
+
     if (!build_streams(reader, settings, error))
         return false;
     find_processes(recording);

@@ -2,40 +2,43 @@
 
 #include "decode/input/text.h"
 
-typedef uint8_t Lanes __attribute__((vector_size(16)));
+enum {
+    OVERLAP = 2,       // the bytes that "/0x" reaches past its first
+    LOWER_CASE = 0x20, // the bit that makes a letter lower case
+};
 
-static Lanes load_lanes(Bytes text, size_t offset)
+// Sixteen bytes that are compared at once.
+typedef uint8_t ByteVector __attribute__((vector_size(16)));
+
+static ByteVector load_vector(Bytes text, size_t offset)
 {
-    Lanes lanes;
+    ByteVector vector;
     bytes_skip(&text, offset);
-    bytes_copy(&text, &lanes, sizeof lanes);
-    return lanes;
+    bytes_copy(&text, &vector, sizeof vector);
+    return vector;
 }
 
-// Each entry holds "/0x" once.
+// Counts "/0x", which each entry contains once.
 size_t branches_count(Bytes text)
 {
-    enum {
-        OVERLAP = 2,
-        LOWER_CASE = 0x20
-    };
     size_t count = 0;
-    while (bytes_left(&text) >= sizeof(Lanes) + OVERLAP) {
-        Lanes sums = {0};
-        for (int i = 0; i < UINT8_MAX && bytes_left(&text) >= sizeof(Lanes) + OVERLAP; i++) {
-            sums -= (Lanes)((load_lanes(text, 0) == '/') & (load_lanes(text, 1) == '0') &
-                            ((load_lanes(text, 2) | LOWER_CASE) == 'x'));
-            bytes_skip(&text, sizeof(Lanes));
+    while (bytes_left(&text) >= sizeof(ByteVector) + OVERLAP) {
+        ByteVector sums = {0}; // a true comparison is -1, and a lane can count UINT8_MAX of them
+        for (int i = 0; i < UINT8_MAX && bytes_left(&text) >= sizeof(ByteVector) + OVERLAP; i++) {
+            sums -= (ByteVector)((load_vector(text, 0) == '/') & (load_vector(text, 1) == '0') &
+                                 ((load_vector(text, 2) | LOWER_CASE) == 'x'));
+            bytes_skip(&text, sizeof(ByteVector));
         }
-        for (size_t i = 0; i < sizeof(Lanes); i++)
+        for (size_t i = 0; i < sizeof(ByteVector); i++)
             count += sums[i];
     }
+
     while (bytes_left(&text) > 0)
         count += bytes_u8(&text) == '/' && text_accept_hex_prefix(&text);
     return count;
 }
 
-// The file's name may itself hold brackets and spaces.
+// Steps over "(FILE)", if it comes next. The name may itself contain brackets and spaces.
 static inline void skip_file(Bytes *text)
 {
     const uint8_t *end = bytes_peek(text) == '(' ? memmem(text->at, bytes_left(text), ")/", 2) : NULL;
@@ -69,15 +72,18 @@ static inline bool read_entry(Bytes *text, BranchEntry *entry)
     skip_file(text);
     if (bytes_peek(text) > ' ' && *text->at != '/')
         return false;
+
     int prediction = next_field(text);
     entry->mispredicted = prediction == 'M';
     entry->predicted = prediction == 'P';
     entry->in_transaction = next_field(text) == 'X';
     entry->aborted = next_field(text) == 'A';
+
     uint64_t cycles = 0;
     if (text_accept(text, "/"))
         text_decimal(text, &cycles);
     entry->cycles = (uint16_t)MIN(cycles, UINT16_MAX);
+
     while (bytes_peek(text) > ' ')
         text->at++;
     return true;

@@ -48,9 +48,11 @@ static bool read_ids(Bytes word, Columns *columns)
     int32_t pid, tid;
     if (!text_id_pair(&word, "/", &pid, &tid) || bytes_left(&word) > 0)
         return false;
+
     columns->pid = pid;
     columns->tid = tid;
-    return columns->has_tid = true;
+    columns->has_tid = true;
+    return true;
 }
 
 static bool read_tid(Bytes word, Columns *columns)
@@ -58,8 +60,10 @@ static bool read_tid(Bytes word, Columns *columns)
     int32_t tid;
     if (!text_id(&word, &tid) || bytes_left(&word) > 0)
         return false;
+
     columns->tid = tid;
-    return columns->has_tid = true;
+    columns->has_tid = true;
+    return true;
 }
 
 static bool read_cpu(Bytes word, Columns *columns)
@@ -71,6 +75,7 @@ static bool read_cpu(Bytes word, Columns *columns)
     return true;
 }
 
+// Reads "SECONDS.FRACTION:".
 static bool read_time(Bytes word, Columns *columns)
 {
     uint64_t seconds, fraction;
@@ -79,10 +84,12 @@ static bool read_time(Bytes word, Columns *columns)
     size_t digits = bytes_left(&word) - 1;
     if (!text_decimal(&word, &fraction) || !text_equals(word, ":") || digits > NANOSECOND_DIGITS)
         return false;
+
     for (; digits < NANOSECOND_DIGITS; digits++)
         fraction *= 10;
     columns->time = seconds * 1000000000 + fraction;
-    return columns->has_time = true;
+    columns->has_time = true;
+    return true;
 }
 
 static Bytes span_of(const Words *words, size_t first, size_t end)
@@ -92,7 +99,7 @@ static Bytes span_of(const Words *words, size_t first, size_t end)
     return (Bytes){.at = words->at[first].text.at, .end = words->at[end - 1].text.end};
 }
 
-// The words before `end` are a name, which may hold spaces, and perhaps a tid.
+// Reads the words before `end` as a task's name, which may contain spaces, and perhaps a tid.
 static void read_task(const Words *words, size_t end, Columns *columns)
 {
     if (!columns->has_tid && end > 0 && read_tid(words->at[end - 1].text, columns))
@@ -100,7 +107,8 @@ static void read_task(const Words *words, size_t end, Columns *columns)
     columns->comm = span_of(words, 0, end);
 }
 
-// Reads pid/tid, CPU and time, and all before them. Gives the index of the next word, 0 if there are none.
+// Reads the columns that their punctuation marks (pid/tid, CPU and time), and the name before them.
+// Gives the index of the next word, or 0 if the line has none of these columns.
 static size_t read_marked_columns(const Words *words, Columns *columns)
 {
     size_t first = 0, end = 0;
@@ -114,13 +122,14 @@ static size_t read_marked_columns(const Words *words, Columns *columns)
             continue;
         end = i + 1;
     }
+
     if (end > 0)
         read_task(words, first, columns);
     columns->is_certain = end > 0;
     return end;
 }
 
-// The data address, where there is one, comes before the instruction's.
+// The index of the ip: the last word that is padded like an address, since a data address comes before it.
 static size_t find_ip(const Words *words, size_t first, Columns *columns)
 {
     for (size_t i = words->count; i-- > first;)
@@ -129,6 +138,7 @@ static size_t find_ip(const Words *words, size_t first, Columns *columns)
     return words->count;
 }
 
+// The index after the event's name, which ends in a colon; `first` if there is none.
 static size_t find_event_end(const Words *words, size_t first, size_t end)
 {
     for (size_t i = first; i < end; i++)
@@ -144,14 +154,17 @@ static void read_event(const Words *words, size_t first, size_t end, Columns *co
         columns->event.end--;
 }
 
+// For a line without marked columns: reads the event, the period and the task backwards from word `end`.
 static void read_unmarked_columns(const Words *words, size_t end, Columns *columns)
 {
     size_t event_end = find_event_end(words, 0, end);
     if (event_end > 0) {
         end = event_end - 1;
-        end -= end > 0 && text_equals(words->at[end - 1].text, "raw"); // as in "raw 0x20c4:u:"
+        if (end > 0 && text_equals(words->at[end - 1].text, "raw")) // as in "raw 0x20c4:u:"
+            end--;
         read_event(words, end, event_end, columns);
     }
+
     if (end > 0 && words->at[end - 1].width >= PERIOD_WIDTH &&
         is_decimal(words->at[end - 1].text, &columns->period))
         end--;
@@ -163,22 +176,26 @@ static void read_columns(const Words *words, bool has_branches, Columns *columns
     *columns = columns_none();
     size_t next = read_marked_columns(words, columns), ip = find_ip(words, next, columns);
     size_t event_end = find_event_end(words, next, ip);
+
     // Without padding, the address is the first word after the event.
     if (ip == words->count && event_end < ip && (has_branches || event_end > next || words->count == 1) &&
         is_hex(words->at[event_end].text, &columns->ip))
         ip = event_end;
+
     columns->has_ip = ip < words->count;
-    columns->ip = columns->has_ip ? columns->ip : 0;
+    if (!columns->has_ip)
+        columns->ip = 0;
     if (!columns->is_certain) {
         read_unmarked_columns(words, ip, columns);
         return;
     }
+
     if (next < ip && is_decimal(words->at[next].text, &columns->period))
         next++;
     read_event(words, next, event_end, columns);
 }
 
-// Stops at the branch entries or the record, if there is either.
+// Splits the line into words, up to any branch entries or "PERF_RECORD_".
 static void split_words(Bytes *text, Words *words)
 {
     words->count = 0;
@@ -190,7 +207,7 @@ static void split_words(Bytes *text, Words *words)
             return;
         Bytes word = text_word(text);
         if (words->count < MOST_WORDS)
-            words->at[words->count++] = (Word){word, before - bytes_left(text)};
+            words->at[words->count++] = (Word){.text = word, .width = before - bytes_left(text)};
     }
 }
 
@@ -202,7 +219,8 @@ static bool is_tid_column(Bytes text, const Word *word)
            is_decimal(word->text, &tid) && word->text.end < text.end && *word->text.end == ' ';
 }
 
-static LineKind read_words(Bytes text, const Words *words, bool has_callchains, ScriptLine *line)
+// Classifies a line that has neither branch entries nor a record.
+static LineKind classify_words(Bytes text, const Words *words, bool has_callchains, ScriptLine *line)
 {
     const Word *first = &words->at[0];
     bool is_indented = first->text.at > text.at;
@@ -211,8 +229,10 @@ static LineKind read_words(Bytes text, const Words *words, bool has_callchains, 
         read_tid(first->text, &line->columns);
         return LINE_HEADING;
     }
+
     if (!is_indented && words->count == 1 && is_decimal(first->text, &line->number))
         return LINE_REPEAT;
+
     bool may_be_frame = is_indented && is_hex(first->text, &line->number);
     if (!may_be_frame || bytes_peek(&text) != '\t') {
         read_columns(words, false, &line->columns);
@@ -221,7 +241,7 @@ static LineKind read_words(Bytes text, const Words *words, bool has_callchains, 
         bool looks_like_columns = line->columns.has_ip || line->columns.has_tid ||
                                   text_ends_with(text, " ") || text_ends_with(text, " \r");
         if (!may_be_frame || !has_callchains || is_tid_column(text, first))
-            return looks_like_columns ? LINE_HEADING : LINE_JUNK;
+            return looks_like_columns ? LINE_HEADING : LINE_FOREIGN;
     }
     line->rest = text_trim((Bytes){.at = first->text.end, .end = text.end});
     return LINE_FRAME;
@@ -235,15 +255,18 @@ static LineKind classify(Bytes text, bool has_callchains, ScriptLine *line)
         return LINE_BLANK;
     if (text_accept(rest, "#") || text_accept(rest, "//"))
         return LINE_COMMENT;
+
     if (bytes_peek(&text) == '\t' && is_hex(*rest, &line->number)) { // by far the most common line
         rest->at = rest->end;
         return LINE_FRAME;
     }
+
     rest->at = text.at;
     Words words;
     split_words(rest, &words);
     if (bytes_left(rest) == 0)
-        return words.count > 0 ? read_words(text, &words, has_callchains, line) : LINE_BLANK;
+        return words.count > 0 ? classify_words(text, &words, has_callchains, line) : LINE_BLANK;
+
     bool is_record = text_accept(rest, "PERF_RECORD_");
     if (!is_record && words.count == 0)
         return LINE_BRANCHES;

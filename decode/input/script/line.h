@@ -6,7 +6,7 @@
 typedef enum {
     LINE_BLANK,
     LINE_COMMENT,
-    LINE_JUNK,
+    LINE_FOREIGN,  // not perf script's output
     LINE_REPEAT,   // a count for the next sample, in `number`
     LINE_FRAME,    // of a call chain: the address in `number`, and any symbol and file in `rest`
     LINE_HEADING,  // a sample's columns, and any branch entries in `rest`
@@ -14,13 +14,13 @@ typedef enum {
     LINE_RECORD,   // columns, and what follows "PERF_RECORD_" in `rest`
 } LineKind;
 
-// Those that the line lacks are empty, 0 or NO_ID.
+// The columns of a line. Those that it lacks are empty, 0 or NO_ID.
 typedef struct {
     Bytes comm, event;
     uint64_t time, period, ip;
     int32_t pid, tid, cpu;
     bool has_tid, has_time, has_ip;
-    bool is_certain; // it holds a column that prose does not look like
+    bool is_certain; // the line has pid/tid, a CPU or a time, so it cannot be prose
 } Columns;
 
 typedef struct {
@@ -30,7 +30,8 @@ typedef struct {
     Bytes rest;
 } ScriptLine;
 
-// An indented address alone is a frame if samples have call chains, and else a sample without branches.
+// Reads and steps over one line. An indented address alone is a frame if samples have call chains, and
+// otherwise a sample without branches.
 void line_read(Bytes *text, bool has_callchains, ScriptLine *line);
 
 Columns columns_none(void);

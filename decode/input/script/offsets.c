@@ -17,6 +17,7 @@ FileOffsets *file_offsets_new(const Recording *recording)
         const TaskChange *map = &g_array_index(recording->changes, TaskChange, i);
         if (map->kind != TASK_MAP || map->is_kernel)
             continue;
+
         GArray *maps = g_hash_table_lookup(offsets->maps_by_path, map->name);
         if (!maps) {
             maps = g_array_new(false, false, sizeof(TaskChange));
@@ -35,13 +36,15 @@ void file_offsets_free(FileOffsets *offsets)
     g_free(offsets);
 }
 
-// A symbol's parameters are in brackets too, but only a path begins with a slash or a square bracket.
+// The mappings of the file that a frame's label names, or NULL. A symbol's parameters are in brackets too,
+// but only a path begins with a slash or a square bracket.
 static const GArray *maps_of(const FileOffsets *offsets, Bytes label)
 {
     Bytes symbol;
     if (!text_ends_with(label, ")") ||
         !(text_seek(&label, "(/", &symbol) || text_seek(&label, "([", &symbol)))
         return NULL;
+
     char path[PATH_MAX];
     size_t length = bytes_left(&label);
     if (length >= sizeof path)
@@ -66,6 +69,7 @@ int file_offsets_vote(const FileOffsets *offsets, PrintedFrame frame)
 
 uint64_t file_offsets_resolve(const FileOffsets *offsets, PrintedFrame frame, int32_t pid, uint64_t time)
 {
+    // The process's own latest mapping decides. Without one, all other processes' mappings must agree.
     const GArray *maps = maps_of(offsets, frame.label);
     uint64_t found = frame.number;
     bool has_found = false, all_agree = true;
@@ -73,6 +77,7 @@ uint64_t file_offsets_resolve(const FileOffsets *offsets, PrintedFrame frame, in
         const TaskChange *map = &g_array_index(maps, TaskChange, i);
         if (frame.number - map->file_offset >= map->size || map->time > time)
             continue;
+
         uint64_t address = map->start + (frame.number - map->file_offset);
         if (map->pid == pid)
             return address;

@@ -18,5 +18,5 @@ typedef struct {
 // Positive if the frame fits its file only as an offset, negative if only as an address, else 0.
 int file_offsets_vote(const FileOffsets *offsets, PrintedFrame frame);
 
-// Gives the number back if the mappings do not settle it.
+// The frame's run-time address, or its number unchanged if the mappings do not tell.
 uint64_t file_offsets_resolve(const FileOffsets *offsets, PrintedFrame frame, int32_t pid, uint64_t time);

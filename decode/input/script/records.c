@@ -6,7 +6,7 @@ static bool add_change(Recording *recording, const TaskChange *change)
     return true;
 }
 
-// 7/7: [0x400000(0x1000) @ 0 08:01 100 0]: r-xp /bin/true
+// Reads "7/7: [0x400000(0x1000) @ 0 08:01 100 0]: r-xp /bin/true".
 static bool read_map(Recording *recording, Bytes text, uint64_t time)
 {
     TaskChange map = {.time = time, .kind = TASK_MAP};
@@ -19,6 +19,7 @@ static bool read_map(Recording *recording, Bytes text, uint64_t time)
     text_skip_space(&text);
     if (!text_hex(&text, &map.file_offset) || !text_seek(&text, "]:", &identity))
         return false;
+
     Bytes protection = text_word(&text);
     if (!text_seek(&protection, "x", &skipped))
         return true;
@@ -29,7 +30,7 @@ static bool read_map(Recording *recording, Bytes text, uint64_t time)
     return *map.name && add_change(recording, &map);
 }
 
-// NAME:7/7, where the name may hold colons too.
+// Reads "NAME:7/7", where the name may contain colons too.
 static bool read_name(Recording *recording, Bytes text, TaskChangeKind kind, uint64_t time)
 {
     TaskChange change = {.time = time, .kind = kind};
@@ -37,12 +38,13 @@ static bool read_name(Recording *recording, Bytes text, TaskChangeKind kind, uin
     const uint8_t *colon = memrchr(text.at, ':', bytes_left(&text));
     if (!colon)
         return false;
+
     change.name = storage_text(recording, bytes_cut(&text, (size_t)(colon - text.at)));
     return text_accept(&text, ":") && text_id_pair(&text, "/", &change.pid, &change.tid) &&
            add_change(recording, &change);
 }
 
-// (7:8):(7:7)
+// Reads "7:8):(7:7)": the ids of a task and of its parent.
 static bool read_task(Recording *recording, const ScriptLine *line, Bytes text, TaskChangeKind kind,
                       uint64_t time)
 {
@@ -52,13 +54,22 @@ static bool read_task(Recording *recording, const ScriptLine *line, Bytes text, 
            text_id_pair(&text, ":", &change.parent_pid, &change.parent_tid) && add_change(recording, &change);
 }
 
-// IN, OUT or OUT preempt. The columns name the task.
+// Reads IN, OUT or "OUT preempt". The columns name the task.
 static bool read_switch(Recording *recording, const Columns *columns, Bytes text)
 {
     text_accept(&text, "_CPU_WIDE");
     SwitchKind kind = text_equals(text_word(&text), "OUT") ? SWITCH_OUT : SWITCH_IN;
     bool preempted = text_equals(text_word(&text), "preempt");
-    Switch change = {columns->time, columns->cpu, columns->pid, columns->tid, NO_ID, NO_ID, kind, preempted};
+    Switch change = {
+        .time = columns->time,
+        .cpu = columns->cpu,
+        .pid = columns->pid,
+        .tid = columns->tid,
+        .other_pid = NO_ID,
+        .other_tid = NO_ID,
+        .kind = kind,
+        .preempted = preempted,
+    };
     if (columns->time != NO_TIME && columns->has_tid)
         g_array_append_val(recording->switches, change);
     return true;

@@ -4,5 +4,5 @@
 #include "decode/input/script/line.h"
 #include "decode/input/storage.h"
 
-// `time` is the one that changes to tasks get. False if the line is damaged.
+// Adds the line's record to the recording, with `time` for a change to a task. False if the line is damaged.
 bool script_records_read(Recording *recording, const ScriptLine *line, uint64_t time);

@@ -1,4 +1,4 @@
-// Reads the text that `perf script` prints. Opening only finds the samples; their addresses are read on
+// Reads the text that `perf script` prints. Opening only lists the samples; their addresses are read on
 // demand.
 #pragma once
 
