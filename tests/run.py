@@ -22,7 +22,7 @@ ROOT = Path(__file__).resolve().parent.parent
 BUILD = ROOT / os.environ.get("PTVIEW_BUILD", "build/default")
 UNIT_TIMEOUT_SECONDS = 900
 # All that the tests take from the caller's environment.
-INHERITED = ("PATH", "TMPDIR", "PTVIEW_TEST_VARIATION")
+INHERITED = ("PATH", "PTVIEW_TEST_VARIATION")
 
 
 class Outcome(NamedTuple):
@@ -37,7 +37,7 @@ class Test(NamedTuple):
 
 
 def pin_environment(home: str) -> None:
-    """Keeps the caller's locale, home folder, umask and settings for perf, GLib or LLVM from the tests."""
+    """Keeps the caller's locale, folders, umask and settings for perf, GLib or LLVM from the tests."""
     inherited = {name: os.environ[name] for name in INHERITED if name in os.environ}
     os.environ.clear()
     os.environ.update(inherited, HOME=home, LANG="C.UTF-8", TZ="UTC", PTVIEW_BUILD=str(BUILD))

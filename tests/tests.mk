@@ -1,4 +1,5 @@
-# `make test [ONLY=word] [STRICT=1]` and `make coverage`. Each tests/*/*_test.c is a program of unit tests.
+# `make test [ONLY=word] [STRICT=1] [VARIATION=N]` and `make coverage`.
+# Each tests/*/*_test.c is a program of unit tests.
 PACKAGES_test = $(PACKAGES_demo) linux-perf tmux clang-14 llvm-19 protobuf-compiler libc6-dbg
 PACKAGES_coverage = $(PACKAGES_test) gcovr
 
@@ -15,7 +16,7 @@ $(UNIT_TESTS): %: %.o $(call objects,$(VARIANT_SOURCES)) $(SUPPORT) $(CORE)
 	$(LINK) -o $@ $^ $(MODULE_LIBS)
 
 test: $(BUILD)/ptview $(UNIT_TESTS) $(TEST_TOOLS)
-	PTVIEW_BUILD=$(BUILD) python3 -m tests.run $(if $(STRICT),--strict) $(ONLY)
+	PTVIEW_BUILD=$(BUILD) PTVIEW_TEST_VARIATION=$(VARIATION) python3 -m tests.run $(if $(STRICT),--strict) $(ONLY)
 
 COVERAGE_REPORT := build/coverage/report
 coverage:

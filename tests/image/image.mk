@@ -35,7 +35,7 @@ $(SPECIMENS)/%.stripped: $(SPECIMENS)/% $(SPECIMENS)/%.debug
 SPLITS := $(addsuffix /split,$(addprefix $(SPECIMENS)/split-,gcc-4 gcc-5 clang-4 clang-5))
 $(SPLITS): $(SPECIMENS)/split-%/split: tests/image/inlines.cc
 	@mkdir -p $(@D)
-	cd $(@D) && $(call compile_inlines,$*) -gsplit-dwarf -c $(abspath $<)
+	cd $(@D) && $(call compile_inlines,$*) -gsplit-dwarf -c "$(CURDIR)/$<"
 	$(call compile_inlines,$*) -o $@ $(@D)/inlines.o
 
 $(SPECIMENS)/mixed: $(PARTS_SOURCES)

@@ -74,11 +74,11 @@ static NOINLINE void try_to_touch(void)
     work();
 }
 
-// Short enough for a test on any machine, and on most long enough for several ticks.
+// The recorder's timer counts instructions, some 2,400 to the microsecond.
 static NOINLINE void spin(void)
 {
-    setitimer(ITIMER_REAL, &(struct itimerval){{0, 100}, {0, 100}}, NULL);
-    for (int i = 0; i < 20000 && ticks < 10; i++)
+    setitimer(ITIMER_REAL, &(struct itimerval){{0, 1}, {0, 1}}, NULL);
+    while (ticks < 10)
         note();
     setitimer(ITIMER_REAL, &(struct itimerval){0}, NULL);
     work();

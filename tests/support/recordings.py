@@ -28,6 +28,7 @@ import shutil
 import signal
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -37,6 +38,16 @@ PLUGIN = ROOT / "build/recorder/plugin.so"
 ENCODER = ROOT / "build/recorder/encode"
 CACHE = ROOT / "build/recordings"
 TIMEOUT_SECONDS = 300
+
+# `make test VARIATION=N` gives every test other recordings: other code paths in libc, and another schedule.
+VARIATION = int(os.environ.get("PTVIEW_TEST_VARIATION") or 0)
+_CPU_MODELS = ("Haswell-v2", "Nehalem-v1", "EPYC-v1")
+# All that an emulated program learns about its machine. qemu reads its own settings here too, so they last
+# through an exec. LD_LIBRARY_PATH keeps the loader from searching the host's cache of libraries.
+_MACHINE = {"PATH": "/bin:/usr/bin", "LD_LIBRARY_PATH": "/lib/x86_64-linux-gnu",
+            "QEMU_CPU": f"{_CPU_MODELS[VARIATION % len(_CPU_MODELS)]},check=off", "QEMU_RAND_SEED": "1",
+            "QEMU_UNAME": "6.1.0", **{f"PADDING_{i}": "x" * i for i in range(VARIATION % 23)}}
+_LOGGED_PATH_BYTES = 1000  # see tests/recorder/log.h
 
 # Flags for build().
 PLAIN = ("-O1", "-g")
@@ -173,15 +184,37 @@ def build(*sources, compiler="gcc", flags=PLAIN):
 
 def emulate(program, arguments, folder, status=0):
     """Runs the program under qemu, which logs to `folder` what it does."""
-    command = [shutil.which("qemu-x86_64"), "-plugin", f"{PLUGIN},folder={folder}", program, *arguments]
-    process = subprocess.run(["prlimit", "--core=0", *command], stdin=subprocess.DEVNULL, capture_output=True,
-                             text=True, cwd=folder, env={"PATH": os.defpath}, timeout=TIMEOUT_SECONDS)
+    plugin = [str(word).replace(",", ",,") for word in (PLUGIN, f"folder={folder}")]
+    command = ["prlimit", "--core=0", f"--stack={8 << 20}:", shutil.which("qemu-x86_64"),
+               "-plugin", ",".join(plugin), program, *arguments]
+    process = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, text=True, cwd=folder,
+                             env=_MACHINE, timeout=TIMEOUT_SECONDS)
     if process.returncode != status:
         raise RuntimeError(f"{program} exited with {process.returncode}:\n{process.stderr}")
 
 
+def emulate_copy(program, arguments, folder, status=0):
+    """Like emulate(), but the run does not depend on where the program, or a Path among the arguments, lies.
+
+    libc walks those paths, so what runs are copies, at paths of a fixed length. The log names the originals.
+    """
+    with tempfile.TemporaryDirectory(prefix="ptview-run-", dir="/tmp") as stage:
+        copies = {}
+        for index, path in enumerate(word for word in (program, *arguments) if isinstance(word, Path)):
+            Path(stage, str(index)).mkdir()
+            copies[path] = Path(shutil.copy(path, Path(stage, str(index)))).resolve()
+        emulate(copies[program], [str(copies.get(word, word)) for word in arguments], folder, status)
+
+    mappings = (folder / "mappings").read_bytes()
+    for original, copy in copies.items():
+        mappings = mappings.replace(bytes(copy).ljust(_LOGGED_PATH_BYTES, b"\0"),
+                                    bytes(original.resolve()).ljust(_LOGGED_PATH_BYTES, b"\0"))
+    (folder / "mappings").write_bytes(mappings)
+
+
 def encode(run, folder, **options):
     """Writes a recording of the run that emulate() logged. record() describes the options."""
+    options["seed"] = int(options.get("seed", 1)) + 1000 * VARIATION
     words = [f"--{name.replace('_', '-')}" + ("" if value is True else f"={value}")
              for name, value in options.items() if value is not False]
     subprocess.run([ENCODER, *words, run, folder], check=True)
@@ -203,9 +236,10 @@ def record(program, arguments=(), status=0, **options):
     """
     if not ENCODER.exists():
         raise RuntimeError("the recorder is not built: run `make recorder`")
-    program, arguments = Path(program), [str(argument) for argument in arguments]
-    run = _cached(f"{program.name}-run", (program, _digest(program), arguments, status, _digest(PLUGIN)),
-                  lambda folder: emulate(program, arguments, folder, status))
+    program, arguments = Path(program), list(arguments)
+    inputs = (program, _digest(program), arguments, status, _digest(PLUGIN), _MACHINE, VARIATION)
+    run = _cached(f"{program.name}-run", inputs,
+                  lambda folder: emulate_copy(program, arguments, folder, status))
 
     def fill(folder):
         encode(run, folder, **{"details": True, "streams": True, **options})

@@ -44,7 +44,7 @@ static const GOptionEntry entries[] = {
     NUMBER("interrupt-period", interrupt_period, "Mean instructions between interrupts"),
     NUMBER("overflow-period", overflow_period, "Mean ticks between overflows in the CPU"),
     NUMBER("truncation-period", truncation_period,
-           "Mean ticks until a buffer is full and drops a slice's rest"),
+           "Mean instructions until a buffer is full and drops a slice's rest"),
     CHOICE("misplace", options.misplace, "NAME",
            "Record the file of that name under a path that does not exist"),
     FLAG("long-tnt", long_tnt, "Up to 47 outcomes in a TNT packet"),

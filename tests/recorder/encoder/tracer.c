@@ -22,8 +22,9 @@ struct Tracer {
     TracerState state;
     Origin thread; // the one on the CPU
     uint64_t time, next_mtc;
-    uint64_t next_overflow, overflow_end, next_truncation;
-    uint64_t next_psb; // an offset in the trace
+    uint64_t next_overflow, overflow_end;
+    uint64_t instructions, next_truncation; // a count of instructions, since only they fill the buffer
+    uint64_t next_psb;                      // an offset in the trace
     bool needs_mode;
     uint64_t returns[RETURN_STACK_DEPTH]; // a ring
     unsigned return_top, return_count;
@@ -96,7 +97,9 @@ static void start(Tracer *tracer)
         perf_file_add_record(SOURCE_PT, PERF_RECORD_ITRACE_START, 0, task, sizeof task, tracer->thread);
     tracer->state = STATE_TRACING;
     tracer->next_overflow = time_of_next(tracer, options.overflow_period);
-    tracer->next_truncation = time_of_next(tracer, options.truncation_period);
+    tracer->next_truncation = UINT64_MAX;
+    if (options.truncation_period)
+        tracer->next_truncation = tracer->instructions + options_vary(options.truncation_period);
     synchronise(tracer, 0);
 }
 
@@ -171,6 +174,7 @@ bool tracer_run(Tracer *tracer, const Instruction *first, uint32_t count, uint32
         synchronise(tracer, instruction_address(&first[index], copy));
     }
     advance_to(tracer, time + count);
+    tracer->instructions += count;
     return tracer->state == STATE_TRACING;
 }
 
@@ -196,7 +200,7 @@ static void trace_return(Tracer *tracer, uint64_t target)
 // Called right after a branch's packet, where it is clear which instructions the trace proves.
 static void lose_trace_if_due(Tracer *tracer)
 {
-    if (tracer->time >= tracer->next_truncation) {
+    if (tracer->instructions >= tracer->next_truncation) {
         packets_flush(&tracer->packets);
         tracer->thread.time = tracer->time;
         aux_area_truncate(&tracer->area, tracer->thread);

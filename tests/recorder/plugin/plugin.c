@@ -2,6 +2,7 @@
 #include "tests/recorder/plugin/mappings.h"
 #include "tests/recorder/plugin/qemu.h"
 #include "tests/recorder/plugin/syscalls.h"
+#include "tests/recorder/plugin/timer.h"
 #include "tests/recorder/plugin/writer.h"
 
 #include <err.h>
@@ -51,6 +52,7 @@ static void on_instruction(G_GNUC_UNUSED unsigned cpu, void *data)
 {
     last_begun = data;
     writer_begin_instruction(last_begun->id);
+    timer_count_instruction();
 }
 
 // qemu starts a `rep` instruction anew for each round, and some atomic ones twice. They count once.
@@ -69,7 +71,7 @@ static void on_block(unsigned cpu, void *data)
 }
 
 // The return address is what a call first stores, or a return first loads. qemu goes on to report accesses
-// that are not the instruction's, such as those of a later xsave or of a signal's delivery.
+// that are not the instruction's, such as those of a signal's delivery.
 static void on_access(G_GNUC_UNUSED unsigned cpu, uint32_t kind, uint64_t address, void *data)
 {
     if (data == last_begun && qemu_plugin_mem_is_store(kind) == (last_begun->class != CLASS_RETURN))
@@ -80,10 +82,14 @@ static void watch(QemuInstruction *instruction, Translated *translated)
 {
     qemu_plugin_register_vcpu_insn_exec_cb(instruction, translated->is_first ? on_block : on_instruction,
                                            QEMU_NO_REGISTERS, translated);
+
+    // qemu 7.2 leaves a return's list of memory callbacks installed after the return, and frees the list when
+    // the first new thread makes it flush its translations. An atomic instruction without a list of its own
+    // would then walk the freed one and abort. So every instruction gets a list, if only for no accesses.
     InstructionClass class = translated->class;
-    if (class == CLASS_CALL || class == CLASS_INDIRECT_CALL || class == CLASS_RETURN)
-        qemu_plugin_register_vcpu_mem_cb(instruction, on_access, QEMU_NO_REGISTERS, QEMU_LOADS_AND_STORES,
-                                         translated);
+    bool has_slot = class == CLASS_CALL || class == CLASS_INDIRECT_CALL || class == CLASS_RETURN;
+    qemu_plugin_register_vcpu_mem_cb(instruction, on_access, QEMU_NO_REGISTERS,
+                                     has_slot ? QEMU_LOADS_AND_STORES : QEMU_NO_ACCESSES, translated);
 }
 
 static void on_translate(G_GNUC_UNUSED uint64_t plugin, QemuBlock *block)

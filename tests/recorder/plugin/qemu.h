@@ -8,6 +8,7 @@
 #define QEMU_EXPORT __attribute__((visibility("default")))
 #define QEMU_SYSCALL_RESTARTS (-512) // a result: the call was not made, as a signal came first
 #define QEMU_NO_REGISTERS 0
+#define QEMU_NO_ACCESSES 0
 #define QEMU_LOADS_AND_STORES 3
 
 typedef struct QemuBlock QemuBlock;

@@ -1,6 +1,8 @@
 #include "tests/recorder/plugin/syscalls.h"
 
 #include "tests/recorder/plugin/mappings.h"
+#include "tests/recorder/plugin/timer.h"
+#include "tests/recorder/plugin/turns.h"
 #include "tests/recorder/plugin/writer.h"
 
 #include <dlfcn.h>
@@ -19,12 +21,19 @@ static char *plugin_option;
 static _Atomic uint64_t handlers[NSIG];
 static _Thread_local uint64_t arguments[4];
 static _Thread_local uint64_t wakeups_at_entry;
+static _Thread_local bool has_started;
 
 void syscalls_start(const char *plugin_argument)
 {
+    has_started = true;
+
     Dl_info self;
     dladdr(&plugin_option, &self);
-    plugin_option = g_strdup_printf("%s,%s", self.dli_fname, plugin_argument);
+    g_autoptr(GString) path = g_string_new(self.dli_fname);
+    g_autoptr(GString) argument = g_string_new(plugin_argument);
+    g_string_replace(path, ",", ",,", 0);
+    g_string_replace(argument, ",", ",,", 0);
+    plugin_option = g_strdup_printf("%s,%s", path->str, argument->str);
 }
 
 Handling syscalls_handling_at(uint64_t address)
@@ -85,11 +94,53 @@ static void exec_under_qemu(const char *path, char **argv, char **environment)
 
 static void log_new_task(int64_t number, uint64_t id)
 {
-    if (id == 0)
+    if (id == 0) {
         writer_leave_parent();
-    else
-        writer_add_event(number == SYS_clone && (arguments[0] & CLONE_THREAD) ? EVENT_THREAD : EVENT_FORK, id,
-                         NULL);
+        turns_wait();
+        return;
+    }
+
+    bool is_thread = number == SYS_clone && (arguments[0] & CLONE_THREAD);
+    writer_add_event(is_thread ? EVENT_THREAD : EVENT_FORK, id, NULL);
+    turns_hold((int32_t)id);
+}
+
+// A new thread is held at its first system call, before which libc touches nothing that threads share.
+static void take_turns(int64_t number)
+{
+    if (!has_started)
+        turns_wait();
+    has_started = true;
+
+    switch (number) {
+    case SYS_futex:
+        if (is_futex_wait() &&
+            *(const _Atomic uint32_t *)guest_pointer(arguments[0]) == (uint32_t)arguments[2])
+            turns_release_next(arguments[0], arguments[1] & FUTEX_PRIVATE_FLAG);
+        break;
+    case SYS_wait4:
+    case SYS_waitid:
+        turns_release_next(0, false);
+        break;
+    case SYS_nanosleep:
+    case SYS_clock_nanosleep:
+    case SYS_sched_yield:
+    case SYS_pause:
+    case SYS_poll:
+    case SYS_read:
+    case SYS_execve:
+    case SYS_exit:
+    case SYS_exit_group:
+        turns_release_all();
+        break;
+    default:
+        break;
+    }
+}
+
+static bool is_setting_the_timer(int64_t number)
+{
+    return number == SYS_setitimer && arguments[0] == ITIMER_REAL && arguments[1];
 }
 
 void syscalls_enter(G_GNUC_UNUSED uint64_t plugin, G_GNUC_UNUSED unsigned cpu, int64_t number, uint64_t a1,
@@ -102,6 +153,8 @@ void syscalls_enter(G_GNUC_UNUSED uint64_t plugin, G_GNUC_UNUSED unsigned cpu, i
     arguments[2] = a3;
     arguments[3] = a4;
     wakeups_at_entry = run_counters->wakeups;
+    take_turns(number);
+
     if (number == SYS_futex && !is_futex_wait()) {
         log_wake(last_futex_wake());
     } else if (number == SYS_exit) {
@@ -109,6 +162,8 @@ void syscalls_enter(G_GNUC_UNUSED uint64_t plugin, G_GNUC_UNUSED unsigned cpu, i
         writer_add_event(EVENT_EXIT, 0, NULL);
     } else if (number == SYS_exit_group) {
         log_wake(&run_counters->last_exit);
+    } else if (is_setting_the_timer(number)) {
+        timer_begin_setting(guest_pointer(a2));
     } else if (number == SYS_execve && access(guest_pointer(a1), X_OK) == 0) {
         exec_under_qemu(guest_pointer(a1), guest_pointer(a2), guest_pointer(a3));
     }
@@ -119,8 +174,11 @@ void syscalls_return(G_GNUC_UNUSED uint64_t plugin, G_GNUC_UNUSED unsigned cpu, 
 {
     if (number == SYS_rt_sigreturn && result != QEMU_SYSCALL_RESTARTS)
         writer_add_event(EVENT_SIGNAL_RETURN, 0, NULL);
+    if (is_setting_the_timer(number))
+        timer_end_setting(guest_pointer(arguments[1]));
     if (result < 0)
         return;
+
     if (number == SYS_mmap && (arguments[2] & PROT_EXEC) && !(arguments[3] & MAP_ANONYMOUS))
         mappings_add((uint64_t)result);
     else if (number == SYS_munmap)

@@ -8,12 +8,24 @@
 #include <stddef.h>
 
 #define FUTEX_BUCKETS 1021
+#define MOST_TURNS 256
+
+// A new task's place in the queue of turns.h.
+typedef struct {
+    _Atomic int32_t tid;
+    _Atomic bool is_released; // the fields below are set
+    bool is_private;
+    int32_t releaser; // a pid
+    uint64_t futex;
+} Turn;
 
 // Shared by all threads and processes of a run.
 typedef struct {
     _Atomic uint32_t instructions, mappings;
     _Atomic uint64_t wakeups;
     _Atomic uint64_t last_exit, last_futex_wake[FUTEX_BUCKETS];
+    _Atomic uint32_t turns_held, turns_released;
+    Turn turns[MOST_TURNS]; // a ring
 } RunCounters;
 
 extern RunCounters *run_counters;
