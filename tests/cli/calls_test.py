@@ -203,7 +203,7 @@ class FunctionTableTest(CommandTest):
         self.assertIn(first["function"], ("handle_request", "authenticate"))
         self.assertEqual((first["calls"], first["slow"]), (3000, 30))
         self.assertRegex(rows("calls", recording.data)[0],
-                         r"3,000 +0 +\d+ ns +\d\d\.\d us .* handle_request$")
+                         r"3,000 +0 +\d+ ns +\d\d\.\d us .* (handle_request|authenticate)$")
 
     def test_sorts(self):
         table = ptview_json("calls", recordings.named("per-cpu").data, "--sort", "calls")

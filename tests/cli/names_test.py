@@ -27,7 +27,8 @@ class PrivateNameTest(CommandTest):
                                 input="".join(f"0x{address}\n" for address in set(addresses)),
                                 capture_output=True, text=True, check=True).stdout.split("\n\n")
         self.assertTrue(any(stack.count("rejoined(") == 2 for stack in stacks))
-        self.assertEqual(self.callees("rejoined") - {"_dl_runtime_resolve_xsave"}, {"printf"})
+        callees = {name for name in self.callees("rejoined") if not name.startswith("_dl_runtime_resolve")}
+        self.assertEqual(callees, {"printf"})
 
     def test_names_that_are_nearly_right_get_a_hint(self):
         for name, hint in (("shop::sum", "shop::sum<int> or shop::sum<long>"),

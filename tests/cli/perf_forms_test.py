@@ -1,5 +1,9 @@
 """Files that the real perf wrote, in each of its forms, against what `perf script` reads in them."""
 import collections
+import ctypes
+import errno
+import os
+import struct
 import subprocess
 
 from tests.support import recordings
@@ -11,16 +15,32 @@ def perf(*arguments, **options):
     return subprocess.run(["perf", *map(str, arguments)], capture_output=True, **options)
 
 
+def refusal():
+    """Why the kernel will not let this process sample itself, or None."""
+    perf_event_open, software, cpu_clock, user_mode_only = 298, 1, 0, 0b1100000
+    attributes = struct.pack("<IIQ24xQ16x", software, 64, cpu_clock, user_mode_only)
+    libc = ctypes.CDLL(None, use_errno=True)
+    event = libc.syscall(perf_event_open, attributes, 0, -1, -1, ctypes.c_ulong(0))
+    if event >= 0:
+        os.close(event)
+        return None
+
+    # Sandboxes forbid the call with any of these.
+    number = ctypes.get_errno()
+    return os.strerror(number) if number in (errno.EACCES, errno.EPERM, errno.ENOSYS, errno.ENODEV) else None
+
+
 class PerfFormsTest(CommandTest):
     def setUp(self):
+        if reason := refusal():
+            self.skipTest(f"perf may not open events: {reason}")
         self.program = recordings.build("workers.c", flags=(*recordings.PLAIN, "-fno-omit-frame-pointer"))
         self.data = self.new_folder() / "perf.data"
 
     def record(self, *options, events="cpu-clock:u", to=None):
         run = perf("record", "-q", "--no-buildid-cache", "--no-bpf-event", "-F", 5000, "-e", events, *options,
-                   "-o", to or self.data, "--", self.program, 20000)
-        if run.returncode != 0:
-            self.skipTest(f"perf record is not allowed here: {run.stderr.decode().strip()[:200]}")
+                   "-o", to or self.data, "--", self.program, 60000)
+        self.assertEqual(run.returncode, 0, run.stderr.decode())
         return run.stdout
 
     def script(self, *options):

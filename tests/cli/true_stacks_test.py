@@ -80,9 +80,11 @@ class Coroutines(truth.TestCase):
 
 class Gaps(truth.TestCase):
     def check(self, scenario):
-        for seed in (1, 2):
-            self.check_no_false_calls(scenario(overflow_period=400, psb_period=200, seed=seed))
-            self.check_no_false_calls(scenario(truncation_period=1500, time_slice=400, seed=seed))
+        for losses in ({"overflow_period": 400, "psb_period": 200},
+                       {"truncation_period": 600, "time_slice": 400}):
+            lossy = [scenario(**losses, seed=seed) for seed in (1, 2)]
+            self.assertGreater(min(recording.threads[0].gaps for recording in lossy), 0)
+            self.check_no_false_calls(*lossy)
 
     def test_in_threads(self):
         self.check(functools.partial(recordings.named, "probes"))

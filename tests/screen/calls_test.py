@@ -9,8 +9,15 @@ class CallsTest(ScreenTest):
         screen.press("5")
         return screen
 
-    def find_the_slow_request(self, size):
+    def open_requests(self, size=SMALL):
+        """`authenticate` has the same slow calls, and the clock's ticks decide which of the two is first."""
         screen = self.open_calls(size=size)
+        self.assertRegex(screen.cursor_line(), "handle_request|authenticate")
+        screen.answer("/", "handle_request")
+        return screen
+
+    def find_the_slow_request(self, size):
+        screen = self.open_requests(size)
         self.assertRegex(screen.cursor_line(), r"handle_request +3,000 +\d+ ns +2\d\.\d us")
         self.assertShows(screen, "of 3,000 calls (1.0%) over", "off the CPU in all", "▴ median", "p99 ▴",
                          "The clock ticks every 42 ns")
@@ -42,7 +49,7 @@ class CallsTest(ScreenTest):
         self.find_the_slow_request(LARGE)
 
     def test_a_selected_call_can_be_deselected_or_looked_into(self):
-        screen = self.open_calls()
+        screen = self.open_requests()
         screen.press("Enter", "Down", "Space", "Space")
         self.assertHides(screen, "│●", "selection:")
         screen.press("Space", "Escape")

@@ -53,7 +53,10 @@ class TestCase(unittest.TestCase):
         rows = ptview_json("executions", recording.data)
         keys = ("cpu", "pid", "tid", "start_ns", "end_ns", "instructions")
         actual = [tuple(row[key] for key in keys) for row in rows]
-        self.assertEqual(actual, recording.executions, recording.data)
+        starts = [row["start_ns"] for row in rows]
+        self.assertEqual(starts, sorted(starts), recording.data)
+        # Executions that start in the same nanosecond may come in any order.
+        self.assertEqual(sorted(actual), sorted(recording.executions), recording.data)
 
     def check_instructions(self, recording):
         for thread in recording.threads:
@@ -68,17 +71,23 @@ class TestCase(unittest.TestCase):
                  for stack in sorted({*actual, *expected}) if actual[stack] != expected[stack]]
         self.assertFalse(bool(wrong), "\n".join([str(recording.data), *wrong[:12]]))
 
-    def check_no_false_calls(self, recording):
-        """Each caller and callee that are shown with no gap between them were truly so."""
+    def check_no_false_calls(self, *recordings):
+        """Each caller and callee that are shown with no gap between them were truly so.
+
+        Gaps may hide every call of one recording, but some of the recordings must show one.
+        """
+        self.assertGreater(sum(map(self._check_calls_shown, recordings)), 0)
+
+    def _check_calls_shown(self, recording):
         functions = own_functions(recording)
         true_stacks = within(functions, recording.stacks(weight="calls").items())
         true_calls = {call for stack in true_stacks for call in itertools.pairwise(stack)}
         shown = {call: ";".join(stack) for stack, _ in folded(recording)
                  for call in itertools.pairwise(name for name in stack if name in functions or name[0] == "[")
                  if functions.issuperset(call)}
-        self.assertTrue(shown)
         wrong = [f"{call} in {shown[call]}" for call in shown.keys() - true_calls]
         self.assertFalse(bool(wrong), "\n".join([str(recording.data), *wrong]))
+        return len(shown)
 
     def check_flow(self, recording):
         """All that needs no switch records."""
