@@ -10,8 +10,8 @@ from tests.support.screen import LARGE, ScreenTest
 
 
 class InfoTest(ScreenTest):
-    def record_and_remove(self, flags=recordings.STATIC, **options):
-        """A recording, and the path at which its program no longer is."""
+    def record_copy(self, flags=recordings.STATIC, **options):
+        """A recording, and the path of its program, which is short enough for one line."""
         folder = tempfile.TemporaryDirectory()
         self.addCleanup(folder.cleanup)
         program = Path(shutil.copy(recordings.build("workers.c", flags=flags), folder.name))
@@ -20,18 +20,23 @@ class InfoTest(ScreenTest):
         output.mkdir()
         recordings.emulate(program, ["20"], run)
         recordings.encode(run, output, **options)
-        program.unlink()
         return recordings.Recording(output), program
 
+    def record_and_remove(self, **options):
+        """A recording, and the path at which its program no longer is."""
+        recording, program = self.record_copy(**options)
+        program.unlink()
+        return recording, program
+
     def test_a_whole_trace_has_nothing_to_mend(self):
-        recording = recordings.named("static")
+        recording, program = self.record_copy()
         screen = self.explore(recording.data, size=LARGE)
         screen.press("6")
         self.assertShows(screen, "nothing was lost or dropped", "PSB block", "▸ found")
         self.assertHides(screen, "To mend", "found at")
         screen.answer("/", "▸ found")
         screen.press("Enter")
-        self.assertShows(screen, f"found at {recording.program}")
+        self.assertShows(screen, f"found at {program}")
 
     def test_a_missing_binary_comes_with_its_cost_and_remedy(self):
         recording, program = self.record_and_remove()

@@ -4,7 +4,7 @@ import unicodedata
 
 from tests.screenshot import cells
 from tests.support import recordings
-from tests.support.screen import LARGE, SMALL, ScreenTest
+from tests.support.screen import LARGE, SMALL, ScreenTest, command_line
 
 VIEW_KEYS = "123456"
 
@@ -147,7 +147,7 @@ class LookTest(ScreenTest):
     def test_eight_colours_and_none(self):
         for terminal in "screen", "vt220":
             screen = self.terminal(TERM=terminal)
-            screen.run(f"ptview {recordings.named('probes').data}")
+            screen.run(command_line(recordings.named("probes").data))
             screen.wait_for("Executions of")
             self.assertNotIn("8;5;", screen.text(styled=True))
             screen.send_keys("q")

@@ -1,34 +1,54 @@
 """No sequence of keys may crash the explorer or leave it busy for good."""
 import random
+import re
 
 from tests.support import recordings
+from tests.support.recordings import ptview
 from tests.support.screen import LARGE, SMALL, ScreenTest
 
-ARROWS = ["\033OA", "\033OB", "\033OC", "\033OD"]
-# Every binding but those that end the program. Digits switch views, so they come less often.
-KEYS = [*"jjjkkhlHLgG[]{}+-0 vvsarRtcefnNoOuUpPdmx?'", "\r", "\r", "\t", "\x7f", "\x04", "\x15", *ARROWS] * 3
-KEYS += [*"123456", "/mix\r", "/e\r", "t+50us\r"]
+ENDING_KEYS = {"q", "Ctrl-C", "Ctrl-Z"}
+# What a terminal sends for a named key. A NUL follows Escape, lest the next key form a sequence with it.
+SEQUENCES = {"Enter": "\r", "Space": " ", "Tab": "\t", "Backspace": "\x7f", "Esc": "\033\0",
+             "Up": "\033OA", "Down": "\033OB", "Right": "\033OC", "Left": "\033OD", "F1": "\033OP",
+             "Home": "\033[1~", "End": "\033[4~", "PgUp": "\033[5~", "PgDn": "\033[6~"}
+ANSWERS = ["/mix\r", "/e\r", "t+50us\r"]
 
 
-def random_input(chance, size):
+def sequence(key):
+    if key.startswith("Ctrl-"):
+        return chr(ord(key[-1]) - ord("@"))
+    return key if len(key) == 1 else SEQUENCES[key]
+
+
+def bound_keys():
+    """The keys of every binding, from the man page, which is made from the explorer's own table.
+
+    A key is listed once for each view that binds it, so the busiest come most often.
+    """
+    section = ptview("--man").stdout.split(".SH KEYS\n")[1].split("\n.SH ")[0]
+    keys = " ".join(re.findall(r"^\.TP.*\n\.B (.*)", section, re.M))
+    keys = keys.replace("\\-", "-").replace("\\(aq", "'").replace("\\&", "")
+    return [sequence(key) for key in keys.split() if key not in ENDING_KEYS]
+
+
+def random_input(chance, keys, size):
     if chance.random() < 0.9:
-        return chance.choice(KEYS).encode()
+        return chance.choice(keys).encode()
     # The hint bar is spared, since a click there can quit.
     button, x, y = chance.choice([0, 0, 3, 64, 65]), chance.randrange(size[0]), chance.randrange(size[1] - 1)
     return b"\033[M" + bytes([32 + button, 33 + x, 33 + y])
 
 
-def mash(screen, size, seed, bursts):
-    chance = random.Random(seed)
-    for _ in range(bursts):
-        screen.send(b"".join(random_input(chance, size) for _ in range(25)))
-        screen.press("Escape", "Escape")
-
-
 class RandomKeysTest(ScreenTest):
     def survive(self, name, size):
         screen = self.explore(recordings.named(name).data, size=size)
-        mash(screen, size, seed=1, bursts=20)
+        keys, chance = bound_keys() + ANSWERS, random.Random(1 + recordings.VARIATION)
+        views = sorted({key for key in keys if key.isdigit() and key != "0"})
+        self.assertLessEqual({"1", "6", "j", "\r", "\x04"}, set(keys))
+
+        for view in views * 4:
+            screen.send(view.encode() + b"".join(random_input(chance, keys, size) for _ in range(25)))
+            screen.press("Escape", "Escape")
         screen.press("1")
         self.assertShows(screen, " ptview  perf.data")
 

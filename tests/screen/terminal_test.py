@@ -3,9 +3,11 @@ import os
 import shutil
 import signal
 import termios
+import time
 from pathlib import Path
 
 from tests.support import recordings
+from tests.support.recordings import PTVIEW
 from tests.support.screen import ScreenTest, command_line
 
 
@@ -15,13 +17,20 @@ def modes(screen):
     return settings, screen.state("alternate_on} #{cursor_flag} #{mouse_any_flag} #{keypad_cursor_flag")
 
 
+def process_status(pid):
+    """Empty once the process is gone."""
+    try:
+        text = Path(f"/proc/{pid}/status").read_text(errors="replace")
+    except OSError:
+        return {}
+    return {key: value.strip() for key, _, value in (line.partition(":") for line in text.splitlines())}
+
+
 def explorer_pid(screen):
     shell = screen.state("pane_pid")
-    return int(Path(f"/proc/{shell}/task/{shell}/children").read_text())
-
-
-def process_status(pid):
-    return dict(line.split(":\t", 1) for line in Path(f"/proc/{pid}/status").read_text().splitlines())
+    pids = filter(str.isdigit, os.listdir("/proc"))
+    pid, = (pid for pid in pids if process_status(pid).get("PPid") == shell)
+    return int(pid)
 
 
 class TerminalTest(ScreenTest):
@@ -72,17 +81,16 @@ class TerminalTest(ScreenTest):
         screen.send_keys("q")
         self.assert_ends(screen, 0)
 
-    def test_keys_work_during_a_job_and_ctrl_c_cancels_it_first(self):
+    def test_ctrl_c_cancels_a_job_before_it_quits(self):
         screen = self.start()
         os.mkfifo(screen.folder / "profile.folded")  # the export waits for a reader
         screen.press("x")
         screen.send_keys("Enter")
         screen.wait_for("awaiting a reader")
-        screen.send_keys("C-c")
-        screen.wait_for("Cancelled")
-        screen.send_keys("q", "3")
-        screen.wait_for("run_round")
-        screen.wait_idle()
+        screen.press("C-c")
+        self.assertShows(screen, "Nothing was written: cancelled")
+        screen.press("Escape", "3")
+        self.assertShows(screen, "run_round")
         screen.send_keys("C-c")
         self.assert_ends(screen, 0)
 
@@ -90,26 +98,24 @@ class TerminalTest(ScreenTest):
         screen = self.start()
         screen.press("3", "6", "1")
         pid = explorer_pid(screen)
-        screen.wait_until(lambda: process_status(pid)["State"].startswith("S"), "the explorer to sleep")
-        before = process_status(pid)
-        self.start()  # takes longer than any of the explorer's timers
-        after = process_status(pid)
-        self.assertEqual(after["Threads"], "1")
-        for count in "voluntary_ctxt_switches", "nonvoluntary_ctxt_switches":
-            self.assertEqual(after[count], before[count])
+
+        def sleeps_through():
+            before = process_status(pid)
+            time.sleep(0.5)  # longer than any of the explorer's timers
+            after = process_status(pid)
+            return all(status["State"].startswith("S") for status in (before, after)) and all(
+                after[count] == before[count] for count in before if count.endswith("ctxt_switches"))
+
+        screen.wait_until(sleeps_through, "the explorer to sleep undisturbed")
+        threads = "2" if PTVIEW.parent.name == "thread" else "1"  # ThreadSanitizer has one of its own
+        self.assertEqual(process_status(pid)["Threads"], threads)
 
     def test_it_ends_with_its_terminal_even_under_nohup(self):
         screen = self.start("trap '' HUP; ptview perf.data")
-        stat = Path(f"/proc/{explorer_pid(screen)}/stat")
-        screen.tmux("new-window", "-d", "cat", ";", "kill-pane")
-
-        def has_ended():
-            try:
-                return stat.read_text().split()[2] == "Z"
-            except OSError:
-                return True
-
-        screen.wait_until(has_ended, "the explorer to end")
+        pid = explorer_pid(screen)
+        screen.tmux("new-window", "-d", "cat")
+        screen.tmux("kill-pane")
+        screen.wait_until(lambda: process_status(pid).get("State", "Z").startswith("Z"), "it to end")
 
     def test_the_trace_may_come_from_standard_input(self):
         screen = self.start("cat perf.data | ptview -")

@@ -9,17 +9,17 @@
 import os
 import re
 import shlex
-import subprocess
 import tempfile
 import time
 import unittest
 from pathlib import Path
 
 from tests.support.recordings import PTVIEW
+from tests.support.tmux import Tmux
 
 SMALL, LARGE = (80, 24), (200, 50)
 TIMEOUT_SECONDS = 120
-POLL_SECONDS = 0.005
+FIRST_POLL_SECONDS, LAST_POLL_SECONDS = 0.001, 0.05
 IDLE_QUERY = "\033[9999~"  # see ui/shell/input.h
 PROMPT = "shell$"
 CURSOR_STYLE = "48;5;25"  # see ui/shell/theme.c
@@ -31,10 +31,9 @@ class Screen:
 
     def __init__(self, size=SMALL, environment=None):
         self._temporary = tempfile.TemporaryDirectory(prefix="ptview-screen-")
-        self._socket = Path(self._temporary.name) / "socket"
         self.folder = Path(self._temporary.name) / "work"
         self.folder.mkdir()
-        self._queries = 0
+        self._queries = self._links = 0
         inherited = {name: value for name, value in os.environ.items() if name.endswith("SAN_OPTIONS")}
         self.environment = {"PATH": f"{PTVIEW.parent}:{os.defpath}", "HOME": str(self.folder),
                             "PS1": f"{PROMPT} ", "TERM": "tmux-256color", "LANG": "C.UTF-8",
@@ -42,18 +41,25 @@ class Screen:
                             **(environment or {})}
         variables = [f"{name}={value}" for name, value in self.environment.items()]
         # Without a history file, which the shell would write while its folder is removed.
-        self.tmux("new-session", "-d", "-x", size[0], "-y", size[1], "-c", self.folder,
-                  "env", "-i", *variables, "HISTFILE=",
-                  "bash", "--norc", "--noediting", ";", "set-option", "status", "off")
+        self._tmux = Tmux(self.folder.parent / "socket", "-x", size[0], "-y", size[1], "-c", self.folder,
+                          "env", "-i", *variables, "HISTFILE=", "bash", "--norc", "--noediting")
+        self.tmux("set-option", "status", "off")
+        self._set_size(*size)
         self.wait_for(PROMPT)
 
     def close(self):
-        self.tmux("kill-server")
+        self._tmux.close()
         self._temporary.cleanup()
 
     def tmux(self, *words):
-        command = ["tmux", "-u", "-f", "/dev/null", "-S", *map(str, (self._socket, *words))]
-        return subprocess.run(command, check=True, capture_output=True, encoding="utf-8").stdout
+        return self._tmux.run(*words)
+
+    def short_path(self, path):
+        """A link to the file, so that what fits on the screen does not depend on the project's folder."""
+        self._links += 1
+        link = self.folder.parent / str(self._links)
+        link.symlink_to(path.parent)
+        return link / path.name
 
     def state(self, name):
         """One of tmux's format variables, such as alternate_on."""
@@ -68,11 +74,12 @@ class Screen:
         self.tmux("send-keys", "--", *keys)
 
     def wait_until(self, condition, what):
-        deadline = time.monotonic() + TIMEOUT_SECONDS
+        deadline, pause = time.monotonic() + TIMEOUT_SECONDS, FIRST_POLL_SECONDS
         while not condition():
             if time.monotonic() > deadline:
                 raise AssertionError(f"gave up waiting for {what}:\n{self.text()}")
-            time.sleep(POLL_SECONDS)
+            time.sleep(pause)
+            pause = min(pause * 1.5, LAST_POLL_SECONDS)
 
     def wait_for(self, text):
         self.wait_until(lambda: text in self.text(), repr(text))
@@ -136,10 +143,13 @@ class Screen:
     def wheel(self, x, y, down=True):
         self._mouse((WHEEL_DOWN if down else WHEEL_UP, x, y))
 
-    def resize(self, width, height):
+    def _set_size(self, width, height):
         self.tmux("resize-window", "-x", width, "-y", height)
         with open(self.state("pane_tty")) as terminal:
             self.wait_until(lambda: os.get_terminal_size(terminal.fileno()) == (width, height), "the size")
+
+    def resize(self, width, height):
+        self._set_size(width, height)
         self.wait_idle()
 
     def text(self, styled=False):
@@ -185,6 +195,8 @@ class ScreenTest(unittest.TestCase):
     def explore(self, *arguments, size=SMALL, **environment):
         """Starts the explorer and waits for idle. At the test's end it must quit with status 0."""
         screen = self.terminal(size, **environment)
+        arguments = [screen.short_path(word) if isinstance(word, Path) and word.is_absolute() else word
+                     for word in arguments]
         screen.start(command_line(*arguments))
         screen.wait_idle()
         self.addCleanup(self._quit, screen)
