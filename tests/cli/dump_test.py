@@ -1,5 +1,7 @@
 """`dump`, on PT and on samples."""
 import collections
+import subprocess
+from pathlib import Path
 
 from tests.support import recordings
 from tests.support.commands import CommandTest, folded, rows
@@ -52,6 +54,32 @@ class DumpTest(CommandTest):
         samples = ptview_json("dump", recording.data, "--samples")
         self.assertEqual(len(samples), sum(thread.samples for thread in recording.threads))
         self.assertEqual(collections.Counter(row["stack"] for row in samples), folded(recording.data))
+
+    def test_binary_and_source_are_those_of_the_code(self):
+        recording = recordings.named("per-cpu")
+        fields = "binary,address,source"
+        ran = ptview_json("dump", recording.data, "--calls", "-F", fields, "--context", "fib")
+        (binary, address, source), = {tuple(row.values()) for row in ran}
+        self.assertEqual(Path(binary).name, "workers")
+        expected = subprocess.check_output(["addr2line", "-s", "-e", recording.program, address], text=True)
+        self.assertEqual(Path(source).name, expected.split()[0])
+
+    def test_period_and_repeat_are_those_of_the_text(self):
+        trace = self.new_folder() / "script.txt"
+        trace.write_text("app 7/7 [000] 1.0: 2003 cycles: 401000 0x401010/0x401000/P/-/-/0\n")
+        self.assertEqual(ptview_json("dump", trace, "--samples", "-F", "period,repeat"),
+                         [{"period": 2003, "repeat": 1}])
+        trace.write_text("5\n 401000 0x401010/0x401000/P/-/-/0\n")
+        self.assertEqual(ptview_json("dump", trace, "--samples", "-F", "repeat"), [{"repeat": 5}])
+
+    def test_packets_name_their_stream(self):
+        recording = recordings.named("per-cpu")
+        packets = ptview_json("dump", recording.data, "--packets", "-F", "stream,cpu,packet")
+        streams = {row["cpu"]: row["stream"] for row in packets}
+        self.assertEqual(len(set(streams.values())), 3)
+        for cpu, stream in streams.items():
+            self.assertEqual(sum(row["packet"] == "PSB" for row in packets if row["stream"] == stream),
+                             (recording.folder / f"stream-{cpu}.pt").read_bytes().count(b"\x02\x82" * 8))
 
     def test_packets_cover_the_stream(self):
         recording = recordings.named("per-cpu")

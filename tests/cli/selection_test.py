@@ -52,6 +52,11 @@ class SumTest(CommandTest):
         ids = [str(row["id"]) for row in ptview_json("executions", trace)]
         self.assert_parts_make_whole(trace, [("--execution", ",".join(ids[i::2])) for i in (0, 1)])
 
+    def test_executions_of_samples(self):
+        trace = recordings.named("hybrid", switches="task").data
+        ids = [str(row["id"]) for row in ptview_json("executions", trace)]
+        self.assert_parts_make_whole(trace, [("--execution", ",".join(ids[i::2])) for i in (0, 1)])
+
     def test_positions(self):
         trace = recordings.named("per-cpu").data
         at = rows("dump", trace, "--instructions", "--tid", "4001", "-F", "position")
@@ -75,6 +80,20 @@ class SumTest(CommandTest):
             table = ptview_json(command, trace, "--context", "review")
             self.assertEqual(sum(row["instructions"] for row in table), weight)
             self.assertTrue(all(row["instructions"] for row in table))
+
+    def test_contexts_narrow_sampled_threads_and_executions(self):
+        recording = recordings.named("callchain", switches="task", time_slice=1000)
+        table = ptview_json("threads", recording.data, "--context", "review")
+        expected = {tid: sum(weight for stack, weight in recording.stacks(tid, "sampled").items()
+                             if "review" in stack) for tid in (4001, 4002, 4003)}
+        self.assertEqual({row["tid"]: row["samples"] for row in table}, expected)
+
+        samples = ptview_json("dump", recording.data, "--samples", "-F", "tid,time", "--context", "review")
+        sampled = {(row.tid, row.start_ns) for row in recording.executions for sample in samples
+                   if sample["tid"] == row.tid and row.start_ns <= sample["time_ns"] < row.end_ns}
+        table = ptview_json("executions", recording.data, "--context", "review")
+        self.assertEqual({(row["tid"], row["start_ns"]) for row in table}, sampled)
+        self.assertLess(len(sampled), len(recording.executions))
 
     def test_results_do_not_depend_on_the_number_of_jobs(self):
         for name in "per-cpu", "hybrid":

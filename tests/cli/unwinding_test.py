@@ -115,6 +115,11 @@ class WrittenSamples(unittest.TestCase):
         stacks = self.hybrid([], ("INNER_LOOP", "INNER_BODY"), ("INNER_RETURN", "AFTER_HOP"))
         self.assertEqual(stacks, {"outer;hop;skip;inner": 7})
 
+    def test_a_jump_into_a_caller_leaves_the_frames_between(self):
+        stacks = self.hybrid([], (0x10, "AFTER_OUTER"), ("AFTER_OUTER", "leap"), ("LEAP_JUMP", "AFTER_OUTER"),
+                             ("AFTER_OUTER", "bare"), ("BARE_BODY", "AFTER_POINTER"))
+        self.assertEqual(stacks, {"main": 2, "main;leap": 1, "main;bare": 2})
+
     def test_an_interrupted_instruction_counts_once(self):
         stacks = self.hybrid(["AFTER_INNER", "AFTER_OUTER"], ("CALL_INNER", "inner"),
                              ("INNER_MIDDLE", KERNEL),

@@ -97,6 +97,11 @@ SKIP_JUMP:
     jmp inner
     end either
 
+    function leap
+LEAP_JUMP:
+    jmp rax
+    end leap
+
     function upper
     nop
     end upper

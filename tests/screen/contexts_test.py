@@ -105,6 +105,25 @@ class ContextsTest(ScreenTest):
         screen.press("Escape")
         self.assertShows(screen, "▏_start")
 
+    def test_the_flame_graph_takes_sideways_moves_and_the_mouse(self):
+        screen = self.open("--context", "run_round", size=LARGE)
+        screen.press("s", "v", "v")
+        row = screen.find("▏mix")[1]
+        first, second = screen.lines()[row].split("▏")[1:3]
+
+        def name_after(*keys):
+            screen.press(*keys, "Enter")
+            name = screen.cursor_line().strip("│▏● ")
+            screen.press("Enter")
+            return name
+
+        screen.click(screen.lines()[row].index(second), row)
+        self.assertEqual(name_after(), second.strip("● "))
+        self.assertEqual(name_after("h"), first.strip("● "))
+        self.assertEqual(name_after("l"), second.strip("● "))
+        screen.wheel(10, row, down=False)
+        self.assertEqual(name_after(), "run_round")
+
     def test_an_empty_selection_says_how_to_clear_it(self):
         screen = self.open("--tid", 4001, "--time", "+0,+1ns")
         self.assertShows(screen, "No known code ran in the selection", "Press c")

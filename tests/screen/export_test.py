@@ -1,6 +1,7 @@
 """The export dialog."""
 import fcntl
 import os
+import re
 import select
 import shutil
 import subprocess
@@ -32,6 +33,26 @@ class ExportTest(ScreenTest):
             name = screen.line_with("│ File ").split()[2]
             with self.subTest(name):
                 self.assert_writes_what_its_command_does(screen, name)
+
+    def test_layout_target_and_tail_calls_reach_the_command(self):
+        screen = self.explore(recordings.named("hybrid").data, size=LARGE)
+        screen.press("x")
+        screen.click(*screen.find(" llvm "))
+        screen.answer("t", "absent")
+        self.assertShows(screen, "no binary named absent")
+        screen.answer("t", "workers")
+        screen.press("i")
+
+        layouts = set()
+        for _ in range(3):
+            screen.press("v")
+            layouts.add(re.search(r"--layout (\w+)|$", shown_command(screen))[1] or "context")
+        self.assertEqual(layouts, {"context", "nested", "flat"})
+
+        screen.press("v", "v")
+        for option in "--target workers", "--no-infer-tail-calls", "--layout":
+            self.assertIn(option, shown_command(screen))
+        self.assert_writes_what_its_command_does(screen, screen.line_with("│ File ").split()[2])
 
     def test_awkward_words_survive_the_command_line(self):
         screen = self.explore(recordings.named("hybrid").data, "--context", "worker;run_round", size=(50, 40))

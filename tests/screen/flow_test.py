@@ -86,6 +86,15 @@ class FlowTest(FlowScreenTest):
         screen.wheel(20, 10, down=False)
         self.assertEqual(cursor_text(screen), start)
 
+    def test_a_click_on_the_lane_goes_to_that_time(self):
+        screen = self.open_flow(recordings.demo(), "--tid", "4001", size=LARGE)
+        left, row = screen.find("▕")
+        width = screen.lines()[row].index("▏") - left
+        for x in left + width // 2, left + width // 3:
+            screen.click(x, row)
+            # The thread may have been asleep just then, for a cell or two.
+            self.assertAlmostEqual(screen.lines()[row].index("▲"), x, delta=3)
+
     def test_one_sample_at_a_time(self):
         recording = recordings.named("hybrid")
         count = next(thread.samples for thread in recording.threads if thread.tid == 4001)

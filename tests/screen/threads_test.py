@@ -115,6 +115,22 @@ class ThreadsTest(ScreenTest):
         screen.answer("/", str(thread.tid))
         self.assertShows(screen, f"Samples of {thread.comm} {thread.tid}", f" of {thread.samples:,} ", " mix")
 
+    def test_the_event_can_be_chosen(self):
+        recording = recordings.named("callchain", trace="cpu")
+        screen = self.explore(recording.data, size=LARGE)
+        screen.press("3")
+        instructions = sum(thread.instructions for thread in recording.threads)
+        self.assertShows(screen, f" {instructions:,} instructions")
+
+        samples = f"{sum(thread.samples for thread in recording.threads):,} samples"
+        screen.press("e")
+        screen.click(*screen.find(f"({samples})"), times=2)
+        self.assertShows(screen, "selection: event", f" {samples}")
+
+        screen = self.explore(recordings.named("static").data)
+        screen.press("e")
+        self.assertShows(screen, "no other event")
+
     def test_an_untimed_trace_says_so(self):
         screen = self.terminal()
         screen.start("echo ' 401000 0x401010/0x401020/P/-/-/0' | ptview -")
