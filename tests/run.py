@@ -132,9 +132,12 @@ def main() -> int:
     parser.add_argument("--strict", action="store_true", help="fail a skip that allowed_skips.txt lacks")
     options = parser.parse_args()
 
+    # Only the names of Python tests start so, and for those alone tests.mk builds no unit tests.
+    is_python_only = options.words and all(word.startswith("tests.") for word in options.words)
+
     with tempfile.TemporaryDirectory(prefix="ptview-home-") as home:
         pin_environment(home)
-        tests = [test for test in (*unit_tests(), *program_tests())
+        tests = [test for test in (*([] if is_python_only else unit_tests()), *program_tests())
                  if not options.words or any(word in test.name for word in options.words)]
         totals = run_all(tests, options.strict)
 

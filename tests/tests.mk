@@ -15,7 +15,8 @@ $(SUPPORT): $(call objects,$(wildcard tests/support/*.c))
 $(UNIT_TESTS): %: %.o $(call objects,$(VARIANT_SOURCES)) $(SUPPORT) $(CORE)
 	$(LINK) -o $@ $^ $(MODULE_LIBS)
 
-test: $(BUILD)/ptview $(UNIT_TESTS) $(TEST_TOOLS)
+# With ONLY=tests.screen and the like, which name Python tests, no unit tests are needed.
+test: $(BUILD)/ptview $(if $(filter-out tests.%,$(or $(ONLY),all)),$(UNIT_TESTS)) $(TEST_TOOLS)
 	PTVIEW_BUILD=$(BUILD) PTVIEW_TEST_VARIATION=$(VARIATION) python3 -m tests.run $(if $(STRICT),--strict) $(ONLY)
 
 COVERAGE_REPORT := build/coverage/report

@@ -30,6 +30,21 @@ def files_under(folder):
     return {str(path.relative_to(folder)) for path in folder.rglob("*") if path.is_file()}
 
 
+def copy_objects(source):
+    """Spares most of a second build in `source`, which must contain all that the objects were made of."""
+    for code in source.rglob("*.c"):
+        stem = code.relative_to(source).with_suffix("")
+        built, copy = PTVIEW.parent / stem, source / "build/default" / stem
+        if stem.parts[0] == "tests" or stem.name == "main" or not built.with_suffix(".d").exists():
+            continue
+
+        for name in re.findall(r"\S+\.[ch]\b", built.with_suffix(".d").read_text()):
+            if not (source / name).exists():
+                raise AssertionError(f"the tarball lacks {name}")
+        copy.parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(built.with_suffix(".o"), copy.with_suffix(".o"))
+
+
 class InstallTest(CommandTest):
     @unittest.skipUnless(PTVIEW.parent.name == "default", "the tarball is the same for every build variant")
     def test_the_tarball_installs_a_program_that_stands_alone(self):
@@ -38,6 +53,7 @@ class InstallTest(CommandTest):
         run("tar", "xf", "source.tar.gz", cwd=folder)
         source, stage = folder / ptview("--version").stdout.strip().replace(" ", "-"), folder / "a stage"
         places = f"DESTDIR={stage}", "PREFIX=/opt/tools"
+        copy_objects(source)
         run("make", f"-j{os.cpu_count()}", "CFLAGS=-O0", "install", *places, cwd=source)
         shutil.rmtree(source)
 
