@@ -2,16 +2,22 @@
 
 void callstack_init(Callstack *stack, Graph *graph, ContextTree *tree, GArray *decisions)
 {
-    *stack = (Callstack){.frames = {tree, graph->blocks}, .image = graph->image, .decisions = decisions};
-    stack->resync = resync_new(graph, tree);
+    *stack = (Callstack){
+        .frames = {.tree = tree, .blocks = graph->blocks},
+        .image = graph->image,
+        .decisions = decisions,
+        .resync = resync_new(graph, tree),
+    };
 }
 
 void callstack_init_replay(Callstack *stack, const Graph *graph, const ContextTree *tree,
                            const GArray *decisions, const StackState *state)
 {
+    g_assert(tree->is_sealed);
+
     *stack = (Callstack){
         .state = *state,
-        .frames = {(ContextTree *)tree, graph->blocks, .is_replay = true},
+        .frames = {.tree = (ContextTree *)tree, .blocks = graph->blocks, .is_replay = true},
         .image = graph->image,
         .decisions = (GArray *)decisions,
     };
@@ -32,16 +38,19 @@ static void pop_to(Callstack *stack, ContextId frame)
     stack_pop_to(&stack->frames, &stack->state.tip, frame);
 }
 
-static void solve(Callstack *stack, ResyncCause cause, BlockId to)
+// Moves to the stack that resync.c chooses. The first pass records the decision, and a replay reads it back.
+static void resync(Callstack *stack, ResyncCause cause, BlockId to)
 {
     StackState *state = &stack->state;
     if (stack->resync) {
         ResyncDecision decision = resync_decide(stack->resync, cause, state->tip, to);
         g_array_append_val(stack->decisions, decision);
     }
-    // A replay runs short of verdicts only if the trace file was changed under it.
+
+    // A replay runs out of decisions only if the trace file has changed since the first pass.
     if (state->decision >= stack->decisions->len)
         return;
+
     ResyncDecision decision = g_array_index(stack->decisions, ResyncDecision, state->decision++);
     state->tip.top = decision.top;
     state->tip.anchor = decision.anchor;
@@ -54,7 +63,7 @@ static void doubt_callers(Callstack *stack)
     stack->state.tip.anchor = stack->state.tip.top;
 }
 
-// Pops a frame whose end is out of sight. Flow should come back where that frame began.
+// Pops a frame whose last instructions are not traced. Flow should come back at the frame's return address.
 static void pop_and_expect(Callstack *stack, ContextId id)
 {
     const Context *frame = frame_at(stack, id);
@@ -63,6 +72,7 @@ static void pop_and_expect(Callstack *stack, ContextId id)
     pop_to(stack, frame->parent);
 }
 
+// Pushes a system call, or a signal or interrupt handler, on the frame whose flow it suspends.
 static void push_handler(Callstack *stack, FrameKind kind, const Block *to)
 {
     StackState *state = &stack->state;
@@ -86,6 +96,9 @@ static void take_return(Callstack *stack, BlockId to_id)
 {
     const Block *to = &stack->frames.blocks[to_id];
     ContextId real = stack_frames_real(&stack->frames, stack->state.tip.top);
+
+    // A signal handler returns into the trampoline that calls sigreturn, which takes over the handler's
+    // frame.
     if (!stack_frames_end_at(&stack->frames, real) && frame_at(stack, real)->kind == FRAME_INTERRUPT) {
         Context trampoline = *frame_at(stack, real);
         trampoline.callee = block_callee(to);
@@ -94,16 +107,19 @@ static void take_return(Callstack *stack, BlockId to_id)
         stack->state.tip.top = stack_frames_child(&stack->frames, &trampoline);
         return;
     }
+
+    // A return may skip frames.
     for (ContextId at = real; !stack_frames_end_at(&stack->frames, at); at = frame_at(stack, at)->parent) {
         if (context_returns_to(frame_at(stack, at), to->place)) {
             pop_to(stack, frame_at(stack, at)->parent);
             return;
         }
     }
-    solve(stack, RESYNC_RETURN, to_id);
+    resync(stack, RESYNC_RETURN, to_id);
 }
 
-// Of several frames of one function, an exception lands in the innermost whose pending call has this pad.
+// The frame in which an exception lands at `to`: the innermost whose pending call has this landing pad.
+// ROOT_CONTEXT if the exception tables name none.
 static ContextId find_catching_frame(const Callstack *stack, const Block *to)
 {
     Binary *binary = image_binary(stack->image, place_binary(to->place));
@@ -120,26 +136,28 @@ static ContextId find_catching_frame(const Callstack *stack, const Block *to)
     return ROOT_CONTEXT;
 }
 
-// longjmp and exceptions jump into the middle of a function further out.
-static void land(Callstack *stack, const Block *from, BlockId to_id)
+// Takes a jump into the middle of another function, as longjmp and exceptions make.
+static void take_nonlocal_jump(Callstack *stack, const Block *from, BlockId to_id)
 {
     const Block *to = &stack->frames.blocks[to_id];
     ContextId frame = find_catching_frame(stack, to);
+
     if (frame != ROOT_CONTEXT) {
         pop_to(stack, frame);
         return;
     }
+
     frame = resync_find_frame(&stack->frames, stack->state.tip.top, to, false);
     if (frame != ROOT_CONTEXT) {
         if (!stack_frames_end_at(&stack->frames, frame) &&
             resync_find_frame(&stack->frames, frame_at(stack, frame)->parent, to, false) != ROOT_CONTEXT)
-            solve(stack, RESYNC_LANDING, to_id);
+            resync(stack, RESYNC_LANDING, to_id);
         else
             pop_to(stack, frame);
     } else if (to->flags & BLOCK_NO_FUNCTION) {
         stack_tail_call(&stack->frames, &stack->state.tip, from, to);
     } else if (!(to->flags & BLOCK_SPLIT_OFF)) {
-        solve(stack, RESYNC_JUMP, to_id);
+        resync(stack, RESYNC_JUMP, to_id);
     }
 }
 
@@ -149,47 +167,55 @@ static void take_jump(Callstack *stack, const FlowEvent *event)
     ContextId top = stack->state.tip.top;
     if (from->flags & BLOCK_STUB &&
         (stack_frames_end_at(&stack->frames, top) || frame_at(stack, top)->kind == FRAME_UNCALLED))
-        solve(stack, RESYNC_STUB, event->to);
+        resync(stack, RESYNC_STUB, event->to);
     else if (to->flags & (BLOCK_ENTRY | BLOCK_STUB))
         stack_tail_call(&stack->frames, &stack->state.tip, from, to);
     else
-        land(stack, from, event->to);
+        take_nonlocal_jump(stack, from, event->to);
 }
 
+// Flow leaves the trace: into the kernel, into filtered code, or only for a PSB.
 static void take_leave(Callstack *stack, const FlowEvent *event)
 {
     StackState *state = &stack->state;
     state->expected = event->value;
     state->leave_length = event->last_length;
     state->visibility = event->is_call || event->value == NO_PLACE ? VISIBILITY_OUTSIDE : VISIBILITY_PAUSED;
+
+    // A stub that jumps out of the trace leaves the return to its target.
     if (event->value == NO_PLACE &&
         frame_at(stack, state->tip.top)->flags & (CONTEXT_STUB | CONTEXT_RESOLVER))
         pop_and_expect(stack, state->tip.top);
 }
 
+// A return leaves the trace.
 static void take_exit(Callstack *stack)
 {
     StackState *state = &stack->state;
     ContextId real = stack_frames_real(&stack->frames, state->tip.top);
     state->visibility = VISIBILITY_OUTSIDE;
+
     state->expected = NO_PLACE;
     if (stack_frames_end_at(&stack->frames, real))
-        solve(stack, RESYNC_EXIT, NO_BLOCK);
+        resync(stack, RESYNC_EXIT, NO_BLOCK);
     else
         pop_and_expect(stack, real);
 }
 
+// A system call or an interrupt handler ends.
 static void take_far_return(Callstack *stack)
 {
     StackState *state = &stack->state;
     ContextId at = state->tip.top;
     while (!stack_frames_end_at(&stack->frames, at) && !is_handler(frame_at(stack, at)))
         at = frame_at(stack, at)->parent;
+
     state->expected = NO_PLACE;
     if (stack_frames_end_at(&stack->frames, at)) {
         state->visibility = state->tip.anchor == ROOT_CONTEXT ? VISIBILITY_NONE_YET : VISIBILITY_LOST;
         return;
     }
+
     pop_and_expect(stack, at);
     state->visibility = VISIBILITY_PAUSED;
 }
@@ -208,7 +234,8 @@ static void take_gap(Callstack *stack, const FlowEvent *event)
                         (event->value == NO_PLACE || is_kernel(event->value));
     if (state->visibility == VISIBILITY_NONE_YET || hides_kernel)
         return;
-    // The callers are still there when a return finds its address gone from the decoder's stack.
+
+    // A return whose address the decoder has lost hides no packets, so the callers are still on the stack.
     bool keeps_callers = is_missing || event->cause == GAP_UNKNOWN_RETURN;
     state->visibility =
         keeps_callers && state->visibility != VISIBILITY_LOST ? VISIBILITY_MISSING : VISIBILITY_LOST;
@@ -219,24 +246,26 @@ static void resume_after_gap(Callstack *stack, BlockId to_id)
     StackState *state = &stack->state;
     const Block *to = &stack->frames.blocks[to_id];
     if (state->visibility == VISIBILITY_LOST || state->visibility == VISIBILITY_PAUSED) {
-        solve(stack, RESYNC_LOST, to_id);
+        resync(stack, RESYNC_LOST, to_id);
         state->switched = true;
         return;
     }
-    ContextId frame = to->place == state->expected
-                          ? state->tip.top
-                          : resync_find_frame(&stack->frames, state->tip.top, to, false);
+
+    ContextId frame = state->tip.top;
+    if (to->place != state->expected)
+        frame = resync_find_frame(&stack->frames, state->tip.top, to, false);
     if (frame == ROOT_CONTEXT) {
-        solve(stack, RESYNC_RESUME, to_id);
+        resync(stack, RESYNC_RESUME, to_id);
         return;
     }
+
     pop_to(stack, frame);
     state->tip.entered |= to->flags & BLOCK_ENTRY && to->place != state->expected;
     if (state->visibility != VISIBILITY_OUTSIDE)
         doubt_callers(stack);
 }
 
-// A system call that a signal cut short runs again.
+// Flow may also come back one instruction early: a system call that a signal cut short runs again.
 static bool was_expected(const StackState *state, Place place)
 {
     return place == state->expected || place == state->expected - state->leave_length;
@@ -246,8 +275,11 @@ static void resume_after_pause(Callstack *stack, BlockId to_id)
 {
     StackState *state = &stack->state;
     const Block *to = &stack->frames.blocks[to_id];
+
+    // After sigreturn, flow goes on where the signal came.
     if (!was_expected(state, to->place) && frame_at(stack, state->tip.top)->flags & CONTEXT_RETURNED)
         pop_and_expect(stack, state->tip.top);
+
     if (was_expected(state, to->place))
         return;
     if (to->flags & (BLOCK_ENTRY | BLOCK_NO_FUNCTION))
@@ -256,6 +288,7 @@ static void resume_after_pause(Callstack *stack, BlockId to_id)
         resume_after_gap(stack, to_id);
 }
 
+// An aborted transaction undoes its calls and returns.
 static void roll_back(Callstack *stack)
 {
     StackState *state = &stack->state;
@@ -265,22 +298,25 @@ static void roll_back(Callstack *stack)
         doubt_callers(stack);
 }
 
+// Flow comes back into the trace.
 static void take_arrival(Callstack *stack, BlockId to_id)
 {
     StackState *state = &stack->state;
     Place place = stack->frames.blocks[to_id].place;
     bool is_new_program = state->was_replaced && !is_kernel(place) && place != state->expected;
     state->was_replaced &= is_kernel(place);
+
     if (is_new_program && state->visibility == VISIBILITY_PAUSED)
-        solve(stack, RESYNC_EXEC, to_id);
+        resync(stack, RESYNC_EXEC, to_id);
     else if (is_new_program || state->visibility == VISIBILITY_NONE_YET)
-        solve(stack, RESYNC_START, to_id);
+        resync(stack, RESYNC_START, to_id);
     else if (state->was_aborted && state->transaction != ROOT_CONTEXT)
         roll_back(stack);
     else if (state->visibility == VISIBILITY_PAUSED && !state->was_aborted)
         resume_after_pause(stack, to_id);
     else
         resume_after_gap(stack, to_id);
+
     if (state->was_aborted)
         state->transaction = ROOT_CONTEXT;
     state->was_aborted = false;
@@ -293,6 +329,7 @@ void callstack_apply(Callstack *stack, const FlowEvent *event)
     StackState *state = &stack->state;
     if (stack_settle(&stack->frames, &state->tip, event))
         return;
+
     switch (event->kind) {
     case FLOW_RETURN:
         take_return(stack, event->to);

@@ -32,20 +32,21 @@ void context_tree_clear(ContextTree *tree)
 {
     memset(tree->slots, 0, ((size_t)tree->slot_mask + 1) * sizeof *tree->slots);
     tree->count = 1;
+    tree->is_sealed = false;
 }
 
-static bool same(const Context *a, const Context *b)
+static bool contexts_equal(const Context *a, const Context *b)
 {
     return a->site == b->site && a->callee == b->callee && a->parent == b->parent && a->kind == b->kind &&
            a->flags == b->flags && a->site_length == b->site_length;
 }
 
-// The slot that holds the context, or the empty one where it belongs.
+// The slot that contains the context, or the free slot where the context belongs.
 static ContextId *slot_of(const ContextTree *tree, const Context *wanted)
 {
     for (uint32_t at = hash_three(wanted->site, wanted->callee, wanted->parent);; at++) {
         ContextId *slot = &tree->slots[at & tree->slot_mask];
-        if (*slot == ROOT_CONTEXT || same(&tree->contexts[*slot], wanted))
+        if (*slot == ROOT_CONTEXT || contexts_equal(&tree->contexts[*slot], wanted))
             return slot;
     }
 }
@@ -54,12 +55,14 @@ static void make_room(ContextTree *tree)
 {
     if (tree->count < tree->capacity)
         return;
+
     g_autofree ContextId *old = tree->slots;
     size_t old_count = (size_t)tree->slot_mask + 1;
     tree->capacity *= 2;
     tree->contexts = g_renew(Context, tree->contexts, tree->capacity);
     tree->slots = g_new0(ContextId, 2 * old_count);
     tree->slot_mask = 2 * tree->capacity - 1;
+
     for (size_t i = 0; i < old_count; i++)
         if (old[i] != ROOT_CONTEXT)
             *slot_of(tree, &tree->contexts[old[i]]) = old[i];
@@ -67,7 +70,9 @@ static void make_room(ContextTree *tree)
 
 ContextId context_tree_add_unique(ContextTree *tree, const Context *context)
 {
-    Context copy = *context; // it may lie in the array that moves
+    g_assert(!tree->is_sealed);
+
+    Context copy = *context; // `context` may point into the array that make_room() moves
     make_room(tree);
     tree->contexts[tree->count] = copy;
     return tree->count++;
@@ -78,7 +83,9 @@ ContextId context_tree_intern(ContextTree *tree, const Context *wanted)
     ContextId found = *slot_of(tree, wanted);
     if (found != ROOT_CONTEXT)
         return found;
+
     ContextId added = context_tree_add_unique(tree, wanted);
+
     *slot_of(tree, &tree->contexts[added]) = added;
     return added;
 }
@@ -93,6 +100,9 @@ void context_tree_seal(ContextTree *tree)
     Context *contexts = tree->contexts;
     for (ContextId id = 0; id < tree->count; id++)
         contexts[id].depth = 0;
+
+    // A parent may come after its child, so climb to a context that has its depth, and number the path from
+    // there.
     for (ContextId id = 1; id < tree->count; id++) {
         uint32_t unset = 0;
         ContextId known = id;
@@ -101,15 +111,20 @@ void context_tree_seal(ContextTree *tree)
         for (ContextId at = id; unset > 0; at = contexts[at].parent)
             contexts[at].depth = contexts[known].depth + unset--;
     }
+    tree->is_sealed = true;
 }
 
 ContextId *context_tree_order(const ContextTree *tree)
 {
+    g_assert(tree->is_sealed);
+
+    // A counting sort by depth.
     g_autofree uint32_t *first_of_depth = g_new0(uint32_t, (size_t)tree->count + 1);
     for (ContextId id = 0; id < tree->count; id++)
         first_of_depth[tree->contexts[id].depth + 1]++;
     for (uint32_t depth = 1; depth < tree->count; depth++)
         first_of_depth[depth] += first_of_depth[depth - 1];
+
     ContextId *order = g_new(ContextId, tree->count);
     for (ContextId id = 0; id < tree->count; id++)
         order[first_of_depth[tree->contexts[id].depth]++] = id;

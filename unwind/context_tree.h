@@ -1,5 +1,6 @@
-// Calling contexts. A context is (parent, call site, callee); names, inlined frames and recursion
-// compression are applied on output. Both unwinders fill such trees.
+// The calling context tree. A context is one frame with all its callers: (parent, call site, callee). Names,
+// inlined frames and recursion compression are applied on output. The PT and LBR unwinders both fill such
+// trees.
 #pragma once
 
 #include "decode/place.h"
@@ -26,7 +27,7 @@ enum {
     CONTEXT_RESOLVER = 2,  // the dynamic linker's resolver, which gives way to the function that it finds
     CONTEXT_INDIRECT = 4,  // a tail call through a pointer
     CONTEXT_RETURNED = 8,  // a signal handler's return trampoline
-    CONTEXT_ADOPTIVE = 16, // was entered unseen, and got its parent only when it returned
+    CONTEXT_ADOPTIVE = 16, // its call was not traced, so it gets its true parent only when it returns
 };
 
 typedef struct {
@@ -39,31 +40,32 @@ typedef struct {
     uint8_t site_length; // control comes back at site + site_length
 } Context;
 
-// A parent may have a higher id than its child, and two contexts may stand for the same stack, as callers
-// are found late. Stacks can be very deep: walk them with loops.
+// Callers are sometimes found late. So a parent may have a higher id than its child, and two contexts may
+// stand for the same stack. Stacks can be very deep: walk them with loops, not recursion.
 typedef struct {
-    Context *contexts;
+    Context *contexts; // by ContextId
     uint32_t count;
+    bool is_sealed;
 
     uint32_t capacity, slot_mask;
-    ContextId *slots;
+    ContextId *slots; // an open-addressed hash table of the contexts; ROOT_CONTEXT marks a free slot
 } ContextTree;
 
 ContextTree *context_tree_new(void);
 void context_tree_free(ContextTree *tree);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ContextTree, context_tree_free)
 
-// Leaves only the root.
+// Leaves only the root, in a tree that is not sealed.
 void context_tree_clear(ContextTree *tree);
 
 // The context equal to `wanted`, which is added if it is new. Adding may move `contexts`.
 ContextId context_tree_intern(ContextTree *tree, const Context *wanted);
-// The same without adding; ROOT_CONTEXT when there is none.
+// The context equal to `wanted`, or ROOT_CONTEXT when there is none.
 ContextId context_tree_find(const ContextTree *tree, const Context *wanted);
 // Adds a context that no search finds, so its parent and site may still be changed.
 ContextId context_tree_add_unique(ContextTree *tree, const Context *context);
 
-// Sets the depths. From then on the tree is only read, by any thread.
+// Sets the depths. From then on no context may be added, and any thread may read the tree.
 void context_tree_seal(ContextTree *tree);
 
 // The ids of a sealed tree, every parent before its children. The caller frees them.

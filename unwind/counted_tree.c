@@ -23,6 +23,7 @@ void counted_tree_free(CountedTree *counted)
     g_free(counted);
 }
 
+// `ids` maps each context of `from` to the same context in `into`.
 static void add_counters(Counters *into, const Counters *from, const ContextId *ids)
 {
     for (const Counter *counter = from->items; counter < from->items + from->count; counter++)
@@ -37,6 +38,7 @@ void counted_tree_merge(CountedTree *into, const CountedTree *from)
         wanted.parent = ids[wanted.parent];
         ids[id] = context_tree_intern(into->tree, &wanted);
     }
+
     for (ContextId id = ROOT_CONTEXT; id < from->weights->len; id++)
         counted_tree_weigh(into, ids[id], g_array_index(from->weights, uint64_t, id));
     add_counters(into->ranges, from->ranges, ids);

@@ -1,4 +1,5 @@
-// A context tree with what was counted under it. In its tree every parent has a lower id than its children.
+// A context tree with the weights, ranges and branches that were counted under each context. Every parent in
+// this tree has a lower id than its children.
 #pragma once
 
 #include "unwind/counters.h"
@@ -20,4 +21,5 @@ static inline void counted_tree_weigh(CountedTree *counted, ContextId context, u
     g_array_index(counted->weights, uint64_t, context) += weight;
 }
 
+// Adds the contexts and counts of `from` to `into`.
 void counted_tree_merge(CountedTree *into, const CountedTree *from);

@@ -7,13 +7,14 @@ enum {
     FIRST_CAPACITY = 8
 };
 
-// A slot holds an item's index plus one.
+// The slot of this counter, or the free slot where the counter belongs.
 static uint32_t *slot_of(const Counters *counters, ContextId context, Place from, Place to)
 {
     for (uint32_t at = hash_three(from, to, context);; at++) {
         uint32_t *slot = &counters->slots[at & counters->slot_mask];
         if (*slot == 0)
             return slot;
+
         const Counter *item = &counters->items[*slot - 1];
         if (item->from == from && item->to == to && item->context == context)
             return slot;
@@ -24,6 +25,7 @@ static void resize(Counters *counters, uint32_t capacity)
 {
     counters->capacity = capacity;
     counters->items = g_renew(Counter, counters->items, capacity);
+
     g_free(counters->slots);
     counters->slots = g_new0(uint32_t, 2 * (size_t)capacity);
     counters->slot_mask = 2 * capacity - 1;
@@ -60,6 +62,7 @@ void counters_add(Counters *counters, ContextId context, Place from, Place to, u
 {
     if (counters->count == counters->capacity)
         resize(counters, 2 * counters->capacity);
+
     uint32_t *slot = slot_of(counters, context, from, to);
     if (*slot == 0) {
         counters->items[counters->count] = (Counter){.from = from, .to = to, .context = context};

@@ -15,7 +15,7 @@ typedef struct {
     uint32_t count;
 
     uint32_t capacity, slot_mask;
-    uint32_t *slots;
+    uint32_t *slots; // an open-addressed hash table: an item's index plus one, or 0 for a free slot
 } Counters;
 
 Counters *counters_new(void);
@@ -24,6 +24,6 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Counters, counters_free)
 
 void counters_clear(Counters *counters);
 void counters_add(Counters *counters, ContextId context, Place from, Place to, uint64_t count);
-// A copy of the items, by context and places. The caller frees it.
+// A copy of the items, sorted by context and places. The caller frees the copy.
 Counter *counters_sorted(const Counters *counters);
 void counters_merge(Counters *into, const Counters *from);

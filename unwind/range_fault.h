@@ -1,4 +1,4 @@
-// Why the code between two entries of a branch stack cannot be taken as having run.
+// Why a range, the straight-line code between two entries of a branch stack, cannot be counted as having run.
 #pragma once
 
 #include "decode/notes.h"
@@ -20,5 +20,5 @@ typedef enum {
 // For people; reads well after "because", as in "its binary is missing". NULL for RANGE_SOUND.
 const char *range_fault_text(RangeFault fault);
 
-// Counts ranges with this fault in the notes, if something is lost by it.
+// Counts ranges with this fault in the notes, unless the fault loses nothing.
 void range_fault_note(Notes *notes, RangeFault fault, uint64_t count);

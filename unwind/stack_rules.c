@@ -1,6 +1,6 @@
 #include "unwind/stack_rules.h"
 
-// A threaded interpreter is one endless chain of tail calls, with more orders than there is memory for.
+// A threaded interpreter is one endless chain of tail calls, whose orders would not fit in memory.
 enum {
     MAX_TAIL_CALLS = 16,
     MAX_INDIRECT_TAIL_CALLS = 3,
@@ -8,8 +8,9 @@ enum {
 
 ContextId stack_frames_child(const StackFrames *frames, const Context *context)
 {
-    return frames->is_replay ? context_tree_find(frames->tree, context)
-                             : context_tree_intern(frames->tree, context);
+    if (frames->is_replay)
+        return context_tree_find(frames->tree, context);
+    return context_tree_intern(frames->tree, context);
 }
 
 static bool is_in_chain(const StackFrames *frames, ContextId id)
@@ -40,6 +41,7 @@ static void push(const StackFrames *frames, StackTip *tip, Context frame, const 
     frame.callee = block_callee(to);
     if (to->flags & BLOCK_STUB)
         frame.flags = (frame.flags & CONTEXT_INDIRECT) | CONTEXT_STUB;
+
     tip->top = stack_frames_child(frames, &frame);
     tip->entered = !(to->flags & BLOCK_STUB);
 }
@@ -49,14 +51,15 @@ static Context frame_from(const Block *from, FrameKind kind)
     return (Context){.site = block_last_place(from), .site_length = from->last_length, .kind = kind};
 }
 
+// Whether the frame's function is not known, as at the root of a span.
 static bool is_unknown(const StackFrames *frames, ContextId id)
 {
     return id == ROOT_CONTEXT ||
            (stack_frames_end_at(frames, id) && stack_frames_at(frames, id)->callee == NO_PLACE);
 }
 
-// A chain that comes back to one of its functions goes back to that frame. One that grows too long keeps its
-// first frame and its last.
+// Adds a tail call to the chain at the top. A jump to a function that is already in the chain goes back to
+// that function's frame. A chain that grows too long keeps only its first and last frames.
 static void extend_chain(const StackFrames *frames, StackTip *tip, Context frame, const Block *to)
 {
     unsigned length = 1, indirect = (frame.flags & CONTEXT_INDIRECT) != 0;
@@ -73,6 +76,7 @@ static void extend_chain(const StackFrames *frames, StackTip *tip, Context frame
         length += link->kind == FRAME_FOLDED ? MAX_TAIL_CALLS : 1;
         indirect += (link->flags & CONTEXT_INDIRECT) != 0;
     }
+
     if (!(to->flags & BLOCK_STUB) && (length > MAX_TAIL_CALLS || indirect > MAX_INDIRECT_TAIL_CALLS)) {
         stack_pop_to(frames, tip, at);
         tip->top = stack_frames_child(frames, &(Context){.parent = at, .kind = FRAME_FOLDED});
@@ -94,19 +98,21 @@ void stack_tail_call(const StackFrames *frames, StackTip *tip, const Block *from
     extend_chain(frames, tip, tail_frame_from(from), to);
 }
 
-// A stub gives way to its target, as if the branch that led to the stub had gone there.
+// Replaces the stub at the top by its target, as if the branch to the stub had gone to the target.
 static bool leave_stub(const StackFrames *frames, StackTip *tip, const Block *from, const Block *to)
 {
     Context frame = *stack_frames_at(frames, tip->top);
     bool is_call = frame.kind == FRAME_CALL;
     if (!is_call && is_unknown(frames, stack_frames_real(frames, frame.parent)))
         return false;
+
     stack_pop_to(frames, tip, frame.parent);
     frame.flags &= CONTEXT_INDIRECT;
     if (!is_call && from->exit == INSTRUCTION_RETURN)
         frame.flags |= CONTEXT_INDIRECT;
     if (from->flags & BLOCK_LAZY_STUB)
         frame.flags |= CONTEXT_RESOLVER;
+
     if (is_call || from->flags & BLOCK_LAZY_STUB)
         push(frames, tip, frame, to);
     else if (!(to->flags & BLOCK_SPLIT_OFF))
@@ -121,14 +127,22 @@ static bool settle_jump(const StackFrames *frames, StackTip *tip, const Block *f
         return leave_stub(frames, tip, from, to);
     if (from->flags & BLOCK_STUB || is_unknown(frames, tip->top))
         return false;
-    if (to->flags & BLOCK_SPLIT_OFF && !block_needs_trace(from))
+
+    // Flow stays in the frame if it goes to another part of the same function. The owner of a split-off part
+    // is not known, so any direct branch to such a part counts.
+    if (to->flags & BLOCK_SPLIT_OFF) {
+        if (!block_needs_trace(from) || from->exit == INSTRUCTION_CONDITIONAL)
+            return true;
+    } else if (top->callee == to->function) {
         return true;
-    if (to->flags & BLOCK_SPLIT_OFF ? from->exit == INSTRUCTION_CONDITIONAL : top->callee == to->function)
-        return true;
+    }
+
+    // An indirect jump into the middle of a function is a longjmp or an exception.
     Context frame = tail_frame_from(from);
     bool lands = frame.flags & CONTEXT_INDIRECT && !(to->flags & (BLOCK_ENTRY | BLOCK_STUB));
     if (lands || is_unknown(frames, stack_frames_real(frames, tip->top)))
         return false;
+
     extend_chain(frames, tip, frame, to);
     return true;
 }
@@ -140,6 +154,7 @@ static bool settle_return(const StackFrames *frames, StackTip *tip, const Block 
     if (stack_frames_end_at(frames, real) || frame->kind != FRAME_CALL ||
         !context_returns_to(frame, to->place))
         return false;
+
     stack_pop_to(frames, tip, frame->parent);
     return true;
 }
@@ -148,6 +163,7 @@ bool stack_settle(const StackFrames *frames, StackTip *tip, const FlowEvent *eve
 {
     if (event->kind > FLOW_JUMP)
         return false;
+
     const Block *from = &frames->blocks[event->from], *to = &frames->blocks[event->to];
     if (event->kind == FLOW_RETURN)
         return settle_return(frames, tip, to);

@@ -1,29 +1,54 @@
+// An example. A span begins somewhere in parse(), which main() has called, but the span cannot know that:
+//
+//     main() { parse(); emit(); }         parse() { lex(); lex(); }
+//
+//     Flow                Row that gets the instructions   Piece
+//     4 instructions      0: ?                             The first begins at a root row, "?".
+//     call lex, 10, ret   1: ? lex (first call site)
+//     2                   0
+//     call lex, 12, ret   2: ? lex (second call site)
+//     3                   0
+//     return to main                                       No row explains this event: it ends the piece.
+//     1                   3: ?                             The second begins at a new root row.
+//     call emit, 7        4: ? emit
+//     end of the span                                      This event ends the second piece.
+//
+// The join knows that the stack is main;parse. It puts rows 0 to 2 there, hands the return to callstack.c,
+// which pops to main, and puts rows 3 and 4 under main. The weights are main 1, main;parse 9, main;parse;lex
+// 10 and 12, and main;emit 7. So the serial work is per row and per piece, not per call.
 #include "unwind/summary.h"
 
 #include "decode/binary/debug_info.h"
+#include "decode/hash.h"
 
 enum {
-    MOVE_BITS = 13,
+    TRANSITION_BITS = 13,
     BLOCK_COUNT_BITS = 12,
+    BLOCK_COUNT_ROW_STRIDE = 97, // spreads the rows of one block over the cache of block counts
     MAX_KNOWN_CONTEXTS = 1 << 16,
 };
 
-// The flow between two unsettled events. A fresh piece begins at a root row of its own, which stands for the
-// stack as it is then. The others go on from the piece before, across a PSB.
+// The flow between two events that stack_settle() cannot apply.
 typedef struct {
-    uint32_t first_row, end_row; // those that it added
-    uint32_t top;
-    bool is_fresh, begins_span, has_run, entered;
-    FlowEvent event; // that ends it
+    uint32_t first_row, end_row; // the rows that the piece added
+    uint32_t top;                // the row of the top frame at its end
+    // A fresh piece begins at a root row of its own, which stands for the whole stack at that point. The
+    // other pieces go on with the rows of the piece before, across a PSB.
+    bool is_fresh;
+    bool begins_span;
+    bool has_run;    // it contains instructions
+    bool entered;    // as in StackTip, at its end
+    FlowEvent event; // the event that ends it
 } Piece;
 
 // One context of one piece.
 typedef struct {
-    Context context; // its parent is a row
+    Context context; // its parent is the index of a row, until the join
     uint64_t weight;
-    ContextId joined; // in the thread's tree
+    ContextId joined; // the same context in the thread's tree; set by the join
 } Row;
 
+// How often a basic block ran under a row.
 typedef struct {
     uint32_t row;
     BlockId block;
@@ -32,66 +57,70 @@ typedef struct {
 
 struct Summary {
     const Block *blocks;
-    GArray *rows, *pieces, *block_counts;
+    GArray *rows;         // Row
+    GArray *pieces;       // Piece
+    GArray *block_counts; // BlockCount
 };
 
-// A transfer that the rules have settled before.
+// A cached result of stack_settle(): this call, return or jump leads from `top` to `result`.
 typedef struct {
     _Alignas(32) uint64_t blocks; // the event's `from` and `to`
     ContextId top;
     ContextId result;
     uint64_t weight; // what has run under `top` up to this transfer, and is not yet in its row
-    uint32_t row;
+    uint32_t row;    // of `top`
     bool enters, counts_blocks;
-} Move;
+} Transition;
 
-// Where a known context's row is, if it has one in the piece with this stamp.
+// The row of a context of the summariser's tree. It is valid only while the summariser has this stamp.
 typedef struct {
     uint32_t stamp, row;
-} Sighting;
+} RowStamp;
 
+// Whether a binary's basic blocks are counted.
 typedef enum {
     COUNTING_UNDECIDED,
     COUNTING_NO,
     COUNTING_YES,
-} Counting;
+} BlockCounting;
 
-// Spans run much the same code, so contexts and moves are kept from one to the next. All pieces share one
-// root.
+// Spans run much the same code, so contexts and transitions are kept from one span to the next. In the
+// summariser's tree, all pieces share one root.
 struct Summariser {
     const Graph *graph;
     StackFrames frames;
     ContextId root;
-    Sighting *sightings;
-    uint32_t sighting_capacity, stamp;
-    Move moves[1 << MOVE_BITS];
-    GPtrArray *weighted_moves;
+    RowStamp *row_stamps; // by ContextId
+    uint32_t row_stamp_capacity;
+    uint32_t stamp;                               // changes with each fresh piece
+    Transition transitions[1 << TRANSITION_BITS]; // a direct-mapped cache
+    GPtrArray *weighted_transitions;              // Transition: those whose weight is not yet in a row
 
     Summary *summary; // the open one
     ContextId top;    // where its last piece ended
     uint64_t program;
-    uint8_t *counting; // Counting, by BinaryId; NULL if no ranges are counted
-    BlockCount block_counts[1 << BLOCK_COUNT_BITS];
+    uint8_t *counting; // BlockCounting, by BinaryId; NULL if no ranges are counted
+    BlockCount block_counts[1 << BLOCK_COUNT_BITS]; // a direct-mapped cache, which spills into the summary
 };
 
-static void forget(Summariser *summariser)
+static void reset_contexts(Summariser *summariser)
 {
     context_tree_clear(summariser->frames.tree);
     summariser->root = context_tree_add_unique(summariser->frames.tree, &unknown_callers);
-    memset(summariser->moves, 0, sizeof summariser->moves);
+    memset(summariser->transitions, 0, sizeof summariser->transitions);
 }
 
 Summariser *summariser_new(const Graph *graph, bool counts_ranges)
 {
     Summariser *summariser = g_aligned_alloc0(1, sizeof(Summariser), _Alignof(Summariser));
     summariser->graph = graph;
-    summariser->weighted_moves = g_ptr_array_new();
+    summariser->weighted_transitions = g_ptr_array_new();
     summariser->frames = (StackFrames){.tree = context_tree_new(), .blocks = graph->blocks};
-    summariser->sighting_capacity = summariser->frames.tree->capacity;
-    summariser->sightings = g_new0(Sighting, summariser->sighting_capacity);
+    summariser->row_stamp_capacity = summariser->frames.tree->capacity;
+    summariser->row_stamps = g_new0(RowStamp, summariser->row_stamp_capacity);
     if (counts_ranges)
         summariser->counting = g_new0(uint8_t, image_binary_count(graph->image));
-    forget(summariser);
+    reset_contexts(summariser);
     return summariser;
 }
 
@@ -101,8 +130,8 @@ void summariser_free(Summariser *summariser)
         return;
     summary_free(summariser->summary);
     context_tree_free(summariser->frames.tree);
-    g_free(summariser->sightings);
-    g_ptr_array_unref(summariser->weighted_moves);
+    g_free(summariser->row_stamps);
+    g_ptr_array_unref(summariser->weighted_transitions);
     g_free(summariser->counting);
     g_aligned_free(summariser);
 }
@@ -111,6 +140,7 @@ static bool counts_blocks(Summariser *summariser, BlockId block)
 {
     if (!summariser->counting)
         return false;
+
     BinaryId binary = place_binary(summariser->graph->blocks[block].place);
     uint8_t *counting = &summariser->counting[binary];
     if (G_UNLIKELY(*counting == COUNTING_UNDECIDED))
@@ -129,7 +159,8 @@ static void flush_count(Summariser *summariser, BlockCount *count)
 static void count_blocks(Summariser *summariser, uint32_t row, const BlockId *step, const BlockId *end)
 {
     for (; step < end; step++) {
-        BlockCount *count = &summariser->block_counts[(*step + row * 97) % (1 << BLOCK_COUNT_BITS)];
+        size_t slot = (*step + row * BLOCK_COUNT_ROW_STRIDE) % (1 << BLOCK_COUNT_BITS);
+        BlockCount *count = &summariser->block_counts[slot];
         if (G_UNLIKELY(count->block != *step || count->row != row)) {
             flush_count(summariser, count);
             *count = (BlockCount){.row = row, .block = *step};
@@ -138,103 +169,135 @@ static void count_blocks(Summariser *summariser, uint32_t row, const BlockId *st
     }
 }
 
-// Only the frame that folds tail calls can lack a row when its child gets one, so this goes one deep at most.
+// The context's row in the current piece, which is added if need be. A parent nearly always has its row
+// before its child; only the frame that folds tail calls may not. So the recursion is at most one deep.
 static uint32_t row_of(Summariser *summariser, ContextId id)
 {
-    if (summariser->sightings[id].stamp == summariser->stamp)
-        return summariser->sightings[id].row;
+    if (summariser->row_stamps[id].stamp == summariser->stamp)
+        return summariser->row_stamps[id].row;
+
     Row row = {.context = *stack_frames_at(&summariser->frames, id)};
     if (id != summariser->root)
         row.context.parent = row_of(summariser, row.context.parent);
     GArray *rows = summariser->summary->rows;
     g_array_append_val(rows, row);
-    summariser->sightings[id] = (Sighting){summariser->stamp, rows->len - 1};
+    summariser->row_stamps[id] = (RowStamp){.stamp = summariser->stamp, .row = rows->len - 1};
     return rows->len - 1;
 }
 
-static void flush_move(Summariser *summariser, Move *move)
+static void flush_transition(Summariser *summariser, Transition *transition)
 {
-    if (move->weight > 0)
-        g_array_index(summariser->summary->rows, Row, move->row).weight += move->weight;
-    move->weight = 0;
+    if (transition->weight > 0)
+        g_array_index(summariser->summary->rows, Row, transition->row).weight += transition->weight;
+    transition->weight = 0;
 }
 
-static void flush_moves(Summariser *summariser)
+static void flush_transitions(Summariser *summariser)
 {
-    for (guint i = 0; i < summariser->weighted_moves->len; i++)
-        flush_move(summariser, summariser->weighted_moves->pdata[i]);
-    g_ptr_array_set_size(summariser->weighted_moves, 0);
+    for (guint i = 0; i < summariser->weighted_transitions->len; i++)
+        flush_transition(summariser, summariser->weighted_transitions->pdata[i]);
+    g_ptr_array_set_size(summariser->weighted_transitions, 0);
 }
 
-static void begin_afresh(Summariser *summariser)
+static void begin_fresh_piece(Summariser *summariser)
 {
-    flush_moves(summariser);
+    flush_transitions(summariser);
     if (summariser->frames.tree->count > MAX_KNOWN_CONTEXTS)
-        forget(summariser);
+        reset_contexts(summariser);
+
     if (++summariser->stamp == 0) {
-        memset(summariser->sightings, 0, summariser->sighting_capacity * sizeof(Sighting));
+        memset(summariser->row_stamps, 0, summariser->row_stamp_capacity * sizeof(RowStamp));
         summariser->stamp = 1;
     }
+
     summariser->top = summariser->root;
     row_of(summariser, summariser->root);
 }
 
-static bool learn_move(Summariser *summariser, Move *move, ContextId top, const FlowEvent *event)
+// Caches in `transition` what the event does at `top`. False if the event cannot be settled.
+static bool learn_transition(Summariser *summariser, Transition *transition, ContextId top,
+                             const FlowEvent *event)
 {
     StackTip tip = {.top = top};
     if (!stack_settle(&summariser->frames, &tip, event))
         return false;
-    flush_move(summariser, move);
-    *move = (Move){event->value, top, tip.top, .enters = tip.entered,
-                   .counts_blocks = counts_blocks(summariser, event->from)};
+
+    flush_transition(summariser, transition);
+    *transition = (Transition){.blocks = event->value,
+                               .top = top,
+                               .result = tip.top,
+                               .enters = tip.entered,
+                               .counts_blocks = counts_blocks(summariser, event->from)};
+
     uint32_t capacity = summariser->frames.tree->capacity;
-    if (capacity > summariser->sighting_capacity) {
-        summariser->sightings = g_renew(Sighting, summariser->sightings, capacity);
-        memset(summariser->sightings + summariser->sighting_capacity, 0,
-               (capacity - summariser->sighting_capacity) * sizeof(Sighting));
-        summariser->sighting_capacity = capacity;
+    if (capacity > summariser->row_stamp_capacity) {
+        summariser->row_stamps = g_renew(RowStamp, summariser->row_stamps, capacity);
+        memset(summariser->row_stamps + summariser->row_stamp_capacity, 0,
+               (capacity - summariser->row_stamp_capacity) * sizeof(RowStamp));
+        summariser->row_stamp_capacity = capacity;
     }
     return true;
 }
 
-// Takes events up to one that cannot be settled, which it returns. Flow always ends in such an event.
+// Takes events up to the first that cannot be settled, and returns that event. A span always ends in such an
+// event.
 static const FlowEvent *fill_piece(Summariser *summariser, Piece *piece, const Flow *flow,
                                    const FlowEvent *event, uint32_t instructions, uint32_t step)
 {
+<<<<<<< HEAD
     const FlowEvent start = {.instructions = instructions, .blocks = step}, *last = &start;
     const Move *last_move = &(Move){.result = summariser->top};
+=======
+    const FlowEvent start = {.instructions = instructions, .step = step}, *last = &start;
+    const Transition *last_transition = &(Transition){.result = summariser->top};
+>>>>>>> 0b5ce48 (Explain the unwinders for a newcomer)
     for (;; event++) {
-        ContextId top = last_move->result;
-        uint32_t hash = (uint32_t)(event->value * UINT64_C(0x9e3779b97f4a7c15) >> (64 - MOVE_BITS));
-        Move *move = &summariser->moves[(hash ^ top) % (1 << MOVE_BITS)];
-        if (G_UNLIKELY(event->kind > FLOW_JUMP || move->blocks != event->value || move->top != top)) {
+        ContextId top = last_transition->result;
+        uint32_t hash = hash_word(event->value, TRANSITION_BITS);
+        Transition *transition = &summariser->transitions[(hash ^ top) % (1 << TRANSITION_BITS)];
+        if (G_UNLIKELY(event->kind > FLOW_JUMP || transition->blocks != event->value ||
+                       transition->top != top)) {
             if (event->kind >= FIRST_PASSIVE_EVENT)
                 continue;
-            if (!learn_move(summariser, move, top, event))
+            if (!learn_transition(summariser, transition, top, event))
                 break;
         }
-        if (G_UNLIKELY(move->weight == 0)) {
-            move->row = row_of(summariser, top);
-            g_ptr_array_add(summariser->weighted_moves, move);
+
+        if (G_UNLIKELY(transition->weight == 0)) {
+            transition->row = row_of(summariser, top);
+            g_ptr_array_add(summariser->weighted_transitions, transition);
         }
-        move->weight += event->instructions - last->instructions;
+        transition->weight += event->instructions - last->instructions;
         // The steps up to a transfer lie in the binary that it leaves from.
+<<<<<<< HEAD
         if (move->counts_blocks)
             count_blocks(summariser, move->row, flow->path + last->blocks, flow->path + event->blocks);
+=======
+        if (transition->counts_blocks)
+            count_blocks(summariser, transition->row, flow->path + last->step, flow->path + event->step);
+>>>>>>> 0b5ce48 (Explain the unwinders for a newcomer)
         last = event;
-        last_move = move;
+        last_transition = transition;
     }
+
+    // The instructions after the last transfer.
     GArray *rows = summariser->summary->rows;
-    ContextId top = last_move->result;
+    ContextId top = last_transition->result;
     uint32_t row = row_of(summariser, top);
     g_array_index(rows, Row, row).weight += event->instructions - last->instructions;
+<<<<<<< HEAD
     if (last->blocks < event->blocks && counts_blocks(summariser, flow->path[last->blocks]))
         count_blocks(summariser, row, flow->path + last->blocks, flow->path + event->blocks);
+=======
+    if (last->step < event->step && counts_blocks(summariser, flow->path[last->step]))
+        count_blocks(summariser, row, flow->path + last->step, flow->path + event->step);
+
+>>>>>>> 0b5ce48 (Explain the unwinders for a newcomer)
     summariser->top = top;
     piece->end_row = rows->len;
     piece->top = row;
     piece->has_run = event->instructions > instructions;
-    piece->entered = last_move->enters && event->instructions == last->instructions;
+    piece->entered = last_transition->enters && event->instructions == last->instructions;
     piece->event = *event;
     return event;
 }
@@ -251,7 +314,8 @@ static Summary *summary_new(const Graph *graph)
     return summary;
 }
 
-// If flow goes straight on from where the last span paused, the event by which it arrives; else NULL.
+// If flow goes straight on from where the last span paused, returns the event by which flow arrives; else
+// NULL.
 static const FlowEvent *find_seam(const Summariser *summariser, const FlowEvent *event, const FlowEvent *end)
 {
     const GArray *pieces = summariser->summary->pieces;
@@ -259,6 +323,7 @@ static const FlowEvent *find_seam(const Summariser *summariser, const FlowEvent 
     if (!last || !last->has_run || last->event.kind != FLOW_LEAVE || last->event.is_call ||
         event->kind != FLOW_PROGRAM || event->value != summariser->program)
         return NULL;
+
     for (event++; event < end && event->kind >= FIRST_PASSIVE_EVENT;)
         event++;
     bool goes_on = event < end && event->kind == FLOW_ARRIVE &&
@@ -270,29 +335,41 @@ void summariser_add(Summariser *summariser, const Flow *flow, const FlowSpan *sp
 {
     if (!summariser->summary)
         summariser->summary = summary_new(summariser->graph);
+
     const FlowEvent *first = flow->events + span->first_event, *end = flow->events + span->end_event;
     while (end > first && end[-1].kind >= FIRST_PASSIVE_EVENT)
         end--;
     const FlowEvent *seam = find_seam(summariser, first, end);
+<<<<<<< HEAD
     uint32_t instructions = span->first_instruction, step = span->first_block;
+=======
+    uint32_t instructions = span->first_instruction, step = span->first_step;
+
+>>>>>>> 0b5ce48 (Explain the unwinders for a newcomer)
     for (const FlowEvent *event = first; event < end; event++) {
         Piece piece = {.first_row = summariser->summary->rows->len,
                        .is_fresh = !seam || event > seam + 1,
                        .begins_span = event == first};
         if (piece.is_fresh)
-            begin_afresh(summariser);
+            begin_fresh_piece(summariser);
         event = fill_piece(summariser, &piece, flow, event, instructions, step);
         g_array_append_val(summariser->summary->pieces, piece);
         instructions = event->instructions;
+<<<<<<< HEAD
         step = event->blocks;
         summariser->program = event->kind == FLOW_PROGRAM ? event->value : summariser->program;
+=======
+        step = event->step;
+        if (event->kind == FLOW_PROGRAM)
+            summariser->program = event->value;
+>>>>>>> 0b5ce48 (Explain the unwinders for a newcomer)
     }
     g_assert(instructions == span->end_instruction);
 }
 
 Summary *summariser_take(Summariser *summariser)
 {
-    flush_moves(summariser);
+    flush_transitions(summariser);
     for (size_t i = 0; summariser->counting && i < G_N_ELEMENTS(summariser->block_counts); i++)
         flush_count(summariser, &summariser->block_counts[i]);
     return g_steal_pointer(&summariser->summary);
@@ -320,12 +397,15 @@ static void join_piece(Row *rows, const Piece *piece, Callstack *stack, Totals *
 {
     StackTip *tip = &stack->state.tip;
     Row *row = rows + piece->first_row;
-    if (piece->is_fresh)
-        row++->joined = tip->top;
+    if (piece->is_fresh) {
+        row->joined = tip->top;
+        row++;
+    }
     for (; row < rows + piece->end_row; row++) {
         row->context.parent = rows[row->context.parent].joined;
         row->joined = context_tree_intern(stack->frames.tree, &row->context);
     }
+
     if (!piece->has_run)
         return;
     fit_totals(totals, stack->frames.tree);
@@ -345,6 +425,7 @@ void summary_join(Summary *summary, Callstack *stack, Totals *totals, StackState
         join_piece(rows, piece, stack, totals);
         callstack_apply(stack, &piece->event);
     }
+
     fit_totals(totals, stack->frames.tree);
     for (guint i = 0; i < summary->rows->len; i++)
         g_array_index(totals->weights, uint64_t, rows[i].joined) += rows[i].weight;

@@ -1,6 +1,6 @@
-// Unwinds a span without knowing its callers, so that spans can be done on all cores. A summary holds the
-// span's own contexts with their counts and, in order, the events that it could not settle alone. Joining a
-// thread's summaries in order gives what one pass over its events would.
+// Unwinds a span without knowing its callers, so that spans can be unwound on all cores. A summary contains
+// the span's own contexts with their counts and, in order, the events that need the callers. Joining a
+// thread's summaries in order gives the same result as one pass over the thread's events.
 #pragma once
 
 #include "unwind/callstack.h"
@@ -28,5 +28,6 @@ typedef struct {
     Counters *ranges;  // NULL unless the summaries count them
 } Totals;
 
-// `starts` gets the stack at the start of each span.
+// Moves `stack` through the summary's spans, and adds their counts to `totals`. `starts` gets the stack at
+// the start of each span.
 void summary_join(Summary *summary, Callstack *stack, Totals *totals, StackState *starts);

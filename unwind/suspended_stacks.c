@@ -1,25 +1,25 @@
 #include "unwind/suspended_stacks.h"
 
 enum {
-    MAX_FRAMES = 64, // of a stack, from its top: a switch shows at one of the first returns
-    MAX_RIVALS = 4,
+    MAX_FRAMES = 64, // indexed per stack, from its top: a switch shows at one of the first returns
+    MAX_CANDIDATES = 4,
 };
 
-// The parked contexts that go on at one place.
+// The suspended contexts that a return to one place could resume.
 typedef struct {
-    ContextId contexts[MAX_RIVALS];
-    uint32_t counts[MAX_RIVALS];
+    ContextId contexts[MAX_CANDIDATES];
+    uint32_t counts[MAX_CANDIDATES]; // how many stacks are suspended in each context; 0 for a free slot
     bool overflowed;
-} Bay;
+} Candidates;
 
 struct SuspendedStacks {
-    GHashTable *bays;
+    GHashTable *by_return; // Candidates, by the place of a return address
 };
 
 SuspendedStacks *suspended_stacks_new(void)
 {
     SuspendedStacks *suspended = g_new(SuspendedStacks, 1);
-    suspended->bays = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    suspended->by_return = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     return suspended;
 }
 
@@ -27,68 +27,76 @@ void suspended_stacks_free(SuspendedStacks *suspended)
 {
     if (!suspended)
         return;
-    g_hash_table_unref(suspended->bays);
+    g_hash_table_unref(suspended->by_return);
     g_free(suspended);
 }
 
-static Bay *bay_at(SuspendedStacks *suspended, Place place)
+static Candidates *candidates_at(SuspendedStacks *suspended, Place place)
 {
-    Bay *bay = g_hash_table_lookup(suspended->bays, GSIZE_TO_POINTER(place));
-    if (!bay)
-        g_hash_table_insert(suspended->bays, GSIZE_TO_POINTER(place), bay = g_new0(Bay, 1));
-    return bay;
+    Candidates *candidates = g_hash_table_lookup(suspended->by_return, GSIZE_TO_POINTER(place));
+    if (!candidates) {
+        candidates = g_new0(Candidates, 1);
+        g_hash_table_insert(suspended->by_return, GSIZE_TO_POINTER(place), candidates);
+    }
+    return candidates;
 }
 
-static void bay_add(Bay *bay, ContextId context)
+static void add_candidate(Candidates *candidates, ContextId context)
 {
-    size_t slot = MAX_RIVALS;
-    for (size_t i = 0; i < MAX_RIVALS; i++)
-        if (bay->counts[i] > 0 ? bay->contexts[i] == context : slot == MAX_RIVALS)
+    // The context's own slot, or else the first free one.
+    size_t slot = MAX_CANDIDATES;
+    for (size_t i = 0; i < MAX_CANDIDATES; i++) {
+        bool is_free = candidates->counts[i] == 0;
+        if ((is_free && slot == MAX_CANDIDATES) || (!is_free && candidates->contexts[i] == context))
             slot = i;
-    if (slot == MAX_RIVALS) {
-        bay->overflowed = true;
+    }
+
+    if (slot == MAX_CANDIDATES) {
+        candidates->overflowed = true;
         return;
     }
-    bay->contexts[slot] = context;
-    bay->counts[slot]++;
+    candidates->contexts[slot] = context;
+    candidates->counts[slot]++;
 }
 
-static void bay_remove(Bay *bay, ContextId context)
+static void remove_candidate(Candidates *candidates, ContextId context)
 {
-    for (size_t i = 0; i < MAX_RIVALS; i++)
-        if (bay->counts[i] > 0 && bay->contexts[i] == context)
-            bay->counts[i]--;
+    for (size_t i = 0; i < MAX_CANDIDATES; i++)
+        if (candidates->counts[i] > 0 && candidates->contexts[i] == context)
+            candidates->counts[i]--;
 }
 
 static void for_each_return(SuspendedStacks *suspended, const ContextTree *tree, ContextId top,
-                            void (*act)(Bay *, ContextId))
+                            void (*act)(Candidates *, ContextId))
 {
     for (unsigned count = 0; top != ROOT_CONTEXT && count < MAX_FRAMES; count++) {
         const Context *frame = &tree->contexts[top];
         if (frame->kind == FRAME_CALL)
-            act(bay_at(suspended, frame->site + frame->site_length), frame->parent);
+            act(candidates_at(suspended, frame->site + frame->site_length), frame->parent);
         top = frame->parent;
     }
 }
 
 void suspended_stacks_add(SuspendedStacks *suspended, const ContextTree *tree, ContextId top)
 {
-    for_each_return(suspended, tree, top, bay_add);
+    for_each_return(suspended, tree, top, add_candidate);
 }
 
 ContextId suspended_stacks_resume(SuspendedStacks *suspended, const ContextTree *tree, Place place)
 {
-    Bay *bay = g_hash_table_lookup(suspended->bays, GSIZE_TO_POINTER(place));
-    if (!bay || bay->overflowed)
+    Candidates *candidates = g_hash_table_lookup(suspended->by_return, GSIZE_TO_POINTER(place));
+    if (!candidates || candidates->overflowed)
         return ROOT_CONTEXT;
+
     ContextId found = ROOT_CONTEXT;
-    for (size_t i = 0; i < MAX_RIVALS; i++) {
-        if (bay->counts[i] > 0 && found != ROOT_CONTEXT)
+    for (size_t i = 0; i < MAX_CANDIDATES; i++) {
+        if (candidates->counts[i] > 0 && found != ROOT_CONTEXT)
             return ROOT_CONTEXT;
-        if (bay->counts[i] > 0)
-            found = bay->contexts[i];
+        if (candidates->counts[i] > 0)
+            found = candidates->contexts[i];
     }
-    bay_remove(bay, found);
-    for_each_return(suspended, tree, found, bay_remove);
+
+    remove_candidate(candidates, found);
+    for_each_return(suspended, tree, found, remove_candidate);
     return found;
 }

@@ -6,7 +6,8 @@
 #include "unwind/lbr/frame_builder.h"
 #include "unwind/lbr/unwinder.h"
 
-// `newest` is the frame that the branch stack ends in, or NO_FRAME; it gets its callers where the two agree.
-// Gives the frame in which the sample was taken, or NO_FRAME, and sets the result's place and fault.
+// `newest` is the frame in which the branch stack ends, or NO_FRAME. That frame gets its callers if the call
+// chain agrees with it. Returns the frame in which the sample was taken, or NO_FRAME, and sets the result's
+// place and fault.
 FrameId call_chain_add(FrameBuilder *builder, const Event *event, const Sample *sample, FrameId newest,
                        Unwinding *result);

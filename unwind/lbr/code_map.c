@@ -1,16 +1,15 @@
 #include "unwind/lbr/code_map.h"
 
-#include "decode/sorted.h"
-
 #include <stdatomic.h>
 #include <string.h>
 
-#define LOCK_PREFIX 0xf0
-
+// The code from one known instruction start to the next.
 typedef struct {
     uint64_t start, end;
-    _Atomic(GArray *) insns; // Op; NULL until first use
+    _Atomic(GArray *) insns; // CodeInstruction; NULL until first use
 } Stretch;
+
+ASSERT_SORTED_BY(Stretch, start);
 
 struct CodeMap {
     Binary *binary;
@@ -32,6 +31,7 @@ static GArray *known_starts(const CodeMap *map, const Section *section, uint32_t
                 g_array_append_val(starts, symbols[i].address);
         return starts;
     }
+
     g_array_append_val(starts, section->address);
     const Function *functions = binary_functions(map->binary, &count);
     for (size_t i = 0; i < count; i++)
@@ -56,7 +56,8 @@ static void add_stretches(const CodeMap *map, const Section *section, uint32_t i
 CodeMap *code_map_new(Binary *binary, Sweep sweep)
 {
     CodeMap *map = g_new(CodeMap, 1);
-    *map = (CodeMap){binary, sweep, binary_mode(binary), NULL, 0};
+    *map = (CodeMap){.binary = binary, .sweep = sweep, .mode = binary_mode(binary)};
+
     GArray *stretches = g_array_new(false, false, sizeof(Stretch));
     size_t count;
     const Section *sections = binary_sections(binary, &count);
@@ -66,6 +67,7 @@ CodeMap *code_map_new(Binary *binary, Sweep sweep)
     sorted_order(stretches);
     map->count = stretches->len;
     map->stretches = (Stretch *)g_array_free(stretches, false);
+
     // Only a damaged file has sections that overlap.
     for (size_t i = 1; i < map->count; i++)
         map->stretches[i - 1].end = MIN(map->stretches[i - 1].end, map->stretches[i].start);
@@ -115,27 +117,30 @@ static GArray *sweep_stretch(const CodeMap *map, const Stretch *stretch)
     size_t size = 0;
     const uint8_t *bytes = binary_code(map->binary, stretch->start, &size);
     size_t end = bytes ? MIN(size, stretch->end - stretch->start) : 0;
+
     for (size_t at = 0; at < end;) {
         Instruction instruction;
         if (!instruction_read(reader, bytes + at, size - at, map->mode, &instruction, 1)) {
             at++;
             continue;
         }
-        if (map->sweep == SWEEP_SYMBOLS && bytes[at] == LOCK_PREFIX)
+        if (map->sweep == SWEEP_SYMBOLS && bytes[at] == X86_LOCK_PREFIX)
             instruction = (Instruction){.length = 1, .class = INSTRUCTION_PLAIN};
         add_insn(map, insns, stretch->start + at, instruction);
         at += instruction.length;
     }
+
     measure_straights(insns);
     return insns;
 }
 
 // Two threads may sweep one stretch at once; the first to finish wins.
-static const GArray *stretch_ops(const CodeMap *map, Stretch *stretch)
+static const GArray *stretch_insns(const CodeMap *map, Stretch *stretch)
 {
     GArray *insns = atomic_load(&stretch->insns);
     if (insns)
         return insns;
+
     GArray *swept = sweep_stretch(map, stretch);
     if (atomic_compare_exchange_strong(&stretch->insns, &insns, swept))
         return swept;
@@ -143,23 +148,29 @@ static const GArray *stretch_ops(const CodeMap *map, Stretch *stretch)
     return insns;
 }
 
+typedef struct {
+    const Stretch *stretches;
+    uint64_t address;
+} StretchQuery;
+
+static bool ends_by_address(const void *data, size_t index)
+{
+    const StretchQuery *query = data;
+    return query->stretches[index].end <= query->address;
+}
+
 // The index of the first stretch that ends above `address`.
 static size_t find_stretch(const CodeMap *map, uint64_t address)
 {
-    size_t low = 0, high = map->count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (map->stretches[middle].end <= address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    return sorted_lower_bound(map->count, ends_by_address,
+                              &(StretchQuery){.stretches = map->stretches, .address = address});
 }
 
-static size_t count_ops_below(const GArray *insns, uint64_t address)
+static size_t count_insns_below(const GArray *insns, uint64_t address)
 {
-    const CodeInstruction *below = address ? sorted_floor(insns, address - 1) : NULL;
+    if (address == 0)
+        return 0;
+    const CodeInstruction *below = sorted_floor(insns, address - 1);
     return below ? (size_t)(below - (const CodeInstruction *)insns->data) + 1 : 0;
 }
 
@@ -172,8 +183,8 @@ bool code_map_covers(const CodeMap *map, uint64_t address)
 const CodeInstruction *code_map_from(CodeMap *map, uint64_t address)
 {
     for (size_t i = find_stretch(map, address); i < map->count; i++) {
-        const GArray *insns = stretch_ops(map, &map->stretches[i]);
-        size_t below = count_ops_below(insns, address);
+        const GArray *insns = stretch_insns(map, &map->stretches[i]);
+        size_t below = count_insns_below(insns, address);
         if (below < insns->len)
             return &g_array_index(insns, CodeInstruction, below);
     }
@@ -182,15 +193,17 @@ const CodeInstruction *code_map_from(CodeMap *map, uint64_t address)
 
 const CodeInstruction *code_map_at(CodeMap *map, uint64_t address)
 {
-    const CodeInstruction *insn = code_map_covers(map, address) ? code_map_from(map, address) : NULL;
+    if (!code_map_covers(map, address))
+        return NULL;
+    const CodeInstruction *insn = code_map_from(map, address);
     return insn && insn->address == address ? insn : NULL;
 }
 
 const CodeInstruction *code_map_before(CodeMap *map, uint64_t address)
 {
     for (size_t i = MIN(find_stretch(map, address - 1) + 1, map->count); i-- > 0;) {
-        const GArray *insns = stretch_ops(map, &map->stretches[i]);
-        size_t below = count_ops_below(insns, address);
+        const GArray *insns = stretch_insns(map, &map->stretches[i]);
+        size_t below = count_insns_below(insns, address);
         if (below)
             return &g_array_index(insns, CodeInstruction, below - 1);
     }
@@ -202,6 +215,7 @@ RangeFault code_map_measure(CodeMap *map, const CodeInstruction *first, const Co
 {
     if (last->address < first->address)
         return RANGE_BACKWARDS;
+
     uint32_t passed = 0;
     while (first[first->straight].address < last->address) {
         const CodeInstruction *end = first + first->straight;

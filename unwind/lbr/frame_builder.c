@@ -1,23 +1,28 @@
 #include "unwind/lbr/frame_builder.h"
 
+#include "decode/hash.h"
 #include "unwind/lbr/tail_call_path.h"
 
-#define MEMORY_BITS 12
-#define LONGEST_CHAIN 32
+enum {
+    CACHE_BITS = 12,
+    MAX_TAIL_CALLS = 32,
+    FIRST_CAPACITY = 64,
+};
 
 typedef struct {
     Place from, to;
     TailCallPaths paths;
-} KnownPaths;
+} CachedPaths;
 
 typedef struct {
     Place place;
     FramePointer state;
-} KnownPointer;
+} CachedFramePointer;
 
+// Direct-mapped caches of what the code says, and room for frame_builder_intern().
 struct FrameBuilderCache {
-    KnownPaths paths[1 << MEMORY_BITS];
-    KnownPointer pointers[1 << MEMORY_BITS];
+    CachedPaths paths[1 << CACHE_BITS];
+    CachedFramePointer pointers[1 << CACHE_BITS];
     GArray *chain; // FrameId
 };
 
@@ -25,8 +30,8 @@ FrameBuilder *frame_builder_new(Locator *locator)
 {
     FrameBuilder *builder = g_new0(FrameBuilder, 1);
     builder->locator = locator;
-    builder->memory = g_new0(FrameBuilderCache, 1);
-    builder->memory->chain = g_array_new(false, false, sizeof(FrameId));
+    builder->cache = g_new0(FrameBuilderCache, 1);
+    builder->cache->chain = g_array_new(false, false, sizeof(FrameId));
     return builder;
 }
 
@@ -34,8 +39,8 @@ void frame_builder_free(FrameBuilder *builder)
 {
     if (!builder)
         return;
-    g_array_unref(builder->memory->chain);
-    g_free(builder->memory);
+    g_array_unref(builder->cache->chain);
+    g_free(builder->cache);
     g_free(builder->frames);
     g_free(builder);
 }
@@ -43,12 +48,13 @@ void frame_builder_free(FrameBuilder *builder)
 static FrameId add_frame(FrameBuilder *builder, Place callee, uint8_t flags)
 {
     if (builder->count == builder->capacity) {
-        builder->capacity = MAX(64, builder->capacity * 2);
+        builder->capacity = MAX(FIRST_CAPACITY, builder->capacity * 2);
         builder->frames = g_renew(PendingFrame, builder->frames, builder->capacity);
     }
+
     builder->frames[builder->count] = (PendingFrame){
         .link = {.callee = callee, .parent = NO_FRAME, .kind = FRAME_UNCALLED, .flags = flags},
-        .heir = NO_FRAME,
+        .replacement = NO_FRAME,
     };
     return builder->count++;
 }
@@ -89,14 +95,15 @@ static void copy_link(FrameBuilder *builder, FrameId to, FrameId from)
 void frame_builder_replace(FrameBuilder *builder, FrameId stub, FrameId frame)
 {
     copy_link(builder, frame, stub);
-    builder->frames[stub].heir = frame;
+    builder->frames[stub].replacement = frame;
 }
 
 static TailCallPaths find_paths(FrameBuilder *builder, Place from, Place to)
 {
-    KnownPaths *known = &builder->memory->paths[cache_slot(from * 31 + to, MEMORY_BITS)];
+    CachedPaths *known = &builder->cache->paths[hash_word(hash_three(from, to, 0), CACHE_BITS)];
     if (known->from != from || known->to != to)
-        *known = (KnownPaths){from, to, ways_find(builder->locator->scope, from, to)};
+        *known = (CachedPaths){
+            .from = from, .to = to, .paths = tail_call_paths_find(builder->locator->scope, from, to)};
     return known->paths;
 }
 
@@ -108,19 +115,22 @@ static void link_by_path(FrameBuilder *builder, FrameId frame, FrameId parent, T
              code_instruction_is_call(path.insn) ? FRAME_CALL : FRAME_TAIL_CALL);
 }
 
-// Links the frame to `parent` by the branches in the code. Where they do not lead all the way, it returns the
-// frame that they end in, and otherwise NO_FRAME.
+// Links the frame to `parent` along the direct branches in the code. Returns NO_FRAME if they lead all the
+// way, and otherwise the frame in which they end.
 static FrameId link_by_code(FrameBuilder *builder, FrameId frame, FrameId parent, bool may_be_call)
 {
     Place goal = builder->frames[frame].link.callee;
-    for (unsigned i = 0; i < LONGEST_CHAIN; i++) {
+    for (unsigned i = 0; i < MAX_TAIL_CALLS; i++) {
         TailCallPaths paths = find_paths(builder, builder->frames[parent].link.callee, goal);
         TailCallPath path = may_be_call && paths.call.insn && i == 0 ? paths.call : paths.jump;
         if (!path.insn)
             break;
+
         Place reached =
             place_make(place_binary(goal), path.insn->address + code_instruction_reach(path.insn));
-        FrameId next = reached == goal ? frame : add_frame(builder, reached, 0);
+        FrameId next = frame;
+        if (reached != goal)
+            next = add_frame(builder, reached, 0);
         link_by_path(builder, next, parent, path);
         if (next == frame)
             return NO_FRAME;
@@ -129,7 +139,7 @@ static FrameId link_by_code(FrameBuilder *builder, FrameId frame, FrameId parent
     return parent;
 }
 
-// Puts a gap above the frame, and returns it.
+// Makes a new frame the caller of `frame`, to stand for unknown callers. Returns the new frame.
 static FrameId add_gap(FrameBuilder *builder, FrameId frame)
 {
     FrameId gap = add_frame(builder, NO_PLACE, 0);
@@ -142,7 +152,10 @@ bool frame_builder_link_across(FrameBuilder *builder, FrameId frame, FrameId par
 {
     if (!target && site->insn && code_instruction_is_direct(site->insn))
         target = site->address + code_instruction_reach(site->insn);
-    LocatedAddress called = target ? locator_find(builder->locator, target) : (LocatedAddress){0};
+    LocatedAddress called = {0};
+    if (target)
+        called = locator_find(builder->locator, target);
+
     bool is_straight = target && called.entry == builder->frames[frame].link.callee;
     if (!is_straight && target && !is_stub(&called) && located_has_function(&called)) {
         FrameId middle = frame_builder_add(builder, &called);
@@ -178,7 +191,8 @@ FramePointer frame_builder_frame_pointer(FrameBuilder *builder, Place place)
 {
     if (place == NO_PLACE)
         return FRAME_POINTER_UNKNOWN;
-    KnownPointer *known = &builder->memory->pointers[cache_slot(place, MEMORY_BITS)];
+
+    CachedFramePointer *known = &builder->cache->pointers[hash_word(place, CACHE_BITS)];
     if (known->place != place) {
         Binary *binary = image_binary(builder->locator->scope->image, place_binary(place));
         // The kernel unwinds its own frames exactly, with frame pointers or without.
@@ -192,8 +206,8 @@ FramePointer frame_builder_frame_pointer(FrameBuilder *builder, Place place)
 void frame_builder_finish(FrameBuilder *builder)
 {
     for (FrameId frame = builder->count; frame-- > 0;) {
-        if (builder->frames[frame].heir != NO_FRAME)
-            copy_link(builder, frame, builder->frames[frame].heir);
+        if (builder->frames[frame].replacement != NO_FRAME)
+            copy_link(builder, frame, builder->frames[frame].replacement);
         // A stub gives its weight to its caller; without one it must stand for itself.
         if (builder->frames[frame].link.kind == FRAME_UNCALLED)
             builder->frames[frame].link.flags = 0;
@@ -205,12 +219,14 @@ ContextId frame_builder_intern(FrameBuilder *builder, FrameId frame, ContextTree
     PendingFrame *frames = builder->frames;
     if (frames[frame].id != ROOT_CONTEXT)
         return frames[frame].id;
-    GArray *chain = builder->memory->chain;
+
+    GArray *chain = builder->cache->chain;
     if (chain->len < builder->count)
         g_array_set_size(chain, builder->capacity);
     size_t depth = 0;
     for (FrameId at = frame; at != NO_FRAME && frames[at].id == ROOT_CONTEXT; at = frames[at].link.parent)
         g_array_index(chain, FrameId, depth++) = at;
+
     while (depth-- > 0) {
         PendingFrame *next = &frames[g_array_index(chain, FrameId, depth)];
         Context wanted = next->link;

@@ -1,16 +1,18 @@
-// Tells what lies at a sampled address, and remembers the answers. One thread at a time may use a locator.
+// Tells what lies at a sampled address, and caches the answers. One thread at a time may use a locator.
 #pragma once
 
+#include "decode/hash.h"
 #include "unwind/lbr/scope.h"
 
 typedef struct {
     uint64_t address; // at run time
     const MemoryMap *memory_map;
     Place place;
-    Place entry;                   // of its function; not set in a scope of one binary
-    const CodeInstruction *insn;   // NULL outside the scope, without code, or where no instruction starts
-    const CodeInstruction *before; // the instruction just below; NULL likewise
-    uint8_t role;                  // FunctionRole
+    Place entry;                 // of its function; not set in a scope of one binary
+    const CodeInstruction *insn; // NULL outside the scope, without code, or where no instruction starts
+    const CodeInstruction
+        *before;  // the instruction that ends at the address; NULL outside the scope or without code
+    uint8_t role; // FunctionRole
     bool has_code;
     bool in_kernel;
 } LocatedAddress;
@@ -19,28 +21,23 @@ typedef struct {
 
 typedef struct {
     Scope *scope;
-    const MemoryMap *memory_map; // in which to look; the caller sets it
-    LocatedAddress locateds[1 << LOCATOR_BITS];
+    const MemoryMap *memory_map;             // in which to look; the caller sets it
+    LocatedAddress cache[1 << LOCATOR_BITS]; // direct-mapped
 } Locator;
 
+// The slow path of locator_find().
 void locator_fill(const Locator *locator, uint64_t address, LocatedAddress *located);
-
-// Spreads a key over `bits` bits, for a cache that keeps one answer in each slot.
-static inline size_t cache_slot(uint64_t key, unsigned bits)
-{
-    return (size_t)(key * UINT64_C(0x9e3779b97f4a7c15) >> (64 - bits));
-}
 
 static inline LocatedAddress locator_find(Locator *locator, uint64_t address)
 {
     LocatedAddress *located =
-        &locator->locateds[cache_slot(address ^ (uintptr_t)locator->memory_map, LOCATOR_BITS)];
+        &locator->cache[hash_word(address ^ (uintptr_t)locator->memory_map, LOCATOR_BITS)];
     if (located->address != address || located->memory_map != locator->memory_map)
         locator_fill(locator, address, located);
     return *located;
 }
 
-// The place of an op in the spot's binary.
+// The place of an instruction of the same binary.
 static inline Place located_place_of(const LocatedAddress *located, const CodeInstruction *insn)
 {
     return place_make(place_binary(located->place), insn->address);

@@ -2,8 +2,9 @@
 
 #include "unwind/lbr/call_chain.h"
 
+// What a branch does to the stack.
 typedef enum {
-    TRANSFER_LOCAL,
+    TRANSFER_LOCAL, // nothing: it stays in its function
     TRANSFER_CALL,
     TRANSFER_SYSTEM_CALL,
     TRANSFER_INTERRUPT,
@@ -12,7 +13,7 @@ typedef enum {
     TRANSFER_JUMP,   // to another function
 } Transfer;
 
-// Until the frames are interned, the steps' contexts are FrameIds.
+// The replay of one branch stack. Until the frames are interned, the steps' contexts are FrameIds.
 typedef struct {
     FrameBuilder *builder;
     StepList *steps;
@@ -24,6 +25,7 @@ static Context *link_of(const Replay *replay, FrameId frame)
     return &replay->builder->frames[frame].link;
 }
 
+// Without code, only the function boundaries can tell a call from a return.
 static Transfer guess_transfer(const LocatedAddress *source, const LocatedAddress *target)
 {
     if (source->entry == target->entry)
@@ -40,13 +42,19 @@ static Transfer classify(const LocatedAddress *source, const LocatedAddress *tar
         return !insn || insn->class == INSTRUCTION_FAR_CALL ? TRANSFER_SYSTEM_CALL : TRANSFER_INTERRUPT;
     if (!insn)
         return guess_transfer(source, target);
+
     Transfer jump = source->entry == target->entry ? TRANSFER_LOCAL : TRANSFER_JUMP;
-    bool cannot_lead_there = code_instruction_is_direct(insn)
-                                 ? source->address + code_instruction_reach(insn) != target->address
-                                 : insn->class == INSTRUCTION_PLAIN;
-    // Within a function, that is the kernel patching its own code.
-    if (is_abort || cannot_lead_there)
-        return is_abort || jump == TRANSFER_LOCAL ? jump : TRANSFER_INTERRUPT;
+    if (is_abort)
+        return jump;
+
+    // A branch that its instruction cannot make is an interrupt or, within a function, code that the kernel
+    // patched.
+    bool cannot_lead_there = insn->class == INSTRUCTION_PLAIN;
+    if (code_instruction_is_direct(insn))
+        cannot_lead_there = source->address + code_instruction_reach(insn) != target->address;
+    if (cannot_lead_there)
+        return jump == TRANSFER_LOCAL ? TRANSFER_LOCAL : TRANSFER_INTERRUPT;
+
     // A retpoline calls into itself, and a call of the next instruction only reads its address.
     if (code_instruction_is_call(insn) && jump == TRANSFER_LOCAL && located_has_function(target) &&
         target->place != target->entry)
@@ -59,6 +67,7 @@ static Transfer classify(const LocatedAddress *source, const LocatedAddress *tar
     return insn->class == INSTRUCTION_FAR_RETURN ? TRANSFER_RESUME : jump;
 }
 
+// Goes on in a new frame without callers.
 static void start_again(Replay *replay, const LocatedAddress *located)
 {
     replay->frame = frame_builder_add(replay->builder, located);
@@ -82,6 +91,8 @@ static void follow_return(Replay *replay, const LocatedAddress *source, const Lo
         }
         root_returns &= link_of(replay, root)->kind == FRAME_TAIL_CALL;
     }
+
+    // The return leaves the oldest frame of the sample, and shows that frame's caller.
     start_again(replay, target);
     // Between two binaries without code or names, a return cannot be told from a call.
     bool is_known = source->insn || located_has_function(target);
@@ -105,8 +116,8 @@ static void follow_resume(Replay *replay, const LocatedAddress *target)
     start_again(replay, target);
 }
 
-// As longjmp and exceptions do.
-static void land(Replay *replay, const LocatedAddress *target)
+// A jump into the middle of a function further out, as longjmp and exceptions make.
+static void follow_nonlocal_jump(Replay *replay, const LocatedAddress *target)
 {
     while (replay->frame != NO_FRAME && link_of(replay, replay->frame)->callee != target->entry)
         replay->frame = link_of(replay, replay->frame)->parent;
@@ -126,7 +137,7 @@ static void follow_jump(Replay *replay, const LocatedAddress *source, const Loca
                (source->insn && code_instruction_is_direct(source->insn))) {
         enter(replay, source, target, FRAME_TAIL_CALL);
     } else {
-        land(replay, target);
+        follow_nonlocal_jump(replay, target);
     }
 }
 
@@ -189,8 +200,8 @@ static UnwoundStep *add_range(Replay *replay, size_t entry, const LocatedAddress
     return step;
 }
 
-// Adds a step for each function that the range falls out of. Leaves `first` in the last, and returns how many
-// instructions remain.
+// Adds a step for each function that the range falls through out of. Moves `first` into the last function,
+// and returns how many instructions remain there.
 static uint32_t fall_through(Replay *replay, size_t entry, LocatedAddress *first, uint32_t count)
 {
     LocatedAddress at = *first;
@@ -213,7 +224,8 @@ static uint32_t fall_through(Replay *replay, size_t entry, LocatedAddress *first
     return count;
 }
 
-// A recording of user code alone holds the way back from the kernel, but not the way in.
+// Keeps the stack across a faulty range where that is safe. A recording of user code alone contains the
+// branch back from the kernel, but not the branch into the kernel.
 static void bridge_fault(Replay *replay, RangeFault fault, const LocatedAddress *first,
                          const LocatedAddress *source, const LocatedAddress *target)
 {
@@ -242,8 +254,9 @@ static void replay_entry(Replay *replay, const Sample *sample, size_t entry, Loc
     if (fault == RANGE_SOUND) {
         if (first.entry != source.entry)
             count = fall_through(replay, entry, &first, count);
-        const CodeInstruction *last =
-            is_interrupt ? code_map_before(code_at(replay, &first), source.insn->address) : source.insn;
+        const CodeInstruction *last = source.insn;
+        if (is_interrupt)
+            last = code_map_before(code_at(replay, &first), source.insn->address);
         step = add_range(replay, entry, &first, last, count - is_interrupt);
     } else {
         bridge_fault(replay, fault, &first, &source, &target);
@@ -252,6 +265,7 @@ static void replay_entry(Replay *replay, const Sample *sample, size_t entry, Loc
         step->fault = fault;
         step->range_context = replay->frame;
     }
+
     step->source = source.place;
     step->target = target.place;
     step->has_branch = true;
@@ -276,9 +290,10 @@ Unwinding process_rules_unwind(FrameBuilder *builder, const Event *event, const 
                                ContextTree *tree, StepList *steps)
 {
     builder->count = 0;
-    Replay replay = {builder, steps, NO_FRAME};
+    Replay replay = {.builder = builder, .steps = steps, .frame = NO_FRAME};
     if (!event->branches_are_stack)
         replay_branches(&replay, event, sample);
+
     Unwinding result = {0};
     FrameId newest = event->branches_filtered ? NO_FRAME : replay.frame;
     FrameId leaf = call_chain_add(builder, event, sample, newest, &result);

@@ -32,6 +32,7 @@ CodeMap *scope_code(Scope *scope, BinaryId binary)
 {
     if (scope->maps[binary])
         return scope->maps[binary];
+
     g_mutex_lock(&scope->lock);
     if (!scope->maps[binary])
         scope->maps[binary] = code_map_new(image_binary(scope->image, binary),

@@ -1,5 +1,5 @@
 // The code that samples are unwound over: the whole process, or one binary with all else outside it.
-// Any thread may use a scope. The image must outlive it.
+// Any thread may use a scope. The image must outlive the scope.
 #pragma once
 
 #include "decode/image/image.h"
@@ -11,7 +11,7 @@ typedef struct {
     BinaryId binary; // with `is_one_binary`
 
     GMutex lock;
-    _Atomic(CodeMap *) *maps;
+    _Atomic(CodeMap *) *maps; // by BinaryId; each is made at first use, under the lock
 } Scope;
 
 Scope *scope_of_process(const Image *image);

@@ -8,13 +8,16 @@ typedef struct {
     size_t count, capacity;
 } StepList;
 
-// The pointer holds until the next step is added.
+#define STEP_LIST_FIRST_CAPACITY 64
+
+// The pointer is valid until the next step is added.
 static inline UnwoundStep *step_list_add(StepList *list, size_t entry)
 {
     if (list->count == list->capacity) {
-        list->capacity = MAX(64, list->capacity * 2);
+        list->capacity = MAX(STEP_LIST_FIRST_CAPACITY, list->capacity * 2);
         list->items = g_renew(UnwoundStep, list->items, list->capacity);
     }
+
     UnwoundStep *step = &list->items[list->count++];
     *step = (UnwoundStep){.entry = (uint32_t)entry};
     return step;

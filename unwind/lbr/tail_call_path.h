@@ -1,11 +1,11 @@
-// How one function can lead to another, as far as its direct branches tell.
+// Searches the code for the direct calls and tail calls by which one function can lead to another.
 #pragma once
 
 #include "unwind/lbr/scope.h"
 
 typedef struct {
-    const CodeInstruction *insn; // a branch that begins the way; NULL if there is no way, or several
-    bool is_only;                // otherwise other branches lead to the same place
+    const CodeInstruction *insn; // the branch that begins the path; NULL if there is no path, or several
+    bool is_only;                // no other branch of the function has the same target
 } TailCallPath;
 
 typedef struct {
@@ -13,5 +13,5 @@ typedef struct {
     TailCallPath jump; // the first of a chain of tail calls
 } TailCallPaths;
 
-// Both places are entries.
-TailCallPaths ways_find(Scope *scope, Place from, Place to);
+// Both places are entries of functions.
+TailCallPaths tail_call_paths_find(Scope *scope, Place from, Place to);

@@ -34,6 +34,7 @@ void unwinder_free(Unwinder *unwinder)
 
 void unwinder_trust_chains(Unwinder *unwinder)
 {
+    g_assert(unwinder->builder);
     unwinder->builder->chains_are_complete = true;
 }
 
@@ -42,11 +43,13 @@ const Unwinding *unwinder_run(Unwinder *unwinder, const Event *event, const Memo
 {
     unwinder->locator.memory_map = memory_map;
     unwinder->steps.count = 0;
+
     Unwinding *result = &unwinder->result;
     if (unwinder->builder)
         *result = process_rules_unwind(unwinder->builder, event, sample, tree, &unwinder->steps);
     else
         *result = binary_rules_unwind(unwinder->binary_rules, event, sample, tree, &unwinder->steps);
+
     result->steps = unwinder->steps.items;
     result->step_count = unwinder->steps.count;
     return result;
@@ -63,13 +66,15 @@ void fault_counts_merge(FaultCounts *into, const FaultCounts *from)
 void fault_counts_note(const FaultCounts *counts, Notes *notes)
 {
     static const char *const causes[SAMPLE_FAULT_COUNT] = {
-        [SAMPLE_TORN] = "samples that lack callers because their call chain and branch stack disagree",
+        [SAMPLE_INCONSISTENT] =
+            "samples that lack callers because their call chain and branch stack disagree",
         [SAMPLE_CUT] = "call chains cut short at a return address that follows no call",
         [SAMPLE_NO_ENTRIES] = "samples dropped because their branch stack is empty",
         [SAMPLE_OUTSIDE] = "samples dropped because none of their branches touches the target",
         [SAMPLE_NO_STACK] = "samples dropped because they have no address or call chain",
-        [SAMPLE_AT_EDGE] = "samples dropped because they were taken in a prologue or epilogue",
+        [SAMPLE_IN_PROLOGUE] = "samples dropped because they were taken in a prologue or epilogue",
     };
+
     for (size_t i = SAMPLE_SOUND + 1; i < SAMPLE_FAULT_COUNT; i++)
         notes_count(notes, counts->samples[i], "%s", causes[i]);
     for (RangeFault fault = 0; fault < RANGE_FAULT_COUNT; fault++)

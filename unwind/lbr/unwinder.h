@@ -13,8 +13,8 @@
 typedef struct {
     uint32_t entry; // the branch's index in the sample
     RangeFault fault;
-    Place first, last; // of the range. Only `first` is set, if known, unless the range is sound.
-    const CodeInstruction *first_op; // likewise
+    Place first, last;               // of the range. A range with a fault has at most `first`.
+    const CodeInstruction *first_op; // the instruction at `first`, in a range without a fault
     uint32_t instructions;
     ContextId range_context, branch_context;
     Place source, target;
@@ -25,12 +25,13 @@ typedef struct {
 
 typedef enum {
     SAMPLE_SOUND,
-    SAMPLE_TORN,       // its call chain and branch stack disagree, so its ranges lack callers
-    SAMPLE_CUT,        // its call chain was cut at a return address that follows no call
-    SAMPLE_NO_ENTRIES, // dropped, like those below
+    SAMPLE_INCONSISTENT, // its call chain and branch stack disagree, so its ranges lack callers
+    SAMPLE_CUT,          // its call chain was cut at a return address that follows no call
+    // With the following faults, the sample is dropped.
+    SAMPLE_NO_ENTRIES,
     SAMPLE_OUTSIDE,
     SAMPLE_NO_STACK,
-    SAMPLE_AT_EDGE,
+    SAMPLE_IN_PROLOGUE,
     SAMPLE_FAULT_COUNT,
 } SampleFault;
 
@@ -42,8 +43,8 @@ typedef struct {
     // Over the process: where the sample was taken. NO_PLACE and ROOT_CONTEXT if that was not recorded.
     Place place;
     ContextId context;
-    // Above 0 if the call chain holds callers that a walk of frame pointers would miss, below 0 if it lacks
-    // them.
+    // Evidence on how the call chain was made: above 0 if it contains callers that a walk of frame pointers
+    // would miss, below 0 if it lacks them.
     int completeness;
 
     // Over one binary: how many branches left from it, and how many of those from no branch instruction.
@@ -57,10 +58,10 @@ Unwinder *unwinder_new(Scope *scope, bool with_stacks);
 void unwinder_free(Unwinder *unwinder);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Unwinder, unwinder_free)
 
-// Over the process: from now on, call chains are taken to hold every caller, as those from DWARF do.
+// Over the process: from now on, call chains are taken to contain every caller, as those from DWARF do.
 void unwinder_trust_chains(Unwinder *unwinder);
 
-// Adds the sample's contexts to `tree`, parents first. The result holds until the next call.
+// Adds the sample's contexts to `tree`, parents first. The result is valid until the next call.
 const Unwinding *unwinder_run(Unwinder *unwinder, const Event *event, const MemoryMap *memory_map,
                               const Sample *sample, ContextTree *tree);
 
