@@ -9,19 +9,19 @@ typedef enum {
     CALL_UNSEEN,     // the trace, the selection or the stack broke off first
 } CallEnding;
 
-// A call lasts from its function's first instruction until its frame is left, so it holds its callees, tail
-// calls and signal handlers. Of a call that is not whole, the fields tell the part that was seen.
+// A call lasts from its function's first instruction until its frame is left, so it contains its callees,
+// tail calls and signal handlers. In a call that is not whole, the fields describe the part that was seen.
 typedef struct {
     Place function;             // its entry
     Position from, to;          // its first instruction and its last
     uint64_t start, end;        // NO_TIME if the trace is untimed
     uint64_t off_cpu;           // nanoseconds of that time
-    uint64_t first_instruction; // how many of the thread's selected ones came before
+    uint64_t first_instruction; // how many of the thread's selected instructions came before the call
     uint64_t instructions;
     uint32_t thread;
     uint8_t ending; // CallEnding
     bool has_start;
-    bool is_rest;     // of a call that broke off earlier, and was reported then
+    bool is_rest;     // it continues a call that broke off earlier, and was reported then
     bool misses_code; // some of it ran in missing code, which `instructions` leaves out
 } Call;
 
@@ -44,6 +44,7 @@ static inline uint64_t call_measure(const Call *call, Measure measure)
     return call->end - call->start - (measure == MEASURE_ON_CPU ? call->off_cpu : 0);
 }
 
+// Narrows the selection to the call.
 static inline void call_select(const Call *call, Selection *selection)
 {
     selection->has_from = selection->has_to = true;
@@ -51,14 +52,15 @@ static inline void call_select(const Call *call, Selection *selection)
     selection->to = call->to;
 }
 
-// The time off the CPU between a thread's execution of this rank and the next. It may be empty.
+// An interval that a thread spent off the CPU. It may be empty.
 typedef struct {
     uint64_t from, to;
 } Pause;
 
+// The pause between the thread's execution of this rank and the next execution.
 static inline Pause pause_after(const Schedule *schedule, const Thread *thread, guint rank)
 {
     const uint32_t *pair = &g_array_index(thread->executions, uint32_t, rank);
     uint64_t to = schedule_execution(schedule, pair[1])->start;
-    return (Pause){MIN(schedule_execution(schedule, pair[0])->end, to), to};
+    return (Pause){.from = MIN(schedule_execution(schedule, pair[0])->end, to), .to = to};
 }

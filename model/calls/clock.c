@@ -1,8 +1,8 @@
 #include "model/calls/clock.h"
 
-#define MOST_EXACT_COUNT 999999
+#define MAX_EXACT_COUNT 999999
 
-// The start and the stop of tracing do not tell when a thread slept.
+// Whether there are switch records. Those that only start and stop tracing do not tell when a thread slept.
 static bool has_switches(const Recording *recording)
 {
     for (guint i = 0; i < recording->switches->len; i++) {
@@ -18,6 +18,7 @@ CallClock call_clock(const Session *session)
     const PtConfig *pt = &session->recording->pt;
     if (!pt->has_tsc || pt->clock.multiplier == 0)
         return (CallClock){.timing = TIMING_NONE};
+
     CallClock clock = {.timing = TIMING_SPARSE, .knows_off_cpu = has_switches(session->recording)};
     if (pt->has_cyc && pt->nominal_ratio != 0) {
         clock.timing = TIMING_CYCLES;
@@ -46,8 +47,9 @@ char *call_clock_describe(CallClock clock)
 
 bool call_clock_offers(CallClock clock, Measure measure)
 {
-    return measure == MEASURE_INSTRUCTIONS ||
-           (measure == MEASURE_ON_CPU ? clock.knows_off_cpu : clock.timing != TIMING_NONE);
+    if (measure == MEASURE_ON_CPU)
+        return clock.knows_off_cpu;
+    return measure == MEASURE_INSTRUCTIONS || clock.timing != TIMING_NONE;
 }
 
 Measure call_clock_best_measure(CallClock clock)
@@ -71,5 +73,5 @@ Quantity measure_quantity(Measure measure, uint64_t value)
 {
     if (measure != MEASURE_INSTRUCTIONS)
         return quantity_duration(value);
-    return value > MOST_EXACT_COUNT ? quantity_short_count(value) : quantity_count(value);
+    return value > MAX_EXACT_COUNT ? quantity_short_count(value) : quantity_count(value);
 }

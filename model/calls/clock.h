@@ -7,8 +7,8 @@
 typedef enum {
     TIMING_NONE,
     TIMING_SPARSE, // timestamps only at PSBs and where tracing resumes
-    TIMING_TICKS,
-    TIMING_CYCLES,
+    TIMING_TICKS,  // MTC packets
+    TIMING_CYCLES, // CYC packets
 } Timing;
 
 typedef struct {
@@ -18,14 +18,14 @@ typedef struct {
 } CallClock;
 
 CallClock call_clock(const Session *session);
-// One short sentence, without its full stop. The caller frees it.
+// One short sentence, without its full stop. The caller frees the text.
 char *call_clock_describe(CallClock clock);
 
 bool call_clock_offers(CallClock clock, Measure measure);
 // Elapsed time, unless the clock is too coarse for it.
 Measure call_clock_best_measure(CallClock clock);
 
-// As --measure takes it, and as people read it.
+// A measure's name as --measure takes it, and in words for people.
 const char *measure_name(Measure measure);
 const char *measure_words(Measure measure);
 // "1.20 us", "3,400" or "3.40 M".

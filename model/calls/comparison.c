@@ -6,29 +6,29 @@
 #include "model/stacks/source_text.h"
 
 enum {
-    MOST_BLOCKS = 500,
-    LEAST_SHARE =
-        100, // of the difference between the calls, that a callee's callee must explain: a hundredth
+    MAX_BLOCKS_LISTED = 500,
+    // A callee's callee is listed if it explains at least this fraction of the difference: a hundredth.
+    MIN_SHARE_DIVISOR = 100,
 };
 
-typedef struct Node Node;
-struct Node {
-    CalleeRow row; // until the tree is summed, its costs are its own
+typedef struct CalleeNode CalleeNode;
+struct CalleeNode {
+    CalleeRow row; // its costs exclude its callees' until sum_up()
     Place function;
-    Node *parent;
-    GPtrArray *children;
+    CalleeNode *parent;
+    GPtrArray *children; // CalleeNode
 };
 
 typedef struct {
     Session *session;
-    GPtrArray *nodes;   // parents first; the first is the function that is compared
+    GPtrArray *nodes;   // CalleeNode, parents first; the first is the function that is compared
     GHashTable *blocks; // BlockRow, by place
 
     // Of the call that is being walked.
     Side side;
     const Call *call;
-    Node **node_of; // by context
-    Node *current;
+    CalleeNode **node_of; // by context
+    CalleeNode *current;
     uint64_t time;
     guint rank; // among the thread's executions, of the one before the next pause
 } Comparer;
@@ -47,45 +47,56 @@ int64_t cost_growth(const Cost costs[SIDE_COUNT], Measure measure)
 
 static void node_free(void *node)
 {
-    g_ptr_array_unref(((Node *)node)->children);
+    g_ptr_array_unref(((CalleeNode *)node)->children);
     g_free(node);
 }
 
-static Node *add_node(Comparer *comparer, Node *parent, Place function)
+static CalleeNode *add_node(Comparer *comparer, CalleeNode *parent, Place function)
 {
-    Node *node = g_new(Node, 1);
-    *node = (Node){{.name = image_callee_name(comparer->session->image, function),
-                    .depth = parent ? parent->row.depth + 1 : 0},
-                   function,
-                   parent,
-                   g_ptr_array_new()};
+    CalleeNode *node = g_new(CalleeNode, 1);
+    *node = (CalleeNode){
+        .row = {.name = image_callee_name(comparer->session->image, function),
+                .depth = parent ? parent->row.depth + 1 : 0},
+        .function = function,
+        .parent = parent,
+        .children = g_ptr_array_new(),
+    };
+
     g_ptr_array_add(comparer->nodes, node);
     if (parent)
         g_ptr_array_add(parent->children, node);
     return node;
 }
 
-static Node *find_callee(Comparer *comparer, Node *caller, const Context *context)
+// The node for a frame that `caller` has called. A recursive call gets the node of its outermost level.
+static CalleeNode *find_callee(Comparer *comparer, CalleeNode *caller, const Context *context)
 {
     if (context->callee == NO_PLACE || context->flags & CONTEXT_STUB)
         return caller;
+
     for (guint i = 0; i < caller->children->len; i++)
-        if (((Node *)caller->children->pdata[i])->function == context->callee)
+        if (((CalleeNode *)caller->children->pdata[i])->function == context->callee)
             return caller->children->pdata[i];
-    for (Node *outer = caller; outer; outer = outer->parent)
+    for (CalleeNode *outer = caller; outer; outer = outer->parent)
         if (outer->function == context->callee)
             return outer;
     return add_node(comparer, caller, context->callee);
 }
 
-static Node *find_node(Comparer *comparer, const ContextTree *tree, ContextId context)
+static bool has_node(const void *comparer, ContextId context)
+{
+    return ((const Comparer *)comparer)->node_of[context] != NULL;
+}
+
+static CalleeNode *find_node(Comparer *comparer, const ContextTree *tree, ContextId context)
 {
     if (comparer->node_of[context])
         return comparer->node_of[context];
+
     g_autoptr(GArray) path = g_array_new(false, false, sizeof(ContextId));
-    for (; !comparer->node_of[context]; context = tree->contexts[context].parent)
-        g_array_append_val(path, context);
-    Node *node = comparer->node_of[context];
+    context_tree_path(tree, context, has_node, comparer, path);
+    CalleeNode *node =
+        comparer->node_of[tree->contexts[g_array_index(path, ContextId, path->len - 1)].parent];
     for (guint i = path->len; i-- > 0;) {
         ContextId id = g_array_index(path, ContextId, i);
         node = comparer->node_of[id] = find_callee(comparer, node, &tree->contexts[id]);
@@ -96,7 +107,7 @@ static Node *find_node(Comparer *comparer, const ContextTree *tree, ContextId co
 // The call's own frame and its callers all lead to the first node.
 static void begin_side(Comparer *comparer, const ContextTree *tree, ContextId context)
 {
-    comparer->node_of = g_new0(Node *, tree->count);
+    comparer->node_of = g_new0(CalleeNode *, tree->count);
     comparer->node_of[ROOT_CONTEXT] = comparer->nodes->pdata[0];
     while (context != ROOT_CONTEXT && tree->contexts[context].callee != comparer->call->function)
         context = tree->contexts[context].parent;
@@ -104,7 +115,7 @@ static void begin_side(Comparer *comparer, const ContextTree *tree, ContextId co
         comparer->node_of[context] = comparer->nodes->pdata[0];
 }
 
-// Time goes to the code that ran last before it passed.
+// Charges the time up to `time` to the code that ran last.
 static void pass_time(Comparer *comparer, uint64_t time)
 {
     if (time <= comparer->time)
@@ -113,7 +124,7 @@ static void pass_time(Comparer *comparer, uint64_t time)
     comparer->time = time;
 }
 
-// Takes the pauses within the call that are over by this time.
+// Charges the pauses within the call that are over by `time` to the code that ran last.
 static void pass_pauses(Comparer *comparer, uint64_t time)
 {
     const Schedule *schedule = comparer->session->schedule;
@@ -132,7 +143,8 @@ static void count_run(Comparer *comparer, const Span *span, const Run *run)
     Side side = comparer->side;
     Position position = span->position;
     position.step = run->step;
-    Node *node = comparer->current = find_node(comparer, span->tree, run->context);
+    CalleeNode *node = find_node(comparer, span->tree, run->context);
+    comparer->current = node;
     if (side == SIDE_THIS && node->row.costs[side].instructions == 0)
         node->row.first = position;
     node->row.costs[side].calls += run->entered;
@@ -159,6 +171,7 @@ static bool count_slice(void *data, const Slice *slice)
     if (!comparer->node_of)
         begin_side(comparer, span->tree, span->runs[slice->first_run].context);
     pass_pauses(comparer, schedule_execution(comparer->session->schedule, span->execution)->start);
+
     for (const Run *run = span->runs + slice->first_run; run < span->runs + slice->end_run; run++) {
         pass_time(comparer, run->time);
         if (run->kind == RUN_CODE)
@@ -174,10 +187,12 @@ static bool count_side(Comparer *comparer, Side side, const Call *call, Progress
     comparer->current = comparer->nodes->pdata[0];
     comparer->time = call->start;
     comparer->rank = 0;
+
     g_autoptr(Selection) selection = selection_new();
     call_select(call, selection);
     Walk walk = {.needs_stacks = true, .visit = count_slice, .data = comparer};
     bool is_done = walk_flow(comparer->session, selection, &walk, progress, error);
+
     pass_pauses(comparer, call->end);
     pass_time(comparer, call->end);
     g_clear_pointer(&comparer->node_of, g_free);
@@ -187,7 +202,7 @@ static bool count_side(Comparer *comparer, Side side, const Call *call, Progress
 static void sum_up(const GPtrArray *nodes)
 {
     for (guint i = nodes->len; i-- > 1;) {
-        const Node *node = nodes->pdata[i];
+        const CalleeNode *node = nodes->pdata[i];
         for (Side side = 0; side < SIDE_COUNT; side++) {
             Cost *sum = &node->parent->row.costs[side];
             sum->instructions += node->row.costs[side].instructions;
@@ -206,24 +221,24 @@ static int compare_growth(const Cost *a, const Cost *b, Measure measure)
 
 static int compare_nodes(const void *left, const void *right, void *measure)
 {
-    const Cost *a = (*(Node *const *)left)->row.costs, *b = (*(Node *const *)right)->row.costs;
+    const Cost *a = (*(CalleeNode *const *)left)->row.costs, *b = (*(CalleeNode *const *)right)->row.costs;
     int order = compare_growth(a, b, *(Measure *)measure);
     return order ? order : compare_growth(a, b, MEASURE_INSTRUCTIONS);
 }
 
-static bool explains(const Node *node, const Node *root, Measure measure)
+static bool explains(const CalleeNode *node, const CalleeNode *root, Measure measure)
 {
     int64_t growth = ABS(cost_growth(node->row.costs, measure));
-    return growth > 0 && growth >= ABS(cost_growth(root->row.costs, measure)) / LEAST_SHARE;
+    return growth > 0 && growth >= ABS(cost_growth(root->row.costs, measure)) / MIN_SHARE_DIVISOR;
 }
 
-static GArray *list_callees(Node *root, Measure measure)
+static GArray *list_callees(CalleeNode *root, Measure measure)
 {
     GArray *rows = g_array_new(false, false, sizeof(CalleeRow));
     g_autoptr(GPtrArray) pending = g_ptr_array_new();
     g_ptr_array_add(pending, root);
     while (pending->len > 0) {
-        Node *node = g_ptr_array_remove_index(pending, pending->len - 1);
+        CalleeNode *node = g_ptr_array_remove_index(pending, pending->len - 1);
         if (node->row.depth > 1 && !explains(node, root, measure) &&
             !explains(node, root, MEASURE_INSTRUCTIONS))
             continue;
@@ -238,6 +253,7 @@ static GArray *list_callees(Node *root, Measure measure)
 static int compare_blocks(const void *left, const void *right)
 {
     const BlockRow *a = left, *b = right;
+
     int order = compare_growth(a->costs, b->costs, MEASURE_INSTRUCTIONS);
     return order ? order : sorted_compare(a->place, b->place);
 }
@@ -252,10 +268,12 @@ static void name_block(BlockRow *block, const Image *image, SourceTexts *texts)
         stack.count > 1 ? stack.frames[stack.count - 1].name : image_function_name(image, block->place);
     if (stack.count == 0)
         return;
+
     block->file = stack.frames[stack.count - 1].file;
     block->line = stack.frames[stack.count - 1].line;
     const char *source = source_text_line(source_text(texts, binary, block->file), block->line);
-    block->source = source ? g_strstrip(g_strdelimit(g_strdup(source), "\t", ' ')) : NULL;
+    if (source)
+        block->source = g_strstrip(g_strdelimit(g_strdup(source), "\t", ' '));
 }
 
 static void clear_block(void *block)
@@ -274,8 +292,9 @@ static GArray *list_blocks(GHashTable *blocks, const Image *image)
         if (block->costs[SIDE_THIS].calls > block->costs[SIDE_TYPICAL].calls)
             g_array_append_vals(rows, block, 1);
     }
+
     g_array_sort(rows, compare_blocks);
-    g_array_set_size(rows, MIN(rows->len, MOST_BLOCKS));
+    g_array_set_size(rows, MIN(rows->len, MAX_BLOCKS_LISTED));
     g_autoptr(SourceTexts) texts = source_texts_new(image);
     for (guint i = 0; i < rows->len; i++)
         name_block(&g_array_index(rows, BlockRow, i), image, texts);
@@ -285,17 +304,21 @@ static GArray *list_blocks(GHashTable *blocks, const Image *image)
 Comparison *comparison_new(Session *session, const Call *call, const Call *typical, Measure measure,
                            Progress *progress, GError **error)
 {
+    g_assert(call_is_whole(call) && call_is_whole(typical));
+
     g_autoptr(GPtrArray) nodes = g_ptr_array_new_with_free_func(node_free);
     g_autoptr(GHashTable) blocks = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     Comparer comparer = {.session = session, .nodes = nodes, .blocks = blocks};
-    Node *root = add_node(&comparer, NULL, call->function);
+    CalleeNode *root = add_node(&comparer, NULL, call->function);
     if (!count_side(&comparer, SIDE_THIS, call, progress, error) ||
         !count_side(&comparer, SIDE_TYPICAL, typical, progress, error))
         return NULL;
+
     sum_up(nodes);
     Comparison *comparison = g_new(Comparison, 1);
-    *comparison =
-        (Comparison){{*call, *typical}, list_callees(root, measure), list_blocks(blocks, session->image)};
+    *comparison = (Comparison){.calls = {[SIDE_THIS] = *call, [SIDE_TYPICAL] = *typical},
+                               .callees = list_callees(root, measure),
+                               .blocks = list_blocks(blocks, session->image)};
     return comparison;
 }
 

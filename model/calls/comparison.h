@@ -1,4 +1,4 @@
-// What one call did that another did not.
+// Compares a call with a typical call of the same function: which callees and which code took the extra time.
 #pragma once
 
 #include "model/calls/call.h"
@@ -15,11 +15,11 @@ typedef struct {
     uint64_t elapsed, off_cpu; // nanoseconds
 } Cost;
 
-// How much more it took in this call than in the typical one.
+// How much more was spent in this call than in the typical call.
 int64_t cost_growth(const Cost costs[SIDE_COUNT], Measure measure);
 
-// A function under its callers within the call, with all that it called. Recursion is folded into the
-// outermost level.
+// A function under its callers within the call, with all that the function called. Recursion is folded into
+// the outermost level.
 typedef struct {
     const char *name;
     uint32_t depth; // 0 for the function that is compared
@@ -30,7 +30,7 @@ typedef struct {
 // A run of straight-line code.
 typedef struct {
     Place place;
-    Place middle;     // the instruction that names it, as the first is often a prologue's
+    Place middle;     // the instruction that names the row, as the first often belongs to a prologue
     const char *name; // the innermost function there, inlined or not
     const char *file; // NULL when unknown
     uint32_t line;
@@ -42,14 +42,13 @@ typedef struct {
 // Names live as long as the session.
 typedef struct {
     Call calls[SIDE_COUNT];
-    // CalleeRow: a tree, depth first, each level by growth. Below the direct callees it leaves out what
-    // explains
-    // under 1% of the difference.
+    // CalleeRow: a tree, depth first, each level sorted by growth. Below the direct callees, the rows that
+    // explain under 1% of the difference are left out.
     GArray *callees;
-    GArray *blocks; // BlockRow: those that ran more in this call, by the instructions that this added
+    GArray *blocks; // BlockRow: those that ran more often in this call, by the instructions that they added
 } Comparison;
 
-// Both calls are whole. Decodes only them.
+// Both calls must be whole. Only these two calls are decoded.
 Comparison *comparison_new(Session *session, const Call *call, const Call *typical, Measure measure,
                            Progress *progress, GError **error);
 void comparison_free(Comparison *comparison);

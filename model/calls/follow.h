@@ -6,13 +6,14 @@
 
 #define CALLS_RECORD_COMMAND "perf record -e intel_pt/cyc/u -- PROGRAM"
 
-// The functions run on any thread, one at a time. Calls nest: each that is entered is left, inner ones first.
+// The callbacks run on any thread, one at a time. Calls nest: each call that is entered is left, inner calls
+// first.
 typedef struct {
     void *data;
-    // What `enter` and `leave` get for the function with this entry, or NULL to hear nothing of its calls.
-    // It may be asked again about one function.
+    // Returns the tag that `enter` and `leave` get for the function with this entry, or NULL to skip the
+    // function's calls. It may be asked more than once about one function.
     void *(*tag)(void *data, Place function);
-    // False ends the work, which still succeeds.
+    // Returning false ends the work, which still succeeds.
     bool (*leave)(void *data, void *tag, const Call *call);
 
     // Optional. Only the start of the call is filled in.
@@ -21,10 +22,10 @@ typedef struct {
     void (*pause)(void *data, Pause pause);
 } CallWatcher;
 
-// A selection's contexts keep the calls that lie wholly within them; its other parts may cut calls.
-// Adds what was lost to `notes`. Fails if the selection's source is not PT with branches.
+// A selection's contexts keep the calls that lie wholly within them; the selection's other parts may cut
+// calls. Adds what was lost to `notes`. Fails if the selection's source is not PT with branches.
 bool calls_follow(Session *session, const Selection *selection, const CallWatcher *watcher, Notes *notes,
                   Progress *progress, GError **error);
 
-// Whether the selection's source can hold calls. If not, the error says why and what to record.
+// Whether the selection's source can show calls. If not, the error says why and what to record.
 bool calls_check_source(const Session *session, const Selection *selection, GError **error);

@@ -1,9 +1,10 @@
 #include "model/calls/histogram.h"
 
-#include <glib.h>
+#include "decode/sorted.h"
+
 #include <math.h>
 
-#define EXACT_BITS 7
+#define EXACT_BITS 7 // a bucket's values agree in this many leading bits
 
 static uint64_t floor_of(uint64_t value)
 {
@@ -17,26 +18,34 @@ static void insert_bucket(Histogram *histogram, uint32_t index, uint64_t floor)
         histogram->capacity = 2 * histogram->capacity + 2;
         histogram->buckets = g_renew(Bucket, histogram->buckets, histogram->capacity);
     }
+
     Bucket *bucket = &histogram->buckets[index];
     memmove(bucket + 1, bucket, (histogram->bucket_count++ - index) * sizeof *bucket);
     *bucket = (Bucket){.floor = floor};
 }
 
+typedef struct {
+    const Bucket *buckets;
+    uint64_t floor;
+} BucketQuery;
+
+static bool is_lower_bucket(const void *data, size_t index)
+{
+    const BucketQuery *query = data;
+    return query->buckets[index].floor < query->floor;
+}
+
 void histogram_add(Histogram *histogram, uint64_t value)
 {
     uint64_t floor = floor_of(value);
-    uint32_t low = 0, high = histogram->bucket_count;
-    while (low < high) {
-        uint32_t middle = (low + high) / 2;
-        if (histogram->buckets[middle].floor < floor)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    if (low == histogram->bucket_count || histogram->buckets[low].floor != floor)
-        insert_bucket(histogram, low, floor);
-    histogram->buckets[low].count++;
-    histogram->buckets[low].sum += value;
+    uint32_t index =
+        (uint32_t)sorted_lower_bound(histogram->bucket_count, is_lower_bucket,
+                                     &(BucketQuery){.buckets = histogram->buckets, .floor = floor});
+    if (index == histogram->bucket_count || histogram->buckets[index].floor != floor)
+        insert_bucket(histogram, index, floor);
+
+    histogram->buckets[index].count++;
+    histogram->buckets[index].sum += value;
     histogram->count++;
     histogram->sum += value;
     histogram->most = MAX(histogram->most, value);
@@ -53,6 +62,7 @@ uint64_t histogram_quantile(const Histogram *histogram, unsigned percent)
     uint64_t below = histogram->count * percent / 100;
     if (below + 1 == histogram->count)
         return histogram->most;
+
     for (uint32_t i = 0; i < histogram->bucket_count; i++) {
         if (below < histogram->buckets[i].count)
             return bucket_value(&histogram->buckets[i]);
@@ -90,6 +100,7 @@ double *histogram_heights(const Histogram *histogram, const Scale *scale)
         *height += (double)histogram->buckets[i].count;
         tallest = MAX(tallest, *height);
     }
+
     for (unsigned i = 0; i < scale->columns; i++)
         heights[i] = log1p(heights[i]) / log1p(tallest);
     return heights;

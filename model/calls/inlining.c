@@ -1,9 +1,11 @@
 #include "model/calls/inlining.h"
 
+#include "decode/sorted.h"
 #include "model/contexts/call_tree.h"
 
-#define MOST_NAMED_HOSTS 3
+#define MAX_NAMED_HOSTS 3
 
+// A function into which the one in question was inlined.
 typedef struct {
     Place function;
     uint64_t weight;
@@ -22,18 +24,21 @@ static void add_host(GArray *hosts, const CallTreeNode *node)
 static int compare_hosts(const void *left, const void *right)
 {
     const Host *a = left, *b = right;
-    return (a->weight < b->weight) - (a->weight > b->weight);
+    return sorted_compare(b->weight, a->weight);
 }
 
 static char *describe(const char *name, const GArray *hosts, const Image *image)
 {
     GString *text = g_string_new(name);
-    for (guint i = 0; i < MIN(hosts->len, MOST_NAMED_HOSTS); i++) {
-        g_string_append(text, i == 0 ? " is inlined into " : i + 1 == hosts->len ? " and " : ", ");
+    for (guint i = 0; i < MIN(hosts->len, MAX_NAMED_HOSTS); i++) {
+        if (i == 0)
+            g_string_append(text, " is inlined into ");
+        else
+            g_string_append(text, i + 1 == hosts->len ? " and " : ", ");
         g_string_append(text, image_function_name(image, g_array_index(hosts, Host, i).function));
     }
-    if (hosts->len > MOST_NAMED_HOSTS)
-        g_string_append_printf(text, " and %u more", hosts->len - MOST_NAMED_HOSTS);
+    if (hosts->len > MAX_NAMED_HOSTS)
+        g_string_append_printf(text, " and %u more", hosts->len - MAX_NAMED_HOSTS);
     return g_string_free(g_string_append(text, ", and has no calls there"), false);
 }
 
@@ -44,14 +49,17 @@ bool inlining_find(Session *session, const Selection *selection, const char *nam
     g_autoptr(CallTree) call_tree = call_tree_collect(session, selection, NULL, progress, error);
     if (!call_tree)
         return false;
+
     g_autoptr(GArray) hosts = g_array_new(false, true, sizeof(Host));
-    for (const CallTreeNode *node = call_tree_root(call_tree);
-         (node = call_tree_next(call_tree, node, true));)
+    for (const CallTreeNode *node = call_tree_next(call_tree, call_tree_root(call_tree), true); node;
+         node = call_tree_next(call_tree, node, true))
         if (node->marks & MARK_INLINED && strcmp(node->name, name) == 0)
             add_host(hosts, node);
+
     g_array_sort(hosts, compare_hosts);
     if (hosts->len > 0)
-        *inlining = (Inlining){g_array_index(hosts, Host, 0).function, describe(name, hosts, session->image)};
+        *inlining = (Inlining){.host = g_array_index(hosts, Host, 0).function,
+                               .remark = describe(name, hosts, session->image)};
     return true;
 }
 

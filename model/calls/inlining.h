@@ -1,11 +1,12 @@
-// A function has no calls where it was inlined. This finds the functions whose calls hold its work instead.
+// A function has no calls where it was inlined. This finds the functions whose calls contain its work
+// instead.
 #pragma once
 
 #include "model/session/session.h"
 #include "model/work/progress.h"
 
 typedef struct {
-    Place host;   // of those functions, the one with most of that work; NO_PLACE if there is none
+    Place host;   // the function that contains most of that work; NO_PLACE if there is none
     char *remark; // as in "mix is inlined into hash_text and serve, and has no calls there"; or NULL
 } Inlining;
 

@@ -1,6 +1,7 @@
 #include "model/calls/latency.h"
 
 #include "decode/hash.h"
+#include "decode/sorted.h"
 #include "model/calls/follow.h"
 
 enum {
@@ -11,90 +12,88 @@ enum {
 // A latency while it is being collected.
 typedef struct {
     Latency latency;
-    uint64_t bar;   // what a call must exceed to join a full list of the slowest
-    GArray *sample; // Call: drawn evenly from all, to find a typical one
-} Entry;
+    uint64_t threshold; // what a call must exceed to join a full list of the slowest calls
+    GArray *sample;     // Call: drawn evenly from all, to find a typical one
+} LatencyBuilder;
 
 typedef struct {
     const Image *image;
     LatencyTable *table;
-    GHashTable *entries; // by function
+    GHashTable *builders; // LatencyBuilder, by function
 } Collector;
 
-static void entry_free(void *data)
+static void builder_free(void *data)
 {
-    Entry *entry = data;
-    histogram_clear(&entry->latency.histogram);
-    g_array_unref(entry->latency.slowest);
-    g_clear_pointer(&entry->sample, g_array_unref);
-    g_free(entry);
+    LatencyBuilder *builder = data;
+    histogram_clear(&builder->latency.histogram);
+    g_array_unref(builder->latency.slowest);
+    g_clear_pointer(&builder->sample, g_array_unref);
+    g_free(builder);
 }
 
-static void *find_entry(void *data, Place function)
+static void *find_builder(void *data, Place function)
 {
     Collector *collector = data;
-    Entry *entry = g_hash_table_lookup(collector->entries, GSIZE_TO_POINTER(function));
-    if (entry)
-        return entry;
-    entry = g_new0(Entry, 1);
-    entry->latency.function = function;
-    entry->latency.name = image_callee_name(collector->image, function);
-    entry->latency.slowest = g_array_new(false, false, sizeof(Call));
-    entry->sample = g_array_new(false, false, sizeof(Call));
-    g_hash_table_insert(collector->entries, GSIZE_TO_POINTER(function), entry);
-    g_ptr_array_add(collector->table->functions, &entry->latency);
-    return entry;
+    LatencyBuilder *builder = g_hash_table_lookup(collector->builders, GSIZE_TO_POINTER(function));
+    if (builder)
+        return builder;
+
+    builder = g_new0(LatencyBuilder, 1);
+    builder->latency.function = function;
+    builder->latency.name = image_callee_name(collector->image, function);
+    builder->latency.slowest = g_array_new(false, false, sizeof(Call));
+    builder->sample = g_array_new(false, false, sizeof(Call));
+    g_hash_table_insert(collector->builders, GSIZE_TO_POINTER(function), builder);
+    g_ptr_array_add(collector->table->functions, &builder->latency);
+    return builder;
 }
 
-static void keep_slow_call(Entry *entry, const Call *call, Measure measure)
+static void keep_slow_call(LatencyBuilder *builder, const Call *call, Measure measure)
 {
-    GArray *slowest = entry->latency.slowest;
+    GArray *slowest = builder->latency.slowest;
     g_array_set_size(slowest, MIN(slowest->len, MOST_SLOWEST_CALLS - 1));
+
     guint index = slowest->len;
     uint64_t value = call_measure(call, measure);
     while (index > 0 && call_measure(&g_array_index(slowest, Call, index - 1), measure) < value)
         index--;
     g_array_insert_vals(slowest, index, call, 1);
-    entry->bar = call_measure(&g_array_index(slowest, Call, slowest->len - 1), measure);
+    builder->threshold = call_measure(&g_array_index(slowest, Call, slowest->len - 1), measure);
 }
 
-// Reservoir sampling, with a hash for chance so that every run picks the same calls.
-static void sample_call(Entry *entry, const Call *call)
+// Reservoir sampling. A hash stands in for chance, so that every run picks the same calls.
+static void sample_call(LatencyBuilder *builder, const Call *call)
 {
-    uint64_t count = entry->latency.histogram.count;
+    uint64_t count = builder->latency.histogram.count;
     uint64_t slot = (uint64_t)(((__uint128_t)hash_three(count, count * count, 0) * count) >> 32);
     if (count <= SAMPLED_CALLS)
-        g_array_append_vals(entry->sample, call, 1);
+        g_array_append_vals(builder->sample, call, 1);
     else if (slot < SAMPLED_CALLS)
-        g_array_index(entry->sample, Call, slot) = *call;
+        g_array_index(builder->sample, Call, slot) = *call;
 }
 
 static bool add_call(void *data, void *tag, const Call *call)
 {
     Measure measure = ((Collector *)data)->table->measure;
-    Entry *entry = tag;
-    Latency *latency = &entry->latency;
+    LatencyBuilder *builder = tag;
+    Latency *latency = &builder->latency;
     if (!call_is_whole(call)) {
         latency->partial += !call->is_rest;
         return true;
     }
+
     uint64_t value = call_measure(call, measure);
     histogram_add(&latency->histogram, value);
     latency->off_cpu += call->off_cpu;
-    if (value > entry->bar || latency->histogram.count <= MOST_SLOWEST_CALLS)
-        keep_slow_call(entry, call, measure);
-    sample_call(entry, call);
+    if (value > builder->threshold || latency->histogram.count <= MOST_SLOWEST_CALLS)
+        keep_slow_call(builder, call, measure);
+    sample_call(builder, call);
     return true;
-}
-
-static int compare_numbers(uint64_t a, uint64_t b)
-{
-    return (a > b) - (a < b);
 }
 
 static int compare_instructions(const void *a, const void *b)
 {
-    return compare_numbers(((const Call *)a)->instructions, ((const Call *)b)->instructions);
+    return sorted_compare(((const Call *)a)->instructions, ((const Call *)b)->instructions);
 }
 
 static uint64_t distance(uint64_t a, uint64_t b)
@@ -102,28 +101,31 @@ static uint64_t distance(uint64_t a, uint64_t b)
     return MAX(a, b) - MIN(a, b);
 }
 
-// The sampled call nearest to the median. A coarse clock makes many tie, and then their instructions decide.
+// The sampled call nearest to the median. With a coarse clock many calls tie, and then the instruction count
+// decides.
 static Call choose_typical(GArray *sample, uint64_t median, Measure measure)
 {
     g_array_sort(sample, compare_instructions);
     const Call *calls = (Call *)sample->data;
     guint best = (sample->len - 1) / 2, middle = best;
     for (guint i = 0; i < sample->len; i++) {
-        int order = compare_numbers(distance(call_measure(&calls[i], measure), median),
-                                    distance(call_measure(&calls[best], measure), median));
+        int order = sorted_compare(distance(call_measure(&calls[i], measure), median),
+                                   distance(call_measure(&calls[best], measure), median));
         if (order < 0 || (order == 0 && distance(i, middle) < distance(best, middle)))
             best = i;
     }
     return calls[best];
 }
 
-static void conclude(Entry *entry, LatencyTable *table)
+// Works out a function's figures, once all its calls are in.
+static void finish_latency(LatencyBuilder *builder, LatencyTable *table)
 {
-    Latency *latency = &entry->latency;
+    Latency *latency = &builder->latency;
     const Histogram *histogram = &latency->histogram;
     latency->median = histogram_quantile(histogram, 50);
     latency->p99 = histogram_quantile(histogram, 99);
     latency->slow_above = SLOW_FACTOR * MAX(latency->median, table->resolution);
+
     for (uint32_t i = 0; i < histogram->bucket_count; i++) {
         const Bucket *bucket = &histogram->buckets[i];
         if (bucket_value(bucket) <= latency->slow_above)
@@ -131,12 +133,14 @@ static void conclude(Entry *entry, LatencyTable *table)
         latency->slow_count += bucket->count;
         latency->excess += bucket->sum - bucket->count * latency->median;
     }
+
     if (histogram->count > 0) {
-        latency->typical = choose_typical(entry->sample, latency->median, table->measure);
+        latency->typical = choose_typical(builder->sample, latency->median, table->measure);
         table->least = MIN(table->whole > 0 ? table->least : UINT64_MAX, histogram_quantile(histogram, 0));
         table->most = MAX(table->most, histogram->most);
     }
-    g_clear_pointer(&entry->sample, g_array_unref);
+
+    g_clear_pointer(&builder->sample, g_array_unref);
     table->whole += histogram->count;
     table->partial += latency->partial;
 }
@@ -145,16 +149,20 @@ LatencyTable *latency_collect(Session *session, const Selection *selection, Meas
                               Progress *progress, GError **error)
 {
     g_autoptr(LatencyTable) table = g_new(LatencyTable, 1);
-    *table = (LatencyTable){measure, call_clock(session), g_ptr_array_new_with_free_func(entry_free),
+    *table = (LatencyTable){.measure = measure,
+                            .clock = call_clock(session),
+                            .functions = g_ptr_array_new_with_free_func(builder_free),
                             .notes = notes_new()};
     table->resolution = measure == MEASURE_INSTRUCTIONS ? 1 : MAX(table->clock.tick, 1);
-    g_autoptr(GHashTable) entries = g_hash_table_new(NULL, NULL);
-    Collector collector = {session->image, table, entries};
-    CallWatcher watcher = {&collector, find_entry, .leave = add_call};
+
+    g_autoptr(GHashTable) builders = g_hash_table_new(NULL, NULL);
+    Collector collector = {.image = session->image, .table = table, .builders = builders};
+    CallWatcher watcher = {.data = &collector, .tag = find_builder, .leave = add_call};
     if (!calls_follow(session, selection, &watcher, table->notes, progress, error))
         return NULL;
+
     for (guint i = 0; i < table->functions->len; i++)
-        conclude(table->functions->pdata[i], table);
+        finish_latency(table->functions->pdata[i], table);
     latency_sort(table, LATENCY_BY_EXCESS);
     return g_steal_pointer(&table);
 }
@@ -170,7 +178,8 @@ void latency_table_free(LatencyTable *table)
 
 Scale latency_table_scale(const LatencyTable *table, unsigned columns)
 {
-    return (Scale){table->least, table->most, table->resolution, columns};
+    return (Scale){
+        .least = table->least, .most = table->most, .resolution = table->resolution, .columns = columns};
 }
 
 uint64_t latency_figure(const Latency *latency, LatencyOrder order)
@@ -188,11 +197,14 @@ static int compare_latencies(const void *left, const void *right, void *data)
 {
     const Latency *a = *(Latency *const *)left, *b = *(Latency *const *)right;
     LatencyOrder by = *(LatencyOrder *)data;
-    int order = compare_numbers(latency_figure(b, by), latency_figure(a, by));
+    int order = sorted_compare(latency_figure(b, by), latency_figure(a, by));
     if (order == 0 && by != LATENCY_BY_NAME)
-        order = compare_numbers(b->histogram.sum, a->histogram.sum);
-    order = order ? order : strcmp(a->name, b->name);
-    return order ? order : compare_numbers(a->function, b->function);
+        order = sorted_compare(b->histogram.sum, a->histogram.sum);
+    if (order == 0)
+        order = strcmp(a->name, b->name);
+    if (order == 0)
+        order = sorted_compare(a->function, b->function);
+    return order;
 }
 
 void latency_sort(LatencyTable *table, LatencyOrder order)

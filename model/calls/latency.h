@@ -20,8 +20,8 @@ typedef struct {
     uint64_t slow_above, slow_count;
     uint64_t excess; // what the slow calls took beyond the median, summed
 
-    GArray *slowest; // Call, the slowest first; of equal ones, the first that were seen
-    Call typical;    // one near the median, if there are whole calls
+    GArray *slowest; // Call, the slowest first; among equals, the first that was seen
+    Call typical;    // a call near the median, if there are whole calls
 } Latency;
 
 typedef struct {
@@ -40,7 +40,7 @@ LatencyTable *latency_collect(Session *session, const Selection *selection, Meas
 void latency_table_free(LatencyTable *table);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(LatencyTable, latency_table_free)
 
-// One on which the histograms of all functions fit.
+// A scale on which the histograms of all functions fit.
 Scale latency_table_scale(const LatencyTable *table, unsigned columns);
 
 // The largest comes first, except by name.
@@ -57,8 +57,8 @@ typedef enum {
 } LatencyOrder;
 
 void latency_sort(LatencyTable *table, LatencyOrder order);
-// As --sort takes it, and as people read it.
+// An order's name as --sort takes it, and in words for people.
 const char *latency_order_name(LatencyOrder order);
 const char *latency_order_words(LatencyOrder order);
-// The figure that an order goes by; 0 for the name.
+// The figure by which an order sorts; 0 for the name.
 uint64_t latency_figure(const Latency *latency, LatencyOrder order);
