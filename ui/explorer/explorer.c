@@ -1,4 +1,4 @@
-// The loop: sleeps, hands input to the dialog or the view, and draws.
+// The explorer's main loop: it sleeps, hands input to the top dialog or the current view, and draws.
 #include "ui/explorer/explorer.h"
 
 #include "model/overview/info.h"
@@ -9,7 +9,7 @@
 #include "ui/views/export/dialog.h"
 
 #define PROGRESS_INTERVAL_MS 100
-// Keys that come faster than frames are shown still move the screen.
+// While keys keep coming, a frame is still shown this often.
 #define FRAME_US 30000
 #define LEAST_WIDTH 30
 #define LEAST_HEIGHT 8
@@ -33,21 +33,28 @@ static void *current_view(const Shell *shell)
 static void draw(Shell *shell)
 {
     shell_update_view(shell);
-    g_array_set_size(shell->hints, 0);
+    g_array_set_size(shell->buttons, 0);
+
     Rect body = terminal_begin_frame();
     if (body.width < LEAST_WIDTH || body.height < LEAST_HEIGHT) {
-        canvas_paragraph(body, ROLE_TEXT, "Too small. Enlarge the terminal, or press q.");
+        g_autofree char *text = g_strdup_printf("Too small. Enlarge the terminal, or press %s.",
+                                                action_key(EVERY_VIEW, ACTION_QUIT).text);
+        canvas_paragraph(body, ROLE_TEXT, text);
         return;
     }
+
     bars_draw_title(shell, rect_take_top(&body, 1));
     bars_draw_tabs(shell, rect_take_top(&body, 1));
     Rect bar = rect_take_bottom(&body, 1);
+
     const ViewType *type = current_type(shell);
     type->draw(current_view(shell), body);
+
     for (guint i = 0; i < shell->dialogs->len; i++) {
         const Dialog *dialog = &g_array_index(shell->dialogs, Dialog, i);
         dialog->type->draw(dialog->data, body, dialog == top_dialog(shell) ? bar : (Rect){0});
     }
+
     if (!top_dialog(shell))
         dialog_draw_hints(shell, bar, shell->current, type->offers, current_view(shell));
 }
@@ -56,7 +63,7 @@ static void search(Shell *shell, Direction direction)
 {
     const ViewType *type = current_type(shell);
     if (!shell->searched)
-        shell_complain(shell, "Press / to search first");
+        shell_complain(shell, "Press %s to search first", action_key(shell->current, ACTION_SEARCH).text);
     else if (!type->search || !type->search(current_view(shell), shell->searched, direction))
         shell_complain(shell, "Nothing matches '%s'", shell->searched);
 }
@@ -68,6 +75,7 @@ static bool answer_search(void *data, const char *text, G_GNUC_UNUSED GError **e
         g_free(shell->searched);
         shell->searched = g_strdup(text);
     }
+
     search(shell, FORWARDS);
     return true;
 }
@@ -76,7 +84,8 @@ static void interrupt(Shell *shell)
 {
     if (jobs_cancel(shell)) {
         shell->was_interrupted = true;
-        shell_say(shell, "Cancelled. Ctrl-L resumes the work, and another Ctrl-C quits.");
+        shell_say(shell, "Cancelled. %s resumes the work, and another %s quits.",
+                  action_key(EVERY_VIEW, ACTION_REDRAW).text, action_key(EVERY_VIEW, ACTION_INTERRUPT).text);
     } else if (top_dialog(shell)) {
         dialog_close(shell, top_dialog(shell)->data);
     } else {
@@ -86,14 +95,15 @@ static void interrupt(Shell *shell)
 
 static void go_back(Shell *shell)
 {
-    GArray *trail = shell->trail;
-    if (trail->len == 0)
+    GArray *back_stack = shell->back_stack;
+    if (back_stack->len == 0)
         return;
-    shell->current = g_array_index(trail, ViewId, trail->len - 1);
-    g_array_set_size(trail, trail->len - 1);
+
+    shell->current = g_array_index(back_stack, ViewId, back_stack->len - 1);
+    g_array_set_size(back_stack, back_stack->len - 1);
 }
 
-// These work in dialogs too.
+// Handles the actions that also work in dialogs. False for all others.
 static bool act_anywhere(Shell *shell, Action action)
 {
     switch (action) {
@@ -147,15 +157,16 @@ static void act(Shell *shell, Action action)
     }
 }
 
-// That of a tab or a hint.
+// The action of the tab or the hint that was clicked, or ACTION_NONE.
 static Action clicked_action(const Shell *shell, const Mouse *mouse)
 {
     if (mouse->kind != MOUSE_CLICK && mouse->kind != MOUSE_DOUBLE_CLICK)
         return ACTION_NONE;
-    for (guint i = 0; i < shell->hints->len; i++) {
-        const HintSpot *spot = &g_array_index(shell->hints, HintSpot, i);
-        if (rect_contains(spot->area, mouse->x, mouse->y))
-            return spot->action;
+
+    for (guint i = 0; i < shell->buttons->len; i++) {
+        const Button *button = &g_array_index(shell->buttons, Button, i);
+        if (rect_contains(button->area, mouse->x, mouse->y))
+            return button->action;
     }
     return ACTION_NONE;
 }
@@ -164,9 +175,11 @@ static void handle_mouse(Shell *shell, const Mouse *mouse)
 {
     const ViewType *type = current_type(shell);
     Action action = clicked_action(shell, mouse);
-    if (action == ACTION_NONE && type->mouse && type->mouse(current_view(shell), mouse) &&
-        mouse->kind == MOUSE_DOUBLE_CLICK)
-        action = ACTION_OPEN;
+    if (action == ACTION_NONE && type->mouse) {
+        bool is_taken = type->mouse(current_view(shell), mouse);
+        if (is_taken && mouse->kind == MOUSE_DOUBLE_CLICK)
+            action = ACTION_OPEN;
+    }
     act(shell, action);
 }
 
@@ -176,8 +189,10 @@ static void handle(Shell *shell, const Input *input)
     Action action = input->kind == INPUT_KEY ? action_for_key(shell->current, input->key) : ACTION_NONE;
     const ViewType *type = current_type(shell);
     const Dialog *dialog = top_dialog(shell);
+
     if (act_anywhere(shell, action))
         return;
+
     if (dialog)
         dialog->type->input(dialog->data, input);
     else if (input->kind == INPUT_MOUSE)
@@ -188,21 +203,25 @@ static void handle(Shell *shell, const Input *input)
         act(shell, action);
 }
 
-// Each input meets the layout that the one before it left. Returns whether more may be waiting.
+// Handles the input that has arrived, for at most a frame's time. Returns whether more may be waiting.
+// The screen is laid out again between inputs, since a click or a page key depends on the layout.
 static bool handle_inputs(Shell *shell, unsigned *idle_queries)
 {
     gint64 deadline = g_get_monotonic_time() + FRAME_US;
     bool is_laid_out = true;
     Input input;
+
     while (!shell->is_quitting && input_read(&input)) {
         if (input.kind == INPUT_IDLE_QUERY) {
             ++*idle_queries;
             continue;
         }
+
         if (!is_laid_out)
             draw(shell);
         handle(shell, &input);
         is_laid_out = false;
+
         if (g_get_monotonic_time() > deadline)
             return true;
     }
@@ -212,20 +231,26 @@ static bool handle_inputs(Shell *shell, unsigned *idle_queries)
 static void run(Shell *shell)
 {
     unsigned idle_queries = 0, answered_queries = 0;
-    for (bool has_more = true; !shell->is_quitting; has_more = handle_inputs(shell, &idle_queries)) {
+    bool has_more_input = true;
+    while (!shell->is_quitting) {
         shell_update_view(shell);
         jobs_deliver(shell);
         indexing_poll(shell);
         draw(shell);
         terminal_show_frame();
+
+        // See INPUT_IDLE_QUERY.
         bool is_working = shell->jobs->len > 0;
-        if (!is_working && !has_more && answered_queries != idle_queries) {
+        if (!is_working && !has_more_input && answered_queries != idle_queries) {
             g_autofree char *title = g_strdup_printf("ptview idle %u", idle_queries);
             terminal_set_title(title);
             answered_queries = idle_queries;
         }
-        if (!terminal_wait(has_more ? 0 : is_working ? PROGRESS_INTERVAL_MS : -1))
+
+        int timeout_ms = is_working ? PROGRESS_INTERVAL_MS : -1;
+        if (!terminal_wait(has_more_input ? 0 : timeout_ms))
             return;
+        has_more_input = handle_inputs(shell, &idle_queries);
     }
 }
 
@@ -237,11 +262,12 @@ static void clear_shell(Shell *shell)
     for (ViewId id = 0; id < VIEW_COUNT; id++)
         if (shell->views[id].data)
             shell->view_types[id]->destroy(shell->views[id].data);
+
     g_clear_pointer(&shell->indexing.stats, flow_stats_free);
     g_ptr_array_unref(shell->jobs);
-    g_array_unref(shell->hints);
+    g_array_unref(shell->buttons);
     g_array_unref(shell->dialogs);
-    g_array_unref(shell->trail);
+    g_array_unref(shell->back_stack);
     selection_free(shell->selection);
     g_strfreev(shell->headline);
     g_free(shell->message);
@@ -252,16 +278,19 @@ static void mention_warnings(Shell *shell)
 {
     const Notes *notes = shell->session->recording->notes;
     if (notes_length(notes) > 0)
-        shell_complain(shell, "Warning (6 shows all): %s", notes_at(notes, 0)->cause);
+        shell_complain(shell, "Warning (%s shows all): %s", action_view_key(VIEW_INFO).text,
+                       notes_at(notes, 0)->cause);
 }
 
 bool explorer_run(Session *session, const Selection *selection, const Invocation *invocation, GError **error)
 {
+    // Every view needs a row in each of these tables.
     for (ViewId id = 0; id < VIEW_COUNT; id++)
         g_assert(explorer_views[id] && action_view_name(id) && *action_view_key(id).text);
 
     if (!terminal_open(error))
         return false;
+
     g_autofree char *headline = info_headline(session, "\n");
     Shell shell = {
         .session = session,
@@ -270,16 +299,18 @@ bool explorer_run(Session *session, const Selection *selection, const Invocation
         .ui_thread = g_thread_self(),
         .selection = selection_copy(selection),
         .headline = g_strsplit(headline, "\n", -1),
-        .trail = g_array_new(false, false, sizeof(ViewId)),
+        .back_stack = g_array_new(false, false, sizeof(ViewId)),
         .dialogs = g_array_new(false, false, sizeof(Dialog)),
-        .hints = g_array_new(false, false, sizeof(HintSpot)),
+        .buttons = g_array_new(false, false, sizeof(Button)),
         .current_thread = NO_INDEX,
         .jobs = g_ptr_array_new(),
     };
+
     mention_warnings(&shell);
     indexing_start(&shell);
     run(&shell);
     terminal_close();
+
     clear_shell(&shell);
     return true;
 }

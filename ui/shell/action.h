@@ -108,7 +108,8 @@ typedef enum {
     ACTION_INFER_TAIL_CALLS,
 } Action;
 
-// A view's binding goes before one for every view, so a view can give a common action its own words.
+// A view's own binding takes precedence over one for every view, so a view can describe a common action in
+// its own words.
 typedef struct {
     ViewId view;
     Action action;
@@ -117,7 +118,7 @@ typedef struct {
     const char *help;
 } Binding;
 
-// All bindings. A view's hints are in this order, and the last ones give way on a narrow screen.
+// All bindings. A view's hints appear in this order, and a narrow screen drops the last ones.
 const Binding *action_bindings(size_t *count);
 
 // ACTION_NONE if the key means nothing in the view.

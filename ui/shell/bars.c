@@ -6,35 +6,48 @@
 
 #define PROGRESS_BAR_WIDTH 10
 #define PROGRESS_WIDTH 18 // without a bar
+#define PERCENT_WIDTH 6
 #define HINT_GAP 2
+
+// Takes its room from the right end of the title bar, and leaves `title_width` cells if it can.
+static void draw_selection(const Shell *shell, Pen *pen, int title_width)
+{
+    g_autofree char *selected = selection_describe(shell->selection, shell->session, " · ");
+    if (!*selected)
+        return;
+
+    int room = pen_room(pen) - MIN(title_width, pen_room(pen) / 3);
+    g_autofree char *full = g_strconcat(" selection: ", selected, NULL);
+    const char *text = text_width(full) < room ? full : full + strlen(" selection:");
+
+    Pen right = pen_take_right(pen, MIN(text_width(text) + 1, room));
+    Pen margin = pen_take_right(&right, 1);
+    pen_text(&right, ROLE_TITLE_SELECTION, text);
+    pen_text(&margin, ROLE_TITLE_SELECTION, " ");
+    pen_take_right(pen, 1);
+}
 
 void bars_draw_title(Shell *shell, Rect row)
 {
     Pen pen = pen_at(row, 0);
     Pen background = pen;
     pen_repeat(&background, ROLE_TITLE, row.width, " ");
+
     g_autofree char *file = g_path_get_basename(shell->session->recording->path);
-    g_autofree char *selected = selection_describe(shell->selection, shell->session, " · ");
-    if (*selected) {
-        int room = row.width - MIN(text_width(file) + 11, row.width / 3);
-        g_autofree char *full = g_strconcat(" selection: ", selected, NULL);
-        const char *text = text_width(full) < room ? full : full + strlen(" selection:");
-        Pen right = pen_take_right(&pen, MIN(text_width(text) + 1, room));
-        Pen margin = pen_take_right(&right, 1);
-        pen_text(&right, ROLE_TITLE_SELECTION, text);
-        pen_text(&margin, ROLE_TITLE_SELECTION, " ");
-        pen_take_right(&pen, 1);
-    }
+    draw_selection(shell, &pen, text_width(" ptview  ") + text_width(file) + 2);
+
     pen_text(&pen, ROLE_TITLE, " ptview  ");
     pen_name(&pen, ROLE_TITLE_STRONG, file);
     for (char **part = shell->headline; *part && text_width(*part) + 3 <= pen_room(&pen); part++)
         pen_format(&pen, ROLE_TITLE, "%s%s", part == shell->headline ? "  " : " · ", *part);
 }
 
-static void add_spot(Shell *shell, const Pen *from, const Pen *to, Action action)
+// Makes what was drawn between two states of a pen clickable.
+static void add_button(Shell *shell, const Pen *from, const Pen *to, Action action)
 {
-    HintSpot spot = {{from->x, from->y, to->x - from->x, 1}, action};
-    g_array_append_val(shell->hints, spot);
+    Button button = {.area = {.x = from->x, .y = from->y, .width = to->x - from->x, .height = 1},
+                     .action = action};
+    g_array_append_val(shell->buttons, button);
 }
 
 static void draw_progress(Pen *row, const Progress *progress)
@@ -43,12 +56,15 @@ static void draw_progress(Pen *row, const Progress *progress)
     uint64_t total = progress->total, done = progress->done;
     bool has_bar = total > 0 && pen_room(row) >= PROGRESS_WIDTH + PROGRESS_BAR_WIDTH + 1;
     g_autofree char *words = g_strconcat(stage ? stage : "working", total ? "" : "…", NULL);
-    Pen pen =
-        pen_take_right(row, text_width(words) + (total ? 6 : 1) + (has_bar ? PROGRESS_BAR_WIDTH + 1 : 0));
-    Pen figure = pen_take_right(&pen, total ? 6 : 0);
+
+    int percent_width = total ? PERCENT_WIDTH : 0;
+    Pen pen = pen_take_right(row, text_width(words) + MAX(percent_width, 1) +
+                                      (has_bar ? PROGRESS_BAR_WIDTH + 1 : 0));
+    Pen figure = pen_take_right(&pen, percent_width);
     pen_text(&pen, ROLE_WARNING, words);
     if (total == 0)
         return;
+
     double fraction = (double)MIN(done, total) / (double)total;
     if (has_bar) {
         int filled = (int)(fraction * PROGRESS_BAR_WIDTH);
@@ -65,6 +81,7 @@ void bars_draw_tabs(Shell *shell, Rect row)
     int full_width = 0;
     for (ViewId id = 0; id < VIEW_COUNT; id++)
         full_width += text_width(action_view_name(id)) + 4;
+
     for (ViewId id = 0; id < VIEW_COUNT; id++) {
         Pen start = pen;
         if (id == shell->current) {
@@ -74,8 +91,9 @@ void bars_draw_tabs(Shell *shell, Rect row)
             if (full_width <= row.width)
                 pen_format(&pen, ROLE_TEXT, "%s ", action_view_name(id));
         }
-        add_spot(shell, &start, &pen, ACTION_SHOW_VIEW + id);
+        add_button(shell, &start, &pen, ACTION_SHOW_VIEW + id);
     }
+
     const Progress *progress = jobs_progress(shell);
     if (progress)
         draw_progress(&pen, progress);
@@ -85,7 +103,7 @@ typedef struct {
     char keys[32];
     const char *word;
     Action action;
-    int rank; // the lowest give way last
+    int rank; // a narrow screen drops the highest ranks first
 } Hint;
 
 static void append_first_key(Hint *hint, const char *keys)
@@ -96,30 +114,33 @@ static void append_first_key(Hint *hint, const char *keys)
     for (size_t i = 0; i < G_N_ELEMENTS(arrows); i++)
         if (strcmp(key, arrows[i][0]) == 0)
             arrow = arrows[i][1];
+
     if (*hint->keys && !arrow)
         g_strlcat(hint->keys, "/", sizeof hint->keys);
     g_strlcat(hint->keys, arrow ? arrow : key, sizeof hint->keys);
 }
 
+// Bindings in a row that have the same word share one hint, as in "↑↓ move".
 static void add_hint(GArray *hints, const Binding *binding, int rank)
 {
     Hint *last = hints->len ? &g_array_index(hints, Hint, hints->len - 1) : NULL;
     if (!last || strcmp(last->word, binding->hint) != 0) {
-        g_array_append_vals(hints, &(Hint){.word = binding->hint, .action = binding->action, .rank = rank},
-                            1);
+        Hint hint = {.word = binding->hint, .action = binding->action, .rank = rank};
+        g_array_append_val(hints, hint);
         last = &g_array_index(hints, Hint, hints->len - 1);
     }
     append_first_key(last, binding->keys);
 }
 
-// A view's hints rank by their order, from 2 up. Negative for a hint that does not apply now.
+// The rank of a hint for every view, or -1 if it does not apply now. A view's own hints rank by their order,
+// from 2 up.
 static int common_rank(const Shell *shell, Action action)
 {
     switch (action) {
     case ACTION_HELP:
         return 0;
     case ACTION_BACK:
-        return shell->trail->len > 0 ? 3 : -1;
+        return shell->back_stack->len > 0 ? 3 : -1;
     case ACTION_CLEAR_SELECTION:
         return selection_is_everything(shell->selection) ? -1 : 3;
     case ACTION_SEARCH:
@@ -161,7 +182,7 @@ static void draw_message(const Shell *shell, Rect bar)
 {
     g_autoptr(GPtrArray) lines = text_wrap(shell->message, bar.width - 2);
     int rows = MIN((int)lines->len, bar.y / 2);
-    Rect area = {bar.x, bar.y + 1 - rows, bar.width, rows};
+    Rect area = {.x = bar.x, .y = bar.y + 1 - rows, .width = bar.width, .height = rows};
     for (int row = 0; row < rows; row++) {
         Pen pen = pen_highlighted(area, row, HIGHLIGHT_NONE);
         pen_format(&pen, shell->message_role, " %s", (char *)lines->pdata[row]);
@@ -175,6 +196,7 @@ void dialog_draw_hints(Shell *shell, Rect bar, ViewId scope, bool (*offers)(void
         draw_message(shell, bar);
         return;
     }
+
     g_autoptr(GArray) hints = g_array_new(false, false, sizeof(Hint));
     size_t count;
     const Binding *bindings = action_bindings(&count);
@@ -187,12 +209,13 @@ void dialog_draw_hints(Shell *shell, Rect bar, ViewId scope, bool (*offers)(void
                  common_rank(shell, binding->action) >= 0)
             add_hint(hints, binding, common_rank(shell, binding->action));
     }
+
     fit_hints(hints, bar.width);
     Pen pen = pen_at(bar, 0);
     for (guint i = 0; i < hints->len; i++) {
         const Hint *hint = &g_array_index(hints, Hint, i);
         Pen start = pen;
         dialog_draw_hint(&pen, hint->keys, hint->word);
-        add_spot(shell, &start, &pen, hint->action);
+        add_button(shell, &start, &pen, hint->action);
     }
 }

@@ -9,7 +9,8 @@ static int within(int value, int limit)
 
 Rect rect_take_top(Rect *area, int height)
 {
-    Rect part = {area->x, area->y, area->width, within(height, area->height)};
+    Rect part = *area;
+    part.height = within(height, area->height);
     area->y += part.height;
     area->height -= part.height;
     return part;
@@ -19,12 +20,13 @@ Rect rect_take_bottom(Rect *area, int height)
 {
     height = within(height, area->height);
     area->height -= height;
-    return (Rect){area->x, area->y + area->height, area->width, height};
+    return (Rect){.x = area->x, .y = area->y + area->height, .width = area->width, .height = height};
 }
 
 Rect rect_take_left(Rect *area, int width)
 {
-    Rect part = {area->x, area->y, within(width, area->width), area->height};
+    Rect part = *area;
+    part.width = within(width, area->width);
     area->x += part.width;
     area->width -= part.width;
     return part;
@@ -34,7 +36,7 @@ Rect rect_take_right(Rect *area, int width)
 {
     width = within(width, area->width);
     area->width -= width;
-    return (Rect){area->x + area->width, area->y, width, area->height};
+    return (Rect){.x = area->x + area->width, .y = area->y, .width = width, .height = area->height};
 }
 
 Rect rect_inset(Rect area, int columns, int rows)
@@ -46,7 +48,10 @@ Rect rect_centre(Rect area, int width, int height)
 {
     width = within(width, area.width);
     height = within(height, area.height);
-    return (Rect){area.x + (area.width - width) / 2, area.y + (area.height - height) / 2, width, height};
+    return (Rect){.x = area.x + (area.width - width) / 2,
+                  .y = area.y + (area.height - height) / 2,
+                  .width = width,
+                  .height = height};
 }
 
 bool rect_contains(Rect area, int x, int y)
@@ -69,10 +74,11 @@ Rect canvas_box(Rect area, const char *title, bool has_focus)
         draw_box_row(area, row, role, "│", " ", "│");
     draw_box_row(area, area.height - 1, role, "└", "─", "┘");
     draw_box_row(area, 0, role, "┌", "─", "┐");
+
     if (title) {
         Pen pen = pen_at(rect_inset(area, 1, 0), 0);
         pen_text(&pen, role, " ");
-        pen.end--;
+        pen.end--; // keeps a cell for the space after the title
         pen_name(&pen, has_focus ? ROLE_STRONG : ROLE_TEXT, title);
         pen.end++;
         pen_text(&pen, role, " ");
@@ -87,29 +93,32 @@ void canvas_box_note(Rect area, Role role, const char *note)
     pen_format(&pen, role, " %s ", note);
 }
 
-// A word that must be broken anyway may as well begin where it stands.
-static bool next_line_holds(const char *text, int width)
+// Whether the word at the start of `text` fits a line of its own. If not, it must be broken anyway, and may
+// as well begin on the current line.
+static bool word_fits(const char *text, int width)
 {
     g_autofree char *word = g_strndup(text, strcspn(text, " \n"));
     return text_width(word) <= width;
 }
 
-// The length in bytes of the longest start of `text` that fits, up to a space if there is one. Not 0 unless
-// the line is empty.
+// The length in bytes of the first line of `text`: as much as fits, up to a space if there is one. It is 0
+// only for an empty line.
 static size_t line_length(const char *text, int width)
 {
     size_t length = 0, last_space = 0;
     int full_width = width;
     while (text[length] && text[length] != '\n') {
+        // One character: its first byte, and UTF-8's continuation bytes.
         size_t size = 1;
         while (size < 4 && (text[length + size] & 0xc0) == 0x80)
             size++;
         if (text[length] == ' ')
             last_space = length;
+
         g_autofree char *character = g_strndup(text + length, size);
         width -= text_width(character);
         if (width < 0 && length > 0)
-            return last_space && next_line_holds(text + last_space + 1, full_width) ? last_space : length;
+            return last_space && word_fits(text + last_space + 1, full_width) ? last_space : length;
         length += size;
     }
     return length;
@@ -142,9 +151,12 @@ void canvas_explain(Rect area, const char *reason, const char *advice)
 {
     int width =
         MIN(MAX(text_width(reason), advice ? text_width(advice) : 0), MIN(EXPLANATION_WIDTH, area.width - 2));
+
+    // An area without rows only measures.
     Rect measure = {.width = width};
     int reason_rows = canvas_paragraph(measure, ROLE_TEXT, reason);
     int advice_rows = advice ? 1 + canvas_paragraph(measure, ROLE_TEXT, advice) : 0;
+
     Rect block = rect_centre(area, width, reason_rows + advice_rows);
     canvas_paragraph(rect_take_top(&block, reason_rows + 1), ROLE_STRONG, reason);
     if (advice)

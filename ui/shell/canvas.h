@@ -1,8 +1,8 @@
 // Drawing by role onto clipped rectangles. Views never call curses.
 //
-// Text is UTF-8 and may hold any bytes: control and invalid bytes are drawn as escapes, and widths are in
-// cells. Write symbols such as ▸ ─ µ × as they are; outside UTF-8 locales glyphs.c gives each an ASCII
-// stand-in.
+// Text is UTF-8 and may contain any bytes: control and invalid bytes are drawn as escapes. Widths are in
+// cells. Write symbols such as ▸ ─ µ × as they are; outside UTF-8 locales glyphs.c replaces each by an ASCII
+// character.
 #pragma once
 
 #include <glib.h>
@@ -50,11 +50,12 @@ typedef struct {
     int x, y, width, height;
 } Rect;
 
-// Each cuts a part off `area`, or as much as there is, and returns it.
+// Each of these four cuts a part off `area`, or as much as there is, and returns the part.
 Rect rect_take_top(Rect *area, int height);
 Rect rect_take_bottom(Rect *area, int height);
 Rect rect_take_left(Rect *area, int width);
 Rect rect_take_right(Rect *area, int width);
+
 Rect rect_inset(Rect area, int columns, int rows);
 Rect rect_centre(Rect area, int width, int height);
 bool rect_contains(Rect area, int x, int y);
@@ -63,7 +64,7 @@ bool rect_contains(Rect area, int x, int y);
 Rect canvas_box(Rect area, const char *title, bool has_focus);
 // Text at the right end of a box's top border.
 void canvas_box_note(Rect area, Role role, const char *note);
-// Wraps at spaces and newlines. Returns the rows that it needs, even if the area has fewer.
+// Wraps at spaces and newlines. Returns how many rows the text needs, even if the area has fewer.
 int canvas_paragraph(Rect area, Role role, const char *text);
 // For a view with nothing to show: why, and what to do about it (or NULL), in the middle of the area.
 void canvas_explain(Rect area, const char *reason, const char *advice);
@@ -74,7 +75,7 @@ typedef enum {
     HIGHLIGHT_RESTING, // the cursor of a pane that does not have the keys
 } Highlight;
 
-// Writes one row from left to right, and nothing past `end`.
+// A pen writes one row from left to right, and nothing past `end`.
 typedef struct {
     int x, y, end;
     Highlight highlight;
@@ -92,7 +93,7 @@ Pen pen_take_right(Pen *pen, int width);
 // Text that does not fit ends in an ellipsis.
 void pen_text(Pen *pen, Role role, const char *text);
 void pen_format(Pen *pen, Role role, const char *format, ...) G_GNUC_PRINTF(3, 4);
-// A function's name or a path. One that does not fit loses its template arguments, then its middle.
+// For a function's name or a path. A name that does not fit loses its template arguments, then its middle.
 void pen_name(Pen *pen, Role role, const char *name);
 // Each moves on by exactly `width` cells.
 void pen_left(Pen *pen, Role role, int width, const char *text);
@@ -103,6 +104,7 @@ void pen_skip(Pen *pen, int width);
 // One cell of a histogram or lane: blank at 0, and visible for anything above.
 void pen_level(Pen *pen, Role role, double fraction);
 
+// The cells that curses takes for the text. Unlike escape_width(), this depends on the terminal's locale.
 int text_width(const char *text);
-// The lines (char *) of a paragraph. The caller frees the array.
+// The lines (char *) of a paragraph that is wrapped to `width` cells. The caller frees the array.
 GPtrArray *text_wrap(const char *text, int width);

@@ -12,13 +12,13 @@ typedef struct {
 } DialogType;
 
 void dialog_open(Shell *shell, const DialogType *type, void *dialog);
-// Frees it.
+// Also frees the dialog.
 void dialog_close(Shell *shell, void *dialog);
 
-// Draws the shell's message, or else the hints of the scope's bindings that `offers` (or NULL) agrees to.
+// Draws the shell's message, or else the hints for the bindings of `scope`. `offers` is as in ViewType.
 void dialog_draw_hints(Shell *shell, Rect bar, ViewId scope, bool (*offers)(void *data, Action action),
                        void *data);
-// One hint, for a dialog whose keys are not in the table.
+// Draws one hint, for a dialog whose keys are not in the table of bindings.
 void dialog_draw_hint(Pen *pen, const char *keys, const char *word);
 
 const Invocation *dialog_invocation(const Shell *shell);

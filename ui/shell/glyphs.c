@@ -5,7 +5,7 @@
 #include <langinfo.h>
 #include <stdbool.h>
 
-// Outside UTF-8 locales, any of the symbols is drawn as the one ASCII character.
+// Outside UTF-8 locales, each of the symbols is drawn as the ASCII character beside them.
 static const struct {
     const char *symbols;
     char ascii;
@@ -25,11 +25,12 @@ void glyphs_start(void)
     is_utf8 = strcmp(nl_langinfo(CODESET), "UTF-8") == 0;
 }
 
-// 0 if there is none.
+// The character itself if the terminal can show it, or else its stand-in, or else 0.
 static wchar_t showable(gunichar character)
 {
     if (character < 0x80 || (is_utf8 && wcwidth((wchar_t)character) >= 0))
         return (wchar_t)character;
+
     for (size_t i = 0; i < G_N_ELEMENTS(stand_ins); i++)
         if (g_utf8_strchr(stand_ins[i].symbols, -1, character))
             return stand_ins[i].ascii;

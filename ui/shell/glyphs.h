@@ -4,10 +4,10 @@
 #include <glib.h>
 #include <wchar.h>
 
-// Call it once the locale is set.
+// Call this once the locale is set.
 void glyphs_start(void);
 
-// An array of wchar_t, each with a width, and a terminator after them. The caller frees it.
+// The text as a zero-terminated array of wchar_t, all of which the terminal can show. The caller frees it.
 GArray *glyphs_of(const char *text);
-// One of the explorer's own symbols, which are one cell wide.
+// The glyph for one of the explorer's own symbols, which are one cell wide.
 wchar_t glyphs_symbol(const char *symbol);

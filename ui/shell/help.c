@@ -1,4 +1,5 @@
-// The keys of the current view, and then the common ones, from the table of bindings.
+// The help dialog. It lists the keys of the current view and then the common ones, from the table of
+// bindings.
 #include "ui/shell/state.h"
 
 #include "ui/shell/list.h"
@@ -17,18 +18,32 @@ typedef struct {
     List list;
 } Help;
 
-static void add_section(Help *help, ViewId scope)
+static void add_row(Help *help, const char *keys, const char *text)
 {
-    g_array_append_vals(help->rows, &(HelpRow){.text = action_view_name(scope)}, 1);
+    HelpRow row = {.keys = keys, .text = text};
+    g_array_append_val(help->rows, row);
+}
+
+// Whether the view binds the same keys itself.
+static bool is_overridden(const Binding *common, ViewId view)
+{
     size_t count;
     const Binding *bindings = action_bindings(&count);
-    for (const Binding *binding = bindings; binding < bindings + count; binding++) {
-        bool is_shadowed = false;
-        for (const Binding *own = bindings; own < bindings + count && scope == EVERY_VIEW; own++)
-            is_shadowed |= own->view == help->shell->current && strcmp(own->keys, binding->keys) == 0;
-        if (binding->view == scope && !is_shadowed)
-            g_array_append_vals(help->rows, &(HelpRow){binding->keys, binding->help}, 1);
-    }
+    for (const Binding *own = bindings; own < bindings + count; own++)
+        if (own->view == view && strcmp(own->keys, common->keys) == 0)
+            return true;
+    return false;
+}
+
+static void add_section(Help *help, ViewId scope)
+{
+    add_row(help, NULL, action_view_name(scope));
+
+    size_t count;
+    const Binding *bindings = action_bindings(&count);
+    for (const Binding *binding = bindings; binding < bindings + count; binding++)
+        if (binding->view == scope && !(scope == EVERY_VIEW && is_overridden(binding, help->shell->current)))
+            add_row(help, binding->keys, binding->help);
 }
 
 static void draw_row(void *data, size_t index, Pen *pen)
@@ -46,6 +61,7 @@ static void draw(void *data, Rect body, Rect bar)
     Help *help = data;
     Rect box = rect_centre(body, HELP_WIDTH, (int)help->rows->len + 2);
     list_draw(&help->list, canvas_box(box, "Keys", true), true, draw_row, help);
+
     Pen pen = pen_at(bar, 0);
     dialog_draw_hint(&pen, "↑↓", "move");
     dialog_draw_hint(&pen, "Space", "more");
@@ -73,11 +89,12 @@ static void free_help(void *data)
 
 void help_open(Shell *shell)
 {
-    static const DialogType type = {draw, take_input, free_help};
+    static const DialogType type = {.draw = draw, .input = take_input, .free = free_help};
     Help *help = g_new(Help, 1);
     *help = (Help){.shell = shell, .rows = g_array_new(false, false, sizeof(HelpRow))};
+
     add_section(help, shell->current);
-    g_array_append_vals(help->rows, &(HelpRow){.text = ""}, 1);
+    add_row(help, NULL, "");
     add_section(help, EVERY_VIEW);
     list_set_count(&help->list, help->rows->len);
     dialog_open(shell, &type, help);

@@ -2,6 +2,8 @@
 
 #include <curses.h>
 
+#define ESCAPE 033
+#define DELETE 0177
 #define ESCAPE_DELAY_MS 25
 #define MOST_MOUSE_EVENTS 8
 #define DOUBLE_CLICK_US 400000
@@ -20,8 +22,8 @@ static const KeyName function_keys[] = {
 };
 
 static const KeyName characters[] = {
-    {'\r', "Enter"}, {'\n', "Enter"},     {'\t', "Tab"},       {' ', "Space"},
-    {033, "Esc"},    {'\b', "Backspace"}, {0177, "Backspace"},
+    {'\r', "Enter"}, {'\n', "Enter"},     {'\t', "Tab"},         {' ', "Space"},
+    {ESCAPE, "Esc"}, {'\b', "Backspace"}, {DELETE, "Backspace"},
 };
 
 // Input is read from a window that is never drawn on, since reading refreshes the window.
@@ -34,19 +36,25 @@ void input_start(void)
     nonl();
     typeahead(-1);
     set_escdelay(ESCAPE_DELAY_MS);
+
     window = newpad(1, 1);
     keypad(window, true);
     nodelay(window, true);
+
     mousemask(BUTTON1_PRESSED | BUTTON1_RELEASED | BUTTON4_PRESSED | BUTTON5_PRESSED, NULL);
     mouseinterval(0);
     define_key("\033[9999~", IDLE_QUERY_CODE);
 }
 
+// False if `names` lacks the code.
 static bool name_key(Input *input, const KeyName *names, size_t count, wint_t code)
 {
-    for (size_t i = 0; i < count; i++)
-        if (names[i].code == code)
-            return g_strlcpy(input->key, names[i].name, sizeof input->key) > 0;
+    for (size_t i = 0; i < count; i++) {
+        if (names[i].code == code) {
+            g_strlcpy(input->key, names[i].name, sizeof input->key);
+            return true;
+        }
+    }
     return false;
 }
 
@@ -55,6 +63,7 @@ static void name_character(Input *input, wint_t code)
     input->character = g_unichar_isprint(code) ? code : 0;
     if (name_key(input, characters, G_N_ELEMENTS(characters), code))
         return;
+
     if (code < ' ')
         g_snprintf(input->key, sizeof input->key, "Ctrl-%c", (int)code + '@');
     else
@@ -71,12 +80,14 @@ static void collect_mouse_events(void)
         mouse_event_count++;
 }
 
+// False for an event that means nothing, such as the release that ends a plain click.
 static bool translate_mouse(Input *input, MEVENT event)
 {
     static Mouse last_click;
     static gint64 last_click_time;
-    *input = (Input){.kind = INPUT_MOUSE, .mouse = {MOUSE_CLICK, event.x, event.y}};
+    *input = (Input){.kind = INPUT_MOUSE, .mouse = {.kind = MOUSE_CLICK, .x = event.x, .y = event.y}};
     bool has_moved = event.x != last_click.x || event.y != last_click.y;
+
     if (event.bstate & (BUTTON4_PRESSED | BUTTON5_PRESSED)) {
         input->mouse.kind = event.bstate & BUTTON4_PRESSED ? MOUSE_WHEEL_UP : MOUSE_WHEEL_DOWN;
     } else if (event.bstate & BUTTON1_PRESSED) {
@@ -103,8 +114,9 @@ static wint_t read_pending(void)
     return status == OK ? code : 0;
 }
 
-// Swallows the rest of a sequence that the terminal's description lacks, which would otherwise act as keys.
-// Terminals disagree with their descriptions about Home and End, so those are named here.
+// Handles an escape character that curses did not take for part of a known key. It is either the Esc key, or
+// starts a sequence that terminfo lacks, whose rest must be swallowed so that it does not act as keys.
+// Terminals often disagree with terminfo about Home and End, so those two are recognised here.
 static bool read_escape(Input *input)
 {
     static const KeyName endings[] = {{'H', "Home"}, {'F', "End"}};
@@ -112,27 +124,31 @@ static bool read_escape(Input *input)
     if (code != '[' && code != 'O') {
         if (code)
             unget_wch((wchar_t)code);
-        name_character(input, 033);
+        name_character(input, ESCAPE);
         return true;
     }
+
     do
         code = read_pending();
     while (code >= ' ' && code < '@');
     return name_key(input, endings, G_N_ELEMENTS(endings), code);
 }
 
+// Takes what wget_wch() returned. False for a key that has no name.
 static bool translate(Input *input, int status, wint_t code)
 {
-    if (status == OK && code == 033)
+    if (status == OK && code == ESCAPE)
         return read_escape(input);
-    if (status == OK)
-        name_character(input, code);
-    else if (code == IDLE_QUERY_CODE)
-        input->kind = INPUT_IDLE_QUERY;
 
-    else
-        return name_key(input, function_keys, G_N_ELEMENTS(function_keys), code);
-    return true;
+    if (status == OK) {
+        name_character(input, code);
+        return true;
+    }
+    if (code == IDLE_QUERY_CODE) {
+        input->kind = INPUT_IDLE_QUERY;
+        return true;
+    }
+    return name_key(input, function_keys, G_N_ELEMENTS(function_keys), code);
 }
 
 bool input_read(Input *input)
@@ -141,10 +157,12 @@ bool input_read(Input *input)
         while (mouse_event_count > 0)
             if (translate_mouse(input, mouse_events[--mouse_event_count]))
                 return true;
+
         wint_t code;
         int status = wget_wch(window, &code);
         if (status == ERR)
             return false;
+
         *input = (Input){.kind = INPUT_KEY};
         if (status == KEY_CODE_YES && code == KEY_MOUSE)
             collect_mouse_events();

@@ -7,8 +7,8 @@ typedef enum {
     INPUT_KEY,
     INPUT_MOUSE,
     INPUT_DRAG,
-    // CSI 9999 ~, which no keyboard sends. A program that drives the explorer asks with it to be told, in the
-    // terminal's title, when all work is done and drawn.
+    // CSI 9999 ~, which no keyboard sends. A program that drives the explorer sends it to ask for a sign, in
+    // the terminal's title, once all work is done and drawn.
     INPUT_IDLE_QUERY,
 } InputKind;
 

@@ -60,7 +60,7 @@ void job_drop(Job **slot)
         return;
 
     job->slot = NULL;
-    job->progress.cancelled = true;
+    progress_cancel(&job->progress);
 }
 
 const Progress *job_progress(const Job *job)

@@ -8,15 +8,20 @@ Label label_time(const Session *session, uint64_t time, uint64_t resolution_ns)
     Label label = {"?"};
     if (time == NO_TIME || time == END_OF_TIME)
         return label;
+
     bool is_early = time < session->start_time;
     uint64_t offset = is_early ? session->start_time - time : time - session->start_time;
+
     size_t unit = 0;
     uint64_t scale = 1;
     for (; unit + 1 < G_N_ELEMENTS(units) && MAX(offset, resolution_ns) >= scale * 1000; unit++)
         scale *= 1000;
+
+    // As many decimals as tell two times `resolution_ns` apart.
     int decimals = 0;
     for (uint64_t digit = scale; digit > MAX(resolution_ns, 1); digit /= 10)
         decimals++;
+
     g_snprintf(label.text, sizeof label.text, "%c%.*f %s", is_early ? '-' : '+', decimals,
                (double)offset / (double)scale, units[unit]);
     return label;
@@ -25,7 +30,10 @@ Label label_time(const Session *session, uint64_t time, uint64_t resolution_ns)
 Label label_thread(const Thread *thread)
 {
     Label label;
-    const char *name = thread->comm ? thread->comm : thread->tid == 0 ? "idle" : "tid";
+    const char *name = thread->comm;
+    if (!name)
+        name = thread->tid == 0 ? "idle" : "tid";
+
     if (thread->tid == NO_ID && thread->cpu != NO_ID)
         g_snprintf(label.text, sizeof label.text, "CPU %d, no owner", thread->cpu);
     else if (thread->tid == NO_ID)

@@ -15,5 +15,5 @@ Label label_time(const Session *session, uint64_t time, uint64_t resolution_ns);
 // "shop 4001", or "CPU 2, no owner" for flow that nobody owns.
 Label label_thread(const Thread *thread);
 
-// "CAUSE: COUNT", with the count kept where the cause does not fit.
+// Draws "CAUSE: COUNT". Where room is short, the cause is cut and the count stays.
 void label_draw_note(Pen *pen, const Note *note);

@@ -22,9 +22,9 @@ bool list_act(List *list, Action action);
 // A click moves the cursor and the wheel scrolls. False if the mouse is elsewhere, or on no row.
 bool list_mouse(List *list, const Mouse *mouse);
 
-// Moves to the next row, wrapping around, for which `matches` holds. False if there is none.
+// Moves to the next row, wrapping around, for which `matches` is true. False if there is none.
 typedef bool ListMatches(void *data, size_t row, const char *text);
 bool list_search(List *list, const char *text, Direction direction, ListMatches *matches, void *data);
 
-// Whether `text` holds what was searched for. Case counts only if that has a capital.
+// Whether `text` contains `searched`. Case matters only if `searched` has a capital letter.
 bool search_matches(const char *text, const char *searched);

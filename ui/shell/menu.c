@@ -7,7 +7,7 @@
 typedef struct {
     Shell *shell;
     char *title;
-    GPtrArray *items;
+    GPtrArray *items; // char *
     int width;
     List list;
     MenuAnswer *answer;
@@ -26,6 +26,7 @@ static void draw(void *data, Rect body, Rect bar)
     Menu *menu = data;
     Rect box = rect_centre(body, menu->width + 4, (int)menu->items->len + 2);
     list_draw(&menu->list, canvas_box(box, menu->title, true), true, draw_item, menu);
+
     Pen pen = pen_at(bar, 0);
     dialog_draw_hint(&pen, "↑↓", "move");
     dialog_draw_hint(&pen, "Enter", "choose");
@@ -41,6 +42,7 @@ static void take_input(void *data, const Input *input)
         if (input->mouse.kind == MOUSE_CLICK)
             action = is_on_item ? ACTION_OPEN : ACTION_BACK;
     }
+
     if (action == ACTION_OPEN)
         menu->answer(menu->data, menu->list.cursor);
     if (action == ACTION_OPEN || action == ACTION_BACK || action == ACTION_QUIT)
@@ -60,7 +62,7 @@ static void free_menu(void *data)
 void shell_menu(Shell *shell, const char *title, const char *const *items, size_t count, MenuAnswer *answer,
                 void *data)
 {
-    static const DialogType type = {draw, take_input, free_menu};
+    static const DialogType type = {.draw = draw, .input = take_input, .free = free_menu};
     Menu *menu = g_new(Menu, 1);
     *menu = (Menu){.shell = shell,
                    .title = g_strdup(title),
@@ -68,10 +70,12 @@ void shell_menu(Shell *shell, const char *title, const char *const *items, size_
                    .width = text_width(title) + 2,
                    .answer = answer,
                    .data = data};
+
     for (size_t i = 0; i < count; i++) {
         g_ptr_array_add(menu->items, g_strdup(items[i]));
         menu->width = MAX(menu->width, text_width(items[i]));
     }
+
     list_set_count(&menu->list, count);
     dialog_open(shell, &type, menu);
 }

@@ -1,3 +1,4 @@
+// The pen of canvas.h, which is the only code that puts text on the screen.
 #include "ui/shell/canvas.h"
 
 #include "ui/shell/glyphs.h"
@@ -7,6 +8,7 @@
 #include <math.h>
 
 #define EIGHTHS 8
+// A name with less room than this loses its end instead of its middle.
 #define LEAST_ROOM_FOR_TAIL 12
 
 Pen pen_at(Rect area, int row)
@@ -66,7 +68,7 @@ int text_width(const char *text)
     return width_of((wchar_t *)glyphs->data, glyphs->len);
 }
 
-// Curses reads one character past the count, so there must be one.
+// Curses reads one character past `count`, so `glyphs` must be longer than that.
 static void put(Pen *pen, const wchar_t *glyphs, size_t count)
 {
     if (count)
@@ -74,12 +76,13 @@ static void put(Pen *pen, const wchar_t *glyphs, size_t count)
     pen->x += width_of(glyphs, count);
 }
 
-// Of text that does not fit, keeps `tail_width` cells from its end, after the ellipsis.
+// Text that does not fit gets an ellipsis, followed by up to `tail_width` cells from its end.
 static void put_eliding(Pen *pen, Role role, const char *text, int tail_width)
 {
     int room = pen_room(pen);
     if (room <= 0)
         return;
+
     g_autoptr(GArray) array = glyphs_of(text);
     const wchar_t *glyphs = (wchar_t *)array->data;
     theme_use(role, pen->highlight);
@@ -87,12 +90,14 @@ static void put_eliding(Pen *pen, Role role, const char *text, int tail_width)
         put(pen, glyphs, array->len);
         return;
     }
+
     size_t head_end = 0, tail_start = array->len;
-    int used = 1;
+    int used = 1; // the ellipsis
     while (tail_width > 0 && used + wcwidth(glyphs[tail_start - 1]) <= tail_width)
         used += wcwidth(glyphs[--tail_start]);
     while (used + wcwidth(glyphs[head_end]) <= room)
         used += wcwidth(glyphs[head_end++]);
+
     put(pen, glyphs, head_end);
     put(pen, (wchar_t[]){glyphs_symbol("…"), 0}, 1);
     put(pen, glyphs + tail_start, array->len - tail_start);
@@ -125,15 +130,17 @@ static const char *closing_bracket(const char *open)
     return NULL;
 }
 
-// Arguments follow a name. Other brackets, as in Rust's <Type as Trait>::method, say what the function is.
+// Replaces template arguments by "<…>". They always follow a name; other brackets, as in Rust's
+// <Type as Trait>::method, say what the function is, and stay.
 static char *without_arguments(const char *name)
 {
     GString *text = g_string_new(NULL);
     for (const char *at = name; *at; at++) {
         g_string_append_c(text, *at);
-        if (*at != '<' || at == name || !(g_ascii_isalnum(at[-1]) || at[-1] == '_') ||
-            g_str_has_suffix(text->str, "operator<"))
+        bool follows_name = at != name && (g_ascii_isalnum(at[-1]) || at[-1] == '_');
+        if (*at != '<' || !follows_name || g_str_has_suffix(text->str, "operator<"))
             continue;
+
         const char *close = closing_bracket(at);
         g_string_append(text, close ? "…>" : at + 1);
         if (!close)
@@ -146,8 +153,8 @@ static char *without_arguments(const char *name)
 void pen_name(Pen *pen, Role role, const char *name)
 {
     g_autofree char *shorter = text_width(name) > pen_room(pen) ? without_arguments(name) : NULL;
-    put_eliding(pen, role, shorter ? shorter : name,
-                pen_room(pen) >= LEAST_ROOM_FOR_TAIL ? pen_room(pen) * 2 / 3 : 0);
+    int tail_width = pen_room(pen) >= LEAST_ROOM_FOR_TAIL ? pen_room(pen) * 2 / 3 : 0;
+    put_eliding(pen, role, shorter ? shorter : name, tail_width);
 }
 
 void pen_left(Pen *pen, Role role, int width, const char *text)
@@ -179,7 +186,7 @@ static int steps_of(double fraction, int steps)
 
 void pen_bar(Pen *pen, Role role, int width, double fraction)
 {
-    // Full blocks in neighbouring rows would run together.
+    // A heavy line, since full blocks in neighbouring rows would run together.
     Pen column = pen_take(pen, width);
     int halves = steps_of(fraction, MAX(width, 0) * 2);
     pen_repeat(&column, role, halves / 2, "━");

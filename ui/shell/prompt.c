@@ -14,14 +14,15 @@ typedef struct {
     void *data;
 } Prompt;
 
-static size_t before(const Prompt *prompt, size_t offset)
+// The byte offset of the character before, or after, the one at `offset`.
+static size_t previous_offset(const Prompt *prompt, size_t offset)
 {
     const char *text = prompt->text->str;
     const char *previous = g_utf8_find_prev_char(text, text + offset);
     return previous ? (size_t)(previous - text) : 0;
 }
 
-static size_t after(const Prompt *prompt, size_t offset)
+static size_t next_offset(const Prompt *prompt, size_t offset)
 {
     const char *text = prompt->text->str;
     return text[offset] ? (size_t)(g_utf8_find_next_char(text + offset, NULL) - text) : offset;
@@ -29,7 +30,7 @@ static size_t after(const Prompt *prompt, size_t offset)
 
 static size_t word_start(const Prompt *prompt)
 {
-    size_t start = before(prompt, prompt->cursor);
+    size_t start = previous_offset(prompt, prompt->cursor);
     while (start > 0 && !strchr(" /,;:", prompt->text->str[start - 1]))
         start--;
     return start;
@@ -41,16 +42,17 @@ static void erase(Prompt *prompt, size_t from, size_t to)
     prompt->cursor = from;
 }
 
+// Applies one editing key, with the meanings that readline gives them.
 static void edit(Prompt *prompt, const Input *input)
 {
     size_t cursor = prompt->cursor;
     if (input->character) {
         g_string_insert_unichar(prompt->text, (gssize)cursor, input->character);
-        prompt->cursor = after(prompt, cursor);
+        prompt->cursor = next_offset(prompt, cursor);
     } else if (input_is(input, "Backspace")) {
-        erase(prompt, before(prompt, cursor), cursor);
+        erase(prompt, previous_offset(prompt, cursor), cursor);
     } else if (input_is(input, "Delete") || input_is(input, "Ctrl-D")) {
-        erase(prompt, cursor, after(prompt, cursor));
+        erase(prompt, cursor, next_offset(prompt, cursor));
     } else if (input_is(input, "Ctrl-W")) {
         erase(prompt, word_start(prompt), cursor);
     } else if (input_is(input, "Ctrl-U")) {
@@ -58,9 +60,9 @@ static void edit(Prompt *prompt, const Input *input)
     } else if (input_is(input, "Ctrl-K")) {
         erase(prompt, cursor, prompt->text->len);
     } else if (input_is(input, "Left") || input_is(input, "Ctrl-B")) {
-        prompt->cursor = before(prompt, cursor);
+        prompt->cursor = previous_offset(prompt, cursor);
     } else if (input_is(input, "Right") || input_is(input, "Ctrl-F")) {
-        prompt->cursor = after(prompt, cursor);
+        prompt->cursor = next_offset(prompt, cursor);
     } else if (input_is(input, "Home") || input_is(input, "Ctrl-A")) {
         prompt->cursor = 0;
     } else if (input_is(input, "End") || input_is(input, "Ctrl-E")) {
@@ -82,6 +84,7 @@ static void take_input(void *data, const Input *input)
     Prompt *prompt = data;
     if (input->kind != INPUT_KEY)
         return;
+
     if (input_is(input, "Esc") || (prompt->takes_one_key && !input->character)) {
         dialog_close(prompt->shell, prompt);
     } else if (prompt->takes_one_key) {
@@ -100,6 +103,7 @@ static void draw(void *data, Rect body, Rect bar)
     const Prompt *prompt = data;
     if (prompt->shell->message)
         dialog_draw_hints(prompt->shell, rect_take_bottom(&body, 1), EVERY_VIEW, NULL, NULL);
+
     Pen pen = pen_at(bar, 0);
     pen_skip(&pen, 1);
     Pen label = pen_take(&pen, bar.width - (prompt->takes_one_key ? 4 : bar.width / 3));
@@ -111,7 +115,7 @@ static void draw(void *data, Rect body, Rect bar)
     g_autofree char *head = g_strndup(prompt->text->str, prompt->cursor);
     size_t start = 0;
     while (head[start] && text_width(head + start) >= pen_room(&pen))
-        start = after(prompt, start);
+        start = next_offset(prompt, start);
     pen_text(&pen, ROLE_TEXT, head + start);
     terminal_place_cursor(pen.x, pen.y);
     pen_text(&pen, ROLE_TEXT, prompt->text->str + prompt->cursor);
@@ -128,7 +132,7 @@ static void free_prompt(void *data)
 static Prompt *open_prompt(Shell *shell, const char *label, const char *initial, PromptAnswer *answer,
                            void *data)
 {
-    static const DialogType type = {draw, take_input, free_prompt};
+    static const DialogType type = {.draw = draw, .input = take_input, .free = free_prompt};
     Prompt *prompt = g_new(Prompt, 1);
     *prompt = (Prompt){.shell = shell,
                        .label = g_strdup(label),
@@ -136,6 +140,7 @@ static Prompt *open_prompt(Shell *shell, const char *label, const char *initial,
                        .answer = answer,
                        .data = data};
     prompt->cursor = prompt->text->len;
+
     dialog_open(shell, &type, prompt);
     return prompt;
 }
@@ -147,5 +152,6 @@ void shell_prompt(Shell *shell, const char *label, const char *initial, PromptAn
 
 void shell_prompt_key(Shell *shell, const char *label, PromptAnswer *answer, void *data)
 {
-    open_prompt(shell, label, NULL, answer, data)->takes_one_key = true;
+    Prompt *prompt = open_prompt(shell, label, NULL, answer, data);
+    prompt->takes_one_key = true;
 }

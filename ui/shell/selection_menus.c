@@ -20,8 +20,8 @@ typedef enum {
     PART_TIME,
     PART_POSITIONS,
     PART_EVENT,
-    PART_CONTEXT, // the first of one for each pattern
-} Part;
+    PART_CONTEXT, // the first --context pattern; the others follow
+} SelectionPart;
 
 // Moves one part out of the selection into a new one.
 static Selection *take_part(Selection *from, unsigned part)
@@ -59,7 +59,7 @@ static Selection *take_part(Selection *from, unsigned part)
     return to;
 }
 
-// The menu's items. `parts` gets the part (unsigned) of each.
+// Describes each part (char *) that the selection has, and appends its SelectionPart (unsigned) to `parts`.
 static GPtrArray *describe_parts(const Shell *shell, GArray *parts)
 {
     GPtrArray *items = g_ptr_array_new_with_free_func(g_free);
@@ -68,12 +68,14 @@ static GPtrArray *describe_parts(const Shell *shell, GArray *parts)
         g_autoptr(Selection) taken = take_part(rest, part);
         if (selection_equal(rest, shell->selection))
             continue;
+
         g_ptr_array_add(items, selection_describe(taken, shell->session, ", "));
         g_array_append_val(parts, part);
     }
     return items;
 }
 
+// Item 0 of the menu is the whole selection, and the others are its parts.
 static void clear_part(void *data, size_t item)
 {
     Shell *shell = data;
@@ -81,6 +83,7 @@ static void clear_part(void *data, size_t item)
         shell_select(shell, selection_new());
         return;
     }
+
     g_autoptr(GArray) parts = g_array_new(false, false, sizeof(unsigned));
     g_ptr_array_unref(describe_parts(shell, parts));
     Selection *rest = selection_copy(shell->selection);
@@ -96,6 +99,7 @@ void selection_menu_clear(Shell *shell)
         shell_say(shell, "There is no selection to clear: the whole trace counts");
         return;
     }
+
     g_ptr_array_insert(items, 0, g_strdup("The whole selection"));
     shell_menu(shell, "Clear", (const char *const *)items->pdata, items->len, clear_part, shell);
 }
@@ -117,6 +121,7 @@ static void choose_event(void *data, size_t item)
     Shell *shell = data;
     g_autoptr(GPtrArray) sources = find_sources(shell->session->recording);
     const Event *event = sources->pdata[item];
+
     Selection *selection = selection_copy(shell->selection);
     g_autoptr(GError) error = NULL;
     if (!selection_parse_option(selection, shell->session, "event", event->name, NULL, &error))
@@ -131,6 +136,7 @@ void selection_menu_event(Shell *shell)
         shell_say(shell, "This trace has no other event");
         return;
     }
+
     g_autoptr(GPtrArray) items = g_ptr_array_new_with_free_func(g_free);
     for (guint i = 0; i < sources->len; i++) {
         const Event *event = sources->pdata[i];

@@ -24,6 +24,7 @@ void shell_select(Shell *shell, Selection *selection)
     ASSERT_UI_THREAD(shell);
     if (!selection_equal(selection, shell->selection))
         shell_notify(shell, NOTICE_SELECTION);
+
     selection_free(shell->selection);
     shell->selection = selection;
 }
@@ -36,6 +37,7 @@ void shell_toggle_context(Shell *shell, const char *pattern)
         g_ptr_array_remove_index(selection->contexts, index);
     else
         g_ptr_array_add(selection->contexts, g_strdup(pattern));
+
     shell_select(shell, selection);
 }
 
@@ -47,6 +49,8 @@ void shell_update_view(Shell *shell)
         slot->data = type->create(shell);
         slot->notices |= NOTICE_SELECTION;
     }
+
+    // A view may change the selection while it handles a notice.
     while (slot->notices) {
         unsigned notices = slot->notices;
         slot->notices = 0;
@@ -59,6 +63,7 @@ void shell_resume(Shell *shell)
 {
     if (!shell->was_interrupted)
         return;
+
     shell->was_interrupted = false;
     job_drop(&shell->indexing.job);
     indexing_start(shell);
@@ -67,7 +72,7 @@ void shell_resume(Shell *shell)
 
 void shell_show(Shell *shell, ViewId view)
 {
-    g_array_set_size(shell->trail, 0);
+    g_array_set_size(shell->back_stack, 0);
     shell->current = view;
     shell_resume(shell);
 }
@@ -76,7 +81,7 @@ void shell_go(Shell *shell, ViewId view, const Destination *destination)
 {
     ASSERT_UI_THREAD(shell);
     if (view != shell->current)
-        g_array_append_val(shell->trail, shell->current);
+        g_array_append_val(shell->back_stack, shell->current);
     shell->current = view;
     shell_update_view(shell);
 
@@ -124,7 +129,8 @@ void shell_complain(Shell *shell, const char *format, ...)
 void dialog_open(Shell *shell, const DialogType *type, void *dialog)
 {
     ASSERT_UI_THREAD(shell);
-    g_array_append_vals(shell->dialogs, &(Dialog){type, dialog}, 1);
+    Dialog entry = {.type = type, .data = dialog};
+    g_array_append_val(shell->dialogs, entry);
 }
 
 void dialog_close(Shell *shell, void *dialog)

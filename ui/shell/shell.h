@@ -1,4 +1,5 @@
-// What the shell does for its views. Call these functions on the UI thread.
+// The shell is what surrounds the views: the shared selection, the bars, messages, prompts and menus. These
+// are its services for the views. Call them on the UI thread.
 #pragma once
 
 #include "model/pt/flow_stats.h"
@@ -7,18 +8,19 @@
 
 Session *shell_session(const Shell *shell);
 
-// The selection that all views share. It holds until the next change, so give a job a copy.
+// The selection that all views share. The pointer is valid until the selection changes.
 const Selection *shell_selection(const Shell *shell);
-// Takes over a changed copy. Every view, the caller too, gets NOTICE_SELECTION after the current call.
+// Replaces the selection, and takes over the new one. Every view, the caller too, gets NOTICE_SELECTION
+// after the current call.
 void shell_select(Shell *shell, Selection *selection);
 // Adds a --context pattern to the selection, or removes it if it is there.
 void shell_toggle_context(Shell *shell, const char *pattern);
 
-// The shell builds the history (model/pt/stack_index.h) in the background from the start. This asks for one
-// thread's before the others', and resumes the work if it was cancelled. NOTICE_INDEXED follows.
+// The shell builds the stack index (model/pt/stack_index.h) in the background from the start. This asks for
+// one thread to be indexed first, and resumes the work if it was cancelled. NOTICE_INDEXED follows.
 void shell_want_stack_index(Shell *shell, uint32_t thread);
-// That of the whole trace. NULL until every thread has its history, and without PT; NOTICE_INDEXED tells.
-// It lives as long as the shell, and jobs may read it.
+// The flow stats of the whole trace. NULL without PT, and until every thread is indexed, which NOTICE_INDEXED
+// announces. They live as long as the shell, and jobs may read them.
 const FlowStats *shell_flow_stats(const Shell *shell);
 
 // Shows a view at a destination. Esc there leads back to the current view.
@@ -27,7 +29,7 @@ void shell_go(Shell *shell, ViewId view, const Destination *destination);
 uint32_t shell_current_thread(const Shell *shell);
 void shell_set_current_thread(Shell *shell, uint32_t thread);
 
-// One line in place of the hint bar, until the next key.
+// Shows a message in place of the hint bar, until the next key.
 void shell_say(Shell *shell, const char *format, ...) G_GNUC_PRINTF(2, 3);
 void shell_complain(Shell *shell, const char *format, ...) G_GNUC_PRINTF(2, 3);
 

@@ -1,4 +1,4 @@
-// The shell's insides, for its own files. Views use shell.h.
+// The shell's state, for its own files and the main loop. Views use shell.h.
 #pragma once
 
 #include "model/pt/flow_stats.h"
@@ -7,8 +7,8 @@
 typedef struct Job Job;
 
 typedef struct {
-    void *data; // NULL until it is first shown
-    unsigned notices;
+    void *data;       // the view; NULL until it is first shown
+    unsigned notices; // NOTICE_* bits that the view has yet to get
 } ViewSlot;
 
 typedef struct {
@@ -24,11 +24,11 @@ typedef struct {
     FlowStats *stats;     // NULL until all are
 } Indexing;
 
-// A tab or a hint, which a click sets off.
+// A tab or a hint on the screen. A click on it runs the action.
 typedef struct {
     Rect area;
     Action action;
-} HintSpot;
+} Button;
 
 struct Shell {
     Session *session;
@@ -40,17 +40,17 @@ struct Shell {
     const ViewType *const *view_types; // indexed by ViewId
     ViewSlot views[VIEW_COUNT];
     ViewId current;
-    GArray *trail;   // ViewId: where Esc leads, the last first
-    GArray *dialogs; // Dialog; the last has the keys
-    GArray *hints;   // HintSpot, as last drawn
+    GArray *back_stack; // ViewId: the views that Esc returns to, the last one first
+    GArray *dialogs;    // Dialog; the last one gets the keys
+    GArray *buttons;    // Button, as last drawn
     uint32_t current_thread;
 
-    GPtrArray *jobs; // Job, oldest first; superseded ones too, until they end
+    GPtrArray *jobs; // Job *, oldest first. Superseded jobs stay until they end.
     Indexing indexing;
 
-    char *message; // or NULL
+    char *message; // shown in place of the hint bar, or NULL
     Role message_role;
-    char *searched; // or NULL
+    char *searched; // the text of the last search, or NULL
     bool was_interrupted, is_quitting;
 };
 
@@ -58,25 +58,30 @@ struct Shell {
 #define ASSERT_UI_THREAD(shell) g_assert(g_thread_self() == (shell)->ui_thread)
 
 // shell.c
+// Queues a notice for every view.
 void shell_notify(Shell *shell, Notice notice);
-// Takes up the work that Ctrl-C cancelled.
+// Restarts the work that Ctrl-C cancelled.
 void shell_resume(Shell *shell);
+// Switches to a view as its number key does.
 void shell_show(Shell *shell, ViewId view);
 // Creates the current view if need be, and delivers its notices.
 void shell_update_view(Shell *shell);
 
 // job.c
 const Progress *job_progress(const Job *job);
+// Calls `finish` for the jobs that have ended.
 void jobs_deliver(Shell *shell);
 // False if there was nothing to cancel.
 bool jobs_cancel(Shell *shell);
-// Cancels all, and waits for them without delivering.
+// Cancels all jobs and waits for them, without calling `finish`.
 void jobs_end(Shell *shell);
-// That of a job that has run long enough to be worth showing, or NULL.
+// The progress of a job that has run long enough to be worth showing, or NULL.
 const Progress *jobs_progress(const Shell *shell);
 
 // indexing.c
+// Starts indexing all threads, unless that is done or under way.
 void indexing_start(Shell *shell);
+// Sends NOTICE_INDEXED if more threads have become ready.
 void indexing_poll(Shell *shell);
 
 // bars.c

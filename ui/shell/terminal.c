@@ -28,22 +28,24 @@ static struct {
     SCREEN *screen;
     FILE *in, *out;
     int wake_fd, null_fd;
-    struct termios modes;
-    char farewell[256]; // what endwin() would send; a handler cannot call curses
-    struct sigaction earlier[NSIG];
+    struct termios modes;           // as they were before curses
+    char restore_sequence[256];     // what endwin() would send, since a signal handler cannot call curses
+    struct sigaction earlier[NSIG]; // the handlers before ours
     atomic_bool is_taken, was_resized, must_suspend;
-    int cursor_x, cursor_y;
+    int cursor_x, cursor_y; // of the text cursor in this frame; x is -1 if it is hidden
 } terminal;
 
+// Restores the terminal with only the calls that a signal handler may make.
 static void restore_in_emergency(void)
 {
     if (!terminal.is_taken)
         return;
+
     int out = fileno(terminal.out);
     int tty = dup(out);
-    // The UI thread may still be drawing.
+    // The UI thread may still be drawing, so send its output elsewhere.
     dup2(terminal.null_fd, out);
-    if (write(tty, terminal.farewell, strlen(terminal.farewell)) >= 0)
+    if (write(tty, terminal.restore_sequence, strlen(terminal.restore_sequence)) >= 0)
         tcsetattr(tty, TCSAFLUSH, &terminal.modes);
     close(tty);
 }
@@ -52,13 +54,15 @@ static void on_fatal_signal(int number, siginfo_t *info, G_GNUC_UNUSED void *con
 {
     restore_in_emergency();
     sigaction(number, &terminal.earlier[number], NULL);
-    // A fault comes again by itself, with its address.
+
+    // A memory fault happens again when the handler returns, and then keeps its address.
     bool is_fault = (number == SIGSEGV || number == SIGBUS) && info->si_code > 0;
     if (!is_fault)
         raise(number);
 }
 
-static void on_passing_signal(int number)
+// Handles SIGTSTP and SIGWINCH, by leaving the work to terminal_wait().
+static void on_deferred_signal(int number)
 {
     int saved = errno;
     if (number == SIGTSTP)
@@ -76,17 +80,20 @@ static void catch_signal(int number, const struct sigaction *action)
         sigaction(number, action, NULL);
 }
 
-// Curses leaves alone the signals that have handlers when it starts.
+// Call this before starting curses, which then leaves these signals alone.
 static void catch_signals(void)
 {
+    // A stack overflow leaves no room for a handler on the normal stack.
     static char stack[1 << 16];
     sigaltstack(&(stack_t){.ss_sp = stack, .ss_size = sizeof stack}, NULL);
+
     struct sigaction fatal = {.sa_sigaction = on_fatal_signal, .sa_flags = SA_SIGINFO | SA_ONSTACK};
     for (size_t i = 0; i < G_N_ELEMENTS(fatal_signals); i++)
         catch_signal(fatal_signals[i], &fatal);
-    struct sigaction passing = {.sa_handler = on_passing_signal, .sa_flags = SA_RESTART};
-    catch_signal(SIGWINCH, &passing);
-    catch_signal(SIGTSTP, &passing);
+
+    struct sigaction deferred = {.sa_handler = on_deferred_signal, .sa_flags = SA_RESTART};
+    catch_signal(SIGWINCH, &deferred);
+    catch_signal(SIGTSTP, &deferred);
 }
 
 static void release_signals(void)
@@ -97,17 +104,18 @@ static void release_signals(void)
     sigaction(SIGTSTP, &terminal.earlier[SIGTSTP], NULL);
 }
 
-static void prepare_farewell(void)
+static void prepare_restore_sequence(void)
 {
     static const char *const capabilities[] = {"sgr0", "rmkx", "cnorm", "rmcup"};
-    g_strlcpy(terminal.farewell, has_mouse() ? MOUSE_OFF : "", sizeof terminal.farewell);
+    g_strlcpy(terminal.restore_sequence, has_mouse() ? MOUSE_OFF : "", sizeof terminal.restore_sequence);
     for (size_t i = 0; i < G_N_ELEMENTS(capabilities); i++) {
         const char *sequence = tigetstr(capabilities[i]);
         if (!sequence)
             continue;
+
         // "$<" starts a delay, which only curses can read.
         g_autofree char *bare = g_strndup(sequence, strcspn(sequence, "$"));
-        g_strlcat(terminal.farewell, bare, sizeof terminal.farewell);
+        g_strlcat(terminal.restore_sequence, bare, sizeof terminal.restore_sequence);
     }
 }
 
@@ -122,6 +130,7 @@ static bool open_files(GError **error)
     terminal.in = isatty(STDIN_FILENO) ? open_copy(STDIN_FILENO, "r") : fopen("/dev/tty", "re");
     if (!terminal.in)
         return error_fail(error, "cannot read keys from the terminal: %s", g_strerror(errno));
+
     terminal.out = open_copy(STDOUT_FILENO, "w");
     terminal.wake_fd = eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC);
     terminal.null_fd = open("/dev/null", O_WRONLY | O_CLOEXEC);
@@ -130,34 +139,39 @@ static bool open_files(GError **error)
     return true;
 }
 
-static bool check_type(GError **error)
+static bool check_terminal_type(GError **error)
 {
     int status;
     bool is_known = setupterm(NULL, STDOUT_FILENO, &status) == OK;
     bool can_draw = is_known && tigetstr("cup");
     if (is_known)
         del_curterm(cur_term);
-    return can_draw ||
-           error_fail(error,
-                      "cannot draw on a terminal of type '%s'; set TERM, or use a subcommand such as 'info'",
-                      g_getenv("TERM") ? g_getenv("TERM") : "");
+
+    if (!can_draw)
+        return error_fail(
+            error, "cannot draw on a terminal of type '%s'; set TERM, or use a subcommand such as 'info'",
+            g_getenv("TERM") ? g_getenv("TERM") : "");
+    return true;
 }
 
 bool terminal_open(GError **error)
 {
     setlocale(LC_CTYPE, "");
-    if (!check_type(error) || !open_files(error))
+    if (!check_terminal_type(error) || !open_files(error))
         return false;
+
     catch_signals();
     terminal.screen = newterm(NULL, terminal.out, terminal.in);
     if (!terminal.screen) {
         terminal_close();
         return error_fail(error, "cannot set up the terminal");
     }
+
     input_start();
-    prepare_farewell();
+    prepare_restore_sequence();
     terminal.is_taken = true;
     atexit(restore_in_emergency);
+
     theme_start();
     glyphs_start();
     return true;
@@ -169,6 +183,7 @@ void terminal_close(void)
         endwin();
         delscreen(g_steal_pointer(&terminal.screen));
     }
+
     terminal.is_taken = false;
     release_signals();
     fclose(terminal.in);
@@ -188,10 +203,12 @@ void terminal_suspend(void)
 {
     endwin();
     terminal.is_taken = false;
+
     struct sigaction ours;
     sigaction(SIGTSTP, &terminal.earlier[SIGTSTP], &ours);
     kill(0, SIGTSTP);
     sigaction(SIGTSTP, &ours, NULL);
+
     doupdate();
     terminal.is_taken = true;
     adopt_size();
@@ -204,6 +221,7 @@ bool terminal_wait(int timeout_ms)
     poll(sources, G_N_ELEMENTS(sources), timeout_ms);
     eventfd_t wakes;
     eventfd_read(terminal.wake_fd, &wakes);
+
     if (atomic_exchange(&terminal.must_suspend, false))
         terminal_suspend();
     if (atomic_exchange(&terminal.was_resized, false))
@@ -220,7 +238,7 @@ Rect terminal_begin_frame(void)
 {
     erase();
     terminal.cursor_x = -1;
-    return (Rect){0, 0, COLS, LINES};
+    return (Rect){.width = COLS, .height = LINES};
 }
 
 void terminal_place_cursor(int x, int y)

@@ -1,11 +1,11 @@
-// Takes the terminal over, reads its keys, and gives it back on every way out.
+// Takes over the terminal, waits for its input, and restores it on every way out, crashes included.
 #pragma once
 
 #include "decode/error.h"
 #include "ui/shell/view.h"
 
-// While the terminal is open, a fatal signal restores it and then takes the course that it had before, so a
-// handler that was installed earlier prints on a sane terminal.
+// While the terminal is open, a fatal signal first restores it and then goes to its earlier handler, so that
+// handler prints on a sane terminal.
 bool terminal_open(GError **error);
 void terminal_close(void);
 
@@ -15,7 +15,7 @@ void terminal_suspend(void);
 // Sleeps until there is input, the size changes or terminal_wake() is called; -1 sets no time limit.
 // False once the terminal is gone.
 bool terminal_wait(int timeout_ms);
-// Any thread may call it, also after the terminal is closed.
+// Any thread may call this, even after the terminal is closed.
 void terminal_wake(void);
 
 // Starts a blank frame and returns the whole screen.

@@ -10,19 +10,19 @@ typedef struct {
 
 typedef struct {
     Colours rich, basic; // with 256 colours, and with 8
-    attr_t attributes;
-    attr_t monochrome;
-} Look;
+    attr_t attributes;   // with colours
+    attr_t monochrome;   // without
+} Style;
 
 enum {
-    LOOK_CURSOR = ROLE_COUNT,
-    LOOK_RESTING,
-    LOOK_COUNT,
+    STYLE_CURSOR = ROLE_COUNT,
+    STYLE_RESTING,
+    STYLE_COUNT,
 };
 
 // The terminal's background is not known. Text on it has a middle tone, which reads on black and on white,
 // and whatever sets a background sets the text's colour too.
-static const Look looks[LOOK_COUNT] = {
+static const Style styles[STYLE_COUNT] = {
     [ROLE_TEXT] = {{DEFAULT, DEFAULT}, {DEFAULT, DEFAULT}, 0, 0},
     [ROLE_DIM] = {{244, DEFAULT}, {DEFAULT, DEFAULT}, 0, A_DIM},
     [ROLE_STRONG] = {{DEFAULT, DEFAULT}, {DEFAULT, DEFAULT}, A_BOLD, A_BOLD},
@@ -60,8 +60,8 @@ static const Look looks[LOOK_COUNT] = {
     {{16, 216}, {COLOR_WHITE, COLOR_RED}, 0, A_UNDERLINE},
     {{16, 179}, {COLOR_BLACK, COLOR_YELLOW}, 0, A_UNDERLINE},
     {{16, 222}, {COLOR_WHITE, COLOR_RED}, 0, A_UNDERLINE},
-    [LOOK_CURSOR] = {{231, 25}, {COLOR_BLACK, COLOR_CYAN}, 0, A_REVERSE},
-    [LOOK_RESTING] = {{255, 240}, {COLOR_BLACK, COLOR_WHITE}, 0, A_UNDERLINE},
+    [STYLE_CURSOR] = {{231, 25}, {COLOR_BLACK, COLOR_CYAN}, 0, A_REVERSE},
+    [STYLE_RESTING] = {{255, 240}, {COLOR_BLACK, COLOR_WHITE}, 0, A_UNDERLINE},
 };
 
 static bool is_coloured;
@@ -70,24 +70,28 @@ void theme_start(void)
 {
     const char *no_color = g_getenv("NO_COLOR");
     is_coloured = !(no_color && *no_color) && has_colors() && start_color() == OK &&
-                  use_default_colors() == OK && COLOR_PAIRS > LOOK_COUNT;
-    for (int i = 0; is_coloured && i < LOOK_COUNT; i++) {
-        Colours colours = COLORS >= 256 ? looks[i].rich : looks[i].basic;
+                  use_default_colors() == OK && COLOR_PAIRS > STYLE_COUNT;
+
+    for (int i = 0; is_coloured && i < STYLE_COUNT; i++) {
+        Colours colours = COLORS >= 256 ? styles[i].rich : styles[i].basic;
         init_pair((short)(i + 1), colours.text, colours.background);
     }
 }
 
 void theme_use(Role role, Highlight highlight)
 {
-    int look = highlight == HIGHLIGHT_CURSOR    ? LOOK_CURSOR
-               : highlight == HIGHLIGHT_RESTING ? LOOK_RESTING
-                                                : (int)role;
-    // Eight colours have no grey.
-    attr_t dim = COLORS < 256 ? looks[look].monochrome & A_DIM : 0;
+    int style = (int)role;
+    if (highlight == HIGHLIGHT_CURSOR)
+        style = STYLE_CURSOR;
+    else if (highlight == HIGHLIGHT_RESTING)
+        style = STYLE_RESTING;
+
+    // Eight colours include no grey, so dim text needs the attribute.
+    attr_t dim = COLORS < 256 ? styles[style].monochrome & A_DIM : 0;
     if (is_coloured)
-        attr_set(looks[role].attributes | dim, (short)(look + 1), NULL);
+        attr_set(styles[role].attributes | dim, (short)(style + 1), NULL);
     else
-        attr_set(looks[look].monochrome | (looks[role].monochrome & A_BOLD), 0, NULL);
+        attr_set(styles[style].monochrome | (styles[role].monochrome & A_BOLD), 0, NULL);
 }
 
 Role role_heat(double fraction)

@@ -4,5 +4,5 @@
 #include "ui/shell/canvas.h"
 
 void theme_start(void);
-// Sets the look of what is drawn next.
+// Sets the colours and attributes of what is drawn next.
 void theme_use(Role role, Highlight highlight);

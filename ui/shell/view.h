@@ -1,5 +1,5 @@
-// A view is a table of functions, listed in ui/explorer/views.c. All are called on the UI thread, and none
-// may wait: see job.h. The shell redraws after each.
+// A view is a table of functions, listed in ui/explorer/views.c. All are called on the UI thread, and must
+// leave slow work to a job (job.h). The shell redraws after each call.
 #pragma once
 
 #include "model/cursor/direction.h"
@@ -21,12 +21,13 @@ typedef struct {
     int x, y; // on the screen, as in a Rect
 } Mouse;
 
-// A view that is out of sight gets its notices when it is next shown, so it starts no work meanwhile.
+// What has changed. A hidden view gets its notices when it is next shown, so it starts no work meanwhile.
 typedef enum {
     NOTICE_SELECTION = 1, // the selection changed. Also sent once after `create`, and after cancelled work.
-    NOTICE_INDEXED = 2,   // more threads have their history, so their spans now have whole stacks
+    NOTICE_INDEXED = 2,   // more threads have their stack index, so their spans now have whole stacks
 } Notice;
 
+// Each kind uses these fields of a Destination.
 typedef enum {
     TO_THREAD,    // `thread`
     TO_TIME,      // `thread` at `time`
@@ -36,6 +37,7 @@ typedef enum {
     TO_FUNCTION,  // `function`, `name` and `context`
 } DestinationKind;
 
+// Where one view sends the user in another.
 typedef struct {
     DestinationKind kind;
     uint32_t thread, execution; // indexes into the schedule
@@ -44,7 +46,7 @@ typedef struct {
     size_t sample; // index into the recording's samples
     Place place;
     uint32_t occurrence;
-    Place function;      // its entry; for an inlined function, that of the function that holds it
+    Place function;      // its entry; for an inlined function, the entry of the function that contains it
     const char *name;    // as `folded` prints it
     const char *context; // a --context pattern that leads to the function, or NULL for all its contexts
 } Destination;

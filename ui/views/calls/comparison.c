@@ -7,13 +7,15 @@
 #define SUMMARY_HEIGHT 5
 #define BOX_ROWS 3 // its borders and headings
 
+// What the drawing functions of the comparison share during one frame.
 typedef struct {
     const Comparison *comparison;
     Measure measure;
     bool has_off_cpu, is_wide;
     int name_width;
-} Painter;
+} ComparisonPainter;
 
+// Draws how much more a row cost than in the typical call, coloured by its share of the whole call's growth.
 static void draw_growth(Pen *pen, Measure measure, const Cost costs[SIDE_COUNT], const Cost whole[SIDE_COUNT])
 {
     int64_t growth = cost_growth(costs, measure);
@@ -35,23 +37,26 @@ static void draw_pair_heading(Pen *pen, int width, const char *heading)
     pen_right(pen, ROLE_DIM, FIGURE_WIDTH, "typical");
 }
 
-static const Cost *whole_costs(const Painter *painter)
+static const Cost *whole_costs(const ComparisonPainter *painter)
 {
     return g_array_index(painter->comparison->callees, CalleeRow, 0).costs;
 }
 
 static void draw_callee(void *data, size_t index, Pen *pen)
 {
-    const Painter *painter = data;
+    const ComparisonPainter *painter = data;
     const CalleeRow *row = &g_array_index(painter->comparison->callees, CalleeRow, index);
     const Cost *own = &row->costs[SIDE_THIS], *typical = &row->costs[SIDE_TYPICAL];
+
+    Role role = ROLE_TEXT;
+    if (own->instructions == 0)
+        role = ROLE_DIM;
+    else if (typical->instructions == 0)
+        role = ROLE_STRONG;
     Pen name = pen_take(pen, painter->name_width);
     pen_skip(&name, 1 + (int)MIN(row->depth, (uint32_t)painter->name_width / 2));
-    pen_name(&name,
-             own->instructions == 0       ? ROLE_DIM
-             : typical->instructions == 0 ? ROLE_STRONG
-                                          : ROLE_TEXT,
-             row->name);
+    pen_name(&name, role, row->name);
+
     draw_growth(pen, painter->measure, row->costs, whole_costs(painter));
     if (painter->has_off_cpu)
         pen_right(pen, ROLE_WARNING, FIGURE_WIDTH, own->off_cpu ? quantity_duration(own->off_cpu).text : "");
@@ -60,14 +65,16 @@ static void draw_callee(void *data, size_t index, Pen *pen)
         draw_pair(pen, PAIR_WIDTH, MEASURE_INSTRUCTIONS, own->instructions, typical->instructions);
 }
 
-static void draw_callees(Calls *view, Painter painter, Rect box)
+static void draw_callees(Calls *view, ComparisonPainter painter, Rect box)
 {
     g_autofree char *title = g_strdup_printf("Callees, by extra %s", measure_words(painter.measure));
     Rect area = canvas_box(box, title, view->pane == PANE_CALLEES);
+
     painter.name_width = area.width - 3 * FIGURE_WIDTH - 2 - (painter.has_off_cpu ? FIGURE_WIDTH : 0);
     painter.is_wide = painter.name_width - PAIR_WIDTH - FIGURE_WIDTH >= 2 * PAIR_WIDTH;
     painter.name_width =
         MAX(painter.name_width - (painter.is_wide ? PAIR_WIDTH + FIGURE_WIDTH : 0), PAIR_WIDTH);
+
     Pen pen = pen_at(rect_take_top(&area, 1), 0);
     pen_left(&pen, ROLE_HEADING, painter.name_width, " Function");
     pen_right(&pen, ROLE_HEADING, FIGURE_WIDTH + 1, "Extra");
@@ -76,12 +83,13 @@ static void draw_callees(Calls *view, Painter painter, Rect box)
     draw_pair_heading(&pen, FIGURE_WIDTH, "Calls");
     if (painter.is_wide)
         draw_pair_heading(&pen, PAIR_WIDTH, "Instructions");
+
     list_draw(&view->lists[PANE_CALLEES], area, view->pane == PANE_CALLEES, draw_callee, &painter);
 }
 
 static void draw_block(void *data, size_t index, Pen *pen)
 {
-    const Painter *painter = data;
+    const ComparisonPainter *painter = data;
     const BlockRow *row = &g_array_index(painter->comparison->blocks, BlockRow, index);
     Pen figures = pen_take_right(pen, 3 * FIGURE_WIDTH + 2);
     draw_growth(&figures, MEASURE_INSTRUCTIONS, row->costs, whole_costs(painter));
@@ -92,6 +100,7 @@ static void draw_block(void *data, size_t index, Pen *pen)
     g_autofree char *where = file && row->line
                                  ? g_strdup_printf(" %s:%u", file, row->line)
                                  : g_strdup_printf(" %" G_GINT64_MODIFIER "x", place_address(row->place));
+
     pen_skip(pen, 1);
     Pen name =
         pen_take(pen, MIN(text_width(row->name), MAX(pen_room(pen) - text_width(where), pen_room(pen) / 2)));
@@ -101,7 +110,7 @@ static void draw_block(void *data, size_t index, Pen *pen)
         pen_format(pen, ROLE_DIM, "  %s", row->source);
 }
 
-static void draw_blocks(Calls *view, Painter painter, Rect box)
+static void draw_blocks(Calls *view, ComparisonPainter painter, Rect box)
 {
     Rect area = canvas_box(box, "Blocks that ran more, by extra instructions", view->pane == PANE_BLOCKS);
     if (painter.comparison->blocks->len == 0) {
@@ -111,6 +120,7 @@ static void draw_blocks(Calls *view, Painter painter, Rect box)
                            : "Any extra time went to waiting, stalls or code that is not traced.");
         return;
     }
+
     Pen pen = pen_at(rect_take_top(&area, 1), 0);
     Pen figures = pen_take_right(&pen, 3 * FIGURE_WIDTH + 2);
     pen_text(&pen, ROLE_HEADING, " Block");
@@ -122,9 +132,12 @@ static void draw_blocks(Calls *view, Painter painter, Rect box)
 void calls_draw_comparison(Calls *view, Rect area)
 {
     const Comparison *comparison = view->comparison;
-    Painter painter = {comparison, view->table->measure,
-                       .has_off_cpu =
-                           view->table->clock.knows_off_cpu && comparison->calls[SIDE_THIS].off_cpu > 0};
+    ComparisonPainter painter = {
+        .comparison = comparison,
+        .measure = view->table->measure,
+        .has_off_cpu = view->table->clock.knows_off_cpu && comparison->calls[SIDE_THIS].off_cpu > 0,
+    };
+
     if (area.height >= 3 * SUMMARY_HEIGHT) {
         g_autofree char *title = g_strdup_printf("A call of %s", calls_function(view)->name);
         Rect inside = canvas_box(rect_take_top(&area, SUMMARY_HEIGHT), title, false);
@@ -133,12 +146,16 @@ void calls_draw_comparison(Calls *view, Rect area)
         calls_draw_call(view, &comparison->calls[SIDE_THIS], &pen);
         calls_draw_typical(view, pen_at(inside, 2));
     }
-    if (area.height < 2 * (BOX_ROWS + 2) && area.width < SIDE_BY_SIDE_FROM) {
 
-        (view->pane == PANE_BLOCKS ? draw_blocks : draw_callees)(view, painter, area);
+    if (area.height < 2 * (BOX_ROWS + 2) && area.width < SIDE_BY_SIDE_FROM) {
+        if (view->pane == PANE_BLOCKS)
+            draw_blocks(view, painter, area);
+        else
+            draw_callees(view, painter, area);
         return;
     }
-    // Stacked, the pane that has the keys gets most of the rows, as far as it needs them.
+
+    // One above the other, the pane that has the keys gets most of the rows, as far as it needs them.
     int callee_rows = MIN((int)comparison->callees->len + BOX_ROWS,
                           view->pane == PANE_BLOCKS ? area.height / 3 : area.height - area.height / 3);
     Rect callees = area.width >= SIDE_BY_SIDE_FROM ? rect_take_left(&area, area.width / 2)

@@ -4,12 +4,14 @@
 #include "ui/views/calls/comparison.h"
 #include "ui/views/calls/histogram.h"
 #include "ui/views/calls/rows.h"
+#include "ui/views/text/advice.h"
 
 #define LEAST_NAME_WIDTH 22
 #define SPARKLINE_WIDTH 16
 #define SIDE_PANES_FROM 160
 #define SIDE_PANES_WIDTH 78
 #define HISTOGRAM_FROM_HEIGHT 16
+#define LEAST_HISTOGRAM_HEIGHT 8
 
 typedef enum {
     COLUMN_SLOW = LATENCY_ORDER_COUNT,
@@ -17,7 +19,8 @@ typedef enum {
     COLUMN_SPARKLINE,
 } ExtraColumn;
 
-// From left to right. A narrow screen keeps those of the lowest ranks, and the one that is sorted by.
+// The columns of the list of functions, from left to right. A narrow screen keeps the column that the list is
+// sorted by, and then those with the lowest ranks.
 static const struct {
     const char *heading;
     unsigned figure; // a LatencyOrder or an ExtraColumn
@@ -35,52 +38,64 @@ static const struct {
     {"", COLUMN_SPARKLINE, SPARKLINE_WIDTH + 2, 8},
 };
 
+// What the drawing functions of the list of functions share during one frame.
 typedef struct {
     const Calls *view;
     bool shows[G_N_ELEMENTS(columns)];
     int name_width;
+    uint64_t most_excess; // of any function
+} FunctionsPainter;
 
-    uint64_t most_excess;
-} Painter;
-
-static Painter plan_columns(const Calls *view, int width)
+static FunctionsPainter plan_columns(const Calls *view, int width)
 {
-    Painter painter = {.view = view, .name_width = width - 1};
+    FunctionsPainter painter = {.view = view, .name_width = width - 1};
     for (int rank = -1; rank < (int)G_N_ELEMENTS(columns); rank++) {
         for (size_t i = 0; i < G_N_ELEMENTS(columns); i++) {
-            if ((columns[i].figure == view->order ? -1 : columns[i].rank) != rank ||
-                painter.name_width - columns[i].width < MAX(LEAST_NAME_WIDTH, width / 4))
-                continue;
-            painter.shows[i] = true;
-            painter.name_width -= columns[i].width;
+            int own_rank = columns[i].figure == view->order ? -1 : columns[i].rank;
+            bool fits = painter.name_width - columns[i].width >= MAX(LEAST_NAME_WIDTH, width / 4);
+            if (own_rank == rank && fits) {
+                painter.shows[i] = true;
+                painter.name_width -= columns[i].width;
+            }
         }
     }
+
     for (guint i = 0; i < view->table->functions->len; i++)
         painter.most_excess = MAX(painter.most_excess, ((Latency *)view->table->functions->pdata[i])->excess);
     return painter;
 }
 
+static uint64_t figure_value(const Latency *latency, unsigned figure)
+{
+    if (figure == COLUMN_SLOW)
+        return latency->slow_count;
+    if (figure == COLUMN_PARTIAL)
+        return latency->partial;
+    return latency_figure(latency, figure);
+}
+
+// "-" stands for a figure that is not known, and a blank for a zero that is of no interest.
 static Quantity describe_figure(const LatencyTable *table, const Latency *latency, unsigned figure)
 {
-    uint64_t value = figure == COLUMN_SLOW      ? latency->slow_count
-                     : figure == COLUMN_PARTIAL ? latency->partial
-                                                : latency_figure(latency, figure);
+    uint64_t value = figure_value(latency, figure);
     if (figure == LATENCY_BY_OFF_CPU && !table->clock.knows_off_cpu)
         return (Quantity){"-"};
-    bool is_count = figure == LATENCY_BY_CALLS || figure >= COLUMN_SLOW;
     if (value == 0 && (figure >= LATENCY_BY_OFF_CPU || figure == LATENCY_BY_EXCESS))
         return (Quantity){""};
-    if (!is_count && latency->histogram.count == 0)
+
+    bool is_count = figure == LATENCY_BY_CALLS || figure >= COLUMN_SLOW;
+    if (is_count)
+        return measure_quantity(MEASURE_INSTRUCTIONS, value);
+    if (latency->histogram.count == 0)
         return (Quantity){"-"};
-    if (!is_count && value == 0) {
+
+    // Shorter than the clock can tell.
+    if (value == 0) {
         Quantity below = {"<"};
         g_strlcat(below.text, measure_quantity(table->measure, table->resolution).text, sizeof below.text);
         return below;
     }
-    return measure_quantity(is_count                       ? MEASURE_INSTRUCTIONS
-                            : figure == LATENCY_BY_OFF_CPU ? MEASURE_ELAPSED
-                                                           : table->measure,
-                            value);
+    return measure_quantity(figure == LATENCY_BY_OFF_CPU ? MEASURE_ELAPSED : table->measure, value);
 }
 
 static void draw_sparkline(const LatencyTable *table, const Latency *latency, Pen *pen)
@@ -88,6 +103,7 @@ static void draw_sparkline(const LatencyTable *table, const Latency *latency, Pe
     Scale scale = latency_table_scale(table, SPARKLINE_WIDTH);
     g_autofree double *heights = histogram_heights(&latency->histogram, &scale);
     unsigned first_slow = scale_column(&scale, latency->slow_above);
+
     pen_skip(pen, 2);
     for (unsigned i = 0; i < scale.columns; i++)
         pen_level(pen, latency->slow_count > 0 && i >= first_slow ? role_heat(1) : ROLE_BAR, heights[i]);
@@ -95,12 +111,13 @@ static void draw_sparkline(const LatencyTable *table, const Latency *latency, Pe
 
 static void draw_function(void *data, size_t row, Pen *pen)
 {
-    const Painter *painter = data;
+    const FunctionsPainter *painter = data;
     const LatencyTable *table = painter->view->table;
     const Latency *latency = table->functions->pdata[row];
     Pen name = pen_take(pen, painter->name_width);
     pen_skip(&name, 1);
     pen_name(&name, latency->histogram.count > 0 ? ROLE_TEXT : ROLE_DIM, latency->name);
+
     for (size_t i = 0; i < G_N_ELEMENTS(columns); i++) {
         unsigned figure = columns[i].figure;
         Role role = figure == COLUMN_PARTIAL ? ROLE_DIM : ROLE_TEXT;
@@ -120,7 +137,7 @@ static void draw_sparkline_heading(const LatencyTable *table, Pen *pen)
     pen_right(pen, ROLE_DIM, SPARKLINE_WIDTH / 2, measure_quantity(table->measure, table->most).text);
 }
 
-static void draw_function_headings(const Painter *painter, Pen pen)
+static void draw_function_headings(const FunctionsPainter *painter, Pen pen)
 {
     const Calls *view = painter->view;
     pen_left(&pen, ROLE_HEADING, painter->name_width,
@@ -148,7 +165,7 @@ static void draw_functions(Calls *view, Rect box)
     g_autofree char *title =
         g_strdup_printf("Functions, by %s per call", measure_words(view->table->measure));
     Rect area = open_box(view, box, title, view->pane == PANE_FUNCTIONS);
-    Painter painter = plan_columns(view, area.width);
+    FunctionsPainter painter = plan_columns(view, area.width);
     draw_function_headings(&painter, pen_at(rect_take_top(&area, 1), 0));
     list_draw(&view->lists[PANE_FUNCTIONS], area, view->pane == PANE_FUNCTIONS, draw_function, &painter);
 }
@@ -166,9 +183,11 @@ static void draw_slowest(Calls *view, Rect box)
     Rect area = open_box(view, box, has_focus ? title : "Slowest calls", has_focus);
     if (latency->slowest->len == 0)
         return;
+
     calls_draw_call_headings(view, pen_at(rect_take_top(&area, 1), 0));
     if (area.height > 2)
         calls_draw_typical(view, pen_at(rect_take_top(&area, 1), 0));
+
     if (!has_focus)
         view->lists[PANE_SLOWEST] = (List){.count = latency->slowest->len};
     list_draw(&view->lists[PANE_SLOWEST], area, has_focus, draw_slow_call, view);
@@ -186,8 +205,12 @@ static void draw_footer(const LatencyTable *table, Rect row)
     g_autofree char *clock = call_clock_describe(table->clock);
     clock[0] = g_ascii_toupper(clock[0]);
     pen_format(&pen, table->clock.timing < TIMING_TICKS ? ROLE_WARNING : ROLE_DIM, " %s.", clock);
-    if (notes_length(table->notes) > 0)
-        draw_if_it_fits(&pen, ROLE_WARNING, " The trace has gaps: see 6 Info.");
+
+    if (notes_length(table->notes) > 0) {
+        g_autofree char *gaps =
+            g_strdup_printf(" The trace has gaps: see %s Info.", action_view_key(VIEW_INFO).text);
+        draw_if_it_fits(&pen, ROLE_WARNING, gaps);
+    }
     if (table->clock.timing >= TIMING_TICKS && !table->clock.knows_off_cpu)
         draw_if_it_fits(&pen, ROLE_WARNING, " Time off the CPU was not recorded.");
     draw_if_it_fits(&pen, ROLE_DIM, " Median and p99 are within " HISTOGRAM_ERROR ".");
@@ -201,7 +224,8 @@ static void explain_source(const Recording *recording, Rect area)
         canvas_explain(area, recording->samples->len > 0 ? samples : "This recording holds no trace.",
                        advice);
     else if (recording->pt.has_flow)
-        canvas_explain(area, samples, "Press e to choose the PT event.");
+        advice_explain(area, samples, "Press %s to choose the PT event.",
+                       action_key(VIEW_CALLS, ACTION_CHOOSE_EVENT).text);
     else
         canvas_explain(area, "This trace was recorded without branches.", advice);
 }
@@ -217,10 +241,10 @@ static void explain_emptiness(const Calls *view, Rect area)
     else if (view->failure)
         canvas_explain(area, view->failure, NULL);
     else if (!selection_is_everything(selection))
-        canvas_explain(area, "No call lies in the selection.", "Press c to clear it, or a part of it.");
+        advice_clear_selection(area, "No call lies in the selection.");
     else
-        canvas_explain(area, "None of the code that ran could be followed.",
-                       "Press 6 to see which binaries are missing.");
+        advice_explain(area, "None of the code that ran could be followed.",
+                       "Press %s to see which binaries are missing.", action_view_key(VIEW_INFO).text);
 }
 
 void calls_draw(void *data, Rect area)
@@ -228,23 +252,29 @@ void calls_draw(void *data, Rect area)
     Calls *view = data;
     for (CallsPane pane = 0; pane < PANE_COUNT; pane++)
         view->lists[pane].area = (Rect){0}; // a list that is not drawn takes no clicks
+
     if (!calls_function(view)) {
         explain_emptiness(view, canvas_box(area, "Calls", true));
         return;
     }
+
     if (area.height >= HISTOGRAM_FROM_HEIGHT)
         draw_footer(view->table, rect_take_bottom(&area, 1));
+
     if (view->pane >= PANE_CALLEES) {
         calls_draw_comparison(view, area);
     } else if (area.width >= SIDE_PANES_FROM) {
         Rect side = rect_take_right(&area, SIDE_PANES_WIDTH);
         draw_functions(view, area);
         if (side.height >= HISTOGRAM_FROM_HEIGHT)
-            calls_draw_histogram(view, rect_take_top(&side, MAX(side.height / 3, 8)));
+            calls_draw_histogram(view, rect_take_top(&side, MAX(side.height / 3, LEAST_HISTOGRAM_HEIGHT)));
         draw_slowest(view, side);
     } else {
         if (area.height >= HISTOGRAM_FROM_HEIGHT)
-            calls_draw_histogram(view, rect_take_bottom(&area, MAX(area.height / 3, 8)));
-        (view->pane == PANE_FUNCTIONS ? draw_functions : draw_slowest)(view, area);
+            calls_draw_histogram(view, rect_take_bottom(&area, MAX(area.height / 3, LEAST_HISTOGRAM_HEIGHT)));
+        if (view->pane == PANE_FUNCTIONS)
+            draw_functions(view, area);
+        else
+            draw_slowest(view, area);
     }
 }

@@ -4,16 +4,21 @@
 
 static Scale scale_for(const Calls *view, const Latency *latency, int width)
 {
-    // A narrow spread would look like a wide one if it filled the scale.
-    uint64_t least = histogram_quantile(&latency->histogram, 0);
-    return (Scale){least, MAX(latency->histogram.most, latency->slow_above), view->table->resolution,
-                   (unsigned)width};
+    // The scale reaches at least to the limit for slow calls. A narrow spread would look like a wide one if
+    // it filled the scale.
+    return (Scale){
+        .least = histogram_quantile(&latency->histogram, 0),
+        .most = MAX(latency->histogram.most, latency->slow_above),
+        .resolution = view->table->resolution,
+        .columns = (unsigned)width,
+    };
 }
 
 static void draw_bars(const Latency *latency, const Scale *scale, Rect area)
 {
     g_autofree double *heights = histogram_heights(&latency->histogram, scale);
     unsigned first_slow = latency->slow_count > 0 ? scale_column(scale, latency->slow_above) : scale->columns;
+
     for (int row = 0; row < area.height; row++) {
         Pen pen = pen_at(area, area.height - 1 - row);
         for (unsigned i = 0; i < scale->columns; i++) {
@@ -27,7 +32,8 @@ static void draw_bars(const Latency *latency, const Scale *scale, Rect area)
     }
 }
 
-// Its word stands to the right, or else to the left, or else is left out; `taken` holds the row's used cells.
+// Draws an arrow under a column, with a word to its right, or else to its left. `taken` marks the row's used
+// cells; a marker that would touch them is left out.
 static void draw_marker(Rect row, bool *taken, unsigned column, Role role, const char *word)
 {
     int at = (int)column, width = text_width(word);
@@ -35,6 +41,7 @@ static void draw_marker(Rect row, bool *taken, unsigned column, Role role, const
     for (int i = MAX(first - 1, 0); i < MIN(first + width + 3, row.width); i++)
         if (taken[i] || first < 0)
             return;
+
     memset(taken + first, true, (size_t)width + 2);
     Pen pen = pen_at(row, 0);
     pen_skip(&pen, first);
@@ -57,6 +64,7 @@ static void draw_axis(Measure measure, const Scale *scale, Rect row)
     Quantity most = measure_quantity(measure, scale->most);
     Pen last = pen_take_right(&pen, text_width(most.text) + 1);
     pen_format(&last, ROLE_DIM, "%s▕", most.text);
+
     for (unsigned column = 0; pen_room(&pen) >= FIGURE_WIDTH; column += LABEL_SPACING) {
         Pen label = pen_take(&pen, LABEL_SPACING);
         pen_format(&label, ROLE_DIM, "▏%s", measure_quantity(measure, scale_value(scale, column)).text);
@@ -67,13 +75,15 @@ static void draw_summary(const LatencyTable *table, const Latency *latency, Rect
 {
     Pen pen = pen_at(row, 0);
     const Histogram *histogram = &latency->histogram;
-    Quantity bar = measure_quantity(table->measure, latency->slow_above);
+    Quantity limit = measure_quantity(table->measure, latency->slow_above);
+
     if (latency->slow_count > 0)
         pen_format(&pen, role_heat(1), "%s of %s (%s) over %s", quantity_count(latency->slow_count).text,
                    quantity_of(histogram->count, "call").text,
-                   quantity_percent(latency->slow_count, histogram->count).text, bar.text);
+                   quantity_percent(latency->slow_count, histogram->count).text, limit.text);
     else
         pen_format(&pen, ROLE_TEXT, "%s, none slow", quantity_of(histogram->count, "call").text);
+
     if (table->clock.knows_off_cpu && latency->off_cpu > 0)
         pen_format(&pen, ROLE_TEXT, " · %s off the CPU in all", quantity_duration(latency->off_cpu).text);
     if (latency->partial > 0)
@@ -90,6 +100,7 @@ void calls_draw_histogram(const Calls *view, Rect box)
         canvas_explain(area, reason, "The trace, the selection or a gap cuts such calls.");
         return;
     }
+
     canvas_box_note(box, ROLE_DIM, "log scales");
     Scale scale = scale_for(view, latency, area.width);
     draw_summary(view->table, latency, rect_take_top(&area, 1));

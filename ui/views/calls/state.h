@@ -11,7 +11,7 @@
 typedef enum {
     PANE_FUNCTIONS,
     PANE_SLOWEST,
-    PANE_CALLEES, // this and the next are the comparison's
+    PANE_CALLEES, // this pane and the next show the comparison
     PANE_BLOCKS,
     PANE_COUNT,
 } CallsPane;
@@ -23,11 +23,13 @@ typedef struct {
     CallsPane pane; // the one that has the keys
     List lists[PANE_COUNT];
 
-    Selection *asked; // what the table is of, or will be; NULL after a failure
-    Job *job;
-    LatencyTable *table;
-    char *failure;
-    char *wanted; // the name of the function to go to once there is a table, or NULL
+    Selection *asked;    // the selection that the table is of, or will be; NULL after a failure
+    Job *job;            // builds the table
+    LatencyTable *table; // or NULL
+    char *failure;       // why there is no table, or NULL
+
+    // The function to go to once there is a table. The name is NULL if there is none.
+    char *wanted;
     Place wanted_function;
 
     Job *comparing, *searching;
@@ -36,6 +38,6 @@ typedef struct {
 
 // The function under the cursor, or NULL.
 const Latency *calls_function(const Calls *view);
-// The call under the cursor, or among the functions the slowest. NULL if there is none.
+// The call under the cursor, or in the list of functions the function's slowest. NULL if there is none.
 const Call *calls_call(const Calls *view);
 bool calls_is_selected(const Calls *view, const Call *call);

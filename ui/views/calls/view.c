@@ -4,6 +4,7 @@
 #include "model/session/context_pattern.h"
 #include "ui/shell/label.h"
 #include "ui/views/calls/draw.h"
+#include "ui/views/text/advice.h"
 
 static void show_list(Calls *view, CallsPane pane, size_t count)
 {
@@ -16,6 +17,8 @@ static void show_slowest(Calls *view)
     show_list(view, PANE_SLOWEST, calls_function(view)->slowest->len);
 }
 
+// Moves the cursor to the function with that entry and name, where NO_PLACE and NULL match any. False if the
+// table has none.
 static bool go_to_function(Calls *view, Place function, const char *name)
 {
     for (guint i = 0; view->table && i < view->table->functions->len; i++) {
@@ -69,6 +72,7 @@ static void go_to_wanted(Calls *view)
 {
     if (view->job || !view->table || !view->wanted)
         return;
+
     g_autofree char *name = g_steal_pointer(&view->wanted);
     if (!go_to_function(view, view->wanted_function, name))
         explain_absence(view, name);
@@ -82,30 +86,34 @@ static bool collect(JobWork *work, Progress *progress, GError **error)
     return work->result != NULL;
 }
 
-// The cursor stays on its function.
+// The cursor stays on its function, if the new table has it.
 static void adopt_table(void *owner, JobWork *work, const GError *error)
 {
     Calls *view = owner;
     Place function = calls_function(view) ? calls_function(view)->function : NO_PLACE;
-    bool was_within = view->pane != PANE_FUNCTIONS;
+    bool was_in_calls = view->pane != PANE_FUNCTIONS;
+
     job_drop(&view->comparing);
     latency_table_free(view->table);
     view->table = g_steal_pointer(&work->result);
     view->pane = PANE_FUNCTIONS;
     view->lists[PANE_FUNCTIONS].cursor = 0;
     list_set_count(&view->lists[PANE_FUNCTIONS], error ? 0 : view->table->functions->len);
+
     if (error) {
-        view->failure = g_strdup(error->code == ERROR_CANCELLED ? "Cancelled. Ctrl-L times the calls again."
-                                                                : error->message);
+        view->failure = advice_on_failure(error, "times the calls again");
         g_clear_pointer(&view->asked, selection_free);
         return;
     }
+
     latency_sort(view->table, view->order);
-    if (function != NO_PLACE && go_to_function(view, function, NULL) && was_within && calls_call(view))
+    bool is_found = function != NO_PLACE && go_to_function(view, function, NULL);
+    if (is_found && was_in_calls && calls_call(view))
         show_slowest(view);
     go_to_wanted(view);
 }
 
+// Starts timing the calls in the selection.
 static void ask(Calls *view)
 {
     static const JobType type = {
@@ -114,6 +122,7 @@ static void ask(Calls *view)
         .free_request = g_free,
         .free_result = (GDestroyNotify)latency_table_free,
     };
+
     g_clear_pointer(&view->failure, g_free);
     selection_free(view->asked);
     view->asked = selection_copy(shell_selection(view->shell));
@@ -128,7 +137,8 @@ static void copy_positions(Selection *into, const Selection *from)
     into->to = from->to;
 }
 
-// While a function's calls are shown, selecting one of them leaves the others in sight.
+// Times the calls again if the selection has changed. Selecting one of the listed calls does not count as a
+// change, so that the other calls stay in sight.
 static void follow_selection(Calls *view)
 {
     g_autoptr(Selection) selection = selection_copy(shell_selection(view->shell));
@@ -136,6 +146,7 @@ static void follow_selection(Calls *view)
     for (guint i = 0; function && i < function->slowest->len; i++)
         if (calls_is_selected(view, &g_array_index(function->slowest, Call, i)))
             copy_positions(selection, view->asked);
+
     if (!view->asked || !selection_equal(view->asked, selection))
         ask(view);
 }
@@ -166,6 +177,7 @@ static void adopt_comparison(void *owner, JobWork *work, const GError *error)
         shell_complain(view->shell, "%s", error->message);
         return;
     }
+
     comparison_free(view->comparison);
     view->comparison = g_steal_pointer(&work->result);
     show_list(view, PANE_BLOCKS, view->comparison->blocks->len);
@@ -215,9 +227,8 @@ static void open_row(Calls *view)
 
 static void toggle_function(Calls *view)
 {
-    g_autoptr(GString) pattern = g_string_new(NULL);
-    context_pattern_append_name(pattern, calls_function(view)->name);
-    shell_toggle_context(view->shell, pattern->str);
+    g_autofree char *pattern = context_pattern_of_names(&calls_function(view)->name, 1);
+    shell_toggle_context(view->shell, pattern);
 }
 
 static void toggle_call(Calls *view)
@@ -225,7 +236,8 @@ static void toggle_call(Calls *view)
     Selection *selection = selection_copy(shell_selection(view->shell));
     if (!calls_is_selected(view, calls_call(view))) {
         call_select(calls_call(view), selection);
-        shell_say(view->shell, "This call is the selection: 3 shows its contexts, and x exports it");
+        shell_say(view->shell, "This call is the selection: %s shows its contexts, and %s exports it",
+                  action_view_key(VIEW_CONTEXTS).text, action_key(VIEW_CALLS, ACTION_EXPORT).text);
     } else if (view->lists[PANE_SLOWEST].count > 1 && view->asked) {
         copy_positions(selection, view->asked);
     } else {
@@ -240,6 +252,7 @@ static void answer_order(void *data, size_t item)
     view->order = (LatencyOrder)item;
     if (!view->table)
         return;
+
     latency_sort(view->table, view->order);
     list_jump(&view->lists[PANE_FUNCTIONS], 0);
 }
@@ -291,18 +304,19 @@ static bool offers(void *data, Action action)
 static bool act(void *data, Action action)
 {
     Calls *view = data;
-    // A comparison that is still being made is of the call under the cursor.
+    // A comparison that is still being made is of the call under the cursor, which may now move.
     job_drop(&view->comparing);
     if (list_act(&view->lists[view->pane], action))
         return true;
+
     if (!offers(view, action)) {
-        if (calls_function(view) &&
-            (action == ACTION_OPEN || action == ACTION_OPEN_FLOW || action == ACTION_COMPARE) &&
-            !calls_call(view))
+        bool needs_call = action == ACTION_OPEN || action == ACTION_OPEN_FLOW || action == ACTION_COMPARE;
+        if (needs_call && calls_function(view) && !calls_call(view))
             shell_say(view->shell, "No call of %s was seen from its start to its end",
                       calls_function(view)->name);
         return false;
     }
+
     switch (action) {
     case ACTION_OPEN:
         open_row(view);
@@ -314,7 +328,10 @@ static bool act(void *data, Action action)
         open_flow(view, calls_call(view)->from);
         return true;
     case ACTION_SELECT:
-        (view->pane == PANE_FUNCTIONS ? toggle_function : toggle_call)(view);
+        if (view->pane == PANE_FUNCTIONS)
+            toggle_function(view);
+        else
+            toggle_call(view);
         return true;
     case ACTION_BACK:
         go_back(view);
@@ -356,6 +373,7 @@ static bool row_matches(void *data, size_t row, const char *text)
         return search_matches(g_array_index(view->comparison->callees, CalleeRow, row).name, text);
     if (view->pane == PANE_BLOCKS)
         return search_matches(g_array_index(view->comparison->blocks, BlockRow, row).name, text);
+
     uint32_t thread = g_array_index(calls_function(view)->slowest, Call, row).thread;
     return search_matches(label_thread(schedule_thread(shell_session(view->shell)->schedule, thread)).text,
                           text);
@@ -367,8 +385,10 @@ static bool search(void *data, const char *text, Direction direction)
     job_drop(&view->comparing);
     if (list_search(&view->lists[view->pane], text, direction, row_matches, view))
         return true;
+
     if (view->pane != PANE_FUNCTIONS || !view->table)
         return false;
+
     explain_absence(view, text);
     return true;
 }
@@ -378,9 +398,11 @@ static void go(void *data, const Destination *destination)
     Calls *view = data;
     if (destination->kind != TO_FUNCTION)
         return;
+
     job_drop(&view->comparing);
     view->pane = PANE_FUNCTIONS;
     follow_selection(view);
+
     g_free(view->wanted);
     view->wanted = g_strdup(destination->name);
     view->wanted_function = destination->function;

@@ -7,9 +7,17 @@
 
 #define PERCENT_WIDTH 7
 #define COUNT_WIDTH 15
-#define SIDE_PANE_FROM 140
 #define INDENT 2
+#define FACT_LABEL_WIDTH 10
 
+// From these widths on there are bars, counts beside the percentages, and the side pane.
+#define BARS_FROM 60
+#define COUNTS_FROM 110
+#define SIDE_PANE_FROM 140
+// From this height on there are the footer and the warning.
+#define SPARE_ROWS_FROM 10
+
+// What the drawing functions of a tree share during one frame.
 typedef struct {
     const Contexts *view;
     const TreeCursor *tree_cursor;
@@ -17,7 +25,7 @@ typedef struct {
     int bar_width;
     bool has_counts;
     uint32_t first_depth; // shallower levels are scrolled out to the left
-} Painter;
+} TreePainter;
 
 static bool is_last_child(CallTree *call_tree, const CallTreeNode *node)
 {
@@ -26,26 +34,32 @@ static bool is_last_child(CallTree *call_tree, const CallTreeNode *node)
     return siblings[count - 1] == node;
 }
 
-static void draw_guides(const Painter *painter, const CallTreeNode *node, Pen *pen)
+// Draws the lines that join a node to its ancestors, and the arrow that tells whether it is open.
+static void draw_guides(const TreePainter *painter, const CallTreeNode *node, Pen *pen)
 {
     if (node->depth < painter->first_depth) {
         pen_text(pen, ROLE_DIM, "‹ ");
         return;
     }
+
     Pen guides = pen_take(
         pen, (int)MIN(node->depth - painter->first_depth, (uint32_t)pen_room(pen) / INDENT) * INDENT);
     for (const CallTreeNode *level = node; pen_room(&guides) > 0; level = level->parent) {
         Pen cell = pen_take_right(&guides, INDENT);
         bool is_last = is_last_child(painter->tree_cursor->call_tree, level);
-        pen_text(&cell, ROLE_BORDER, level == node ? (is_last ? "└─" : "├─") : is_last ? "" : "│");
+        if (level == node)
+            pen_text(&cell, ROLE_BORDER, is_last ? "└─" : "├─");
+        else if (!is_last)
+            pen_text(&cell, ROLE_BORDER, "│");
     }
+
     if (node->has_children)
         pen_text(pen, ROLE_ACCENT, tree_cursor_is_open(painter->tree_cursor, node) ? "▾ " : "▸ ");
     else
         pen_text(pen, ROLE_BORDER, node->depth > painter->first_depth ? "─ " : "  ");
 }
 
-static void draw_weight(const Painter *painter, uint64_t weight, bool is_main, Pen *pen)
+static void draw_weight(const TreePainter *painter, uint64_t weight, bool is_main, Pen *pen)
 {
     Role role = is_main ? role_heat((double)weight / (double)painter->whole) : ROLE_TEXT;
     if (painter->has_counts)
@@ -53,12 +67,14 @@ static void draw_weight(const Painter *painter, uint64_t weight, bool is_main, P
     pen_right(pen, role, PERCENT_WIDTH, weight ? quantity_percent(weight, painter->whole).text : "");
 }
 
-static void draw_bar(const Painter *painter, const CallTreeNode *node, Pen *pen)
+// The share of the selected contexts is drawn over the bar of the whole.
+static void draw_bar(const TreePainter *painter, const CallTreeNode *node, Pen *pen)
 {
     bool is_bottom_up = painter->tree_cursor->is_bottom_up, has_shares = painter->view->top_down_shares;
     double share = (double)(is_bottom_up ? node->self : node->total) / (double)painter->whole;
     Pen over = *pen;
     pen_bar(pen, has_shares ? ROLE_BORDER : role_heat(share), painter->bar_width, share);
+
     const CallTreeNode *part = contexts_selected_part(painter->view, node);
     if (part)
         pen_bar(&over, ROLE_SELECTED, painter->bar_width,
@@ -68,11 +84,15 @@ static void draw_bar(const Painter *painter, const CallTreeNode *node, Pen *pen)
 static void draw_name(const Contexts *view, const CallTreeNode *node, Pen *pen)
 {
     bool is_left_out = view->top_down_shares && !contexts_selected_part(view, node);
-    Role role = contexts_is_marked(view, node) ? ROLE_SELECTED
-                : node->marks & MARK_GAP       ? ROLE_WARNING
-                : is_left_out                  ? ROLE_DIM
-                                               : ROLE_TEXT;
+    Role role = ROLE_TEXT;
+    if (contexts_is_marked(view, node))
+        role = ROLE_SELECTED;
+    else if (node->marks & MARK_GAP)
+        role = ROLE_WARNING;
+    else if (is_left_out)
+        role = ROLE_DIM;
     pen_name(pen, role, node->name);
+
     g_autofree char *marks = frames_describe_marks(node->marks & (uint8_t)~MARK_GAP);
     if (*marks && text_width(marks) + 2 <= pen_room(pen))
         pen_format(pen, node->marks & MARK_UNCERTAIN ? ROLE_WARNING : ROLE_DIM, "  %s", marks);
@@ -80,9 +100,10 @@ static void draw_name(const Contexts *view, const CallTreeNode *node, Pen *pen)
 
 static void draw_row(void *data, size_t row, Pen *pen)
 {
-    const Painter *painter = data;
+    const TreePainter *painter = data;
     const CallTreeNode *node = painter->tree_cursor->rows->pdata[row];
     bool is_bottom_up = painter->tree_cursor->is_bottom_up;
+
     pen_left(pen, ROLE_SELECTED, 1, contexts_is_marked(painter->view, node) ? "●" : "");
     draw_weight(painter, node->total, !is_bottom_up, pen);
     draw_weight(painter, node->self, is_bottom_up, pen);
@@ -96,21 +117,23 @@ static void draw_row(void *data, size_t row, Pen *pen)
 static void draw_tree(Contexts *view, Rect area)
 {
     TreeCursor *tree_cursor = contexts_tree_cursor(view);
-    Painter painter = {.view = view,
-                       .tree_cursor = tree_cursor,
-                       .whole = MAX(call_tree_root(tree_cursor->call_tree)->total, 1),
-                       .bar_width = area.width < 60 ? 0 : area.width / 10,
-                       .has_counts = area.width >= 110};
+    TreePainter painter = {.view = view,
+                           .tree_cursor = tree_cursor,
+                           .whole = MAX(call_tree_root(tree_cursor->call_tree)->total, 1),
+                           .bar_width = area.width < BARS_FROM ? 0 : area.width / 10,
+                           .has_counts = area.width >= COUNTS_FROM};
+
     Pen pen = pen_at(rect_take_top(&area, 1), 0);
     int weight_width = PERCENT_WIDTH + (painter.has_counts ? COUNT_WIDTH : 0);
     pen_right(&pen, ROLE_HEADING, 1 + weight_width, "Total");
     pen_right(&pen, ROLE_HEADING, weight_width, "Self");
     pen_skip(&pen, painter.bar_width + 2);
-    uint32_t levels = (uint32_t)MAX(pen_room(&pen) / 2 / INDENT, 2),
-             depth = tree_cursor_current(tree_cursor)->depth;
+    uint32_t levels = (uint32_t)MAX(pen_room(&pen) / 2 / INDENT, 2); // that fit in half the room
+    uint32_t depth = tree_cursor_current(tree_cursor)->depth;
     pen_text(&pen, ROLE_HEADING,
              tree_cursor->is_bottom_up ? "Function, then its callers" : "Function, then its callees");
-    // In steps, so that the tree does not shift with every key.
+
+    // A deep tree scrolls sideways in steps, so that it does not shift with every key.
     painter.first_depth = depth <= levels ? 1 : depth - levels / 2 - depth % (levels / 2);
     painter.first_depth = MAX(painter.first_depth, 1);
     list_draw(&tree_cursor->list, area, true, draw_row, &painter);
@@ -125,11 +148,11 @@ static char *describe_weight(const Contexts *view, uint64_t weight)
 static void draw_fact(Rect *area, const char *label, const char *text)
 {
     Pen pen = pen_at(rect_take_top(area, 1), 0);
-    pen_left(&pen, ROLE_DIM, 10, label);
+    pen_left(&pen, ROLE_DIM, FACT_LABEL_WIDTH, label);
     pen_name(&pen, ROLE_TEXT, text);
 }
 
-// Innermost first, as a debugger prints it.
+// Draws the node's ancestors, innermost first, as a debugger prints a stack.
 static void draw_stack(const Contexts *view, const CallTreeNode *node, Rect area)
 {
     Pen heading = pen_at(rect_take_top(&area, 1), 0);
@@ -137,6 +160,7 @@ static void draw_stack(const Contexts *view, const CallTreeNode *node, Rect area
     pen_text(&heading, ROLE_HEADING, is_bottom_up ? "Calls" : "Called from");
     if (node->depth == 1)
         pen_text(&heading, ROLE_DIM, is_bottom_up ? " anything" : " nothing known");
+
     for (node = node->parent; node->parent && area.height > 0; node = node->parent) {
         Pen pen = pen_at(rect_take_top(&area, 1), 0);
         if (area.height == 0 && node->depth > 1)
@@ -149,23 +173,27 @@ static void draw_stack(const Contexts *view, const CallTreeNode *node, Rect area
 static void draw_side_pane(const Contexts *view, const CallTreeNode *node, Rect box)
 {
     Rect area = rect_inset(canvas_box(box, "Function", false), 1, 0);
-    int name_rows =
-        canvas_paragraph((Rect){area.x, area.y, area.width, area.height / 2}, ROLE_FUNCTION, node->name);
+    Rect upper_half = area;
+    upper_half.height /= 2;
+    int name_rows = canvas_paragraph(upper_half, ROLE_FUNCTION, node->name);
     rect_take_top(&area, MIN(name_rows, area.height / 2) + 1);
+
     const CallTreeNode *part = contexts_selected_part(view, node);
     g_autofree char *total = describe_weight(view, node->total), *self = describe_weight(view, node->self);
     g_autofree char *selected = describe_weight(view, part ? part->total : 0);
     g_autofree char *marks = frames_describe_marks(node->marks);
+
     draw_fact(&area, "Total", total);
     draw_fact(&area, "Self", self);
     if (view->top_down_shares)
         draw_fact(&area, "Selected", selected);
-    if (node->function != NO_PLACE && place_binary(node->function) != UNMAPPED_BINARY)
-        draw_fact(
-            &area, "Binary",
-            binary_info(image_binary(shell_session(view->shell)->image, place_binary(node->function)))->path);
+    if (node->function != NO_PLACE && place_binary(node->function) != UNMAPPED_BINARY) {
+        const Image *image = shell_session(view->shell)->image;
+        draw_fact(&area, "Binary", binary_info(image_binary(image, place_binary(node->function)))->path);
+    }
     if (*marks)
         draw_fact(&area, "Frame", marks);
+
     rect_take_top(&area, 1);
     draw_stack(view, node, area);
 }
@@ -177,6 +205,7 @@ static void draw_footer(const Contexts *view, const CallTreeNode *node, Rect row
         g_strdup_printf("  total %s · self %s ", total, quantity_count(node->self).text);
     Pen pen = pen_at(row, 0);
     Pen right = pen_take_right(&pen, text_width(figures) * 3 < row.width * 2 ? text_width(figures) : 0);
+
     pen_skip(&pen, 1);
     pen_name(&pen, ROLE_FUNCTION, node->name);
     pen_text(&right, ROLE_DIM, figures);
@@ -189,6 +218,7 @@ static void draw_note(const Contexts *view, Rect box)
         canvas_box_note(box, ROLE_WARNING, "counting…");
         return;
     }
+
     uint64_t total = call_tree_root(shown->top_down)->total;
     g_autoptr(GString) note = g_string_new(NULL);
     if (view->top_down_shares)
@@ -202,8 +232,8 @@ static void draw_note(const Contexts *view, Rect box)
 static void draw_warning(const Notes *notes, Rect row)
 {
     Pen pen = pen_at(row, 0);
-    g_autofree char *more =
-        g_strdup_printf("  6 shows %s ", quantity_of(notes_length(notes), "warning").text);
+    g_autofree char *more = g_strdup_printf("  %s shows %s ", action_view_key(VIEW_INFO).text,
+                                            quantity_of(notes_length(notes), "warning").text);
     Pen right = pen_take_right(&pen, text_width(more));
     pen_text(&right, ROLE_DIM, more);
     pen_skip(&pen, 1);
@@ -221,16 +251,18 @@ static void explain_emptiness(const Contexts *view, Rect area)
     else if (source->failure)
         canvas_explain(area, source->failure, NULL);
     else if (!selection_is_everything(source->call_trees->selection))
-        canvas_explain(area, "No known code ran in the selection.", "Press c to clear it, or a part of it.");
+        advice_clear_selection(area, "No known code ran in the selection.");
     else if (recording->streams->len > 0 && !recording->pt.has_flow)
         canvas_explain(area, "This trace was recorded without branches.", ADVICE_RECORD);
     else
-        canvas_explain(area, "None of the code that ran could be followed.",
-                       "Press 6 to see which binaries are missing. --binary FILE or --symfs DIR tells ptview "
-                       "where they are.");
+        advice_explain(
+            area, "None of the code that ran could be followed.",
+            "Press %s to see which binaries are missing. --binary FILE or --symfs DIR tells ptview "
+            "where they are.",
+            action_view_key(VIEW_INFO).text);
 }
 
-static Rect draw_frame(const Contexts *view, Rect box)
+static Rect draw_border(const Contexts *view, Rect box)
 {
     static const char *const titles[] = {"Top-down", "Bottom-up", "Flame graph"};
     bool is_zoomed = view->layout == LAYOUT_FLAME_GRAPH && view->flame.zoomed;
@@ -245,20 +277,22 @@ void contexts_draw(void *data, Rect area)
     Contexts *view = data;
     const CallTreeNode *node = contexts_current(view);
     if (!node) {
-        explain_emptiness(view, draw_frame(view, area));
+        explain_emptiness(view, draw_border(view, area));
         return;
     }
+
     const Notes *notes = contexts_shown(view)->call_trees->notes;
-    bool has_spare_rows = area.height >= 10;
+    bool has_spare_rows = area.height >= SPARE_ROWS_FROM;
     if (has_spare_rows && notes_length(notes) > 0)
         draw_warning(notes, rect_take_bottom(&area, 1));
     if (area.width >= SIDE_PANE_FROM && view->layout != LAYOUT_FLAME_GRAPH)
         draw_side_pane(view, node, rect_take_right(&area, area.width / 4));
     else if (has_spare_rows)
         draw_footer(view, node, rect_take_bottom(&area, 1));
+
     if (view->layout == LAYOUT_FLAME_GRAPH)
         flame_lay_out(view, rect_inset(area, 1, 1));
-    Rect inside = draw_frame(view, area);
+    Rect inside = draw_border(view, area);
     draw_note(view, area);
     if (view->layout == LAYOUT_FLAME_GRAPH)
         flame_draw(view);

@@ -14,25 +14,30 @@ static void add_children(Flame *flame, CallTree *call_tree, FlameBox parent)
     double scale = parent.width / (double)MAX(parent.node->total, 1);
     uint64_t weight = 0;
     int x = 0;
-    // Children come heaviest first, so once one has no cell the rest are too narrow as well.
+
+    // Children come heaviest first, so once one gets no cell, the rest are too narrow as well.
     for (size_t i = 0; i < count; i++) {
         weight += children[i]->total;
         int end = MIN((int)lround((double)weight * scale), parent.width);
         if (end <= x)
             break;
-        g_array_append_vals(flame->boxes, &(FlameBox){children[i], parent.x + x, end - x}, 1);
+        FlameBox box = {.node = children[i], .x = parent.x + x, .width = end - x};
+        g_array_append_val(flame->boxes, box);
         x = end;
     }
 }
 
-// Of the rows from the top one down to `end_depth`; the zoomed node's callers span the whole width.
+// Makes the boxes of the rows from the top one down to `end_depth`. The zoomed node and its callers span the
+// whole width.
 static void lay_out(Flame *flame, CallTree *call_tree, uint32_t end_depth)
 {
     const CallTreeNode *zoomed = flame->zoomed ? flame->zoomed : call_tree_root(call_tree);
     g_array_set_size(flame->boxes, 0);
     for (const CallTreeNode *node = zoomed; node == zoomed || (node && node->depth >= flame->top_depth);
          node = node->parent)
-        g_array_prepend_vals(flame->boxes, &(FlameBox){node, 0, flame->area.width}, 1);
+        g_array_prepend_vals(flame->boxes, &(FlameBox){.node = node, .width = flame->area.width}, 1);
+
+    // Breadth first from the zoomed node: the array grows while it is walked.
     for (guint i = flame->boxes->len - 1; i < flame->boxes->len; i++)
         if (box_at(flame, i)->node->depth < end_depth)
             add_children(flame, call_tree, *box_at(flame, i));
@@ -51,9 +56,13 @@ void flame_lay_out(Contexts *view, Rect area)
     Flame *flame = &view->flame;
     flame->area = area;
     const CallTreeNode *node = tree_cursor_current(view->top_down);
+
+    // Keep a margin of rows above and below the cursor.
     uint32_t rows = (uint32_t)MAX(flame->area.height, 1), margin = rows > 4 ? 2 : 0;
     flame->top_depth = CLAMP(flame->top_depth, MAX(node->depth + margin, rows) - rows + 1,
                              MAX(node->depth, margin + 1) - margin);
+
+    // Take the first of these zooms at which the cursor has a box.
     const CallTreeNode *zooms[] = {flame->zoomed, NULL, node->parent, node};
     for (size_t i = 0; i < G_N_ELEMENTS(zooms); i++) {
         flame->zoomed = zooms[i] && zooms[i]->parent ? zooms[i] : NULL;
@@ -79,6 +88,7 @@ static void draw_box(const Contexts *view, const FlameBox *box)
     row.highlight = box->node == tree_cursor_current(view->top_down) ? HIGHLIGHT_CURSOR : HIGHLIGHT_NONE;
     pen_skip(&row, box->x);
     Pen pen = pen_take(&row, box->width);
+
     pen_text(&pen, role, "▏");
     if (contexts_is_marked(view, box->node))
         pen_text(&pen, role, "● ");
@@ -100,9 +110,12 @@ static const CallTreeNode *neighbour(Contexts *view, const CallTreeNode *node, D
 {
     const Flame *flame = &view->flame;
     guint index;
-    if (find_box(flame, node, &index) && (index += (guint)direction) < flame->boxes->len &&
-        box_at(flame, index)->node->depth == node->depth)
-        return box_at(flame, index)->node;
+    if (find_box(flame, node, &index)) {
+        guint beside = index + (guint)direction;
+        if (beside < flame->boxes->len && box_at(flame, beside)->node->depth == node->depth)
+            return box_at(flame, beside)->node;
+    }
+
     size_t count;
     const CallTreeNode *const *siblings = call_tree_children(view->top_down->call_tree, node->parent, &count);
     for (size_t i = 0; i < count; i++)
@@ -111,11 +124,18 @@ static const CallTreeNode *neighbour(Contexts *view, const CallTreeNode *node, D
     return node;
 }
 
+// Goes up to `levels` callers up, or FORWARDS down the heaviest callees.
 static const CallTreeNode *climb(Contexts *view, const CallTreeNode *node, Direction direction,
                                  uint32_t levels)
 {
-    for (; levels > 0 && (direction == FORWARDS ? node->has_children : node->depth > 1); levels--)
-        node = direction == FORWARDS ? call_tree_next(view->top_down->call_tree, node, true) : node->parent;
+    for (; levels > 0; levels--) {
+        if (direction == FORWARDS && node->has_children)
+            node = call_tree_next(view->top_down->call_tree, node, true);
+        else if (direction == BACKWARDS && node->depth > 1)
+            node = node->parent;
+        else
+            break;
+    }
     return node;
 }
 
@@ -152,8 +172,9 @@ bool flame_act(Contexts *view, Action action)
         flame->zoomed = flame->zoomed == node ? NULL : node;
         return true;
     }
+
     if (action == ACTION_BACK && flame->zoomed) {
-        // The cursor moves up until it has a box, or it would zoom in again.
+        // The cursor must move up until it has a box, or flame_lay_out() would zoom in again.
         flame->zoomed = NULL;
         lay_out(flame, view->top_down->call_tree, node->depth);
         for (guint index; node->depth > 1 && !find_box(flame, node, &index);)
@@ -161,9 +182,10 @@ bool flame_act(Contexts *view, Action action)
     } else {
         node = destination_of(view, node, action);
     }
+
     if (node)
         tree_cursor_reveal(view->top_down, node);
-    return node;
+    return node != NULL;
 }
 
 bool flame_mouse(Contexts *view, const Mouse *mouse)
@@ -171,8 +193,10 @@ bool flame_mouse(Contexts *view, const Mouse *mouse)
     const Flame *flame = &view->flame;
     if (!rect_contains(flame->area, mouse->x, mouse->y))
         return false;
+
     if (mouse->kind == MOUSE_WHEEL_UP || mouse->kind == MOUSE_WHEEL_DOWN)
         return flame_act(view, mouse->kind == MOUSE_WHEEL_UP ? ACTION_UP : ACTION_DOWN);
+
     uint32_t depth = flame->top_depth + (uint32_t)(mouse->y - flame->area.y);
     int x = mouse->x - flame->area.x;
     for (guint i = 0; i < flame->boxes->len; i++) {

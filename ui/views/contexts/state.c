@@ -13,17 +13,10 @@ const CallTreeNode *contexts_selected_part(const Contexts *view, const CallTreeN
     return shares ? tree_matcher_find(shares, node) : NULL;
 }
 
-char *contexts_pattern_of_name(const char *name)
-{
-    GString *pattern = g_string_new(NULL);
-    context_pattern_append_name(pattern, name);
-    return g_string_free(pattern, false);
-}
-
 const char *contexts_mark_of(const Contexts *view, const CallTreeNode *node)
 {
     const GPtrArray *patterns = shell_selection(view->shell)->contexts;
-    g_autofree char *name_pattern = contexts_pattern_of_name(node->name);
+    g_autofree char *name_pattern = context_pattern_of_names(&node->name, 1);
     g_autofree char *stack_pattern = NULL;
 
     for (guint i = 0; i < patterns->len; i++) {

@@ -1,6 +1,7 @@
 // The state of the Contexts view, for the view's own files.
 #pragma once
 
+#include "model/contexts/tree_matcher.h"
 #include "ui/shell/shell.h"
 #include "ui/views/contexts/tree_cursor.h"
 
@@ -11,29 +12,30 @@ typedef enum {
     CONTEXT_LAYOUTS,
 } ContextLayout;
 
+// The answer for one selection.
 typedef struct {
     Selection *selection;
     CallTree *top_down, *bottom_up;
     Notes *notes;
 } CallTrees;
 
-// An outline, as it is asked for and as it was last answered.
+// The call trees of a selection that may change: what was last asked for, and the last answer.
 typedef struct {
     CallTrees *call_trees; // or NULL
     Selection *asked;      // or NULL
     Job *job;
-    char *failure; // or NULL
+    char *failure; // why there is no answer, or NULL
 } CallTreeSource;
 
 typedef struct {
     const CallTreeNode *node;
-    int x, width;
+    int x, width; // in cells, from the left of the flame graph
 } FlameBox;
 
 typedef struct {
     const CallTreeNode *zoomed; // fills the width; NULL for the root
-    uint32_t top_depth;
-    GArray *boxes; // FlameBox, as last drawn: by depth, then from left to right
+    uint32_t top_depth;         // of the nodes in the first row
+    GArray *boxes;              // FlameBox, as last drawn: by depth, then from left to right
     Rect area;
 } Flame;
 
@@ -43,10 +45,10 @@ typedef struct {
     bool shows_only_selected;
     CallTreeSource whole, selected;   // without and with the selection's contexts
     TreeCursor *top_down, *bottom_up; // NULL before the first answer
-    TreeMatcher *top_down_shares,
-        *bottom_up_shares; // into `selected`, if that is only a part of what is shown
+    // These find the shown nodes in `selected`. NULL unless that is only a part of what is shown.
+    TreeMatcher *top_down_shares, *bottom_up_shares;
     Flame flame;
-    bool must_reveal_selected;
+    bool must_reveal_selected; // the cursor goes to a marked node once `selected` is counted
 } Contexts;
 
 static inline TreeCursor *contexts_tree_cursor(const Contexts *view)
@@ -61,12 +63,10 @@ static inline const CallTreeNode *contexts_current(const Contexts *view)
 }
 
 const CallTreeSource *contexts_shown(const Contexts *view);
-// The node as the selected contexts leave it. NULL if they leave nothing, or if no share is to be shown.
+// The same node in the tree of the selected contexts. NULL if they have no share in it, or if no shares are
+// shown.
 const CallTreeNode *contexts_selected_part(const Contexts *view, const CallTreeNode *node);
 // The pattern in the selection that stands for the node's stack, or top-down also for its name. NULL if there
 // is none.
 const char *contexts_mark_of(const Contexts *view, const CallTreeNode *node);
 bool contexts_is_marked(const Contexts *view, const CallTreeNode *node);
-
-// The --context pattern that selects every stack with this function. The caller frees it.
-char *contexts_pattern_of_name(const char *name);

@@ -1,55 +1,12 @@
 #include "ui/views/contexts/tree_cursor.h"
 
+#include "model/contexts/tree_matcher.h"
+
 // At first a node is open if it has this share of the weight, until this many are open.
 #define OPEN_SHARE 0.03
 #define MOST_OPEN_AT_FIRST 60
-// A bottom-up tree in full grows with the square of the depth, so opening all of it goes in steps.
+// A fully open bottom-up tree grows with the square of the depth, so one key opens only for this long.
 #define OPENING_US 25000
-
-struct TreeMatcher {
-    CallTree *other;
-    GHashTable *found; // node -> its twin, or NULL
-};
-
-TreeMatcher *tree_matcher_new(CallTree *other)
-{
-    TreeMatcher *matcher = g_new(TreeMatcher, 1);
-    *matcher = (TreeMatcher){other, g_hash_table_new(NULL, NULL)};
-    return matcher;
-}
-
-void tree_matcher_free(TreeMatcher *matcher)
-{
-    if (!matcher)
-        return;
-    g_hash_table_unref(matcher->found);
-    g_free(matcher);
-}
-
-static const CallTreeNode *child_named(CallTree *call_tree, const CallTreeNode *parent, const char *name)
-{
-    size_t count;
-    const CallTreeNode *const *children = call_tree_children(call_tree, parent, &count);
-    for (size_t i = 0; i < count; i++)
-        if (strcmp(children[i]->name, name) == 0)
-            return children[i];
-    return NULL;
-}
-
-const CallTreeNode *tree_matcher_find(TreeMatcher *matcher, const CallTreeNode *node)
-{
-    g_autoptr(GPtrArray) way = g_ptr_array_new();
-    for (; node->parent && !g_hash_table_contains(matcher->found, node); node = node->parent)
-        g_ptr_array_add(way, (void *)node);
-    const CallTreeNode *twin =
-        node->parent ? g_hash_table_lookup(matcher->found, node) : call_tree_root(matcher->other);
-    for (guint i = way->len; i-- > 0;) {
-        node = way->pdata[i];
-        twin = twin ? child_named(matcher->other, twin, node->name) : NULL;
-        g_hash_table_insert(matcher->found, (void *)node, (void *)twin);
-    }
-    return twin;
-}
 
 const CallTreeNode *tree_cursor_current(const TreeCursor *tree_cursor)
 {
@@ -67,6 +24,7 @@ static void open_node(TreeCursor *tree_cursor, const CallTreeNode *node)
         g_hash_table_add(tree_cursor->open, (void *)node);
 }
 
+// Lists the rows afresh, and puts the cursor on `current`, or else on the first row.
 static void list_rows(TreeCursor *tree_cursor, const CallTreeNode *current)
 {
     g_ptr_array_set_size(tree_cursor->rows, 0);
@@ -74,6 +32,7 @@ static void list_rows(TreeCursor *tree_cursor, const CallTreeNode *current)
         call_tree_next(tree_cursor->call_tree, call_tree_root(tree_cursor->call_tree), true);
     for (; node; node = call_tree_next(tree_cursor->call_tree, node, tree_cursor_is_open(tree_cursor, node)))
         g_ptr_array_add(tree_cursor->rows, (void *)node);
+
     list_set_count(&tree_cursor->list, tree_cursor->rows->len);
     guint row = 0;
     g_ptr_array_find(tree_cursor->rows, current, &row);
@@ -100,17 +59,19 @@ static void open_heavy_nodes(TreeCursor *tree_cursor)
     }
 }
 
-// Returns the node for the cursor, or NULL.
-static const CallTreeNode *imitate(TreeCursor *tree_cursor, const TreeCursor *previous)
+// Opens the nodes that `previous` has open. Returns the node for the cursor, which matches the previous
+// cursor's node or its nearest ancestor, or NULL.
+static const CallTreeNode *copy_state(TreeCursor *tree_cursor, const TreeCursor *previous)
 {
     g_autoptr(TreeMatcher) matcher = tree_matcher_new(tree_cursor->call_tree);
     GHashTableIter iterator;
     g_hash_table_iter_init(&iterator, previous->open);
     for (void *node; g_hash_table_iter_next(&iterator, &node, NULL);) {
-        const CallTreeNode *twin = tree_matcher_find(matcher, node);
-        if (twin)
-            open_node(tree_cursor, twin);
+        const CallTreeNode *match = tree_matcher_find(matcher, node);
+        if (match)
+            open_node(tree_cursor, match);
     }
+
     tree_cursor->list = previous->list;
     const CallTreeNode *current = tree_cursor_current(previous);
     while (current && !tree_matcher_find(matcher, current))
@@ -121,11 +82,16 @@ static const CallTreeNode *imitate(TreeCursor *tree_cursor, const TreeCursor *pr
 TreeCursor *tree_cursor_new(CallTree *call_tree, bool is_bottom_up, const TreeCursor *previous)
 {
     TreeCursor *tree_cursor = g_new(TreeCursor, 1);
-    *tree_cursor =
-        (TreeCursor){call_tree, is_bottom_up, g_hash_table_new(NULL, NULL), g_ptr_array_new(), {0}};
+    *tree_cursor = (TreeCursor){
+        .call_tree = call_tree,
+        .is_bottom_up = is_bottom_up,
+        .open = g_hash_table_new(NULL, NULL),
+        .rows = g_ptr_array_new(),
+    };
+
     if (!is_bottom_up)
         open_heavy_nodes(tree_cursor);
-    tree_cursor_reveal(tree_cursor, previous ? imitate(tree_cursor, previous) : NULL);
+    tree_cursor_reveal(tree_cursor, previous ? copy_state(tree_cursor, previous) : NULL);
     return tree_cursor;
 }
 
@@ -133,6 +99,7 @@ void tree_cursor_free(TreeCursor *tree_cursor)
 {
     if (!tree_cursor)
         return;
+
     g_hash_table_unref(tree_cursor->open);
     g_ptr_array_unref(tree_cursor->rows);
     g_free(tree_cursor);
@@ -143,13 +110,12 @@ static void open_all(TreeCursor *tree_cursor, const CallTreeNode *top)
     const CallTreeNode *node = top;
     gint64 deadline = tree_cursor->is_bottom_up ? g_get_monotonic_time() + OPENING_US : G_MAXINT64;
     do {
-
         open_node(tree_cursor, node);
         node = call_tree_next(tree_cursor->call_tree, node, true);
     } while (node && node->depth > top->depth && g_get_monotonic_time() < deadline);
 }
 
-// Closes the rows in sight below the cursor, and the cursor's own.
+// Closes the node at the cursor, `top`, and the open rows below it.
 static void close_all(TreeCursor *tree_cursor, const CallTreeNode *top)
 {
     g_hash_table_remove(tree_cursor->open, top);
@@ -166,11 +132,13 @@ bool tree_cursor_act(TreeCursor *tree_cursor, Action action)
     const CallTreeNode *node = tree_cursor_current(tree_cursor);
     if (!node)
         return false;
+
     bool is_open = tree_cursor_is_open(tree_cursor, node);
     if (action == ACTION_RIGHT && is_open)
         action = ACTION_DOWN;
     if (list_act(&tree_cursor->list, action))
         return true;
+
     if (action == ACTION_EXPAND_ALL)
         open_all(tree_cursor, node);
     else if (action == ACTION_COLLAPSE_ALL)
@@ -183,6 +151,7 @@ bool tree_cursor_act(TreeCursor *tree_cursor, Action action)
         node = node->depth > 1 ? node->parent : node;
     else
         return false;
+
     list_rows(tree_cursor, node);
     return true;
 }
@@ -194,7 +163,7 @@ static bool row_matches(void *data, size_t row, const char *text)
     return search_matches(node->name, text);
 }
 
-// Goes round once from the cursor. Backwards, the match before the cursor is the last one on that way.
+// Walks once round the whole tree from the cursor. Forwards, the first match counts; backwards, the last.
 static const CallTreeNode *find_node(const TreeCursor *tree_cursor, const char *text, Direction direction)
 {
     const CallTreeNode *start = tree_cursor_current(tree_cursor), *node = start, *found = NULL;
@@ -214,6 +183,7 @@ bool tree_cursor_search(TreeCursor *tree_cursor, const char *text, Direction dir
 {
     if (tree_cursor->is_bottom_up)
         return list_search(&tree_cursor->list, text, direction, row_matches, tree_cursor);
+
     const CallTreeNode *found = find_node(tree_cursor, text, direction);
     if (found)
         tree_cursor_reveal(tree_cursor, found);

@@ -1,16 +1,19 @@
 // The Contexts view. It shows the selected threads and time with all their contexts, so that more contexts
 // can be marked, and colours the share of each node that the marked contexts take.
+#include "model/session/context_pattern.h"
 #include "model/text/quantity.h"
 #include "ui/views/contexts/draw.h"
 #include "ui/views/contexts/flame.h"
+#include "ui/views/text/advice.h"
 
-// Each becomes an option of the command line.
+// Each name becomes a --context option in the export dialog's command line.
 #define MOST_FILTERED_NAMES 200
 
 static void call_trees_free(CallTrees *call_trees)
 {
     if (!call_trees)
         return;
+
     call_tree_free(call_trees->bottom_up);
     call_tree_free(call_trees->top_down);
     selection_free(call_trees->selection);
@@ -23,6 +26,7 @@ static void replace_tree_cursor(TreeCursor **tree_cursor, CallTree *call_tree, b
     TreeCursor *previous = *tree_cursor;
     if (previous && previous->call_tree == call_tree)
         return;
+
     *tree_cursor = call_tree ? tree_cursor_new(call_tree, is_bottom_up, previous) : NULL;
     tree_cursor_free(previous);
 }
@@ -31,14 +35,16 @@ static void reveal_first_marked(Contexts *view)
 {
     CallTree *call_tree = contexts_tree_cursor(view)->call_tree;
     const CallTreeNode *node = call_tree_next(call_tree, call_tree_root(call_tree), true);
-    // Top-down, all that is shown leads to a marked context, so the heaviest way down meets one.
+    // Top-down, every node that is shown leads to a marked context, so the heaviest path meets one.
     while (node && !contexts_is_marked(view, node))
         node = call_tree_next(call_tree, node, view->layout != LAYOUT_BOTTOM_UP);
+
     if (node)
         tree_cursor_reveal(contexts_tree_cursor(view), node);
 }
 
-// Call it before the outlines that were shown are freed.
+// Points the cursors, the zoom and the matchers at the trees that are now to be shown. Call it before freeing
+// the trees that were shown, whose nodes it looks up.
 static void show_call_trees(Contexts *view)
 {
     const CallTrees *shown = contexts_shown(view)->call_trees, *selected = view->selected.call_trees;
@@ -48,9 +54,11 @@ static void show_call_trees(Contexts *view)
     } else {
         view->flame.zoomed = NULL;
     }
+
     g_array_set_size(view->flame.boxes, 0);
     replace_tree_cursor(&view->top_down, shown ? shown->top_down : NULL, false);
     replace_tree_cursor(&view->bottom_up, shown ? shown->bottom_up : NULL, true);
+
     g_clear_pointer(&view->top_down_shares, tree_matcher_free);
     g_clear_pointer(&view->bottom_up_shares, tree_matcher_free);
     if (selected && selected != shown) {
@@ -92,8 +100,7 @@ static void adopt_call_trees(Contexts *view, CallTreeSource *source, JobWork *wo
         return;
     }
 
-    source->failure =
-        g_strdup(error->code == ERROR_CANCELLED ? "Cancelled. Ctrl-L counts again." : error->message);
+    source->failure = advice_on_failure(error, "counts again");
     g_clear_pointer(&source->asked, selection_free);
     set_call_trees(view, source, NULL);
 }
@@ -143,6 +150,7 @@ static void notice(void *data, unsigned notices)
     Contexts *view = data;
     if (!(notices & NOTICE_SELECTION))
         return;
+
     g_autoptr(Selection) selection = selection_copy(shell_selection(view->shell));
     if (selection->contexts->len > 0) {
         ask(view, &view->selected, selection);
@@ -151,6 +159,8 @@ static void notice(void *data, unsigned notices)
         forget(&view->selected);
         set_call_trees(view, &view->selected, NULL);
     }
+
+    // The whole tree is that of the same selection without its contexts.
     g_ptr_array_set_size(selection->contexts, 0);
     ask(view, &view->whole, selection);
 }
@@ -174,7 +184,7 @@ static void destroy(void *data)
     g_free(view);
 }
 
-// Adds the function of that very name, or else all whose names hold the text.
+// Adds a pattern for the function with exactly that name, or else for all whose names contain the text.
 static void add_matching_names(GPtrArray *patterns, CallTree *bottom_up, const char *text)
 {
     size_t count;
@@ -182,9 +192,10 @@ static void add_matching_names(GPtrArray *patterns, CallTree *bottom_up, const c
     bool is_exact = false;
     for (size_t i = 0; i < count; i++)
         is_exact |= strcmp(functions[i]->name, text) == 0;
+
     for (size_t i = 0; i < count; i++) {
         if (is_exact ? strcmp(functions[i]->name, text) == 0 : search_matches(functions[i]->name, text))
-            g_ptr_array_add(patterns, contexts_pattern_of_name(functions[i]->name));
+            g_ptr_array_add(patterns, context_pattern_of_names(&functions[i]->name, 1));
     }
 }
 
@@ -195,13 +206,16 @@ static bool answer_filter(void *data, const char *text, GError **error)
     g_ptr_array_set_size(selection->contexts, 0);
     if (*text && view->whole.call_trees)
         add_matching_names(selection->contexts, view->whole.call_trees->bottom_up, text);
+
     guint count = selection->contexts->len;
     if (*text && count == 0)
         return error_fail(error, "No function that ran here has '%s' in its name", text);
     if (count > MOST_FILTERED_NAMES)
         return error_fail(error, "%s have '%s' in their names; type more of it",
                           quantity_of(count, "function").text, text);
-    view->shows_only_selected = view->must_reveal_selected = count > 0;
+
+    view->shows_only_selected = count > 0;
+    view->must_reveal_selected = count > 0;
     show_call_trees(view);
     shell_select(view->shell, g_steal_pointer(&selection));
     return true;
@@ -221,6 +235,7 @@ static void open_function(Contexts *view, const CallTreeNode *node, ViewId targe
         shell_say(view->shell, "%s stands for frames that are not known", node->name);
         return;
     }
+
     g_autofree char *pattern =
         view->layout == LAYOUT_BOTTOM_UP ? NULL : call_tree_pattern(view->top_down->call_tree, node);
     Destination destination = {
@@ -231,9 +246,11 @@ static void open_function(Contexts *view, const CallTreeNode *node, ViewId targe
 static void toggle_only_selected(Contexts *view)
 {
     if (shell_selection(view->shell)->contexts->len == 0) {
-        shell_say(view->shell, "No context is selected. Space marks one.");
+        shell_say(view->shell, "No context is selected. %s marks one.",
+                  action_key(VIEW_CONTEXTS, ACTION_SELECT).text);
         return;
     }
+
     view->shows_only_selected ^= true;
     show_call_trees(view);
 }
@@ -249,8 +266,9 @@ static bool act_on_node(Contexts *view, const CallTreeNode *node, Action action)
         open_function(view, node, action == ACTION_OPEN_CALLS ? VIEW_CALLS : VIEW_COUNTERS);
         return true;
     default:
-        return view->layout == LAYOUT_FLAME_GRAPH ? flame_act(view, action)
-                                                  : tree_cursor_act(contexts_tree_cursor(view), action);
+        if (view->layout == LAYOUT_FLAME_GRAPH)
+            return flame_act(view, action);
+        return tree_cursor_act(contexts_tree_cursor(view), action);
     }
 }
 
@@ -259,16 +277,20 @@ static bool act(void *data, Action action)
     Contexts *view = data;
     if (action == ACTION_NEXT_MODE) {
         view->layout = (view->layout + 1) % CONTEXT_LAYOUTS;
-    } else if (action == ACTION_FILTER && view->whole.call_trees) {
-        shell_prompt(view->shell, "Keep stacks with the name", NULL, answer_filter, view);
-    } else if (action == ACTION_ONLY_SELECTED) {
-        toggle_only_selected(view);
-    } else if (!contexts_current(view) || !act_on_node(view, contexts_current(view), action)) {
-        if (action != ACTION_BACK || !view->shows_only_selected)
-            return false;
-        toggle_only_selected(view);
+        return true;
     }
-    return true;
+    if (action == ACTION_FILTER && view->whole.call_trees) {
+        shell_prompt(view->shell, "Keep stacks with the name", NULL, answer_filter, view);
+        return true;
+    }
+    if (contexts_current(view) && act_on_node(view, contexts_current(view), action))
+        return true;
+
+    if (action == ACTION_ONLY_SELECTED || (action == ACTION_BACK && view->shows_only_selected)) {
+        toggle_only_selected(view);
+        return true;
+    }
+    return false;
 }
 
 static bool offers(void *data, Action action)
@@ -286,8 +308,10 @@ static bool take_mouse(void *data, const Mouse *mouse)
     Contexts *view = data;
     if (!contexts_current(view))
         return false;
-    return view->layout == LAYOUT_FLAME_GRAPH ? flame_mouse(view, mouse)
-                                              : list_mouse(&contexts_tree_cursor(view)->list, mouse);
+
+    if (view->layout == LAYOUT_FLAME_GRAPH)
+        return flame_mouse(view, mouse);
+    return list_mouse(&contexts_tree_cursor(view)->list, mouse);
 }
 
 static bool search(void *data, const char *text, Direction direction)

@@ -45,10 +45,13 @@ void code_add_instruction(CodeWriter writer, StyledText *styled, Place place, In
     const uint8_t *bytes =
         binary_code(image_binary(writer.image, place_binary(place)), place_address(place), &size);
     g_autofree char *text = instruction_text(bytes, instruction.length, place_address(place), mode);
+
+    // Split off the operands. A direct branch may have a prefix, and its one operand is replaced by a name.
     Place target = code_direct_target(place, instruction);
     char *space = target != NO_PLACE ? strrchr(text, ' ') : strchr(text, ' ');
     if (space)
         *space = '\0';
+
     styled_text_add(styled, instruction.class == INSTRUCTION_PLAIN ? ROLE_TEXT : ROLE_BRANCH,
                     styled_text_format(writer.strings, space ? "%-5s " : "%s", text));
     if (target != NO_PLACE)
@@ -68,6 +71,7 @@ const char *code_list_probes(CodeWriter writer, const Probe *probes, size_t coun
         if (probes[i].discriminator)
             g_string_append_printf(text, ".%u", probes[i].discriminator);
     }
+
     if (count > most)
         g_string_append_printf(text, " +%zu", count - most);
     return g_string_chunk_insert(writer.strings, text->str);

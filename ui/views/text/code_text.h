@@ -1,4 +1,5 @@
-// Code in words, for the views that list it. Binaries are read on the way, so use a worker.
+// Turns instructions and addresses into styled text, for the views that list code. These functions read
+// binaries, so call them on a worker.
 #pragma once
 
 #include "decode/binary/probes.h"
@@ -8,24 +9,24 @@
 
 typedef struct {
     const Image *image;
-    GStringChunk *strings; // holds the text
+    GStringChunk *strings; // owns the text that the functions make
 } CodeWriter;
 
 void code_add_address(CodeWriter writer, StyledText *styled, Place place);
 
-// Where a branch at `from` leads: an address within the same function, and otherwise a name.
+// Adds where a branch at `from` leads: an address within the same function, and otherwise a name.
 void code_add_target(CodeWriter writer, StyledText *styled, Place from, Place target);
 
-// NO_PLACE for all but direct branches.
+// The target of a direct branch. NO_PLACE for all other instructions.
 Place code_direct_target(Place place, Instruction instruction);
 
-// Its mnemonic and operands, with a direct branch's target as above. Its binary must have the code.
+// Adds the mnemonic and the operands, with a direct branch's target as above. The binary must have the code.
 void code_add_instruction(CodeWriter writer, StyledText *styled, Place place, Instruction instruction,
                           ExecutionMode mode);
 
-// As in "1, tax:2 +3": the first `most` by number, those of inlined functions with their names.
+// Lists the first `most` probes by number, as in "1, tax:2 +3". Probes of inlined functions have their names.
 const char *code_list_probes(CodeWriter writer, const Probe *probes, size_t count, size_t most);
 
-// These two read nothing. The caller frees the expanded text.
+// These two read no binary. The caller frees the expanded text.
 char *code_expand_tabs(const char *text);
 const char *code_file_name(const char *path);

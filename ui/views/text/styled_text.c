@@ -59,11 +59,13 @@ void styled_text_draw(Pen *pen, const StyledText *whole)
 {
     StyledText styled = styled_text_width(whole) > pen_room(pen) ? without_details(whole) : *whole;
     int excess = styled_text_width(&styled) - pen_room(pen);
+
     for (const Piece *piece = styled.pieces; piece < styled.pieces + styled.count; piece++) {
         if (piece->kind != PIECE_NAME || excess <= 0) {
             pen_text(pen, piece->role, piece->text);
             continue;
         }
+
         Pen column = pen_take(pen, MAX(text_width(piece->text) - excess, SHORTEST_NAME));
         pen_name(&column, piece->role, piece->text);
         pen->x = column.x;
@@ -76,6 +78,7 @@ void styled_text_draw_shifted(Pen *pen, const StyledText *styled, int shift)
         styled_text_draw(pen, styled);
         return;
     }
+
     for (size_t i = 0; i < styled->count; i++)
         pen_text(pen, styled->pieces[i].role, text_skip_cells(styled->pieces[i].text, &shift));
 }
@@ -84,6 +87,7 @@ void styled_text_draw_right(Pen *pen, const StyledText *styled)
 {
     if (styled->count == 0)
         return;
+
     Pen column = pen_take_right(pen, styled_text_width(styled) + 2);
     pen_skip(&column, 1);
     styled_text_draw(&column, styled);

@@ -8,8 +8,8 @@
 // What becomes of a piece when its line is too long.
 typedef enum {
     PIECE_PLAIN,
-    PIECE_DETAIL, // it is left out
-    PIECE_NAME,   // it is shortened, if that is not enough
+    PIECE_DETAIL, // left out
+    PIECE_NAME,   // shortened, if leaving out the details is not enough
 } PieceKind;
 
 typedef struct {
@@ -23,20 +23,20 @@ typedef struct {
     size_t count;
 } StyledText;
 
-// The text lives as long as `strings`.
+// Formats text that lives as long as `strings`.
 const char *styled_text_format(GStringChunk *strings, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
-// Each keeps the pointer, so the text must live as long as the phrase.
+// Each keeps the pointer, so the text must live as long as `styled`.
 void styled_text_add(StyledText *styled, Role role, const char *text);
 void styled_text_add_name(StyledText *styled, Role role, const char *name);
 void styled_text_add_detail(StyledText *styled, Role role, const char *detail);
 int styled_text_width(const StyledText *styled);
 
 void styled_text_draw(Pen *pen, const StyledText *whole);
-// Unshortened, but without its first `shift` cells, if that is not 0.
+// Scrolled sideways: leaves out the first `shift` cells, and shortens nothing unless `shift` is 0.
 void styled_text_draw_shifted(Pen *pen, const StyledText *styled, int shift);
-// In a column that it cuts off the pen's right end, unless it is empty.
+// Draws into a column that it cuts off the pen's right end. Empty text takes no column.
 void styled_text_draw_right(Pen *pen, const StyledText *styled);
 
-// Drops up to `*cells` cells from the front of the text, and counts them off.
+// Skips up to `*cells` cells at the front of the text, and subtracts what it skipped from `*cells`.
 const char *text_skip_cells(const char *text, int *cells);

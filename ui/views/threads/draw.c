@@ -7,22 +7,23 @@
 #define MARK_WIDTH 2
 #define WIDE 130 // from here on there are more columns
 
+// What the drawing functions share during one frame.
 typedef struct {
     const Threads *view;
     const Selection *selection;
     int name_width;
     bool is_wide;
-    size_t most_samples;               // in one cell in sight
+    size_t most_samples;               // in any cell in sight
     uint64_t longest_ns;               // of the lane's executions
     uint64_t pending_from, pending_to; // the range that is being chosen; both 0 if there is none
-} Painter;
+} ThreadsPainter;
 
 static const SampleRef *sample_of(const Threads *view, const LaneItem *item)
 {
     return &g_array_index(view->session->recording->samples, SampleRef, item->index);
 }
 
-static bool is_item_selected(const Painter *painter, const LaneItem *item)
+static bool is_item_selected(const ThreadsPainter *painter, const LaneItem *item)
 {
     const Threads *view = painter->view;
     const Schedule *schedule = view->session->schedule;
@@ -47,39 +48,49 @@ static LaneStretch measure_cell(const Threads *view, const Lane *lane, int cell)
                         time_axis_time(&view->axis, cell + 1));
 }
 
-// A cell that holds many items takes its colour from one of the first few, a selected one if it can.
-static LaneItem typical_item(const Painter *painter, const Lane *lane, LaneStretch stretch, bool *is_selected)
+// A cell with many items takes its colour from one of a few in its middle, a selected one if there is one.
+static LaneItem typical_item(const ThreadsPainter *painter, const Lane *lane, LaneStretch stretch,
+                             bool *is_selected)
 {
     enum {
         MOST_TRIED = 8
     };
-    LaneItem item;
-    size_t tried = 0, half = stretch.count / 2;
-    do {
-        item = lane_item(painter->view->lanes, lane, stretch.first_row + (half + tried) % stretch.count);
+    LaneItem item = {0};
+    *is_selected = false;
+    for (size_t tried = 0; tried < MIN(stretch.count, MOST_TRIED) && !*is_selected; tried++) {
+        size_t row = stretch.first_row + (stretch.count / 2 + tried) % stretch.count;
+        item = lane_item(painter->view->lanes, lane, row);
         *is_selected = is_item_selected(painter, &item);
-    } while (!*is_selected && ++tried < MIN(stretch.count, MOST_TRIED));
+    }
     return item;
 }
 
-static void draw_cell(const Painter *painter, const Lane *lane, int cell, Pen *pen)
+static void draw_cell(const ThreadsPainter *painter, const Lane *lane, int cell, Pen *pen)
 {
     const Threads *view = painter->view;
     uint64_t from = time_axis_time(&view->axis, cell), to = time_axis_time(&view->axis, cell + 1);
     bool is_pending = from < painter->pending_to && to > painter->pending_from;
     bool is_cursor = cell == time_axis_cell(&view->axis, view->axis.cursor);
     pen->highlight = HIGHLIGHT_NONE;
+
     LaneStretch stretch = measure_cell(view, lane, cell);
     if (stretch.count == 0) {
         pen_repeat(pen, ROLE_BORDER, 1, is_cursor ? "│" : " ");
         return;
     }
+
     bool is_selected;
     LaneItem item = typical_item(painter, lane, stretch, &is_selected);
     is_selected &= from < painter->selection->to_time && to > painter->selection->from_time;
-    Role role = is_pending ? ROLE_SELECTED : is_selected ? role_series(item.thread) : ROLE_BORDER;
+
+    Role role = ROLE_BORDER;
     if (is_cursor)
         role = ROLE_STRONG;
+    else if (is_pending)
+        role = ROLE_SELECTED;
+    else if (is_selected)
+        role = role_series(item.thread);
+
     if (item.is_vague)
         pen_repeat(pen, role, 1, "░");
     else if (view->lanes->options.of_samples)
@@ -88,50 +99,53 @@ static void draw_cell(const Painter *painter, const Lane *lane, int cell, Pen *p
         pen_level(pen, role, (double)MAX(stretch.running_ns, 1) / (double)view->axis.cell_ns);
 }
 
+// A column of numbers right of the lanes.
 typedef struct {
     const char *heading;
     int width;
     Quantity value;
     Role role;
-} Figure;
+} LaneFigure;
 
 enum {
     MOST_FIGURES = 4
 };
 
-// The figures right of a lane. Which ones there are does not depend on the lane.
-static size_t lane_figures(const Painter *painter, const Lane *lane, Figure *figures)
+// Fills in a lane's figures, and returns their count. Every lane has the same columns.
+static size_t lane_figures(const ThreadsPainter *painter, const Lane *lane, LaneFigure *figures)
 {
     const Lanes *lanes = painter->view->lanes;
     bool is_pt = lanes->options.event == NO_INDEX, has_executions = !lanes->options.of_samples;
     Quantity pending = {"…"};
     size_t count = 0;
+
     if (painter->is_wide && has_executions) {
-        figures[count++] = (Figure){"Executions", 12, quantity_count(lane->items->len), ROLE_TEXT};
+        figures[count++] = (LaneFigure){"Executions", 12, quantity_count(lane->items->len), ROLE_TEXT};
         bool is_known = lane->items->len > 0 && !lane_item(lanes, lane, 0).is_vague;
         Quantity running = is_known ? quantity_duration(lane->ns_before[lane->items->len]) : (Quantity){""};
-        figures[count++] = (Figure){"On CPU", 10, running, ROLE_TEXT};
+        figures[count++] = (LaneFigure){"On CPU", 10, running, ROLE_TEXT};
     }
+
     if (!is_pt) {
         uint64_t samples = has_executions ? lane->samples : lane->items->len;
-        figures[count++] = (Figure){
-            "Samples", 9, (painter->is_wide ? quantity_count : quantity_short_count)(samples), ROLE_TEXT};
+        Quantity value = painter->is_wide ? quantity_count(samples) : quantity_short_count(samples);
+        figures[count++] = (LaneFigure){"Samples", 9, value, ROLE_TEXT};
     } else if (!painter->is_wide) {
-        figures[count++] = (Figure){
+        figures[count++] = (LaneFigure){
             "Instr", 8, lanes->stats ? quantity_short_count(lane->instructions) : pending, ROLE_TEXT};
     } else {
-        figures[count++] = (Figure){"Instructions", 16,
-                                    lanes->stats ? quantity_count(lane->instructions) : pending, ROLE_TEXT};
-        figures[count++] = (Figure){"Gaps", 8, lanes->stats ? quantity_short_count(lane->gaps) : pending,
-                                    lane->gaps ? ROLE_ERROR : ROLE_DIM};
+        figures[count++] = (LaneFigure){
+            "Instructions", 16, lanes->stats ? quantity_count(lane->instructions) : pending, ROLE_TEXT};
+        figures[count++] = (LaneFigure){"Gaps", 8, lanes->stats ? quantity_short_count(lane->gaps) : pending,
+                                        lane->gaps ? ROLE_ERROR : ROLE_DIM};
     }
     return count;
 }
 
-// Takes their room from the right end of the row.
-static void draw_figures(const Painter *painter, const Lane *lane, Pen *pen, bool as_headings)
+// Takes the figures' room from the right end of the row.
+static void draw_figures(const ThreadsPainter *painter, const Lane *lane, Pen *pen, bool as_headings)
 {
-    Figure figures[MOST_FIGURES];
+    LaneFigure figures[MOST_FIGURES];
     pen_take_right(pen, 1);
     for (size_t i = lane_figures(painter, lane, figures); i-- > 0;) {
         Pen column = pen_take_right(pen, figures[i].width);
@@ -142,25 +156,28 @@ static void draw_figures(const Painter *painter, const Lane *lane, Pen *pen, boo
 
 static void draw_lane(void *data, size_t row, Pen *pen)
 {
-    const Painter *painter = data;
+    const ThreadsPainter *painter = data;
     const Threads *view = painter->view;
     const Lane *lane = threads_lane(view, row);
     const Thread *thread =
         lane->thread == NO_INDEX ? NULL : schedule_thread(view->session->schedule, lane->thread);
+
     draw_mark(pen, thread ? is_listed(painter->selection->tids, thread->tid) ||
                                 is_listed(painter->selection->pids, thread->pid)
                           : is_listed(painter->selection->cpus, lane->cpu));
+
     Pen name = pen_take(pen, painter->name_width);
     pen_name(&name, ROLE_TEXT, threads_lane_name(view, lane).text);
     pen_skip(pen, 1);
     draw_figures(painter, lane, pen, false);
+
     if (!threads_are_timed(view))
         pen_text(pen, ROLE_DIM, "no times were recorded");
     for (int cell = 0; cell < view->graph.width; cell++)
         draw_cell(painter, lane, cell, pen);
 }
 
-// Lanes that are near the cursor stand in for those in sight, which the list has yet to choose.
+// The list scrolls only when it is drawn, so the lanes near the cursor stand in for those in sight.
 static size_t most_samples_in_a_cell(const Threads *view, int rows)
 {
     size_t most = 1, cursor = view->lane_list.cursor;
@@ -182,31 +199,42 @@ static int widest_name(const Threads *view)
     return width;
 }
 
-static void draw_time_note(const Painter *painter, Rect box)
+static void draw_time_note(const ThreadsPainter *painter, Rect box)
 {
     const Threads *view = painter->view;
+    if (view->range_anchor != NO_TIME) {
+        g_autofree char *note = g_strdup_printf(
+            "range of %s · %s ends it, %s cancels",
+            quantity_duration(painter->pending_to - painter->pending_from).text,
+            action_key(VIEW_THREADS, ACTION_SELECT_RANGE).text, action_key(VIEW_THREADS, ACTION_BACK).text);
+        canvas_box_note(box, ROLE_SELECTED, note);
+        return;
+    }
+
     Label cursor = label_time(view->session, view->axis.cursor, view->axis.cell_ns);
     g_autofree char *note =
-        view->range_anchor != NO_TIME
-            ? g_strdup_printf("range of %s · r ends it, Esc cancels",
-                              quantity_duration(painter->pending_to - painter->pending_from).text)
-            : g_strdup_printf("▼ %s · %s a cell", cursor.text, quantity_duration(view->axis.cell_ns).text);
-    canvas_box_note(box, view->range_anchor != NO_TIME ? ROLE_SELECTED : ROLE_DIM, note);
+        g_strdup_printf("▼ %s · %s a cell", cursor.text, quantity_duration(view->axis.cell_ns).text);
+    canvas_box_note(box, ROLE_DIM, note);
 }
 
-static void draw_lanes(Threads *view, Painter *painter, Rect box)
+static void draw_lanes(Threads *view, ThreadsPainter *painter, Rect box)
 {
     bool by_cpu = view->lanes->options.by_cpu;
     Rect area = canvas_box(box, by_cpu ? "CPUs" : "Threads", !view->items_have_focus);
     painter->name_width = MIN(widest_name(view), area.width / 4);
     Rect ruler = rect_take_top(&area, threads_are_timed(view) && area.height > RULER_ROWS ? RULER_ROWS : 1);
+
     Pen headings = pen_at(ruler, ruler.height - 1);
     pen_skip(&headings, MARK_WIDTH);
     pen_left(&headings, ROLE_HEADING, painter->name_width + 1, by_cpu ? "CPU" : "Thread");
     draw_figures(painter, threads_lane(view, 0), &headings, true);
+
     view->graph = (Rect){0};
     if (threads_are_timed(view)) {
-        view->graph = (Rect){headings.x, ruler.y, pen_room(&headings), ruler.height + area.height};
+        view->graph = (Rect){.x = headings.x,
+                             .y = ruler.y,
+                             .width = pen_room(&headings),
+                             .height = ruler.height + area.height};
         time_axis_set_width(&view->axis, view->graph.width);
         const Selection *selection = painter->selection;
         uint64_t from = selection->from_time, to = selection->to_time;
@@ -215,17 +243,20 @@ static void draw_lanes(Threads *view, Painter *painter, Rect box)
             painter->pending_from = from;
             painter->pending_to = to;
         }
-        Rect scale = {view->graph.x, ruler.y, view->graph.width, ruler.height};
-        time_axis_draw(&view->axis, view->session, scale, from,
-                       from == NO_TIME && to == END_OF_TIME ? from : to);
+
+        bool is_all_time = from == NO_TIME && to == END_OF_TIME;
+        Rect scale = view->graph;
+        scale.height = ruler.height;
+        time_axis_draw(&view->axis, view->session, scale, from, is_all_time ? from : to);
         draw_time_note(painter, box);
     }
+
     if (view->lanes->options.of_samples)
         painter->most_samples = most_samples_in_a_cell(view, area.height);
     list_draw(&view->lane_list, area, !view->items_have_focus, draw_lane, painter);
 }
 
-// The columns of the list.
+// The columns of the list of items.
 enum {
     ID_WIDTH = 7,
     CPU_WIDTH = 5,
@@ -236,7 +267,7 @@ enum {
     ENDING_WIDTH = 12
 };
 
-static void draw_item_start(const Painter *painter, const LaneItem *item, int32_t cpu, uint64_t start,
+static void draw_item_start(const ThreadsPainter *painter, const LaneItem *item, int32_t cpu, uint64_t start,
                             Pen *pen)
 {
     const Threads *view = painter->view;
@@ -259,20 +290,23 @@ static const char *ending_of(const Execution *execution)
     return execution->preempted ? "preempted" : "gave way";
 }
 
-static void draw_execution(const Painter *painter, const LaneItem *item, Pen *pen)
+static void draw_execution(const ThreadsPainter *painter, const LaneItem *item, Pen *pen)
 {
     const Threads *view = painter->view;
     const Execution *execution = schedule_execution(view->session->schedule, item->index);
     draw_mark(pen, is_listed(painter->selection->executions, (int32_t)item->index));
     draw_item_start(painter, item, execution->cpu, execution->start, pen);
+
     bool is_known = execution->start_bound != BOUND_UNKNOWN && execution->end_bound != BOUND_UNKNOWN;
     pen_right(pen, ROLE_TEXT, DURATION_WIDTH,
               is_known ? quantity_duration(item->end - item->start).text : "?");
+
     if (view->lanes->options.event == NO_INDEX) {
         const FlowCount *flow = view->lanes->stats ? &view->lanes->stats->executions[item->index] : NULL;
         pen_right(pen, ROLE_TEXT, INSTRUCTIONS_WIDTH, flow ? quantity_count(flow->instructions).text : "…");
         pen_right(pen, ROLE_ERROR, GAPS_WIDTH, flow && flow->gaps ? quantity_count(flow->gaps).text : "");
     }
+
     pen_skip(pen, 2);
     if (pen_room(pen) >= ENDING_WIDTH - 2)
         pen_left(pen, ROLE_DIM, ENDING_WIDTH, ending_of(execution));
@@ -281,16 +315,18 @@ static void draw_execution(const Painter *painter, const LaneItem *item, Pen *pe
                 pen_room(pen) / 2, (double)(item->end - item->start) / (double)painter->longest_ns);
 }
 
-static void draw_sample(const Painter *painter, const LaneItem *item, Pen *pen)
+static void draw_sample(const ThreadsPainter *painter, const LaneItem *item, Pen *pen)
 {
     const Threads *view = painter->view;
     const SampleRef *ref = sample_of(view, item);
     draw_mark(pen, false);
     draw_item_start(painter, item, ref->cpu, ref->time, pen);
+
     g_auto(Sample) sample = {0};
     recording_read_sample(view->session->recording, ref, &sample);
     pen_right(pen, ROLE_TEXT, DURATION_WIDTH, quantity_count(sample.branch_count).text);
     pen_right(pen, ROLE_TEXT, DURATION_WIDTH - 2, quantity_count(sample.frame_count).text);
+
     const char *name = sample_names_find(&view->sample_names, item->index);
     pen_skip(pen, 2);
     pen_name(pen, ROLE_TEXT, name ? name : "…");
@@ -300,13 +336,16 @@ static void draw_sample(const Painter *painter, const LaneItem *item, Pen *pen)
 
 static void draw_item(void *data, size_t row, Pen *pen)
 {
-    const Painter *painter = data;
+    const ThreadsPainter *painter = data;
     const Threads *view = painter->view;
     LaneItem item = lane_item(view->lanes, threads_lane(view, view->lane_list.cursor), row);
-    (view->lanes->options.of_samples ? draw_sample : draw_execution)(painter, &item, pen);
+    if (view->lanes->options.of_samples)
+        draw_sample(painter, &item, pen);
+    else
+        draw_execution(painter, &item, pen);
 }
 
-static void draw_item_headings(const Painter *painter, Pen pen)
+static void draw_item_headings(const ThreadsPainter *painter, Pen pen)
 {
     LaneOptions options = painter->view->lanes->options;
     pen_right(&pen, ROLE_HEADING, MARK_WIDTH + ID_WIDTH, "ID");
@@ -314,13 +353,16 @@ static void draw_item_headings(const Painter *painter, Pen pen)
         pen_left(&pen, ROLE_HEADING, 2 + painter->name_width, "  Thread");
     else
         pen_right(&pen, ROLE_HEADING, CPU_WIDTH, "CPU");
+
     pen_right(&pen, ROLE_HEADING, START_WIDTH, options.of_samples ? "Time" : "Start");
     pen_right(&pen, ROLE_HEADING, DURATION_WIDTH, options.of_samples ? "Branches" : "Duration");
+
     if (options.of_samples) {
         pen_right(&pen, ROLE_HEADING, DURATION_WIDTH - 2, "Frames");
         pen_text(&pen, ROLE_HEADING, "  Function");
         return;
     }
+
     if (options.event == NO_INDEX) {
         pen_right(&pen, ROLE_HEADING, INSTRUCTIONS_WIDTH, "Instructions");
         pen_right(&pen, ROLE_HEADING, GAPS_WIDTH, "Gaps");
@@ -329,7 +371,7 @@ static void draw_item_headings(const Painter *painter, Pen pen)
         pen_text(&pen, ROLE_HEADING, "  End");
 }
 
-static void draw_items(Threads *view, Painter *painter, Rect box)
+static void draw_items(Threads *view, ThreadsPainter *painter, Rect box)
 {
     const Lane *lane = threads_lane(view, view->lane_list.cursor);
     bool of_samples = view->lanes->options.of_samples, by_cpu = view->lanes->options.by_cpu;
@@ -338,16 +380,23 @@ static void draw_items(Threads *view, Painter *painter, Rect box)
     Rect area = canvas_box(box, title, view->items_have_focus);
     if (lane->items->len == 0) {
         view->item_list.area = (Rect){0};
-        canvas_explain(area, "None were recorded.", of_samples ? "Press e to look at another event." : NULL);
+        if (of_samples)
+            advice_explain(area, "None were recorded.", "Press %s to look at another event.",
+                           action_key(VIEW_THREADS, ACTION_CHOOSE_EVENT).text);
+        else
+            canvas_explain(area, "None were recorded.", NULL);
         return;
     }
+
     g_autofree char *note = g_strdup_printf("%s of %s", quantity_count(view->item_list.cursor + 1).text,
                                             quantity_count(lane->items->len).text);
     canvas_box_note(box, ROLE_DIM, note);
+
     painter->name_width = painter->is_wide ? 24 : 16;
     painter->longest_ns = MAX(lane->longest_ns, 1);
     draw_item_headings(painter, pen_at(rect_take_top(&area, 1), 0));
     list_draw(&view->item_list, area, view->items_have_focus, draw_item, painter);
+
     if (of_samples)
         sample_names_want(&view->sample_names, lane->items, view->item_list.top,
                           view->item_list.top + (size_t)area.height);
@@ -358,8 +407,9 @@ static void explain_emptiness(const Threads *view, Rect area)
     if (view->lanes->options.by_cpu || view->session->recording->streams->len == 0)
         canvas_explain(area, "This recording holds no trace and no samples.", ADVICE_RECORD);
     else
-        canvas_explain(area, "The trace holds no flow of any thread.",
-                       "Press a to show every task, or 6 to see what was lost.");
+        advice_explain(area, "The trace holds no flow of any thread.",
+                       "Press %s to show every task, or %s to see what was lost.",
+                       action_key(VIEW_THREADS, ACTION_ALL_TASKS).text, action_view_key(VIEW_INFO).text);
 }
 
 void threads_draw(void *data, Rect area)
@@ -374,13 +424,17 @@ void threads_draw(void *data, Rect area)
             explain_emptiness(view, inside);
         return;
     }
-    Painter painter = {
+
+    ThreadsPainter painter = {
         .view = view, .selection = shell_selection(view->shell), .is_wide = area.width >= WIDE};
+
+    // The lanes get up to two thirds of the rows. Without room for both panes, the focused one gets all.
     int wanted =
         (int)MIN(view->lane_list.count, (size_t)area.height) + 2 + (threads_are_timed(view) ? RULER_ROWS : 1);
     int lane_rows = MIN(wanted, area.height * 2 / 3);
     if (area.height - lane_rows < LEAST_LIST_ROWS)
         lane_rows = view->items_have_focus ? 0 : area.height;
+
     view->lane_list.area = view->item_list.area = view->graph = (Rect){0};
     if (lane_rows > 0)
         draw_lanes(view, &painter, rect_take_top(&area, lane_rows));

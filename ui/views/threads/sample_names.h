@@ -9,9 +9,9 @@ typedef struct {
     Job *job;
 } SampleNames;
 
-// NULL while it is not known.
+// NULL until a job has found the name.
 const char *sample_names_find(const SampleNames *names, uint32_t sample);
-// Asks for the names of rows [first, end) of `samples` (uint32_t indexes) and those near them, unless it has
-// them.
+// Starts a job to name rows [first, end) of `samples` (uint32_t indexes) and the rows near them, unless their
+// names are known.
 void sample_names_want(SampleNames *names, const GArray *samples, size_t first, size_t end);
 void sample_names_clear(SampleNames *names);

@@ -11,19 +11,19 @@
 typedef struct {
     Shell *shell;
     Session *session;
-    LaneOptions options; // as wanted; the lanes follow once their job ends
+    LaneOptions options; // as the user wants them; `lanes` follows when its job ends
     Lanes *lanes;        // NULL at first
-    Job *job;
+    Job *job;            // builds the lanes
     SampleNames sample_names;
 
-    List lane_list, item_list;
+    List lane_list, item_list; // an item is an execution or a sample of the current lane
     bool items_have_focus;
     TimeAxis axis;
     Rect graph;            // the ruler and the lanes' cells, as last drawn
     uint64_t range_anchor; // where the range that is being chosen began, or NO_TIME
 } Threads;
 
-// NULL if there are no lanes.
+// NULL if there is no such lane, or none yet.
 static inline const Lane *threads_lane(const Threads *view, size_t row)
 {
     return view->lanes && row < view->lanes->lanes->len ? &g_array_index(view->lanes->lanes, Lane, row)

@@ -8,21 +8,24 @@ static const Lane *current_lane(const Threads *view)
     return threads_lane(view, view->lane_list.cursor);
 }
 
+// False if the lane has no items.
 static bool current_item(const Threads *view, LaneItem *item)
 {
-    if (view->item_list.count > 0)
-        *item = lane_item(view->lanes, current_lane(view), view->item_list.cursor);
-    return view->item_list.count > 0;
+    if (view->item_list.count == 0)
+        return false;
+
+    *item = lane_item(view->lanes, current_lane(view), view->item_list.cursor);
+    return true;
 }
 
-static void tell_thread(Threads *view)
+static void share_current_thread(Threads *view)
 {
     LaneItem item;
     if (current_item(view, &item))
         shell_set_current_thread(view->shell, item.thread);
 }
 
-// After the lane or the time has changed.
+// Moves the list of items to the time cursor, after the lane or the time has changed.
 static void follow_time(Threads *view)
 {
     const Lane *lane = current_lane(view);
@@ -30,16 +33,18 @@ static void follow_time(Threads *view)
     if (lane)
         list_jump(&view->item_list,
                   threads_are_timed(view) ? lane_find(view->lanes, lane, view->axis.cursor) : 0);
+
     view->items_have_focus &= view->item_list.count > 0;
-    tell_thread(view);
+    share_current_thread(view);
 }
 
+// Moves the time cursor to the current item.
 static void follow_item(Threads *view)
 {
     LaneItem item;
     if (current_item(view, &item))
         time_axis_go(&view->axis, item.start);
-    tell_thread(view);
+    share_current_thread(view);
 }
 
 typedef struct {
@@ -54,13 +59,15 @@ static bool build_lanes(JobWork *work, G_GNUC_UNUSED Progress *progress, G_GNUC_
     return true;
 }
 
-// Where the cursor was, in terms that hold for lanes by thread and by CPU alike.
+// The thread and the CPU at the cursor, by which the cursor finds its lane again among new lanes of either
+// kind.
 static Lane lane_to_keep(const Threads *view)
 {
     Lane kept = current_lane(view) ? *current_lane(view) : (Lane){.thread = NO_INDEX, .cpu = NO_ID};
     LaneItem item;
     if (!current_item(view, &item))
         return kept;
+
     kept.thread = item.thread;
     kept.cpu = view->lanes->options.of_samples
                    ? g_array_index(view->session->recording->samples, SampleRef, item.index).cpu
@@ -101,7 +108,7 @@ static void rebuild(Threads *view)
     job_start(view->shell, &view->job, &type, view, g_memdup2(&request, sizeof request));
 }
 
-// False if the source has no samples.
+// False if the selection's source is PT, or there is none.
 static bool find_sampled_event(const Threads *view, uint32_t *event)
 {
     Source source;
@@ -117,10 +124,12 @@ static void notice(void *data, G_GNUC_UNUSED unsigned notices)
     uint32_t event;
     bool is_sampled = find_sampled_event(view, &event);
     bool is_new_source = !view->lanes || event != view->options.event;
+
     if (is_new_source) {
         view->options.event = event;
         view->options.of_samples = is_sampled;
     }
+
     if (is_new_source || view->lanes->stats != shell_flow_stats(view->shell))
         rebuild(view);
 }
@@ -128,7 +137,8 @@ static void notice(void *data, G_GNUC_UNUSED unsigned notices)
 static void *create(Shell *shell)
 {
     Threads *view = g_new0(Threads, 1);
-    view->shell = view->sample_names.shell = shell;
+    view->shell = shell;
+    view->sample_names.shell = shell;
     view->session = shell_session(shell);
     return view;
 }
@@ -152,6 +162,8 @@ static void toggle_id(GArray *ids, int32_t id)
     g_array_append_val(ids, id);
 }
 
+// Selects or deselects the execution, or else the lane's CPU or thread. A lane that has neither can only be
+// selected by its executions.
 static void toggle_selected(Threads *view)
 {
     const Lane *lane = current_lane(view);
@@ -159,6 +171,7 @@ static void toggle_selected(Threads *view)
         lane->thread == NO_INDEX ? NO_ID : schedule_thread(view->session->schedule, lane->thread)->tid;
     bool is_lane_named = tid != NO_ID || lane->cpu != NO_ID;
     Selection *selection = selection_copy(shell_selection(view->shell));
+
     LaneItem item;
     if ((view->items_have_focus || !is_lane_named) && !view->lanes->options.of_samples &&
         current_item(view, &item))
@@ -169,6 +182,7 @@ static void toggle_selected(Threads *view)
         toggle_id(selection->tids, tid);
     else
         shell_complain(view->shell, "These samples name no thread, so they cannot be selected by one");
+
     shell_select(view->shell, selection);
 }
 
@@ -186,6 +200,7 @@ static bool answer_range(void *data, const char *text, GError **error)
     g_autoptr(Selection) selection = selection_copy(shell_selection(view->shell));
     if (!selection_parse_option(selection, view->session, "time", text, NULL, error))
         return false;
+
     time_axis_show(&view->axis, selection->from_time, selection->to_time);
     follow_time(view);
     shell_select(view->shell, g_steal_pointer(&selection));
@@ -198,12 +213,13 @@ static bool answer_time(void *data, const char *text, GError **error)
     uint64_t time;
     if (!selection_parse_time(view->session, text, &time, error))
         return false;
+
     time_axis_go(&view->axis, time);
     follow_time(view);
     return true;
 }
 
-// Goes to the selected range, and from there to everything.
+// Zooms to the selected range, or if that is shown already, to the whole trace.
 static void zoom_to_fit(Threads *view)
 {
     const Selection *selection = shell_selection(view->shell);
@@ -253,7 +269,8 @@ static void step_item(Threads *view, Direction direction)
     LaneItem item;
     if (!current_item(view, &item))
         return;
-    // Between two items the list is on the later one already.
+
+    // When the time cursor is between two items, the list is already on the later one.
     bool is_ahead = direction == FORWARDS ? item.start > view->axis.cursor : item.start < view->axis.cursor;
     if (!is_ahead)
         list_act(&view->item_list, direction == FORWARDS ? ACTION_DOWN : ACTION_UP);
@@ -267,6 +284,7 @@ static void open_in_flow(Threads *view)
         shell_say(view->shell, "Nothing was recorded in this lane");
         return;
     }
+
     Destination destination = {.kind = TO_EXECUTION, .thread = item.thread, .time = view->axis.cursor};
     if (view->lanes->options.of_samples) {
         destination.kind = TO_SAMPLE;
@@ -286,6 +304,7 @@ static bool offers(void *data, Action action)
     const Threads *view = data;
     if (!current_lane(view))
         return false;
+
     switch (action) {
     case ACTION_NEXT_MODE:
         return view->session->schedule->cpus->len > 0;
@@ -319,6 +338,7 @@ static bool act_on_options(Threads *view, Action action)
     return true;
 }
 
+// While a range is being chosen, these keys end or cancel it.
 static bool act_on_range(Threads *view, Action action)
 {
     if (action == ACTION_BACK)
@@ -334,7 +354,11 @@ static bool act_on_lists(Threads *view, Action action)
 {
     if (!list_act(view->items_have_focus ? &view->item_list : &view->lane_list, action))
         return false;
-    (view->items_have_focus ? follow_item : follow_time)(view);
+
+    if (view->items_have_focus)
+        follow_item(view);
+    else
+        follow_time(view);
     return true;
 }
 
@@ -347,6 +371,7 @@ static bool act(void *data, Action action)
         return false;
     if (view->range_anchor != NO_TIME && act_on_range(view, action))
         return true;
+
     switch (action) {
     case ACTION_OPEN:
         open_in_flow(view);
@@ -362,7 +387,9 @@ static bool act(void *data, Action action)
         step_item(view, action == ACTION_NEXT_EXECUTION ? FORWARDS : BACKWARDS);
         return true;
     default:
-        return act_on_lists(view, action) || (threads_are_timed(view) && act_on_time(view, action));
+        if (act_on_lists(view, action))
+            return true;
+        return threads_are_timed(view) && act_on_time(view, action);
     }
 }
 
@@ -376,14 +403,18 @@ static bool take_mouse(void *data, const Mouse *mouse)
     Threads *view = data;
     if (!current_lane(view))
         return false;
+
     bool is_click = mouse->kind == MOUSE_CLICK || mouse->kind == MOUSE_DOUBLE_CLICK;
+
     if (list_mouse(&view->item_list, mouse)) {
         view->items_have_focus = view->item_list.count > 0;
         follow_item(view);
         return true;
     }
+
     bool is_on_lane = list_mouse(&view->lane_list, mouse);
     bool is_on_graph = rect_contains(view->graph, mouse->x, mouse->y);
+    // The wheel scrolls the lanes, and zooms over the rest of the graph.
     if (is_on_graph && (is_click || !is_on_lane))
         time_axis_go(&view->axis, time_under(view, mouse));
     if (is_on_graph && !is_on_lane && !is_click)
@@ -400,6 +431,7 @@ static void drag(void *data, const Mouse *from, const Mouse *to)
     Threads *view = data;
     if (!current_lane(view) || !rect_contains(view->graph, from->x, from->y) || from->x == to->x)
         return;
+
     view->range_anchor = view->axis.cursor;
     time_axis_go(&view->axis, time_under(view, to));
     follow_time(view);
@@ -417,6 +449,7 @@ static bool search(void *data, const char *text, Direction direction)
     Threads *view = data;
     if (!list_search(&view->lane_list, text, direction, lane_matches, view))
         return false;
+
     view->items_have_focus = false;
     follow_time(view);
     return true;
