@@ -1,15 +1,11 @@
 #include "model/counters/binary_counts.h"
 
-#include "decode/sorted.h"
-#include "model/profile/context_groups.h"
-#include "model/session/context_pattern.h"
-
-#include <string.h>
+#include "model/profile/target_collect.h"
 
 struct BinaryCounts {
     const Image *image;
     TargetCounts *counts;
-    // The counts' own instructions are the compiler's, which part a lock prefix from what it locks.
+    // The target's own code map follows LLVM, which takes a lock prefix for an instruction of its own.
     CodeMap *code;
     GArray *functions; // CountedFunction; NULL until first use
 };
@@ -17,12 +13,14 @@ struct BinaryCounts {
 BinaryCounts *binary_counts_collect(Session *session, const Selection *selection, Binary *binary,
                                     Place function, Notes *notes, Progress *progress, GError **error)
 {
-    TargetQuery query = {binary, function, .with_stacks = true};
+    TargetQuery query = {.binary = binary, .function = function, .with_stacks = true};
     TargetCounts *target_counts = target_counts_collect(session, selection, &query, notes, progress, error);
     if (!target_counts)
         return NULL;
+
     BinaryCounts *counts = g_new(BinaryCounts, 1);
-    *counts = (BinaryCounts){session->image, target_counts, code_map_new(binary, SWEEP_FUNCTIONS), NULL};
+    *counts = (BinaryCounts){
+        .image = session->image, .counts = target_counts, .code = code_map_new(binary, SWEEP_FUNCTIONS)};
     return counts;
 }
 
@@ -36,6 +34,17 @@ void binary_counts_free(BinaryCounts *counts)
     g_free(counts);
 }
 
+Coverage binary_counts_coverage(const BinaryCounts *counts, bool ran)
+{
+    const TargetCounts *source = counts->counts;
+    if (source->is_exact && !source->has_gaps)
+        return COVERAGE_EXACT;
+    if (!ran)
+        return COVERAGE_NONE;
+    return source->is_exact ? COVERAGE_PARTIAL : COVERAGE_SAMPLED;
+}
+
+// The instructions that all runs of the range executed.
 static uint64_t instructions_in(const BinaryCounts *counts, const Counter *range)
 {
     const CodeInstruction *first = code_map_before(counts->code, place_address(range->from) + 1);
@@ -46,35 +55,44 @@ static uint64_t instructions_in(const BinaryCounts *counts, const Counter *range
     return instructions * range->count;
 }
 
+// Highest count first.
 static int compare_counters(const void *one, const void *other)
 {
     const Counter *a = one, *b = other;
     if (a->count != b->count)
         return sorted_compare(b->count, a->count);
-    return a->context != b->context ? sorted_compare(a->context, b->context) : sorted_compare(a->to, b->to);
+    if (a->context != b->context)
+        return sorted_compare(a->context, b->context);
+    return sorted_compare(a->to, b->to);
 }
 
-// Highest first. Nothing may be added afterwards.
-static void rank(Counters *counters)
+// A sorted copy of the counters (Counter). The caller frees it.
+static GArray *sort_counters(const Counters *counters, GCompareFunc compare)
 {
-    if (counters->count)
-        qsort(counters->items, counters->count, sizeof(Counter), compare_counters);
+    GArray *sorted = g_array_new(false, false, sizeof(Counter));
+    g_array_append_vals(sorted, counters->items, counters->count);
+    g_array_sort(sorted, compare);
+    return sorted;
 }
 
 const GArray *binary_counts_functions(BinaryCounts *counts)
 {
     if (counts->functions)
         return counts->functions;
+
     const Counters *ranges = counts->counts->counted->ranges;
     g_autoptr(Counters) sums = counters_new();
     for (uint32_t i = 0; i < ranges->count; i++)
         counters_add(sums, ROOT_CONTEXT, NO_PLACE, image_function_entry(counts->image, ranges->items[i].from),
                      instructions_in(counts, &ranges->items[i]));
-    rank(sums);
+
+    g_autoptr(GArray) ranked = sort_counters(sums, compare_counters);
     counts->functions = g_array_new(false, false, sizeof(CountedFunction));
-    for (uint32_t i = 0; i < sums->count; i++) {
-        const Counter *sum = &sums->items[i];
-        CountedFunction function = {sum->to, image_function_name(counts->image, sum->to), sum->count};
+    for (guint i = 0; i < ranked->len; i++) {
+        const Counter *sum = &g_array_index(ranked, Counter, i);
+        CountedFunction function = {.entry = sum->to,
+                                    .name = image_function_name(counts->image, sum->to),
+                                    .instructions = sum->count};
         g_array_append_val(counts->functions, function);
     }
     return counts->functions;
@@ -86,15 +104,21 @@ GArray *binary_counts_contexts(BinaryCounts *counts, Place function, Place place
     g_autoptr(Counters) sums = counters_new();
     for (uint32_t i = 0; i < ranges->count; i++) {
         const Counter *range = &ranges->items[i];
-        if (place != NO_PLACE ? range->from <= place && place <= range->to
-                              : image_function_entry(counts->image, range->from) == function)
-            counters_add(sums, range->context, NO_PLACE, NO_PLACE,
-                         place != NO_PLACE ? range->count : instructions_in(counts, range));
+        if (place == NO_PLACE) {
+            if (image_function_entry(counts->image, range->from) == function)
+                counters_add(sums, range->context, NO_PLACE, NO_PLACE, instructions_in(counts, range));
+        } else if (range->from <= place && place <= range->to) {
+            counters_add(sums, range->context, NO_PLACE, NO_PLACE, range->count);
+        }
     }
-    rank(sums);
+
+    g_autoptr(GArray) ranked = sort_counters(sums, compare_counters);
     GArray *contexts = g_array_new(false, false, sizeof(ContextCount));
-    for (uint32_t i = 0; i < sums->count; i++)
-        g_array_append_vals(contexts, &(ContextCount){sums->items[i].context, sums->items[i].count}, 1);
+    for (guint i = 0; i < ranked->len; i++) {
+        const Counter *sum = &g_array_index(ranked, Counter, i);
+        ContextCount counted = {.context = sum->context, .count = sum->count};
+        g_array_append_val(contexts, counted);
+    }
     return contexts;
 }
 
@@ -103,16 +127,20 @@ GArray *binary_counts_stack(BinaryCounts *counts, ContextId context, Place place
     const Target *target = counts->counts->target;
     g_autoptr(GArray) addresses = g_array_new(false, false, sizeof(uint64_t));
     context_sites(counts->counts->counted->tree, context, addresses);
+
+    // A chain has only call sites. Rebuild it as a tree with callees and kinds, which frames_of_stack()
+    // needs.
     g_autoptr(ContextTree) tree = context_tree_new();
     Context frame = {.kind = FRAME_UNCALLED};
     for (guint i = 0; i <= addresses->len; i++) {
         Place at = i < addresses->len ? place_make(target->id, g_array_index(addresses, uint64_t, i)) : place;
-        const CodeInstruction *insn = target_op(target, at);
+        const CodeInstruction *insn = target_instruction(target, at);
         frame.callee = image_function_entry(counts->image, at);
         frame.parent = context_tree_intern(tree, &frame);
         frame.site = at;
         frame.kind = insn && !code_instruction_is_call(insn) ? FRAME_TAIL_CALL : FRAME_CALL;
     }
+
     context_tree_seal(tree);
     return frames_of_stack(counts->image, tree, frame.parent, place);
 }
@@ -120,15 +148,7 @@ GArray *binary_counts_stack(BinaryCounts *counts, ContextId context, Place place
 char *binary_counts_pattern(BinaryCounts *counts, ContextId context, Place place)
 {
     g_autoptr(GArray) frames = binary_counts_stack(counts, context, place);
-    GString *text = g_string_new(NULL);
-    for (guint i = 0; i < frames->len; i++) {
-        const Frame *frame = &g_array_index(frames, Frame, i);
-        g_string_append(text, i ? ";" : "");
-        context_pattern_append_name(text, frame->name);
-        if (frame->line && i + 1 < frames->len)
-            g_string_append_printf(text, ":%u", frame->line);
-    }
-    return g_string_free(text, false);
+    return frames_pattern((const Frame *)frames->data, frames->len, PATTERN_CALL_LINES);
 }
 
 static void list_instructions(const BinaryCounts *counts, Place entry, GArray *rows)
@@ -141,16 +161,17 @@ static void list_instructions(const BinaryCounts *counts, Place entry, GArray *r
             continue;
         for (const CodeInstruction *insn = code_map_from(counts->code, part->start);
              insn && insn->address < part->end; insn = code_map_next(counts->code, insn)) {
-            InstructionCount row = {place_make(target->id, insn->address),
-                                    {insn->displacement, insn->length, insn->class},
-                                    .count = 0};
+            InstructionCount row = {.place = place_make(target->id, insn->address),
+                                    .instruction = {.displacement = insn->displacement,
+                                                    .length = insn->length,
+                                                    .class = insn->class}};
             row.probes = probe_table_between(target->probes, insn->address, insn->address, &row.probe_count);
             g_array_append_val(rows, row);
         }
     }
 }
 
-// Returns whether the function ran in any context.
+// Adds the ranges of `context` to the instructions. Returns whether the function ran in any context.
 static bool add_ranges(FunctionCounts *function, const Counters *ranges, ContextId context)
 {
     GArray *rows = function->instructions;
@@ -158,11 +179,15 @@ static bool add_ranges(FunctionCounts *function, const Counters *ranges, Context
     bool ran = false;
     for (uint32_t i = 0; i < ranges->count; i++) {
         const Counter *range = &ranges->items[i];
+        bool is_wanted = context == ALL_CONTEXTS || context == range->context;
+
+        // From the range's last instruction back to its first.
         InstructionCount *row = sorted_floor(rows, range->to);
         for (ptrdiff_t at = row ? row - first : -1;
              at >= 0 && first[at].place + first[at].instruction.length > range->from; at--) {
             ran = true;
-            first[at].count += context == ALL_CONTEXTS || context == range->context ? range->count : 0;
+            if (is_wanted)
+                first[at].count += range->count;
             function->highest = MAX(function->highest, first[at].count);
         }
     }
@@ -172,7 +197,9 @@ static bool add_ranges(FunctionCounts *function, const Counters *ranges, Context
 static int compare_sources(const void *one, const void *other)
 {
     const Counter *a = one, *b = other;
-    return a->from != b->from ? sorted_compare(a->from, b->from) : compare_counters(a, b);
+    if (a->from != b->from)
+        return sorted_compare(a->from, b->from);
+    return compare_counters(a, b);
 }
 
 static void add_branches(FunctionCounts *function, const Counters *branches, ContextId context)
@@ -184,14 +211,18 @@ static void add_branches(FunctionCounts *function, const Counters *branches, Con
         if (row && row->place == branch->from && (context == ALL_CONTEXTS || context == branch->context))
             counters_add(sums, ROOT_CONTEXT, branch->from, branch->to, branch->count);
     }
-    if (sums->count)
-        qsort(sums->items, sums->count, sizeof(Counter), compare_sources);
-    g_array_set_size(function->targets, sums->count);
-    for (uint32_t i = 0; i < sums->count; i++) {
-        TargetCount *target = &g_array_index(function->targets, TargetCount, i);
-        *target = (TargetCount){sums->items[i].to, sums->items[i].count};
-        InstructionCount *row = sorted_floor(function->instructions, sums->items[i].from);
-        row->targets = row->target_count++ ? row->targets : target;
+
+    g_autoptr(GArray) sorted = sort_counters(sums, compare_sources);
+    g_array_set_size(function->targets, sorted->len);
+    for (guint i = 0; i < sorted->len; i++) {
+        const Counter *sum = &g_array_index(sorted, Counter, i);
+        BranchTargetCount *target = &g_array_index(function->targets, BranchTargetCount, i);
+        *target = (BranchTargetCount){.place = sum->to, .count = sum->count};
+
+        InstructionCount *row = sorted_floor(function->instructions, sum->from);
+        if (row->target_count == 0)
+            row->targets = target;
+        row->target_count++;
         row->taken += target->count;
     }
 }
@@ -202,16 +233,12 @@ FunctionCounts *binary_counts_of_function(BinaryCounts *counts, Place entry, Con
     FunctionCounts *function = g_new0(FunctionCounts, 1);
     function->mode = binary_mode(source->target->binary);
     function->instructions = g_array_new(false, false, sizeof(InstructionCount));
-    function->targets = g_array_new(false, false, sizeof(TargetCount));
+    function->targets = g_array_new(false, false, sizeof(BranchTargetCount));
+
     list_instructions(counts, entry, function->instructions);
     bool ran = add_ranges(function, source->counted->ranges, context);
     add_branches(function, source->counted->branches, context);
-    if (source->is_exact && !source->has_gaps)
-        function->coverage = COVERAGE_EXACT;
-    else if (ran)
-        function->coverage = source->is_exact ? COVERAGE_PARTIAL : COVERAGE_SAMPLED;
-    else
-        function->coverage = COVERAGE_NONE;
+    function->coverage = binary_counts_coverage(counts, ran);
     return function;
 }
 

@@ -4,33 +4,36 @@
 #include "model/samples/sample_flow.h"
 #include "model/stacks/context_filter.h"
 
+// How well an occurrence matches the query, from worst to best.
 typedef enum {
     FIT_NONE,
     FIT_PATTERN,
     FIT_EXACT,
-} Fit;
+} OccurrenceFit;
 
 typedef struct {
     Session *session;
     const Selection *selection;
-    Selection *of_pattern;
+    Selection *of_pattern; // selects just the query's pattern
     const OccurrenceQuery *query;
     Occurrence *found;
-    Fit fit; // the hit's
+    OccurrenceFit fit; // of `found`
 
     // For one tree at a time.
     ContextFilter *selected, *patterned;
-    GHashTable *judged; // contexts
+    GHashTable *seen; // set of ContextId: each context needs considering only once
     uint32_t thread;
 } OccurrenceSearch;
 
+// Prepares the search for the contexts of a tree. NULL only releases the last tree's filters.
 static void use_tree(OccurrenceSearch *search, const ContextTree *tree)
 {
     g_clear_pointer(&search->selected, context_filter_free);
     g_clear_pointer(&search->patterned, context_filter_free);
-    g_hash_table_remove_all(search->judged);
+    g_hash_table_remove_all(search->seen);
     if (!tree)
         return;
+
     search->selected = context_filter_new(search->selection, search->session->image, tree);
     search->patterned = context_filter_new(search->of_pattern, search->session->image, tree);
 }
@@ -40,6 +43,7 @@ static bool ends_in(const GArray *stack, const GArray *wanted, BinaryId binary)
 {
     if (stack->len < wanted->len)
         return false;
+
     size_t callers = stack->len - wanted->len;
     for (size_t i = 0; i < wanted->len; i++)
         if (g_array_index(stack, Frame, callers + i).place != g_array_index(wanted, Frame, i).place)
@@ -47,17 +51,19 @@ static bool ends_in(const GArray *stack, const GArray *wanted, BinaryId binary)
     return callers == 0 || place_binary(g_array_index(stack, Frame, callers - 1).place) != binary;
 }
 
-// Keeps the hit if it fits better than those before. Returns whether the hunt goes on.
+// Keeps the occurrence if it fits better than the best so far. Returns whether the search goes on.
 static bool consider(OccurrenceSearch *search, const ContextTree *tree, ContextId context, Occurrence found)
 {
     const OccurrenceQuery *query = search->query;
-    if (!g_hash_table_add(search->judged, GUINT_TO_POINTER(context)) ||
+    if (!g_hash_table_add(search->seen, GUINT_TO_POINTER(context)) ||
         !context_filter_matches(search->selected, context, query->place))
         return true;
+
     g_autoptr(GArray) stack = frames_of_stack(search->session->image, tree, context, query->place);
-    Fit fit = FIT_EXACT;
+    OccurrenceFit fit = FIT_EXACT;
     if (query->stack && !ends_in(stack, query->stack, place_binary(query->place)))
         fit = context_filter_matches(search->patterned, context, query->place) ? FIT_PATTERN : FIT_NONE;
+
     if (fit > search->fit) {
         search->fit = fit;
         *search->found = found;
@@ -72,14 +78,17 @@ static bool visit_slice(void *data, const Slice *slice)
     if (span->thread != search->thread)
         use_tree(search, span->tree);
     search->thread = span->thread;
+
     for (const Run *run = span->runs + slice->first_run; run < span->runs + slice->end_run; run++) {
         if (run->kind != RUN_CODE || search->query->place - run->place >= run->size)
             continue;
+
         Occurrence found = {.position = span->position};
         found.position.step = run->step;
         Place place = run->place;
         for (const uint8_t *length = run->lengths; place < search->query->place; place += *length++)
             found.position.step++;
+
         bool is_in_slice = found.position.step >= slice->first_step && found.position.step < slice->end_step;
         if (place == search->query->place && is_in_slice &&
             !consider(search, span->tree, run->context, found))
@@ -88,7 +97,7 @@ static bool visit_slice(void *data, const Slice *slice)
     return true;
 }
 
-static bool range_holds(const SampleRange *range, Place wanted)
+static bool range_contains(const SampleRange *range, Place wanted)
 {
     Place place = range->place;
     for (size_t i = 0; i < range->instruction_count; place += range->instructions[i++].length)
@@ -101,9 +110,10 @@ static void visit_sample(OccurrenceSearch *search, const SampleFlow *flow, size_
 {
     Occurrence found = {.is_sample = true, .sample = index};
     for (const SampleRange *range = flow->ranges; range < flow->ranges + flow->range_count; range++) {
-        if (!range_holds(range, search->query->place))
+        if (!range_contains(range, search->query->place))
             continue;
-        if (found.occurrence++ == 0)
+        found.occurrence++;
+        if (found.occurrence == 1)
             use_tree(search, flow->tree);
         if (!consider(search, flow->tree, range->context, found))
             break;
@@ -118,6 +128,7 @@ static bool walk_samples(OccurrenceSearch *search, uint32_t event, Progress *pro
     progress_begin(progress, "searching", samples->len);
     for (size_t i = 0; i < samples->len && search->fit != FIT_EXACT; i++) {
         const SampleRef *ref = &g_array_index(samples, SampleRef, i);
+
         if (!progress_check(progress, error))
             return false;
         progress_advance(progress, 1);
@@ -135,16 +146,29 @@ bool occurrence_find(Session *session, const Selection *selection, const Occurre
     Source source;
     if (!session_source(session, selection, &source, error))
         return false;
+
     g_autoptr(Selection) of_pattern = selection_new();
     if (query->pattern)
         g_ptr_array_add(of_pattern->contexts, g_strdup(query->pattern));
-    g_autoptr(GHashTable) judged = g_hash_table_new(NULL, NULL);
-    OccurrenceSearch search = {session, selection,        of_pattern,        query,
-                               found,   .judged = judged, .thread = NO_INDEX};
-    Walk walk = {.needs_stacks = true, .visit = visit_slice, .data = &search};
-    bool has_ended = source.is_pt ? walk_flow(session, selection, &walk, progress, error)
-                                  : walk_samples(&search, source.event, progress, error);
+    g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
+    OccurrenceSearch search = {.session = session,
+                               .selection = selection,
+                               .of_pattern = of_pattern,
+                               .query = query,
+                               .found = found,
+                               .seen = seen,
+                               .thread = NO_INDEX};
+
+    bool searched;
+    if (source.is_pt) {
+        Walk walk = {.needs_stacks = true, .visit = visit_slice, .data = &search};
+        searched = walk_flow(session, selection, &walk, progress, error);
+    } else {
+        searched = walk_samples(&search, source.event, progress, error);
+    }
     use_tree(&search, NULL);
-    return has_ended && (search.fit != FIT_NONE ||
-                         error_fail(error, "no one sample or execution shows all of that context"));
+
+    if (searched && search.fit == FIT_NONE)
+        return error_fail(error, "no one sample or execution shows all of that context");
+    return searched;
 }

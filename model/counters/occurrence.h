@@ -1,4 +1,4 @@
-// Finds a time at which an instruction ran in a given context: the way from a counter back to the trace.
+// Finds a moment at which an instruction ran in a given context: the way from a counter back to the trace.
 #pragma once
 
 #include "model/session/session.h"
@@ -19,7 +19,8 @@ typedef struct {
     uint32_t occurrence; // and which of its runs of the instruction, from 1 for the oldest
 } Occurrence;
 
-// The selection's first hit with just that stack in the instruction's binary. Where counting has inferred or
-// dropped frames there may be none, and then it is the first that the pattern matches. Fails without either.
+// Finds the selection's first occurrence whose frames in the instruction's binary are exactly `query->stack`.
+// Where counting inferred or dropped frames there may be none. Then it finds the first occurrence that
+// matches `query->pattern`, and fails if there is none either.
 bool occurrence_find(Session *session, const Selection *selection, const OccurrenceQuery *query,
                      Occurrence *found, Progress *progress, GError **error);

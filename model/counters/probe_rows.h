@@ -1,4 +1,4 @@
-// The counts of a target's pseudo probes, as a list. They are those that its compiler profile is made of.
+// The counts of a target's pseudo probes, as a list. Its compiler profile is made of the same counts.
 #pragma once
 
 #include "decode/binary/probes.h"
@@ -11,7 +11,7 @@ typedef struct {
     bool by_context;
 } ProbeQuery;
 
-// All copies of one probe, inlined ones too.
+// The sum over all copies of one probe, inlined copies included.
 typedef struct {
     char *context;                 // as a context profile names it; NULL unless by context
     const char *function, *symbol; // interned
@@ -21,7 +21,7 @@ typedef struct {
     bool is_covered; // otherwise no sample or trace tells how often it ran
 } ProbeRow;
 
-// ProbeRow, by function, context, index and discriminator; never empty. The caller frees the array.
-// What was lost is added to `notes`.
+// The rows (ProbeRow), by function, context, index and discriminator; never empty. The caller frees the
+// array. Adds what was lost to `notes`.
 GArray *probe_rows_collect(Session *session, const Selection *selection, const ProbeQuery *query,
                            Notes *notes, Progress *progress, GError **error);

@@ -1,5 +1,5 @@
-// A call is a begin event and an end event. Unlike events with a duration, those nest the same way in any
-// reader when a coarse clock gives many of them one time.
+// Each call is written as a begin event and an end event, rather than one event with a duration. Such pairs
+// nest the same way in every reader, even when a coarse clock gives many events the same time.
 #include "model/export/chrome.h"
 
 #include "model/calls/clock.h"
@@ -15,16 +15,16 @@ typedef struct {
     const Session *session;
     FILE *out;
     GString *text;     // not yet written
-    GHashTable *names; // as JSON, by function
+    GHashTable *names; // a function's Place -> its name as a JSON string
     CallClock clock;
     uint32_t thread; // of the last event; NO_INDEX before the first
-    char track[48];  // its ids, as JSON members
-    uint64_t depth;
-} Writer;
+    char track[48];  // that thread's pid and tid, as JSON members
+    uint64_t depth;  // of open calls
+} ChromeWriter;
 
 static void *name_function(void *data, Place function)
 {
-    Writer *writer = data;
+    ChromeWriter *writer = data;
     char *name = g_hash_table_lookup(writer->names, GSIZE_TO_POINTER(function));
     if (!name) {
         GString *json = g_string_new(NULL);
@@ -35,7 +35,7 @@ static void *name_function(void *data, Place function)
     return name;
 }
 
-static void add_name_event(Writer *writer, const char *kind, const char *name)
+static void add_name_event(ChromeWriter *writer, const char *kind, const char *name)
 {
     g_string_append_printf(writer->text, "{\"ph\":\"M\",\"name\":\"%s\"%s,\"args\":{\"name\":", kind,
                            writer->track);
@@ -43,17 +43,22 @@ static void add_name_event(Writer *writer, const char *kind, const char *name)
     g_string_append(writer->text, "}}");
 }
 
-// Idle tasks and flow without an owner have no ids that tell them apart, so they get spare ones.
-static void begin_track(Writer *writer, uint32_t index)
+// Starts a thread's track. Idle tasks and flow without an owner have no ids to tell them apart, so they get
+// spare ids.
+static void begin_track(ChromeWriter *writer, uint32_t index)
 {
     const Thread *thread = schedule_thread(writer->session->schedule, index);
     int64_t tid = thread->tid > 0 ? thread->tid : FIRST_SPARE_ID + (int64_t)index;
     g_snprintf(writer->track, sizeof writer->track, ",\"pid\":%" PRId64 ",\"tid\":%" PRId64,
                thread->pid > 0 ? thread->pid : tid, tid);
+
     g_string_append(writer->text,
                     writer->thread == NO_INDEX ? "{\"displayTimeUnit\":\"ns\",\"traceEvents\":[\n" : ",\n");
     writer->thread = index;
-    const char *name = thread->comm ? thread->comm : thread->tid == 0 ? "idle" : "unknown";
+
+    const char *name = thread->comm;
+    if (!name)
+        name = thread->tid == 0 ? "idle" : "unknown";
     add_name_event(writer, "thread_name", name);
     if (thread->tid <= 0 || thread->tid == thread->pid) {
         g_string_append(writer->text, ",\n");
@@ -61,7 +66,7 @@ static void begin_track(Writer *writer, uint32_t index)
     }
 }
 
-// The format's unit is the microsecond.
+// Appends nanoseconds as microseconds, the format's unit, with three decimals.
 static void append_time(GString *text, uint64_t ns)
 {
     char digits[24], *first = digits + sizeof digits;
@@ -73,8 +78,8 @@ static void append_time(GString *text, uint64_t ns)
     g_string_append_len(text, first, digits + sizeof digits - first);
 }
 
-// Without a name it is an end event. `rest` holds any further members.
-static void add_event(Writer *writer, const char *name, uint64_t time, const char *rest)
+// Adds a begin event, or an end event if `name` is NULL. `rest` contains any further members.
+static void add_event(ChromeWriter *writer, const char *name, uint64_t time, const char *rest)
 {
     GString *text = writer->text;
     g_string_append(text, name ? ",\n{\"ph\":\"B\",\"ts\":" : ",\n{\"ph\":\"E\",\"ts\":");
@@ -86,17 +91,18 @@ static void add_event(Writer *writer, const char *name, uint64_t time, const cha
     g_string_append_c(text, '}');
 }
 
-static uint64_t since_start(const Writer *writer, uint64_t time)
+static uint64_t since_start(const ChromeWriter *writer, uint64_t time)
 {
     return time - MIN(time, writer->session->start_time);
 }
 
-static uint64_t stamp(const Writer *writer, uint64_t time, uint64_t instructions)
+// Without a clock, the instruction count stands in for the time.
+static uint64_t timestamp(const ChromeWriter *writer, uint64_t time, uint64_t instructions)
 {
     return writer->clock.timing == TIMING_NONE ? instructions : since_start(writer, time);
 }
 
-static void flush(Writer *writer)
+static void flush(ChromeWriter *writer)
 {
     fwrite(writer->text->str, 1, writer->text->len, writer->out);
     g_string_truncate(writer->text, 0);
@@ -104,11 +110,11 @@ static void flush(Writer *writer)
 
 static void enter(void *data, void *name, const Call *call)
 {
-    Writer *writer = data;
+    ChromeWriter *writer = data;
     if (call->thread != writer->thread)
         begin_track(writer, call->thread);
     writer->depth++;
-    add_event(writer, name, stamp(writer, call->start, call->first_instruction),
+    add_event(writer, name, timestamp(writer, call->start, call->first_instruction),
               call->has_start ? "" : ",\"args\":{\"start\":\"not seen\"}");
 }
 
@@ -117,10 +123,11 @@ static bool leave(void *data, void *name G_GNUC_UNUSED, const Call *call)
     static const char *const endings[] = {[CALL_RETURNED] = "",
                                           [CALL_JUMPED_OUT] = ",\"args\":{\"end\":\"jumped out\"}",
                                           [CALL_UNSEEN] = ",\"args\":{\"end\":\"not seen\"}"};
-    Writer *writer = data;
+    ChromeWriter *writer = data;
     writer->depth--;
-    add_event(writer, NULL, stamp(writer, call->end, call->first_instruction + call->instructions),
+    add_event(writer, NULL, timestamp(writer, call->end, call->first_instruction + call->instructions),
               endings[call->ending]);
+
     if (writer->text->len < FLUSH_BYTES)
         return true;
     flush(writer);
@@ -129,7 +136,7 @@ static bool leave(void *data, void *name G_GNUC_UNUSED, const Call *call)
 
 static void add_pause(void *data, Pause pause)
 {
-    Writer *writer = data;
+    ChromeWriter *writer = data;
     if (writer->depth == 0 || !writer->clock.knows_off_cpu)
         return;
     add_event(writer, "\"[off CPU]\"", since_start(writer, pause.from), "");
@@ -141,14 +148,23 @@ bool chrome_write(const ExportJob *job, FILE *out, GError **error)
     g_autoptr(GString) text = g_string_new(NULL);
     g_autoptr(GHashTable) names = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     CallClock clock = call_clock(job->session);
-    Writer writer = {job->session, out, text, names, clock, .thread = NO_INDEX};
-    CallWatcher watcher = {&writer, name_function, leave, enter, add_pause};
+    ChromeWriter writer = {.session = job->session,
+                           .out = out,
+                           .text = text,
+                           .names = names,
+                           .clock = clock,
+                           .thread = NO_INDEX};
+    CallWatcher watcher = {
+        .data = &writer, .tag = name_function, .leave = leave, .enter = enter, .pause = add_pause};
     if (!calls_follow(job->session, job->selection, &watcher, job->notes, job->progress, error))
         return false;
+
     if (writer.thread == NO_INDEX)
         return export_fail_empty(job, error);
+
     g_string_append(text, "\n]}\n");
     flush(&writer);
+
     if (clock.timing < TIMING_TICKS) {
         g_autofree char *remark = call_clock_describe(clock);
         notes_remark(job->notes, "%s%s",

@@ -17,15 +17,20 @@ bool folded_write(const ExportJob *job, FILE *out, GError **error)
 
     g_autoptr(GString) stack = g_string_new(NULL);
     g_autoptr(GArray) lengths = g_array_new(false, true, sizeof(size_t)); // of `stack`, by depth
-    while ((node = call_tree_next(call_tree, node, true)) && !ferror(out)) {
+    while (!ferror(out)) {
+        node = call_tree_next(call_tree, node, true);
+        if (!node)
+            break;
         if (!progress_check(job->progress, error))
             return false;
+
         g_array_set_size(lengths, node->depth);
         g_string_truncate(stack, g_array_index(lengths, size_t, node->depth - 1));
         if (node->depth > 1)
             g_string_append_c(stack, ';');
         context_pattern_append_name(stack, node->name);
         g_array_append_val(lengths, stack->len);
+
         if (node->self > 0) {
             fwrite(stack->str, 1, stack->len, out);
             fprintf(out, " %" PRIu64 "\n", node->self);

@@ -1,4 +1,4 @@
-#include "model/export/export.h"
+#include "model/export/formats.h"
 
 #include "model/export/chrome.h"
 #include "model/export/folded.h"
@@ -8,14 +8,41 @@
 #include <string.h>
 
 static const ExportFormat formats[] = {
-    {"folded", "folded stacks, for flame graphs", "profile.folded", .write = folded_write},
-    {"llvm", "an LLVM sample profile, by probe or by line", "profile.llvm",
-     1U << LAYOUT_CONTEXT | 1U << LAYOUT_NESTED | 1U << LAYOUT_FLAT, true, .write = llvm_profile_write},
-    {"llvm-ranges", "range and branch counts, as llvm-profgen reads them", "profile.ranges",
-     1U << LAYOUT_CONTEXT | 1U << LAYOUT_FLAT, true, .write = llvm_ranges_write},
-    {"chrome", "calls over time, for Perfetto", "calls.json", .write = chrome_write},
-    {"pprof", "a profile for pprof, with lines and threads", "profile.pb.gz", .is_binary = true,
-     .write = pprof_write},
+    {
+        .name = "folded",
+        .description = "folded stacks, for flame graphs",
+        .file_name = "profile.folded",
+        .write = folded_write,
+    },
+    {
+        .name = "llvm",
+        .description = "an LLVM sample profile, by probe or by line",
+        .file_name = "profile.llvm",
+        .layouts = 1U << LAYOUT_CONTEXT | 1U << LAYOUT_NESTED | 1U << LAYOUT_FLAT,
+        .is_compiler_profile = true,
+        .write = llvm_profile_write,
+    },
+    {
+        .name = "llvm-ranges",
+        .description = "range and branch counts, as llvm-profgen reads them",
+        .file_name = "profile.ranges",
+        .layouts = 1U << LAYOUT_CONTEXT | 1U << LAYOUT_FLAT,
+        .is_compiler_profile = true,
+        .write = llvm_ranges_write,
+    },
+    {
+        .name = "chrome",
+        .description = "calls over time, for Perfetto",
+        .file_name = "calls.json",
+        .write = chrome_write,
+    },
+    {
+        .name = "pprof",
+        .description = "a profile for pprof, with lines and threads",
+        .file_name = "profile.pb.gz",
+        .is_binary = true,
+        .write = pprof_write,
+    },
 };
 
 const ExportFormat *export_formats(size_t *count)
@@ -32,6 +59,7 @@ const ExportFormat *export_find_format(const char *name, GError **error)
             return &formats[i];
         g_string_append_printf(names, "%s%s", i > 0 ? ", " : "", formats[i].name);
     }
+
     if (name)
         error_usage(error, "there is no format '%s'; choose from %s", name, names->str);
     else
@@ -58,6 +86,7 @@ bool export_find_layout(const ExportFormat *format, const char *name, ExportLayo
         }
         g_string_append_printf(names, "%s%s", names->len > 0 ? ", " : "", export_layout_name(each));
     }
+
     if (names->len == 0)
         return error_usage(error, "--format %s has no layouts", format->name);
     return error_usage(error, "--format %s has no layout '%s'; choose from %s", format->name, name,

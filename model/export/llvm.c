@@ -5,11 +5,12 @@
 #include "model/profile/probe_contexts.h"
 #include "model/profile/profile_text.h"
 #include "model/profile/target_choice.h"
+#include "model/profile/target_collect.h"
 
 #include <inttypes.h>
 #include <string.h>
 
-// The counts are not empty.
+// Chooses the target and counts it. Fails if the counts are empty.
 static TargetCounts *collect(const ExportJob *job, GError **error)
 {
     ExportLayout layout = job->options.layout;
@@ -19,10 +20,12 @@ static TargetCounts *collect(const ExportJob *job, GError **error)
     };
     if (!query.binary)
         return NULL;
+
     g_autoptr(TargetCounts) counts =
         target_counts_collect(job->session, job->selection, &query, job->notes, job->progress, error);
     if (!counts || !target_counts_check_filled(counts, job->session, job->selection, error))
         return NULL;
+
     if (!counts->has_stacks && (layout == LAYOUT_CONTEXT || layout == LAYOUT_NESTED))
         notes_remark(job->notes, "the layout is flat, since the samples have no call chains; record with -g");
     progress_begin(job->progress, "writing", 0);
@@ -32,12 +35,20 @@ static TargetCounts *collect(const ExportJob *job, GError **error)
 static Profile *build_profile(const ExportJob *job, const TargetCounts *counts)
 {
     bool by_probe = counts->target->by_probe;
+    if (!counts->has_stacks && by_probe)
+        return by_probe_flat(counts, job->notes);
     if (!counts->has_stacks)
-        return by_probe ? by_probe_flat(counts, job->notes) : by_line_flat(counts, job->notes);
-    g_autoptr(Profile) contexts =
-        by_probe ? by_probe_contexts(counts, !job->options.no_infer_tail_calls, job->notes)
-                 : by_line_contexts(counts, job->notes);
-    return job->options.layout == LAYOUT_NESTED ? profile_nest(contexts) : g_steal_pointer(&contexts);
+        return by_line_flat(counts, job->notes);
+
+    g_autoptr(Profile) contexts = NULL;
+    if (by_probe)
+        contexts = by_probe_contexts(counts, !job->options.no_infer_tail_calls, job->notes);
+    else
+        contexts = by_line_contexts(counts, job->notes);
+
+    if (job->options.layout == LAYOUT_NESTED)
+        return profile_nest(contexts);
+    return g_steal_pointer(&contexts);
 }
 
 bool llvm_profile_write(const ExportJob *job, FILE *out, GError **error)
@@ -45,9 +56,11 @@ bool llvm_profile_write(const ExportJob *job, FILE *out, GError **error)
     g_autoptr(TargetCounts) counts = collect(job, error);
     if (!counts)
         return false;
+
     g_autoptr(Profile) profile = build_profile(job, counts);
     if (profile_is_empty(profile))
         return target_fail_undescribed(counts->target, error);
+
     if (!progress_check(job->progress, error))
         return false;
     profile_write(profile, out);
@@ -63,7 +76,7 @@ static void write_counters(FILE *out, const Counter *counters, size_t count, con
                 counters[i].to, counters[i].count);
 }
 
-static void write_block(FILE *out, const ContextGroup *group, const char *indent)
+static void write_group(FILE *out, const ContextGroup *group, const char *indent)
 {
     write_counters(out, group->ranges, group->range_count, indent, "-");
     write_counters(out, group->branches, group->branch_count, indent, "->");
@@ -74,13 +87,13 @@ typedef struct {
     const ContextGroup *group;
 } NamedGroup;
 
-static int compare_named_blocks(const void *a, const void *b)
+static int compare_named_groups(const void *a, const void *b)
 {
     return strcmp(((const NamedGroup *)a)->context, ((const NamedGroup *)b)->context);
 }
 
-// `name` appends a block's context to the text.
-static void write_named_blocks(FILE *out, const ContextGroups *groups,
+// Writes the groups in the order of their contexts' text, which `name` appends.
+static void write_named_groups(FILE *out, const ContextGroups *groups,
                                void (*name)(void *data, const ContextGroup *group, GString *text), void *data)
 {
     size_t count = groups->items->len;
@@ -88,12 +101,13 @@ static void write_named_blocks(FILE *out, const ContextGroups *groups,
     for (size_t i = 0; i < count; i++) {
         GString *text = g_string_new(NULL);
         name(data, context_groups_at(groups, i), text);
-        named[i] = (NamedGroup){g_string_free(text, false), context_groups_at(groups, i)};
+        named[i] = (NamedGroup){.context = g_string_free(text, false), .group = context_groups_at(groups, i)};
     }
-    qsort(named, count, sizeof *named, compare_named_blocks);
+
+    qsort(named, count, sizeof *named, compare_named_groups);
     for (size_t i = 0; i < count; i++) {
         fprintf(out, "[%s]\n", named[i].context);
-        write_block(out, named[i].group, "  ");
+        write_group(out, named[i].group, "  ");
         g_free(named[i].context);
     }
 }
@@ -117,16 +131,17 @@ bool llvm_ranges_write(const ExportJob *job, FILE *out, GError **error)
     g_autoptr(TargetCounts) counts = collect(job, error);
     if (!counts)
         return false;
+
     if (!counts->has_stacks) {
         g_autoptr(ContextGroups) groups = context_groups_flatten(counts);
-        write_block(out, context_groups_at(groups, 0), "");
+        write_group(out, context_groups_at(groups, 0), "");
     } else if (counts->target->by_probe) {
         g_autoptr(ProbeContexts) contexts = probe_contexts_new(counts, false);
-        write_named_blocks(out, probe_contexts_blocks(contexts), name_by_addresses, contexts);
+        write_named_groups(out, probe_contexts_groups(contexts), name_by_addresses, contexts);
     } else {
         g_autoptr(Profile) profile = profile_new(true, false);
-        g_autoptr(ContextGroups) groups = by_line_blocks(counts, profile);
-        write_named_blocks(out, groups, name_by_lines, profile);
+        g_autoptr(ContextGroups) groups = by_line_groups(counts, profile);
+        write_named_groups(out, groups, name_by_lines, profile);
     }
     return true;
 }

@@ -1,4 +1,4 @@
-// The formats for compilers: LLVM's text sample profile, and the range and branch counts behind it.
+// The formats for LLVM: its text sample profile, and the range and branch counts that llvm-profgen reads.
 #pragma once
 
 #include "model/export/export.h"

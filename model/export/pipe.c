@@ -11,10 +11,10 @@
 typedef struct {
     int descriptor;
     Progress *progress;
-} Pipe;
+} PipeWriter;
 
-// Waits a little for room. A descriptor of -1 only waits.
-static bool wait_unless_cancelled(const Pipe *pipe)
+// Waits briefly for room in the pipe, or just sleeps while the descriptor is -1. False once cancelled.
+static bool wait_unless_cancelled(const PipeWriter *pipe)
 {
     poll(&(struct pollfd){.fd = pipe->descriptor, .events = POLLOUT}, 1, WAIT_MS);
     errno = ECANCELED;
@@ -23,13 +23,17 @@ static bool wait_unless_cancelled(const Pipe *pipe)
 
 static ssize_t write_all(void *data, const char *bytes, size_t size)
 {
-    const Pipe *pipe = data;
+    const PipeWriter *pipe = data;
     size_t done = 0;
     while (done < size) {
         ssize_t written = write(pipe->descriptor, bytes + done, size - done);
-        if (written > 0)
+        if (written > 0) {
             done += (size_t)written;
-        else if (written == 0 || (errno != EAGAIN && errno != EINTR) || !wait_unless_cancelled(pipe))
+            continue;
+        }
+
+        bool may_retry = written < 0 && (errno == EAGAIN || errno == EINTR);
+        if (!may_retry || !wait_unless_cancelled(pipe))
             break;
     }
     return (ssize_t)done;
@@ -37,7 +41,7 @@ static ssize_t write_all(void *data, const char *bytes, size_t size)
 
 static int close_pipe(void *data)
 {
-    g_autofree Pipe *pipe = data;
+    g_autofree PipeWriter *pipe = data;
     return close(pipe->descriptor);
 }
 
@@ -49,15 +53,19 @@ static bool lacks_reader(const char *path)
 
 FILE *pipe_open(const char *path, Progress *progress)
 {
-    Pipe pipe = {.progress = progress};
-    while ((pipe.descriptor = open(path, O_WRONLY | O_CLOEXEC | O_NOCTTY | O_NONBLOCK)) < 0) {
+    PipeWriter pipe = {.progress = progress};
+    for (;;) {
+        pipe.descriptor = open(path, O_WRONLY | O_CLOEXEC | O_NOCTTY | O_NONBLOCK);
+        if (pipe.descriptor >= 0)
+            break;
         if (!lacks_reader(path))
             return NULL;
         progress_begin(progress, "awaiting a reader", 0);
         if (!wait_unless_cancelled(&pipe))
             return NULL;
     }
-    Pipe *kept = g_memdup2(&pipe, sizeof pipe);
+
+    PipeWriter *kept = g_memdup2(&pipe, sizeof pipe);
     FILE *out = fopencookie(kept, "w", (cookie_io_functions_t){.write = write_all, .close = close_pipe});
     if (!out)
         close_pipe(kept);

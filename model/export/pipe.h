@@ -5,5 +5,6 @@
 
 #include <stdio.h>
 
-// Waits until a FIFO has a reader. Gives NULL, with errno, if it fails or is cancelled; so do the writes.
+// Waits until a FIFO has a reader. Returns NULL and sets errno on failure or cancellation. Writes to the
+// stream fail in the same way.
 FILE *pipe_open(const char *path, Progress *progress);

@@ -1,5 +1,6 @@
 #include "model/export/pprof.h"
 
+#include "decode/hash.h"
 #include "model/contexts/collect.h"
 #include "model/contexts/context_counts.h"
 #include "model/export/pprof_tables.h"
@@ -7,8 +8,7 @@
 
 #include <inttypes.h>
 
-#define NOT_YET_KNOWN UINT32_MAX
-
+// Field numbers of profile.proto.
 enum {
     VALUE_TYPE = 1,
     VALUE_UNIT
@@ -23,69 +23,108 @@ enum {
     LABEL_TEXT
 };
 
+// A stack is a chain of locations, from a leaf up to the root. Equal stacks are one node.
+typedef struct StackNode {
+    const struct StackNode *caller; // NULL for an outermost frame
+    uint64_t location;
+    uint64_t weight; // of the samples whose leaf this is
+} StackNode;
+
 typedef struct {
     const ExportJob *job;
     ProtobufFile *file;
     PprofTables *tables;
     RangeSplitter *splitter;
-    GArray *chain; // scratch
-    // For one thread at a time. A stack is a node of a tree in which each site is a location's id.
-    ContextTree *stacks;
-    Counters *weights;       // by stack
-    const ContextTree *tree; // the thread's own
-    ContextId *callers;      // for each of its contexts, the stack above it
-} Writer;
+    GArray *path; // ContextId: scratch
 
-static ContextId push(Writer *writer, ContextId stack, uint64_t location)
+    // For one thread at a time.
+    const ContextTree *tree;
+    GHashTable *stacks; // set of StackNode
+    GPtrArray *samples; // StackNode *: those with a weight, in the order in which they got it
+    GHashTable
+        *callers; // ContextId -> the StackNode * above the context's frames, or NULL for the empty stack
+} PprofWriter;
+
+static guint stack_hash(const void *data)
 {
-    return location ? context_tree_intern(writer->stacks, &(Context){.parent = stack, .site = location})
-                    : stack;
+    const StackNode *node = data;
+    return hash_three((uintptr_t)node->caller, node->location, 0);
 }
 
-// Worked out on demand, as a thread's tree also holds the contexts that the selection left out.
-static ContextId callers_of(Writer *writer, ContextId context)
+static gboolean stack_equal(const void *one, const void *other)
 {
-    const Context *contexts = writer->tree->contexts;
-    GArray *unknown = g_array_set_size(writer->chain, 0);
-    for (ContextId id = context; writer->callers[id] == NOT_YET_KNOWN; id = contexts[id].parent)
-        g_array_append_val(unknown, id);
-    for (guint i = unknown->len; i-- > 0;) {
-        ContextId id = g_array_index(unknown, ContextId, i), parent = contexts[id].parent;
-        uint64_t call = pprof_tables_location(writer->tables, writer->tree, parent, contexts[id].site);
-        writer->callers[id] = push(writer, writer->callers[parent], call);
+    const StackNode *a = one, *b = other;
+    return a->caller == b->caller && a->location == b->location;
+}
+
+// The stack with one more location. Location 0 stands for no frame, and adds nothing.
+static StackNode *push(PprofWriter *writer, StackNode *stack, uint64_t location)
+{
+    if (location == 0)
+        return stack;
+
+    StackNode wanted = {.caller = stack, .location = location};
+    StackNode *node = g_hash_table_lookup(writer->stacks, &wanted);
+    if (!node) {
+        node = g_memdup2(&wanted, sizeof wanted);
+        g_hash_table_add(writer->stacks, node);
     }
-    return writer->callers[context];
+    return node;
 }
 
-static void add_weight(Writer *writer, ContextId context, Place place, uint64_t weight)
+static bool has_callers(const void *callers, ContextId context)
+{
+    return g_hash_table_contains((GHashTable *)callers, GUINT_TO_POINTER(context));
+}
+
+// The stack above a context. It is made on demand, since a thread's tree also contains the contexts that the
+// selection left out.
+static StackNode *callers_of(PprofWriter *writer, ContextId context)
+{
+    context_tree_path(writer->tree, context, has_callers, writer->callers, writer->path);
+    for (guint i = writer->path->len; i-- > 0;) {
+        ContextId id = g_array_index(writer->path, ContextId, i);
+        const Context *frame = &writer->tree->contexts[id];
+        uint64_t call = pprof_tables_location(writer->tables, writer->tree, frame->parent, frame->site);
+        StackNode *above = g_hash_table_lookup(writer->callers, GUINT_TO_POINTER(frame->parent));
+        g_hash_table_insert(writer->callers, GUINT_TO_POINTER(id), push(writer, above, call));
+    }
+    return g_hash_table_lookup(writer->callers, GUINT_TO_POINTER(context));
+}
+
+static void add_weight(PprofWriter *writer, ContextId context, Place place, uint64_t weight)
 {
     if (!weight)
         return;
-    ContextId callers = callers_of(writer, context);
-    ContextId stack =
+
+    StackNode *callers = callers_of(writer, context);
+    StackNode *stack =
         push(writer, callers, pprof_tables_location(writer->tables, writer->tree, context, place));
-    if (stack == ROOT_CONTEXT)
-        stack = push(writer, stack, pprof_tables_stand_in(writer->tables, writer->tree, context));
-    counters_add(writer->weights, stack, NO_PLACE, NO_PLACE, weight);
+    if (!stack)
+        stack = push(writer, NULL, pprof_tables_stand_in(writer->tables, writer->tree, context));
+
+    if (stack->weight == 0)
+        g_ptr_array_add(writer->samples, stack);
+    stack->weight += weight;
 }
 
-static void begin_thread(Writer *writer, const ContextTree *tree)
+static void begin_thread(PprofWriter *writer, const ContextTree *tree)
 {
-    context_tree_clear(writer->stacks);
-    counters_clear(writer->weights);
     writer->tree = tree;
-    writer->callers = g_renew(ContextId, writer->callers, tree->count);
-    for (ContextId id = 0; id < tree->count; id++)
-        writer->callers[id] = id == ROOT_CONTEXT ? ROOT_CONTEXT : NOT_YET_KNOWN;
+    g_ptr_array_set_size(writer->samples, 0);
+    g_hash_table_remove_all(writer->callers);
+    g_hash_table_remove_all(writer->stacks);
 }
 
-// Ranges say on which lines a context's weight lies. What they leave goes to its function as a whole.
-static void weigh_stacks(Writer *writer, const ThreadCounts *part)
+// The ranges tell on which lines a context's weight lies. Any weight that they do not account for goes to the
+// function as a whole.
+static void weigh_stacks(PprofWriter *writer, const ThreadCounts *part)
 {
     const ContextTree *tree = part->tree;
     begin_thread(writer, tree);
+
     g_autofree uint64_t *left = g_memdup2(part->weights, tree->count * sizeof *left);
-    g_autofree Counter *ranges = counters_sorted(part->ranges); // so that equal tallies give equal files
+    g_autofree Counter *ranges = counters_sorted(part->ranges); // so that equal counts give equal files
     for (uint32_t i = 0; i < part->ranges->count; i++) {
         const Counter *range = &ranges[i];
         size_t count;
@@ -96,11 +135,12 @@ static void weigh_stacks(Writer *writer, const ThreadCounts *part)
             add_weight(writer, range->context, pieces[p].from, weight);
         }
     }
+
     for (ContextId id = 0; id < tree->count; id++)
         add_weight(writer, id, NO_PLACE, left[id]);
 }
 
-static void add_label(Writer *writer, GString *labels, const char *key, const char *text)
+static void add_label(PprofWriter *writer, GString *labels, const char *key, const char *text)
 {
     g_autoptr(GString) label = g_string_new(NULL);
     protobuf_add_number(label, LABEL_KEY, pprof_tables_string(writer->tables, key));
@@ -109,14 +149,14 @@ static void add_label(Writer *writer, GString *labels, const char *key, const ch
 }
 
 // Ids are text, since pprof would drop a number that is 0 and scale the others like measurements.
-static void add_id_label(Writer *writer, GString *labels, const char *key, int32_t id)
+static void add_id_label(PprofWriter *writer, GString *labels, const char *key, int32_t id)
 {
     g_autofree char *text = g_strdup_printf("%" PRId32, id);
     if (id != NO_ID)
         add_label(writer, labels, key, text);
 }
 
-static void write_samples(Writer *writer, const Thread *thread)
+static void write_samples(PprofWriter *writer, const Thread *thread)
 {
     g_autoptr(GString) labels = g_string_new(NULL);
     add_id_label(writer, labels, "pid", thread->pid);
@@ -126,19 +166,18 @@ static void write_samples(Writer *writer, const Thread *thread)
 
     g_autoptr(GString) sample = g_string_new(NULL);
     g_autoptr(GString) numbers = g_string_new(NULL);
-    const Context *nodes = writer->stacks->contexts;
-    for (uint32_t i = 0; i < writer->weights->count && progress_check(writer->job->progress, NULL); i++) {
-        const Counter *weight = &writer->weights->items[i];
-        for (ContextId node = weight->context; node != ROOT_CONTEXT; node = nodes[node].parent)
-            protobuf_add_varint(numbers, nodes[node].site);
+    for (guint i = 0; i < writer->samples->len && progress_check(writer->job->progress, NULL); i++) {
+        const StackNode *leaf = writer->samples->pdata[i];
+        for (const StackNode *node = leaf; node; node = node->caller)
+            protobuf_add_varint(numbers, node->location);
         protobuf_move(sample, SAMPLE_LOCATIONS, numbers);
-        protobuf_add_number(sample, SAMPLE_VALUES, weight->count);
+        protobuf_add_number(sample, SAMPLE_VALUES, leaf->weight);
         g_string_append_len(sample, labels->str, (gssize)labels->len);
         protobuf_file_move(writer->file, PROFILE_SAMPLE, sample);
     }
 }
 
-static void write_sample_type(Writer *writer, WeightUnit unit)
+static void write_sample_type(PprofWriter *writer, WeightUnit unit)
 {
     static const char *const names[] = {[WEIGHT_INSTRUCTIONS] = "instructions",
                                         [WEIGHT_SAMPLED_INSTRUCTIONS] = "sampled_instructions",
@@ -153,12 +192,20 @@ static void write_profile(const ExportJob *job, const ContextCounts *counts, FIL
 {
     const Session *session = job->session;
     g_autoptr(RangeSplitter) splitter = range_splitter_new(session->image, true);
-    g_autoptr(ContextTree) stacks = context_tree_new();
-    g_autoptr(Counters) weights = counters_new();
+    g_autoptr(GArray) path = g_array_new(false, false, sizeof(ContextId));
+    g_autoptr(GHashTable) stacks = g_hash_table_new_full(stack_hash, stack_equal, g_free, NULL);
+    g_autoptr(GPtrArray) samples = g_ptr_array_new();
+    g_autoptr(GHashTable) callers = g_hash_table_new(NULL, NULL);
     ProtobufFile *file = protobuf_file_new(out);
-    g_autoptr(GArray) chain = g_array_new(false, false, sizeof(ContextId));
-    Writer writer = {
-        job, file, pprof_tables_new(session->image, file), splitter, chain, stacks, .weights = weights};
+    PprofWriter writer = {.job = job,
+                          .file = file,
+                          .tables = pprof_tables_new(session->image, file),
+                          .splitter = splitter,
+                          .path = path,
+                          .stacks = stacks,
+                          .samples = samples,
+                          .callers = callers};
+
     write_sample_type(&writer, counts->unit);
     progress_begin(job->progress, "writing", counts->parts->len);
     for (guint i = 0; i < counts->parts->len && !ferror(out) && progress_check(job->progress, NULL); i++) {
@@ -167,7 +214,7 @@ static void write_profile(const ExportJob *job, const ContextCounts *counts, FIL
         write_samples(&writer, schedule_thread(session->schedule, part->thread));
         progress_advance(job->progress, 1);
     }
-    g_free(writer.callers);
+
     pprof_tables_close(writer.tables);
     protobuf_file_close(file);
 }
@@ -178,6 +225,7 @@ bool pprof_write(const ExportJob *job, FILE *out, GError **error)
         job->session, job->selection, &(CountScope){.with_debug_info = true}, job->progress, error);
     if (!counts)
         return false;
+
     notes_merge(job->notes, counts->notes);
     if (context_counts_total(counts) == 0)
         return export_fail_empty(job, error);

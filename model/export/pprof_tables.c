@@ -1,10 +1,12 @@
 #include "model/export/pprof_tables.h"
 
 #include "decode/binary/debug_info.h"
+#include "decode/hash.h"
 #include "model/text/escape.h"
 
 #include <inttypes.h>
 
+// Field numbers of profile.proto.
 enum {
     FUNCTION_ID = 1,
     FUNCTION_NAME,
@@ -35,11 +37,11 @@ enum {
     MAPPING_HAS_INLINED_FRAMES,
 };
 
-// The addresses of a binary's locations.
+// The lowest and highest address among a binary's locations.
 typedef struct {
     uint64_t first, last;
     bool is_used;
-} Extent;
+} AddressBounds;
 
 typedef struct {
     Place place;
@@ -50,15 +52,15 @@ typedef struct {
 struct PprofTables {
     const Image *image;
     ProtobufFile *file;
-    GHashTable *strings, *functions, *locations; // to their ids
-    Extent *extents;                             // by binary
-    GArray *frames;                              // scratch
+    GHashTable *strings, *functions, *locations; // a string, a function's key or a LocationKey -> its id
+    AddressBounds *address_bounds;               // by binary
+    GArray *frames;                              // Frame: scratch
 };
 
 static guint location_hash(const void *data)
 {
     const LocationKey *key = data;
-    return (guint)((key->place * 31 + key->function) * UINT64_C(0x9e3779b97f4a7c15) >> 32);
+    return hash_word(key->place * 31 + key->function, 32);
 }
 
 static gboolean location_equal(const void *a, const void *b)
@@ -76,10 +78,12 @@ PprofTables *pprof_tables_new(const Image *image, ProtobufFile *file)
         .strings = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
         .functions = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
         .locations = g_hash_table_new_full(location_hash, location_equal, g_free, NULL),
-        .extents = g_new0(Extent, image_binary_count(image)),
+        .address_bounds = g_new0(AddressBounds, image_binary_count(image)),
         .frames = g_array_new(false, false, sizeof(Frame)),
     };
-    g_autoptr(GString) empty = g_string_new(NULL); // the format wants it first
+
+    // The format requires string 0 to be empty.
+    g_autoptr(GString) empty = g_string_new(NULL);
     protobuf_file_move(file, PROFILE_STRING, empty);
     return tables;
 }
@@ -104,7 +108,9 @@ uint64_t pprof_tables_string(PprofTables *tables, const char *text)
     uint64_t id = find_row(tables->strings, text);
     if (id)
         return id;
-    g_autoptr(GString) escaped = g_string_new(NULL); // readers insist on UTF-8, and print names as they are
+
+    // Readers insist on UTF-8, and print names without escaping them.
+    g_autoptr(GString) escaped = g_string_new(NULL);
     escape_append(escaped, text);
     protobuf_file_move(tables->file, PROFILE_STRING, escaped);
     return add_row(tables->strings, g_strdup(text));
@@ -116,11 +122,13 @@ static uint64_t function_of(PprofTables *tables, const Frame *frame, const Sourc
     uint64_t name = pprof_tables_string(tables, frame->name), file = pprof_tables_string(tables, frame->file);
     uint64_t symbol = source ? pprof_tables_string(tables, source->symbol) : name;
     uint32_t start_line = source ? source->declaration_line : 0;
+
     g_autofree char *key =
         g_strdup_printf("%" PRIu64 " %" PRIu64 " %" PRIu64 " %" PRIu32, name, symbol, file, start_line);
     uint64_t id = find_row(tables->functions, key);
     if (id)
         return id;
+
     id = add_row(tables->functions, g_steal_pointer(&key));
     g_autoptr(GString) function = g_string_new(NULL);
     protobuf_add_number(function, FUNCTION_ID, id);
@@ -132,17 +140,23 @@ static uint64_t function_of(PprofTables *tables, const Frame *frame, const Sourc
     return id;
 }
 
+// Adds a line for each frame, innermost first.
 static void add_lines(PprofTables *tables, GString *location, const Frame *frames, size_t count)
 {
     SourceStack source = {0};
     if (frames[0].file)
         source = debug_info_stack(image_binary(tables->image, place_binary(frames[0].place)),
                                   place_address(frames[0].place));
-    g_autoptr(GString) line = g_string_new(NULL);
-    size_t calls = 0, next = source.count;
+
+    // The frames match the debug info's, less its rejoined ones, unless some frame was made up.
+    size_t calls = 0;
     for (size_t i = 0; i < source.count; i++)
-        calls += !source.frames[i].is_rejoined;
-    for (size_t i = count; i-- > 0;) { // innermost first
+        if (!source.frames[i].is_rejoined)
+            calls++;
+
+    g_autoptr(GString) line = g_string_new(NULL);
+    size_t next = source.count;
+    for (size_t i = count; i-- > 0;) {
         const SourceFrame *own_source = NULL;
         while (calls == count && (!own_source || own_source->is_rejoined))
             own_source = &source.frames[--next];
@@ -157,22 +171,24 @@ static void add_address(PprofTables *tables, GString *location, Place place)
     BinaryId binary = place_binary(place);
     uint64_t address = place_address(place);
     protobuf_add_number(location, LOCATION_MAPPING, binary);
-    Extent *extent = &tables->extents[binary];
-    if (!extent->is_used)
-        *extent = (Extent){.first = UINT64_MAX, .is_used = true};
+    AddressBounds *bounds = &tables->address_bounds[binary];
+    if (!bounds->is_used)
+        *bounds = (AddressBounds){.first = UINT64_MAX, .is_used = true};
+
     if (place == image_unknown_function(binary))
         return;
     protobuf_add_number(location, LOCATION_ADDRESS, address);
-    extent->first = MIN(extent->first, address);
-    extent->last = MAX(extent->last, address);
+    bounds->first = MIN(bounds->first, address);
+    bounds->last = MAX(bounds->last, address);
 }
 
 static uint64_t location_of(PprofTables *tables, const Frame *frames, size_t count)
 {
-    LocationKey key = {frames[0].place, frames[0].name, frames[0].function};
+    LocationKey key = {.place = frames[0].place, .name = frames[0].name, .function = frames[0].function};
     uint64_t id = find_row(tables->locations, &key);
     if (id)
         return id;
+
     id = add_row(tables->locations, g_memdup2(&key, sizeof key));
     g_autoptr(GString) location = g_string_new(NULL);
     protobuf_add_number(location, LOCATION_ID, id);
@@ -196,18 +212,19 @@ uint64_t pprof_tables_stand_in(PprofTables *tables, const ContextTree *tree, Con
 }
 
 // Each binary lies at its link address, so that processes which loaded it elsewhere share its locations.
-static void write_mapping(PprofTables *tables, Binary *binary, Extent extent)
+static void write_mapping(PprofTables *tables, Binary *binary, AddressBounds bounds)
 {
     const BinaryInfo *info = binary_info(binary);
     size_t count;
     const Segment *segments = binary_segments(binary, &count);
-    uint64_t start = MIN(extent.first, extent.last), limit = extent.last + 1;
+    uint64_t start = MIN(bounds.first, bounds.last), limit = bounds.last + 1;
     uint64_t offset = start;
     if (count) {
-        start = MIN(extent.first, segments[0].address);
+        start = MIN(bounds.first, segments[0].address);
         offset = segments[0].offset - MIN(segments[0].offset, segments[0].address - start);
         limit = MAX(limit, segments[count - 1].address + segments[count - 1].size);
     }
+
     g_autoptr(GString) mapping = g_string_new(NULL);
     protobuf_add_number(mapping, MAPPING_ID, info->id);
     protobuf_add_number(mapping, MAPPING_START, start);
@@ -225,17 +242,18 @@ static void write_mappings(PprofTables *tables, bool of_main_programs)
 {
     for (size_t id = UNMAPPED_BINARY + 1; id < image_binary_count(tables->image); id++) {
         Binary *binary = image_binary(tables->image, (BinaryId)id);
-        if (tables->extents[id].is_used && binary_info(binary)->is_main == of_main_programs)
-            write_mapping(tables, binary, tables->extents[id]);
+        if (tables->address_bounds[id].is_used && binary_info(binary)->is_main == of_main_programs)
+            write_mapping(tables, binary, tables->address_bounds[id]);
     }
 }
 
 void pprof_tables_close(PprofTables *tables)
 {
-    write_mappings(tables, true); // pprof takes the first for the program
+    write_mappings(tables, true); // pprof takes the first mapping for the program's
     write_mappings(tables, false);
+
     g_array_unref(tables->frames);
-    g_free(tables->extents);
+    g_free(tables->address_bounds);
     g_hash_table_unref(tables->locations);
     g_hash_table_unref(tables->functions);
     g_hash_table_unref(tables->strings);

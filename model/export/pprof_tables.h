@@ -1,4 +1,5 @@
-// The tables of a pprof profile to which its samples refer. Each row is written when it is first asked for.
+// The tables of a pprof profile: strings, functions, locations and mappings. Samples refer to their rows by
+// id. Each row is written when it is first asked for.
 #pragma once
 
 #include "model/export/protobuf.h"
@@ -17,14 +18,14 @@ enum {
 typedef struct PprofTables PprofTables;
 
 PprofTables *pprof_tables_new(const Image *image, ProtobufFile *file);
-// Writes the mappings of the locations so far.
+// Writes the mappings of all locations, and frees the tables.
 void pprof_tables_close(PprofTables *tables);
 
-// NULL counts as empty.
+// The string's id. NULL counts as the empty string.
 uint64_t pprof_tables_string(PprofTables *tables, const char *text);
 
-// The location of the context's function while it is at `place`, which may be NO_PLACE. It is 0 where
-// the context has no frame, as for a stub.
+// The id of the location of the context's function while it is at `place`, which may be NO_PLACE. It is 0
+// where the context has no frame, as for a stub.
 uint64_t pprof_tables_location(PprofTables *tables, const ContextTree *tree, ContextId context, Place place);
 // The location that stands for a stack without frames.
 uint64_t pprof_tables_stand_in(PprofTables *tables, const ContextTree *tree, ContextId context);

@@ -3,7 +3,7 @@
 #include <zlib.h>
 
 #define CHUNK_SIZE 65536
-#define GZIP_WINDOW_BITS (MAX_WBITS + 16)
+#define GZIP_WINDOW_BITS (MAX_WBITS + 16) // the 16 asks zlib for a gzip header
 
 enum {
     WIRE_VARINT = 0,
@@ -44,6 +44,7 @@ ProtobufFile *protobuf_file_new(FILE *out)
     ProtobufFile *file = g_new0(ProtobufFile, 1);
     file->out = out;
     file->pending = g_string_new(NULL);
+
     if (deflateInit2(&file->gzip, Z_BEST_SPEED, Z_DEFLATED, GZIP_WINDOW_BITS, MAX_MEM_LEVEL,
                      Z_DEFAULT_STRATEGY) != Z_OK)
         g_error("no memory for compression");
@@ -55,12 +56,14 @@ static void write_pending(ProtobufFile *file, int flush)
     uint8_t chunk[CHUNK_SIZE];
     file->gzip.next_in = (uint8_t *)file->pending->str;
     file->gzip.avail_in = (uInt)file->pending->len;
+
     do {
         file->gzip.next_out = chunk;
         file->gzip.avail_out = sizeof chunk;
         deflate(&file->gzip, flush);
         fwrite(chunk, 1, sizeof chunk - file->gzip.avail_out, file->out);
     } while (file->gzip.avail_out == 0);
+
     g_string_truncate(file->pending, 0);
 }
 

@@ -12,12 +12,12 @@ void protobuf_add_number(GString *message, unsigned field, uint64_t value);
 // Adds a string, a message or packed varints, and empties `contents`.
 void protobuf_move(GString *message, unsigned field, GString *contents);
 
-// The outermost message, whose fields go to a stream as they come.
+// The outermost message. Its fields are compressed and written as they are added.
 typedef struct ProtobufFile ProtobufFile;
 
 ProtobufFile *protobuf_file_new(FILE *out);
 // Writes what is left. The caller checks the stream for errors.
 void protobuf_file_close(ProtobufFile *file);
 
-// As protobuf_move().
+// As protobuf_move(), for the outermost message.
 void protobuf_file_move(ProtobufFile *file, unsigned field, GString *contents);

@@ -5,17 +5,19 @@
 GArray *context_group_probe_hits(const ContextGroup *group, Target *target, bool with_zeros)
 {
     GArray *found = g_array_new(false, false, sizeof(ProbeHit));
-    g_autoptr(GArray) hits = context_group_ranges(group, with_zeros ? target : NULL);
-    for (guint h = 0; h < hits->len; h++) {
-        const CountedRange *hit = &g_array_index(hits, CountedRange, h);
+    g_autoptr(GArray) ranges = context_group_ranges(group, with_zeros ? target : NULL);
+    for (guint r = 0; r < ranges->len; r++) {
+        const CountedRange *range = &g_array_index(ranges, CountedRange, r);
         size_t count;
-        const Probe *probes = probe_table_between(target->probes, hit->first, hit->last, &count);
+        const Probe *probes = probe_table_between(target->probes, range->first, range->last, &count);
+
+        // A probe counts only if an instruction starts at its address.
         const CodeInstruction *insn = count ? code_map_from(target->code, probes->address) : NULL;
         for (size_t i = 0; i < count; i++) {
             while (insn && insn->address < probes[i].address)
                 insn = code_map_next(target->code, insn);
             if (insn && insn->address == probes[i].address)
-                g_array_append_vals(found, &(ProbeHit){&probes[i], hit->count}, 1);
+                g_array_append_vals(found, &(ProbeHit){.probe = &probes[i], .count = range->count}, 1);
         }
     }
     return found;
@@ -26,6 +28,7 @@ static LineLocation probe_location(const Probe *probe)
     return location_make(probe->index, probe->discriminator);
 }
 
+// `hits` is indexed by ProbeFault.
 static void note_losses(Notes *notes, const Target *target, const uint64_t *hits)
 {
     notes_count(notes, hits[PROBE_NO_DESCRIPTOR],
@@ -37,7 +40,7 @@ static void note_losses(Notes *notes, const Target *target, const uint64_t *hits
                 binary_info(target->binary)->name);
 }
 
-// The node's body in a flat profile. Adds to the total at each level.
+// The node's body in a flat profile. Adds `total` to that body and to each body that it is inlined into.
 static Body *inlined_body(Profile *profile, const ProbeNode *node, uint64_t total)
 {
     Body *parent = node->call_index ? inlined_body(profile, node->parent, total) : profile_root(profile);
@@ -47,10 +50,10 @@ static Body *inlined_body(Profile *profile, const ProbeNode *node, uint64_t tota
     return body;
 }
 
-// Adds the hit to `hits`, by ProbeFault.
+// Also counts the hit in `hits`, by ProbeFault, for note_losses().
 static bool is_usable(Target *target, const ProbeHit *hit, uint64_t *hits)
 {
-    ProbeFault fault = target_judge_probe(target, hit->probe);
+    ProbeFault fault = target_probe_fault(target, hit->probe);
     hits[fault] += hit->count;
     return fault == PROBE_USABLE;
 }
@@ -61,16 +64,19 @@ Profile *by_probe_flat(const TargetCounts *counts, Notes *notes)
     Profile *profile = profile_new(false, true);
     g_autoptr(ContextGroups) groups = context_groups_flatten(counts);
     const ContextGroup *group = context_groups_at(groups, 0);
+
     g_autoptr(GArray) hits = context_group_probe_hits(group, target, true);
-    uint64_t judged[PROBE_FAULT_COUNT] = {0};
+    uint64_t hits_by_fault[PROBE_FAULT_COUNT] = {0};
     for (guint i = 0; i < hits->len; i++) {
         const ProbeHit *hit = &g_array_index(hits, ProbeHit, i);
-        if (!is_usable(target, hit, judged))
+        if (!is_usable(target, hit, hits_by_fault))
             continue;
         Body *body = inlined_body(profile, hit->probe->node, hit->count);
         body_line(body, probe_location(hit->probe))->count += hit->count;
-        body->head += hit->probe->index == ENTRY_PROBE_INDEX ? hit->count : 0;
+        if (hit->probe->index == ENTRY_PROBE_INDEX)
+            body->head += hit->count;
     }
+
     for (const Counter *branch = group->branches; branch < group->branches + group->branch_count; branch++) {
         const Probe *probe = target_call_probe(target, branch->from);
         const char *callee = probe ? target_callee(target, branch->to) : NULL;
@@ -78,8 +84,9 @@ Profile *by_probe_flat(const TargetCounts *counts, Notes *notes)
             body_add_target(inlined_body(profile, probe->node, 0), location_make(probe->index, 0), callee,
                             branch->count);
     }
+
     profile_lift_calls(profile);
-    note_losses(notes, target, judged);
+    note_losses(notes, target, hits_by_fault);
     return profile;
 }
 
@@ -87,22 +94,24 @@ typedef struct {
     const TargetCounts *counts;
     Profile *profile;
     ProbeContexts *contexts;
-    GHashTable *bodies; // NodeBody, by node: those of the current block
-    uint64_t judged[PROBE_FAULT_COUNT];
-    uint64_t truncated;
-} Builder;
+    GHashTable *bodies; // ProbeNode * -> NodeBody *, for the current group
+    uint64_t hits_by_fault[PROBE_FAULT_COUNT];
+    uint64_t truncated; // hits whose context was cut short
+} ProbeProfileBuilder;
 
+// The body of a probe node under the current group's context.
 typedef struct {
     Body *body;
     bool is_truncated;
-    bool has_zeros; // for the node's probes that were not hit
+    bool has_zeros; // all of the node's probes have a line, so that those never hit are listed with 0
 } NodeBody;
 
-static NodeBody *find_body(Builder *builder, const Probe *probe)
+static NodeBody *find_body(ProbeProfileBuilder *builder, const Probe *probe)
 {
     NodeBody *found = g_hash_table_lookup(builder->bodies, probe->node);
     if (found)
         return found;
+
     found = g_new0(NodeBody, 1);
     const GArray *sites = probe_contexts_sites(builder->contexts, probe, &found->is_truncated);
     found->body = body_use(profile_path(builder->profile, (const Site *)sites->data, sites->len));
@@ -112,41 +121,46 @@ static NodeBody *find_body(Builder *builder, const Probe *probe)
     return found;
 }
 
-static void add_block_probe(Builder *builder, const Probe *probe, uint64_t count)
+static void add_block_probe(ProbeProfileBuilder *builder, const Probe *probe, uint64_t count)
 {
     NodeBody *found = find_body(builder, probe);
     Body *body = found->body;
-    builder->truncated += found->is_truncated ? count : 0;
+    if (found->is_truncated)
+        builder->truncated += count;
+
     for (guint i = 0; !found->has_zeros && i < probe->node->probes->len; i++)
         body_line(body, probe_location(probe->node->probes->pdata[i]));
     found->has_zeros = true;
+
     body_add_call(body, probe_location(probe), NULL, count);
     if (probe->index != ENTRY_PROBE_INDEX)
         return;
     body->head += count;
-    // An inlined call has no probe of its own left.
+
+    // An inlined call has no probe of its own, so the callee's entry probe counts for the call site too.
     if (probe->node->parent && body->parent->parent) {
         body->parent->checksum = probe->node->parent->function->checksum;
         body_add_call(body->parent, body->site, body->name, count);
     }
 }
 
-// PT knows each call, also one that leads outside; a conditional one is made only when it branches.
-static bool is_counted_by_range(const Builder *builder, const Probe *call)
+// With PT, a call's probe is counted from the ranges, which include calls that lead outside the target. A
+// conditional tail call is the exception: it calls only when it branches.
+static bool is_counted_by_range(const ProbeProfileBuilder *builder, const Probe *call)
 {
     const Target *target = builder->counts->target;
     return builder->counts->is_exact &&
            code_map_at(target->code, call->address)->class != INSTRUCTION_CONDITIONAL;
 }
 
-static void add_ranges(Builder *builder, const ContextGroup *group)
+static void add_ranges(ProbeProfileBuilder *builder, const ContextGroup *group)
 {
     Target *target = builder->counts->target;
     g_autoptr(GArray) hits = context_group_probe_hits(group, target, false);
     for (guint i = 0; i < hits->len; i++) {
         const ProbeHit *hit = &g_array_index(hits, ProbeHit, i);
         const Probe *probe = hit->probe;
-        if (!is_usable(target, hit, builder->judged))
+        if (!is_usable(target, hit, builder->hits_by_fault))
             continue;
         if (probe->kind == PROBE_BLOCK)
             add_block_probe(builder, probe, hit->count);
@@ -155,12 +169,13 @@ static void add_ranges(Builder *builder, const ContextGroup *group)
     }
 }
 
-static void add_branch(Builder *builder, const Counter *branch)
+static void add_branch(ProbeProfileBuilder *builder, const Counter *branch)
 {
     Target *target = builder->counts->target;
     const Probe *probe = target_call_probe(target, branch->from);
     if (!probe)
         return;
+
     Body *body = find_body(builder, probe)->body;
     const char *callee = target_callee(target, branch->to);
     if (!is_counted_by_range(builder, probe))
@@ -173,17 +188,20 @@ Profile *by_probe_contexts(const TargetCounts *counts, bool infer_tail_calls, No
 {
     g_autoptr(ProbeContexts) contexts = probe_contexts_new(counts, infer_tail_calls);
     g_autoptr(GHashTable) bodies = g_hash_table_new_full(NULL, NULL, NULL, g_free);
-    Builder builder = {counts, profile_new(true, true), contexts, .bodies = bodies};
-    const ContextGroups *groups = probe_contexts_blocks(contexts);
-    for (guint b = 0; b < groups->items->len; b++) {
-        const ContextGroup *group = context_groups_at(groups, b);
+    ProbeProfileBuilder builder = {
+        .counts = counts, .profile = profile_new(true, true), .contexts = contexts, .bodies = bodies};
+    const ContextGroups *groups = probe_contexts_groups(contexts);
+
+    for (guint g = 0; g < groups->items->len; g++) {
+        const ContextGroup *group = context_groups_at(groups, g);
         probe_contexts_enter(contexts, group);
         g_hash_table_remove_all(bodies);
         add_ranges(&builder, group);
         for (size_t i = 0; i < group->branch_count; i++)
             add_branch(&builder, &group->branches[i]);
     }
-    note_losses(notes, counts->target, builder.judged);
+
+    note_losses(notes, counts->target, builder.hits_by_fault);
     notes_count(notes, builder.truncated, "probe hits whose context was truncated at a call without a probe");
     return builder.profile;
 }

@@ -9,7 +9,7 @@ static GArray *sort_counters(const Counters *counters)
     return g_array_append_vals(sorted, items, counters->count);
 }
 
-// Steps over the counters of one context.
+// Advances `at` over the counters of one context, and returns the first of them.
 static const Counter *take_context(const GArray *counters, guint *at, ContextId context, size_t *count)
 {
     guint start = *at;
@@ -27,8 +27,10 @@ static ContextId context_at(const GArray *counters, guint at)
 ContextGroups *context_groups_new(const Counters *ranges, const Counters *branches)
 {
     ContextGroups *groups = g_new(ContextGroups, 1);
-    *groups = (ContextGroups){g_array_new(false, false, sizeof(ContextGroup)), sort_counters(ranges),
-                              sort_counters(branches)};
+    *groups = (ContextGroups){.items = g_array_new(false, false, sizeof(ContextGroup)),
+                              .ranges = sort_counters(ranges),
+                              .branches = sort_counters(branches)};
+
     for (guint range = 0, branch = 0; range < ranges->count || branch < branches->count;) {
         ContextGroup group = {
             .context = MIN(context_at(groups->ranges, range), context_at(groups->branches, branch))};
@@ -43,6 +45,7 @@ void context_groups_free(ContextGroups *groups)
 {
     if (!groups)
         return;
+
     g_array_unref(groups->items);
     g_array_unref(groups->ranges);
     g_array_unref(groups->branches);
@@ -54,9 +57,9 @@ static Counters *regroup(const Target *target, const Counters *counters, const C
     Counters *result = counters_new();
     for (uint32_t i = 0; i < counters->count; i++) {
         const Counter *item = &counters->items[i];
-        if (!target_op(target, item->to))
+        if (!target_instruction(target, item->to))
             continue;
-        uint64_t from = target_op(target, item->from) ? place_address(item->from) : OUTSIDE_ADDRESS;
+        uint64_t from = target_instruction(target, item->from) ? place_address(item->from) : OUTSIDE_ADDRESS;
         counters_add(result, contexts ? contexts[item->context] : item->context, from,
                      place_address(item->to), item->count);
     }
@@ -76,20 +79,22 @@ ContextGroups *context_groups_flatten(const TargetCounts *counts)
     return context_groups_regroup(counts, roots);
 }
 
-// Where ranges begin or end.
+// Where a range begins or ends. A sweep over the boundaries in address order sums the overlapping ranges.
 typedef struct {
     uint64_t address;
-    uint64_t count; // wraps where they end
-    int32_t cover;
-} Edge;
+    uint64_t count;
+    bool is_end;
+} RangeBoundary;
+ASSERT_SORTED_BY(RangeBoundary, address);
 
-static void add_edges(GArray *edges, uint64_t start, uint64_t end, uint64_t count)
+static void add_boundaries(GArray *boundaries, uint64_t start, uint64_t end, uint64_t count)
 {
-    Edge pair[] = {{start, count, 1}, {end, -count, -1}};
-    g_array_append_vals(edges, pair, 2);
+    RangeBoundary pair[] = {{.address = start, .count = count},
+                            {.address = end, .count = count, .is_end = true}};
+    g_array_append_vals(boundaries, pair, 2);
 }
 
-static void add_function_edges(GArray *edges, const ContextGroup *group, Target *target)
+static void add_function_boundaries(GArray *boundaries, const ContextGroup *group, Target *target)
 {
     g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
     for (size_t i = 0; i < group->range_count; i++) {
@@ -97,29 +102,36 @@ static void add_function_edges(GArray *edges, const ContextGroup *group, Target 
         if (!range || !g_hash_table_add(seen, (void *)range->first_part))
             continue;
         for (const FunctionRange *part = range->first_part; part; part = part->next_part)
-            add_edges(edges, part->start, part->end, 0);
+            add_boundaries(boundaries, part->start, part->end, 0);
     }
 }
 
 GArray *context_group_ranges(const ContextGroup *group, Target *zeros_from)
 {
-    g_autoptr(GArray) edges = g_array_sized_new(false, false, sizeof(Edge), 2 * (guint)group->range_count);
+    g_autoptr(GArray) boundaries =
+        g_array_sized_new(false, false, sizeof(RangeBoundary), 2 * (guint)group->range_count);
     for (size_t i = 0; i < group->range_count; i++)
-        add_edges(edges, group->ranges[i].from, group->ranges[i].to + 1, group->ranges[i].count);
+        add_boundaries(boundaries, group->ranges[i].from, group->ranges[i].to + 1, group->ranges[i].count);
     if (zeros_from)
-        add_function_edges(edges, group, zeros_from);
-    sorted_order(edges);
+        add_function_boundaries(boundaries, group, zeros_from);
+    sorted_order(boundaries);
 
-    GArray *hits = g_array_sized_new(false, false, sizeof(CountedRange), edges->len);
+    GArray *disjoint = g_array_sized_new(false, false, sizeof(CountedRange), boundaries->len);
     uint64_t count = 0;
-    int32_t cover = 0;
-    for (guint i = 0; i + 1 < edges->len; i++) {
-        const Edge *edge = &g_array_index(edges, Edge, i);
-        count += edge->count;
-        cover += edge->cover;
-        CountedRange hit = {edge->address, edge[1].address - 1, count};
-        if (cover > 0 && edge->address < edge[1].address)
-            g_array_append_val(hits, hit);
+    size_t open_ranges = 0;
+    for (guint i = 0; i + 1 < boundaries->len; i++) {
+        const RangeBoundary *boundary = &g_array_index(boundaries, RangeBoundary, i);
+        if (boundary->is_end) {
+            count -= boundary->count;
+            open_ranges--;
+        } else {
+            count += boundary->count;
+            open_ranges++;
+        }
+
+        CountedRange range = {.first = boundary->address, .last = boundary[1].address - 1, .count = count};
+        if (open_ranges > 0 && boundary->address < boundary[1].address)
+            g_array_append_val(disjoint, range);
     }
-    return hits;
+    return disjoint;
 }

@@ -1,5 +1,5 @@
-// Counters in order and grouped by context, as llvm-profgen holds them: their places are plain addresses, a
-// branch from outside leaves from OUTSIDE_ADDRESS, and branches that lead outside are left out.
+// A target's counters, sorted and grouped by context, in the form that llvm-profgen uses: places are plain
+// addresses, a branch from outside leaves from OUTSIDE_ADDRESS, and branches that lead outside are left out.
 #pragma once
 
 #include "model/profile/target_counts.h"
@@ -13,15 +13,15 @@ typedef struct {
 } ContextGroup;
 
 typedef struct {
-    GArray *items; // Block, by context
-    GArray *ranges, *branches;
+    GArray *items;             // ContextGroup, by context
+    GArray *ranges, *branches; // Counter: the storage that the groups point into
 } ContextGroups;
 
-// `contexts` gives each of the counts' contexts a new one. With NULL they keep theirs.
+// `contexts` maps each context of the counts to a new one. With NULL the contexts stay as they are.
 ContextGroups *context_groups_regroup(const TargetCounts *counts, const ContextId *contexts);
-// All counts under the root.
+// One group, under the root, with all counts.
 ContextGroups *context_groups_flatten(const TargetCounts *counts);
-// From counters that hold addresses already.
+// From counters whose places are plain addresses already.
 ContextGroups *context_groups_new(const Counters *ranges, const Counters *branches);
 void context_groups_free(ContextGroups *groups);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ContextGroups, context_groups_free)
@@ -36,6 +36,7 @@ typedef struct {
     uint64_t first, last, count;
 } CountedRange;
 
-// Hit: what the block's ranges cover, disjoint and by address. With `zeros_from`, also the rest of each of
-// its functions in which a range starts. The caller frees the array.
+// The group's overlapping ranges, summed into disjoint ones (CountedRange, by address). With `zeros_from`,
+// each function of that target in which a range starts is covered whole, with 0 where it did not run. The
+// caller frees the array.
 GArray *context_group_ranges(const ContextGroup *group, Target *zeros_from);

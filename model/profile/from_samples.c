@@ -7,38 +7,43 @@
 
 #include <inttypes.h>
 
-// What some samples come to.
+// The target is taken for another build if more than one in this many sampled branches leave from no branch.
+#define FALSE_SOURCE_RATIO 4
+
+// The counts of one batch of samples, or of all batches.
 typedef struct {
     CountedTree *counted;
     FaultCounts faults;
-    uint64_t sources, false_sources;
-} Share;
+    uint64_t sources;       // of branches in the target
+    uint64_t false_sources; // those that are no branch instruction
+} BatchCounts;
 
 typedef struct {
     TargetCounts *counts;
     Session *session;
     const Selection *selection;
     const Event *event;
-    Scope *process; // NULL unless the selection has contexts, which are judged on the whole process
-    Share total;
-} Job;
+    Scope *process; // NULL unless the selection has context patterns, which match stacks of the whole process
+    BatchCounts total;
+} SampleCounting;
 
 typedef struct {
     Unwinder *unwinder, *process_unwinder;
-} Worker;
+} CountingWorker;
 
 static void *start_worker(void *data)
 {
-    const Job *job = data;
-    Worker *worker = g_new(Worker, 1);
-    worker->unwinder = unwinder_new(job->counts->target->scope, job->counts->has_stacks);
-    worker->process_unwinder = job->process ? sample_unwinder_new(job->session, job->process) : NULL;
+    const SampleCounting *counting = data;
+    CountingWorker *worker = g_new(CountingWorker, 1);
+    worker->unwinder = unwinder_new(counting->counts->target->scope, counting->counts->has_stacks);
+    worker->process_unwinder =
+        counting->process ? sample_unwinder_new(counting->session, counting->process) : NULL;
     return worker;
 }
 
 static void finish_worker(void *state)
 {
-    Worker *worker = state;
+    CountingWorker *worker = state;
     unwinder_free(worker->unwinder);
     unwinder_free(worker->process_unwinder);
     g_free(worker);
@@ -54,121 +59,137 @@ static void count_all_steps(CountedTree *counted, const Unwinding *unwinding, ui
     }
 }
 
-// Judges the steps of one sample by the stacks that they have over the whole process.
+// Applies --context to the steps of one sample. The counts keep the target's own stacks, but the patterns are
+// matched against the stacks of the whole process.
 typedef struct {
     const Target *target;
     CountedTree *counted;
     ContextTree *tree;
     ContextFilter *filter;
-    GArray *contexts; // ContextId in `tree`, by entry
-} Judge;
+    GArray *contexts; // ContextId in `tree`, by LBR entry
+} StepFilter;
 
-static bool is_selected(const Judge *judge, const UnwoundStep *step, Place place)
+static bool is_selected(const StepFilter *step_filter, const UnwoundStep *step, Place place)
 {
-    return context_filter_matches(judge->filter, g_array_index(judge->contexts, ContextId, step->entry),
-                                  place);
+    return context_filter_matches(step_filter->filter,
+                                  g_array_index(step_filter->contexts, ContextId, step->entry), place);
 }
 
-// Inlined frames can select parts of a range.
-static void count_selected_range(const Judge *judge, const UnwoundStep *step, uint64_t repeat)
+// A pattern that names an inlined function selects only parts of a range.
+static void count_selected_range(const StepFilter *step_filter, const UnwoundStep *step, uint64_t repeat)
 {
-    Place first = NO_PLACE, last = NO_PLACE;
+    Counters *ranges = step_filter->counted->ranges;
+    Place first = NO_PLACE, last = NO_PLACE; // of the selected part so far
     const CodeInstruction *insn = step->first_op;
-    for (uint32_t i = 0; i <= step->instructions; i++) {
-        Place place = i < step->instructions ? place_make(judge->target->id, insn->address) : NO_PLACE;
-        if (place != NO_PLACE && is_selected(judge, step, place)) {
-            first = first == NO_PLACE ? place : first;
+    for (uint32_t i = 0; i < step->instructions; i++) {
+        if (i > 0)
+            insn = code_map_next(step_filter->target->code, insn);
+
+        Place place = place_make(step_filter->target->id, insn->address);
+        if (is_selected(step_filter, step, place)) {
+            if (first == NO_PLACE)
+                first = place;
             last = place;
         } else if (first != NO_PLACE) {
-            counters_add(judge->counted->ranges, step->range_context, first, last, repeat);
+            counters_add(ranges, step->range_context, first, last, repeat);
             first = NO_PLACE;
         }
-        insn = i + 1 < step->instructions ? code_map_next(judge->target->code, insn) : insn;
     }
+
+    if (first != NO_PLACE)
+        counters_add(ranges, step->range_context, first, last, repeat);
 }
 
-static void count_selected_steps(const Judge *judge, const Unwinding *unwinding, uint64_t repeat)
+static void count_selected_steps(const StepFilter *step_filter, const Unwinding *unwinding, uint64_t repeat)
 {
-    Counters *branches = judge->counted->branches;
+    Counters *branches = step_filter->counted->branches;
     for (const UnwoundStep *step = unwinding->steps; step < unwinding->steps + unwinding->step_count;
          step++) {
         if (step->fault == RANGE_SOUND)
-            count_selected_range(judge, step, repeat);
+            count_selected_range(step_filter, step, repeat);
+
+        // A branch that enters the selection counts as a branch from outside. Steps are newest first.
         const UnwoundStep *next = step > unwinding->steps ? step - 1 : NULL;
-        if (is_selected(judge, step, step->source))
+        if (is_selected(step_filter, step, step->source))
             counters_add(branches, step->branch_context, step->source, step->target, repeat);
-        else if (next && next->fault == RANGE_SOUND && is_selected(judge, next, next->first))
+        else if (next && next->fault == RANGE_SOUND && is_selected(step_filter, next, next->first))
             counters_add(branches, next->range_context, NO_PLACE, step->target, repeat);
     }
 }
 
-static void find_process_contexts(const Job *job, Worker *worker, const SampleGroup *group, Judge *judge)
+static void find_process_contexts(const SampleCounting *counting, CountingWorker *worker,
+                                  const SampleGroup *group, StepFilter *step_filter)
 {
-    const Unwinding *unwinding =
-        unwinder_run(worker->process_unwinder, job->event, group->memory_map, &group->sample, judge->tree);
-    g_array_set_size(judge->contexts, (guint)group->sample.branch_count);
+    const Unwinding *unwinding = unwinder_run(worker->process_unwinder, counting->event, group->memory_map,
+                                              &group->sample, step_filter->tree);
+    g_array_set_size(step_filter->contexts, (guint)group->sample.branch_count);
     for (size_t i = 0; i < unwinding->step_count; i++)
-        g_array_index(judge->contexts, ContextId, unwinding->steps[i].entry) =
+        g_array_index(step_filter->contexts, ContextId, unwinding->steps[i].entry) =
             unwinding->steps[i].branch_context;
 }
 
-static void count_faults(Share *share, const Sample *sample, const Unwinding *unwinding)
+static void count_faults(BatchCounts *batch, const Sample *sample, const Unwinding *unwinding)
 {
-    share->faults.samples[unwinding->fault] += sample->repeat;
+    batch->faults.samples[unwinding->fault] += sample->repeat;
     for (size_t i = 0; i < unwinding->step_count; i++)
-        share->faults.ranges[unwinding->steps[i].fault] += sample->repeat;
-    share->sources += unwinding->sources * sample->repeat;
-    share->false_sources += unwinding->false_sources * sample->repeat;
+        batch->faults.ranges[unwinding->steps[i].fault] += sample->repeat;
+    batch->sources += unwinding->sources * sample->repeat;
+    batch->false_sources += unwinding->false_sources * sample->repeat;
 }
 
 static void *count_batch(void *data, void *state, const SampleGroup *groups, size_t count)
 {
-    const Job *job = data;
-    Worker *worker = state;
-    Share *share = g_new0(Share, 1);
-    share->counted = counted_tree_new();
+    const SampleCounting *counting = data;
+    CountingWorker *worker = state;
+    BatchCounts *batch = g_new0(BatchCounts, 1);
+    batch->counted = counted_tree_new();
+
     g_autoptr(ContextTree) tree = context_tree_new();
     g_autoptr(ContextFilter) filter =
-        context_filter_new(job->selection, job->counts->target->scope->image, tree);
+        context_filter_new(counting->selection, counting->counts->target->scope->image, tree);
     g_autoptr(GArray) contexts = g_array_new(false, true, sizeof(ContextId));
-    Judge judge = {job->counts->target, share->counted, tree, filter, contexts};
+    StepFilter step_filter = {.target = counting->counts->target,
+                              .counted = batch->counted,
+                              .tree = tree,
+                              .filter = filter,
+                              .contexts = contexts};
 
     for (const SampleGroup *group = groups; group < groups + count; group++) {
-        const Unwinding *unwinding = unwinder_run(worker->unwinder, job->event, group->memory_map,
-                                                  &group->sample, share->counted->tree);
-        count_faults(share, &group->sample, unwinding);
-        if (!job->process) {
-            count_all_steps(share->counted, unwinding, group->sample.repeat);
+        const Unwinding *unwinding = unwinder_run(worker->unwinder, counting->event, group->memory_map,
+                                                  &group->sample, batch->counted->tree);
+        count_faults(batch, &group->sample, unwinding);
+        if (!counting->process) {
+            count_all_steps(batch->counted, unwinding, group->sample.repeat);
         } else if (unwinding->step_count) {
-            find_process_contexts(job, worker, group, &judge);
-            count_selected_steps(&judge, unwinding, group->sample.repeat);
+            find_process_contexts(counting, worker, group, &step_filter);
+            count_selected_steps(&step_filter, unwinding, group->sample.repeat);
         }
     }
-    return share;
+    return batch;
 }
 
 static void merge_batch(void *data, const void *result)
 {
-    Share *total = &((Job *)data)->total;
-    const Share *share = result;
-    counted_tree_merge(total->counted, share->counted);
-    fault_counts_merge(&total->faults, &share->faults);
-    total->sources += share->sources;
-    total->false_sources += share->false_sources;
+    BatchCounts *total = &((SampleCounting *)data)->total;
+    const BatchCounts *batch = result;
+    counted_tree_merge(total->counted, batch->counted);
+    fault_counts_merge(&total->faults, &batch->faults);
+    total->sources += batch->sources;
+    total->false_sources += batch->false_sources;
 }
 
-static void share_free(void *data)
+static void batch_counts_free(void *data)
 {
-    Share *share = data;
-    counted_tree_free(share->counted);
-    g_free(share);
+    BatchCounts *batch = data;
+    counted_tree_free(batch->counted);
+    g_free(batch);
 }
 
-// Without a build id, only the code can tell.
-static bool check_fit(const Share *total, const Target *target, const char *trace, GError **error)
+// Checks that the target is the recorded build. Without a build id, only its code can tell.
+static bool check_fit(const BatchCounts *total, const Target *target, const char *trace, GError **error)
 {
     const BinaryInfo *info = binary_info(target->binary);
-    if (info->is_verified || total->false_sources <= total->sources / 4)
+    if (info->is_verified || total->false_sources <= total->sources / FALSE_SOURCE_RATIO)
         return true;
     return error_fail(error,
                       "%s does not match %s: %" PRIu64 " of the %" PRIu64
@@ -180,15 +201,24 @@ bool counts_from_samples(TargetCounts *counts, Session *session, const Selection
                          Notes *notes, Progress *progress, GError **error)
 {
     g_autoptr(Scope) process = selection->contexts->len ? scope_of_process(session->image) : NULL;
-    Job job = {counts,    session,
-               selection, &g_array_index(session->recording->events, Event, event),
-               process,   .total.counted = counts->counted};
+    SampleCounting counting = {.counts = counts,
+                               .session = session,
+                               .selection = selection,
+                               .event = &g_array_index(session->recording->events, Event, event),
+                               .process = process,
+                               .total.counted = counts->counted};
     g_autoptr(DwarfPrefetch) prefetch = dwarf_prefetch_new(session);
     dwarf_prefetch_expect_functions(prefetch, binary_info(counts->target->binary)->id);
-    SampleWork work = {&job, start_worker, finish_worker, count_batch, merge_batch, share_free};
+
+    SampleWork work = {.data = &counting,
+                       .start = start_worker,
+                       .finish = finish_worker,
+                       .count = count_batch,
+                       .merge = merge_batch,
+                       .free_result = batch_counts_free};
     if (!sample_batches_run(session, selection, event, &work, notes, progress, error) ||
-        !check_fit(&job.total, counts->target, session->recording->path, error))
+        !check_fit(&counting.total, counts->target, session->recording->path, error))
         return false;
-    fault_counts_note(&job.total.faults, notes);
+    fault_counts_note(&counting.total.faults, notes);
     return true;
 }

@@ -2,6 +2,8 @@
 #pragma once
 
 #include "model/profile/target_counts.h"
+#include "model/session/session.h"
+#include "model/work/progress.h"
 
 // Fails if the samples show that the target is not the binary that was recorded.
 bool counts_from_samples(TargetCounts *counts, Session *session, const Selection *selection, uint32_t event,

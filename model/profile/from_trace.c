@@ -1,22 +1,26 @@
 #include "model/profile/from_trace.h"
 
+#include "decode/hash.h"
 #include "model/contexts/collect.h"
 #include "model/contexts/context_counts.h"
 #include "model/pt/flow_stats.h"
 
 #include <inttypes.h>
 
-// Profiles compress recursion anyway. Past this depth it is folded at once, or it would cost quadratic time.
+// Profiles compress recursion anyway. Past this depth it is folded here already, since compressing a deep
+// chain takes quadratic time.
 #define DEEPEST_PLAIN_CHAIN 128
 
 typedef struct {
     TargetCounts *counts;
     const Image *image;
-    // By (context, entry, entry): how often a function began, and how many branches from the target led
-    // there.
-    Counters *entered, *explained;
-} Converter;
 
+    // Both are keyed by (chain, a function's entry, that entry again).
+    Counters *entered;   // how often the function's first instruction ran
+    Counters *explained; // how many branches from the target led there
+} ChainConverter;
+
+// The chain `parent`, extended by a call at `site`.
 static ContextId chain_through(ContextTree *chains, ContextId parent, Place site)
 {
     uint32_t depth = 0;
@@ -24,12 +28,14 @@ static ContextId chain_through(ContextTree *chains, ContextId parent, Place site
     for (ContextId at = parent; at != ROOT_CONTEXT; at = chains->contexts[at].parent, depth++)
         if (repeated == ROOT_CONTEXT && chains->contexts[at].site == site)
             repeated = at;
+
     if (depth >= DEEPEST_PLAIN_CHAIN && repeated != ROOT_CONTEXT)
         return repeated;
     return context_tree_intern(chains, &(Context){.site = site, .parent = parent});
 }
 
-// The chain of call sites for each of the tree's contexts. The caller frees them.
+// Maps each context of a thread's tree to its chain of call sites in the target. A call from outside the
+// target starts again at the root. The caller frees the array.
 static ContextId *find_chains(const TargetCounts *counts, const ContextTree *tree)
 {
     ContextId *chains = g_new0(ContextId, tree->count);
@@ -40,39 +46,43 @@ static ContextId *find_chains(const TargetCounts *counts, const ContextTree *tre
             continue;
         if (tree->contexts[context->parent].flags & CONTEXT_STUB)
             chains[order[i]] = chains[context->parent];
-        else if (target_op(counts->target, context->site))
+        else if (target_instruction(counts->target, context->site))
             chains[order[i]] = chain_through(counts->counted->tree, chains[context->parent], context->site);
     }
     return chains;
 }
 
-static bool is_entry(const Converter *converter, Place place)
+static bool is_entry(const ChainConverter *converter, Place place)
 {
     return image_function_entry(converter->image, place) == place;
 }
 
-static void add_range(Converter *converter, const Counter *range, ContextId chain)
+static void add_range(ChainConverter *converter, const Counter *range, ContextId chain)
 {
     const Target *target = converter->counts->target;
-    if (!target_op(target, range->from) || !target_op(target, range->to))
+    if (!target_instruction(target, range->from) || !target_instruction(target, range->to))
         return;
+
     counters_add(converter->counts->counted->ranges, chain, range->from, range->to, range->count);
     if (is_entry(converter, range->from))
         counters_add(converter->entered, chain, range->from, range->from, range->count);
 }
 
-static void add_branch(Converter *converter, const Counter *branch, ContextId chain)
+static void add_branch(ChainConverter *converter, const Counter *branch, ContextId chain)
 {
     const TargetCounts *counts = converter->counts;
-    const CodeInstruction *source = target_op(counts->target, branch->from);
-    bool arrives = target_op(counts->target, branch->to);
+    const CodeInstruction *source = target_instruction(counts->target, branch->from);
+    bool arrives = target_instruction(counts->target, branch->to) != NULL;
     bool enters = arrives && is_entry(converter, branch->to);
+    // Calls from outside are added later, by add_unexplained_entries().
     if (!source && (!arrives || enters))
         return;
+
     counters_add(counts->counted->branches, source ? chain : ROOT_CONTEXT, branch->from, branch->to,
                  branch->count);
     if (!enters)
         return;
+
     bool is_loop = !code_instruction_is_call(source) &&
                    image_function_entry(converter->image, branch->from) == branch->to;
     if (counts->has_stacks && !is_loop)
@@ -80,7 +90,7 @@ static void add_branch(Converter *converter, const Counter *branch, ContextId ch
     counters_add(converter->explained, chain, branch->to, branch->to, branch->count);
 }
 
-static void add_part(Converter *converter, const ThreadCounts *part)
+static void add_thread(ChainConverter *converter, const ThreadCounts *part)
 {
     g_autofree ContextId *chains = find_chains(converter->counts, part->tree);
     for (uint32_t i = 0; i < part->ranges->count; i++)
@@ -91,38 +101,77 @@ static void add_part(Converter *converter, const ThreadCounts *part)
         converter->counts->has_gaps |= part->uncertain[id] || part->tree->contexts[id].kind == FRAME_GAP;
 }
 
-static void subtract(Counters *from, const Counters *counters)
+static guint entry_hash(const void *data)
 {
-    for (const Counter *item = counters->items; item < counters->items + counters->count; item++)
-        counters_add(from, item->context, item->from, item->to, -item->count);
+    const Counter *entry = data;
+    return hash_three(entry->context, entry->from, 0);
 }
 
-// A function also begins through a stub, as a signal handler, or called by code that is not selected. Each
-// such beginning becomes a branch from outside, so that head counts are exact.
-static void add_unexplained_entries(Converter *converter)
+static gboolean entry_equal(const void *one, const void *other)
 {
-    subtract(converter->entered, converter->explained);
-    // Where contexts were folded or lost, a branch explains a beginning in another context.
-    g_autoptr(GHashTable) budgets = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, g_free);
-    const Counter *items = converter->entered->items, *end = items + converter->entered->count;
-    for (const Counter *item = items; item < end; item++) {
-        int64_t *budget = g_hash_table_lookup(budgets, &item->from);
-        if (!budget)
-            g_hash_table_insert(budgets, (void *)&item->from, budget = g_new0(int64_t, 1));
-        *budget += (int64_t)item->count;
+    const Counter *a = one, *b = other;
+    return a->context == b->context && a->from == b->from;
+}
+
+// The function's balance, which starts at 0. `balances` maps Place * to int64_t *.
+static int64_t *balance_of(GHashTable *balances, const Place *function)
+{
+    int64_t *balance = g_hash_table_lookup(balances, function);
+    if (!balance) {
+        balance = g_new0(int64_t, 1);
+        g_hash_table_insert(balances, (void *)function, balance);
     }
-    for (const Counter *item = items; item < end; item++) {
-        int64_t *budget = g_hash_table_lookup(budgets, &item->from);
-        int64_t count = MIN(*budget, (int64_t)item->count);
+    return balance;
+}
+
+// A function can also begin through a stub, as a signal handler, or called by code that is not selected. Each
+// such beginning becomes a branch from outside, so that head counts are exact.
+static void add_unexplained_entries(ChainConverter *converter)
+{
+    const Counters *entered = converter->entered, *explained = converter->explained;
+
+    // Where contexts were folded or lost, a branch may explain a beginning in another context. So a function
+    // gets no more branches than its balance: its beginnings less its branches, over all contexts.
+    g_autoptr(GHashTable) balances = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, g_free);
+    g_autoptr(GHashTable) branches = g_hash_table_new(entry_hash, entry_equal); // set of Counter
+    for (uint32_t i = 0; i < entered->count; i++)
+        *balance_of(balances, &entered->items[i].from) += (int64_t)entered->items[i].count;
+    for (uint32_t i = 0; i < explained->count; i++) {
+        *balance_of(balances, &explained->items[i].from) -= (int64_t)explained->items[i].count;
+        g_hash_table_add(branches, &explained->items[i]);
+    }
+
+    for (uint32_t i = 0; i < entered->count; i++) {
+        const Counter *entry = &entered->items[i];
+        const Counter *branch = g_hash_table_lookup(branches, entry);
+        int64_t surplus = (int64_t)entry->count - (branch ? (int64_t)branch->count : 0);
+        int64_t *balance = balance_of(balances, &entry->from);
+        int64_t count = MIN(*balance, surplus);
         if (count <= 0)
             continue;
-        *budget -= count;
-        counters_add(converter->counts->counted->branches, item->context, NO_PLACE, item->from,
+
+        *balance -= count;
+        counters_add(converter->counts->counted->branches, entry->context, NO_PLACE, entry->from,
                      (uint64_t)count);
     }
 }
 
-// Without a build id, only the gaps can tell: wrong code soon stops fitting the packets.
+// Whether a binary that could itself be the wrong build has more gaps than the target, and so is the likelier
+// cause.
+static bool has_likelier_culprit(const Image *image, const FlowStats *stats, uint64_t target_gaps)
+{
+    for (size_t id = 0; id < image_binary_count(image); id++) {
+        if (stats->binaries[id].gaps <= target_gaps)
+            continue;
+        const BinaryInfo *other = binary_info(image_binary(image, (BinaryId)id));
+        if (!other->is_verified && other->status == BINARY_FOUND)
+            return true;
+    }
+    return false;
+}
+
+// Checks that the target is the recorded build. Without a build id only the gaps can tell, since wrong code
+// soon stops fitting the packets.
 static bool check_fit(const Target *target, Session *session, const Selection *selection, Progress *progress,
                       GError **error)
 {
@@ -132,17 +181,14 @@ static bool check_fit(const Target *target, Session *session, const Selection *s
     g_autoptr(FlowStats) stats = flow_stats_collect(session, selection, progress, error);
     if (!stats)
         return false;
-    uint64_t misfits = stats->gaps[GAP_WRONG_CODE], own = stats->binaries[target->id].gaps;
-    bool is_wrong = own > 0 && misfits > stats->gaps[GAP_OVERFLOW] + stats->gaps[GAP_LOST_TRACE] +
-                                             stats->gaps[GAP_BAD_PACKET];
-    for (size_t id = 0; is_wrong && id < image_binary_count(session->image); id++) {
-        if (stats->binaries[id].gaps <= own)
-            continue;
-        const BinaryInfo *other = binary_info(image_binary(session->image, (BinaryId)id));
-        is_wrong = other->is_verified || other->status != BINARY_FOUND;
-    }
-    return !is_wrong ||
-           error_fail(error,
+
+    uint64_t own = stats->binaries[target->id].gaps;
+    uint64_t other_causes =
+        stats->gaps[GAP_OVERFLOW] + stats->gaps[GAP_LOST_TRACE] + stats->gaps[GAP_BAD_PACKET];
+    if (own == 0 || stats->gaps[GAP_WRONG_CODE] <= other_causes ||
+        has_likelier_culprit(session->image, stats, own))
+        return true;
+    return error_fail(error,
                       "%s does not match %s: its code does not fit the trace, which breaks off in it %" PRIu64
                       " times, " WRONG_TARGET_REMEDY,
                       info->found_at, session->recording->path, own);
@@ -156,13 +202,16 @@ bool counts_from_trace(TargetCounts *counts, Session *session, const Selection *
         context_counts_collect(session, selection, &scope, progress, error);
     if (!context_counts || !check_fit(counts->target, session, selection, progress, error))
         return false;
+
     notes_merge(notes, context_counts->notes);
     counts->has_gaps = session->recording->pt.address_filter != NULL;
+
     g_autoptr(Counters) entered = counters_new();
     g_autoptr(Counters) explained = counters_new();
-    Converter converter = {counts, session->image, entered, explained};
+    ChainConverter converter = {
+        .counts = counts, .image = session->image, .entered = entered, .explained = explained};
     for (guint i = 0; i < context_counts->parts->len; i++)
-        add_part(&converter, &g_array_index(context_counts->parts, ThreadCounts, i));
+        add_thread(&converter, &g_array_index(context_counts->parts, ThreadCounts, i));
     add_unexplained_entries(&converter);
     return true;
 }

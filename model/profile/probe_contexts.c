@@ -4,18 +4,21 @@
 
 struct ProbeContexts {
     Target *target;
-    ContextTree *chains;
+    ContextTree *chains; // the compressed chains of calls, to which the groups' contexts refer
     ContextGroups *groups;
     TailCalls *tail_calls; // NULL if none are inferred
 
-    GArray *calls;   // uint64_t: the block's
-    GArray *jumps;   // uint64_t
+    // Of the current group.
+    GArray *calls;   // uint64_t: the addresses of its calls
     GArray *callers; // Site: the frames of those calls
     bool is_truncated;
+
+    // Scratch.
+    GArray *jumps; // uint64_t
     GArray *sites; // Site
 };
 
-// The compressed form of each of the counts' contexts. The caller frees them.
+// Maps each context of `tree` to its compressed chain. The caller frees the array.
 static ContextId *compress_chains(ProbeContexts *contexts, const ContextTree *tree)
 {
     ContextId *compressed = g_new0(ContextId, tree->count);
@@ -26,6 +29,7 @@ static ContextId *compress_chains(ProbeContexts *contexts, const ContextTree *tr
         for (guint i = 0; i < contexts->calls->len; i++)
             sites[i] = (Site){.location = g_array_index(contexts->calls, uint64_t, i)};
         sites_compress(contexts->sites);
+
         for (guint i = 0; i < contexts->sites->len; i++) {
             Context call = {.site = place_make(contexts->target->id, sites[i].location),
                             .parent = compressed[id]};
@@ -46,6 +50,7 @@ ProbeContexts *probe_contexts_new(const TargetCounts *counts, bool infer_tail_ca
         .callers = g_array_new(false, false, sizeof(Site)),
         .sites = g_array_new(false, false, sizeof(Site)),
     };
+
     g_autofree ContextId *compressed = compress_chains(contexts, counts->counted->tree);
     contexts->groups = context_groups_regroup(counts, compressed);
     if (infer_tail_calls && !counts->is_exact)
@@ -67,18 +72,20 @@ void probe_contexts_free(ProbeContexts *contexts)
     g_free(contexts);
 }
 
-const ContextGroups *probe_contexts_blocks(const ProbeContexts *contexts)
+const ContextGroups *probe_contexts_groups(const ProbeContexts *contexts)
 {
     return contexts->groups;
 }
 
-// Appends the frames that the node is inlined into. A call that has lost its index cuts off those above it.
+// Appends the frames into which the node is inlined. A call site without a probe index drops the frames above
+// it.
 static void append_inliners(GArray *sites, const ProbeNode *node)
 {
     if (!node->parent)
         return;
+
     append_inliners(sites, node->parent);
-    Site site = {node->parent->function->name, location_make(node->call_index, 0)};
+    Site site = {.name = node->parent->function->name, .location = location_make(node->call_index, 0)};
     if (node->call_index)
         g_array_append_val(sites, site);
     else
@@ -88,11 +95,12 @@ static void append_inliners(GArray *sites, const ProbeNode *node)
 static void append_probe(GArray *sites, const Probe *probe)
 {
     append_inliners(sites, probe->node);
-    Site site = {probe->node->function->name, location_make(probe->index, 0)};
+    Site site = {.name = probe->node->function->name, .location = location_make(probe->index, 0)};
     g_array_append_val(sites, site);
 }
 
-// False if the call has no probe, which leaves no frames.
+// Appends the frames of the call at `address`. A call without a probe drops all frames so far, and gives
+// false.
 static bool append_call(const ProbeContexts *contexts, GArray *sites, uint64_t address)
 {
     const Probe *probe = target_call_probe(contexts->target, address);
@@ -104,10 +112,13 @@ static bool append_call(const ProbeContexts *contexts, GArray *sites, uint64_t a
     return true;
 }
 
+// Appends the frames of the tail calls inferred between the group's call number `call` and `address`. Returns
+// false if one of them truncated the context.
 static bool append_tail_calls(ProbeContexts *contexts, GArray *sites, guint call, uint64_t address)
 {
     if (!contexts->tail_calls)
         return true;
+
     g_array_set_size(contexts->jumps, 0);
     tail_calls_infer(contexts->tail_calls, g_array_index(contexts->calls, uint64_t, call), address,
                      contexts->jumps);
@@ -122,6 +133,7 @@ const GArray *probe_contexts_enter(ProbeContexts *contexts, const ContextGroup *
     context_sites(contexts->chains, group->context, contexts->calls);
     g_array_set_size(contexts->callers, 0);
     contexts->is_truncated = false;
+
     for (guint i = 0; i < contexts->calls->len; i++) {
         uint64_t address = g_array_index(contexts->calls, uint64_t, i);
         if (i > 0)
@@ -137,11 +149,13 @@ const GArray *probe_contexts_sites(ProbeContexts *contexts, const Probe *probe, 
     g_array_set_size(sites, 0);
     g_array_append_vals(sites, contexts->callers->data, contexts->callers->len);
     *is_truncated = contexts->is_truncated;
+
     if (contexts->calls->len)
         *is_truncated |= !append_tail_calls(contexts, sites, contexts->calls->len - 1, probe->address);
     append_inliners(sites, probe->node);
     sites_compress(sites);
-    Site leaf = {probe->node->function->name, 0};
+
+    Site leaf = {.name = probe->node->function->name};
     g_array_append_val(sites, leaf);
     return sites;
 }

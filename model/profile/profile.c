@@ -1,13 +1,13 @@
 #include "model/profile/profile.h"
 
-#include "decode/sorted.h"
+#include "decode/hash.h"
 
 static guint body_hash(const void *data)
 {
     const Body *body = data;
     uint64_t key =
         ((uintptr_t)body->parent * 31 + (uintptr_t)body->name) * 31 + body->site + (body->site >> 20);
-    return (guint)(key * UINT64_C(0x9e3779b97f4a7c15) >> 32);
+    return hash_word(key, 32);
 }
 
 static gboolean body_equal(const void *one, const void *other)
@@ -30,8 +30,10 @@ static void body_free(void *body)
 Profile *profile_new(bool has_contexts, bool by_probe)
 {
     Profile *profile = g_new(Profile, 1);
-    *profile = (Profile){g_ptr_array_new_with_free_func(body_free), g_hash_table_new(body_hash, body_equal),
-                         has_contexts, by_probe};
+    *profile = (Profile){.bodies = g_ptr_array_new_with_free_func(body_free),
+                         .index = g_hash_table_new(body_hash, body_equal),
+                         .has_contexts = has_contexts,
+                         .by_probe = by_probe};
     g_ptr_array_add(profile->bodies, g_new0(Body, 1));
     return profile;
 }
@@ -51,9 +53,11 @@ Body *profile_child(Profile *profile, Body *parent, LineLocation site, const cha
     Body *body = g_hash_table_lookup(profile->index, &wanted);
     if (body)
         return body;
+
     wanted.next_sibling = parent->first_child;
     wanted.id = profile->bodies->len;
-    parent->first_child = body = g_memdup2(&wanted, sizeof wanted);
+    body = g_memdup2(&wanted, sizeof wanted);
+    parent->first_child = body;
     g_ptr_array_add(profile->bodies, body);
     g_hash_table_add(profile->index, body);
     return body;
@@ -81,9 +85,13 @@ void body_path(const Body *body, GArray *sites)
     guint depth = 0;
     for (const Body *at = body; at->parent; at = at->parent)
         depth++;
+
     g_array_set_size(sites, depth);
-    for (LineLocation location = 0; body->parent; location = body->site, body = body->parent)
-        g_array_index(sites, Site, --depth) = (Site){body->name, location};
+    LineLocation location = 0;
+    for (const Body *at = body; at->parent; at = at->parent) {
+        g_array_index(sites, Site, --depth) = (Site){.name = at->name, .location = location};
+        location = at->site;
+    }
 }
 
 static guint line_index(const Body *body, const ProfileLine *line)
@@ -96,6 +104,7 @@ ProfileLine *body_line(Body *body, LineLocation location)
     ProfileLine *below = sorted_floor(body_use(body)->lines, location);
     if (below && below->location == location)
         return below;
+
     guint index = below ? line_index(body, below) + 1 : 0;
     ProfileLine line = {.location = location};
     g_array_insert_val(body->lines, index, line);
@@ -116,9 +125,10 @@ void body_add_target(Body *body, LineLocation location, const char *name, uint64
     ProfileLine *line = body_line(body, location);
     if (!line->targets)
         line->targets = g_array_new(false, false, sizeof(CallTarget));
+
     guint index = find_target(line->targets, name);
     if (index == line->targets->len)
-        g_array_append_vals(line->targets, &(CallTarget){name, 0}, 1);
+        g_array_append_vals(line->targets, &(CallTarget){.name = name}, 1);
     g_array_index(line->targets, CallTarget, index).count += count;
 }
 
@@ -149,13 +159,15 @@ void profile_lift_calls(Profile *profile)
     }
 }
 
-// The call that led to the callee becomes its inlined body.
+// Turns a call into an inlined copy: the callee's total joins the caller's, and the call's own count is
+// removed.
 static void absorb(Body *caller, const Body *callee)
 {
     caller->total += callee->total;
     ProfileLine *line = sorted_floor(caller->lines, callee->site);
     if (!line || line->location != callee->site)
         return;
+
     guint index = line->targets ? find_target(line->targets, callee->name) : 0;
     if (line->targets && index < line->targets->len) {
         uint64_t calls = MIN(line->count, g_array_index(line->targets, CallTarget, index).count);
@@ -173,6 +185,7 @@ static void merge_body(Body *into, const Body *from)
     into->head += from->head;
     into->checksum = from->checksum;
     into->was_inlined |= from->was_inlined;
+
     for (guint i = 0; i < from->lines->len; i++) {
         const ProfileLine *line = &g_array_index(from->lines, ProfileLine, i);
         body_line(into, line->location)->count += line->count;
@@ -186,6 +199,7 @@ static void merge_body(Body *into, const Body *from)
 Profile *profile_nest(Profile *contexts)
 {
     Body **bodies = (Body **)contexts->bodies->pdata;
+    // Children come after their parents, so going backwards finishes each total before it is passed up.
     for (guint id = contexts->bodies->len - 1; id > 0; id--)
         if (bodies[id]->lines && bodies[id]->parent->lines)
             absorb(bodies[id]->parent, bodies[id]);
@@ -196,9 +210,13 @@ Profile *profile_nest(Profile *contexts)
         const Body *body = bodies[id];
         if (!body->lines)
             continue;
+
+        // A context whose caller has no body of its own joins the top-level function of its name.
         Body *parent = copies[body->parent->id];
-        copies[id] = profile_child(nested, parent ? parent : profile_root(nested), parent ? body->site : 0,
-                                   body->name);
+        if (parent)
+            copies[id] = profile_child(nested, parent, body->site, body->name);
+        else
+            copies[id] = profile_child(nested, profile_root(nested), 0, body->name);
         merge_body(copies[id], body);
     }
     return nested;

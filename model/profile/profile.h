@@ -1,7 +1,9 @@
-// An LLVM sample profile: a tree of function bodies. In a context profile each body's path is its context; in
-// any other, the root's children are functions, and the bodies below them are inlined.
+// An LLVM sample profile: a tree of function bodies, each with a count per line or probe. In a context
+// profile, a body's path from the root is its calling context. In a flat or nested profile, the root's
+// children are the functions, and the bodies below them are inlined copies.
 #pragma once
 
+#include "decode/sorted.h"
 #include "model/profile/sites.h"
 
 #include <stdbool.h>
@@ -16,20 +18,23 @@ typedef struct {
     uint64_t count;
     GArray *targets; // CallTarget, or NULL
 } ProfileLine;
+ASSERT_SORTED_BY(ProfileLine, location);
 
 typedef struct Body {
     const char *name;  // interned; NULL for the root
     LineLocation site; // in the parent
     struct Body *parent, *first_child, *next_sibling;
     uint32_t id;
-    GArray *lines; // ProfileLine, by location. NULL while the body is only on the way to others.
-    uint64_t total, head, checksum;
+    GArray *lines; // ProfileLine, by location. NULL while the body is only part of the path to other bodies.
+    uint64_t total;
+    uint64_t head;     // how often the function was entered
+    uint64_t checksum; // of the control flow graph, in a profile by probe
     bool was_inlined;
 } Body;
 
 typedef struct {
-    GPtrArray *bodies; // by id: the root first, and every parent before its children
-    GHashTable *index;
+    GPtrArray *bodies; // Body, by id: the root first, and every parent before its children
+    GHashTable *index; // set of Body, keyed by parent, site and name
     bool has_contexts, by_probe;
 } Profile;
 
@@ -42,17 +47,18 @@ static inline Body *profile_root(const Profile *profile)
     return profile->bodies->pdata[0];
 }
 
-// Each adds what it does not find. The last site's location is not used.
+// Both find a body, and add it if it is missing. The last site's location is not used.
 Body *profile_child(Profile *profile, Body *parent, LineLocation site, const char *name);
 Body *profile_path(Profile *profile, const Site *sites, size_t count);
 
-// Makes the body one that is written, and returns it.
+// Marks the body as one that the profile lists, even without lines, and returns it.
 Body *body_use(Body *body);
 
 // Sets `sites` (Site) to the body's path.
 void body_path(const Body *body, GArray *sites);
 
-// Each uses the body and adds the line if it is missing. The line stays in place until another is added.
+// These three mark the body as used, and add the line if it is missing. The pointer to a line is valid until
+// another line is added to the body.
 ProfileLine *body_line(Body *body, LineLocation location);
 void body_add_target(Body *body, LineLocation location, const char *name, uint64_t count);
 // Adds to the line and to the total, and unless `callee` is NULL to that target.
@@ -61,5 +67,5 @@ void body_add_call(Body *body, LineLocation location, const char *callee, uint64
 // Raises each line's count to the sum of its targets, in the bodies that are not inlined.
 void profile_lift_calls(Profile *profile);
 
-// The nested form of a context profile, which is left fit only to be freed.
+// Makes the nested form of a context profile. This spoils `contexts`, which may only be freed afterwards.
 Profile *profile_nest(Profile *contexts);

@@ -5,8 +5,9 @@
 #include <string.h>
 
 #define FLUSH_SIZE 65536
+#define ATTRIBUTE_WAS_INLINED 1
 
-// Each file has initialisers with these names, so the compiler could not tell which one is meant.
+// Every source file has static initialisers with these names, so the compiler could not tell which is meant.
 static bool is_written(const Body *body)
 {
     return body->lines && !g_str_has_prefix(body->name, "__cxx_global_var_init") &&
@@ -29,16 +30,20 @@ bool profile_is_empty(const Profile *profile)
 static int compare_targets(const void *one, const void *other)
 {
     const CallTarget *a = one, *b = other;
-    return a->count != b->count ? sorted_compare(b->count, a->count) : strcmp(a->name, b->name);
+    if (a->count != b->count)
+        return sorted_compare(b->count, a->count);
+    return strcmp(a->name, b->name);
 }
 
 static int compare_siblings(const void *one, const void *other)
 {
     const Body *a = *(const Body *const *)one, *b = *(const Body *const *)other;
-    return a->site != b->site ? sorted_compare(a->site, b->site) : strcmp(a->name, b->name);
+    if (a->site != b->site)
+        return sorted_compare(a->site, b->site);
+    return strcmp(a->name, b->name);
 }
 
-// The caller frees the array.
+// The body's children (Body *), by site and name. The caller frees the array.
 static GPtrArray *sorted_children(const Body *body)
 {
     GPtrArray *children = g_ptr_array_new();
@@ -74,6 +79,7 @@ static void append_line(GString *text, const ProfileLine *line, unsigned depth)
     begin_line(text, depth, line->location);
     g_string_append_c(text, ' ');
     number_append(text, line->count);
+
     if (line->targets)
         g_array_sort(line->targets, compare_targets);
     for (guint i = 0; line->targets && i < line->targets->len; i++) {
@@ -95,6 +101,7 @@ static void append_body(GString *text, const Profile *profile, const Body *body,
 {
     for (guint i = 0; i < body->lines->len; i++)
         append_line(text, &g_array_index(body->lines, ProfileLine, i), depth);
+
     g_autoptr(GPtrArray) inlined = profile->has_contexts ? NULL : sorted_children(body);
     for (guint i = 0; inlined && i < inlined->len; i++) {
         const Body *child = inlined->pdata[i];
@@ -105,10 +112,11 @@ static void append_body(GString *text, const Profile *profile, const Body *body,
         g_string_append_c(text, '\n');
         append_body(text, profile, child, depth + 1);
     }
+
     if (profile->by_probe)
         append_property(text, depth, "!CFGChecksum: ", body->checksum);
     if (body->was_inlined)
-        append_property(text, depth, "!Attributes: ", 1);
+        append_property(text, depth, "!Attributes: ", ATTRIBUTE_WAS_INLINED);
 }
 
 static void append_header(GString *text, const Profile *profile, const Body *body, GArray *path)
@@ -123,7 +131,7 @@ static void append_header(GString *text, const Profile *profile, const Body *bod
     g_string_append_c(text, '\n');
 }
 
-// A walk that visits siblings in order meets the contexts in the order that settles ties.
+// Lists the bodies that get a header of their own, in the order that decides between equal totals.
 static void collect_top_level(const Profile *profile, const Body *body, GPtrArray *found)
 {
     g_autoptr(GPtrArray) children = sorted_children(body);
@@ -145,6 +153,7 @@ void profile_write(const Profile *profile, FILE *out)
     g_autoptr(GPtrArray) bodies = g_ptr_array_new();
     collect_top_level(profile, profile_root(profile), bodies);
     g_ptr_array_sort(bodies, compare_totals);
+
     g_autoptr(GString) text = g_string_new(NULL);
     g_autoptr(GArray) path = g_array_new(false, false, sizeof(Site));
     for (guint i = 0; i < bodies->len && !ferror(out); i++) {

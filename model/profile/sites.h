@@ -4,7 +4,8 @@
 #include <glib.h>
 #include <stdint.h>
 
-// A line offset or probe index, above a discriminator. Locations sort as the profile lists them.
+// A line offset or probe index in the high half, and a discriminator in the low half. So locations sort in
+// the order in which a profile lists them.
 typedef uint64_t LineLocation;
 
 static inline LineLocation location_make(uint32_t offset, uint32_t discriminator)
@@ -31,13 +32,15 @@ typedef struct {
     LineLocation location;
 } Site;
 
-// Folds the repeats that recursion leaves in a list of Site, shortest first.
+// Compresses recursion in a list of Site, as llvm-profgen does: adjacent repeats of any period are folded,
+// shortest period first. So "a b b a b c" becomes "a b a b c" and then "a b c".
 void sites_compress(GArray *sites);
 
 // As in "main:2 @ foo:8.1 @ bar": the last has no location.
 void sites_append(GString *text, const Site *sites, size_t count);
 
-// The compiler must find each name as it is, so only bytes that would break the line are escaped.
+// Appends a name. The compiler must find each name unchanged, so only bytes that would break the line's
+// syntax are escaped.
 void site_append_name(GString *text, const char *name);
 
 // Decimal digits, without the cost of a format.

@@ -2,7 +2,6 @@
 
 #include "decode/binary/debug_info.h"
 #include "decode/intern.h"
-#include "decode/sorted.h"
 
 #include <string.h>
 
@@ -21,6 +20,7 @@ Target *target_new(const Image *image, Binary *binary, GError **error)
     ProbeTable *probes = probe_table_read(binary, error);
     if (!probes)
         return NULL;
+
     Target *target = g_new0(Target, 1);
     target->binary = binary;
     target->id = binary_info(binary)->id;
@@ -37,6 +37,7 @@ void target_free(Target *target)
 {
     if (!target)
         return;
+
     g_clear_pointer(&target->functions, g_array_unref);
     g_hash_table_unref(target->origins);
     probe_table_free(target->probes);
@@ -63,9 +64,11 @@ bool target_fail_undescribed(const Target *target, GError **error)
                       path);
 }
 
-const CodeInstruction *target_op(const Target *target, Place place)
+const CodeInstruction *target_instruction(const Target *target, Place place)
 {
-    return place_binary(place) == target->id ? code_map_at(target->code, place_address(place)) : NULL;
+    if (place_binary(place) != target->id)
+        return NULL;
+    return code_map_at(target->code, place_address(place));
 }
 
 // Cuts a final suffix such as ".llvm.123".
@@ -76,6 +79,7 @@ static void cut_suffix(char *name, const char *suffix)
         *found = '\0';
 }
 
+// The name without the suffixes of ThinLTO's promotion and of partial inlining. Interned.
 static const char *canonical_name(const char *symbol)
 {
     g_autofree char *name = g_strdup(symbol);
@@ -84,15 +88,18 @@ static const char *canonical_name(const char *symbol)
     return intern(name);
 }
 
+// A part is its function's entry if it contains a symbol. Where a function has several parts (its name is in
+// `split`), that symbol must also have the function's name, which rules out "f.cold".
 static void mark_entries(Target *target, GHashTable *split)
 {
     size_t count;
     const Symbol *symbols = binary_symbols(target->binary, &count);
     for (size_t i = 0; i < count; i++) {
         FunctionRange *range = sorted_holder(target->functions, symbols[i].address);
-        if (range && !range->callee &&
-            (!g_hash_table_contains(split, range->function) ||
-             canonical_name(symbols[i].name) == range->function))
+        if (!range || range->callee)
+            continue;
+        if (!g_hash_table_contains(split, range->function) ||
+            canonical_name(symbols[i].name) == range->function)
             range->callee = canonical_name(range->function);
     }
 }
@@ -104,7 +111,8 @@ static void add_debug_functions(Target *target)
     size_t count;
     const DebugRange *ranges = debug_info_ranges(target->binary, &count);
     for (size_t i = 0; i < count; i++) {
-        FunctionRange range = {ranges[i].start, ranges[i].end, .function = intern(ranges[i].symbol)};
+        FunctionRange range = {
+            .start = ranges[i].start, .end = ranges[i].end, .function = intern(ranges[i].symbol)};
         if (!g_hash_table_add(seen, (void *)range.function))
             g_hash_table_add(split, (void *)range.function);
         if (i == 0 || ranges[i - 1].start != range.start)
@@ -122,7 +130,9 @@ static void add_symbol_functions(Target *target)
         if (!whole || !whole->symbol || part->role != FUNCTION_ORDINARY)
             continue;
         const char *name = canonical_name(whole->symbol);
-        FunctionRange range = {part->start, part->end, name,
+        FunctionRange range = {.start = part->start,
+                               .end = part->end,
+                               .function = name,
                                .callee = part->start == part->entry ? name : NULL};
         g_array_append_val(target->functions, range);
     }
@@ -130,7 +140,7 @@ static void add_symbol_functions(Target *target)
 
 static void link_parts(GArray *functions)
 {
-    g_autoptr(GHashTable) latest = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) latest = g_hash_table_new(NULL, NULL); // a function's name -> its last part so far
     for (guint i = 0; i < functions->len; i++) {
         FunctionRange *part = &g_array_index(functions, FunctionRange, i);
         FunctionRange *before = g_hash_table_lookup(latest, part->function);
@@ -145,10 +155,11 @@ static const GArray *target_functions(Target *target)
 {
     if (target->functions)
         return target->functions;
+
     target->functions = g_array_new(false, false, sizeof(FunctionRange));
     add_debug_functions(target);
     target->has_debug_functions = target->functions->len > 0;
-    // Probes need no debug info.
+    // A profile by probe needs no debug info, so symbols will do.
     if (target->by_probe && !target->has_debug_functions)
         add_symbol_functions(target);
     link_parts(target->functions);
@@ -166,13 +177,14 @@ const char *target_callee(Target *target, uint64_t address)
     return range && range->start == address ? range->callee : NULL;
 }
 
-ProbeFault target_judge_probe(Target *target, const Probe *probe)
+ProbeFault target_probe_fault(Target *target, const Probe *probe)
 {
     const ProbeNode *node = probe->node;
     while (node->function->has_descriptor && node->parent)
         node = node->parent;
     if (!node->function->has_descriptor)
         return PROBE_NO_DESCRIPTOR;
+
     const FunctionRange *range = target_function(target, probe->address);
     bool is_known = !target->has_debug_functions || (range && range->function == node->function->name);
     return is_known ? PROBE_USABLE : PROBE_NO_DEBUG_INFO;
@@ -183,37 +195,57 @@ const Probe *target_call_probe(Target *target, uint64_t address)
     size_t count;
     const Probe *probes = probe_table_between(target->probes, address, address, &count);
     for (size_t i = 0; i < count; i++)
-        if (probes[i].kind != PROBE_BLOCK && target_judge_probe(target, &probes[i]) == PROBE_USABLE)
+        if (probes[i].kind != PROBE_BLOCK && target_probe_fault(target, &probes[i]) == PROBE_USABLE)
             return &probes[i];
     return NULL;
 }
 
-// A discriminator packs up to three numbers, each in one bit if it is 0, else in 7 or 14.
+// LLVM packs up to three numbers into a discriminator, lowest bits first: the base, the duplication factor
+// and a copy id. A 0 takes one bit, which is set. Other numbers take 7 bits, or 14 with LONG_COMPONENT.
+#define ZERO_COMPONENT 0x01U
+#define LONG_COMPONENT 0x40U
+
+// With all of PROBE_MARK set, the discriminator describes a pseudo probe instead.
+#define PROBE_MARK 0x07U
+#define PROBE_HAS_BASE (1U << 28)
+
 static uint32_t first_component(uint32_t packed)
 {
-    if (packed & 1)
+    if (packed & ZERO_COMPONENT)
         return 0;
-    uint32_t bits = packed >> 1;
-    return (bits & 31) | (bits & 32 ? (bits >> 1) & 0xfe0 : 0);
+
+    uint32_t low_bits = (packed >> 1) & 0x1f;
+    uint32_t high_bits = packed & LONG_COMPONENT ? (packed >> 2) & 0xfe0 : 0;
+    return low_bits | high_bits;
+}
+
+static uint32_t skip_component(uint32_t packed)
+{
+    if (packed & ZERO_COMPONENT)
+        return packed >> 1;
+    return packed >> (packed & LONG_COMPONENT ? 14 : 7);
 }
 
 static uint32_t duplication_factor(const Target *target, uint32_t packed)
 {
-    unsigned first_width = packed & 1 ? 1 : packed & 64 ? 14 : 7;
-    uint32_t factor = first_component(packed >> first_width);
-    return target->has_flow_discriminators || !factor ? 1 : factor;
+    if (target->has_flow_discriminators)
+        return 1;
+    return MAX(first_component(skip_component(packed)), 1);
 }
 
 LineLocation target_base_location(const Target *target, LineLocation location)
 {
-    uint32_t packed = location_discriminator(location);
     if (target->has_flow_discriminators)
         return location;
-    if ((packed & 7) != 7)
-        return location_make(location_offset(location), first_component(packed));
-    // It holds a probe's index instead.
-    return location_make(location_offset(location),
-                         packed & 1U << 28 ? packed >> 16 & 7 : packed >> 3 & 0xffff);
+
+    uint32_t packed = location_discriminator(location), base;
+    if ((packed & PROBE_MARK) != PROBE_MARK)
+        base = first_component(packed);
+    else if (packed & PROBE_HAS_BASE)
+        base = (packed >> 16) & 0x7;
+    else
+        base = (packed >> 3) & 0xffff; // the probe's index
+    return location_make(location_offset(location), base);
 }
 
 const Origin *target_origin(Target *target, const CodeInstruction *insn)
@@ -221,6 +253,7 @@ const Origin *target_origin(Target *target, const CodeInstruction *insn)
     Origin *origin = g_hash_table_lookup(target->origins, insn);
     if (origin)
         return origin;
+
     SourceStack stack = debug_info_stack(target->binary, insn->address);
     origin = g_malloc0(sizeof *origin + stack.count * sizeof(Site));
     origin->depth = (uint32_t)stack.count;
@@ -231,6 +264,7 @@ const Origin *target_origin(Target *target, const CodeInstruction *insn)
             location_make((frame->line - frame->declaration_line) & 0xffff, frame->discriminator);
         origin->duplication = duplication_factor(target, frame->discriminator);
     }
+
     g_hash_table_insert(target->origins, (void *)insn, origin);
     return origin;
 }

@@ -2,17 +2,17 @@
 
 #include <string.h>
 
-#define MOST_LISTED 8
+#define MAX_LISTED 8
 
 typedef struct {
     Session *session;
     const Selection *selection;
     const char *name;
-} Query;
+} BinaryQuery;
 
-typedef bool (*Test)(const Query *query, const BinaryInfo *info);
+typedef bool (*BinaryTest)(const BinaryQuery *query, const BinaryInfo *info);
 
-static bool is_named(const Query *query, const BinaryInfo *info)
+static bool is_named(const BinaryQuery *query, const BinaryInfo *info)
 {
     if (strcmp(info->path, query->name) == 0 || strcmp(info->name, query->name) == 0)
         return true;
@@ -23,17 +23,17 @@ static bool is_named(const Query *query, const BinaryInfo *info)
     return strcmp(wanted, found) == 0 || strcmp(strrchr(found, '/') + 1, query->name) == 0;
 }
 
-static bool was_given(const Query *query G_GNUC_UNUSED, const BinaryInfo *info)
+static bool was_given(const BinaryQuery *query G_GNUC_UNUSED, const BinaryInfo *info)
 {
     return info->was_given;
 }
 
-static bool is_file(const Query *query G_GNUC_UNUSED, const BinaryInfo *info)
+static bool is_file(const BinaryQuery *query G_GNUC_UNUSED, const BinaryInfo *info)
 {
     return info->is_mapped && (info->kind == BINARY_FILE || info->kind == BINARY_KERNEL);
 }
 
-static bool is_main(const Query *query G_GNUC_UNUSED, const BinaryInfo *info)
+static bool is_main(const BinaryQuery *query G_GNUC_UNUSED, const BinaryInfo *info)
 {
     return info->is_main;
 }
@@ -44,28 +44,31 @@ static bool thread_is_selected(const Selection *selection, const Thread *thread)
            selection_list_has(selection->tids, thread->tid) && (thread->samples || thread->may_have_flow);
 }
 
-static bool layout_maps(const MemoryMap *memory_map, BinaryId binary)
+static bool maps_binary(const MemoryMap *memory_map, BinaryId binary)
 {
-    for (Region region = memory_map_region(memory_map, 0); region.binary != binary;
-         region = memory_map_region(memory_map, region.end))
+    Region region = memory_map_region(memory_map, 0);
+    while (region.binary != binary) {
         if (region.end == UINT64_MAX || region.end <= region.start)
             return false;
+        region = memory_map_region(memory_map, region.end);
+    }
     return true;
 }
 
-static bool is_selected_main(const Query *query, const BinaryInfo *info)
+static bool is_selected_main(const BinaryQuery *query, const BinaryInfo *info)
 {
     const Schedule *schedule = query->session->schedule;
     for (uint32_t i = 0; info->is_main && i < schedule->threads->len; i++) {
         const Thread *thread = schedule_thread(schedule, i);
         if (thread_is_selected(query->selection, thread) &&
-            layout_maps(image_memory_map(query->session->image, thread->pid, NO_TIME), info->id))
+            maps_binary(image_memory_map(query->session->image, thread->pid, NO_TIME), info->id))
             return true;
     }
     return false;
 }
 
-static GPtrArray *find_binaries(const Query *query, Test test)
+// The binaries (Binary *) that pass the test.
+static GPtrArray *find_binaries(const BinaryQuery *query, BinaryTest test)
 {
     const Image *image = query->session->image;
     GPtrArray *found = g_ptr_array_new();
@@ -78,10 +81,10 @@ static GPtrArray *find_binaries(const Query *query, Test test)
 static char *list_binaries(const GPtrArray *binaries)
 {
     GString *text = g_string_new(binaries->len ? NULL : "none");
-    for (guint i = 0; i < MIN(binaries->len, MOST_LISTED); i++)
+    for (guint i = 0; i < MIN(binaries->len, MAX_LISTED); i++)
         g_string_append_printf(text, "%s%s", i ? ", " : "", binary_info(binaries->pdata[i])->path);
-    if (binaries->len > MOST_LISTED)
-        g_string_append_printf(text, " and %u more", binaries->len - MOST_LISTED);
+    if (binaries->len > MAX_LISTED)
+        g_string_append_printf(text, " and %u more", binaries->len - MAX_LISTED);
     return g_string_free(text, false);
 }
 
@@ -90,25 +93,33 @@ static bool is_usable(Binary *binary)
     return binary_info(binary)->status == BINARY_FOUND && binary_info(binary)->is_mapped;
 }
 
-// A recording may hold several builds under one name, of which the user has one.
+// The one binary that the list comes to, or NULL. A recording may contain several builds under one name, of
+// which the user has one. If the user has none, the first stands for all, and target_check() explains it.
 static Binary *sole_binary(const GPtrArray *binaries)
 {
-    Binary *usable = NULL;
+    if (binaries->len == 0)
+        return NULL;
+
+    Binary *first = binaries->pdata[0], *usable = NULL;
     for (guint i = 0; i < binaries->len; i++) {
-        bool is_namesake =
-            strcmp(binary_info(binaries->pdata[i])->name, binary_info(binaries->pdata[0])->name) == 0;
-        if (!is_namesake || (usable && is_usable(binaries->pdata[i])))
+        Binary *binary = binaries->pdata[i];
+        if (strcmp(binary_info(binary)->name, binary_info(first)->name) != 0)
             return NULL;
-        usable = is_usable(binaries->pdata[i]) ? binaries->pdata[i] : usable;
+        if (!is_usable(binary))
+            continue;
+        if (usable)
+            return NULL;
+        usable = binary;
     }
-    return usable || !binaries->len ? usable : binaries->pdata[0];
+    return usable ? usable : first;
 }
 
-static void fail_to_choose(const Query *query, const GPtrArray *candidates, GError **error)
+static void fail_to_choose(const BinaryQuery *query, const GPtrArray *candidates, GError **error)
 {
     const char *path = query->session->recording->path;
     g_autoptr(GPtrArray) files = find_binaries(query, is_file);
     g_autofree char *list = list_binaries(candidates->len ? candidates : files);
+
     if (candidates->len)
         error_fail(error, "%s: a profile describes one binary; give --target with one of %s", path, list);
     else if (query->name)
@@ -122,11 +133,13 @@ static void fail_to_choose(const Query *query, const GPtrArray *candidates, GErr
 
 Binary *target_choose(Session *session, const Selection *selection, const char *name, GError **error)
 {
-    static const Test defaults[] = {was_given, is_main, is_selected_main};
-    Query query = {session, selection, name};
-    g_autoptr(GPtrArray) candidates = g_ptr_array_new();
-    for (size_t i = 0; i < (name ? 1 : G_N_ELEMENTS(defaults)); i++) {
-        g_autoptr(GPtrArray) found = find_binaries(&query, name ? is_named : defaults[i]);
+    static const BinaryTest by_name[] = {is_named, NULL};
+    static const BinaryTest by_default[] = {was_given, is_main, is_selected_main, NULL};
+
+    BinaryQuery query = {.session = session, .selection = selection, .name = name};
+    g_autoptr(GPtrArray) candidates = g_ptr_array_new(); // the longest list, for the error
+    for (const BinaryTest *test = name ? by_name : by_default; *test; test++) {
+        g_autoptr(GPtrArray) found = find_binaries(&query, *test);
         Binary *binary = sole_binary(found);
         if (binary)
             return binary;
@@ -135,6 +148,7 @@ Binary *target_choose(Session *session, const Selection *selection, const char *
             candidates = g_steal_pointer(&found);
         }
     }
+
     fail_to_choose(&query, candidates, error);
     return NULL;
 }
@@ -153,7 +167,8 @@ bool target_check(Session *session, Binary *binary, GError **error)
         return error_fail(error, "%s, which %s maps, is missing; %s", info->path, trace, info->remedy);
     if (info->is_mapped)
         return true;
-    Query query = {.session = session};
+
+    BinaryQuery query = {.session = session};
     g_autoptr(GPtrArray) mains = find_binaries(&query, is_main);
     g_autofree char *list = list_binaries(mains);
     return error_fail(error,

@@ -1,6 +1,6 @@
 #include "ui/cli/signals.h"
 
-#include "model/export/export.h"
+#include "model/export/output_file.h"
 #include "model/text/escape.h"
 #include "ui/cli/meter.h"
 

@@ -1,5 +1,6 @@
 // `export`: writes the selection in another tool's format.
-#include "model/export/export.h"
+#include "model/export/formats.h"
+#include "model/export/output_file.h"
 #include "ui/cli/arguments.h"
 #include "ui/cli/output.h"
 #include "ui/commands/commands.h"

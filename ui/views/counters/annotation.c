@@ -1,31 +1,25 @@
 #include "ui/views/counters/annotation.h"
 
-#include "decode/binary/debug_info.h"
+#include "model/counters/function_list.h"
+#include "model/counters/line_counts.h"
 #include "model/text/quantity.h"
 #include "ui/views/text/code_text.h"
 
 #include <inttypes.h>
 
 enum {
-    MOST_PROBES = 2,
-    MOST_LINES_SHOWN_BETWEEN = 40, // more without code than this are left out
+    MAX_PROBES = 2,         // named in an instruction's row
+    MAX_LINES_BETWEEN = 40, // a longer stretch of source without code is left out
 };
-
-// The lines of one copy of a function that lie in one file.
-typedef struct {
-    SourceStack stack;   // of its first instruction
-    GHashTable *hottest; // line -> 1 + the code row that stands for it
-    GHashTable *rows;    // line -> its source row, once they are listed
-} Copy;
 
 typedef struct {
     Annotation *annotation;
     CodeWriter code;
     Binary *binary;
     SourceTexts *sources;
-    GHashTable *copies; // Copy, by its file and the calls that it is inlined at
-    GPtrArray *order;   // the same
-} Builder;
+    GArray *first_rows;   // size_t: each instruction's code row. Its targets' rows follow that row.
+    GHashTable *headings; // SourceCopy * -> the source row of its heading
+} AnnotationBuilder;
 
 static CodeRow *code_at(const Annotation *annotation, size_t row)
 {
@@ -37,22 +31,25 @@ static bool is_indirect(InstructionClass class)
     return class == INSTRUCTION_INDIRECT_CALL || class == INSTRUCTION_INDIRECT_JUMP;
 }
 
-static void add_code_row(const Builder *builder, CodeRow *row)
+static void add_code_row(const AnnotationBuilder *builder, CodeRow *row)
 {
     row->source_row = NO_ROW;
-    bool is_near = row->target != NO_PLACE && place_binary(row->target) == place_binary(row->place);
-    const Function *function =
-        is_near ? binary_function_at(builder->binary, place_address(row->target)) : NULL;
+
+    const Function *function = NULL;
+    if (row->target != NO_PLACE && place_binary(row->target) == place_binary(row->place))
+        function = binary_function_at(builder->binary, place_address(row->target));
     if (function && function_is_counted(function))
         row->target_function = image_function_entry(builder->code.image, row->target);
+
     g_array_append_vals(builder->annotation->code, row, 1);
 }
 
-static void add_targets(const Builder *builder, const InstructionCount *counted)
+static void add_targets(const AnnotationBuilder *builder, const InstructionCount *counted)
 {
-    for (const TargetCount *target = counted->targets; target < counted->targets + counted->target_count;
-         target++) {
-        CodeRow row = {counted->place, target->place, target->count, .is_target = true};
+    for (const BranchTargetCount *target = counted->targets;
+         target < counted->targets + counted->target_count; target++) {
+        CodeRow row = {
+            .place = counted->place, .target = target->place, .count = target->count, .is_target = true};
         styled_text_add(&row.text, ROLE_DIM, "          → ");
         code_add_target(builder->code, &row.text, counted->place, target->place);
         styled_text_add(&row.notes, ROLE_NUMBER,
@@ -62,75 +59,35 @@ static void add_targets(const Builder *builder, const InstructionCount *counted)
     }
 }
 
-static void add_instruction(const Builder *builder, const InstructionCount *counted, ExecutionMode mode)
+static void add_instruction(const AnnotationBuilder *builder, const InstructionCount *counted,
+                            ExecutionMode mode)
 {
     Instruction instruction = counted->instruction;
-    CodeRow row = {counted->place, .count = counted->count};
+    CodeRow row = {.place = counted->place, .count = counted->count};
     code_add_address(builder->code, &row.text, counted->place);
     code_add_instruction(builder->code, &row.text, counted->place, instruction, mode);
     row.target = code_direct_target(counted->place, instruction);
+
     if (instruction.class == INSTRUCTION_CONDITIONAL && counted->count > 0) {
         Quantity share = quantity_percent(MIN(counted->taken, counted->count), counted->count);
         styled_text_add(&row.notes, ROLE_DIM, "taken ");
         styled_text_add(&row.notes, ROLE_NUMBER, styled_text_format(builder->code.strings, "%s", share.text));
     }
+
     if (counted->probe_count > 0) {
-        row.probes = code_list_probes(builder->code, counted->probes, counted->probe_count, MOST_PROBES);
+        row.probes = code_list_probes(builder->code, counted->probes, counted->probe_count, MAX_PROBES);
         row.all_probes = code_list_probes(builder->code, counted->probes, counted->probe_count, SIZE_MAX);
         builder->annotation->has_probes = true;
     }
+
+    size_t first_row = builder->annotation->code->len;
+    g_array_append_val(builder->first_rows, first_row);
     add_code_row(builder, &row);
     if (is_indirect(instruction.class))
         add_targets(builder, counted);
 }
 
-static void copy_free(void *data)
-{
-    Copy *copy = data;
-    g_hash_table_unref(copy->hottest);
-    g_hash_table_unref(copy->rows);
-    g_free(copy);
-}
-
-// The copy of the function in the first `depth` frames of the stack.
-static Copy *find_copy(const Builder *builder, SourceStack stack, size_t depth)
-{
-    GString *key = g_string_new(stack.frames[depth - 1].file);
-    for (size_t i = 0; i < depth; i++)
-        g_string_append_printf(key, "\n%s:%u", stack.frames[i].name,
-                               i + 1 < depth ? stack.frames[i].line : 0);
-    Copy *copy = g_hash_table_lookup(builder->copies, key->str);
-    if (copy) {
-        g_string_free(key, true);
-        return copy;
-    }
-    copy = g_new(Copy, 1);
-    *copy = (Copy){{stack.frames, depth}, g_hash_table_new(NULL, NULL), g_hash_table_new(NULL, NULL)};
-    g_hash_table_insert(builder->copies, g_string_free(key, false), copy);
-    g_ptr_array_add(builder->order, copy);
-    return copy;
-}
-
-static SourceStack stack_of(const Builder *builder, size_t row)
-{
-    return debug_info_stack(builder->binary, place_address(code_at(builder->annotation, row)->place));
-}
-
-// A line's own instructions go before those inlined into it, which may loop; of those only the first counts.
-static void offer_row(const Builder *builder, SourceStack stack, size_t depth, size_t row)
-{
-    void *line = GUINT_TO_POINTER(stack.frames[depth - 1].line);
-    if (!line)
-        return;
-    GHashTable *hottest = find_copy(builder, stack, depth)->hottest;
-    size_t rival = GPOINTER_TO_SIZE(g_hash_table_lookup(hottest, line));
-    if (rival == 0 || (depth == stack.count && (stack_of(builder, rival - 1).count > depth ||
-                                                code_at(builder->annotation, row)->count >
-                                                    code_at(builder->annotation, rival - 1)->count)))
-        g_hash_table_insert(hottest, line, GSIZE_TO_POINTER(row + 1));
-}
-
-static void add_heading(const Builder *builder, SourceStack stack)
+static void add_heading(const AnnotationBuilder *builder, SourceStack stack)
 {
     const SourceFrame *frame = &stack.frames[stack.count - 1];
     SourceRow row = {.code_row = NO_ROW};
@@ -146,71 +103,85 @@ static void add_heading(const Builder *builder, SourceStack stack)
     g_array_append_val(builder->annotation->source, row);
 }
 
-static void add_line(const Builder *builder, const Copy *copy, const SourceText *text, uint32_t line)
+static void add_line(const AnnotationBuilder *builder, const SourceText *text, uint32_t line, size_t code_row)
 {
-    SourceRow row = {.line = line,
-                     .code_row =
-                         GPOINTER_TO_SIZE(g_hash_table_lookup(copy->hottest, GUINT_TO_POINTER(line))) - 1};
+    SourceRow row = {.line = line, .code_row = code_row};
     if (source_text_line(text, line)) {
         g_autofree char *expanded = code_expand_tabs(source_text_line(text, line));
-        styled_text_add(&row.text, row.code_row == NO_ROW ? ROLE_DIM : ROLE_TEXT,
+        styled_text_add(&row.text, code_row == NO_ROW ? ROLE_DIM : ROLE_TEXT,
                         g_string_chunk_insert(builder->code.strings, expanded));
     }
-    g_hash_table_insert(copy->rows, GUINT_TO_POINTER(line),
-                        GUINT_TO_POINTER(builder->annotation->source->len));
     g_array_append_val(builder->annotation->source, row);
 }
 
-static int compare_lines(const void *one, const void *other)
-{
-    return (one > other) - (one < other);
-}
-
-// Without the file, only the lines with code are listed.
-static void add_copy(const Builder *builder, const Copy *copy)
+// Lists a copy's lines from its declaration on. Without the source file, only the lines with code are listed.
+static void add_copy(const AnnotationBuilder *builder, const SourceCopy *copy)
 {
     const SourceFrame *frame = &copy->stack.frames[copy->stack.count - 1];
     const SourceText *text = source_text(builder->sources, binary_info(builder->binary)->id, frame->file);
+    if (!text)
+        builder->annotation->lacks_source = true;
+
+    g_hash_table_insert(builder->headings, (void *)copy, GUINT_TO_POINTER(builder->annotation->source->len));
     add_heading(builder, copy->stack);
-    builder->annotation->lacks_source |= !text;
-    g_autoptr(GList) lines = g_list_sort(g_hash_table_get_keys(copy->hottest), compare_lines);
+
     uint32_t next = frame->declaration_line;
-    for (const GList *item = lines; item; item = item->next) {
-        uint32_t line = GPOINTER_TO_UINT(item->data);
-        if (!text || next == 0 || line - next > MOST_LINES_SHOWN_BETWEEN)
-            next = line;
-        for (uint32_t left = line - next + 1; left > 0; left--)
-            add_line(builder, copy, text, next++);
+    for (guint i = 0; i < copy->lines->len; i++) {
+        CountedLine counted = g_array_index(copy->lines, CountedLine, i);
+        if (text && next > 0 && next <= counted.line && counted.line - next <= MAX_LINES_BETWEEN)
+            for (; next < counted.line; next++)
+                add_line(builder, text, next, NO_ROW);
+
+        add_line(builder, text, counted.line,
+                 g_array_index(builder->first_rows, size_t, counted.instruction));
+        next = counted.line + 1;
     }
 }
 
-static void add_source(const Builder *builder)
+// The source row of a line that the copy has code for.
+static size_t find_source_row(const AnnotationBuilder *builder, const SourceCopy *copy, uint32_t line)
 {
+    size_t row = GPOINTER_TO_UINT(g_hash_table_lookup(builder->headings, copy));
+    while (annotation_source(builder->annotation, row)->line != line)
+        row++;
+    return row;
+}
+
+// Lists the source, and points each code row at its line.
+static void add_source(const AnnotationBuilder *builder, const FunctionCounts *function)
+{
+    g_autoptr(LineCounts) lines = line_counts_new(builder->binary, function);
+    for (guint i = 0; i < lines->copies->len; i++)
+        add_copy(builder, lines->copies->pdata[i]);
+
     const Annotation *annotation = builder->annotation;
-    for (size_t row = 0; row < annotation->code->len; row++) {
-        SourceStack stack = stack_of(builder, row);
-        for (size_t depth = 1; depth <= stack.count && !code_at(annotation, row)->is_target; depth++)
-            offer_row(builder, stack, depth, row);
-    }
-    for (size_t i = 0; i < builder->order->len; i++)
-        add_copy(builder, builder->order->pdata[i]);
-    for (size_t row = 0; row < annotation->code->len; row++) {
-        SourceStack stack = stack_of(builder, row);
-        const SourceFrame *frame = stack.count > 0 ? &stack.frames[stack.count - 1] : NULL;
-        code_at(annotation, row)->inlined = stack.count > 1 ? frame->name : NULL;
-        if (frame && frame->line > 0)
-            code_at(annotation, row)->source_row = GPOINTER_TO_SIZE(g_hash_table_lookup(
-                find_copy(builder, stack, stack.count)->rows, GUINT_TO_POINTER(frame->line)));
+    size_t instructions = 0;
+    for (size_t index = 0; index < annotation->code->len; index++) {
+        CodeRow *row = code_at(annotation, index);
+        if (!row->is_target)
+            instructions++;
+
+        SourceStack stack = debug_info_stack(builder->binary, place_address(row->place));
+        if (stack.count > 1)
+            row->inlined = stack.frames[stack.count - 1].name;
+
+        const SourceCopy *owner = lines->owners->pdata[instructions - 1];
+        if (owner)
+            row->source_row = find_source_row(builder, owner, stack.frames[stack.count - 1].line);
     }
 }
 
+// The context with this rank, or ALL_CONTEXTS. Also records the choice in the annotation.
 static ContextId choose_context(Annotation *annotation, BinaryCounts *counts, int rank)
 {
     annotation->contexts = binary_counts_contexts(counts, annotation->function, NO_PLACE);
+
+    // The choices form a ring: ALL_RANKS, then each rank.
     int choices = (int)annotation->contexts->len + 1;
     annotation->context_rank = ((rank + 1) % choices + choices) % choices - 1;
     if (annotation->context_rank == ALL_RANKS)
         return ALL_CONTEXTS;
+
     ContextId context = g_array_index(annotation->contexts, ContextCount, annotation->context_rank).context;
     g_autofree char *callers = annotation_describe_context(counts, context, annotation->function, true);
     annotation->callers = g_string_chunk_insert(annotation->strings, callers);
@@ -221,31 +192,39 @@ Annotation *annotation_new(BinaryCounts *counts, const Image *image, SourceTexts
                            int context_rank)
 {
     Annotation *annotation = g_new(Annotation, 1);
-    *annotation =
-        (Annotation){g_string_chunk_new(4096), function, .name = image_function_name(image, function)};
-    annotation->code = g_array_new(false, false, sizeof(CodeRow));
-    annotation->source = g_array_new(false, false, sizeof(SourceRow));
-    g_autoptr(FunctionCounts) counted =
-        binary_counts_of_function(counts, function, choose_context(annotation, counts, context_rank));
+    *annotation = (Annotation){
+        .strings = g_string_chunk_new(4096),
+        .function = function,
+        .name = image_function_name(image, function),
+        .code = g_array_new(false, false, sizeof(CodeRow)),
+        .source = g_array_new(false, false, sizeof(SourceRow)),
+    };
+
+    ContextId context = choose_context(annotation, counts, context_rank);
+    g_autoptr(FunctionCounts) counted = binary_counts_of_function(counts, function, context);
     annotation->coverage = counted->coverage;
     annotation->highest = counted->highest;
-    g_autoptr(GHashTable) copies = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, copy_free);
-    g_autoptr(GPtrArray) order = g_ptr_array_new();
-    Builder builder = {annotation,
-                       {image, annotation->strings},
-                       image_binary(image, place_binary(function)),
-                       sources,
-                       copies,
-                       order};
+
+    g_autoptr(GArray) first_rows = g_array_new(false, false, sizeof(size_t));
+    g_autoptr(GHashTable) headings = g_hash_table_new(NULL, NULL);
+    AnnotationBuilder builder = {
+        .annotation = annotation,
+        .code = {.image = image, .strings = annotation->strings},
+        .binary = image_binary(image, place_binary(function)),
+        .sources = sources,
+        .first_rows = first_rows,
+        .headings = headings,
+    };
     for (size_t i = 0; i < counted->instructions->len; i++)
         add_instruction(&builder, &g_array_index(counted->instructions, InstructionCount, i), counted->mode);
-    add_source(&builder);
+    add_source(&builder, counted);
     return annotation;
 }
 
 void annotation_free(Annotation *annotation)
 {
     if (!annotation)
+
         return;
     g_string_chunk_free(annotation->strings);
     g_array_unref(annotation->code);
@@ -269,8 +248,8 @@ size_t annotation_hottest(const Annotation *annotation, const char *inlined)
     for (size_t i = 0; i < annotation->code->len; i++) {
         const CodeRow *row = annotation_code(annotation, i);
         bool is_inlined = inlined && g_strcmp0(row->inlined, inlined) == 0;
-        if (is_inlined != is_best_inlined ? is_inlined
-                                          : row->count > annotation_code(annotation, best)->count) {
+        bool ran_more = row->count > annotation_code(annotation, best)->count;
+        if ((is_inlined && !is_best_inlined) || (is_inlined == is_best_inlined && ran_more)) {
             best = i;
             is_best_inlined = is_inlined;
         }
@@ -281,6 +260,7 @@ size_t annotation_hottest(const Annotation *annotation, const char *inlined)
 char *annotation_describe_context(BinaryCounts *counts, ContextId context, Place place, bool with_addresses)
 {
     g_autoptr(GArray) stack = binary_counts_stack(counts, context, place);
+
     GString *text = g_string_new(NULL);
     for (size_t i = stack->len; i-- > 0;) {
         const Frame *frame = &g_array_index(stack, Frame, i);

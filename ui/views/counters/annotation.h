@@ -1,5 +1,5 @@
-// One function's counts in words: its instructions, and the source lines that they come from. A worker makes
-// a sheet, which then never changes.
+// One function's counts as rows of text: its instructions, and the source lines that they come from. A worker
+// makes an annotation, which then never changes.
 #pragma once
 
 #include "model/counters/binary_counts.h"
@@ -13,19 +13,20 @@ typedef struct {
     Place place;  // of the instruction
     Place target; // of its branch, or NO_PLACE
     uint64_t count;
-    Place target_function; // the entry of the one that holds `target`; NO_PLACE if it is not counted
-    bool is_target;        // the row is one of the targets of the indirect branch above it
-    const char *inlined;   // the name of the inlined function that it comes from, or NULL
+    Place
+        target_function; // the entry of the function that contains `target`; NO_PLACE if that is not counted
+    bool is_target;      // the row is one of the targets of the indirect branch above it
+    const char *inlined; // the inlined function that the instruction comes from, or NULL
     StyledText text, notes;
     const char *probes, *all_probes; // the first few, and all; NULL if there are none
     size_t source_row;               // or NO_ROW
 } CodeRow;
 
-// A heading, or a line below one. Each inlined copy of a function has its own.
+// A heading, or a source line below a heading. Each inlined copy of a function has its own heading.
 typedef struct {
     StyledText text;
     uint32_t line;   // 0 for a heading
-    size_t code_row; // its instruction that ran most, whose count is the line's; or NO_ROW
+    size_t code_row; // the instruction whose count is the line's, or NO_ROW
 } SourceRow;
 
 typedef struct {
@@ -39,11 +40,11 @@ typedef struct {
     bool has_probes, lacks_source;
 
     GArray *contexts;    // ContextCount: all of the function's
-    int context_rank;    // of the one that is counted, or ALL_RANKS
-    const char *callers; // of that one, or NULL
+    int context_rank;    // of the context that is counted, or ALL_RANKS
+    const char *callers; // of that context, or NULL
 } Annotation;
 
-// `context_rank` counts from the heaviest, and wraps round to ALL_RANKS.
+// `context_rank` counts from 0 for the heaviest context. Past the last one it wraps round to ALL_RANKS.
 Annotation *annotation_new(BinaryCounts *counts, const Image *image, SourceTexts *sources, Place function,
                            int context_rank);
 void annotation_free(Annotation *annotation);
@@ -58,15 +59,9 @@ static inline const SourceRow *annotation_source(const Annotation *annotation, s
     return &g_array_index(annotation->source, SourceRow, row);
 }
 
-// A stub's instructions are left out of the counts.
-static inline bool function_is_counted(const Function *function)
-{
-    return function->role != FUNCTION_STUB && function->role != FUNCTION_LAZY_STUB;
-}
-
-// NO_ROW if no instruction starts there.
+// The code row of the instruction at `place`, or NO_ROW.
 size_t annotation_find(const Annotation *annotation, Place place);
-// The first of those that ran most. With a name, only of those that are inlined from it, if there are any.
+// The first of the code rows that ran most. If any rows come from the function `inlined`, only those compete.
 size_t annotation_hottest(const Annotation *annotation, const char *inlined);
 
 // A context's frames, innermost first, as in "step ← run:40 ← main:12". The caller frees the text.

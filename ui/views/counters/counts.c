@@ -1,77 +1,47 @@
 #include "ui/views/counters/counts.h"
 
-#include "model/profile/target_choice.h"
+#include "ui/shell/action.h"
 #include "ui/views/counters/annotation.h"
 
-static void find_binaries(Counts *counts)
+static bool count_binary(Counts *counts, BinaryId id, Progress *progress, GError **error)
 {
-    const Image *image = counts->session->image;
-    for (size_t id = 0; id < image_binary_count(image); id++) {
-        const BinaryInfo *info = binary_info(image_binary(image, (BinaryId)id));
-        if (info->status == BINARY_FOUND && info->kind != BINARY_UNMAPPED && info->kind != BINARY_ANONYMOUS)
-            g_ptr_array_insert(counts->binaries, info->is_main || info->was_given ? 0 : -1, (void *)info);
-    }
-}
+    Session *session = counts->session;
+    Binary *binary;
+    if (id == UNMAPPED_BINARY)
+        binary = countable_binaries_default(session, counts->selection);
+    else
+        binary = image_binary(session->image, id);
+    if (!binary)
+        return error_fail(error, "no binary of the recording was found; Info (%s) tells how to supply them",
+                          action_view_key(VIEW_INFO).text);
 
-// The target of a profile if that is clear, and otherwise one that was found.
-static Binary *choose_binary(const Counts *counts, GError **error)
-{
-    Binary *target = target_choose(counts->session, counts->selection, NULL, NULL);
-    if (target || counts->binaries->len == 0) {
-        if (!target)
-            error_fail(error, "no binary of the recording was found; Info (6) tells how to supply them");
-        return target;
-    }
-    const BinaryInfo *first = counts->binaries->pdata[0];
-    return image_binary(counts->session->image, first->id);
-}
+    counts->binary = binary_info(binary);
+    counts->binary_counts =
+        binary_counts_collect(session, counts->selection, binary, NO_PLACE, counts->notes, progress, error);
+    if (!counts->binary_counts)
+        return false;
 
-static void list_functions(Counts *counts, Binary *binary)
-{
-    const GArray *ran = binary_counts_functions(counts->probe_counts);
-    g_autoptr(GHashTable) listed = g_hash_table_new(NULL, NULL);
-    for (size_t i = 0; i < ran->len; i++) {
-        const CountedFunction *function = &g_array_index(ran, CountedFunction, i);
-        g_hash_table_add(listed, GSIZE_TO_POINTER(function->entry));
-        g_array_append_vals(counts->functions, function, 1);
-        counts->instructions += function->instructions;
-    }
-    counts->ran = ran->len;
-    size_t count;
-    const Function *parts = binary_functions(binary, &count);
-    for (const Function *part = parts; part < parts + count; part++) {
-        Place entry = place_make(counts->binary->id, part->entry);
-        if (function_is_counted(part) && g_hash_table_add(listed, GSIZE_TO_POINTER(entry)))
-            g_array_append_val(
-                counts->functions,
-                ((CountedFunction){entry, image_function_name(counts->session->image, entry), 0}));
-    }
-    if (counts->functions->len > counts->ran) {
-        Place idle = g_array_index(counts->functions, CountedFunction, counts->ran).entry;
-        g_autoptr(FunctionCounts) function =
-            binary_counts_of_function(counts->probe_counts, idle, ALL_CONTEXTS);
-        counts->coverage = function->coverage;
-    }
+    counts->list = function_list_new(counts->binary_counts, session->image, binary);
+    return true;
 }
 
 Counts *counts_collect(Session *session, const Selection *selection, BinaryId id, Progress *progress)
 {
     Counts *counts = g_atomic_rc_box_new(Counts);
-    *counts = (Counts){session, selection_copy(selection), .binaries = g_ptr_array_new(),
-                       .notes = notes_new(), .sources = source_texts_new(session->image)};
-    counts->functions = g_array_new(false, false, sizeof(CountedFunction));
+    *counts = (Counts){
+        .session = session,
+        .selection = selection_copy(selection),
+        .binaries = countable_binaries(session->image),
+        .notes = notes_new(),
+        .sources = source_texts_new(session->image),
+    };
     g_mutex_init(&counts->lock);
-    find_binaries(counts);
+
     g_autoptr(GError) error = NULL;
-    Binary *binary = id == UNMAPPED_BINARY ? choose_binary(counts, &error) : image_binary(session->image, id);
-    if (binary) {
-        counts->binary = binary_info(binary);
-        counts->probe_counts =
-            binary_counts_collect(session, selection, binary, NO_PLACE, counts->notes, progress, &error);
+    if (!count_binary(counts, id, progress, &error)) {
+        counts->failure = g_strdup(error->message);
+        counts->list = function_list_new_empty();
     }
-    if (counts->probe_counts)
-        list_functions(counts, binary);
-    counts->failure = error ? g_strdup(error->message) : NULL;
     return counts;
 }
 
@@ -83,12 +53,12 @@ Counts *counts_ref(Counts *counts)
 static void clear_counts(void *data)
 {
     Counts *counts = data;
-    binary_counts_free(counts->probe_counts);
+    binary_counts_free(counts->binary_counts);
     source_texts_free(counts->sources);
     selection_free(counts->selection);
     notes_free(counts->notes);
     g_ptr_array_unref(counts->binaries);
-    g_array_unref(counts->functions);
+    function_list_free(counts->list);
     g_mutex_clear(&counts->lock);
     g_free(counts->failure);
 }
@@ -104,7 +74,7 @@ static void clear_context_row(void *row)
     g_free(((ContextRow *)row)->text);
 }
 
-// Returns whether each reads differently.
+// Fills `rows` (ContextRow), and returns whether their texts all differ.
 static bool describe_contexts(const Counts *counts, const GArray *contexts, Place place, bool with_addresses,
                               GArray *rows)
 {
@@ -113,8 +83,9 @@ static bool describe_contexts(const Counts *counts, const GArray *contexts, Plac
     for (size_t i = 0; i < contexts->len; i++) {
         ContextCount counted = g_array_index(contexts, ContextCount, i);
         char *text =
-            annotation_describe_context(counts->probe_counts, counted.context, place, with_addresses);
-        g_array_append_val(rows, ((ContextRow){counted.context, counted.count, text}));
+            annotation_describe_context(counts->binary_counts, counted.context, place, with_addresses);
+        ContextRow row = {.context = counted.context, .count = counted.count, .text = text};
+        g_array_append_val(rows, row);
         g_hash_table_add(texts, text);
     }
     return g_hash_table_size(texts) == rows->len;
@@ -123,10 +94,12 @@ static bool describe_contexts(const Counts *counts, const GArray *contexts, Plac
 GArray *counts_list_contexts(Counts *counts, Place function, Place place)
 {
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&counts->lock);
-    g_autoptr(GArray) contexts = binary_counts_contexts(counts->probe_counts, function, place);
+    g_autoptr(GArray) contexts = binary_counts_contexts(counts->binary_counts, function, place);
     GArray *rows = g_array_new(false, false, sizeof(ContextRow));
     g_array_set_clear_func(rows, clear_context_row);
-    // An unrolled loop calls from one line at several addresses.
+
+    // Contexts can read alike, since an unrolled loop calls from one line at several addresses. Then the
+    // addresses tell them apart.
     if (!describe_contexts(counts, contexts, place, false, rows))
         describe_contexts(counts, contexts, place, true, rows);
     return rows;

@@ -1,15 +1,19 @@
-#include "ui/views/counters/state.h"
+#include "ui/views/counters/draw.h"
 
 #include "model/text/quantity.h"
+#include "ui/views/counters/state.h"
 #include "ui/views/text/advice.h"
 
 #include <inttypes.h>
 
 enum {
-    SIDE_BY_SIDE_WIDTH = 120,
-    WIDEST_EXACT_COUNT = 11,
+    SIDE_BY_SIDE_WIDTH = 120, // from this width on, the source lies beside the instructions
+    WIDEST_EXACT_COUNT = 11,  // wider counts are rounded, as in "1.2G"
     PROBES_WIDTH = 12,
     SHARE_BAR_WIDTH = 12,
+    ROOM_FOR_WIDE_BAR = 85,
+    ROOM_FOR_WIDE_PROBES = 75,
+    MAX_NOTES = 3,
 };
 
 // How a count of 0 shows, and what it means.
@@ -23,7 +27,7 @@ static const struct {
     [COVERAGE_NONE] = {"–", "– = not covered by the trace", ROLE_WARNING},
 };
 
-static bool is_short(uint64_t highest)
+static bool needs_rounding(uint64_t highest)
 {
     return text_width(quantity_count(highest).text) > WIDEST_EXACT_COUNT;
 }
@@ -39,7 +43,8 @@ static void draw_count(Pen *pen, uint64_t count, uint64_t highest, Coverage cove
         pen_right(pen, zeros[coverage].role, count_width(highest), zeros[coverage].sign);
         return;
     }
-    Quantity text = is_short(highest) ? quantity_short_count(count) : quantity_count(count);
+
+    Quantity text = needs_rounding(highest) ? quantity_short_count(count) : quantity_count(count);
     pen_right(pen, role_heat((double)count / (double)highest), count_width(highest), text.text);
 }
 
@@ -62,25 +67,25 @@ static void draw_share(Pen *pen, uint64_t count, uint64_t whole)
 
 static void draw_function(void *data, size_t row, Pen *pen)
 {
-    const Counts *counts = ((CountersView *)data)->counts;
-    const CountedFunction *functions = (CountedFunction *)counts->functions->data;
-    draw_count(pen, functions[row].instructions, functions[0].instructions, counts->coverage);
-    draw_share(pen, functions[row].instructions, counts->instructions);
-    pen_name(pen, row < counts->ran ? ROLE_FUNCTION : ROLE_DIM, functions[row].name);
+    const FunctionList *list = ((CountersView *)data)->counts->list;
+    const CountedFunction *functions = (CountedFunction *)list->functions->data;
+    draw_count(pen, functions[row].instructions, functions[0].instructions, list->idle_coverage);
+    draw_share(pen, functions[row].instructions, list->instructions);
+    pen_name(pen, row < list->ran ? ROLE_FUNCTION : ROLE_DIM, functions[row].name);
 }
 
 static void draw_functions(CountersView *view, Rect area)
 {
-    const Counts *counts = view->counts;
+    const FunctionList *list = view->counts->list;
     Rect inside = canvas_box(area, "Functions, by their own instructions", true);
-    if (counts->functions->len > counts->ran)
-        canvas_box_note(area, zeros[counts->coverage].role, zeros[counts->coverage].meaning);
+    if (list->functions->len > list->ran)
+        canvas_box_note(area, zeros[list->idle_coverage].role, zeros[list->idle_coverage].meaning);
     list_draw(&view->lists[FOCUS_FUNCTIONS], inside, true, draw_function, view);
 }
 
 static int bar_width_in(const Pen *pen)
 {
-    return pen_room(pen) > 85 ? 6 : 3;
+    return pen_room(pen) > ROOM_FOR_WIDE_BAR ? 6 : 3;
 }
 
 static void draw_code_row(void *data, size_t index, Pen *pen)
@@ -89,10 +94,13 @@ static void draw_code_row(void *data, size_t index, Pen *pen)
     const Annotation *annotation = view->annotation;
     const CodeRow *row = annotation_code(annotation, index);
     draw_heat(pen, annotation, row->count, bar_width_in(pen));
+
     bool is_on_line = row->source_row == view->lists[FOCUS_SOURCE].cursor;
     pen_text(pen, ROLE_ACCENT, is_on_line ? "│" : " ");
+
     if (annotation->has_probes) {
-        Pen column = pen_take_right(pen, pen_room(pen) > 75 ? 2 * PROBES_WIDTH : PROBES_WIDTH + 3);
+        Pen column =
+            pen_take_right(pen, pen_room(pen) > ROOM_FOR_WIDE_PROBES ? 2 * PROBES_WIDTH : PROBES_WIDTH + 3);
         if (row->probes)
             pen_format(&column, ROLE_NUMBER, " probe %s", row->probes);
     }
@@ -109,6 +117,7 @@ static void draw_source_row(void *data, size_t index, Pen *pen)
         draw_heat(pen, annotation, annotation_code(annotation, row->code_row)->count, bar_width);
     else
         pen_skip(pen, row->line > 0 ? count_width(annotation->highest) + 1 + bar_width : 1);
+
     if (row->line > 0)
         pen_format(pen, ROLE_SOURCE, "%5u  ", row->line);
     styled_text_draw(pen, &row->text);
@@ -124,6 +133,7 @@ static void draw_code(CountersView *view, Rect area)
         canvas_explain(inside, "No symbol or unwind table tells where this code's functions lie.", NULL);
         return;
     }
+
     const CodeRow *row = annotation_code(annotation, view->lists[FOCUS_CODE].cursor);
     if (annotation->has_probes && inside.height > 4) {
         Pen pen = pen_at(rect_take_bottom(&inside, 1), 0);
@@ -155,9 +165,10 @@ static void draw_context(void *data, size_t index, Pen *pen)
 
 static void draw_contexts(CountersView *view, Rect area)
 {
-    ContextPainter painter = {(ContextRow *)view->contexts->data, 0};
+    ContextPainter painter = {.rows = (ContextRow *)view->contexts->data};
     for (size_t i = 0; i < view->contexts->len; i++)
         painter.total += painter.rows[i].count;
+
     g_autofree char *title = g_strdup_printf(
         "%" PRIx64 " ran in %s",
         place_address(annotation_code(view->annotation, view->lists[FOCUS_CODE].cursor)->place),
@@ -175,6 +186,7 @@ static void draw_annotation(CountersView *view, Rect area)
             view, rect_take_bottom(&area, CLAMP((int)view->contexts->len + 2, 3, MAX(area.height / 2, 3))));
         has_source &= area.width >= SIDE_BY_SIDE_WIDTH;
     }
+
     if (has_source && area.width >= SIDE_BY_SIDE_WIDTH)
         draw_source(view, rect_take_left(&area, area.width * 9 / 20));
     else if (has_source)
@@ -183,6 +195,7 @@ static void draw_annotation(CountersView *view, Rect area)
     draw_code(view, area);
 }
 
+// Says which contexts the counts are of.
 static void draw_scope(const CountersView *view, Pen *pen)
 {
     const Annotation *annotation = view->annotation;
@@ -196,8 +209,8 @@ static void draw_scope(const CountersView *view, Pen *pen)
         pen_format(pen, ROLE_TEXT, "%s%s", annotation->contexts->len > 1 ? "all " : "",
                    quantity_of(annotation->contexts->len, "context").text);
     } else {
-        pen_format(pen, ROLE_TEXT, "%s of %s ran", quantity_count(view->counts->ran).text,
-                   quantity_of(view->counts->functions->len, "function").text);
+        pen_format(pen, ROLE_TEXT, "%s of %s ran", quantity_count(view->counts->list->ran).text,
+                   quantity_of(view->counts->list->functions->len, "function").text);
     }
 }
 
@@ -215,13 +228,10 @@ static void draw_header(const CountersView *view, Rect row)
     draw_scope(view, &pen);
 }
 
-// What was lost bears on every count.
+// The warnings stay on screen, since what was lost affects every count.
 static void draw_notes(const Notes *notes, Rect *area)
 {
-    enum {
-        MOST_NOTES = 3
-    };
-    size_t count = MIN(notes_length(notes), (size_t)MIN(MOST_NOTES, area->height / 6));
+    size_t count = MIN(notes_length(notes), (size_t)MIN(MAX_NOTES, area->height / 6));
     Rect rows = rect_take_bottom(area, (int)count);
     for (size_t i = 0; i < count; i++) {
         const Note *note = notes_at(notes, i);
@@ -236,8 +246,11 @@ void counters_draw(void *data, Rect area)
 {
     CountersView *view = data;
     const Counts *counts = view->counts;
+
+    // A list that is not drawn must not take clicks.
     for (Focus focus = 0; focus < FOCUS_COUNT; focus++)
         view->lists[focus].area = (Rect){0};
+
     if (!counts) {
         canvas_explain(area, view->counting ? "Counting…" : "Cancelled. Ctrl-L counts again.", NULL);
         return;
@@ -247,6 +260,7 @@ void counters_draw(void *data, Rect area)
         canvas_explain(area, reason, counts->binary && !counts->binary->remedy ? ADVICE_RECORD : NULL);
         return;
     }
+
     draw_header(view, rect_take_top(&area, 1));
     if (view->focus == FOCUS_FUNCTIONS) {
         draw_notes(counts->notes, &area);

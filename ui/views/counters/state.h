@@ -6,7 +6,7 @@
 #include "ui/views/counters/annotation.h"
 #include "ui/views/counters/counts.h"
 
-// What has the keys.
+// The pane that receives the keys.
 typedef enum {
     FOCUS_FUNCTIONS,
     FOCUS_CODE,
@@ -17,22 +17,21 @@ typedef enum {
 
 typedef struct {
     Shell *shell;
-    Job *counting, *job;    // the second is for all that is made of the counts
+    Job *counting;          // collects `counts`
+    Job *job;               // makes anything that is derived from `counts`
     Counts *counts;         // NULL while they are collected, or after that was cancelled
-    Annotation *annotation; // NULL until the function's is made
+    Annotation *annotation; // NULL until the open function's annotation is ready
     GArray *contexts;       // ContextRow, with FOCUS_CONTEXTS
 
     Focus focus;
     List lists[FOCUS_COUNT];
-    bool came_from_afar; // to the function, so Esc leads there
+    bool came_from_other_view; // another view opened the function, so Esc returns to that view
 
-    // What is asked for.
+    // What the user asked for.
     BinaryId binary; // UNMAPPED_BINARY for the default
-    char *pattern;   // in place of the selection's contexts, or NULL
+    char *pattern;   // replaces the selection's context patterns; or NULL
     Place function;  // NO_PLACE with FOCUS_FUNCTIONS
     int context_rank;
-    Place place;   // for the cursor; NO_PLACE for the hottest
-    char *inlined; // or NULL: the hottest in this inlined function
+    Place place;   // where the cursor goes; NO_PLACE for the hottest instruction
+    char *inlined; // or NULL: the cursor goes to the hottest instruction of this inlined function
 } CountersView;
-
-void counters_draw(void *data, Rect area);

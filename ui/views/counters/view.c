@@ -1,10 +1,11 @@
-#include "ui/views/counters/state.h"
-
+// The Counters view: its keys, and the jobs that they start.
 #include "model/counters/occurrence.h"
+#include "ui/views/counters/draw.h"
+#include "ui/views/counters/state.h"
 
 #define ROWS_ABOVE_CURSOR 3
 
-// A question about the counts at hand.
+// What a job is asked about the view's counts.
 typedef struct {
     Counts *counts;
     Place function, place;
@@ -19,12 +20,12 @@ static void free_request(void *data)
     g_free(request);
 }
 
-// NULL without a sheet, or with an empty one.
+// The code row under the cursor. NULL without an annotation, or with an empty one.
 static const CodeRow *current_row(const CountersView *view)
 {
-    return view->annotation && view->annotation->code->len > 0
-               ? annotation_code(view->annotation, view->lists[FOCUS_CODE].cursor)
-               : NULL;
+    if (!view->annotation || view->annotation->code->len == 0)
+        return NULL;
+    return annotation_code(view->annotation, view->lists[FOCUS_CODE].cursor);
 }
 
 static void start_job(CountersView *view, const JobType *type, ContextId context)
@@ -38,18 +39,20 @@ static void start_job(CountersView *view, const JobType *type, ContextId context
     job_start(view->shell, &view->job, type, view, request);
 }
 
-// The pane without the keys follows the other's cursor.
+// Moves the cursor of the source pane to that of the code pane, or the reverse if the source has the focus.
 static void match_panes(CountersView *view)
 {
     const CodeRow *row = current_row(view);
     if (!row)
         return;
-    bool from_source = view->focus == FOCUS_SOURCE;
-    size_t other = from_source
-                       ? annotation_source(view->annotation, view->lists[FOCUS_SOURCE].cursor)->code_row
-                       : row->source_row;
-    if (other != NO_ROW)
-        list_jump(&view->lists[from_source ? FOCUS_CODE : FOCUS_SOURCE], other);
+
+    if (view->focus == FOCUS_SOURCE) {
+        size_t code_row = annotation_source(view->annotation, view->lists[FOCUS_SOURCE].cursor)->code_row;
+        if (code_row != NO_ROW)
+            list_jump(&view->lists[FOCUS_CODE], code_row);
+    } else if (row->source_row != NO_ROW) {
+        list_jump(&view->lists[FOCUS_SOURCE], row->source_row);
+    }
     view->place = current_row(view)->place;
 }
 
@@ -65,7 +68,7 @@ static bool make_annotation(JobWork *work, G_GNUC_UNUSED Progress *progress, G_G
     const CountsRequest *request = work->request;
     Counts *counts = request->counts;
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&counts->lock);
-    work->result = annotation_new(counts->probe_counts, counts->session->image, counts->sources,
+    work->result = annotation_new(counts->binary_counts, counts->session->image, counts->sources,
                                   request->function, request->context_rank);
     return true;
 }
@@ -75,12 +78,15 @@ static void show_annotation(void *owner, JobWork *work, G_GNUC_UNUSED const GErr
     CountersView *view = owner;
     bool is_new = !view->annotation;
     annotation_free(view->annotation);
-    const Annotation *annotation = view->annotation = g_steal_pointer(&work->result);
+    view->annotation = g_steal_pointer(&work->result);
+
+    const Annotation *annotation = view->annotation;
     view->context_rank = annotation->context_rank;
     list_set_count(&view->lists[FOCUS_CODE], annotation->code->len);
     list_set_count(&view->lists[FOCUS_SOURCE], annotation->source->len);
     size_t row = annotation_find(annotation, view->place);
     jump_to_code(view, row != NO_ROW ? row : annotation_hottest(annotation, view->inlined));
+
     // Lists that have not been drawn yet cannot centre their cursor.
     for (List *list = &view->lists[FOCUS_CODE]; is_new && list <= &view->lists[FOCUS_SOURCE]; list++)
         list->top = list->cursor - MIN(list->cursor, ROWS_ABOVE_CURSOR);
@@ -94,6 +100,7 @@ static void ask_for_annotation(CountersView *view)
         .free_request = free_request,
         .free_result = (GDestroyNotify)annotation_free,
     };
+
     view->focus = FOCUS_CODE;
     if (view->counts && !view->counts->failure)
         start_job(view, &type, ALL_CONTEXTS);
@@ -108,12 +115,12 @@ static void close_function(CountersView *view)
     view->function = view->place = NO_PLACE;
     view->context_rank = ALL_RANKS;
     view->focus = FOCUS_FUNCTIONS;
-    view->came_from_afar = false;
+    view->came_from_other_view = false;
 }
 
 static void point_at_function(CountersView *view, Place entry)
 {
-    const GArray *functions = view->counts->functions;
+    const GArray *functions = view->counts->list->functions;
     for (size_t i = 0; i < functions->len; i++)
         if (g_array_index(functions, CountedFunction, i).entry == entry)
             list_jump(&view->lists[FOCUS_FUNCTIONS], i);
@@ -141,16 +148,17 @@ static void show_counts(void *owner, JobWork *work, const GError *error)
     CountersView *view = owner;
     if (error)
         return;
+
     view->counts = g_steal_pointer(&work->result);
     view->lists[FOCUS_FUNCTIONS] = (List){0};
-    list_set_count(&view->lists[FOCUS_FUNCTIONS], view->counts->functions->len);
+    list_set_count(&view->lists[FOCUS_FUNCTIONS], view->counts->list->functions->len);
     if (view->function != NO_PLACE) {
         point_at_function(view, view->function);
         ask_for_annotation(view);
     }
 }
 
-// Counts afresh, unless the counts at hand are those that are asked for.
+// Collects new counts, unless the view has the wanted ones already.
 static void ask_for_counts(CountersView *view)
 {
     static const JobType type = {
@@ -159,11 +167,13 @@ static void ask_for_counts(CountersView *view)
         .free_request = g_free,
         .free_result = (GDestroyNotify)counts_unref,
     };
+
     g_autoptr(Selection) selection = selection_copy(shell_selection(view->shell));
     if (view->pattern) {
         g_ptr_array_set_size(selection->contexts, 0);
         g_ptr_array_add(selection->contexts, g_strdup(view->pattern));
     }
+
     const Counts *counts = view->counts;
     if (counts && counts->binary && selection_equal(counts->selection, selection) &&
         (view->binary == UNMAPPED_BINARY || view->binary == counts->binary->id)) {
@@ -171,6 +181,7 @@ static void ask_for_counts(CountersView *view)
             ask_for_annotation(view);
         return;
     }
+
     job_drop(&view->job);
     g_clear_pointer(&view->counts, counts_unref);
     g_clear_pointer(&view->annotation, annotation_free);
@@ -196,6 +207,7 @@ static void show_contexts(void *owner, JobWork *work, G_GNUC_UNUSED const GError
         shell_say(view->shell, "No context is known in which this ran");
         return;
     }
+
     g_clear_pointer(&view->contexts, g_array_unref);
     view->contexts = g_steal_pointer(&work->result);
     jump_to_code(view, annotation_find(view->annotation, request->place));
@@ -212,12 +224,13 @@ static bool find_occurrence(JobWork *work, Progress *progress, GError **error)
     g_autofree char *pattern = NULL;
     if (request->context != ALL_CONTEXTS) {
         g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&counts->lock);
-        stack = binary_counts_stack(counts->probe_counts, request->context, request->place);
-        pattern = binary_counts_pattern(counts->probe_counts, request->context, request->place);
+        stack = binary_counts_stack(counts->binary_counts, request->context, request->place);
+        pattern = binary_counts_pattern(counts->binary_counts, request->context, request->place);
     }
+
     work->result = g_new0(Occurrence, 1);
-    return occurrence_find(counts->session, counts->selection,
-                           &(OccurrenceQuery){request->place, stack, pattern}, work->result, progress, error);
+    OccurrenceQuery query = {.place = request->place, .stack = stack, .pattern = pattern};
+    return occurrence_find(counts->session, counts->selection, &query, work->result, progress, error);
 }
 
 static void show_occurrence(void *owner, JobWork *work, const GError *error)
@@ -230,6 +243,7 @@ static void show_occurrence(void *owner, JobWork *work, const GError *error)
                                .sample = found->sample,
                                .place = request->place,
                                .occurrence = found->occurrence};
+
     if (!error)
         shell_go(view->shell, VIEW_FLOW, &destination);
     else if (error->code != ERROR_CANCELLED)
@@ -253,12 +267,14 @@ static void open_current(CountersView *view)
                                     .finish = show_occurrence,
                                     .free_request = free_request,
                                     .free_result = g_free};
+
     const List *functions = &view->lists[FOCUS_FUNCTIONS];
     if (view->focus == FOCUS_FUNCTIONS && functions->count > 0)
-        open_function(view, g_array_index(view->counts->functions, CountedFunction, functions->cursor).entry,
+        open_function(view,
+                      g_array_index(view->counts->list->functions, CountedFunction, functions->cursor).entry,
                       NO_PLACE);
     else if (view->focus == FOCUS_CONTEXTS)
-        // Any hit will do for the only context, which may just stand for stacks that were not recorded.
+        // A sole context may only stand for stacks that were not recorded, so any occurrence will do.
         start_job(view, &finding, view->contexts->len == 1 ? ALL_CONTEXTS : current_context(view));
     else if (current_row(view))
         start_job(view, &listing, ALL_CONTEXTS);
@@ -277,13 +293,15 @@ static void follow_branch(CountersView *view, const CodeRow *row)
 {
     if (row->target == NO_PLACE)
         return;
+
     size_t target = annotation_find(view->annotation, row->target);
     if (target != NO_ROW)
         jump_to_code(view, target);
     else if (row->target_function != NO_PLACE)
         open_function(view, row->target_function, row->target);
     else
-        shell_say(view->shell, "That leads to a stub or to another binary: b chooses one");
+        shell_say(view->shell, "That leads to a stub or to another binary: %s chooses one",
+                  action_key(VIEW_COUNTERS, ACTION_CHOOSE_BINARY).text);
 }
 
 static void take_binary(void *data, size_t item)
@@ -307,6 +325,7 @@ static void choose_binary(CountersView *view)
         shell_menu(view->shell, "Count in the binary", paths, binaries->len, take_binary, view);
 }
 
+// Returns false if Esc should leave the view.
 static bool go_back(CountersView *view)
 {
     if (view->focus == FOCUS_CONTEXTS) {
@@ -314,11 +333,12 @@ static bool go_back(CountersView *view)
         view->focus = FOCUS_CODE;
         return true;
     }
-    bool timeslices = view->focus != FOCUS_FUNCTIONS && !view->came_from_afar;
-    if (timeslices)
+
+    bool stays_in_view = view->focus != FOCUS_FUNCTIONS && !view->came_from_other_view;
+    if (stays_in_view)
         close_function(view);
-    view->came_from_afar = false;
-    return timeslices;
+    view->came_from_other_view = false;
+    return stays_in_view;
 }
 
 static bool act_on_annotation(CountersView *view, const CodeRow *row, Action action)
@@ -355,6 +375,7 @@ static bool act(void *data, Action action)
         return go_back(view);
     if (!view->counts)
         return false;
+
     if (action == ACTION_CHOOSE_BINARY) {
         choose_binary(view);
     } else if (action == ACTION_ALL_CONTEXTS) {
@@ -366,7 +387,10 @@ static bool act(void *data, Action action)
     } else if (list_act(&view->lists[view->focus], action)) {
         match_panes(view);
     } else {
-        return current_row(view) && act_on_annotation(view, current_row(view), action);
+        const CodeRow *row = current_row(view);
+        if (!row)
+            return false;
+        return act_on_annotation(view, row, action);
     }
     return true;
 }
@@ -384,7 +408,7 @@ static bool row_matches(void *data, size_t row, const char *text)
     const CountersView *view = data;
     switch (view->focus) {
     case FOCUS_FUNCTIONS:
-        return search_matches(g_array_index(view->counts->functions, CountedFunction, row).name, text);
+        return search_matches(g_array_index(view->counts->list->functions, CountedFunction, row).name, text);
     case FOCUS_CODE:
         return styled_text_matches(&annotation_code(view->annotation, row)->text, text);
     case FOCUS_SOURCE:
@@ -400,6 +424,7 @@ static bool search(void *data, const char *text, Direction direction)
     bool has_rows = view->focus == FOCUS_FUNCTIONS ? view->counts != NULL : view->annotation != NULL;
     if (!has_rows || !list_search(&view->lists[view->focus], text, direction, row_matches, view))
         return false;
+
     match_panes(view);
     return true;
 }
@@ -425,7 +450,7 @@ static bool offers(void *data, Action action)
     case ACTION_OPEN:
         return view->counts && !view->counts->failure;
     case ACTION_BACK:
-        return view->focus != FOCUS_FUNCTIONS && !view->came_from_afar;
+        return view->focus != FOCUS_FUNCTIONS && !view->came_from_other_view;
     case ACTION_SELECT:
         return view->focus == FOCUS_CONTEXTS;
     case ACTION_ALL_CONTEXTS:
@@ -438,7 +463,7 @@ static bool offers(void *data, Action action)
     case ACTION_RIGHT:
         return row && row->target != NO_PLACE;
     default:
-        return row;
+        return row != NULL;
     }
 }
 
@@ -463,14 +488,14 @@ static void go(void *data, const Destination *destination)
     view->binary = place_binary(destination->function);
     view->function = destination->function;
     view->inlined = g_strdup(destination->name);
-    view->came_from_afar = true;
+    view->came_from_other_view = true;
     ask_for_counts(view);
 }
 
 static void *create(Shell *shell)
 {
     CountersView *view = g_new(CountersView, 1);
-    *view = (CountersView){shell, .context_rank = ALL_RANKS};
+    *view = (CountersView){.shell = shell, .context_rank = ALL_RANKS};
     return view;
 }
 

@@ -5,13 +5,15 @@
 #define INDENT "  "
 #define ENDING_WIDTH 2 // a closing quote and the backslash
 
-// Steps over one character, escape or opening quote, and keeps track of the quote that is open.
+// Steps over one character, escape or opening quote. `*quote` is the quote that is open: NULL, "'" or "$'".
 static const char *step(const char *at, const char **quote)
 {
     if (*at == '\\' && at[1] && (!*quote || **quote == '$'))
         return at + (*quote && at[1] == 'x' ? strlen("\\xHH") : 2);
-    if (!*quote && g_str_has_prefix(at, "$'"))
-        return at + strlen(*quote = "$'");
+    if (!*quote && g_str_has_prefix(at, "$'")) {
+        *quote = "$'";
+        return at + strlen(*quote);
+    }
     if (*at == '\'')
         *quote = *quote ? NULL : "'";
     return g_utf8_next_char(at);
@@ -23,7 +25,7 @@ static int width_between(const char *start, const char *end)
     return text_width(text);
 }
 
-// What should stay together: all up to the next option.
+// The end of what should stay on one line: an option and its value.
 static const char *end_of_group(const char *at)
 {
     const char *quote = NULL;
@@ -38,12 +40,14 @@ static void break_line(GPtrArray *lines, GString *line, const char *ending, cons
     g_string_assign(line, start);
 }
 
-// A break within a word must add no space, and means nothing inside quotes.
+// Appends a group, and breaks it if it is too long for a line. Such a break must add no space. A backslash
+// does not continue a line inside quotes, so they are closed before the break and opened again after it.
 static void add_group(GPtrArray *lines, GString *line, const char *at, const char *end, int width)
 {
     const char *quote = NULL;
     for (int used = text_width(line->str); at < end;) {
-        const char *open = quote, *next = step(at, &quote);
+        const char *open = quote;
+        const char *next = step(at, &quote);
         int needed = width_between(at, next);
         if (used + needed > width) {
             break_line(lines, line, open ? "'" : "", open ? open : "");
@@ -60,6 +64,7 @@ GPtrArray *command_lines_break(const char *command, int width)
     GPtrArray *lines = g_ptr_array_new_with_free_func(g_free);
     g_autoptr(GString) line = g_string_new(NULL);
     width -= ENDING_WIDTH;
+
     for (const char *at = command; *at;) {
         const char *end = end_of_group(at + (*at == ' '));
         if (*at == ' ' && text_width(line->str) + width_between(at, end) > width) {
@@ -69,6 +74,7 @@ GPtrArray *command_lines_break(const char *command, int width)
         add_group(lines, line, at, end, width);
         at = end;
     }
+
     g_ptr_array_add(lines, g_strdup(line->str));
     return lines;
 }

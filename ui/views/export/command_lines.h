@@ -3,5 +3,5 @@
 
 #include <glib.h>
 
-// The lines are char *. The caller frees the array.
+// Returns lines (char *) of at most `width` columns. The caller frees the array.
 GPtrArray *command_lines_break(const char *command, int width);

@@ -1,5 +1,7 @@
 #include "ui/views/export/dialog.h"
 
+#include "model/export/command_line.h"
+#include "model/export/formats.h"
 #include "model/open/selection_text.h"
 #include "model/text/quantity.h"
 #include "ui/shell/dialog.h"
@@ -11,7 +13,9 @@
 #include <sys/stat.h>
 
 #define LABEL_WIDTH 13
-#define MOST_NOTES 3
+#define MAX_NOTES 3
+#define MAX_LINE_BYTES 8192 // of a line in the preview
+#define SETTING_ROWS 2
 
 typedef struct {
     Shell *shell;
@@ -23,8 +27,8 @@ typedef struct {
     char *target; // or NULL
 
     Job *preview_job, *write_job;
-    GString *start; // of the export; NULL until the preview has it
-    bool is_cut;
+    GString *start; // the export's first bytes; NULL until the preview is ready
+    bool is_cut;    // the export is longer than `start`
     Notes *notes;
     char *failure; // or NULL
 } ExportDialog;
@@ -39,15 +43,18 @@ static const char *path_of(const ExportDialog *dialog)
     return dialog->path ? dialog->path : format_of(dialog)->file_name;
 }
 
+// The export that the settings describe. Settings that the format does not take are left out.
 static ExportJob job_of(const ExportDialog *dialog)
 {
     const ExportFormat *format = format_of(dialog);
-    ExportOptions options = {format, format->layouts & 1U << dialog->layout ? dialog->layout : LAYOUT_DEFAULT,
-                             NULL, false};
+    ExportOptions options = {.format = format};
+    if (format->layouts & 1U << dialog->layout)
+        options.layout = dialog->layout;
     if (format->is_compiler_profile) {
         options.target = dialog->target;
         options.no_infer_tail_calls = dialog->no_infer_tail_calls;
     }
+
     return (ExportJob){.session = shell_session(dialog->shell),
                        .selection = shell_selection(dialog->shell),
                        .options = options};
@@ -70,6 +77,7 @@ static void adopt_preview(void *owner, JobWork *job, const GError *error)
         dialog->failure = g_strdup(error->message);
         return;
     }
+
     dialog->start = g_string_new_len(work->start->str, (gssize)work->start->len);
     dialog->is_cut = work->is_cut;
     dialog->notes = g_steal_pointer(&work->job.notes);
@@ -94,6 +102,7 @@ static void finish_writing(void *owner, JobWork *job, const GError *error)
             start_preview(dialog);
         return;
     }
+
     struct stat file = {0};
     stat(work->path, &file);
     size_t warnings = notes_length(work->job.notes);
@@ -124,6 +133,7 @@ static void ask_to_write(ExportDialog *dialog)
         start_writing(dialog);
         return;
     }
+
     g_autofree char *question = g_strdup_printf("%s exists. Overwrite it, y or n?", path_of(dialog));
     shell_prompt_key(dialog->shell, question, answer_overwrite, dialog);
 }
@@ -148,6 +158,7 @@ static bool answer_target(void *data, const char *text, G_GNUC_UNUSED GError **e
     return true;
 }
 
+// Goes on to the next layout that the format has, or back to its default.
 static void next_layout(ExportDialog *dialog)
 {
     dialog->layout = job_of(dialog).options.layout;
@@ -183,7 +194,7 @@ static void act(ExportDialog *dialog, Action action)
         start_preview(dialog);
         break;
     case ACTION_INFER_TAIL_CALLS:
-        dialog->no_infer_tail_calls ^= true;
+        dialog->no_infer_tail_calls = !dialog->no_infer_tail_calls;
         start_preview(dialog);
         break;
     default:
@@ -201,6 +212,7 @@ static void take_input(void *data, const Input *input)
     }
     if (!offers(dialog, action))
         return;
+
     size_t format = dialog->list.cursor;
     if (input->kind == INPUT_MOUSE)
         list_mouse(&dialog->list, &input->mouse);
@@ -231,6 +243,7 @@ static void draw_settings(const ExportDialog *dialog, Rect area)
     Pen pen = pen_at(area, 0);
     draw_setting(&pen, "Selection", *selected ? ROLE_SELECTED : ROLE_TEXT,
                  *selected ? selected : "the whole trace");
+
     pen = pen_at(area, 1);
     draw_setting(&pen, "File     ", ROLE_STRONG, path_of(dialog));
     if (job.options.format->layouts)
@@ -242,8 +255,7 @@ static void draw_settings(const ExportDialog *dialog, Rect area)
 
 static void draw_notes(const Notes *notes, Rect *area)
 {
-    for (size_t i = 0; i < MIN(notes_length(notes), MOST_NOTES) && area->height > 2; i++) {
-
+    for (size_t i = 0; i < MIN(notes_length(notes), MAX_NOTES) && area->height > 2; i++) {
         Pen pen = pen_at(rect_take_bottom(area, 1), 0);
         label_draw_note(&pen, notes_at(notes, i));
     }
@@ -252,12 +264,9 @@ static void draw_notes(const Notes *notes, Rect *area)
 // A line that is too long loses its middle, since a stack's weight stands at its end.
 static void draw_start(const char *text, Rect area)
 {
-    enum {
-        MOST_BYTES = 8192
-    };
     for (int row = 0; row < area.height && *text; row++) {
         size_t length = strcspn(text, "\n");
-        g_autofree char *line = g_strndup(text, MIN(length, MOST_BYTES));
+        g_autofree char *line = g_strndup(text, MIN(length, MAX_LINE_BYTES));
         Pen pen = pen_at(area, row);
         pen_name(&pen, ROLE_TEXT, line);
         text += length + (text[length] != '\0');
@@ -268,15 +277,15 @@ static void draw_preview(const ExportDialog *dialog, Rect box)
 {
     Rect area = rect_inset(canvas_box(box, "Will write", false), 1, 0);
     if (dialog->write_job || !dialog->start) {
-        if (dialog->failure && !dialog->write_job)
+        if (dialog->write_job)
+            canvas_paragraph(area, ROLE_DIM, "Writing…");
+        else if (dialog->failure)
             canvas_paragraph(area, ROLE_ERROR, dialog->failure);
-        else
-            canvas_paragraph(area, ROLE_DIM,
-                             dialog->write_job     ? "Writing…"
-                             : dialog->preview_job ? "Preparing a preview…"
-                                                   : "");
+        else if (dialog->preview_job)
+            canvas_paragraph(area, ROLE_DIM, "Preparing a preview…");
         return;
     }
+
     g_autofree char *size =
         g_strconcat(dialog->is_cut ? "over " : "", quantity_bytes(dialog->start->len).text, NULL);
     canvas_box_note(box, ROLE_DIM, size);
@@ -287,13 +296,14 @@ static void draw_preview(const ExportDialog *dialog, Rect box)
         draw_start(dialog->start->str, area);
 }
 
-// It has no border, which would be copied with it.
+// The command has no border, since the user would copy the border with it.
 static void draw_command(const ExportDialog *dialog, Rect *body)
 {
     ExportJob job = job_of(dialog);
     g_autofree char *command =
         export_command_line(&job, dialog_invocation(dialog->shell)->opened_with, path_of(dialog));
     g_autoptr(GPtrArray) lines = command_lines_break(command, body->width);
+
     Rect area = rect_take_bottom(body, MIN((int)lines->len + 1, body->height));
     Pen pen = pen_at(area, 0);
     pen_text(&pen, ROLE_DIM,
@@ -307,12 +317,10 @@ static void draw_command(const ExportDialog *dialog, Rect *body)
 
 static void draw(void *data, Rect body, Rect bar)
 {
-    enum {
-        SETTING_ROWS = 2
-    };
     ExportDialog *dialog = data;
     for (int row = 0; row < body.height; row++)
         pen_highlighted(body, row, HIGHLIGHT_NONE);
+
     Rect area = canvas_box(rect_take_top(&body, (int)dialog->list.count + SETTING_ROWS + 3), "Export", true);
     draw_settings(dialog, rect_take_bottom(&area, area.height > SETTING_ROWS ? SETTING_ROWS : 0));
     list_draw(&dialog->list, area, true, draw_format, dialog);
@@ -335,7 +343,8 @@ static void free_dialog(void *data)
 
 void export_dialog_open(Shell *shell)
 {
-    static const DialogType type = {draw, take_input, free_dialog};
+    static const DialogType type = {.draw = draw, .input = take_input, .free = free_dialog};
+
     ExportDialog *dialog = g_new0(ExportDialog, 1);
     size_t count;
     dialog->shell = shell;

@@ -6,14 +6,13 @@
 
 typedef struct {
     ExportJob job;
-    Selection *selection; // the job's
-    char *target;         // likewise
-    char *path;           // NULL for a preview
-    GString *start;       // a preview's bytes
-    bool is_cut;          // the export is longer than `start`
+    char *target;   // the string that the job's options point to
+    char *path;     // NULL for a preview
+    GString *start; // a preview's bytes
+    bool is_cut;    // the export is longer than `start`
 } ExportWork;
 
-// Copies what it is given.
+// Copies the options and the path. The session and the selection come from the JobWork.
 ExportWork *export_work_new(const ExportJob *job, const char *path);
 void export_work_free(void *data);
 
