@@ -156,14 +156,14 @@ static void flush_count(Summariser *summariser, BlockCount *count)
     count->count = 0;
 }
 
-static void count_blocks(Summariser *summariser, uint32_t row, const BlockId *step, const BlockId *end)
+static void count_blocks(Summariser *summariser, uint32_t row, const BlockId *path, const BlockId *end)
 {
-    for (; step < end; step++) {
-        size_t slot = (*step + row * BLOCK_COUNT_ROW_STRIDE) % (1 << BLOCK_COUNT_BITS);
+    for (; path < end; path++) {
+        size_t slot = (*path + row * BLOCK_COUNT_ROW_STRIDE) % (1 << BLOCK_COUNT_BITS);
         BlockCount *count = &summariser->block_counts[slot];
-        if (G_UNLIKELY(count->block != *step || count->row != row)) {
+        if (G_UNLIKELY(count->block != *path || count->row != row)) {
             flush_count(summariser, count);
-            *count = (BlockCount){.row = row, .block = *step};
+            *count = (BlockCount){.row = row, .block = *path};
         }
         count->count++;
     }
@@ -242,15 +242,10 @@ static bool learn_transition(Summariser *summariser, Transition *transition, Con
 // Takes events up to the first that cannot be settled, and returns that event. A span always ends in such an
 // event.
 static const FlowEvent *fill_piece(Summariser *summariser, Piece *piece, const Flow *flow,
-                                   const FlowEvent *event, uint32_t instructions, uint32_t step)
+                                   const FlowEvent *event, uint32_t instructions, uint32_t blocks)
 {
-<<<<<<< HEAD
-    const FlowEvent start = {.instructions = instructions, .blocks = step}, *last = &start;
-    const Move *last_move = &(Move){.result = summariser->top};
-=======
-    const FlowEvent start = {.instructions = instructions, .step = step}, *last = &start;
+    const FlowEvent start = {.instructions = instructions, .blocks = blocks}, *last = &start;
     const Transition *last_transition = &(Transition){.result = summariser->top};
->>>>>>> 0b5ce48 (Explain the unwinders for a newcomer)
     for (;; event++) {
         ContextId top = last_transition->result;
         uint32_t hash = hash_word(event->value, TRANSITION_BITS);
@@ -268,14 +263,9 @@ static const FlowEvent *fill_piece(Summariser *summariser, Piece *piece, const F
             g_ptr_array_add(summariser->weighted_transitions, transition);
         }
         transition->weight += event->instructions - last->instructions;
-        // The steps up to a transfer lie in the binary that it leaves from.
-<<<<<<< HEAD
-        if (move->counts_blocks)
-            count_blocks(summariser, move->row, flow->path + last->blocks, flow->path + event->blocks);
-=======
+        // The basic blocks up to a transfer lie in the binary that the transfer leaves.
         if (transition->counts_blocks)
-            count_blocks(summariser, transition->row, flow->path + last->step, flow->path + event->step);
->>>>>>> 0b5ce48 (Explain the unwinders for a newcomer)
+            count_blocks(summariser, transition->row, flow->path + last->blocks, flow->path + event->blocks);
         last = event;
         last_transition = transition;
     }
@@ -285,14 +275,9 @@ static const FlowEvent *fill_piece(Summariser *summariser, Piece *piece, const F
     ContextId top = last_transition->result;
     uint32_t row = row_of(summariser, top);
     g_array_index(rows, Row, row).weight += event->instructions - last->instructions;
-<<<<<<< HEAD
     if (last->blocks < event->blocks && counts_blocks(summariser, flow->path[last->blocks]))
         count_blocks(summariser, row, flow->path + last->blocks, flow->path + event->blocks);
-=======
-    if (last->step < event->step && counts_blocks(summariser, flow->path[last->step]))
-        count_blocks(summariser, row, flow->path + last->step, flow->path + event->step);
 
->>>>>>> 0b5ce48 (Explain the unwinders for a newcomer)
     summariser->top = top;
     piece->end_row = rows->len;
     piece->top = row;
@@ -340,29 +325,20 @@ void summariser_add(Summariser *summariser, const Flow *flow, const FlowSpan *sp
     while (end > first && end[-1].kind >= FIRST_PASSIVE_EVENT)
         end--;
     const FlowEvent *seam = find_seam(summariser, first, end);
-<<<<<<< HEAD
-    uint32_t instructions = span->first_instruction, step = span->first_block;
-=======
-    uint32_t instructions = span->first_instruction, step = span->first_step;
+    uint32_t instructions = span->first_instruction, blocks = span->first_block;
 
->>>>>>> 0b5ce48 (Explain the unwinders for a newcomer)
     for (const FlowEvent *event = first; event < end; event++) {
         Piece piece = {.first_row = summariser->summary->rows->len,
                        .is_fresh = !seam || event > seam + 1,
                        .begins_span = event == first};
         if (piece.is_fresh)
             begin_fresh_piece(summariser);
-        event = fill_piece(summariser, &piece, flow, event, instructions, step);
+        event = fill_piece(summariser, &piece, flow, event, instructions, blocks);
         g_array_append_val(summariser->summary->pieces, piece);
         instructions = event->instructions;
-<<<<<<< HEAD
-        step = event->blocks;
-        summariser->program = event->kind == FLOW_PROGRAM ? event->value : summariser->program;
-=======
-        step = event->step;
+        blocks = event->blocks;
         if (event->kind == FLOW_PROGRAM)
             summariser->program = event->value;
->>>>>>> 0b5ce48 (Explain the unwinders for a newcomer)
     }
     g_assert(instructions == span->end_instruction);
 }
