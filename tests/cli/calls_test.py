@@ -1,5 +1,7 @@
 """`ptview calls`, held to the recorder's truth."""
+import bisect
 import collections
+import functools
 
 from tests.support import recordings, scenarios
 from tests.support.commands import CommandTest, folded, rows
@@ -37,17 +39,24 @@ def true_sizes(recording, function):
     return [(call.tid, call.instructions) for call in true_calls(recording, function)]
 
 
+@functools.cache
+def execution_starts(recording, tid):
+    return [execution.start_ns for execution in recording.executions if execution.tid == tid]
+
+
+def visible_start(recording, call, true):
+    """The truth counts from the call instruction, and a switch can come before the function's first."""
+    starts = execution_starts(recording, true.tid)
+    return max(true.start_ns, starts[bisect.bisect_right(starts, call["start_ns"]) - 1])
+
+
 class InvocationTest(CommandTest):
     def check_times(self, recording, function, error_ns):
         found, truth = calls(recording, function), true_calls(recording, function)
         self.assertEqual([(call["tid"], call["instructions"]) for call in found],
                          true_sizes(recording, function))
-        stays = {thread.tid: [stay for stay in recording.executions if stay.tid == thread.tid]
-                 for thread in recording.threads}
         for call, true in zip(found, truth):
-            # The truth counts from the call instruction, and a switch can come before the function's first.
-            start = max([true.start_ns] + [stay.start_ns for stay in stays[true.tid]
-                                           if stay.start_ns <= call["start_ns"]])
+            start = visible_start(recording, call, true)
             self.assertAlmostEqual(call["start_ns"], start,
                                    delta=error_ns + SWITCH_NS * (start > true.start_ns))
             self.assertAlmostEqual(call["start_ns"] + call["duration_ns"], true.start_ns + true.duration_ns,
@@ -68,11 +77,11 @@ class InvocationTest(CommandTest):
     def test_time_off_the_cpu_is_kept_apart(self):
         recording = recordings.named("per-cpu", time_slice=500)
         for call, true in zip(calls(recording, "review"), true_calls(recording, "review"), strict=True):
-            start, end = true.start_ns, true.start_ns + true.duration_ns
+            start, end = visible_start(recording, call, true), true.start_ns + true.duration_ns
             on_cpu = sum(max(0, min(end, stay.end_ns) - max(start, stay.start_ns))
                          for stay in recording.executions if stay.tid == true.tid)
             self.assertGreater(call["off_cpu_ns"], 19000)
-            self.assertEqual(call["off_cpu_ns"], true.duration_ns - on_cpu)
+            self.assertEqual(call["off_cpu_ns"], end - start - on_cpu)
 
     def test_without_switch_records_it_is_unknown(self):
         recording = recordings.named("per-thread")

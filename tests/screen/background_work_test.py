@@ -38,6 +38,7 @@ class BackgroundWorkTest(ScreenTest):
         screen = self.terminal(LARGE)
         hold(screen, held_stage)
         screen.start(shlex.join([str(HOLDING_PTVIEW), str(screen.short_path(self.recording.data))]))
+        screen.wait_for("Executions of")
         return screen
 
     def start_summarising(self):

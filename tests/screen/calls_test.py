@@ -5,7 +5,8 @@ from tests.support.screen import LARGE, SMALL, ScreenTest
 
 class CallsTest(ScreenTest):
     def open_calls(self, recording=None, *options, size=SMALL):
-        screen = self.explore((recording or recordings.demo()).data, *options, size=size)
+        recording = recording or recordings.demo(time_slice=10**9)  # a preempted call would be slow too
+        screen = self.explore(recording.data, *options, size=size)
         screen.press("5")
         return screen
 
@@ -30,10 +31,10 @@ class CallsTest(ScreenTest):
         screen.press("d")
         self.assertRegex(screen.line_with("load_user  "), r"\+2\d\.\d us +1\d\.\d us +1 +0")
         self.assertRegex(screen.line_with("read_from_disk  "), r"\+1\d\.\d us +1\d\.\d us +1 +0")
-        self.assertRegex(screen.line_with("verify_password  "), r"\+1\d\.\d us +1 +0")
         self.assertRegex(screen.text(), r" server\.c:\d+ .*\+1\d,\d\d\d +2,6\d\d +\d\d ")
 
         screen.answer("/", "verify")
+        self.assertRegex(screen.line_with("verify_password  "), r"\+1\d\.\d us +1 +0")
         screen.press("Enter")
         self.assertShows(screen, "┌ Flow", "verify_password", "load_user", "handle_request")
 

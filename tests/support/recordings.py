@@ -86,7 +86,7 @@ def plain_names(symbols):
 
 
 def _with_plain_names(rows):
-    names = plain_names(row.function for row in rows)
+    names = plain_names({row.function for row in rows})
     return [row._replace(function=names[row.function]) for row in rows]
 
 
@@ -100,7 +100,7 @@ class Recording:
 
     def _table(self, name, row_type):
         with open(self.folder / f"{name}.jsonl") as rows:
-            return [row_type(*json.loads(row)) for row in rows]
+            return [row_type(*row) for row in json.loads(f"[{','.join(rows)}]")]
 
     @functools.cached_property
     def threads(self):
@@ -125,10 +125,13 @@ class Recording:
             counts[context.function] += context.calls
         return counts
 
+    @functools.cached_property
+    def _invocations(self):
+        return sorted(_with_plain_names(self._table("invocations", Invocation)), key=lambda row: row.start_ns)
+
     def invocations(self, function):
         """Each call of `function` that returned, by time."""
-        rows = _with_plain_names(self._table("invocations", Invocation))
-        return sorted((row for row in rows if row.function == function), key=lambda row: row.start_ns)
+        return [row for row in self._invocations if row.function == function]
 
     def addresses(self, tid):
         """The address of each instruction that the thread ran."""
@@ -270,10 +273,10 @@ def named(name, **changes):
     return record(build("workers.c", **how_built), **{**options, **changes})
 
 
-def demo(crash=False):
+def demo(crash=False, time_slice=150000):
     """What `make demo` opens: server.c, in which one call of `handle_request` in a hundred is slow."""
     ending = {"arguments": ["crash"], "status": -signal.SIGSEGV} if crash else {}
-    return record(build("server.c", **_CLANG), **ending, cpus=4, time_slice=150000, mtc_period=0)
+    return record(build("server.c", **_CLANG), **ending, cpus=4, time_slice=time_slice, mtc_period=0)
 
 
 def main(name, *changes):

@@ -80,7 +80,8 @@ class TestCase(unittest.TestCase):
 
     def _check_calls_shown(self, recording):
         functions = own_functions(recording)
-        true_stacks = within(functions, recording.stacks(weight="calls").items())
+        # A jump into the midst of a function, as between variants of memset, runs it without calling it.
+        true_stacks = within(functions, (recording.stacks(weight="calls") + recording.stacks()).items())
         true_calls = {call for stack in true_stacks for call in itertools.pairwise(stack)}
         shown = {call: ";".join(stack) for stack, _ in folded(recording)
                  for call in itertools.pairwise(name for name in stack if name in functions or name[0] == "[")
