@@ -1,5 +1,5 @@
 # `make lint` and `make format`. `make build/lint/FILE.c.ok` lints one file.
-PACKAGES_lint := python3 clang-format-19 clang-tidy-19 flake8 shellcheck
+PACKAGES_lint := python3 clang-format-19 clang-tidy-19 libclang-rt-19-dev flake8 shellcheck
 PACKAGES_format := clang-format-19
 
 C_FILES := $(sort $(shell find $(CODE_FOLDERS) -name '*.[ch]' -o -name '*.cc'))

@@ -1,7 +1,10 @@
 """perf and the test program's own arithmetic judge the recorder, so it cannot share a mistake with ptview."""
 import collections
 import re
+import shutil
+import tempfile
 import unittest
+from pathlib import Path
 
 from tests.support import perf, recordings, scenarios, sequences
 
@@ -94,6 +97,37 @@ class PerfDecodesTheSameInstructions(unittest.TestCase):
         self.check(scenarios.longjmp())
         self.check(scenarios.coroutines())
         self.check(scenarios.jumps("-mindirect-branch=thunk"))
+
+
+class RunsRepeatExactly(unittest.TestCase):
+    def packets(self, depth, *files):
+        """The trace of a run of the first file on the others, all in a folder of that depth."""
+        folder = Path(self.enterContext(tempfile.TemporaryDirectory()), *["deeper, and deeper"] * depth)
+        for name in "run", "recording":
+            (folder / name).mkdir(parents=True)
+        program, *arguments = (Path(shutil.copy(file, folder)) for file in files)
+
+        recordings.emulate_copy(program, arguments, folder / "run")
+        recordings.encode(folder / "run", folder / "recording", streams=True)
+        return [path.read_bytes() for path in sorted(folder.glob("recording/stream-*.pt"))]
+
+    def check(self, *files):
+        first, second = (self.packets(depth, *files) for depth in (0, 7))
+        self.assertTrue(any(first))
+        self.assertTrue(first == second)
+
+    def test_threads_of_a_static_program(self):
+        self.check(recordings.build("workers.c", flags=recordings.STATIC))
+
+    def test_processes_that_start_threads(self):
+        self.check(recordings.build("processes.c"), recordings.build("workers.c"))
+
+    def test_a_loaded_library(self):
+        self.check(recordings.build("loader.c"), scenarios.libraries()[0])
+
+    def test_timer_signals(self):
+        self.check(recordings.build("signals.c"))
+        self.assertEqual(scenarios.signals().calls["on_tick"], 10)
 
 
 class Samples(unittest.TestCase):
