@@ -158,7 +158,7 @@ void *sorted_floor(const GArray *rows, uint64_t key)
     return row;
 }
 
-void *sorted_holder(const GArray *rows, uint64_t address)
+void *sorted_containing(const GArray *rows, uint64_t address)
 {
     uint64_t *row = sorted_floor(rows, address);
     return row && address < row[1] ? row : NULL;

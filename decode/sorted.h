@@ -23,7 +23,7 @@ void sorted_merge(GArray *rows, const GArray *more);
 void *sorted_floor(const GArray *rows, uint64_t key);
 
 // For disjoint rows that begin with a start and an end: the row that contains `address`, or NULL.
-void *sorted_holder(const GArray *rows, uint64_t address);
+void *sorted_containing(const GArray *rows, uint64_t address);
 
 // The first of `count` items for which `is_before` is false, or `count`. The items for which it is true must
 // all come first. Inline, so that the compiler can inline `is_before` too.

@@ -1,4 +1,4 @@
-"""Checks that includes follow the order of the folders, that modules form no circle, and that only ui/ prints."""
+"""Checks that includes follow the order of the folders and form no circle, and that only ui/ prints."""
 import re
 import sys
 from collections.abc import Iterator

@@ -20,7 +20,7 @@ const char *range_fault_text(RangeFault fault)
 
 void range_fault_note(Notes *notes, RangeFault fault, uint64_t count)
 {
-    bool is_loss = fault != RANGE_SOUND && fault != RANGE_NO_START && fault != RANGE_FILTERED &&
+    bool is_loss = fault != RANGE_VALID && fault != RANGE_NO_START && fault != RANGE_FILTERED &&
                    fault != RANGE_OUTSIDE && fault != RANGE_INTERRUPTED;
     if (is_loss)
         notes_count(notes, count, "ranges dropped, each because %s", range_fault_text(fault));

@@ -4,7 +4,7 @@
 #include "decode/notes.h"
 
 typedef enum {
-    RANGE_SOUND,
+    RANGE_VALID,
     RANGE_NO_START,    // it ends at the oldest entry, so nothing tells where it began. Nothing is lost.
     RANGE_FILTERED,    // the event kept only some kinds of branch
     RANGE_OUTSIDE,     // it lies outside the binary in question. Nothing is lost.
@@ -17,7 +17,7 @@ typedef enum {
     RANGE_FAULT_COUNT,
 } RangeFault;
 
-// For people; reads well after "because", as in "its binary is missing". NULL for RANGE_SOUND.
+// For people; reads well after "because", as in "its binary is missing". NULL for RANGE_VALID.
 const char *range_fault_text(RangeFault fault);
 
 // Counts ranges with this fault in the notes, unless the fault loses nothing.

@@ -211,7 +211,7 @@ static const GArray *functions_of(Binary *binary)
 
 const Function *binary_function_at(Binary *binary, uint64_t address)
 {
-    return sorted_holder(functions_of(binary), address);
+    return sorted_containing(functions_of(binary), address);
 }
 
 const Function *binary_functions(Binary *binary, size_t *count)
@@ -257,7 +257,7 @@ uint64_t binary_landing_pad(Binary *binary, uint64_t address)
         g_once_init_leave(&binary->has_unwind_entries, 1);
     }
 
-    const UnwindEntry *entry = sorted_holder(binary->unwind_entries, address);
+    const UnwindEntry *entry = sorted_containing(binary->unwind_entries, address);
     return entry ? eh_frame_landing_pad(file, entry, address) : 0;
 }
 

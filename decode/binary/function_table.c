@@ -206,7 +206,7 @@ static void add_unnamed_parts(ElfFile *file, GStringChunk *names, GArray *parts)
         const UnwindEntry *it = &g_array_index(entries, UnwindEntry, i);
         uint64_t entry = it->starts_inside ? UNKNOWN_ENTRY : it->start;
         Part part = {.function = {.start = it->start, .end = it->end, .entry = entry}};
-        if (!is_covered(parts, it->start) && !sorted_holder(stubs, it->start))
+        if (!is_covered(parts, it->start) && !sorted_containing(stubs, it->start))
             g_array_append_val(added, part);
     }
     sorted_merge(parts, added);

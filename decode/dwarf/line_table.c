@@ -299,7 +299,7 @@ void line_table_free(LineTable *table)
 
 const LineRow *line_table_row(const LineTable *table, uint64_t address)
 {
-    const Sequence *sequence = sorted_holder(table->sequences, address);
+    const Sequence *sequence = sorted_containing(table->sequences, address);
     return sequence ? sorted_floor(sequence->rows, address) : NULL;
 }
 

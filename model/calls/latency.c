@@ -51,7 +51,7 @@ static void *find_builder(void *data, Place function)
 static void keep_slow_call(LatencyBuilder *builder, const Call *call, Measure measure)
 {
     GArray *slowest = builder->latency.slowest;
-    g_array_set_size(slowest, MIN(slowest->len, MOST_SLOWEST_CALLS - 1));
+    g_array_set_size(slowest, MIN(slowest->len, MAX_SLOWEST_CALLS - 1));
 
     guint index = slowest->len;
     uint64_t value = call_measure(call, measure);
@@ -85,7 +85,7 @@ static bool add_call(void *data, void *tag, const Call *call)
     uint64_t value = call_measure(call, measure);
     histogram_add(&latency->histogram, value);
     latency->off_cpu += call->off_cpu;
-    if (value > builder->threshold || latency->histogram.count <= MOST_SLOWEST_CALLS)
+    if (value > builder->threshold || latency->histogram.count <= MAX_SLOWEST_CALLS)
         keep_slow_call(builder, call, measure);
     sample_call(builder, call);
     return true;

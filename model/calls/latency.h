@@ -5,7 +5,7 @@
 #include "model/calls/histogram.h"
 #include "model/work/progress.h"
 
-#define MOST_SLOWEST_CALLS 50
+#define MAX_SLOWEST_CALLS 50
 
 // All figures are of whole calls, in the table's measure. Each level of a recursion is a call.
 typedef struct {

@@ -77,7 +77,7 @@ static void count_steps(const CountingPass *pass, CountedTree *counted, const Un
     for (size_t i = 0; i < unwinding->step_count; i++) {
         const UnwoundStep *step = &unwinding->steps[i];
         faults->ranges[step->fault] += repeat;
-        if (step->fault == RANGE_SOUND)
+        if (step->fault == RANGE_VALID)
             count_range(pass, counted, step, repeat);
         if (step->has_branch && !step->is_interrupt &&
             count_scope_has_branch(pass->count_scope, pass->session->image, step->source, step->target))
@@ -176,7 +176,7 @@ bool count_samples(ContextCounts *counts, Session *session, const Selection *sel
 
     // Without any code the ranges cannot be measured, so count again with samples as the unit.
     const uint64_t *ranges = pass.total->faults.ranges;
-    if (ok && !ranges[RANGE_SOUND] && ranges[RANGE_NO_CODE]) {
+    if (ok && !ranges[RANGE_VALID] && ranges[RANGE_NO_CODE]) {
         notes_remark(counts->notes,
                      "weights are samples, not instructions, because no sampled code was found");
         sample_counts_free(pass.total);

@@ -53,7 +53,7 @@ static void count_all_steps(CountedTree *counted, const Unwinding *unwinding, ui
 {
     for (const UnwoundStep *step = unwinding->steps; step < unwinding->steps + unwinding->step_count;
          step++) {
-        if (step->fault == RANGE_SOUND)
+        if (step->fault == RANGE_VALID)
             counters_add(counted->ranges, step->range_context, step->first, step->last, repeat);
         counters_add(counted->branches, step->branch_context, step->source, step->target, repeat);
     }
@@ -80,7 +80,7 @@ static void count_selected_range(const StepFilter *step_filter, const UnwoundSte
 {
     Counters *ranges = step_filter->counted->ranges;
     Place first = NO_PLACE, last = NO_PLACE; // of the selected part so far
-    const CodeInstruction *insn = step->first_op;
+    const CodeInstruction *insn = step->first_insn;
     for (uint32_t i = 0; i < step->instructions; i++) {
         if (i > 0)
             insn = code_map_next(step_filter->target->code, insn);
@@ -105,14 +105,14 @@ static void count_selected_steps(const StepFilter *step_filter, const Unwinding 
     Counters *branches = step_filter->counted->branches;
     for (const UnwoundStep *step = unwinding->steps; step < unwinding->steps + unwinding->step_count;
          step++) {
-        if (step->fault == RANGE_SOUND)
+        if (step->fault == RANGE_VALID)
             count_selected_range(step_filter, step, repeat);
 
         // A branch that enters the selection counts as a branch from outside. Steps are newest first.
         const UnwoundStep *next = step > unwinding->steps ? step - 1 : NULL;
         if (is_selected(step_filter, step, step->source))
             counters_add(branches, step->branch_context, step->source, step->target, repeat);
-        else if (next && next->fault == RANGE_SOUND && is_selected(step_filter, next, next->first))
+        else if (next && next->fault == RANGE_VALID && is_selected(step_filter, next, next->first))
             counters_add(branches, next->range_context, NO_PLACE, step->target, repeat);
     }
 }

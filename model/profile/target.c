@@ -95,7 +95,7 @@ static void mark_entries(Target *target, GHashTable *split)
     size_t count;
     const Symbol *symbols = binary_symbols(target->binary, &count);
     for (size_t i = 0; i < count; i++) {
-        FunctionRange *range = sorted_holder(target->functions, symbols[i].address);
+        FunctionRange *range = sorted_containing(target->functions, symbols[i].address);
         if (!range || range->callee)
             continue;
         if (!g_hash_table_contains(split, range->function) ||
@@ -168,7 +168,7 @@ static const GArray *target_functions(Target *target)
 
 const FunctionRange *target_function(Target *target, uint64_t address)
 {
-    return sorted_holder(target_functions(target), address);
+    return sorted_containing(target_functions(target), address);
 }
 
 const char *target_callee(Target *target, uint64_t address)

@@ -33,7 +33,7 @@ void sample_reader_free(SampleReader *reader)
 // Writes the step's instructions to `out`, and returns the end of what it wrote.
 static Instruction *list_instructions(SampleReader *reader, const UnwoundStep *step, Instruction *out)
 {
-    const CodeInstruction *insn = step->first_op;
+    const CodeInstruction *insn = step->first_insn;
     for (uint32_t i = 0; i < step->instructions; i++) {
         if (i > 0)
             insn = code_map_next(scope_code(reader->scope, place_binary(step->first)), insn);

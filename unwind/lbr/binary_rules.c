@@ -114,7 +114,7 @@ static SampleFault start_sample(BinaryRules *rules, const Event *event, const Sa
     if (!sample->branch_count)
         return SAMPLE_NO_ENTRIES;
     if (!event->has_callchain)
-        return SAMPLE_SOUND;
+        return SAMPLE_VALID;
     if (!sample->frame_count)
         return SAMPLE_NO_STACK;
 
@@ -122,14 +122,14 @@ static SampleFault start_sample(BinaryRules *rules, const Event *event, const Sa
     if (is_in_prologue_or_epilogue(rules, &leaf))
         return SAMPLE_IN_PROLOGUE;
     if (!rules->with_stacks)
-        return SAMPLE_SOUND;
+        return SAMPLE_VALID;
 
     if (rules->capacity < sample->frame_count + sample->branch_count) {
         rules->capacity = sample->frame_count + sample->branch_count;
         rules->callers = g_renew(Caller, rules->callers, rules->capacity);
     }
     load_call_chain(rules, sample);
-    return SAMPLE_SOUND;
+    return SAMPLE_VALID;
 }
 
 // Completes the step with the range that ends at its branch. Returns whether the range breaks the sample's
@@ -144,10 +144,10 @@ static bool add_range(const BinaryRules *rules, UnwoundStep *step, const Located
     }
 
     step->fault = code_map_measure(rules->code, first->insn, last, &step->instructions);
-    step->first_op = first->insn;
+    step->first_insn = first->insn;
     step->last = step->source;
     step->range_context = current_context(rules);
-    return step->fault != RANGE_SOUND;
+    return step->fault != RANGE_VALID;
 }
 
 // Going back in time, a call pops a frame and a return pushes one.
@@ -177,7 +177,7 @@ Unwinding binary_rules_unwind(BinaryRules *rules, const Event *event, const Samp
 {
     rules->tree = tree;
     Unwinding result = {.fault = start_sample(rules, event, sample)};
-    if (result.fault != SAMPLE_SOUND)
+    if (result.fault != SAMPLE_VALID)
         return result;
 
     bool has_stack = rules->with_stacks && event->has_callchain;
@@ -208,6 +208,6 @@ Unwinding binary_rules_unwind(BinaryRules *rules, const Event *event, const Samp
         newer_source = source.insn;
     }
 
-    result.fault = steps->count ? SAMPLE_SOUND : SAMPLE_OUTSIDE;
+    result.fault = steps->count ? SAMPLE_VALID : SAMPLE_OUTSIDE;
     return result;
 }

@@ -148,7 +148,7 @@ static SampleFault follow_return_addresses(ChainWalk *walk)
         if (!pass_known_callers(walk))
             return SAMPLE_INCONSISTENT;
         if (!peek(walk, &located))
-            return SAMPLE_SOUND;
+            return SAMPLE_VALID;
 
         bool can_be_return = located_follows_call(&located) || !located.has_code;
         if (walk->in_kernel && (!located.in_kernel || !can_be_return)) {
@@ -174,7 +174,7 @@ static SampleFault follow_open_calls(ChainWalk *walk, const Sample *sample)
 
     SampleFault fault = follow_return_addresses(walk);
     walk->is_complete = true;
-    for (size_t i = 0; i < sample->branch_count && fault == SAMPLE_SOUND; i++) {
+    for (size_t i = 0; i < sample->branch_count && fault == SAMPLE_VALID; i++) {
         LocatedAddress site = locate(walk, sample->branches[i].from);
         if (!is_same_unknown(walk, &site))
             add_caller(walk, &site, sample->branches[i].to);
@@ -207,9 +207,9 @@ FrameId call_chain_add(FrameBuilder *builder, const Event *event, const Sample *
     else
         result->fault = follow_return_addresses(&walk);
 
-    if (result->fault == SAMPLE_SOUND && sample->frame_count && walk.newest != NO_FRAME)
+    if (result->fault == SAMPLE_VALID && sample->frame_count && walk.newest != NO_FRAME)
         result->fault = SAMPLE_INCONSISTENT;
-    else if (result->fault == SAMPLE_SOUND)
+    else if (result->fault == SAMPLE_VALID)
         builder->frames[walk.frame].is_rooted = sample->frame_count > 0;
     result->completeness = walk.evidence;
     return leaf;

@@ -4,7 +4,7 @@
 #pragma once
 
 #include "unwind/lbr/frame_builder.h"
-#include "unwind/lbr/unwinder.h"
+#include "unwind/lbr/unwinding.h"
 
 // `newest` is the frame in which the branch stack ends, or NO_FRAME. That frame gets its callers if the call
 // chain agrees with it. Returns the frame in which the sample was taken, or NO_FRAME, and sets the result's

@@ -225,5 +225,5 @@ RangeFault code_map_measure(CodeMap *map, const CodeInstruction *first, const Co
         first = code_map_next(map, end);
     }
     *count = passed + (uint32_t)(last - first) + 1;
-    return RANGE_SOUND;
+    return RANGE_VALID;
 }

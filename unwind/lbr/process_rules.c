@@ -192,8 +192,8 @@ static UnwoundStep *add_range(Replay *replay, size_t entry, const LocatedAddress
 {
     UnwoundStep *step = step_list_add(replay->steps, entry);
     step->first = first->place;
-    step->fault = count ? RANGE_SOUND : RANGE_INTERRUPTED;
-    step->first_op = first->insn;
+    step->fault = count ? RANGE_VALID : RANGE_INTERRUPTED;
+    step->first_insn = first->insn;
     step->last = count ? MAX(first->place, located_place_of(first, last)) : NO_PLACE;
     step->instructions = count;
     step->range_context = replay->frame;
@@ -237,7 +237,7 @@ static void bridge_fault(Replay *replay, RangeFault fault, const LocatedAddress 
         start_again(replay, source);
 }
 
-// `fault` is RANGE_SOUND if code ran straight from `first` to the entry.
+// `fault` is RANGE_VALID if code ran straight from `first` to the entry.
 static void replay_entry(Replay *replay, const Sample *sample, size_t entry, LocatedAddress first,
                          RangeFault fault)
 {
@@ -247,11 +247,11 @@ static void replay_entry(Replay *replay, const Sample *sample, size_t entry, Loc
     Transfer transfer = classify(&source, &target, branch->aborted);
     bool is_interrupt = transfer == TRANSFER_INTERRUPT;
     uint32_t count = 0;
-    if (fault == RANGE_SOUND)
+    if (fault == RANGE_VALID)
         fault = measure(replay, &first, &source, &count);
 
     UnwoundStep *step;
-    if (fault == RANGE_SOUND) {
+    if (fault == RANGE_VALID) {
         if (first.entry != source.entry)
             count = fall_through(replay, entry, &first, count);
         const CodeInstruction *last = source.insn;
@@ -282,7 +282,7 @@ static void replay_branches(Replay *replay, const Event *event, const Sample *sa
             replay_entry(replay, sample, i, (LocatedAddress){0}, RANGE_NO_START);
         else
             replay_entry(replay, sample, i,
-                         locator_find(replay->builder->locator, sample->branches[i + 1].to), RANGE_SOUND);
+                         locator_find(replay->builder->locator, sample->branches[i + 1].to), RANGE_VALID);
     }
 }
 

@@ -1,7 +1,7 @@
 // The steps of the sample that is being unwound. Start with all zeros.
 #pragma once
 
-#include "unwind/lbr/unwinder.h"
+#include "unwind/lbr/unwinding.h"
 
 typedef struct {
     UnwoundStep *items;

@@ -75,7 +75,7 @@ void fault_counts_note(const FaultCounts *counts, Notes *notes)
         [SAMPLE_IN_PROLOGUE] = "samples dropped because they were taken in a prologue or epilogue",
     };
 
-    for (size_t i = SAMPLE_SOUND + 1; i < SAMPLE_FAULT_COUNT; i++)
+    for (size_t i = SAMPLE_VALID + 1; i < SAMPLE_FAULT_COUNT; i++)
         notes_count(notes, counts->samples[i], "%s", causes[i]);
     for (RangeFault fault = 0; fault < RANGE_FAULT_COUNT; fault++)
         range_fault_note(notes, fault, counts->ranges[fault]);

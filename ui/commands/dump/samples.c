@@ -70,7 +70,7 @@ static void add_branch(SampleDump *state, const SampleRange *range)
 static void add_instructions(SampleDump *state, const SampleRange *range)
 {
     bool is_lost =
-        range->fault != RANGE_SOUND && range->fault != RANGE_NO_START && range->fault != RANGE_INTERRUPTED;
+        range->fault != RANGE_VALID && range->fault != RANGE_NO_START && range->fault != RANGE_INTERRUPTED;
     if (is_lost && context_filter_matches(state->filter, range->context, NO_PLACE) && begin_line(state)) {
         table_comment(state->dump->table, "range left out because %s", range_fault_text(range->fault));
         notes_count(state->dump->request->notes, 1, "ranges left out because %s",

@@ -199,7 +199,7 @@ static const char *describe_break(const SampleStepper *stepper, const SampleRang
         return before && before->target != stepper->cursor->flow->place ? "then, a little later" : NULL;
 
     switch (range->fault) {
-    case RANGE_SOUND:
+    case RANGE_VALID:
     case RANGE_NO_START:
     case RANGE_INTERRUPTED:
         return NULL;
