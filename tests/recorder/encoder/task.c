@@ -14,14 +14,19 @@ Task *task_new(int32_t pid, int32_t tid, uint32_t copy, Cursor cursor)
     return task;
 }
 
+static void set_in_gap(Task *task, bool in_gap)
+{
+    task->gaps += in_gap && !task->in_gap;
+    task->in_gap = in_gap;
+}
+
 static void execute(Task *task, const Instruction *first, uint32_t count)
 {
     if (!count)
         return;
     bool is_lost = task->tracer && !tracer_run(task->tracer, first, count, task->copy, task->now.time);
     task->now.time += count;
-    task->gaps += is_lost && !task->in_gap;
-    task->in_gap = is_lost;
+    set_in_gap(task, is_lost);
     if (is_lost) {
         task->lost += count;
         return;
@@ -38,8 +43,12 @@ static void take_branch(Task *task, const Instruction *branch, uint64_t slot, co
     uint64_t next = from + branch->length;
     TakenBranch taken = {from, to, task->stack.context, task->instructions};
     Progress progress = {task->now.time, task->instructions};
-    if (task->tracer)
+    if (task->tracer) {
         tracer_branch(task->tracer, branch->class, next, to);
+        // A loss that an interrupt ends at once costs no instruction, but is a gap to every decoder.
+        if (!tracer_is_tracing(task->tracer))
+            set_in_gap(task, true);
+    }
 
     if (branch->class == CLASS_CALL || branch->class == CLASS_INDIRECT_CALL)
         stack_call(&task->stack, slot, next, target, progress);

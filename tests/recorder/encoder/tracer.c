@@ -178,6 +178,11 @@ bool tracer_run(Tracer *tracer, const Instruction *first, uint32_t count, uint32
     return tracer->state == STATE_TRACING;
 }
 
+bool tracer_is_tracing(const Tracer *tracer)
+{
+    return tracer->state == STATE_TRACING;
+}
+
 static void push_return(Tracer *tracer, uint64_t address)
 {
     tracer->returns[++tracer->return_top % RETURN_STACK_DEPTH] = address;

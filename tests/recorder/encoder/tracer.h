@@ -23,3 +23,6 @@ void tracer_interrupt(Tracer *tracer, uint64_t next_address);
 // Returns whether the trace holds them.
 bool tracer_run(Tracer *tracer, const Instruction *first, uint32_t count, uint32_t copy, uint64_t time);
 void tracer_branch(Tracer *tracer, InstructionClass class, uint64_t next_address, uint64_t target);
+
+// False from the moment that trace is lost until tracing resumes.
+bool tracer_is_tracing(const Tracer *tracer);
