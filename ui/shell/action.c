@@ -57,7 +57,8 @@ static const Binding bindings[] = {
 
     {VIEW_CONTEXTS, ACTION_SELECT, "Space", "mark", "Mark the context for the selection, or unmark it"},
     {VIEW_CONTEXTS, ACTION_NEXT_MODE, "v", "layout", "Show top-down, bottom-up or the flame graph"},
-    {VIEW_CONTEXTS, ACTION_FILTER, "f", "filter", "Select the stacks that hold a name, and show only those"},
+    {VIEW_CONTEXTS, ACTION_FILTER, "f", "filter",
+     "Select the stacks that contain a name, and show only them"},
     {VIEW_CONTEXTS, ACTION_OPEN, "Enter", "open", "Expand or collapse; in the flame graph, zoom in"},
     {VIEW_CONTEXTS, ACTION_ONLY_SELECTED, "s", "selected", "Show only the selected contexts, or all"},
     {VIEW_CONTEXTS, ACTION_OPEN_COUNTERS, "p", "counters", "Open the function in Counters"},
@@ -107,7 +108,7 @@ static const Binding bindings[] = {
     {EVERY_VIEW, ACTION_SHOW_VIEW + VIEW_CONTEXTS, "3", NULL, "Contexts: where the work went"},
     {EVERY_VIEW, ACTION_SHOW_VIEW + VIEW_COUNTERS, "4", NULL, "Counters: how often each block ran"},
     {EVERY_VIEW, ACTION_SHOW_VIEW + VIEW_CALLS, "5", NULL, "Calls: which call was slow, and why"},
-    {EVERY_VIEW, ACTION_SHOW_VIEW + VIEW_INFO, "6", NULL, "Info: what is missing, and how to mend it"},
+    {EVERY_VIEW, ACTION_SHOW_VIEW + VIEW_INFO, "6", NULL, "Info: what is missing, and how to fix it"},
     {EVERY_VIEW, ACTION_UP, "Up k", NULL, "Move up"},
     {EVERY_VIEW, ACTION_DOWN, "Down j", NULL, "Move down"},
     {EVERY_VIEW, ACTION_LEFT, "Left h", NULL, "Move left"},

@@ -221,7 +221,7 @@ static void explain_source(const Recording *recording, Rect area)
     const char *samples = "Samples do not show where calls begin and end.";
     const char *advice = "Record every call and return, with their times, by\n  " CALLS_RECORD_COMMAND;
     if (recording->streams->len == 0)
-        canvas_explain(area, recording->samples->len > 0 ? samples : "This recording holds no trace.",
+        canvas_explain(area, recording->samples->len > 0 ? samples : "This recording contains no trace.",
                        advice);
     else if (recording->pt.has_flow)
         advice_explain(area, samples, "Press %s to choose the PT event.",

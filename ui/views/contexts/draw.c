@@ -245,7 +245,7 @@ static void explain_emptiness(const Contexts *view, Rect area)
     const CallTreeSource *source = contexts_shown(view);
     const Recording *recording = shell_session(view->shell)->recording;
     if (recording->streams->len == 0 && recording->samples->len == 0)
-        canvas_explain(area, "This recording holds no trace and no samples.", ADVICE_RECORD);
+        canvas_explain(area, "This recording contains no trace and no samples.", ADVICE_RECORD);
     else if (source->job)
         canvas_explain(area, "Counting…", NULL);
     else if (source->failure)

@@ -287,7 +287,7 @@ static const char *ending_of(const Execution *execution)
 {
     if (execution->end_bound != BOUND_RECORDED)
         return schedule_bound_name(execution->end_bound);
-    return execution->preempted ? "preempted" : "gave way";
+    return execution->preempted ? "preempted" : "blocked";
 }
 
 static void draw_execution(const ThreadsPainter *painter, const LaneItem *item, Pen *pen)
@@ -405,9 +405,9 @@ static void draw_items(Threads *view, ThreadsPainter *painter, Rect box)
 static void explain_emptiness(const Threads *view, Rect area)
 {
     if (view->lanes->options.by_cpu || view->session->recording->streams->len == 0)
-        canvas_explain(area, "This recording holds no trace and no samples.", ADVICE_RECORD);
+        canvas_explain(area, "This recording contains no trace and no samples.", ADVICE_RECORD);
     else
-        advice_explain(area, "The trace holds no flow of any thread.",
+        advice_explain(area, "The trace contains no flow of any thread.",
                        "Press %s to show every task, or %s to see what was lost.",
                        action_key(VIEW_THREADS, ACTION_ALL_TASKS).text, action_view_key(VIEW_INFO).text);
 }
