@@ -13,3 +13,9 @@ const char *gap_cause_name(GapCause cause)
     };
     return names[cause];
 }
+
+void gap_counts_note(const uint64_t counts[GAP_CAUSE_COUNT], Notes *notes)
+{
+    for (GapCause cause = 0; cause < GAP_CAUSE_COUNT; cause++)
+        notes_count(notes, counts[cause], "gaps from %s", gap_cause_name(cause));
+}

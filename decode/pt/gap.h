@@ -1,6 +1,8 @@
 // Why a stretch of flow is not known.
 #pragma once
 
+#include "decode/notes.h"
+
 #include <stdbool.h>
 
 typedef enum {
@@ -22,3 +24,6 @@ static inline bool gap_hides_packets(GapCause cause)
 
 // A few words for people, such as "missing code".
 const char *gap_cause_name(GapCause cause);
+
+// Adds a warning for each cause that has gaps.
+void gap_counts_note(const uint64_t counts[GAP_CAUSE_COUNT], Notes *notes);

@@ -470,7 +470,6 @@ bool calls_follow(Session *session, const Selection *selection, const CallWatche
     end_thread(&follower);
     g_free(follower.open);
 
-    for (GapCause cause = 0; cause < GAP_CAUSE_COUNT; cause++)
-        notes_count(notes, follower.gaps_by_cause[cause], "gaps in the flow (%s)", gap_cause_name(cause));
+    gap_counts_note(follower.gaps_by_cause, notes);
     return is_done && progress_check(progress, error);
 }

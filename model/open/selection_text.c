@@ -219,9 +219,9 @@ static bool parse_position(Position *position, Session *session, const char *tex
 
     g_autoptr(HeldSpan) span = span_at(session, *position);
     if (!span || position->step > span->instructions)
-        return error_fail(error,
-                          "%s has no instruction at %s; positions hold for the same trace and binaries",
-                          session->recording->path, text);
+        return error_fail(
+            error, "%s has no instruction at %s; a position is valid only for the same trace and binaries",
+            session->recording->path, text);
     return true;
 }
 

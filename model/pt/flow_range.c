@@ -26,10 +26,10 @@ static bool find_ends(FlowRange *flow_range, Session *session, GError **error)
         return true;
 
     if (flow_range->from->thread != flow_range->to->thread)
-        return error_fail(error, "--from and --to lie in different threads");
+        return error_fail(error, "--from and --to are in different threads");
     int order = span_compare(flow_range->from, flow_range->to);
     if (order > 0 || (order == 0 && selection->from.step > selection->to.step))
-        return error_fail(error, "--from lies after --to");
+        return error_fail(error, "--from comes after --to");
     return true;
 }
 

@@ -102,9 +102,9 @@ static void add_flow_log(FlowStats *stats, const FlowRange *flow_range, const Fl
         }
     }
 
-    notes_count(
-        stats->notes, in_doubt,
-        "executions that may hold another task's flow, as the trace's clock is too coarse; record with mtc");
+    notes_count(stats->notes, in_doubt,
+                "executions that may contain another task's flow, as the trace's clock is too coarse; record "
+                "with mtc");
     if (flow_range->session->recording->switches->len > 0)
         notes_count(stats->notes, unowned, "instructions that ran when no known thread was on their CPU");
 }
@@ -161,8 +161,7 @@ static void note_binaries(FlowStats *stats, const Image *image)
 
 static void note_gaps(FlowStats *stats, const Image *image)
 {
-    for (GapCause cause = 0; cause < GAP_CAUSE_COUNT; cause++)
-        notes_count(stats->notes, stats->gaps[cause], "gaps from %s", gap_cause_name(cause));
+    gap_counts_note(stats->gaps, stats->notes);
     note_binaries(stats, image);
 }
 

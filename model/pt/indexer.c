@@ -281,7 +281,7 @@ static bool index_blocks(Indexer *indexer, Progress *progress, GError **error)
         .consume = take_groups,
         .discard = (GDestroyNotify)g_ptr_array_unref,
     };
-    progress_begin(progress, indexer->depth == INDEX_COUNTS ? "decoding" : "summarising", batches->len);
+    progress_begin(progress, indexer->depth == INDEX_COUNTS ? "decoding" : "indexing", batches->len);
     return pipeline_run(&pipeline, indexer->session->threads, progress, error);
 }
 

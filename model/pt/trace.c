@@ -147,7 +147,7 @@ const GArray *trace_all_blocks(Session *session, Progress *progress, GError **er
                          .produce = scan_chunk,
                          .consume = append_chunk,
                          .discard = (GDestroyNotify)g_array_unref};
-    progress_begin(progress, "indexing", chunks->len);
+    progress_begin(progress, "scanning", chunks->len);
     if (!pipeline_run(&pipeline, session->threads, progress, error))
         return NULL;
 

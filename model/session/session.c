@@ -63,5 +63,5 @@ bool session_source(const Session *session, const Selection *selection, Source *
     if (source->is_pt || find_sampled_source(session, true, source) ||
         find_sampled_source(session, false, source))
         return true;
-    return error_fail(error, "%s: it holds no trace and no samples", recording->path);
+    return error_fail(error, "%s: it contains no trace and no samples", recording->path);
 }

@@ -8,7 +8,7 @@
 #include <stdint.h>
 
 typedef struct {
-    _Atomic(const char *) stage; // a static word for people, such as "summarising"; NULL before the first
+    _Atomic(const char *) stage; // a static word for people, such as "indexing"; NULL before the first
     _Atomic uint64_t done, total;
     atomic_bool cancelled;
 } Progress;

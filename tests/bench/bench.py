@@ -124,7 +124,7 @@ class Bench:
         yield self.within("End in Flow, 1 GB", self.on_screen(keys.end_in_flow), 300)
 
     def keys(self):
-        yield self.within("slowest key while summarising, 1 GB", self.on_screen(keys.slowest_key), 50)
+        yield self.within("slowest key while indexing, 1 GB", self.on_screen(keys.slowest_key), 50)
 
     def memory(self):
         yield self.small("folded, 1 GB of sqlite3", self.fold(self.workloads.sqlite("gigabyte")))

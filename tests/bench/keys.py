@@ -73,6 +73,6 @@ def end_in_flow(recording):
 
 
 def slowest_key(recording):
-    """The tour starts with the Contexts view, which sets all cores to summarise."""
+    """The tour starts with the Contexts view, which sets all cores to work."""
     with Explorer(recording) as explorer:
         return explorer.cost(max(explorer.press(key, result) for _ in range(ROUNDS) for key, result in TOUR))

@@ -1,6 +1,6 @@
-"""The explorer while it is still summarising, as it is for a long time on any large trace.
+"""The explorer while it is still indexing, as it is for a long time on any large trace.
 
-Test traces are summarised before the first key, so these tests run a ptview whose background work they can
+Test traces are indexed before the first key, so these tests run a ptview whose background work they can
 hold at a stage: see tests/threads/hold.c. Held work is never idle, so they wait for text instead.
 """
 import re
@@ -12,7 +12,7 @@ from tests.support.recordings import PTVIEW
 from tests.support.screen import LARGE, ScreenTest
 
 HOLDING_PTVIEW = PTVIEW.parent / "tests/threads/ptview"
-SUMMARISING, SEARCHING = "summarising", "searching"
+INDEXING, SEARCHING = "indexing", "searching"
 
 
 def progress_bar(screen):
@@ -41,9 +41,9 @@ class BackgroundWorkTest(ScreenTest):
         screen.wait_for("Executions of")
         return screen
 
-    def start_summarising(self):
-        screen = self.start(SUMMARISING)
-        self.wait_for_stage(screen, SUMMARISING)
+    def start_indexing(self):
+        screen = self.start(INDEXING)
+        self.wait_for_stage(screen, INDEXING)
         return screen
 
     def wait_for_stage(self, screen, stage):
@@ -69,7 +69,7 @@ class BackgroundWorkTest(ScreenTest):
 
     def test_threads_are_listed_at_once_and_counted_later(self):
         worker = self.recording.threads[1]
-        screen = self.start_summarising()
+        screen = self.start_indexing()
         screen.send_keys("j")
         screen.wait_for("Executions of worker-1 4001")
         self.assertNotIn(f"{worker.instructions:,}", screen.line_with(" worker-1 4001 "))
@@ -79,7 +79,7 @@ class BackgroundWorkTest(ScreenTest):
         self.assert_ends_as_if_never_held(screen, "j")
 
     def test_flow_marks_a_partial_stack_and_completes_it_in_place(self):
-        screen = self.start_summarising()
+        screen = self.start_indexing()
         self.open_second_execution(screen)
         self.assertNotIn("start_thread", stack_names(screen))
         instruction = cursor_text(screen)
@@ -90,8 +90,8 @@ class BackgroundWorkTest(ScreenTest):
         self.assertEqual(cursor_text(screen), instruction)
         self.assert_ends_as_if_never_held(screen, "j", "Enter", "]")
 
-    def test_the_thread_on_screen_is_summarised_first(self):
-        screen = self.start_summarising()
+    def test_the_thread_on_screen_is_indexed_first(self):
+        screen = self.start_indexing()
         self.open_second_execution(screen)
         (screen.folder / "pass").touch()
         screen.wait_until(lambda: "partial" not in screen.text(), "the whole stack")
@@ -107,7 +107,7 @@ class BackgroundWorkTest(ScreenTest):
     def test_the_other_views_wait_and_then_show_the_whole_trace(self):
         for view in "3456":
             with self.subTest(view):
-                screen = self.start_summarising()
+                screen = self.start_indexing()
                 screen.send_keys(view, "?")
                 screen.wait_for("┌ Keys")
                 release(screen)
@@ -115,7 +115,7 @@ class BackgroundWorkTest(ScreenTest):
                 self.assert_ends_as_if_never_held(screen, view)
 
     def test_cancelled_work_can_be_resumed(self):
-        screen = self.start_summarising()
+        screen = self.start_indexing()
         screen.press("C-c")
         self.assertShows(screen, "Cancelled")
         release(screen)
@@ -125,7 +125,7 @@ class BackgroundWorkTest(ScreenTest):
         self.assert_ends_as_if_never_held(screen)
 
     def test_flow_resumes_cancelled_work_when_it_needs_a_stack(self):
-        screen = self.start_summarising()
+        screen = self.start_indexing()
         screen.press("C-c")
         release(screen)
         screen.press("j", "Enter", "]")
@@ -133,7 +133,7 @@ class BackgroundWorkTest(ScreenTest):
         self.assert_quits(screen)
 
     def test_quitting_does_not_wait_for_the_work(self):
-        self.assert_quits(self.start_summarising())
+        self.assert_quits(self.start_indexing())
 
     def test_moves_behind_a_cancelled_search_are_dropped(self):
         screen = self.start(SEARCHING)

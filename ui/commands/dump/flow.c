@@ -227,7 +227,6 @@ bool dump_flow(Dump *dump, GError **error)
         dump_slice(&state, &g_array_index(last_slices, Slice, i));
 
     context_filter_free(state.filter);
-    for (GapCause cause = 0; cause < GAP_CAUSE_COUNT; cause++)
-        notes_count(request->notes, state.gaps[cause], "gaps from %s", gap_cause_name(cause));
+    gap_counts_note(state.gaps, request->notes);
     return done;
 }
