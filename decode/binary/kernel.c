@@ -176,7 +176,7 @@ static void take_code_from_kcore(Binary *binary, ElfFile *kcore)
     }
 
     if (!code->len) {
-        search_note_tried(binary, binary_keep(binary, "%s: does not hold it", kcore->path));
+        search_note_tried(binary, binary_keep(binary, "%s: does not contain it", kcore->path));
         return;
     }
 

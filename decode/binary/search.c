@@ -58,7 +58,7 @@ static bool check_file(Binary *binary, const ElfFile *file, GError **error)
     }
 
     if (!file->code->len)
-        return error_fail(error, "%s: holds no loadable code", file->path);
+        return error_fail(error, "%s: contains no loadable code", file->path);
     if (binary->info.kind == BINARY_VDSO && file->is_32_bit != (binary->mapping->start <= UINT32_MAX))
         return error_fail(error, "%s: not for processes of this word size", file->path);
     if (!wanted->size && !suits_machine(file, binary->places->recording))

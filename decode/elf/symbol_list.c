@@ -28,7 +28,7 @@ static SymbolList *read_list(const char *path, LineParser *parse, GError **error
 
     if (list->symbols->len)
         return g_steal_pointer(&list);
-    error_fail(error, "%s: holds no symbol with an address", path);
+    error_fail(error, "%s: contains no symbol with an address", path);
     return NULL;
 }
 

@@ -99,7 +99,7 @@ static bool open_given(Catalog *catalog, const char *path, GError **error)
 static bool check_directory(const char *option, const char *path, GError **error)
 {
     if (path && !g_file_test(path, G_FILE_TEST_IS_DIR))
-        return error_fail(error, "%s %s: not a folder", option, path);
+        return error_fail(error, "%s %s: not a directory", option, path);
     return true;
 }
 
@@ -347,7 +347,8 @@ static void add_binary_notes(Binary *binary, Notes *notes)
         notes_remark(notes, "%s: only a file with another build id was found, and is not used; %s",
                      info->path, info->remedy);
     else if (info->was_given && !binary->file)
-        notes_remark(notes, "--binary %s does not suit %s, and is not used", binary->given->path, info->path);
+        notes_remark(notes, "--binary %s does not match %s, and is not used", binary->given->path,
+                     info->path);
     else if (info->was_given && !info->is_mapped)
         notes_remark(notes, "--binary %s matches no mapping in the trace, by build id or by name",
                      info->path);

@@ -32,7 +32,7 @@ FILE *storage_new_spool(const char *path, GError **error)
     g_autofree char *name = NULL;
     int descriptor = g_file_open_tmp("ptview-XXXXXX", &name, error);
     if (descriptor < 0) {
-        g_prefix_error(error, "%s: needs a temporary file; set TMPDIR to a folder for it: ", path);
+        g_prefix_error(error, "%s: needs a temporary file; set TMPDIR to a directory for it: ", path);
         return NULL;
     }
 
@@ -44,7 +44,7 @@ GBytes *storage_map_spool(FILE *spool, const char *path, GError **error)
 {
     GBytes *content = NULL;
     if (fflush(spool) != 0 || ferror(spool))
-        error_fail(error, "%s: cannot write a temporary copy in %s (%s); set TMPDIR to a folder with room",
+        error_fail(error, "%s: cannot write a temporary copy in %s (%s); set TMPDIR to a directory with room",
                    path, g_get_tmp_dir(), g_strerror(errno));
     else
         content = map_descriptor(fileno(spool), path, error);

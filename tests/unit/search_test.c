@@ -103,7 +103,7 @@ static void test_bad_options(void)
     scene->options.binaries = (char *[]){"Makefile", NULL};
     assert_refused(scene, ERROR_FAILED, "Makefile: not an ELF file");
     scene->options.symfs = "Makefile";
-    assert_refused(scene, ERROR_FAILED, "--symfs Makefile: not a folder");
+    assert_refused(scene, ERROR_FAILED, "--symfs Makefile: not a directory");
 }
 
 static void test_padded_build_id(void)

@@ -133,7 +133,7 @@ static Recording *open_directory(const char *path, GError **error)
             recording->path = storage_string(recording, path);
         return recording;
     }
-    error_fail(error, "%s: not a trace: the folder has neither perf's `data` file nor LLDB's `trace.json`",
+    error_fail(error, "%s: not a trace: the directory has neither perf's `data` file nor LLDB's `trace.json`",
                path);
     return NULL;
 }

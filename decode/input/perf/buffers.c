@@ -170,7 +170,8 @@ bool buffers_join_snapshots(Recording *recording, GArray *chunks, GError **error
         ChunkCursor buffer = take_buffer(&rest);
         TraceChunk first = take_snapshot(&buffer);
         if (bytes_left(&first.data) == 0) {
-            notes_count(recording->notes, 1, "trace buffers skipped because no snapshot of them holds a PSB");
+            notes_count(recording->notes, 1,
+                        "trace buffers skipped because no snapshot of them contains a PSB");
             continue;
         }
 

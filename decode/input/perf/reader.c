@@ -294,7 +294,7 @@ bool perf_reader_finish(PerfReader *reader, GError **error)
                           recording->path);
 
     if (reader->is_cut_short)
-        notes_remark(recording->notes, "the recording is cut short (truncated); showing what it holds");
+        notes_remark(recording->notes, "the recording is cut short (truncated); showing what it contains");
 
     describe_events(reader);
     perf_features_apply_build_ids(reader);

@@ -138,7 +138,7 @@ static bool read_trace_stop(PerfReader *reader, Bytes body, PerfOrigin origin)
             "times that trace was lost because its buffer was full (a larger perf record -m,SIZE helps)");
     }
     if (flags & PERF_AUX_FLAG_PARTIAL)
-        notes_count(notes, 1, "stretches of trace with holes in them, as when a virtual machine ran");
+        notes_count(notes, 1, "parts of the trace with holes in them, as when a virtual machine ran");
     return true;
 }
 

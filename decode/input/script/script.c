@@ -409,7 +409,7 @@ bool script_read(Recording *recording, Bytes text, GError **error)
     if (recording->samples->len == 0 ||
         !(index.has_branches || (has_context && recording->samples->len > index.skipped_lines.count)))
         return error_fail(
-            error, "%s: not a trace: the text holds no samples as `perf script -F ip,brstack` prints them",
+            error, "%s: not a trace: the text contains no samples as `perf script -F ip,brstack` prints them",
             recording->path);
 
     if (index.skipped_lines.count > 0)
