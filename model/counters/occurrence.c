@@ -169,6 +169,6 @@ bool occurrence_find(Session *session, const Selection *selection, const Occurre
     use_tree(&search, NULL);
 
     if (searched && search.fit == FIT_NONE)
-        return error_fail(error, "no one sample or execution shows all of that context");
+        return error_fail(error, "no single sample or execution contains that whole context");
     return searched;
 }

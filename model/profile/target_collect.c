@@ -11,14 +11,14 @@ static bool check_event(const Recording *recording, const Event *event, GError *
     if (event_has_ranges(event))
         return true;
 
-    const char *lack = "hold only some kinds of branch";
+    const char *lack = "contain only some kinds of branch";
     if (!event->has_branches)
         lack = "have no branch stacks";
     else if (event->branches_are_stack)
-        lack = "hold open calls (--call-graph lbr), not the latest branches";
+        lack = "contain open calls (--call-graph lbr), not the latest branches";
     return error_fail(
         error,
-        "%s: the samples of %s %s, so they do not tell which code ran; record with perf record -b, "
+        "%s: the samples of %s %s, so they do not show which code ran; record with perf record -b, "
         "or with -e intel_pt//u",
         recording->path, event->name, lack);
 }
@@ -75,7 +75,7 @@ bool target_counts_check_filled(const TargetCounts *counts, Session *session, co
     const char *what = counts->is_exact ? "flow" : "usable sample";
     g_autofree char *selected = selection_describe(selection, session, ", ");
     if (*selected)
-        return error_fail(error, "%s: the selection (%s) is empty: it holds no %s in %s; select more",
+        return error_fail(error, "%s: the selection (%s) is empty: it contains no %s in %s; select more",
                           recording->path, selected, what, name);
 
     const char *remedy = recording->format == FORMAT_PERF_SCRIPT

@@ -8,7 +8,7 @@ static const Option code_options[] = {
     {"target", "NAME",
      .help = "the binary that a compiler profile describes (default: the sole --binary, else the sole main "
              "executable)"},
-    {"symfs", "DIR", .help = "look for recorded paths under this folder"},
+    {"symfs", "DIR", .help = "look for recorded paths under this directory"},
     {"buildid-dir", "DIR", .help = "perf's build-id cache (default: ~/.debug)"},
     {"memory", "FILE@ADDRESS", .help = "place the file's bytes, as they are, at this address; repeatable"},
     {"cpu-model", "F/M/S", .help = "the CPU's family, model and stepping, for its errata"},

@@ -165,7 +165,7 @@ static bool print_functions(const Request *request, GError **error)
         return false;
 
     if (!call_clock_offers(clock, (Measure)measure))
-        return error_fail(error, "%s has no %s to tell %s by; try --measure instructions",
+        return error_fail(error, "%s has no %s to measure %s with; try --measure instructions",
                           request->session->recording->path,
                           clock.timing == TIMING_NONE ? "clock" : "switch records",
                           measure_words((Measure)measure));

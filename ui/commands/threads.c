@@ -150,9 +150,10 @@ const Command threads_command = {
 
 const Command executions_command = {
     .name = "executions",
-    .summary = "a row per stay of a thread on a CPU",
+    .summary = "a row per execution: one stretch of a thread on a CPU",
     .details =
-        "Lists each stay of a thread on a CPU, by time. A stay's start and end are each recorded, inferred "
+        "Lists each stretch that a thread spent on a CPU, by time. Its start and end are each recorded, "
+        "inferred "
         "from a neighbouring record, or unknown. --execution takes the ids, and --time takes the times.",
     .options = options,
     .has_json = true,

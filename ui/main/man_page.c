@@ -19,7 +19,7 @@ static const Definition examples[] = {
 };
 
 static const Definition statuses[] = {
-    {"0", "Done. Standard error may hold warnings, one line per cause with a count."},
+    {"0", "Done. Standard error may contain warnings, one line per cause with a count."},
     {"1", "Failed. The last line on standard error names the cause."},
     {"2", "Wrong usage."},
     {0},

@@ -12,7 +12,7 @@ static bool count_binary(Counts *counts, BinaryId id, Progress *progress, GError
     else
         binary = image_binary(session->image, id);
     if (!binary)
-        return error_fail(error, "no binary of the recording was found; Info (%s) tells how to supply them",
+        return error_fail(error, "no binary of the recording was found; Info (%s) shows how to supply them",
                           action_view_key(VIEW_INFO).text);
 
     counts->binary = binary_info(binary);

@@ -130,7 +130,7 @@ static void draw_code(CountersView *view, Rect area)
                              view->focus == FOCUS_CODE);
     canvas_box_note(area, zeros[annotation->coverage].role, zeros[annotation->coverage].meaning);
     if (annotation->code->len == 0) {
-        canvas_explain(inside, "No symbol or unwind table tells where this code's functions lie.", NULL);
+        canvas_explain(inside, "No symbol or unwind table shows where this code's functions are.", NULL);
         return;
     }
 
@@ -174,7 +174,7 @@ static void draw_contexts(CountersView *view, Rect area)
         place_address(annotation_code(view->annotation, view->lists[FOCUS_CODE].cursor)->place),
         quantity_of(view->contexts->len, "context").text);
     Rect inside = canvas_box(area, title, true);
-    canvas_box_note(area, ROLE_DIM, "Enter shows a hit in Flow");
+    canvas_box_note(area, ROLE_DIM, "Enter shows it in Flow");
     list_draw(&view->lists[FOCUS_CONTEXTS], inside, true, draw_context, &painter);
 }
 

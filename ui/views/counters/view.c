@@ -247,7 +247,7 @@ static void show_occurrence(void *owner, JobWork *work, const GError *error)
     if (!error)
         shell_go(view->shell, VIEW_FLOW, &destination);
     else if (error->code != ERROR_CANCELLED)
-        shell_complain(view->shell, "There is no hit to show: %s", error->message);
+        shell_complain(view->shell, "There is no occurrence to show: %s", error->message);
 }
 
 static ContextId current_context(const CountersView *view)
