@@ -146,6 +146,25 @@ static void add_event(Info *info, const Event *event)
     add_fact(info, "Event", "%s: %s", event->name, list->str);
 }
 
+static void add_detail(GArray *details, const char *label, const char *text)
+{
+    BinaryDetail detail = {.label = label, .text = text};
+    if (text)
+        g_array_append_val(details, detail);
+}
+
+GArray *info_binary_details(const BinaryInfo *binary)
+{
+    GArray *details = g_array_new(false, false, sizeof(BinaryDetail));
+    add_detail(details, "build id", binary->build_id);
+    if (g_strcmp0(binary->found_at, binary->path) != 0)
+        add_detail(details, "found at", binary->found_at);
+    for (guint i = 0; binary->status != BINARY_FOUND && i < binary->tried->len; i++)
+        add_detail(details, "tried", binary->tried->pdata[i]);
+    add_detail(details, "to fix", binary->remedy);
+    return details;
+}
+
 bool info_is_module(const BinaryInfo *binary)
 {
     return binary->kind == BINARY_KERNEL && strstr(binary->name, ".ko") != NULL;

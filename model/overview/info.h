@@ -21,6 +21,15 @@ Info *info_collect(Session *session, Progress *progress, GError **error);
 void info_free(Info *info);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Info, info_free)
 
+typedef struct {
+    const char *label; // as in "build id"; consecutive details may have the same
+    const char *text;  // lives as long as the session
+} BinaryDetail;
+
+// What there is to tell of a binary beside its path and status (BinaryDetail): its build id, where it was
+// found or looked for, and the remedy.
+GArray *info_binary_details(const BinaryInfo *binary);
+
 bool info_is_module(const BinaryInfo *binary);
 
 // As in "PT, 3 CPUs, 8 threads, 1.94 ms", with `separator` between the parts. Quick. The caller frees it.

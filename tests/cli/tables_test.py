@@ -20,7 +20,7 @@ class TablesTest(CommandTest):
         recording = recordings.named("per-cpu")
         trace, path = self.new_folder() / "perf.data", bytes(recording.program)
         trace.write_bytes(recording.data.read_bytes().replace(path, path[:-1] + b"_"))
-        entry = r"(?m)^missing +/.*/worker_\n.*\n +tried +/.*/worker_: .*\n(.*\n)*? +to mend +.*--binary"
+        entry = r"(?m)^missing +/.*/worker_\n.*\n +tried +/.*/worker_: .*\n(.*\n)*? +to fix +.*--binary"
         self.assertRegex(ptview("info", trace).stdout, entry)
         self.assertRegex(ptview("threads", trace).stderr, r"warning: .*worker_.*: \d")
         self.assertNotRegex(ptview("info", trace, "--binary", recording.program).stdout, r"(?m)^missing")

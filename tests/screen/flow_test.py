@@ -128,7 +128,7 @@ class FlowTest(FlowScreenTest):
         screen.answer("/", "on_odd")
         self.assertEqual(stack_names(screen)[:2], ["on_odd", "run_round"])
         screen.press("v", "v", "u", "U", "s")
-        self.assertShows(screen, " ranges ┐", "no continuous history")
+        self.assertShows(screen, " ranges ┐", "not a continuous trace")
         screen.press("'", "z", "]")
         self.assertShows(screen, "z▸", "last selected sample")
 

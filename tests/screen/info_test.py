@@ -28,15 +28,15 @@ class InfoTest(ScreenTest):
         program.unlink()
         return recording, program
 
-    def test_a_whole_trace_has_nothing_to_mend(self):
+    def test_a_whole_trace_has_nothing_to_fix(self):
         recording, program = self.record_copy()
         screen = self.explore(recording.data, size=LARGE)
         screen.press("6")
         self.assertShows(screen, "nothing was lost or dropped", "PSB block", "▸ found")
-        self.assertHides(screen, "To mend", "found at")
+        self.assertHides(screen, "To fix", "build id:")
         screen.answer("/", "▸ found")
         screen.press("Enter")
-        self.assertShows(screen, f"found at {program}")
+        self.assertShows(screen, "build id:", "verified")
 
     def test_a_missing_binary_comes_with_its_cost_and_remedy(self):
         recording, program = self.record_and_remove()
@@ -45,14 +45,14 @@ class InfoTest(ScreenTest):
         self.assertShows(screen, "None of the code that ran could be followed", "--binary")
         screen.press("6")
         self.assertShows(screen, f"missing    {program}", "branches not followed", "--binary",
-                         f"tried {program}")
+                         f"tried: {program}")
 
     def test_a_rebuilt_binary_is_mismatched(self):
         recording, program = self.record_and_remove()
         shutil.copy(recordings.build("workers.c"), program)
         screen = self.explore(recording.data, size=LARGE)
         screen.press("6")
-        self.assertShows(screen, "To mend", f"mismatched {program}")
+        self.assertShows(screen, "To fix", f"mismatched {program}")
 
     def test_a_missing_binary_costs_the_samples_taken_in_it(self):
         recording, _ = self.record_and_remove(samples="lbr")

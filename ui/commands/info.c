@@ -21,14 +21,14 @@ static void append_line(GString *out, const char *label, const char *prefix, con
 static void append_binary(GString *out, const BinaryInfo *binary)
 {
     append_line(out, binary_status_name(binary->status), "", binary->path);
-    if (binary->build_id)
-        append_line(out, "", "  build id  ", binary->build_id);
-    if (binary->found_at && g_strcmp0(binary->found_at, binary->path) != 0)
-        append_line(out, "", "  found at  ", binary->found_at);
-    for (guint i = 0; binary->status != BINARY_FOUND && i < binary->tried->len; i++)
-        append_line(out, "", i == 0 ? "  tried     " : "            ", binary->tried->pdata[i]);
-    if (binary->remedy)
-        append_line(out, "", "  to mend   ", binary->remedy);
+
+    g_autoptr(GArray) details = info_binary_details(binary);
+    for (guint i = 0; i < details->len; i++) {
+        const BinaryDetail *detail = &g_array_index(details, BinaryDetail, i);
+        bool repeats = i > 0 && g_str_equal(detail[-1].label, detail->label);
+        g_autofree char *label = g_strdup_printf("  %-10s", repeats ? "" : detail->label);
+        append_line(out, "", label, detail->text);
+    }
 }
 
 // A recording maps every loaded kernel module. The missing modules that were not searched for share one
@@ -56,7 +56,7 @@ static void append_binaries(GString *out, const GPtrArray *binaries)
     append_line(out, binary_status_name(BINARY_MISSING), "", quantity_of(count, "kernel module").text);
     g_string_append_printf(out, "%*s", LABEL_WIDTH + 3, "");
     wrap_append(out, modules->str, LABEL_WIDTH + 3);
-    append_line(out, "", "  to mend   ", remedy);
+    append_line(out, "", "  to fix    ", remedy);
 }
 
 static void append_text(GString *out, const Info *info)

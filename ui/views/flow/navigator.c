@@ -193,12 +193,14 @@ static bool find(Navigator *navigator, Query *query, Direction direction)
 
 static void find_gap(Navigator *navigator, Direction direction)
 {
+    FlowSnapshot *snapshot = navigator->shared.snapshot;
     g_autoptr(Query) query = query_new(navigator->shared.session->image, "gap", search_matches, NULL);
     if (navigator->type == &sample_stepper)
-        snapshot_complain(navigator->shared.snapshot, "Between any two samples lies a gap: [ and ] cross it");
+        snapshot_complain(
+            snapshot, snapshot_format(snapshot, "Between any two samples lies a gap: %s and %s cross it",
+                                      FLOW_KEY(ACTION_PREVIOUS_EXECUTION), FLOW_KEY(ACTION_NEXT_EXECUTION)));
     else if (!find(navigator, query, direction))
-        snapshot_complain(navigator->shared.snapshot, direction == FORWARDS
-                                                          ? "This thread has no later gap"
+        snapshot_complain(snapshot, direction == FORWARDS ? "This thread has no later gap"
                                                           : "This thread has no earlier gap");
 }
 
@@ -215,18 +217,19 @@ static void search(Navigator *navigator, const char *text, Direction direction)
     if (find(navigator, query, direction))
         return;
 
+    bool forwards = direction == FORWARDS;
+    KeyLabel other_way = action_key(VIEW_FLOW, forwards ? ACTION_SEARCH_PREVIOUS : ACTION_SEARCH_NEXT);
     if (!is_new)
-        snapshot_complain(snapshot, snapshot_format(snapshot,
-                                                    direction == FORWARDS
-                                                        ? "No later \"%s\" in this thread: N looks back"
-                                                        : "No earlier \"%s\" in this thread: n looks ahead",
-                                                    text));
+        snapshot_complain(snapshot, snapshot_format(snapshot, "No %s \"%s\" in this thread: %s looks %s",
+                                                    forwards ? "later" : "earlier", text, other_way.text,
+                                                    forwards ? "back" : "ahead"));
     else if (find(navigator, query, direction_opposite(direction)))
-        snapshot_say(snapshot, direction == FORWARDS ? "Found only earlier: N goes further back"
-                                                     : "Found only later: n goes further on");
+        snapshot_say(snapshot, snapshot_format(snapshot, "Found only %s: %s goes further %s",
+                                               forwards ? "earlier" : "later", other_way.text,
+                                               forwards ? "back" : "on"));
     else
-        snapshot_complain(snapshot,
-                          snapshot_format(snapshot, "No \"%s\" in this thread: } goes to the next", text));
+        snapshot_complain(snapshot, snapshot_format(snapshot, "No \"%s\" in this thread: %s goes to the next",
+                                                    text, FLOW_KEY(ACTION_NEXT_THREAD)));
 }
 
 static void go_to_mark(Navigator *navigator, int name)
@@ -390,14 +393,16 @@ static void explain_emptiness(const Navigator *navigator, FlowSnapshot *snapshot
         snapshot->advice = ADVICE_RECORD;
     } else if (is_cancelled(navigator)) {
         snapshot->reason = "Decoding was cancelled.";
-        snapshot->advice = "Press Home to start again.";
+        snapshot->advice = snapshot_format(snapshot, "Press %s to start again.", FLOW_KEY(ACTION_FIRST));
     } else if (navigator->type == &trace_stepper && !navigator->shared.session->recording->pt.has_flow) {
         snapshot->reason = "This trace was recorded without branches.";
         snapshot->advice = "Record it again without `branch=0` to step through it.";
     } else {
         snapshot->reason = navigator->type == &trace_stepper ? "No selected thread has any traced flow."
                                                              : "No sample is selected.";
-        snapshot->advice = "Press c to clear the selection, or 6 to see what the recording holds.";
+        snapshot->advice = snapshot_format(
+            snapshot, "Press %s to clear the selection, or %s to see what the recording contains.",
+            FLOW_KEY(ACTION_CLEAR_SELECTION), action_view_key(VIEW_INFO).text);
     }
 }
 

@@ -1,5 +1,6 @@
 #include "ui/views/flow/panes.h"
 
+#include "ui/shell/action.h"
 #include "ui/shell/label.h"
 #include "ui/views/text/code_text.h"
 
@@ -257,8 +258,9 @@ static char *explain_lack_of_source(const FlowSnapshot *snapshot, const Frame *f
 
     const BinaryInfo *binary = binary_info(image_binary(session->image, place_binary(frame->place)));
     if (binary->remedy)
-        return g_strdup_printf("%s is %s. Info (6) tells where it was looked for and how to supply it.",
-                               binary->name, binary_status_name(binary->status));
+        return g_strdup_printf("%s is %s. Info (%s) tells where it was looked for and how to supply it.",
+                               binary->name, binary_status_name(binary->status),
+                               action_view_key(VIEW_INFO).text);
     if (!frame->file || frame->line == 0)
         return g_strdup_printf("%s has no line information for this code.", binary->name);
     if (snapshot->source)

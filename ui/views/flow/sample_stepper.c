@@ -144,7 +144,7 @@ static bool carry_out(const SampleStepper *stepper, Action action)
     case ACTION_SELECT_CALL:
     case ACTION_SELECT_RANGE:
         return stepper_refuse(stepper->shared,
-                              "Samples are no continuous history: select a time range in Threads");
+                              "Samples are not a continuous trace: select a time range in Threads");
     default:
         return false;
     }

@@ -66,6 +66,9 @@ extern const StepperType trace_stepper, sample_stepper;
 // Shows why a move was not made. Returns false, for the caller to return.
 bool stepper_refuse(const StepperContext *shared, const char *why);
 
+// The name of the key for one of Flow's actions, for use within one expression.
+#define FLOW_KEY(action) action_key(VIEW_FLOW, action).text
+
 // The direction in which an action moves.
 Direction action_direction(Action action);
 

@@ -235,7 +235,11 @@ static void select_between(const TraceStepper *stepper, Cursor *from, Cursor *to
     }
 
     snapshot->selects_range = true;
-    snapshot_say(snapshot, "Selected: 3 shows where its work went, x exports it and c clears it");
+    snapshot_say(snapshot,
+                 snapshot_format(snapshot,
+                                 "Selected: %s shows where its work went, %s exports it and %s clears it",
+                                 action_view_key(VIEW_CONTEXTS).text, FLOW_KEY(ACTION_EXPORT),
+                                 FLOW_KEY(ACTION_CLEAR_SELECTION)));
     snapshot->from = cursor_read(from).point.position;
     snapshot->to = cursor_read(to).point.position;
 }
@@ -258,7 +262,10 @@ static void select_range(TraceStepper *stepper)
     Bookmark here = locate(stepper), start = stepper->range_start;
     if (!start.is_set || start.thread != here.thread) {
         stepper->range_start = here;
-        snapshot_say(stepper->shared->snapshot, "Move to the other end, and press r again; Esc gives up");
+        FlowSnapshot *snapshot = stepper->shared->snapshot;
+        snapshot_say(snapshot,
+                     snapshot_format(snapshot, "Move to the other end, and press %s again; %s gives up",
+                                     FLOW_KEY(ACTION_SELECT_RANGE), FLOW_KEY(ACTION_BACK)));
         return;
     }
 

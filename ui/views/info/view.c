@@ -172,15 +172,13 @@ static void add_binary(InfoView *view, const BinaryInfo *binary, bool is_open)
     if (!is_open)
         return;
 
-    if (binary->remedy)
-        add_detail(view, binary, ROLE_STRONG, "mend: %s", binary->remedy);
-    if (binary->found_at)
-        add_detail(view, binary, ROLE_DIM, "found at %s", binary->found_at);
-    if (binary->build_id)
-        add_detail(view, binary, ROLE_DIM, "build id %s%s", binary->build_id,
-                   binary->is_verified ? ", verified" : "");
-    for (guint i = 0; binary->tried && i < binary->tried->len; i++)
-        add_detail(view, binary, ROLE_DIM, "tried %s", (const char *)binary->tried->pdata[i]);
+    g_autoptr(GArray) details = info_binary_details(binary);
+    for (guint i = 0; i < details->len; i++) {
+        const BinaryDetail *detail = &g_array_index(details, BinaryDetail, i);
+        bool is_verified = detail->text == binary->build_id && binary->is_verified;
+        add_detail(view, binary, detail->text == binary->remedy ? ROLE_STRONG : ROLE_DIM, "%s: %s%s",
+                   detail->label, detail->text, is_verified ? ", verified" : "");
+    }
 }
 
 // Lists either the binaries that the user should supply, or all the others.
@@ -241,7 +239,7 @@ static void make_lines(InfoView *view, int width)
     g_array_set_size(view->lines, 0);
 
     add_notes(view);
-    add_binaries(view, "To mend", true);
+    add_binaries(view, "To fix", true);
 
     add_heading(view, "Recording", "");
     for (guint i = 0; i < view->info->facts->len; i++) {
