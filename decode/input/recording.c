@@ -1,7 +1,5 @@
 #include "decode/input/recording.h"
 
-#include "decode/input/storage.h"
-
 static void stream_clear(void *stream)
 {
     g_array_unref(((PtStream *)stream)->pieces);
@@ -26,8 +24,9 @@ Recording *recording_new(const char *path)
 
     bool is_standard_input = g_str_equal(path, "-");
     g_autofree char *directory = g_path_get_dirname(path);
-    recording->path = storage_string(recording, is_standard_input ? "standard input" : path);
-    recording->folder = is_standard_input ? NULL : storage_string(recording, directory);
+    GStringChunk *strings = recording->storage->strings;
+    recording->path = g_string_chunk_insert(strings, is_standard_input ? "standard input" : path);
+    recording->folder = is_standard_input ? NULL : g_string_chunk_insert(strings, directory);
     return recording;
 }
 

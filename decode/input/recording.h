@@ -152,7 +152,17 @@ typedef struct {
 void sample_clear(Sample *sample);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Sample, sample_clear)
 
-typedef struct RecordingStorage RecordingStorage;
+typedef void (*ReadSample)(const void *reader, const SampleRef *ref, Sample *sample);
+
+// What keeps the recording's bytes alive, and reads its samples. Readers fill it through storage.h.
+typedef struct {
+    GPtrArray *contents;   // GBytes: what the recording points into
+    GStringChunk *strings; // the recording's
+
+    void *reader;
+    GDestroyNotify free_reader;
+    ReadSample read_sample;
+} RecordingStorage;
 
 typedef struct {
     RecordingFormat format;

@@ -6,17 +6,6 @@
 
 #include <stdio.h>
 
-typedef void (*ReadSample)(const void *reader, const SampleRef *ref, Sample *sample);
-
-struct RecordingStorage {
-    GPtrArray *contents;   // GBytes: what the recording points into
-    GStringChunk *strings; // the recording's
-
-    void *reader;
-    GDestroyNotify free_reader;
-    ReadSample read_sample;
-};
-
 // For a format that has samples. The recording frees the reader.
 void storage_set_reader(Recording *recording, void *reader, GDestroyNotify free_reader,
                         ReadSample read_sample);
