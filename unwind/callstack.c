@@ -1,30 +1,36 @@
 #include "unwind/callstack.h"
 
-void callstack_init(Callstack *stack, Graph *graph, ContextTree *tree, GArray *verdicts)
+void callstack_init(Callstack *stack, Graph *graph, ContextTree *tree, GArray *decisions)
 {
-    *stack = (Callstack){.frames = {tree, graph->blocks}, .image = graph->image, .verdicts = verdicts};
-    stack->recovery = recovery_new(graph, tree);
+    *stack = (Callstack){
+        .frames = {.tree = tree, .blocks = graph->blocks},
+        .image = graph->image,
+        .decisions = decisions,
+        .resync = resync_new(graph, tree),
+    };
 }
 
 void callstack_init_replay(Callstack *stack, const Graph *graph, const ContextTree *tree,
-                           const GArray *verdicts, const StackState *state)
+                           const GArray *decisions, const StackState *state)
 {
+    g_assert(tree->is_sealed);
+
     *stack = (Callstack){
         .state = *state,
-        .frames = {(ContextTree *)tree, graph->blocks, .is_replay = true},
+        .frames = {.tree = (ContextTree *)tree, .blocks = graph->blocks, .is_replay = true},
         .image = graph->image,
-        .verdicts = (GArray *)verdicts,
+        .decisions = (GArray *)decisions,
     };
 }
 
 void callstack_clear(Callstack *stack)
 {
-    g_clear_pointer(&stack->recovery, recovery_free);
+    g_clear_pointer(&stack->resync, resync_free);
 }
 
 static const Context *frame_at(const Callstack *stack, ContextId id)
 {
-    return frames_at(&stack->frames, id);
+    return stack_frames_at(&stack->frames, id);
 }
 
 static void pop_to(Callstack *stack, ContextId frame)
@@ -32,21 +38,24 @@ static void pop_to(Callstack *stack, ContextId frame)
     stack_pop_to(&stack->frames, &stack->state.tip, frame);
 }
 
-static void solve(Callstack *stack, Puzzle puzzle, BlockId to)
+// Moves to the stack that resync.c chooses. The first pass records the decision, and a replay reads it back.
+static void resync(Callstack *stack, ResyncCause cause, BlockId to)
 {
     StackState *state = &stack->state;
-    if (stack->recovery) {
-        Verdict verdict = recovery_decide(stack->recovery, puzzle, state->tip, to);
-        g_array_append_val(stack->verdicts, verdict);
+    if (stack->resync) {
+        ResyncDecision decision = resync_decide(stack->resync, cause, state->tip, to);
+        g_array_append_val(stack->decisions, decision);
     }
-    // A replay runs short of verdicts only if the trace file was changed under it.
-    if (state->verdict >= stack->verdicts->len)
+
+    // A replay runs out of decisions only if the trace file has changed since the first pass.
+    if (state->decision >= stack->decisions->len)
         return;
-    Verdict verdict = g_array_index(stack->verdicts, Verdict, state->verdict++);
-    state->tip.top = verdict.top;
-    state->tip.anchor = verdict.anchor;
+
+    ResyncDecision decision = g_array_index(stack->decisions, ResyncDecision, state->decision++);
+    state->tip.top = decision.top;
+    state->tip.anchor = decision.anchor;
     state->tip.entered = to != NO_BLOCK && stack->frames.blocks[to].flags & BLOCK_ENTRY;
-    state->switched |= verdict.switched;
+    state->switched |= decision.switched;
 }
 
 static void doubt_callers(Callstack *stack)
@@ -54,7 +63,7 @@ static void doubt_callers(Callstack *stack)
     stack->state.tip.anchor = stack->state.tip.top;
 }
 
-// Pops a frame whose end is out of sight. Flow should come back where that frame began.
+// Pops a frame whose last instructions are not traced. Flow should come back at the frame's return address.
 static void pop_and_expect(Callstack *stack, ContextId id)
 {
     const Context *frame = frame_at(stack, id);
@@ -63,6 +72,7 @@ static void pop_and_expect(Callstack *stack, ContextId id)
     pop_to(stack, frame->parent);
 }
 
+// Pushes a system call, or a signal or interrupt handler, on the frame whose flow it suspends.
 static void push_handler(Callstack *stack, FrameKind kind, const Block *to)
 {
     StackState *state = &stack->state;
@@ -73,7 +83,7 @@ static void push_handler(Callstack *stack, FrameKind kind, const Block *to)
         .callee = block_callee(to),
         .kind = kind,
     };
-    state->tip.top = frames_child(&stack->frames, &frame);
+    state->tip.top = stack_frames_child(&stack->frames, &frame);
     state->tip.entered = true;
 }
 
@@ -85,29 +95,35 @@ static bool is_handler(const Context *frame)
 static void take_return(Callstack *stack, BlockId to_id)
 {
     const Block *to = &stack->frames.blocks[to_id];
-    ContextId real = frames_real(&stack->frames, stack->state.tip.top);
-    if (!frames_end_at(&stack->frames, real) && frame_at(stack, real)->kind == FRAME_INTERRUPT) {
+    ContextId real = stack_frames_real(&stack->frames, stack->state.tip.top);
+
+    // A signal handler returns into the trampoline that calls sigreturn, which takes over the handler's
+    // frame.
+    if (!stack_frames_end_at(&stack->frames, real) && frame_at(stack, real)->kind == FRAME_INTERRUPT) {
         Context trampoline = *frame_at(stack, real);
         trampoline.callee = block_callee(to);
         trampoline.flags = CONTEXT_RETURNED;
         pop_to(stack, trampoline.parent);
-        stack->state.tip.top = frames_child(&stack->frames, &trampoline);
+        stack->state.tip.top = stack_frames_child(&stack->frames, &trampoline);
         return;
     }
-    for (ContextId at = real; !frames_end_at(&stack->frames, at); at = frame_at(stack, at)->parent) {
+
+    // A return may skip frames.
+    for (ContextId at = real; !stack_frames_end_at(&stack->frames, at); at = frame_at(stack, at)->parent) {
         if (context_returns_to(frame_at(stack, at), to->place)) {
             pop_to(stack, frame_at(stack, at)->parent);
             return;
         }
     }
-    solve(stack, PUZZLE_RETURN, to_id);
+    resync(stack, RESYNC_RETURN, to_id);
 }
 
-// Of several frames of one function, an exception lands in the innermost whose pending call has this pad.
+// The frame in which an exception lands at `to`: the innermost whose pending call has this landing pad.
+// ROOT_CONTEXT if the exception tables name none.
 static ContextId find_catching_frame(const Callstack *stack, const Block *to)
 {
     Binary *binary = image_binary(stack->image, place_binary(to->place));
-    for (ContextId at = stack->state.tip.top; !frames_end_at(&stack->frames, at);
+    for (ContextId at = stack->state.tip.top; !stack_frames_end_at(&stack->frames, at);
          at = frame_at(stack, at)->parent) {
         const Context *frame = frame_at(stack, at);
         bool may_own_pad =
@@ -120,26 +136,28 @@ static ContextId find_catching_frame(const Callstack *stack, const Block *to)
     return ROOT_CONTEXT;
 }
 
-// longjmp and exceptions jump into the middle of a function further out.
-static void land(Callstack *stack, const Block *from, BlockId to_id)
+// Takes a jump into the middle of another function, as longjmp and exceptions make.
+static void take_nonlocal_jump(Callstack *stack, const Block *from, BlockId to_id)
 {
     const Block *to = &stack->frames.blocks[to_id];
     ContextId frame = find_catching_frame(stack, to);
+
     if (frame != ROOT_CONTEXT) {
         pop_to(stack, frame);
         return;
     }
-    frame = recovery_find_frame(&stack->frames, stack->state.tip.top, to, false);
+
+    frame = resync_find_frame(&stack->frames, stack->state.tip.top, to, false);
     if (frame != ROOT_CONTEXT) {
-        if (!frames_end_at(&stack->frames, frame) &&
-            recovery_find_frame(&stack->frames, frame_at(stack, frame)->parent, to, false) != ROOT_CONTEXT)
-            solve(stack, PUZZLE_LANDING, to_id);
+        if (!stack_frames_end_at(&stack->frames, frame) &&
+            resync_find_frame(&stack->frames, frame_at(stack, frame)->parent, to, false) != ROOT_CONTEXT)
+            resync(stack, RESYNC_LANDING, to_id);
         else
             pop_to(stack, frame);
     } else if (to->flags & BLOCK_NO_FUNCTION) {
         stack_tail_call(&stack->frames, &stack->state.tip, from, to);
     } else if (!(to->flags & BLOCK_SPLIT_OFF)) {
-        solve(stack, PUZZLE_JUMP, to_id);
+        resync(stack, RESYNC_JUMP, to_id);
     }
 }
 
@@ -148,50 +166,58 @@ static void take_jump(Callstack *stack, const FlowEvent *event)
     const Block *from = &stack->frames.blocks[event->from], *to = &stack->frames.blocks[event->to];
     ContextId top = stack->state.tip.top;
     if (from->flags & BLOCK_STUB &&
-        (frames_end_at(&stack->frames, top) || frame_at(stack, top)->kind == FRAME_UNCALLED))
-        solve(stack, PUZZLE_STUB, event->to);
+        (stack_frames_end_at(&stack->frames, top) || frame_at(stack, top)->kind == FRAME_UNCALLED))
+        resync(stack, RESYNC_STUB, event->to);
     else if (to->flags & (BLOCK_ENTRY | BLOCK_STUB))
         stack_tail_call(&stack->frames, &stack->state.tip, from, to);
     else
-        land(stack, from, event->to);
+        take_nonlocal_jump(stack, from, event->to);
 }
 
+// Flow leaves the trace: into the kernel, into filtered code, or only for a PSB.
 static void take_leave(Callstack *stack, const FlowEvent *event)
 {
     StackState *state = &stack->state;
     state->expected = event->value;
     state->leave_length = event->last_length;
-    state->sight = event->is_call || event->value == NO_PLACE ? SIGHT_OUTSIDE : SIGHT_PAUSED;
+    state->visibility = event->is_call || event->value == NO_PLACE ? VISIBILITY_OUTSIDE : VISIBILITY_PAUSED;
+
+    // A stub that jumps out of the trace leaves the return to its target.
     if (event->value == NO_PLACE &&
         frame_at(stack, state->tip.top)->flags & (CONTEXT_STUB | CONTEXT_RESOLVER))
         pop_and_expect(stack, state->tip.top);
 }
 
+// A return leaves the trace.
 static void take_exit(Callstack *stack)
 {
     StackState *state = &stack->state;
-    ContextId real = frames_real(&stack->frames, state->tip.top);
-    state->sight = SIGHT_OUTSIDE;
+    ContextId real = stack_frames_real(&stack->frames, state->tip.top);
+    state->visibility = VISIBILITY_OUTSIDE;
+
     state->expected = NO_PLACE;
-    if (frames_end_at(&stack->frames, real))
-        solve(stack, PUZZLE_EXIT, NO_BLOCK);
+    if (stack_frames_end_at(&stack->frames, real))
+        resync(stack, RESYNC_EXIT, NO_BLOCK);
     else
         pop_and_expect(stack, real);
 }
 
+// A system call or an interrupt handler ends.
 static void take_far_return(Callstack *stack)
 {
     StackState *state = &stack->state;
     ContextId at = state->tip.top;
-    while (!frames_end_at(&stack->frames, at) && !is_handler(frame_at(stack, at)))
+    while (!stack_frames_end_at(&stack->frames, at) && !is_handler(frame_at(stack, at)))
         at = frame_at(stack, at)->parent;
+
     state->expected = NO_PLACE;
-    if (frames_end_at(&stack->frames, at)) {
-        state->sight = state->tip.anchor == ROOT_CONTEXT ? SIGHT_NONE_YET : SIGHT_LOST;
+    if (stack_frames_end_at(&stack->frames, at)) {
+        state->visibility = state->tip.anchor == ROOT_CONTEXT ? VISIBILITY_NONE_YET : VISIBILITY_LOST;
         return;
     }
+
     pop_and_expect(stack, at);
-    state->sight = SIGHT_PAUSED;
+    state->visibility = VISIBILITY_PAUSED;
 }
 
 static bool is_kernel(Place place)
@@ -204,38 +230,42 @@ static void take_gap(Callstack *stack, const FlowEvent *event)
     StackState *state = &stack->state;
     bool is_missing = event->cause == GAP_MISSING_CODE;
     // To user code, a kernel that is missing is the same as one that is not traced.
-    bool hides_kernel = is_missing && state->sight == SIGHT_PAUSED && !is_kernel(state->expected) &&
+    bool hides_kernel = is_missing && state->visibility == VISIBILITY_PAUSED && !is_kernel(state->expected) &&
                         (event->value == NO_PLACE || is_kernel(event->value));
-    if (state->sight == SIGHT_NONE_YET || hides_kernel)
+    if (state->visibility == VISIBILITY_NONE_YET || hides_kernel)
         return;
-    // The callers are still there when a return finds its address gone from the decoder's stack.
+
+    // A return whose address the decoder has lost hides no packets, so the callers are still on the stack.
     bool keeps_callers = is_missing || event->cause == GAP_UNKNOWN_RETURN;
-    state->sight = keeps_callers && state->sight != SIGHT_LOST ? SIGHT_MISSING : SIGHT_LOST;
+    state->visibility =
+        keeps_callers && state->visibility != VISIBILITY_LOST ? VISIBILITY_MISSING : VISIBILITY_LOST;
 }
 
 static void resume_after_gap(Callstack *stack, BlockId to_id)
 {
     StackState *state = &stack->state;
     const Block *to = &stack->frames.blocks[to_id];
-    if (state->sight == SIGHT_LOST || state->sight == SIGHT_PAUSED) {
-        solve(stack, PUZZLE_LOST, to_id);
+    if (state->visibility == VISIBILITY_LOST || state->visibility == VISIBILITY_PAUSED) {
+        resync(stack, RESYNC_LOST, to_id);
         state->switched = true;
         return;
     }
-    ContextId frame = to->place == state->expected
-                          ? state->tip.top
-                          : recovery_find_frame(&stack->frames, state->tip.top, to, false);
+
+    ContextId frame = state->tip.top;
+    if (to->place != state->expected)
+        frame = resync_find_frame(&stack->frames, state->tip.top, to, false);
     if (frame == ROOT_CONTEXT) {
-        solve(stack, PUZZLE_RESUME, to_id);
+        resync(stack, RESYNC_RESUME, to_id);
         return;
     }
+
     pop_to(stack, frame);
     state->tip.entered |= to->flags & BLOCK_ENTRY && to->place != state->expected;
-    if (state->sight != SIGHT_OUTSIDE)
+    if (state->visibility != VISIBILITY_OUTSIDE)
         doubt_callers(stack);
 }
 
-// A system call that a signal cut short runs again.
+// Flow may also come back one instruction early: a system call that a signal cut short runs again.
 static bool was_expected(const StackState *state, Place place)
 {
     return place == state->expected || place == state->expected - state->leave_length;
@@ -245,8 +275,11 @@ static void resume_after_pause(Callstack *stack, BlockId to_id)
 {
     StackState *state = &stack->state;
     const Block *to = &stack->frames.blocks[to_id];
+
+    // After sigreturn, flow goes on where the signal came.
     if (!was_expected(state, to->place) && frame_at(stack, state->tip.top)->flags & CONTEXT_RETURNED)
         pop_and_expect(stack, state->tip.top);
+
     if (was_expected(state, to->place))
         return;
     if (to->flags & (BLOCK_ENTRY | BLOCK_NO_FUNCTION))
@@ -255,6 +288,7 @@ static void resume_after_pause(Callstack *stack, BlockId to_id)
         resume_after_gap(stack, to_id);
 }
 
+// An aborted transaction undoes its calls and returns.
 static void roll_back(Callstack *stack)
 {
     StackState *state = &stack->state;
@@ -264,26 +298,29 @@ static void roll_back(Callstack *stack)
         doubt_callers(stack);
 }
 
+// Flow comes back into the trace.
 static void take_arrival(Callstack *stack, BlockId to_id)
 {
     StackState *state = &stack->state;
     Place place = stack->frames.blocks[to_id].place;
     bool is_new_program = state->was_replaced && !is_kernel(place) && place != state->expected;
     state->was_replaced &= is_kernel(place);
-    if (is_new_program && state->sight == SIGHT_PAUSED)
-        solve(stack, PUZZLE_EXEC, to_id);
-    else if (is_new_program || state->sight == SIGHT_NONE_YET)
-        solve(stack, PUZZLE_START, to_id);
+
+    if (is_new_program && state->visibility == VISIBILITY_PAUSED)
+        resync(stack, RESYNC_EXEC, to_id);
+    else if (is_new_program || state->visibility == VISIBILITY_NONE_YET)
+        resync(stack, RESYNC_START, to_id);
     else if (state->was_aborted && state->transaction != ROOT_CONTEXT)
         roll_back(stack);
-    else if (state->sight == SIGHT_PAUSED && !state->was_aborted)
+    else if (state->visibility == VISIBILITY_PAUSED && !state->was_aborted)
         resume_after_pause(stack, to_id);
     else
         resume_after_gap(stack, to_id);
+
     if (state->was_aborted)
         state->transaction = ROOT_CONTEXT;
     state->was_aborted = false;
-    state->sight = SIGHT_FOLLOWED;
+    state->visibility = VISIBILITY_FOLLOWED;
     state->expected = NO_PLACE;
 }
 
@@ -292,42 +329,43 @@ void callstack_apply(Callstack *stack, const FlowEvent *event)
     StackState *state = &stack->state;
     if (stack_settle(&stack->frames, &state->tip, event))
         return;
+
     switch (event->kind) {
-    case EVENT_RETURN:
+    case FLOW_RETURN:
         take_return(stack, event->to);
         break;
-    case EVENT_JUMP:
+    case FLOW_JUMP:
         take_jump(stack, event);
         break;
-    case EVENT_ENTER:
+    case FLOW_ENTER:
         push_handler(stack, state->leave_length ? FRAME_SYSTEM_CALL : FRAME_INTERRUPT,
                      &stack->frames.blocks[event->to]);
-        state->sight = SIGHT_FOLLOWED;
+        state->visibility = VISIBILITY_FOLLOWED;
         break;
-    case EVENT_LEAVE:
+    case FLOW_LEAVE:
         take_leave(stack, event);
         break;
-    case EVENT_EXIT:
+    case FLOW_EXIT:
         take_exit(stack);
         break;
-    case EVENT_FAR_RETURN:
+    case FLOW_FAR_RETURN:
         take_far_return(stack);
         break;
-    case EVENT_GAP:
+    case FLOW_GAP:
         take_gap(stack, event);
         break;
-    case EVENT_ARRIVE:
+    case FLOW_ARRIVE:
         take_arrival(stack, event->to);
         break;
-    case EVENT_PROGRAM:
-        state->was_replaced |= state->sight != SIGHT_NONE_YET && state->program != event->value;
+    case FLOW_PROGRAM:
+        state->was_replaced |= state->visibility != VISIBILITY_NONE_YET && state->program != event->value;
         state->program = (uint32_t)event->value;
         break;
-    case EVENT_TRANSACTION_BEGIN:
-    case EVENT_TRANSACTION_COMMIT:
-        state->transaction = event->kind == EVENT_TRANSACTION_BEGIN ? state->tip.top : ROOT_CONTEXT;
+    case FLOW_TRANSACTION_BEGIN:
+    case FLOW_TRANSACTION_COMMIT:
+        state->transaction = event->kind == FLOW_TRANSACTION_BEGIN ? state->tip.top : ROOT_CONTEXT;
         break;
-    case EVENT_TRANSACTION_ABORT:
+    case FLOW_TRANSACTION_ABORT:
         state->was_aborted = true;
         break;
     default:

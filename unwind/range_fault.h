@@ -1,10 +1,10 @@
-// Why the code between two entries of a branch stack cannot be taken as having run.
+// Why a range, the straight-line code between two entries of a branch stack, cannot be counted as having run.
 #pragma once
 
 #include "decode/notes.h"
 
 typedef enum {
-    RANGE_SOUND,
+    RANGE_VALID,
     RANGE_NO_START,    // it ends at the oldest entry, so nothing tells where it began. Nothing is lost.
     RANGE_FILTERED,    // the event kept only some kinds of branch
     RANGE_OUTSIDE,     // it lies outside the binary in question. Nothing is lost.
@@ -17,8 +17,8 @@ typedef enum {
     RANGE_FAULT_COUNT,
 } RangeFault;
 
-// For people; reads well after "because", as in "its binary is missing". NULL for RANGE_SOUND.
+// For people; reads well after "because", as in "its binary is missing". NULL for RANGE_VALID.
 const char *range_fault_text(RangeFault fault);
 
-// Counts ranges with this fault in the notes, if something is lost by it.
+// Counts ranges with this fault in the notes, unless the fault loses nothing.
 void range_fault_note(Notes *notes, RangeFault fault, uint64_t count);

@@ -1,14 +1,16 @@
-// The stacks that a thread has switched away from, as coroutines do, by the places where they would go on.
+// The stacks that a thread has switched away from, as coroutines do, indexed by their return addresses.
 #pragma once
 
 #include "unwind/context_tree.h"
 
-typedef struct Parking Parking;
+typedef struct SuspendedStacks SuspendedStacks;
 
-Parking *parking_new(void);
-void parking_free(Parking *parking);
+SuspendedStacks *suspended_stacks_new(void);
+void suspended_stacks_free(SuspendedStacks *suspended);
 
-void parking_leave(Parking *parking, const ContextTree *tree, ContextId top);
+// Records that the thread has left the stack that ends at `top`.
+void suspended_stacks_add(SuspendedStacks *suspended, const ContextTree *tree, ContextId top);
 
-// The context that goes on at `place`, if all parked stacks that could agree on it; else ROOT_CONTEXT.
-ContextId parking_resume(Parking *parking, const ContextTree *tree, Place place);
+// The context that a return to `place` resumes, which is then no longer suspended. ROOT_CONTEXT if no
+// suspended stack returns there, or if those that do differ.
+ContextId suspended_stacks_resume(SuspendedStacks *suspended, const ContextTree *tree, Place place);

@@ -1,8 +1,8 @@
-// Tallies PT flow.
+// Counts PT flow per context.
 #pragma once
 
 #include "model/contexts/context_counts.h"
 
-// Fills an empty tally. The caller applies the selection's contexts.
-bool flow_tally_fill(Tally *tally, Session *session, const Selection *selection, const Grain *grain,
-                     Progress *progress, GError **error);
+// Fills empty counts. The caller applies the selection's context patterns.
+bool count_pt(ContextCounts *counts, Session *session, const Selection *selection, const CountScope *scope,
+              Progress *progress, GError **error);

@@ -1,4 +1,4 @@
-// The Threads view: lanes over time, above the list of the current lane's executions or samples.
+// The state of the Threads view, for the view's own files.
 #pragma once
 
 #include "model/overview/lanes.h"
@@ -11,19 +11,19 @@
 typedef struct {
     Shell *shell;
     Session *session;
-    LaneOptions options; // as wanted; the lanes follow once their job ends
+    LaneOptions options; // as the user wants them; `lanes` follows when its job ends
     Lanes *lanes;        // NULL at first
-    Job *job;
+    Job *job;            // builds the lanes
     SampleNames sample_names;
 
-    List lane_list, item_list;
+    List lane_list, item_list; // an item is an execution or a sample of the current lane
     bool items_have_focus;
     TimeAxis axis;
     Rect graph;            // the ruler and the lanes' cells, as last drawn
     uint64_t range_anchor; // where the range that is being chosen began, or NO_TIME
 } Threads;
 
-// NULL if there are no lanes.
+// NULL if there is no such lane, or none yet.
 static inline const Lane *threads_lane(const Threads *view, size_t row)
 {
     return view->lanes && row < view->lanes->lanes->len ? &g_array_index(view->lanes->lanes, Lane, row)
@@ -36,6 +36,5 @@ static inline bool threads_are_timed(const Threads *view)
 }
 
 Label threads_lane_name(const Threads *view, const Lane *lane);
-// The range from the anchor to the cursor, with the cells of both.
+// The time range that is being chosen: from the anchor to the cursor, including the whole cell of the later.
 void threads_pending_range(const Threads *view, uint64_t *from, uint64_t *to);
-void threads_draw(void *data, Rect area);

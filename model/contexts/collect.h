@@ -1,0 +1,12 @@
+// Counts a selection per context, from PT or from samples.
+#pragma once
+
+#include "model/contexts/context_counts.h"
+
+// Counts the selection's source, and applies its context patterns. An empty result is no error. The session
+// must outlive the result.
+ContextCounts *context_counts_collect(Session *session, const Selection *selection, const CountScope *scope,
+                                      Progress *progress, GError **error);
+
+// Drops what the patterns do not select from counts that were collected `with_debug_info`.
+void context_counts_narrow(ContextCounts *counts, const Selection *selection, const Image *image);
