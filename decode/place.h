@@ -8,6 +8,9 @@
 // Adding a byte count to a place gives the place that many bytes on.
 typedef uint64_t Place;
 typedef uint16_t BinaryId;
+// Tells apart the bytes that generated code has had at one place. It is 0 for all code that was never
+// rewritten.
+typedef uint32_t Revision;
 
 #define NO_PLACE UINT64_C(0)
 #define UNMAPPED_BINARY 0 // stands for the addresses that no mapping covers, which keep their run-time values

@@ -47,6 +47,8 @@ static void locate(Binary *binary)
         kernel_search(binary);
     else if (kind == BINARY_VDSO)
         search_vdso(binary);
+    else if (binary->saved_code)
+        search_saved_code(binary);
     else if (binary->is_generated)
         search_perf_map(binary);
 
@@ -119,7 +121,16 @@ const uint8_t *binary_code(Binary *binary, uint64_t address, size_t *size)
     if (!binary->code || (binary->file && !elf_file_is_x86(binary->file)))
         return NULL;
 
-    for (guint i = 0; i < binary->code->len; i++) {
+    // A file has few segments, in any order of address. Saved code has many, whose offsets are their
+    // addresses.
+    guint first = 0, end = binary->code->len;
+    if (binary->saved_code) {
+        const Segment *segment = sorted_floor(binary->code, address);
+        first = segment ? (guint)(segment - (const Segment *)binary->code->data) : 0;
+        end = MIN(end, first + 1);
+    }
+
+    for (guint i = first; i < end; i++) {
         const Segment *segment = &g_array_index(binary->code, Segment, i);
         uint64_t into = address - segment->address;
         if (into < segment->size) {
@@ -128,6 +139,13 @@ const uint8_t *binary_code(Binary *binary, uint64_t address, size_t *size)
         }
     }
     return NULL;
+}
+
+const uint8_t *binary_revised_code(Binary *binary, Revision revision, uint64_t address, size_t *size)
+{
+    if (revision == 0)
+        return binary_code(binary, address, size);
+    return saved_code_revised(binary->saved_code, revision, address, size);
 }
 
 const Section *binary_sections(Binary *binary, size_t *count)

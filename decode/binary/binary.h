@@ -24,6 +24,8 @@ bool binary_address_of_offset(Binary *binary, uint64_t file_offset, uint64_t *ad
 
 // The bytes from `address` to the end of its executable segment; NULL if there is no x86 code there.
 const uint8_t *binary_code(Binary *binary, uint64_t address, size_t *size);
+// The same for code that may have been rewritten.
+const uint8_t *binary_revised_code(Binary *binary, Revision revision, uint64_t address, size_t *size);
 
 // Every defined symbol, aliases and data included, by address. The symbols of sections are named "".
 const Symbol *binary_symbols(Binary *binary, size_t *count);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "decode/binary/binary_types.h"
+#include "decode/binary/saved_code.h"
 #include "decode/elf/elf_file.h"
 #include "decode/elf/symbol_list.h"
 
@@ -26,6 +27,8 @@ struct Binary {
     GPtrArray *paths;          // const char *: every path under which it was mapped
     ElfFile *given;            // the --binary that stands for it, whether or not the build ids match
     bool is_generated;         // it stands for all the memory that one process filled with code, as JITs do
+    SavedCode *saved_code;     // that code, where the recording has it; else NULL
+    GArray *mapping_edges;     // uint64_t: the offsets at which mappings of it begin, end or are covered
     GStringChunk *info_text;   // owns the strings of `info`
 
     gsize is_located;
@@ -35,6 +38,9 @@ struct Binary {
     GMappedFile *memory;  // the bytes of a BINARY_MEMORY
     SymbolList *perf_map; // the names of generated code, or NULL
     uint64_t bias;        // how far a vmlinux was moved at boot
+
+    gsize has_seams;
+    GArray *seams; // uint64_t, in order; see decode/image/seams.h
 
     gsize has_debug_file;
     ElfFile *debug_file; // or NULL

@@ -19,7 +19,7 @@ typedef enum {
     BINARY_KERNEL, // the kernel or one of its modules
     BINARY_VDSO,
     BINARY_ANONYMOUS, // JIT code and the like: at most names, never bytes
-    BINARY_MEMORY,    // from --memory
+    BINARY_MEMORY,    // bytes without a file: from --memory, or generated code that the recording saved
     BINARY_UNMAPPED,
 } BinaryKind;
 

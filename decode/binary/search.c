@@ -8,6 +8,7 @@
 
 #define MOST_RECORDED_PATHS 16
 #define X86_PAGE_SIZE 4096
+#define IN_RECORDING "the recording itself"
 #define DELETED_MARK " (deleted)"
 
 char *search_undeleted_path(const char *path)
@@ -180,8 +181,20 @@ void search_file(Binary *binary)
     search_try(binary, paths);
 }
 
+static bool try_saved_vdso(Binary *binary)
+{
+    const SoftwareFacts *facts = binary->places->recording->software;
+    if (!facts || facts->vdso->len == 0 || binary->given)
+        return false;
+    g_autoptr(ElfFile) saved = elf_file_from_memory(IN_RECORDING, facts->vdso->data, facts->vdso->len);
+    return saved && try_file(binary, saved);
+}
+
 void search_vdso(Binary *binary)
 {
+    if (try_saved_vdso(binary))
+        return;
+
     const BuildId *id = recorded_id(binary);
     g_autoptr(GPtrArray) paths = g_ptr_array_new_with_free_func(g_free);
     search_add_cached(paths, binary->places, id, "vdso");
@@ -214,4 +227,16 @@ void search_perf_map(Binary *binary)
         else
             search_note_tried(binary, binary_keep(binary, "%s: has names, but no code", candidate));
     }
+}
+
+// A map that lies in /tmp now may be of another process. The recorder saved the right one, if there was one.
+void search_saved_code(Binary *binary)
+{
+    g_autoptr(GArray) segments = saved_code_segments(binary->saved_code);
+    binary_set_code(binary, segments, IN_RECORDING);
+
+    const SoftwareFacts *facts = binary->places->recording->software;
+    const GString *names = g_hash_table_lookup(facts->names, GINT_TO_POINTER(binary->mapping->pid));
+    if (names)
+        binary->perf_map = symbol_list_parse_perf_map(names->str);
 }

@@ -10,6 +10,8 @@ void search_begin(Binary *binary);
 void search_file(Binary *binary);
 void search_vdso(Binary *binary);
 void search_perf_map(Binary *binary);
+// The same where the recording has the code.
+void search_saved_code(Binary *binary);
 
 // These add candidates to `paths`, an array that frees them with g_free().
 

@@ -11,6 +11,19 @@
 // Gives false for a line that has no symbol. It may write NULs into the line.
 typedef bool LineParser(char *line, Symbol *symbol);
 
+// The list takes over the text.
+static SymbolList *parse_list(char *text, LineParser *parse)
+{
+    SymbolList *list = g_new(SymbolList, 1);
+    *list = (SymbolList){.symbols = g_array_new(false, false, sizeof(Symbol)), .text = text};
+    for (char *line; (line = strsep(&text, "\n"));) {
+        Symbol symbol = {0};
+        if (parse(g_strchomp(line), &symbol) && symbol.address && *symbol.name)
+            g_array_append_val(list->symbols, symbol);
+    }
+    return list;
+}
+
 static SymbolList *read_list(const char *path, LineParser *parse, GError **error)
 {
     size_t size;
@@ -18,14 +31,7 @@ static SymbolList *read_list(const char *path, LineParser *parse, GError **error
     if (!text)
         return NULL;
 
-    g_autoptr(SymbolList) list = g_new(SymbolList, 1);
-    *list = (SymbolList){.symbols = g_array_new(false, false, sizeof(Symbol)), .text = text};
-    for (char *line; (line = strsep(&text, "\n"));) {
-        Symbol symbol = {0};
-        if (parse(g_strchomp(line), &symbol) && symbol.address && *symbol.name)
-            g_array_append_val(list->symbols, symbol);
-    }
-
+    g_autoptr(SymbolList) list = parse_list(text, parse);
     if (list->symbols->len)
         return g_steal_pointer(&list);
     error_fail(error, "%s: contains no symbol with an address", path);
@@ -95,12 +101,8 @@ static bool parse_perf_map(char *line, Symbol *symbol)
     return true;
 }
 
-SymbolList *symbol_list_read_perf_map(const char *path, GError **error)
+static SymbolList *keep_latest_names(SymbolList *list)
 {
-    SymbolList *list = read_list(path, parse_perf_map, error);
-    if (!list)
-        return NULL;
-
     g_autoptr(GArray) lines = list->symbols;
     RangePool *pool = range_pool_new();
     RangeMap *latest = NULL;
@@ -121,6 +123,17 @@ SymbolList *symbol_list_read_perf_map(const char *path, GError **error)
     }
     range_pool_free(pool);
     return list;
+}
+
+SymbolList *symbol_list_read_perf_map(const char *path, GError **error)
+{
+    SymbolList *list = read_list(path, parse_perf_map, error);
+    return list ? keep_latest_names(list) : NULL;
+}
+
+SymbolList *symbol_list_parse_perf_map(const char *text)
+{
+    return keep_latest_names(parse_list(g_strdup(text), parse_perf_map));
 }
 
 uint64_t symbol_list_address(const GArray *symbols, const char *name)

@@ -12,6 +12,8 @@ typedef struct {
 SymbolList *symbol_list_read_kallsyms(const char *path, GError **error);
 // Where a JIT has reused an address, the latest line gives the name.
 SymbolList *symbol_list_read_perf_map(const char *path, GError **error);
+// The same from a text, which is copied. The list may be empty.
+SymbolList *symbol_list_parse_perf_map(const char *text);
 void symbol_list_free(SymbolList *list);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(SymbolList, symbol_list_free)
 

@@ -25,6 +25,7 @@ static Binary *binary_new(BinaryId id, BinaryKind kind, const char *path, const 
     Binary *binary = g_new0(Binary, 1);
     binary->places = places;
     binary->paths = g_ptr_array_new();
+    binary->mapping_edges = g_array_new(false, false, sizeof(uint64_t));
     binary->info_text = g_string_chunk_new(256);
     binary->info = (BinaryInfo){.id = id, .kind = kind, .status = BINARY_MISSING, .tried = g_ptr_array_new()};
     binary->info.path = binary_keep(binary, "%s", path);
@@ -44,6 +45,7 @@ static void binary_free(Binary *binary)
     g_clear_pointer(&binary->functions, g_array_unref);
     g_clear_pointer(&binary->symbols, g_array_unref);
     elf_file_unref(binary->debug_file);
+    g_clear_pointer(&binary->seams, g_array_unref);
 
     symbol_list_free(binary->perf_map);
     g_clear_pointer(&binary->memory, g_mapped_file_unref);
@@ -53,6 +55,8 @@ static void binary_free(Binary *binary)
 
     g_ptr_array_unref(binary->info.tried);
     g_ptr_array_unref(binary->paths);
+    g_array_unref(binary->mapping_edges);
+    saved_code_free(binary->saved_code);
     g_string_chunk_free(binary->info_text);
     g_free(binary);
 }
@@ -243,6 +247,8 @@ static Binary *add_mapped(Catalog *catalog, const TaskChange *change)
 // Mappings with equal keys are of the same binary.
 static char *key_of(const TaskChange *change)
 {
+    if (change->saved_code)
+        return g_strdup_printf("saved %d", change->pid);
     if (is_generated(change))
         return g_strdup_printf("pid %d", change->pid);
 
@@ -259,6 +265,21 @@ static char *key_of(const TaskChange *change)
                            change->copy ? change->copy : "");
 }
 
+// All that one process generated is one binary.
+static Binary *add_saved_code(Catalog *catalog, const TaskChange *change)
+{
+    g_autofree char *name = g_strdup_printf("[JIT of %d]", change->pid);
+    Binary *binary = add(catalog, BINARY_MEMORY, name);
+    if (!binary)
+        return NULL;
+
+    binary->mapping = change;
+    binary->info.is_mapped = true;
+    binary->is_generated = true;
+    binary->saved_code = saved_code_new();
+    return binary;
+}
+
 Binary *catalog_add_mapped(Catalog *catalog, const TaskChange *change)
 {
     g_autofree char *key = key_of(change);
@@ -266,7 +287,7 @@ Binary *catalog_add_mapped(Catalog *catalog, const TaskChange *change)
     if (binary)
         return binary;
 
-    binary = add_mapped(catalog, change);
+    binary = change->saved_code ? add_saved_code(catalog, change) : add_mapped(catalog, change);
     if (!binary) {
         catalog->dropped_mappings++;
         return NULL;

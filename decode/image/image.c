@@ -2,6 +2,7 @@
 
 #include "decode/binary/binary_state.h"
 #include "decode/image/address_space.h"
+#include "decode/image/seams.h"
 #include "decode/intern.h"
 #include "decode/sorted.h"
 
@@ -27,6 +28,7 @@ typedef struct {
     uint64_t since;
     AddressSpace *space;
     uint32_t generation;
+    RangeMap *mapped; // to Mapping: the latest ones, while the changes are read
     gsize has_memory_maps;
     GArray *memory_maps; // MemoryMap, by time; made at first use
 } ProcessRun;
@@ -120,7 +122,7 @@ static void detect_main(Process *process, BinaryInfo *info)
     process->comm = NULL;
 }
 
-static void read_map(Image *image, const TaskChange *change)
+static void read_map(Image *image, RangePool *pool, const TaskChange *change)
 {
     Binary *binary = catalog_add_mapped(image->catalog, change);
     if (!binary)
@@ -134,7 +136,9 @@ static void read_map(Image *image, const TaskChange *change)
 
     Process *process = process_of(image, change->pid);
     process->awaits_main |= !process->runs->len;
-    address_space_map(current_run(process)->space, change->time, mapping);
+    ProcessRun *run = current_run(process);
+    run->mapped = seams_add_mapping(pool, run->mapped, mapping);
+    address_space_map(run->space, change->time, mapping);
     address_space_map(current_run(image->merged)->space, change->time, mapping);
     detect_main(process, &binary->info);
 }
@@ -147,32 +151,38 @@ static void read_exec(Image *image, const TaskChange *change)
     process->awaits_main = true;
 }
 
-static void read_fork(Image *image, const TaskChange *change)
+static void read_fork(Image *image, RangePool *pool, const TaskChange *change)
 {
     if (change->synthesized || change->pid == change->parent_pid)
         return;
 
     Process *child = process_of(image, change->pid), *parent = process_of(image, change->parent_pid);
-    AddressSpace *space = begin_run(child, change->time, 0)->space;
+    ProcessRun *run = begin_run(child, change->time, 0);
     child->awaits_main = !parent->runs->len;
-    if (parent->runs->len)
-        address_space_fork(current_run(parent)->space, space);
+    if (!parent->runs->len)
+        return;
+
+    address_space_fork(current_run(parent)->space, run->space);
+    range_pool_keep(pool);
+    run->mapped = current_run(parent)->mapped;
 }
 
 static void read_changes(Image *image)
 {
     const GArray *changes = image->recording->changes;
+    RangePool *pool = range_pool_new();
     for (guint i = 0; i < changes->len; i++) {
         const TaskChange *change = &g_array_index(changes, TaskChange, i);
         if (change->kind == TASK_MAP)
-            read_map(image, change);
+            read_map(image, pool, change);
         else if (change->kind == TASK_EXEC)
             read_exec(image, change);
         else if (change->kind == TASK_FORK)
-            read_fork(image, change);
+            read_fork(image, pool, change);
         else if (change->kind == TASK_RENAME && change->pid == change->tid)
             process_of(image, change->pid)->comm = change->name;
     }
+    range_pool_free(pool);
 }
 
 // Maps a binary at its own addresses, in every process.

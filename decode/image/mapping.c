@@ -26,6 +26,10 @@ Mapping mapping_of_change(const TaskChange *change, Binary *binary)
         mapping.kind = MAPPING_IN_PLACE;
         mapping.origin = 0;
     }
+
+    if (change->saved_code)
+        mapping.revision =
+            saved_code_add(binary->saved_code, change->start, change->saved_code, change->size);
     return mapping;
 }
 
@@ -41,7 +45,8 @@ uint64_t mapping_end(const Mapping *mapping)
 
 bool mapping_is_same_code(const Mapping *a, const Mapping *b)
 {
-    return a->binary == b->binary && a->kind == b->kind && a->origin == b->origin;
+    return a->binary == b->binary && a->kind == b->kind && a->origin == b->origin &&
+           a->revision == b->revision;
 }
 
 bool mapping_may_have_code(const Mapping *mapping, uint64_t start, uint64_t end)
@@ -73,7 +78,13 @@ static void narrow_to_segment(Region *region, const GArray *code, uint64_t addre
 
 Region mapping_region(const Mapping *mapping, uint64_t address, uint64_t start, uint64_t end)
 {
-    Region region = {.start = start, .end = end, .bias = mapping->origin, .binary = mapping->binary->info.id};
+    Region region = {
+        .start = start,
+        .end = end,
+        .bias = mapping->origin,
+        .binary = mapping->binary->info.id,
+        .revision = mapping->revision,
+    };
 
     const ElfFile *file = binary_file(mapping->binary);
     if (file && mapping->kind == MAPPING_OF_FILE)

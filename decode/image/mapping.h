@@ -7,6 +7,7 @@
 typedef struct {
     uint64_t start, end, bias;
     BinaryId binary;
+    Revision revision;
 } Region;
 
 typedef enum {
@@ -20,6 +21,7 @@ typedef struct {
     Binary *binary;
     MappingKind kind;
     int32_t pid;
+    Revision revision;
 } Mapping;
 
 Mapping mapping_of_change(const TaskChange *change, Binary *binary);

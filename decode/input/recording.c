@@ -47,6 +47,7 @@ void recording_free(Recording *recording)
     g_array_unref(recording->switches);
     g_array_unref(recording->samples);
     g_array_unref(recording->streams);
+    software_facts_free(recording->software);
     notes_free(recording->notes);
     g_free(recording);
 }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "decode/error.h"
+#include "decode/input/software.h"
 #include "decode/input/tsc.h"
 #include "decode/notes.h"
 #include "decode/sorted.h"
@@ -65,9 +66,10 @@ typedef struct {
     // TASK_MAP. Only executable mappings are listed.
     uint64_t start, size, file_offset;
     bool is_kernel;
-    bool is_whole_module; // `start` is where the file's lowest segment lies; size and offset are unknown
-    const char *copy;     // where the recording keeps a copy of the file, or NULL
-    BuildId build_id;     // from the record, or else from the file's table
+    bool is_whole_module;      // `start` is where the file's lowest segment lies; size and offset are unknown
+    const char *copy;          // where the recording keeps a copy of the file, or NULL
+    const uint8_t *saved_code; // the `size` bytes of generated code, if the recording has them
+    BuildId build_id;          // from the record, or else from the file's table
 } TaskChange;
 ASSERT_SORTED_BY(TaskChange, time);
 
@@ -183,7 +185,8 @@ typedef struct {
     uint64_t start_time, end_time; // of all timed records; NO_TIME when there is none
 
     PtConfig pt;
-    GArray *streams; // PtStream; empty without PT
+    GArray *streams;         // PtStream; empty without PT
+    SoftwareFacts *software; // NULL unless ptview's software engine made the trace
 
     Notes *notes;
     RecordingStorage *storage;

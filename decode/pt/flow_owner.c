@@ -24,14 +24,18 @@ void flow_close_span(FlowDecoder *decoder)
         span->end_time = last->value;
 }
 
+const MemoryMap *flow_memory_map_at(FlowDecoder *decoder, uint64_t time)
+{
+    const CpuTimeline *timeline = &decoder->now.source->timeline;
+    uint32_t timeslice = flow_open_span(decoder)->timeslice;
+    return image_memory_map(timeline->image,
+                            timeslice == NO_TIMESLICE ? NO_ID : timeline->timeslices[timeslice].pid, time);
+}
+
 static void use_memory_map(FlowDecoder *decoder, uint64_t time)
 {
     FlowProgress *now = &decoder->now;
-    const CpuTimeline *timeline = &now->source->timeline;
-    uint32_t timeslice = flow_open_span(decoder)->timeslice;
-    const MemoryMap *memory_map = image_memory_map(
-        timeline->image, timeslice == NO_TIMESLICE ? NO_ID : timeline->timeslices[timeslice].pid, time);
-
+    const MemoryMap *memory_map = flow_memory_map_at(decoder, time);
     if (!now->memory_map || memory_map_generation(memory_map) != memory_map_generation(now->memory_map))
         flow_emit(decoder, FLOW_PROGRAM, memory_map_generation(memory_map));
     now->memory_map = memory_map;

@@ -14,6 +14,10 @@ enum {
     LONGEST_LOOP = 1 << 15
 };
 
+enum {
+    MAX_RESTART_PACKETS = 8 // an interrupt, a stop and a start, with times between them
+};
+
 static const Block *block_of(const FlowDecoder *decoder, BlockId id)
 {
     return &decoder->graph->blocks[id];
@@ -24,9 +28,9 @@ uint64_t flow_address(const FlowDecoder *decoder)
     return place_address(block_of(decoder, decoder->now.block)->place) + decoder->now.bias;
 }
 
-const CachedTarget *flow_resolve(FlowDecoder *decoder, uint64_t address, ExecutionMode mode)
+static const CachedTarget *resolve_in(FlowDecoder *decoder, const MemoryMap *memory_map, uint64_t address,
+                                      ExecutionMode mode)
 {
-    const MemoryMap *memory_map = decoder->now.memory_map;
     CachedTarget *target = &decoder->targets[flow_target_slot(address)];
     if (target->address == address && target->key == flow_target_key(memory_map, mode))
         return target;
@@ -36,9 +40,42 @@ const CachedTarget *flow_resolve(FlowDecoder *decoder, uint64_t address, Executi
     *target =
         (CachedTarget){.address = address, .key = flow_target_key(memory_map, mode), .binary = region.binary};
     target->bias = address - place_address(place);
-    target->block = graph_block(decoder->graph, place, mode);
+    target->block = graph_block(decoder->graph, place, region.revision, mode);
     target->link_kind = block_of(decoder, target->block)->link_kind;
     return target;
+}
+
+// When the trace starts again at `address`, if it is about to stop there; else NO_TIME.
+static uint64_t restart_time(const FlowDecoder *decoder, uint64_t address)
+{
+    const FlowProgress *now = &decoder->now;
+    const PacketEvent *end = decoder->packets->packets + decoder->packets->packet_count;
+    if (now->packet == end || now->packet->bit != now->bit)
+        return NO_TIME;
+
+    uint64_t time = NO_TIME;
+    for (const PacketEvent *packet = now->packet; packet < now->packet + MAX_RESTART_PACKETS; packet++) {
+        if (packet->kind == PACKET_TIME)
+            time = packet->value;
+        else if (packet->kind == PACKET_ENABLE && packet->value == address)
+            return time;
+        else if (packet->kind != PACKET_DISABLE &&
+                 (packet->kind != PACKET_INTERRUPT || packet->value != address))
+            break;
+    }
+    return NO_TIME;
+}
+
+// The software engine saves generated code when a branch has reached it, with the trace stopped. So the code
+// of that branch's target is mapped only at the restart.
+const CachedTarget *flow_resolve(FlowDecoder *decoder, uint64_t address, ExecutionMode mode)
+{
+    const FlowProgress *now = &decoder->now;
+    uint64_t time =
+        image_recording(decoder->graph->image)->software ? restart_time(decoder, address) : NO_TIME;
+    if (time >= now->memory_map_until)
+        return resolve_in(decoder, flow_memory_map_at(decoder, time), address, mode);
+    return resolve_in(decoder, now->memory_map, address, mode);
 }
 
 // The direct successor of the block at `from`.
@@ -350,7 +387,7 @@ bool flow_run_to(FlowDecoder *decoder, uint64_t address)
             Place rest = block->place + (address - flow_address(decoder));
             CachedTarget target = {.address = address,
                                    .bias = now->bias,
-                                   .block = graph_block(decoder->graph, rest, block->mode)};
+                                   .block = graph_block(decoder->graph, rest, block->revision, block->mode)};
             move_to(decoder, &target);
         }
     }

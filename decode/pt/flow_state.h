@@ -167,3 +167,5 @@ void flow_take_time(FlowDecoder *decoder, uint64_t time);
 // The kernel has reached __switch_to: the next task owns the flow from here on.
 void flow_switch_task(FlowDecoder *decoder);
 void flow_close_span(FlowDecoder *decoder);
+// That of the open span's process.
+const MemoryMap *flow_memory_map_at(FlowDecoder *decoder, uint64_t time);

@@ -1,6 +1,7 @@
 #include "decode/pt/graph.h"
 
 #include "decode/hash.h"
+#include "decode/image/seams.h"
 
 #include <errno.h>
 #include <string.h>
@@ -23,7 +24,7 @@ typedef struct {
 struct GraphBuilder {
     GMutex lock;
     uint32_t count, slot_mask;
-    Slot *slots;                  // blocks by place, mode and cut
+    Slot *slots;                  // blocks by place, revision, mode and cut
     GHashTable *function_numbers; // from a function's Place to its value in BlockTables.functions
     GStringChunk *lengths;        // the storage of Block.lengths
     InstructionReader *reader;
@@ -74,10 +75,10 @@ void graph_free(Graph *graph)
 
 // The slot of a block, or the empty slot for it, with the hash already set. `cut` is the number of
 // instructions of a cut block, and 0 for a whole block.
-static Slot *slot_of(const Graph *graph, Place place, unsigned mode, unsigned cut)
+static Slot *slot_of(const Graph *graph, Place place, Revision revision, unsigned mode, unsigned cut)
 {
     const GraphBuilder *builder = graph->builder;
-    uint32_t hash = hash_three(place, mode, cut);
+    uint32_t hash = hash_three(place, mode, cut | (uint64_t)revision << 8);
     for (uint32_t at = hash;; at++) {
         Slot *slot = &builder->slots[at & builder->slot_mask];
         const Block *block = &graph->blocks[slot->block];
@@ -85,8 +86,8 @@ static Slot *slot_of(const Graph *graph, Place place, unsigned mode, unsigned cu
             slot->hash = hash;
             return slot;
         }
-        if (slot->hash == hash && block->place == place && block->mode == mode &&
-            (block->is_cut ? block->instructions : 0U) == cut)
+        if (slot->hash == hash && block->place == place && block->revision == revision &&
+            block->mode == mode && (block->is_cut ? block->instructions : 0U) == cut)
             return slot;
     }
 }
@@ -252,12 +253,18 @@ static LinkKind link_kind(const Graph *graph, const Block *block, const Function
     }
 }
 
-static BlockId read_block(Graph *graph, Slot *slot, Place place, ExecutionMode mode)
+static Stretch stretch_of(const Graph *graph, Place place)
+{
+    return seams_around(image_binary(graph->image, place_binary(place)), place_address(place));
+}
+
+static BlockId read_block(Graph *graph, Slot *slot, Place place, Revision revision, ExecutionMode mode)
 {
     GraphBuilder *builder = graph->builder;
     Instruction instructions[MAX_BLOCK_INSTRUCTIONS];
     size_t size = 0;
-    const uint8_t *code = code_at(graph, place, &size);
+    const uint8_t *code = binary_revised_code(image_binary(graph->image, place_binary(place)), revision,
+                                              place_address(place), &size);
 
     if (!code)
         return NO_BLOCK;
@@ -267,12 +274,13 @@ static BlockId read_block(Graph *graph, Slot *slot, Place place, ExecutionMode m
 
     uint64_t address = place_address(place);
     const Function *function = function_at(graph, place);
-    Block block = {.place = place, .mode = mode};
+    Block block = {.place = place, .revision = revision & 0xffffff, .mode = mode};
     if (function && function->entry != UNKNOWN_ENTRY)
         block.function = place_make(place_binary(place), function->entry);
     else
         block.function = image_function_entry(graph->image, place);
 
+    uint64_t end = MIN(stretch_of(graph, place).end, function ? function->end : UINT64_MAX);
     char lengths[MAX_BLOCK_INSTRUCTIONS];
     do {
         const Instruction *last = &instructions[block.instructions];
@@ -281,7 +289,7 @@ static BlockId read_block(Graph *graph, Slot *slot, Place place, ExecutionMode m
         block.last_length = last->length;
         block.exit = last->class;
         block.displacement = last->displacement;
-    } while (block.instructions < count && (!function || address + block.size < function->end));
+    } while (block.instructions < count && address + block.size < end);
     block.lengths = (const uint8_t *)g_string_chunk_insert_len(builder->lengths, lengths, block.instructions);
 
     block.flags = function_flags(function, address);
@@ -295,13 +303,13 @@ static BlockId read_block(Graph *graph, Slot *slot, Place place, ExecutionMode m
     return add_block(graph, slot, &block);
 }
 
-BlockId graph_block(Graph *graph, Place place, ExecutionMode mode)
+BlockId graph_block(Graph *graph, Place place, Revision revision, ExecutionMode mode)
 {
     g_mutex_lock(&graph->builder->lock);
-    Slot *slot = slot_of(graph, place, mode, 0);
+    Slot *slot = slot_of(graph, place, revision, mode, 0);
     BlockId id = slot->block;
     if (id == NO_BLOCK)
-        id = read_block(graph, slot, place, mode);
+        id = read_block(graph, slot, place, revision, mode);
     g_mutex_unlock(&graph->builder->lock);
     return id;
 }
@@ -310,11 +318,17 @@ BlockId graph_follow(Graph *graph, BlockId from, bool taken)
 {
     _Atomic Edge *link = &graph->tables->links[from].next[taken];
     BlockId next = edge_block(atomic_load_explicit(link, memory_order_acquire));
-    if (next == NO_BLOCK) {
-        const Block *block = &graph->blocks[from];
-        next = graph_block(graph, place_plus(block_end(block), taken ? block->displacement : 0), block->mode);
-        atomic_store_explicit(link, graph_edge(graph, next), memory_order_release);
-    }
+    if (next != NO_BLOCK)
+        return next;
+
+    const Block *block = &graph->blocks[from];
+    Place target = place_plus(block_end(block), taken ? block->displacement : 0);
+    Stretch stretch = stretch_of(graph, block->place);
+    if (place_address(target) < stretch.start || place_address(target) >= stretch.end)
+        return NO_BLOCK;
+
+    next = graph_block(graph, target, block->revision, block->mode);
+    atomic_store_explicit(link, graph_edge(graph, next), memory_order_release);
     return next;
 }
 
@@ -322,7 +336,7 @@ BlockId graph_cut(Graph *graph, BlockId whole, unsigned instructions)
 {
     Block cut = graph->blocks[whole];
     g_mutex_lock(&graph->builder->lock);
-    Slot *slot = slot_of(graph, cut.place, cut.mode, instructions);
+    Slot *slot = slot_of(graph, cut.place, cut.revision, cut.mode, instructions);
     BlockId id = slot->block;
     if (id == NO_BLOCK) {
         cut.is_cut = true;
@@ -355,7 +369,7 @@ BlockId graph_call_before(Graph *graph, BlockId site)
 
     // x86 cannot be read backwards, so read forwards from the start of the function.
     if (function) {
-        BlockId id = graph_block(graph, place_make(binary, function->start), after->mode);
+        BlockId id = graph_block(graph, place_make(binary, function->start), 0, after->mode);
         while (id != NO_BLOCK && block_end(&graph->blocks[id]) < after->place)
             id = graph_follow(graph, id, false);
         if (id != NO_BLOCK && block_end(&graph->blocks[id]) == after->place)
@@ -366,7 +380,7 @@ BlockId graph_call_before(Graph *graph, BlockId site)
     // With no known instruction to read on from, try the lengths of a call, the likeliest first.
     static const uint8_t lengths[] = {5, 6, 2, 3, 7, 4, LONGEST_CALL};
     for (size_t i = 0; i < sizeof lengths; i++) {
-        BlockId id = graph_block(graph, place_plus(after->place, -lengths[i]), after->mode);
+        BlockId id = graph_block(graph, place_plus(after->place, -lengths[i]), 0, after->mode);
         if (id != NO_BLOCK && graph->blocks[id].instructions == 1 &&
             calls_and_returns_to(&graph->blocks[id], after->place))
             return id;

@@ -60,7 +60,7 @@ typedef struct {
     Place place;
     Place function;         // its entry; see image_function_entry()
     const uint8_t *lengths; // of each instruction
-    int32_t displacement;   // of the last instruction
+    int32_t displacement; // of the last instruction
     uint16_t size;
     uint8_t instructions;
     uint8_t last_length;
@@ -69,6 +69,7 @@ typedef struct {
     uint8_t flags;
     uint8_t link_kind;
     bool is_cut; // made by graph_cut()
+    Revision revision : 24;
 } Block;
 
 #define MAX_BLOCKS (1U << BLOCK_ID_BITS)
@@ -102,9 +103,10 @@ static inline Edge graph_edge(const Graph *graph, BlockId block)
 }
 
 // The block that starts at `place`. NO_BLOCK where there is no instruction, and when the graph is full.
-BlockId graph_block(Graph *graph, Place place, ExecutionMode mode);
+BlockId graph_block(Graph *graph, Place place, Revision revision, ExecutionMode mode);
 
-// The block's successor, which is read and linked at first use. NO_BLOCK unless it lies in the same binary.
+// The block's successor, which is read and linked at first use. NO_BLOCK unless it lies in the same binary,
+// with no seam between; the memory map must then be asked.
 // For a block without a branch, both values of `taken` give the next block.
 BlockId graph_follow(Graph *graph, BlockId from, bool taken);
 

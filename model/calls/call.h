@@ -15,7 +15,8 @@ typedef struct {
     Place function;             // its entry
     Position from, to;          // its first instruction and its last
     uint64_t start, end;        // NO_TIME if the trace is untimed
-    uint64_t off_cpu;           // nanoseconds of that time
+    uint64_t in_recorder;       // nanoseconds of that time in which the software engine held the thread up
+    uint64_t off_cpu;           // nanoseconds of the rest
     uint64_t first_instruction; // how many of the thread's selected instructions came before the call
     uint64_t instructions;
     uint32_t thread;
@@ -41,7 +42,7 @@ static inline uint64_t call_measure(const Call *call, Measure measure)
 {
     if (measure == MEASURE_INSTRUCTIONS)
         return call->instructions;
-    return call->end - call->start - (measure == MEASURE_ON_CPU ? call->off_cpu : 0);
+    return call->end - call->start - call->in_recorder - (measure == MEASURE_ON_CPU ? call->off_cpu : 0);
 }
 
 // Narrows the selection to the call.
@@ -63,4 +64,10 @@ static inline Pause pause_after(const Schedule *schedule, const Thread *thread, 
     const uint32_t *pair = &g_array_index(thread->executions, uint32_t, rank);
     uint64_t to = schedule_execution(schedule, pair[1])->start;
     return (Pause){.from = MIN(schedule_execution(schedule, pair[0])->end, to), .to = to};
+}
+
+// The part of a pause that is the program's own, and not spent waiting for the recorder.
+static inline uint64_t pause_length(const Session *session, uint32_t thread, Pause pause)
+{
+    return pause.to - pause.from - session_time_in_recorder(session, thread, pause.from, pause.to);
 }

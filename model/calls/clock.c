@@ -20,7 +20,12 @@ CallClock call_clock(const Session *session)
         return (CallClock){.timing = TIMING_NONE};
 
     CallClock clock = {.timing = TIMING_SPARSE, .knows_off_cpu = has_switches(session->recording)};
-    if (pt->has_cyc && pt->nominal_ratio != 0) {
+    const SoftwareFacts *software = session->recording->software;
+    clock.is_software = software != NULL;
+    if (software && !software->times_calls) {
+        clock.timing = TIMING_TICKS;
+        clock.tick = software->clock_step;
+    } else if (pt->has_cyc && pt->nominal_ratio != 0) {
         clock.timing = TIMING_CYCLES;
     } else if (pt->has_mtc && pt->ctc_denominator != 0) {
         uint64_t period = ((uint64_t)pt->ctc_numerator << pt->mtc_period) / pt->ctc_denominator;
@@ -30,8 +35,19 @@ CallClock call_clock(const Session *session)
     return clock;
 }
 
+static char *describe_software_clock(CallClock clock)
+{
+    if (clock.timing == TIMING_CYCLES)
+        return g_strdup("the clock was read at every call and return; code ran slower than native");
+    return g_strdup_printf("the clock was read about every %s; code ran slower than native",
+                           quantity_duration(clock.tick).text);
+}
+
 char *call_clock_describe(CallClock clock)
 {
+    if (clock.is_software)
+        return describe_software_clock(clock);
+
     switch (clock.timing) {
     case TIMING_NONE:
         return g_strdup("the trace has no clock; record with intel_pt/cyc/u to time calls");

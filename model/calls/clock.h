@@ -7,14 +7,15 @@
 typedef enum {
     TIMING_NONE,
     TIMING_SPARSE, // timestamps only at PSBs and where tracing resumes
-    TIMING_TICKS,  // MTC packets
-    TIMING_CYCLES, // CYC packets
+    TIMING_TICKS,  // MTC packets, or the software engine's coarse clock
+    TIMING_CYCLES, // CYC packets, or the software engine's clock at calls
 } Timing;
 
 typedef struct {
     Timing timing;
     uint64_t tick;      // in nanoseconds, with TIMING_TICKS; else 0
     bool knows_off_cpu; // there are switch records
+    bool is_software;   // the code ran under ptview's translator
 } CallClock;
 
 CallClock call_clock(const Session *session);

@@ -120,7 +120,9 @@ static void pass_time(Comparer *comparer, uint64_t time)
 {
     if (time <= comparer->time)
         return;
-    comparer->current->row.costs[comparer->side].elapsed += time - comparer->time;
+    uint64_t in_recorder =
+        session_time_in_recorder(comparer->session, comparer->call->thread, comparer->time, time);
+    comparer->current->row.costs[comparer->side].elapsed += time - comparer->time - in_recorder;
     comparer->time = time;
 }
 
@@ -134,7 +136,8 @@ static void pass_pauses(Comparer *comparer, uint64_t time)
         if (pause.to > time)
             break;
         if (pause.from > comparer->call->start && comparer->call->start != NO_TIME)
-            comparer->current->row.costs[comparer->side].off_cpu += pause.to - pause.from;
+            comparer->current->row.costs[comparer->side].off_cpu +=
+                pause_length(comparer->session, comparer->call->thread, pause);
     }
 }
 

@@ -100,6 +100,7 @@ static void report(Follower *follower, OpenCall *open, uint64_t time, CallEnding
     call->to.step = end_step - 1;
     call->end = time;
     call->instructions = previous->instructions + end_step - call->first_instruction;
+    call->in_recorder = session_time_in_recorder(follower->session, call->thread, call->start, time);
     call->off_cpu = follower->off_cpu - open->off_cpu_before;
     call->ending = (uint8_t)ending;
     call->misses_code = follower->gaps != open->gaps_before;
@@ -129,9 +130,10 @@ static void account_for_pauses(Follower *follower)
     for (; follower->accounted_rank < follower->rank; follower->accounted_rank++) {
         Pause pause =
             pause_after(schedule, schedule_thread(schedule, follower->thread), follower->accounted_rank);
-        if (pause.from == pause.to || !last || last->time == NO_TIME)
+        uint64_t length = pause_length(follower->session, follower->thread, pause);
+        if (length == 0 || !last || last->time == NO_TIME)
             continue;
-        follower->off_cpu += pause.to - pause.from;
+        follower->off_cpu += length;
         if (follower->watcher->pause && !follower->has_stopped)
             follower->watcher->pause(follower->watcher->data, pause);
     }

@@ -215,6 +215,7 @@ Step cursor_read(const Cursor *cursor)
         .kind = run->kind,
         .cause = run->cause,
         .mode = run->mode,
+        .revision = run->revision,
         .length = run->kind == RUN_CODE ? run->lengths[cursor->index] : 0,
         .class = is_last ? run->exit : INSTRUCTION_PLAIN,
         .taken = is_last && run->taken,

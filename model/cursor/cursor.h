@@ -27,6 +27,7 @@ typedef struct {
     Place function; // the frame's callee. Here and in `depth`, a stub is a part of its caller.
     uint64_t time;
     uint32_t depth;
+    Revision revision;
     uint8_t kind;       // RunKind
     uint8_t cause;      // GapCause
     uint8_t mode;       // ExecutionMode

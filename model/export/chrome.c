@@ -20,6 +20,7 @@ typedef struct {
     uint32_t thread; // of the last event; NO_INDEX before the first
     char track[48];  // that thread's pid and tid, as JSON members
     uint64_t depth;  // of open calls
+    uint64_t time;   // up to which the recorder's pauses are written
 } ChromeWriter;
 
 static void *name_function(void *data, Place function)
@@ -108,11 +109,32 @@ static void flush(ChromeWriter *writer)
     g_string_truncate(writer->text, 0);
 }
 
+// The times in the file are the real ones, so the recorder's pauses show as what they are.
+static void add_recorder_pauses(ChromeWriter *writer, uint64_t until)
+{
+    const Session *session = writer->session;
+    uint64_t from = writer->time;
+    writer->time = until;
+    if (writer->depth == 0 || session_time_in_recorder(session, writer->thread, from, until) == 0)
+        return;
+
+    const GArray *pauses = software_pauses(session->recording->software,
+                                           schedule_thread(session->schedule, writer->thread)->tid);
+    const RecorderPause *first = (const RecorderPause *)pauses->data, *pause = sorted_floor(pauses, from);
+    for (pause = pause ? pause : first; pause < first + pauses->len && pause->start < until; pause++) {
+        if (pause->end <= from)
+            continue;
+        add_event(writer, "\"[recorder]\"", since_start(writer, MAX(pause->start, from)), "");
+        add_event(writer, NULL, since_start(writer, MIN(pause->end, until)), "");
+    }
+}
+
 static void enter(void *data, void *name, const Call *call)
 {
     ChromeWriter *writer = data;
     if (call->thread != writer->thread)
         begin_track(writer, call->thread);
+    add_recorder_pauses(writer, call->start);
     writer->depth++;
     add_event(writer, name, timestamp(writer, call->start, call->first_instruction),
               call->has_start ? "" : ",\"args\":{\"start\":\"not seen\"}");
@@ -124,6 +146,7 @@ static bool leave(void *data, void *name G_GNUC_UNUSED, const Call *call)
                                           [CALL_JUMPED_OUT] = ",\"args\":{\"end\":\"jumped out\"}",
                                           [CALL_UNSEEN] = ",\"args\":{\"end\":\"not seen\"}"};
     ChromeWriter *writer = data;
+    add_recorder_pauses(writer, call->end);
     writer->depth--;
     add_event(writer, NULL, timestamp(writer, call->end, call->first_instruction + call->instructions),
               endings[call->ending]);
@@ -139,6 +162,8 @@ static void add_pause(void *data, Pause pause)
     ChromeWriter *writer = data;
     if (writer->depth == 0 || !writer->clock.knows_off_cpu)
         return;
+    add_recorder_pauses(writer, pause.from);
+    writer->time = pause.to;
     add_event(writer, "\"[off CPU]\"", since_start(writer, pause.from), "");
     add_event(writer, NULL, since_start(writer, pause.to), "");
 }

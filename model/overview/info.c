@@ -121,6 +121,18 @@ static void add_pt(Info *info, const Recording *recording)
     add_list(info, "PT settings", list);
 }
 
+static void add_software(Info *info, const SoftwareFacts *software)
+{
+    add_fact(info, "Clock", "read about every %s%s; %s", quantity_duration(software->clock_step).text,
+             software->times_calls ? ", and at every call and return" : "",
+             software->knows_switches ? "the kernel's switches" : "time off the CPU is estimated");
+    add_fact(info, "Engine", "software: code ran slower than native, while sleeps and I/O did not");
+    add_fact(info, "Pauses", "%s in the recorder, which the durations of calls leave out",
+             quantity_duration(software_total_paused(software)).text);
+    if (software->lacks_start)
+        add_fact(info, "Kept", "only the end of the run, because of --last");
+}
+
 static const char *branch_entry_kind(const Event *event)
 {
     if (event->branches_are_stack)
@@ -232,6 +244,8 @@ Info *info_collect(Session *session, Progress *progress, GError **error)
     add_time_and_schedule(info, session);
     if (recording->streams->len > 0)
         add_pt(info, recording);
+    if (recording->software)
+        add_software(info, recording->software);
     for (guint i = 0; i < recording->events->len; i++)
         add_event(info, &g_array_index(recording->events, Event, i));
 

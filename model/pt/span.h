@@ -31,7 +31,8 @@ typedef struct {
     uint32_t step; // the number of instructions before the run in the span
     ContextId context;
     uint32_t uncertain_depth; // frames of this depth and less were last seen before a gap
-    uint16_t size;            // bytes
+    Revision revision;
+    uint16_t size; // bytes
     uint8_t instructions;
     uint8_t kind;      // RunKind
     uint8_t cause;     // GapCause

@@ -48,6 +48,7 @@ static void add_code(SpanBuilder *builder, const BlockId *path, const BlockId *e
 
         Run *run = add_run(builder, RUN_CODE, block->place);
         run->lengths = block->lengths;
+        run->revision = block->revision;
         run->size = block->size;
         run->instructions = block->instructions;
         run->mode = block->mode;

@@ -65,3 +65,12 @@ bool session_source(const Session *session, const Selection *selection, Source *
         return true;
     return error_fail(error, "%s: it contains no trace and no samples", recording->path);
 }
+
+uint64_t session_time_in_recorder(const Session *session, uint32_t thread, uint64_t from, uint64_t to)
+{
+    const SoftwareFacts *facts = session->recording->software;
+    if (!facts || from >= to)
+        return 0;
+    return software_time_paused(software_pauses(facts, schedule_thread(session->schedule, thread)->tid), from,
+                                to);
+}

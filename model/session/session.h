@@ -26,3 +26,7 @@ typedef struct {
 // The selection's event; by default PT, else the first event with branch stacks, else the first with samples.
 // Fails if the event is unknown or the recording contains neither trace nor samples.
 bool session_source(const Session *session, const Selection *selection, Source *source, GError **error);
+
+// How much of the time from `from` to `to` the thread spent in ptview's software engine, on the CPU or off
+// it. No duration should count that. It is 0 for other recordings.
+uint64_t session_time_in_recorder(const Session *session, uint32_t thread, uint64_t from, uint64_t to);

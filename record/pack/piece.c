@@ -124,7 +124,8 @@ static void take_start(Packer *packer, LogEvent event)
     } else {
         if (state->is_on)
             packets_interrupt(writer, state->address);
-        sync_if_due(packer, 0);
+        else
+            sync_if_due(packer, 0);
         packets_enable(writer, event.tsc, event.value);
     }
     *state = (TraceState){.tsc = writer->tsc, .is_on = true};

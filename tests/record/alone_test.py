@@ -47,11 +47,13 @@ class AloneTest(RecordTest):
         lengths = {name: [call["instructions"] for call in self.ask("calls", f"--function={name}")]
                    for name in ("inner", "outer", "call_patched")}
         self.assertEqual((lengths["inner"], lengths["outer"]), ([3, 6, 3], [5, 8, 5]))
+        texts = [row["instruction"] for row in self.instructions("--context=inner")]
+        self.assertEqual(texts, [*["nop"] * 2, "ret", *["nop"] * 5, "ret", *["nop"] * 2, "ret"])
         self.assertEqual(lengths["call_patched"][1] - lengths["call_patched"][0], 3)
 
 
 class FormatTest(RecordTest):
-    """version-1.data is of programs/bare.s. Never record it again: it stands for the files that users keep."""
+    """version-1.data is of programs/version_1.s. Never record it again: it stands for the files that users keep."""
 
     def test_a_recording_of_version_1_opens(self):
         shutil.copyfile(VERSION_1, self.trace)

@@ -40,7 +40,7 @@ class PerfTest(RecordTest):
         self.assertGreater(len(self.assert_same_instructions()), 1)
 
     def test_signals_with_a_time_at_every_call(self):
-        self.record("--clock=calls", recordings.build("signals.c", flags=recordings.STATIC))
+        self.record("--clock=calls", "sh", "-c", "trap : USR1; kill -USR1 $$")
         self.assert_same_instructions()
 
     def test_generated_code(self):

@@ -228,7 +228,7 @@ static bool add_call(void *data, void *tag G_GNUC_UNUSED, const Call *call)
 
     table_id(table, schedule_thread(printer->session->schedule, call->thread)->tid);
     table_time(table, call->has_start ? call->start : NO_TIME, printer->session->start_time);
-    add_duration(table, is_whole && call->start != NO_TIME, call->end - call->start);
+    add_duration(table, is_whole && call->start != NO_TIME, call_measure(call, MEASURE_ELAPSED));
     add_duration(table, is_whole && printer->clock.knows_off_cpu, call->off_cpu);
     table_count_if(table, is_whole && !call->misses_code, call->instructions);
     table_text(table, endings[call->ending]);

@@ -1,6 +1,7 @@
 #include "decode/input/perf/reader.h"
 
 #include "decode/input/limits.h"
+#include "decode/input/perf/annotations.h"
 #include "decode/input/perf/features.h"
 #include "decode/input/perf/inflater.h"
 #include "decode/input/perf/sample.h"
@@ -10,6 +11,7 @@
 // Records that perf writes itself. They have no trailer.
 enum {
     RECORD_ATTR = 64,
+    RECORD_EVENT_TYPE = 65,
     RECORD_TRACING_DATA = 66,
     RECORD_BUILD_ID = 67,
     RECORD_ID_INDEX = 69,
@@ -38,6 +40,7 @@ static void reader_free(void *data)
     g_array_unref(reader->losses);
     g_array_unref(reader->stops);
     g_hash_table_unref(reader->deferred_chains);
+    g_array_unref(reader->mapping_annotations);
     g_free(reader);
 }
 
@@ -64,6 +67,7 @@ PerfReader *perf_reader_new(Recording *recording)
     reader->losses = g_array_new(false, false, sizeof(TraceChunk));
     reader->deferred_chains = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);
     reader->stops = g_array_new(false, false, sizeof(Switch));
+    reader->mapping_annotations = g_array_new(false, false, sizeof(MappingAnnotation));
 
     recording->format = FORMAT_PERF_DATA;
     storage_set_reader(recording, reader, reader_free, read_sample);
@@ -164,6 +168,8 @@ static bool read_perf_record(PerfReader *reader, PerfRecord record, Bytes *rest)
     switch (record.type) {
     case RECORD_ATTR:
         return read_attr(reader, body);
+    case RECORD_EVENT_TYPE:
+        return perf_annotations_read(reader, body);
     case RECORD_TRACING_DATA:
         bytes_skip(rest, bytes_u32(&body));
         return !body.failed;
@@ -288,6 +294,9 @@ static void describe_events(PerfReader *reader)
 bool perf_reader_finish(PerfReader *reader, GError **error)
 {
     Recording *recording = reader->recording;
+    if (!perf_annotations_finish(reader, error))
+        return false;
+
     bool is_empty = !recording->samples->len && !recording->switches->len && !reader->chunks->len;
     if (reader->attrs.list->len == 0 || (reader->is_cut_short && is_empty))
         return error_fail(error, "%s: the file is truncated: it ends before any sample or trace",

@@ -4,6 +4,13 @@
 #include "decode/input/perf/attr.h"
 #include "decode/input/perf/buffers.h"
 
+// What `ptview record` says about the mapping that follows: one of the two.
+typedef struct {
+    guint change; // the mapping's index among the changes, in the file's order
+    Bytes code;
+    const char *copy;
+} MappingAnnotation;
+
 typedef struct {
     Recording *recording;
     PerfAttrs attrs;
@@ -20,4 +27,7 @@ typedef struct {
     GArray *sampled_chunks; // TraceChunk: from within samples, ordered by the sample's time
     GArray *losses;         // TraceChunk, without data: where a buffer was full
     GArray *stops;          // Switch: one for each AUX record
+
+    uint32_t software_version;   // of the format of `ptview record`, or 0
+    GArray *mapping_annotations; // MappingAnnotation
 } PerfReader;

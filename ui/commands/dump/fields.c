@@ -21,6 +21,7 @@ enum {
 
 typedef struct {
     DumpLocation at;
+    Revision revision;
     char *text;
 } CachedText;
 
@@ -154,17 +155,19 @@ static const uint8_t *instruction_bytes(const FieldPrinter *printer)
 
     size_t size;
     Place place = printer->row->at.place;
-    return binary_code(binary_at(printer, place), place_address(place), &size);
+    return binary_revised_code(binary_at(printer, place), printer->row->revision, place_address(place),
+                               &size);
 }
 
 static void print_instruction(const FieldPrinter *printer)
 {
     const DumpRow *row = printer->row;
     CachedText *cached = &printer->texts[row->at.address % CACHED_TEXTS];
-    if (!cached->text || cached->at.address != row->at.address || cached->at.place != row->at.place) {
+    if (!cached->text || cached->at.address != row->at.address || cached->at.place != row->at.place ||
+        cached->revision != row->revision) {
         const uint8_t *bytes = instruction_bytes(printer);
         g_free(cached->text);
-        *cached = (CachedText){.at = row->at};
+        *cached = (CachedText){.at = row->at, .revision = row->revision};
         if (bytes)
             cached->text = instruction_text(bytes, row->length, row->at.address, row->mode);
     }

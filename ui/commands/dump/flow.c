@@ -53,6 +53,7 @@ static void add_row(FlowDump *state, const Run *run, uint32_t index, uint32_t of
     state->position.step = step;
     state->row.at = (DumpLocation){.address = run->address + offset, .place = run->place + offset};
     state->row.length = run->lengths[index];
+    state->row.revision = run->revision;
     begin_line(state);
     dump_row(state->dump, &state->row);
 }

@@ -26,6 +26,7 @@ typedef struct {
 
     DumpLocation at; // the instruction, the branch's source, or the callee's first instruction
     uint8_t length;  // of that instruction; 0 when not known
+    Revision revision;
     ExecutionMode mode;
     const ContextTree *tree;
     ContextId context;

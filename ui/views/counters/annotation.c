@@ -65,7 +65,7 @@ static void add_instruction(const AnnotationBuilder *builder, const InstructionC
     Instruction instruction = counted->instruction;
     CodeRow row = {.place = counted->place, .count = counted->count};
     code_add_address(builder->code, &row.text, counted->place);
-    code_add_instruction(builder->code, &row.text, counted->place, instruction, mode);
+    code_add_instruction(builder->code, &row.text, counted->place, 0, instruction, mode);
     row.target = code_direct_target(counted->place, instruction);
 
     if (instruction.class == INSTRUCTION_CONDITIONAL && counted->count > 0) {

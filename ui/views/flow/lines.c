@@ -106,7 +106,8 @@ static const char *source_line_text(const LineWriter *writer, const SourceFrame 
 static void add_disassembly(const LineWriter *writer, FlowLine *line, const Step *step, Place next)
 {
     size_t size = 0;
-    const uint8_t *bytes = binary_code(binary_of(writer, step->place), place_address(step->place), &size);
+    const uint8_t *bytes = binary_revised_code(binary_of(writer, step->place), step->revision,
+                                               place_address(step->place), &size);
     Instruction instruction;
     if (!bytes || instruction_read(writer->reader, bytes, size, step->mode, &instruction, 1) == 0) {
         styled_text_add(&line->text, ROLE_DIM, next != NO_PLACE ? "branch to " : "(no code)");
@@ -115,7 +116,7 @@ static void add_disassembly(const LineWriter *writer, FlowLine *line, const Step
         return;
     }
 
-    code_add_instruction(writer->code, &line->text, step->place, instruction, step->mode);
+    code_add_instruction(writer->code, &line->text, step->place, step->revision, instruction, step->mode);
     if (instruction.class == INSTRUCTION_CONDITIONAL && step->taken)
         styled_text_add_detail(&line->text, ROLE_DIM, "  taken");
     if ((instruction.class == INSTRUCTION_INDIRECT_CALL || instruction.class == INSTRUCTION_INDIRECT_JUMP) &&

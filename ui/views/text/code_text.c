@@ -38,12 +38,12 @@ Place code_direct_target(Place place, Instruction instruction)
     return is_direct ? place + instruction.length + (uint64_t)(int64_t)instruction.displacement : NO_PLACE;
 }
 
-void code_add_instruction(CodeWriter writer, StyledText *styled, Place place, Instruction instruction,
-                          ExecutionMode mode)
+void code_add_instruction(CodeWriter writer, StyledText *styled, Place place, Revision revision,
+                          Instruction instruction, ExecutionMode mode)
 {
     size_t size;
-    const uint8_t *bytes =
-        binary_code(image_binary(writer.image, place_binary(place)), place_address(place), &size);
+    const uint8_t *bytes = binary_revised_code(image_binary(writer.image, place_binary(place)), revision,
+                                               place_address(place), &size);
     g_autofree char *text = instruction_text(bytes, instruction.length, place_address(place), mode);
 
     // Split off the operands. A direct branch may have a prefix, and its one operand is replaced by a name.

@@ -21,8 +21,8 @@ void code_add_target(CodeWriter writer, StyledText *styled, Place from, Place ta
 Place code_direct_target(Place place, Instruction instruction);
 
 // Adds the mnemonic and the operands, with a direct branch's target as above. The binary must have the code.
-void code_add_instruction(CodeWriter writer, StyledText *styled, Place place, Instruction instruction,
-                          ExecutionMode mode);
+void code_add_instruction(CodeWriter writer, StyledText *styled, Place place, Revision revision,
+                          Instruction instruction, ExecutionMode mode);
 
 // Lists the first `most` probes by number, as in "1, tax:2 +3". Probes of inlined functions have their names.
 const char *code_list_probes(CodeWriter writer, const Probe *probes, size_t count, size_t most);

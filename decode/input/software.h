@@ -1,0 +1,35 @@
+// What a recording from ptview's software engine says beyond perf's own records. docs/recording-format.md
+// describes how the file keeps it.
+#pragma once
+
+#include "decode/sorted.h"
+
+// A stretch of time that a thread spent in the recorder, which translated its code or had it wait.
+typedef struct {
+    uint64_t start, end;
+    uint64_t earlier; // the sum of the thread's pauses before this one
+} RecorderPause;
+ASSERT_SORTED_BY(RecorderPause, start);
+
+typedef struct {
+    uint64_t clock_step; // about how many nanoseconds lie between two readings of the clock
+    bool times_calls;    // it was also read at every call and return
+    bool knows_switches; // they are the kernel's; otherwise they are estimates
+    bool lacks_start;    // --last dropped the older trace
+    GByteArray *vdso;    // its whole image; may be empty
+    GHashTable *names;   // from a pid to a GString: the process's perf-PID.map
+    GHashTable *pauses;  // from a tid to a GArray of RecorderPause, which are disjoint and in order
+} SoftwareFacts;
+
+SoftwareFacts *software_facts_new(void);
+void software_facts_free(SoftwareFacts *facts);
+
+// False, without adding it, unless it follows the thread's earlier pauses.
+bool software_add_pause(SoftwareFacts *facts, int32_t tid, uint64_t start, uint64_t end);
+
+// The thread's pauses. NULL if it has none, as with NULL facts.
+const GArray *software_pauses(const SoftwareFacts *facts, int32_t tid);
+// How much of the time from `from` to `to` lies in the pauses, which may be NULL.
+uint64_t software_time_paused(const GArray *pauses, uint64_t from, uint64_t to);
+// The sum of all threads' pauses.
+uint64_t software_total_paused(const SoftwareFacts *facts);

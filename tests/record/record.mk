@@ -1,0 +1,1 @@
+$(BUILD)/tests/record/pack_test: $(RECORD_LIBRARY)
