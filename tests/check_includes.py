@@ -25,6 +25,18 @@ ROWS = [
     "model/open model/cursor model/overview model/contexts",
     "model/calls model/profile",
     "model/counters model/export",
+    "record/base record/log",
+    "record/runtime/system record/runtime/x86",
+    "record/runtime/thread",
+    "record/runtime/trace",
+    "record/runtime/cache record/runtime/signals",
+    "record/runtime/load record/runtime/translate",
+    "record/runtime/syscalls",
+    "record/runtime",
+    "record/launch record/file",
+    "record/hardware record/pack record/code",
+    "record/software",
+    "record",
     "ui/shell",
     "ui/views/text",
     "ui/views/threads ui/views/flow ui/views/contexts ui/views/counters ui/views/calls ui/views/info "
@@ -42,6 +54,8 @@ TERMINAL = re.compile(r"<n?curses\w*[./]|\b(printf|puts|perror|g_print|g_printer
 
 
 def may_include(folder: str, other: str) -> bool:
+    if folder.startswith("record") and not other.startswith("record"):
+        return False  # the recorder knows nothing of the explorer
     return other == folder or RANKS.get(other, len(ROWS)) < RANKS[folder]
 
 

@@ -63,13 +63,15 @@ class InstallTest(CommandTest):
         self.assertEqual((prefix / "share/man/man1/ptview.1").read_text(), ptview("--man").stdout)
         command = "export", recordings.named("per-cpu").data, "--format", "folded"
         self.assertEqual(run(prefix / "bin/ptview", *command, cwd=folder), ptview(*command).stdout)
+        run("env", f"HOME={folder}", prefix / "bin/ptview", "record", "--engine=software", "true", cwd=folder)
+        self.assertRegex(run(prefix / "bin/ptview", "threads", cwd=folder), r"true .* 0 +0\n")
         run("make", "uninstall", *places, cwd=ROOT)
         self.assertEqual(files_under(stage), set())
 
     def test_the_man_page_has_every_command_option_and_format(self):
         page = ptview("--man").stdout.replace("\\-", "-")
         for command in command_names():
-            self.assertIn(f".SS ptview {command} TRACE", page)
+            self.assertIn(f".SS ptview {command} ", page)
             for option in options_of(command):
                 self.assertRegex(page, rf"(?m)^\.B (-\w, )?{option}\b")
         self.assertIn("\n.B folded\n", page)
@@ -93,8 +95,11 @@ class InstallTest(CommandTest):
         self.assertEqual(self.complete(""), {*command_names(), "trace.data"})
         self.assertEqual(self.complete("-j", "2", "t"), {"threads", "trace.data"})
         for command in command_names():
-            self.assertEqual(self.complete(command, "trace.data", "--"), options_of(command))
+            self.assertEqual(self.complete(command, "--"), options_of(command))
         self.assertEqual(self.complete("export", "--format", "f"), {"folded"})
         self.assertEqual(self.complete("export", "--layout", "=", "n"), {"nested"})
         self.assertEqual(self.complete("dump", "-F", "ip,pos"), {"ip,position"})
         self.assertEqual(self.complete("--tid", ""), set())
+        self.assertEqual(self.complete("record", "--engine", "s"), {"software"})
+        self.assertIn("sleep", self.complete("record", "--last", "=", "1M", "--", "slee"))
+        self.assertEqual(self.complete("record", "ls", "--"), set())

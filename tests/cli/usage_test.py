@@ -8,6 +8,7 @@ from tests.support.recordings import ptview
 WRONG_USAGE = {
     "": "name a trace",
     "threads": "name a trace",
+    "-o x record true": "record comes before its options",
     "thraeds x": "unknown command 'thraeds'",
     "x threads": "the command comes first",
     "threads x y": "one trace at a time",
@@ -40,7 +41,7 @@ class UsageTest(CommandTest):
     def test_wrong_usage_is_told_before_the_trace_is_opened(self):
         for words, message in WRONG_USAGE.items():
             with self.subTest(words):
-                self.assert_refused(words.split(), 2, message)
+                self.assert_refused(words.split(), 2, message, cwd=self.new_folder())
 
     def test_options_stand_anywhere(self):
         trace = recordings.named("per-cpu").data
@@ -58,7 +59,7 @@ class UsageTest(CommandTest):
         self.assertLessEqual({"info", "threads", "executions", "contexts", "dump", "export"}, set(commands))
         for command in commands:
             text = ptview(command, "--help").stdout
-            self.assertTrue(text.startswith(f"Usage: ptview {command} TRACE"))
+            self.assertTrue(text.startswith(f"Usage: ptview {command} "))
             self.assertLess(max(map(len, text.splitlines())), 80)
 
     def test_version(self):

@@ -6,7 +6,7 @@ endif
 HOLDING_PTVIEW := $(BUILD)/tests/threads/ptview
 TEST_TOOLS += $(HOLDING_PTVIEW)
 
-$(HOLDING_PTVIEW): $(call objects,tests/threads/hold.c $(UI_SOURCES) $(VARIANT_SOURCES)) $(CORE)
+$(HOLDING_PTVIEW): $(call objects,tests/threads/hold.c $(UI_SOURCES) $(VARIANT_SOURCES)) $(CORE) $(RECORD_LIBRARY)
 	$(LINK) -Wl,--wrap=progress_begin -o $@ $^ $(MODULE_LIBS)
 
 # The tests that keep several threads busy, which is all that ThreadSanitizer can judge.

@@ -12,6 +12,10 @@ struct Arguments {
     const Command *command; // never NULL
     const char *trace;      // NULL if none was given
     GArray *given;          // Argument, in order
+
+    // For a command that launches a program. Both end with NULL.
+    char **launched; // that program and its arguments
+    char **words;    // all of ptview's own command line
 };
 
 Arguments *arguments_new(void);

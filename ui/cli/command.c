@@ -33,8 +33,13 @@ static const Option *list_selection_options(void)
     return options;
 }
 
-const OptionGroup *command_shared_options(void)
+const OptionGroup *command_shared_options(const Command *command)
 {
+    static const Option help_option[] = {{"help", .help = "show this help", .letter = 'h'}, {0}};
+    static const OptionGroup only_help[] = {{"General", help_option}, {0}};
+    if (command->launch)
+        return only_help;
+
     static OptionGroup groups[] = {
         {"Selection", NULL}, {"Finding code", code_options}, {"General", general_options}, {0}};
 

@@ -40,6 +40,10 @@ typedef struct {
     // Optional: finds wrong usage before the trace is opened.
     bool (*check)(const Arguments *arguments, GError **error);
     bool (*run)(const Request *request, GError **error);
+
+    // In place of those two, for a command that takes another program's command line and no trace. It has
+    // none of the shared options. Returns the exit status; an error is printed.
+    int (*launch)(const Arguments *arguments, GError **error);
 } Command;
 
 typedef struct {
@@ -47,7 +51,7 @@ typedef struct {
     const Option *options;
 } OptionGroup;
 
-// The options that all commands take, ended by a NULL title.
-const OptionGroup *command_shared_options(void);
+// The options that the command shares with others, ended by a NULL title.
+const OptionGroup *command_shared_options(const Command *command);
 // The command's own options (const Option *), --json included.
 GPtrArray *command_own_options(const Command *command);

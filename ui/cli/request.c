@@ -85,7 +85,8 @@ bool request_run(const Arguments *arguments, GError **error)
     const Command *command = arguments->command;
     g_auto(SessionOptions) options = {0};
     if (!arguments->trace)
-        return error_usage(error, "name a trace to open; see ptview --help");
+        return error_usage(
+            error, "name a trace to open, or make one with `ptview record -- COMMAND`; see ptview --help");
     if (!read_session_options(arguments, &options, error))
         return false;
     if (command->check && !command->check(arguments, error))

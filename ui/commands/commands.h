@@ -3,7 +3,10 @@
 
 #include "ui/cli/command.h"
 
+#define DEFAULT_TRACE "trace.data"
+
 extern const Command explore_command; // runs when the command line names no command
+extern const Command record_command;
 extern const Command info_command;
 extern const Command threads_command;
 extern const Command executions_command;

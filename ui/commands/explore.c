@@ -21,7 +21,8 @@ const Command explore_command = {
     .summary = "explore Intel PT and LBR traces in the terminal",
     .details = "Without a command, ptview opens the explorer, where ? lists the keys; off a terminal it "
                "prints what info does. TRACE is a perf.data file or directory, perf script text, an LLDB "
-               "trace bundle or raw Intel PT, and - is standard input.",
+               "trace bundle or raw Intel PT, and - is standard input. Without a TRACE, any command opens "
+               "trace.data, or else perf.data.",
     .has_json = true,
     .run = run,
 };

@@ -1,15 +1,14 @@
-#include "ui/commands/record.h"
-
+// `ptview record`: its options, and all that it prints.
+#include "record/record.h"
 #include "model/text/escape.h"
 #include "model/text/quantity.h"
-#include "record/record.h"
+#include "ui/cli/arguments.h"
 #include "ui/cli/output.h"
+#include "ui/commands/commands.h"
 #include "ui/commands/record_meter.h"
 
-#include <getopt.h>
 #include <string.h>
 
-#define DEFAULT_OUTPUT "trace.data"
 #define LEAST_MAX_SIZE (UINT64_C(1) << 20)
 
 typedef struct {
@@ -43,7 +42,7 @@ static const char *clock_choice(size_t index, const char **meaning)
 }
 
 static const Option record_options[] = {
-    {"output", "FILE", "write here (default: " DEFAULT_OUTPUT "); an existing file becomes FILE.old",
+    {"output", "FILE", "write here (default: " DEFAULT_TRACE "); an existing file becomes FILE.old",
      .letter = 'o'},
     {"engine", "ENGINE", "what records:", .choice = engine_choice},
     {"last", "SIZE", .help = "keep only each thread's newest SIZE, such as 64M"},
@@ -120,7 +119,7 @@ static bool read_options(const Arguments *arguments, RecordOptions *options, GEr
         return false;
 
     const char *output = arguments_value(arguments, "output");
-    options->output = output ? output : DEFAULT_OUTPUT;
+    options->output = output ? output : DEFAULT_TRACE;
     options->engine = engine;
     options->times_calls = clock;
     options->trigger = arguments_value(arguments, "trigger");
@@ -154,7 +153,7 @@ static void append_tasks(GString *line, const RecordSummary *summary)
 // The command that opens the file. The caller frees it.
 static char *opening_command(const char *output)
 {
-    if (g_str_equal(output, DEFAULT_OUTPUT))
+    if (g_str_equal(output, DEFAULT_TRACE))
         return g_strdup("ptview");
 
     // A bare word could be taken for an option or a subcommand.
@@ -198,9 +197,9 @@ static void start(void)
     record_meter_start(&observer);
 }
 
-static int run(const Arguments *arguments, char **command, char **invocation, GError **error)
+static int launch(const Arguments *arguments, GError **error)
 {
-    RecordOptions options = {.command = command, .invocation = invocation};
+    RecordOptions options = {.command = arguments->launched, .invocation = arguments->words};
     if (!read_options(arguments, &options, error))
         return FAILURE_OWN;
 
@@ -213,22 +212,15 @@ static int run(const Arguments *arguments, char **command, char **invocation, GE
     return (*error)->domain == RECORD_ERROR ? (*error)->code : FAILURE_OWN;
 }
 
-int record_main(int count, char **words)
-{
-    struct option forms[G_N_ELEMENTS(record_options)] = {0};
-    for (int i = 0; record_options[i].name; i++)
-        forms[i] = (struct option){record_options[i].name, required_argument, NULL, i};
-
-    g_autoptr(GArray) given = g_array_new(false, false, sizeof(Argument));
-    for (int found; (found = getopt_long(count - 1, words + 1, "+o:", forms, NULL)) != -1;) {
-        if (found == '?')
-            return FAILURE_OWN;
-        g_array_append_vals(given, &(Argument){&record_options[found == 'o' ? 0 : found], optarg}, 1);
-    }
-
-    g_autoptr(GError) error = NULL;
-    int status = run(&(Arguments){.given = given}, words + 1 + optind, words, &error);
-    if (error)
-        output_error(error->message);
-    return status;
-}
+const Command record_command = {
+    .name = "record",
+    .synopsis = "[--] COMMAND [ARGUMENT]...",
+    .summary = "run a program and record every instruction",
+    .details =
+        "Runs COMMAND, with all its threads and children, and writes its trace. That needs no tracing "
+        "hardware, privilege or rebuild. The command keeps its streams, terminal, environment and exit "
+        "status; 125 is ptview's own failure, and 126 and 127 a command that cannot be run or found. "
+        "SIGUSR2 to ptview ends the recording and lets the command run on.",
+    .options = record_options,
+    .launch = launch,
+};

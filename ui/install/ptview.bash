@@ -29,9 +29,37 @@ _ptview_value() {
     mapfile -t COMPREPLY < <(compgen -P "$head" -W "$(_ptview_choices "$help" "$option")" -- "${current#"$head"}")
 }
 
+# Where the command that `ptview record` runs begins among the words. Fails while its options go on.
+_ptview_launched_at() {
+    local at=2
+    while ((at < COMP_CWORD)); do
+        case ${COMP_WORDS[at]} in
+        --) echo $((at + 1)) && return ;;
+        # Each option has a value, which may follow an equals sign.
+        -*) if [[ ${COMP_WORDS[at + 1]} == = ]]; then ((at += 3)); else ((at += 2)); fi ;;
+        *) break ;;
+        esac
+    done
+    ((at <= COMP_CWORD)) && [[ ${COMP_WORDS[at]} != -* ]] && echo "$at"
+}
+
+# Completes that command as bash would on its own.
+_ptview_launched() {
+    if declare -F _command_offset >/dev/null; then
+        _command_offset "$1"
+    elif (($1 == COMP_CWORD)) && [[ ${COMP_WORDS[$1]} != */* ]]; then
+        mapfile -t COMPREPLY < <(compgen -c -- "${COMP_WORDS[$1]}")
+    fi
+}
+
 _ptview() {
-    local program=${1/#\~\//$HOME/} current=$2 previous=$3 commands command=() help word
+    local program=${1/#\~\//$HOME/} current=$2 previous=$3 commands command=() help word at
     COMPREPLY=()
+    if [[ ${COMP_WORDS[1]} == record ]] && at=$(_ptview_launched_at); then
+        _ptview_launched "$at"
+        return
+    fi
+
     # Bash splits --option=value into three words.
     [[ $current == = ]] && current=
     [[ $previous == = ]] && previous=${COMP_WORDS[COMP_CWORD - 2]}

@@ -5,6 +5,7 @@
 #include <string.h>
 
 static const Command *const commands[] = {
+    &record_command,     // make a trace
     &info_command,       // what the file contains
     &threads_command,    // who ran
     &executions_command, // where and when

@@ -23,6 +23,8 @@ char *help_command_usage(const Command *command)
 {
     if (!command->name)
         return g_strdup("ptview TRACE [OPTION]...");
+    if (command->launch)
+        return g_strdup_printf("ptview %s [OPTION]... %s", command->name, command->synopsis);
     return g_strdup_printf("ptview %s TRACE %s%s[OPTION]...", command->name,
                            command->synopsis ? command->synopsis : "", command->synopsis ? " " : "");
 }
@@ -60,7 +62,8 @@ GString *help_text(const Command *command)
     GString *text = g_string_new("Usage: ");
     wrap_append(text, usage, (int)text->len);
     if (!command->name)
-        g_string_append(text, "       ptview COMMAND TRACE [OPTION]...\n");
+        g_string_append(text, "       ptview COMMAND TRACE [OPTION]...\n"
+                              "       ptview record [OPTION]... -- PROGRAM [ARGUMENT]...\n");
 
     g_string_append_c(text, '\n');
     wrap_append(text, command->details, 0);
@@ -73,7 +76,7 @@ GString *help_text(const Command *command)
     for (guint i = 0; i < own->len; i++)
         append_option(text, own->pdata[i]);
 
-    for (const OptionGroup *group = command_shared_options(); group->title; group++) {
+    for (const OptionGroup *group = command_shared_options(command); group->title; group++) {
         g_string_append_printf(text, "\n%s:\n", group->title);
         for (const Option *option = group->options; option->name; option++)
             append_option(text, option);

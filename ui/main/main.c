@@ -1,7 +1,6 @@
 #include "ui/cli/output.h"
 #include "ui/cli/request.h"
 #include "ui/cli/signals.h"
-#include "ui/commands/record.h"
 #include "ui/main/help.h"
 #include "ui/main/man_page.h"
 #include "ui/main/parser.h"
@@ -9,36 +8,45 @@
 enum {
     STATUS_DONE,
     STATUS_FAILED,
-    STATUS_WRONG_USAGE
+    STATUS_WRONG_USAGE,
+    STATUS_LAUNCH_FAILED = 125, // as with env, since the lower ones are the launched program's
 };
 
-static bool run(int count, char **words, GError **error)
+// What --help, --man or --version prints, or NULL.
+static GString *text_asked_for(const Arguments *arguments)
+{
+    if (arguments_has(arguments, "help"))
+        return help_text(arguments->command);
+    if (arguments_has(arguments, "man"))
+        return man_page_text();
+    if (arguments_has(arguments, "version"))
+        return g_string_new("ptview " PTVIEW_VERSION "\n");
+    return NULL;
+}
+
+// Returns the exit status.
+static int run(int count, char **words, GError **error)
 {
     g_autoptr(Arguments) arguments = parser_parse(count, words, error);
     if (!arguments)
-        return false;
+        return parser_launcher(count, words) ? STATUS_LAUNCH_FAILED : STATUS_WRONG_USAGE;
 
-    g_autoptr(GString) text = NULL;
-    if (arguments_has(arguments, "help"))
-        text = help_text(arguments->command);
-    else if (arguments_has(arguments, "man"))
-        text = man_page_text();
-    else if (arguments_has(arguments, "version"))
-        text = g_string_new("ptview " PTVIEW_VERSION "\n");
-    else
-        return request_run(arguments, error);
-    return output_finish(text, error);
+    // A launched program must inherit the signal actions that ptview was given.
+    g_autoptr(GString) text = text_asked_for(arguments);
+    if (!text && arguments->command->launch)
+        return arguments->command->launch(arguments, error);
+
+    signals_install();
+    if (text ? output_finish(text, error) : request_run(arguments, error))
+        return STATUS_DONE;
+    return g_error_matches(*error, PTVIEW_ERROR, ERROR_USAGE) ? STATUS_WRONG_USAGE : STATUS_FAILED;
 }
 
 int main(int argc, char **argv)
 {
-    if (argc > 1 && g_str_equal(argv[1], "record"))
-        return record_main(argc, argv);
-    signals_install();
     g_autoptr(GError) error = NULL;
-    if (run(argc, argv, &error))
-        return STATUS_DONE;
-
-    output_error(error->message);
-    return g_error_matches(error, PTVIEW_ERROR, ERROR_USAGE) ? STATUS_WRONG_USAGE : STATUS_FAILED;
+    int status = run(argc, argv, &error);
+    if (error)
+        output_error(error->message);
+    return status;
 }

@@ -10,10 +10,11 @@ typedef struct {
 } Definition;
 
 static const Definition examples[] = {
-    {"perf record -e intel_pt//u -- ./server", "Record a program."},
-    {"ptview perf.data", "Explore the recording."},
-    {"ptview dump perf.data --tid 4001 --instructions --last 100", "See how a thread came to its end."},
-    {"ptview export perf.data --time +2ms,+5ms --context serve --format folded -o serve.folded",
+    {"ptview record -- ./server", "Record a program, into trace.data."},
+    {"ptview", "Explore the recording."},
+    {"ptview record --last 64M --trigger abort -- ./server", "Keep only what led up to a call of abort."},
+    {"ptview dump trace.data --tid 4001 --instructions --last 100", "See how a thread came to its end."},
+    {"ptview export trace.data --time +2ms,+5ms --context serve --format folded -o serve.folded",
      "Write what ran under one function during three milliseconds, for a flame graph."},
     {0},
 };
@@ -22,10 +23,14 @@ static const Definition statuses[] = {
     {"0", "Done. Standard error may contain warnings, one line per cause with a count."},
     {"1", "Failed. The last line on standard error names the cause."},
     {"2", "Wrong usage."},
+    {"125, 126, 127",
+     "From record: its own failure or wrong usage, a command that cannot be run, and one that is "
+     "not found. Otherwise record gives the command's status, or 128 + N after signal N."},
     {0},
 };
 
 static const Definition environment[] = {
+    {"HOME", "Its folder .debug is perf's build-id cache, where record keeps a copy of each binary."},
     {"NO_COLOR", "If it is set, the explorer uses no colours."},
     {"TMPDIR", "Where piped and compressed traces are unpacked."},
     {0},
@@ -122,8 +127,8 @@ GString *man_page_text(void)
         append_command(page, *command);
 
     append_line(page, ".SH OPTIONS\n",
-                "Every command takes these, before or after TRACE. Selections combine.");
-    for (const OptionGroup *group = command_shared_options(); group->title; group++) {
+                "Every command but record takes these, before or after TRACE. Selections combine.");
+    for (const OptionGroup *group = command_shared_options(&explore_command); group->title; group++) {
         append_line(page, ".SS ", group->title);
         for (const Option *option = group->options; option->name; option++)
             append_option(page, option);

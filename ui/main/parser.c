@@ -28,18 +28,20 @@ static bool contains(GPtrArray *options, const char *name)
 static GPtrArray *options_of(const Command *command)
 {
     GPtrArray *options = command_own_options(command);
-    for (const OptionGroup *group = command_shared_options(); group->title; group++)
+    for (const OptionGroup *group = command_shared_options(command); group->title; group++)
         for (const Option *option = group->options; option->name; option++)
             g_ptr_array_add(options, (Option *)option);
     return options;
 }
 
-// The options of every command, each name once. The command may come after its options, so getopt_long()
-// must know them all.
+// The options of every command that opens a trace, each name once. The command may come after its options, so
+// getopt_long() must know them all.
 static GPtrArray *options_of_all(void)
 {
     GPtrArray *all = options_of(&explore_command);
     for (const Command *const *command = command_list(); *command; command++) {
+        if ((*command)->launch)
+            continue;
         g_autoptr(GPtrArray) own = command_own_options(*command);
         for (guint i = 0; i < own->len; i++)
             if (!contains(all, ((const Option *)own->pdata[i])->name))
@@ -59,25 +61,32 @@ static const Option *option_for(const GPtrArray *options, int found)
     return NULL;
 }
 
-static bool refuse_option(const GPtrArray *options, int found, const char *word, GError **error)
+static bool refuse_option(const GPtrArray *options, const Command *launcher, int found, const char *word,
+                          GError **error)
 {
     const Option *option = option_for(options, optopt);
     if (option && found == FOUND_NO_VALUE)
         return error_usage(error, "%s needs a value: %s", word, option->argument);
     if (option)
         return error_usage(error, "--%s takes no value", option->name);
+    if (launcher)
+        return error_usage(error, "%s takes no %s; see ptview %s --help", launcher->name, word,
+                           launcher->name);
     if (optopt)
         return error_usage(error, "unknown option -%c; see ptview --help", optopt);
     return error_usage(error, "unknown option %s; see ptview --help", word);
 }
 
-// Sorts the words into options (Argument) and operands (char *).
-static bool read_words(int count, char **words, GArray *given, GPtrArray *operands, GError **error)
+// Sorts the words into options (Argument) and operands (char *). For a command that launches a
+// program, the options end at the first operand.
+static bool read_words(int count, char **words, const Command *launcher, GArray *given, GPtrArray *operands,
+                       GError **error)
 {
-    g_autoptr(GPtrArray) options = options_of_all();
+    g_autoptr(GPtrArray) options = launcher ? options_of(launcher) : options_of_all();
     g_autofree struct option *long_forms = g_new0(struct option, options->len + 1);
-    // '-' returns operands in their place, and ':' tells a missing value from an unknown option.
-    g_autoptr(GString) letters = g_string_new("-:");
+    // '+' stops at an operand, '-' returns it in its place, and ':' tells a missing value from an unknown
+    // option.
+    g_autoptr(GString) letters = g_string_new(launcher ? "+:" : "-:");
     for (guint i = 0; i < options->len; i++) {
         const Option *option = options->pdata[i];
         long_forms[i] = (struct option){.name = option->name,
@@ -92,7 +101,7 @@ static bool read_words(int count, char **words, GArray *given, GPtrArray *operan
         if (found == -1)
             break;
         if (found == FOUND_NO_VALUE || found == FOUND_UNKNOWN)
-            return refuse_option(options, found, words[optind - 1], error);
+            return refuse_option(options, launcher, found, words[optind - 1], error);
 
         if (found == FOUND_OPERAND) {
             g_ptr_array_add(operands, optarg);
@@ -108,6 +117,16 @@ static bool read_words(int count, char **words, GArray *given, GPtrArray *operan
     return true;
 }
 
+// What `ptview record` wrote, or else what `perf record` did. NULL if neither is here.
+static const char *default_trace(void)
+{
+    static const char *const names[] = {DEFAULT_TRACE, "perf.data"};
+    for (size_t i = 0; i < G_N_ELEMENTS(names); i++)
+        if (g_file_test(names[i], G_FILE_TEST_EXISTS))
+            return names[i];
+    return NULL;
+}
+
 // The operands are an optional command and then the trace.
 static bool take_operands(Arguments *arguments, const GPtrArray *operands, GError **error)
 {
@@ -115,7 +134,10 @@ static bool take_operands(Arguments *arguments, const GPtrArray *operands, GErro
     const Command *named = operands->len > 0 ? command_list_find(words[0]) : NULL;
     arguments->command = named ? named : &explore_command;
     guint first = named ? 1 : 0;
-    arguments->trace = operands->len > first ? words[first] : NULL;
+    arguments->trace = operands->len > first ? words[first] : default_trace();
+    if (named && named->launch)
+        return error_usage(error, "%s comes before its options: ptview %s [OPTION]... %s", named->name,
+                           named->name, named->synopsis);
 
     if (operands->len > 0 && strcmp(words[0], "help") == 0 && !g_file_test(words[0], G_FILE_TEST_EXISTS))
         return error_usage(error, "for help, run ptview --help or ptview COMMAND --help");
@@ -146,11 +168,34 @@ static bool check_options(const Arguments *arguments, GError **error)
     return true;
 }
 
-Arguments *parser_parse(int count, char **words, GError **error)
+const Command *parser_launcher(int count, char **words)
+{
+    const Command *command = count > 1 ? command_list_find(words[1]) : NULL;
+    return command && command->launch ? command : NULL;
+}
+
+static Arguments *parse_launch(const Command *launcher, int count, char **words, GError **error)
 {
     g_autoptr(Arguments) arguments = arguments_new();
     g_autoptr(GPtrArray) operands = g_ptr_array_new();
-    if (!read_words(count, words, arguments->given, operands, error) ||
+    if (!read_words(count - 1, words + 1, launcher, arguments->given, operands, error))
+        return NULL;
+
+    arguments->command = launcher;
+    arguments->launched = words + count - operands->len;
+    arguments->words = words;
+    return g_steal_pointer(&arguments);
+}
+
+Arguments *parser_parse(int count, char **words, GError **error)
+{
+    const Command *launcher = parser_launcher(count, words);
+    if (launcher)
+        return parse_launch(launcher, count, words, error);
+
+    g_autoptr(Arguments) arguments = arguments_new();
+    g_autoptr(GPtrArray) operands = g_ptr_array_new();
+    if (!read_words(count, words, NULL, arguments->given, operands, error) ||
         !take_operands(arguments, operands, error) || !check_options(arguments, error))
         return NULL;
     return g_steal_pointer(&arguments);
