@@ -6,7 +6,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from tests.bench import keys, measure, workloads
+from tests.bench import keys, measure, overhead, workloads
 from tests.support.recordings import PTVIEW
 
 BLOCK_LOOP = PTVIEW.parent / "tests/bench/block_loop"
@@ -141,9 +141,20 @@ class Bench:
         growth = cost.megabytes / base.megabytes
         yield f"{work}: memory", cost, base, f"{growth:.1f}x", "2x", growth <= 2
 
+    def record_last(self):
+        return overhead.slowdown("--last 64M", ["--last=64M"], 2.2, self.runs)
+
+    def record_whole(self):
+        return overhead.slowdown("whole trace", [], 4, self.runs)
+
+    def record_costs(self):
+        yield from overhead.start_up(self.runs)
+        yield from overhead.memory()
+        yield from overhead.two_threads(self.runs)
+
 
 ROWS = ("threads", "folded", "clang", "parallel", "llvm", "llvm_text", "first_screen", "last", "keys",
-        "memory", "scaling")
+        "memory", "scaling", "record_last", "record_whole", "record_costs")
 
 
 def main():
@@ -158,8 +169,9 @@ def main():
     print(COLUMNS.format("row", "work / beside", "ptview", "beside", "memory", "figure", "target", ""))
     for row in options.rows or ROWS:
         for work, cost, peer, figure, target, met in getattr(bench, row)():
+            verdict = ("met" if met else "MISSED") if target else ""
             print(COLUMNS.format(row, work, milliseconds(cost), milliseconds(peer) if peer else "",
-                                 megabytes(cost), figure, target, "met" if met else "MISSED"), flush=True)
+                                 megabytes(cost), figure, target, verdict), flush=True)
 
 
 if __name__ == "__main__":

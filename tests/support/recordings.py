@@ -274,7 +274,7 @@ def named(name, **changes):
 
 
 def demo(crash=False, time_slice=150000):
-    """What `make demo` opens: server.c, in which one call of `handle_request` in a hundred is slow."""
+    """The program of `make demo`: server.c, in which one call of `handle_request` in a hundred is slow."""
     ending = {"arguments": ["crash"], "status": -signal.SIGSEGV} if crash else {}
     return record(build("server.c", **_CLANG), **ending, cpus=4, time_slice=time_slice, mtc_period=0)
 
