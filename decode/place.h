@@ -8,9 +8,12 @@
 // Adding a byte count to a place gives the place that many bytes on.
 typedef uint64_t Place;
 typedef uint16_t BinaryId;
+// Tells apart the bytes that generated code has had at one place. It is 0 for all code that was never
+// rewritten.
+typedef uint32_t Revision;
 
 #define NO_PLACE UINT64_C(0)
-#define UNMAPPED_BINARY 0 // holds, at their run-time addresses, the places that no mapping covers
+#define UNMAPPED_BINARY 0 // stands for the addresses that no mapping covers, which keep their run-time values
 #define PLACE_ADDRESS_BITS 48
 
 static inline Place place_make(BinaryId binary, uint64_t address)

@@ -1,6 +1,6 @@
 # The recorder is part of ptview. The runtime, which runs inside traced processes, is a program of its own that
 # ptview carries as data.
--include record/runtime/runtime.mk
+RUNTIME := build/runtime/ptview-runtime
 
 RECORD_SOURCES := $(filter-out record/runtime/%,$(call sources,record))
 RECORD_LIBRARY := $(BUILD)/librecord.a

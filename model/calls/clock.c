@@ -1,8 +1,8 @@
 #include "model/calls/clock.h"
 
-#define MOST_EXACT_COUNT 999999
+#define MAX_EXACT_COUNT 999999
 
-// The start and the stop of tracing do not tell when a thread slept.
+// Whether there are switch records. Those that only start and stop tracing do not tell when a thread slept.
 static bool has_switches(const Recording *recording)
 {
     for (guint i = 0; i < recording->switches->len; i++) {
@@ -18,8 +18,14 @@ CallClock call_clock(const Session *session)
     const PtConfig *pt = &session->recording->pt;
     if (!pt->has_tsc || pt->clock.multiplier == 0)
         return (CallClock){.timing = TIMING_NONE};
+
     CallClock clock = {.timing = TIMING_SPARSE, .knows_off_cpu = has_switches(session->recording)};
-    if (pt->has_cyc && pt->nominal_ratio != 0) {
+    const SoftwareFacts *software = session->recording->software;
+    clock.is_software = software != NULL;
+    if (software && !software->times_calls) {
+        clock.timing = TIMING_TICKS;
+        clock.tick = software->clock_step;
+    } else if (pt->has_cyc && pt->nominal_ratio != 0) {
         clock.timing = TIMING_CYCLES;
     } else if (pt->has_mtc && pt->ctc_denominator != 0) {
         uint64_t period = ((uint64_t)pt->ctc_numerator << pt->mtc_period) / pt->ctc_denominator;
@@ -29,8 +35,19 @@ CallClock call_clock(const Session *session)
     return clock;
 }
 
+static char *describe_software_clock(CallClock clock)
+{
+    if (clock.timing == TIMING_CYCLES)
+        return g_strdup("the clock was read at every call and return; code ran slower than native");
+    return g_strdup_printf("the clock was read about every %s; code ran slower than native",
+                           quantity_duration(clock.tick).text);
+}
+
 char *call_clock_describe(CallClock clock)
 {
+    if (clock.is_software)
+        return describe_software_clock(clock);
+
     switch (clock.timing) {
     case TIMING_NONE:
         return g_strdup("the trace has no clock; record with intel_pt/cyc/u to time calls");
@@ -46,8 +63,9 @@ char *call_clock_describe(CallClock clock)
 
 bool call_clock_offers(CallClock clock, Measure measure)
 {
-    return measure == MEASURE_INSTRUCTIONS ||
-           (measure == MEASURE_ON_CPU ? clock.knows_off_cpu : clock.timing != TIMING_NONE);
+    if (measure == MEASURE_ON_CPU)
+        return clock.knows_off_cpu;
+    return measure == MEASURE_INSTRUCTIONS || clock.timing != TIMING_NONE;
 }
 
 Measure call_clock_best_measure(CallClock clock)
@@ -71,5 +89,5 @@ Quantity measure_quantity(Measure measure, uint64_t value)
 {
     if (measure != MEASURE_INSTRUCTIONS)
         return quantity_duration(value);
-    return value > MOST_EXACT_COUNT ? quantity_short_count(value) : quantity_count(value);
+    return value > MAX_EXACT_COUNT ? quantity_short_count(value) : quantity_count(value);
 }

@@ -5,7 +5,7 @@
 #include "model/calls/histogram.h"
 #include "model/work/progress.h"
 
-#define MOST_SLOWEST_CALLS 50
+#define MAX_SLOWEST_CALLS 50
 
 // All figures are of whole calls, in the table's measure. Each level of a recursion is a call.
 typedef struct {
@@ -20,15 +20,15 @@ typedef struct {
     uint64_t slow_above, slow_count;
     uint64_t excess; // what the slow calls took beyond the median, summed
 
-    GArray *slowest; // Call, the slowest first; of equal ones, the first that were seen
-    Call typical;    // one near the median, if there are whole calls
+    GArray *slowest; // Call, the slowest first; among equals, the first that was seen
+    Call typical;    // a call near the median, if there are whole calls
 } Latency;
 
 typedef struct {
     Measure measure;
     CallClock clock;
     GPtrArray *functions; // Latency, by LATENCY_BY_EXCESS
-    uint64_t grain;       // the clock's tick in the measure, or 1
+    uint64_t resolution;  // the clock's tick in the measure, or 1
     uint64_t whole, partial;
     uint64_t least, most; // of all whole calls
     Notes *notes;
@@ -40,7 +40,7 @@ LatencyTable *latency_collect(Session *session, const Selection *selection, Meas
 void latency_table_free(LatencyTable *table);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(LatencyTable, latency_table_free)
 
-// One on which the histograms of all functions fit.
+// A scale on which the histograms of all functions fit.
 Scale latency_table_scale(const LatencyTable *table, unsigned columns);
 
 // The largest comes first, except by name.
@@ -57,8 +57,8 @@ typedef enum {
 } LatencyOrder;
 
 void latency_sort(LatencyTable *table, LatencyOrder order);
-// As --sort takes it, and as people read it.
+// An order's name as --sort takes it, and in words for people.
 const char *latency_order_name(LatencyOrder order);
 const char *latency_order_words(LatencyOrder order);
-// The figure that an order goes by; 0 for the name.
+// The figure by which an order sorts; 0 for the name.
 uint64_t latency_figure(const Latency *latency, LatencyOrder order);

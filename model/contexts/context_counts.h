@@ -5,14 +5,14 @@
 #include "model/work/progress.h"
 #include "unwind/counters.h"
 
-// Which code gets counters, beside the weight that every context gets. Start with all zeros for none.
+// Which code gets range and branch counters, beside the weight that every context gets. All zeros means none.
 typedef struct {
-    bool with_debug_info; // ranges in each binary that has some, which inlined frames need
+    bool with_debug_info; // ranges in each binary that has debug info, which inlined frames need
     bool everywhere;      // ranges in all code
     bool in_binary;       // ranges in `binary`, and branches that leave from it or arrive in it
     BinaryId binary;
     Place function; // not NO_PLACE: with `in_binary`, only in the function with this entry
-} Grain;
+} CountScope;
 
 typedef enum {
     WEIGHT_INSTRUCTIONS,
@@ -25,30 +25,28 @@ typedef struct {
     uint32_t thread;
     const ContextTree *tree; // sealed
     uint64_t *weights;       // each context's own, without its callees'
-    bool *uncertain;         // per context: flow was found in it after a gap. NULL if there is none such.
-    // A range lies within one function. Times its instructions, its count is a share of the context's weight.
+    bool *uncertain;         // per context: flow was found in it after a gap. May be NULL for all false.
+    // A range lies within one function. Its count times its instructions is part of the context's weight.
     Counters *ranges;
-    Counters *branches;      // taken ones, under the context that they leave
-    ContextTree *owned_tree; // `tree` again, if the tally must free it
-} TallyPart;
+    Counters *branches;      // taken branches, under the context that they leave
+    ContextTree *owned_tree; // `tree` again, if the counts must free it
+} ThreadCounts;
 
 typedef struct {
-    GArray *parts; // TallyPart, by thread
+    GArray *parts; // ThreadCounts, by thread
     WeightUnit unit;
     Notes *notes; // what was lost or dropped on the way
-} Tally;
+} ContextCounts;
 
-// Counts the selection's source, contexts included. An empty tally is no error. The session must outlive it.
-Tally *tally_collect(Session *session, const Selection *selection, const Grain *grain, Progress *progress,
-                     GError **error);
-void tally_free(Tally *tally);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Tally, tally_free)
+ContextCounts *context_counts_new(void);
+void context_counts_free(ContextCounts *counts);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(ContextCounts, context_counts_free)
 
-uint64_t tally_total(const Tally *tally);
+uint64_t context_counts_total(const ContextCounts *counts);
 
-// For the sources.
-bool grain_has_range(const Grain *grain, const Image *image, Place place);
-bool grain_has_branch(const Grain *grain, const Image *image, Place from, Place to);
+// Whether the scope counts a range that starts at `place`, or a branch.
+bool count_scope_has_range(const CountScope *scope, const Image *image, Place place);
+bool count_scope_has_branch(const CountScope *scope, const Image *image, Place from, Place to);
 
-// Adds a part with zero weights and empty counters. The pointer holds until the next part is added.
-TallyPart *tally_add_part(Tally *tally, uint32_t thread, const ContextTree *tree);
+// Adds a part with zero weights and empty counters. The pointer is valid until the next part is added.
+ThreadCounts *context_counts_add_thread(ContextCounts *counts, uint32_t thread, const ContextTree *tree);

@@ -4,40 +4,43 @@
 #include <glib.h>
 #include <stdint.h>
 
-// A line offset or probe index, above a discriminator. Locations sort as the profile lists them.
-typedef uint64_t Location;
+// A line offset or probe index in the high half, and a discriminator in the low half. So locations sort in
+// the order in which a profile lists them.
+typedef uint64_t LineLocation;
 
-static inline Location location_make(uint32_t offset, uint32_t discriminator)
+static inline LineLocation location_make(uint32_t offset, uint32_t discriminator)
 {
     return (uint64_t)offset << 32 | discriminator;
 }
 
-static inline uint32_t location_offset(Location location)
+static inline uint32_t location_offset(LineLocation location)
 {
     return (uint32_t)(location >> 32);
 }
 
-static inline uint32_t location_discriminator(Location location)
+static inline uint32_t location_discriminator(LineLocation location)
 {
     return (uint32_t)location;
 }
 
 // As in "8" or "8.2".
-void location_append(GString *text, Location location);
+void location_append(GString *text, LineLocation location);
 
 // A frame of a context. Names are interned, so equal ones are equal pointers.
 typedef struct {
     const char *name;
-    Location location;
+    LineLocation location;
 } Site;
 
-// Folds the repeats that recursion leaves in a list of Site, shortest first.
+// Compresses recursion in a list of Site, as llvm-profgen does: adjacent repeats of any period are folded,
+// shortest period first. So "a b b a b c" becomes "a b a b c" and then "a b c".
 void sites_compress(GArray *sites);
 
 // As in "main:2 @ foo:8.1 @ bar": the last has no location.
 void sites_append(GString *text, const Site *sites, size_t count);
 
-// The compiler must find each name as it is, so only bytes that would break the line are escaped.
+// Appends a name. The compiler must find each name unchanged, so only bytes that would break the line's
+// syntax are escaped.
 void site_append_name(GString *text, const char *name);
 
 // Decimal digits, without the cost of a format.

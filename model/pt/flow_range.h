@@ -1,37 +1,46 @@
-// What a selection keeps of the PT flow, contexts aside. For the model's own use.
+// A selection resolved against the PT flow: which threads, executions and parts of spans it keeps. Context
+// patterns are not applied here. For the model's own use.
 #pragma once
 
+#include "model/pt/span.h"
 #include "model/pt/trace.h"
-#include "model/pt/walk.h"
 
-typedef struct Extent {
+// The part of a span that a selection keeps. model/stacks/context_filter.h applies the context patterns.
+typedef struct {
+    const Span *span;
+    size_t first_run, end_run;     // not empty
+    uint32_t first_step, end_step; // positions can cut into the first and the last of those runs
+} Slice;
+
+typedef struct {
     const Session *session;
     const Selection *selection;
-    const Span *from, *to; // those that hold the selection's positions, or NULL
+    const Span *from, *to; // the spans that contain the selection's positions, or NULL
     bool *threads;         // per thread: it has a selected execution that could have flow
-    bool cuts_executions;  // by time or position
-    bool cuts_threads;     // likewise, or by leaving out some of a thread's executions
-} Extent;
+    bool cuts_executions;  // a time or a position may select only part of an execution
+    bool cuts_threads;     // the same, or only some of a thread's executions are selected
+} FlowRange;
 
-// Fails if the selection's positions are not two of one thread, in order.
-bool extent_init(Extent *extent, Session *session, const Selection *selection, GError **error);
-void extent_clear(Extent *extent);
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Extent, extent_clear)
+// Fails if the selection's positions are in different threads or in the wrong order.
+bool flow_range_init(FlowRange *flow_range, Session *session, const Selection *selection, GError **error);
+void flow_range_clear(FlowRange *flow_range);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(FlowRange, flow_range_clear)
 
-bool extent_has_execution(const Extent *extent, uint32_t execution);
+bool flow_range_has_execution(const FlowRange *flow_range, uint32_t execution);
 
 // Whether some of an execution's flow may be selected, by its block's offset and its times.
-bool extent_may_have(const Extent *extent, uint32_t execution, uint64_t offset, TimeWindow times);
+bool flow_range_may_have(const FlowRange *flow_range, uint32_t execution, uint64_t offset, TimeWindow times);
 
 // False if nothing of the span is kept.
-bool extent_slice(const Extent *extent, const Span *span, Slice *slice);
+bool flow_range_slice(const FlowRange *flow_range, const Span *span, Slice *slice);
 
-// How many of a run's instructions the slice leaves out at its start, and how many it keeps.
+// How many of a run's instructions the slice leaves out at the run's start.
 static inline unsigned slice_skipped(const Slice *slice, const Run *run)
 {
     return slice->first_step > run->step ? slice->first_step - run->step : 0;
 }
 
+// How many of a run's instructions the slice keeps.
 static inline unsigned slice_kept(const Slice *slice, const Run *run)
 {
     return MIN(run->instructions, slice->end_step - run->step) - slice_skipped(slice, run);

@@ -1,36 +1,20 @@
-// The one pass over threads' whole flow, on all cores, that gives them their ledgers and histories.
-// For the model's own use.
+// The one pass over threads' whole flow, on all cores, that gives each thread its flow log and stack index.
+// For the model's own use. Calls from several threads take turns.
 #pragma once
 
 #include "model/pt/flow_log.h"
 #include "model/pt/flow_range.h"
-#include "unwind/summary.h"
-
-typedef struct {
-    uint64_t offset;
-    uint32_t execution, span;
-    TimeWindow times;
-    StackState start;
-} SpanRecord;
-
-struct History {
-    ContextTree *tree; // sealed
-    Totals totals;
-    GArray *verdicts;
-    GArray *spans; // SpanRecord, in the thread's order
-};
-
-void history_free(History *history);
-
-// NULL if the span is not the thread's.
-const SpanRecord *history_find_span(const History *history, uint32_t execution, Position position);
+#include "model/pt/stack_index.h"
 
 typedef enum {
-    SURVEY_COUNTS,
-    SURVEY_STACKS,
-    SURVEY_INLINE_RANGES, // as SURVEY_STACKS; the histories that it makes also get Totals.ranges
-} SurveyDepth;
+    INDEX_COUNTS,        // flow logs only
+    INDEX_STACKS,        // flow logs and stack indexes
+    INDEX_INLINE_RANGES, // as INDEX_STACKS; new stack indexes also get Totals.ranges
+} IndexDepth;
 
-// Covers each thread that the extent touches and that lacks what the depth asks for.
-bool survey_run(Session *session, const Extent *extent, SurveyDepth depth, Progress *progress,
-                GError **error);
+// Indexes each thread that the range touches and that lacks what `depth` asks for.
+bool indexer_run(Session *session, const FlowRange *flow_range, IndexDepth depth, Progress *progress,
+                 GError **error);
+
+// Gives a stack index to each thread that the selection touches. Does nothing without PT.
+bool indexer_index_stacks(Session *session, const Selection *selection, Progress *progress, GError **error);

@@ -5,12 +5,20 @@ from tests.support.screen import LARGE, SMALL, ScreenTest
 
 class CallsTest(ScreenTest):
     def open_calls(self, recording=None, *options, size=SMALL):
-        screen = self.explore((recording or recordings.demo()).data, *options, size=size)
+        recording = recording or recordings.demo(time_slice=10**9)  # a preempted call would be slow too
+        screen = self.explore(recording.data, *options, size=size)
         screen.press("5")
         return screen
 
-    def find_the_slow_request(self, size):
+    def open_requests(self, size=SMALL):
+        """`authenticate` has the same slow calls, and the clock's ticks decide which of the two is first."""
         screen = self.open_calls(size=size)
+        self.assertRegex(screen.cursor_line(), "handle_request|authenticate")
+        screen.answer("/", "handle_request")
+        return screen
+
+    def find_the_slow_request(self, size):
+        screen = self.open_requests(size)
         self.assertRegex(screen.cursor_line(), r"handle_request +3,000 +\d+ ns +2\d\.\d us")
         self.assertShows(screen, "of 3,000 calls (1.0%) over", "off the CPU in all", "▴ median", "p99 ▴",
                          "The clock ticks every 42 ns")
@@ -23,10 +31,10 @@ class CallsTest(ScreenTest):
         screen.press("d")
         self.assertRegex(screen.line_with("load_user  "), r"\+2\d\.\d us +1\d\.\d us +1 +0")
         self.assertRegex(screen.line_with("read_from_disk  "), r"\+1\d\.\d us +1\d\.\d us +1 +0")
-        self.assertRegex(screen.line_with("verify_password  "), r"\+1\d\.\d us +1 +0")
         self.assertRegex(screen.text(), r" server\.c:\d+ .*\+1\d,\d\d\d +2,6\d\d +\d\d ")
 
         screen.answer("/", "verify")
+        self.assertRegex(screen.line_with("verify_password  "), r"\+1\d\.\d us +1 +0")
         screen.press("Enter")
         self.assertShows(screen, "┌ Flow", "verify_password", "load_user", "handle_request")
 
@@ -42,7 +50,7 @@ class CallsTest(ScreenTest):
         self.find_the_slow_request(LARGE)
 
     def test_a_selected_call_can_be_deselected_or_looked_into(self):
-        screen = self.open_calls()
+        screen = self.open_requests()
         screen.press("Enter", "Down", "Space", "Space")
         self.assertHides(screen, "│●", "selection:")
         screen.press("Space", "Escape")

@@ -22,12 +22,8 @@ typedef enum {
     ACTION_NONE,
 
     // The shell's own.
-    ACTION_SHOW_THREADS, // these six are in the order of ViewId
-    ACTION_SHOW_FLOW,
-    ACTION_SHOW_CONTEXTS,
-    ACTION_SHOW_COUNTERS,
-    ACTION_SHOW_CALLS,
-    ACTION_SHOW_INFO,
+    ACTION_SHOW_VIEW, // add a ViewId
+    ACTION_SHOW_LAST_VIEW = ACTION_SHOW_VIEW + VIEW_COUNT - 1,
     ACTION_SEARCH,
     ACTION_SEARCH_NEXT,
     ACTION_SEARCH_PREVIOUS,
@@ -112,7 +108,8 @@ typedef enum {
     ACTION_INFER_TAIL_CALLS,
 } Action;
 
-// A view's binding goes before one for every view, so a view can give a common action its own words.
+// A view's own binding takes precedence over one for every view, so a view can describe a common action in
+// its own words.
 typedef struct {
     ViewId view;
     Action action;
@@ -121,10 +118,21 @@ typedef struct {
     const char *help;
 } Binding;
 
-// All bindings. A view's hints are in this order, and the last ones give way on a narrow screen.
+// All bindings. A view's hints appear in this order, and a narrow screen drops the last ones.
 const Binding *action_bindings(size_t *count);
 
 // ACTION_NONE if the key means nothing in the view.
 Action action_for_key(ViewId view, const char *key);
+
+// The name of a key. It is a value: use `action_key(...).text` within one expression.
+typedef struct {
+    char text[16];
+} KeyLabel;
+
+// The first key that is bound to the action in the view, or else in every view, for use in messages. The
+// action must have one.
+KeyLabel action_key(ViewId view, Action action);
+// The key that shows a view.
+KeyLabel action_view_key(ViewId view);
 
 const char *action_view_name(ViewId view);

@@ -5,7 +5,7 @@
 
 struct Unwinder {
     Locator locator;
-    Sketch *sketch;            // over the process
+    FrameBuilder *builder;     // over the process
     BinaryRules *binary_rules; // over one binary
     StepList steps;
     Unwinding result;
@@ -18,7 +18,7 @@ Unwinder *unwinder_new(Scope *scope, bool with_stacks)
     if (scope->is_one_binary)
         unwinder->binary_rules = binary_rules_new(&unwinder->locator, with_stacks);
     else
-        unwinder->sketch = sketch_new(&unwinder->locator);
+        unwinder->builder = frame_builder_new(&unwinder->locator);
     return unwinder;
 }
 
@@ -26,7 +26,7 @@ void unwinder_free(Unwinder *unwinder)
 {
     if (!unwinder)
         return;
-    sketch_free(unwinder->sketch);
+    frame_builder_free(unwinder->builder);
     binary_rules_free(unwinder->binary_rules);
     g_free(unwinder->steps.items);
     g_free(unwinder);
@@ -34,19 +34,22 @@ void unwinder_free(Unwinder *unwinder)
 
 void unwinder_trust_chains(Unwinder *unwinder)
 {
-    unwinder->sketch->chains_are_complete = true;
+    g_assert(unwinder->builder);
+    unwinder->builder->chains_are_complete = true;
 }
 
-const Unwinding *unwinder_run(Unwinder *unwinder, const Event *event, const Layout *layout,
+const Unwinding *unwinder_run(Unwinder *unwinder, const Event *event, const MemoryMap *memory_map,
                               const Sample *sample, ContextTree *tree)
 {
-    unwinder->locator.layout = layout;
+    unwinder->locator.memory_map = memory_map;
     unwinder->steps.count = 0;
+
     Unwinding *result = &unwinder->result;
-    if (unwinder->sketch)
-        *result = process_rules_unwind(unwinder->sketch, event, sample, tree, &unwinder->steps);
+    if (unwinder->builder)
+        *result = process_rules_unwind(unwinder->builder, event, sample, tree, &unwinder->steps);
     else
         *result = binary_rules_unwind(unwinder->binary_rules, event, sample, tree, &unwinder->steps);
+
     result->steps = unwinder->steps.items;
     result->step_count = unwinder->steps.count;
     return result;
@@ -63,14 +66,16 @@ void fault_counts_merge(FaultCounts *into, const FaultCounts *from)
 void fault_counts_note(const FaultCounts *counts, Notes *notes)
 {
     static const char *const causes[SAMPLE_FAULT_COUNT] = {
-        [SAMPLE_TORN] = "samples that lack callers because their call chain and branch stack disagree",
+        [SAMPLE_INCONSISTENT] =
+            "samples that lack callers because their call chain and branch stack disagree",
         [SAMPLE_CUT] = "call chains cut short at a return address that follows no call",
         [SAMPLE_NO_ENTRIES] = "samples dropped because their branch stack is empty",
         [SAMPLE_OUTSIDE] = "samples dropped because none of their branches touches the target",
         [SAMPLE_NO_STACK] = "samples dropped because they have no address or call chain",
-        [SAMPLE_AT_EDGE] = "samples dropped because they were taken in a prologue or epilogue",
+        [SAMPLE_IN_PROLOGUE] = "samples dropped because they were taken in a prologue or epilogue",
     };
-    for (size_t i = SAMPLE_SOUND + 1; i < SAMPLE_FAULT_COUNT; i++)
+
+    for (size_t i = SAMPLE_VALID + 1; i < SAMPLE_FAULT_COUNT; i++)
         notes_count(notes, counts->samples[i], "%s", causes[i]);
     for (RangeFault fault = 0; fault < RANGE_FAULT_COUNT; fault++)
         range_fault_note(notes, fault, counts->ranges[fault]);

@@ -1,35 +1,10 @@
-#include "ui/views/calls/view.h"
-
+// The Calls view. It leads from the functions to one function's slowest calls, and from there to one call
+// beside a typical one.
 #include "model/calls/inlining.h"
 #include "model/session/context_pattern.h"
 #include "ui/shell/label.h"
-
-const Latency *calls_function(const Calls *view)
-{
-    const List *list = &view->lists[PANE_FUNCTIONS];
-    return list->count > 0 ? view->table->functions->pdata[list->cursor] : NULL;
-}
-
-const Call *calls_call(const Calls *view)
-{
-    const Latency *function = calls_function(view);
-    if (!function || function->slowest->len == 0)
-        return NULL;
-    return &g_array_index(function->slowest, Call,
-                          view->pane == PANE_FUNCTIONS ? 0 : view->lists[PANE_SLOWEST].cursor);
-}
-
-static bool is_same_position(Position a, Position b)
-{
-    return position_in_same_span(a, b) && a.step == b.step;
-}
-
-bool calls_is_selected(const Calls *view, const Call *call)
-{
-    const Selection *selection = shell_selection(view->shell);
-    return selection->has_from && selection->has_to && is_same_position(selection->from, call->from) &&
-           is_same_position(selection->to, call->to);
-}
+#include "ui/views/calls/draw.h"
+#include "ui/views/text/advice.h"
 
 static void show_list(Calls *view, CallsPane pane, size_t count)
 {
@@ -42,6 +17,8 @@ static void show_slowest(Calls *view)
     show_list(view, PANE_SLOWEST, calls_function(view)->slowest->len);
 }
 
+// Moves the cursor to the function with that entry and name, where NO_PLACE and NULL match any. False if the
+// table has none.
 static bool go_to_function(Calls *view, Place function, const char *name)
 {
     for (guint i = 0; view->table && i < view->table->functions->len; i++) {
@@ -55,113 +32,101 @@ static bool go_to_function(Calls *view, Place function, const char *name)
     return false;
 }
 
-typedef struct {
-    Session *session;
-    Selection *selection;
-    Measure measure;
-    char *name;
-    Call calls[SIDE_COUNT];
-
-    LatencyTable *table;
-    Comparison *comparison;
-    Inlining inlining;
-} Work;
-
-static Work *work_new(const Calls *view)
+static void free_inlining(void *inlining)
 {
-    Work *work = g_new(Work, 1);
-    *work = (Work){shell_session(view->shell), selection_copy(shell_selection(view->shell)),
-                   .measure = view->measure};
-    return work;
+    inlining_clear(inlining);
+    g_free(inlining);
 }
 
-static void work_free(void *data)
+// The request is the function's name.
+static bool find_inlining(JobWork *work, Progress *progress, GError **error)
 {
-    Work *work = data;
-    selection_free(work->selection);
-    g_free(work->name);
-    latency_table_free(work->table);
-    comparison_free(work->comparison);
-    inlining_clear(&work->inlining);
-    g_free(work);
+    work->result = g_new0(Inlining, 1);
+    return inlining_find(work->session, work->selection, work->request, work->result, progress, error);
 }
 
-static bool find_inlining(void *data, Progress *progress, GError **error)
-{
-    Work *work = data;
-    return inlining_find(work->session, work->selection, work->name, &work->inlining, progress, error);
-}
-
-static void tell_inlining(void *owner, void *data, const GError *error)
+static void tell_inlining(void *owner, JobWork *work, const GError *error)
 {
     Calls *view = owner;
-    const Work *work = data;
+    const Inlining *inlining = work->result;
     if (error) {
         shell_complain(view->shell, "%s", error->message);
-    } else if (work->inlining.remark) {
-        shell_say(view->shell, "%s", work->inlining.remark);
+    } else if (inlining->remark) {
+        shell_say(view->shell, "%s", inlining->remark);
         if (view->pane == PANE_FUNCTIONS)
-            go_to_function(view, work->inlining.host, NULL);
+            go_to_function(view, inlining->host, NULL);
     } else {
-        shell_complain(view->shell, "No function that ran here matches '%s'", work->name);
+        shell_complain(view->shell, "No function that ran here matches '%s'", (const char *)work->request);
     }
 }
 
+// A function without calls may have been inlined. This finds out, and tells the user.
 static void explain_absence(Calls *view, const char *name)
 {
-    static const JobType type = {find_inlining, tell_inlining, work_free};
-    Work *work = work_new(view);
-    work->name = g_strdup(name);
-    job_start(view->shell, &view->searching, &type, view, work);
+    static const JobType type = {
+        .run = find_inlining, .finish = tell_inlining, .free_request = g_free, .free_result = free_inlining};
+    job_start(view->shell, &view->searching, &type, view, g_strdup(name));
 }
 
 static void go_to_wanted(Calls *view)
 {
     if (view->job || !view->table || !view->wanted)
         return;
+
     g_autofree char *name = g_steal_pointer(&view->wanted);
     if (!go_to_function(view, view->wanted_function, name))
         explain_absence(view, name);
 }
 
-static bool collect(void *data, Progress *progress, GError **error)
+// The request is a Measure.
+static bool collect(JobWork *work, Progress *progress, GError **error)
 {
-    Work *work = data;
-    work->table = latency_collect(work->session, work->selection, work->measure, progress, error);
-    return work->table;
+    const Measure *measure = work->request;
+    work->result = latency_collect(work->session, work->selection, *measure, progress, error);
+    return work->result != NULL;
 }
 
-// The cursor stays on its function.
-static void adopt_table(void *owner, void *data, const GError *error)
+// The cursor stays on its function, if the new table has it.
+static void adopt_table(void *owner, JobWork *work, const GError *error)
 {
     Calls *view = owner;
     Place function = calls_function(view) ? calls_function(view)->function : NO_PLACE;
-    bool was_within = view->pane != PANE_FUNCTIONS;
+    bool was_in_calls = view->pane != PANE_FUNCTIONS;
+
     job_drop(&view->comparing);
     latency_table_free(view->table);
-    view->table = g_steal_pointer(&((Work *)data)->table);
+    view->table = g_steal_pointer(&work->result);
     view->pane = PANE_FUNCTIONS;
     view->lists[PANE_FUNCTIONS].cursor = 0;
     list_set_count(&view->lists[PANE_FUNCTIONS], error ? 0 : view->table->functions->len);
+
     if (error) {
-        view->failure = g_strdup(error->code == ERROR_CANCELLED ? "Cancelled. Ctrl-L times the calls again."
-                                                                : error->message);
+        view->failure = advice_on_failure(error, "times the calls again");
         g_clear_pointer(&view->asked, selection_free);
         return;
     }
+
     latency_sort(view->table, view->order);
-    if (function != NO_PLACE && go_to_function(view, function, NULL) && was_within && calls_call(view))
+    bool is_found = function != NO_PLACE && go_to_function(view, function, NULL);
+    if (is_found && was_in_calls && calls_call(view))
         show_slowest(view);
     go_to_wanted(view);
 }
 
+// Starts timing the calls in the selection.
 static void ask(Calls *view)
 {
-    static const JobType type = {collect, adopt_table, work_free};
+    static const JobType type = {
+        .run = collect,
+        .finish = adopt_table,
+        .free_request = g_free,
+        .free_result = (GDestroyNotify)latency_table_free,
+    };
+
     g_clear_pointer(&view->failure, g_free);
     selection_free(view->asked);
     view->asked = selection_copy(shell_selection(view->shell));
-    job_start(view->shell, &view->job, &type, view, work_new(view));
+    job_start(view->shell, &view->job, &type, view, g_memdup2(&view->measure, sizeof view->measure));
 }
 
 static void copy_positions(Selection *into, const Selection *from)
@@ -172,7 +137,8 @@ static void copy_positions(Selection *into, const Selection *from)
     into->to = from->to;
 }
 
-// While a function's calls are shown, selecting one of them leaves the others in sight.
+// Times the calls again if the selection has changed. Selecting one of the listed calls does not count as a
+// change, so that the other calls stay in sight.
 static void follow_selection(Calls *view)
 {
     g_autoptr(Selection) selection = selection_copy(shell_selection(view->shell));
@@ -180,6 +146,7 @@ static void follow_selection(Calls *view)
     for (guint i = 0; function && i < function->slowest->len; i++)
         if (calls_is_selected(view, &g_array_index(function->slowest, Call, i)))
             copy_positions(selection, view->asked);
+
     if (!view->asked || !selection_equal(view->asked, selection))
         ask(view);
 }
@@ -190,37 +157,47 @@ static void notice(void *view, unsigned notices)
         follow_selection(view);
 }
 
-static bool compare(void *data, Progress *progress, GError **error)
+typedef struct {
+    Call call, typical;
+    Measure measure;
+} ComparisonRequest;
+
+static bool compare(JobWork *work, Progress *progress, GError **error)
 {
-    Work *work = data;
-    work->comparison = comparison_new(work->session, &work->calls[SIDE_THIS], &work->calls[SIDE_TYPICAL],
-                                      work->measure, progress, error);
-    return work->comparison;
+    const ComparisonRequest *request = work->request;
+    work->result =
+        comparison_new(work->session, &request->call, &request->typical, request->measure, progress, error);
+    return work->result != NULL;
 }
 
-static void adopt_comparison(void *owner, void *data, const GError *error)
+static void adopt_comparison(void *owner, JobWork *work, const GError *error)
 {
     Calls *view = owner;
     if (error) {
         shell_complain(view->shell, "%s", error->message);
         return;
     }
+
     comparison_free(view->comparison);
-    view->comparison = g_steal_pointer(&((Work *)data)->comparison);
+    view->comparison = g_steal_pointer(&work->result);
     show_list(view, PANE_BLOCKS, view->comparison->blocks->len);
     show_list(view, PANE_CALLEES, view->comparison->callees->len);
 }
 
 static void start_comparison(Calls *view)
 {
-    static const JobType type = {compare, adopt_comparison, work_free};
+    static const JobType type = {
+        .run = compare,
+        .finish = adopt_comparison,
+        .free_request = g_free,
+        .free_result = (GDestroyNotify)comparison_free,
+    };
     if (view->pane == PANE_FUNCTIONS)
         show_slowest(view);
-    Work *work = work_new(view);
-    work->measure = view->table->measure;
-    work->calls[SIDE_THIS] = *calls_call(view);
-    work->calls[SIDE_TYPICAL] = calls_function(view)->typical;
-    job_start(view->shell, &view->comparing, &type, view, work);
+
+    ComparisonRequest request = {
+        .call = *calls_call(view), .typical = calls_function(view)->typical, .measure = view->table->measure};
+    job_start(view->shell, &view->comparing, &type, view, g_memdup2(&request, sizeof request));
 }
 
 static void open_flow(Calls *view, Position position)
@@ -250,9 +227,8 @@ static void open_row(Calls *view)
 
 static void toggle_function(Calls *view)
 {
-    g_autoptr(GString) pattern = g_string_new(NULL);
-    context_pattern_append_name(pattern, calls_function(view)->name);
-    shell_toggle_context(view->shell, pattern->str);
+    g_autofree char *pattern = context_pattern_of_names(&calls_function(view)->name, 1);
+    shell_toggle_context(view->shell, pattern);
 }
 
 static void toggle_call(Calls *view)
@@ -260,7 +236,8 @@ static void toggle_call(Calls *view)
     Selection *selection = selection_copy(shell_selection(view->shell));
     if (!calls_is_selected(view, calls_call(view))) {
         call_select(calls_call(view), selection);
-        shell_say(view->shell, "This call is the selection: 3 shows its contexts, and x exports it");
+        shell_say(view->shell, "This call is the selection: %s shows its contexts, and %s exports it",
+                  action_view_key(VIEW_CONTEXTS).text, action_key(VIEW_CALLS, ACTION_EXPORT).text);
     } else if (view->lists[PANE_SLOWEST].count > 1 && view->asked) {
         copy_positions(selection, view->asked);
     } else {
@@ -275,6 +252,7 @@ static void answer_order(void *data, size_t item)
     view->order = (LatencyOrder)item;
     if (!view->table)
         return;
+
     latency_sort(view->table, view->order);
     list_jump(&view->lists[PANE_FUNCTIONS], 0);
 }
@@ -326,18 +304,19 @@ static bool offers(void *data, Action action)
 static bool act(void *data, Action action)
 {
     Calls *view = data;
-    // A comparison that is still being made is of the call under the cursor.
+    // A comparison that is still being made is of the call under the cursor, which may now move.
     job_drop(&view->comparing);
     if (list_act(&view->lists[view->pane], action))
         return true;
+
     if (!offers(view, action)) {
-        if (calls_function(view) &&
-            (action == ACTION_OPEN || action == ACTION_OPEN_FLOW || action == ACTION_COMPARE) &&
-            !calls_call(view))
+        bool needs_call = action == ACTION_OPEN || action == ACTION_OPEN_FLOW || action == ACTION_COMPARE;
+        if (needs_call && calls_function(view) && !calls_call(view))
             shell_say(view->shell, "No call of %s was seen from its start to its end",
                       calls_function(view)->name);
         return false;
     }
+
     switch (action) {
     case ACTION_OPEN:
         open_row(view);
@@ -349,7 +328,10 @@ static bool act(void *data, Action action)
         open_flow(view, calls_call(view)->from);
         return true;
     case ACTION_SELECT:
-        (view->pane == PANE_FUNCTIONS ? toggle_function : toggle_call)(view);
+        if (view->pane == PANE_FUNCTIONS)
+            toggle_function(view);
+        else
+            toggle_call(view);
         return true;
     case ACTION_BACK:
         go_back(view);
@@ -391,6 +373,7 @@ static bool row_matches(void *data, size_t row, const char *text)
         return search_matches(g_array_index(view->comparison->callees, CalleeRow, row).name, text);
     if (view->pane == PANE_BLOCKS)
         return search_matches(g_array_index(view->comparison->blocks, BlockRow, row).name, text);
+
     uint32_t thread = g_array_index(calls_function(view)->slowest, Call, row).thread;
     return search_matches(label_thread(schedule_thread(shell_session(view->shell)->schedule, thread)).text,
                           text);
@@ -402,8 +385,10 @@ static bool search(void *data, const char *text, Direction direction)
     job_drop(&view->comparing);
     if (list_search(&view->lists[view->pane], text, direction, row_matches, view))
         return true;
+
     if (view->pane != PANE_FUNCTIONS || !view->table)
         return false;
+
     explain_absence(view, text);
     return true;
 }
@@ -413,9 +398,11 @@ static void go(void *data, const Destination *destination)
     Calls *view = data;
     if (destination->kind != TO_FUNCTION)
         return;
+
     job_drop(&view->comparing);
     view->pane = PANE_FUNCTIONS;
     follow_selection(view);
+
     g_free(view->wanted);
     view->wanted = g_strdup(destination->name);
     view->wanted_function = destination->function;

@@ -1,7 +1,6 @@
 #include "ui/views/flow/navigator.h"
 
 #include "decode/binary/probes.h"
-#include "model/session/context_pattern.h"
 #include "ui/shell/label.h"
 #include "ui/shell/list.h"
 #include "ui/views/flow/stepper.h"
@@ -10,56 +9,35 @@
 #define LAST_JUMP_MARK '\''
 
 struct Navigator {
-    Stage stage;
+    StepperContext shared;
     const StepperType *type;
     void *stepper;
-    bool is_placed;
-    char *failure;  // why the selection has no source, or NULL
-    char *searched; // last, or NULL
-    size_t chosen_frame;
+    bool is_placed;      // the stepper is somewhere
+    char *failure;       // why the selection has no source, or NULL
+    char *searched;      // the text of the last search, or NULL
+    size_t chosen_frame; // counted from the innermost
 };
 
-void request_clear(void *data)
+void flow_request_clear(void *data)
 {
-    Request *request = data;
+    FlowRequest *request = data;
     g_free(request->text);
     g_clear_pointer(&request->selection, selection_free);
 }
 
-bool request_selects(const Request *request)
+bool flow_request_selects(const FlowRequest *request)
 {
     return request->action == ACTION_SELECT || request->action == ACTION_SELECT_RANGE ||
            request->action == ACTION_SELECT_CALL;
 }
 
-Direction action_direction(Action action)
-{
-    switch (action) {
-    case ACTION_FIRST:
-    case ACTION_STEP_BACK_OVER:
-    case ACTION_STEP_BACK_OUT:
-    case ACTION_PREVIOUS_EXECUTION:
-    case ACTION_PREVIOUS_THREAD:
-    case ACTION_PREVIOUS_GAP:
-        return BACKWARDS;
-    default:
-        return FORWARDS;
-    }
-}
-
-double lane_fraction(const Session *session, uint64_t time)
-{
-    uint64_t start = session->start_time, end = MAX(session->end_time, start + 1);
-    return (double)(CLAMP(time, start, end) - start) / (double)(end - start);
-}
-
 Navigator *navigator_new(Session *session)
 {
     Navigator *navigator = g_new0(Navigator, 1);
-    navigator->stage.session = session;
-    navigator->stage.sources = source_texts_new(session->image);
-    navigator->stage.probes = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)probe_table_free);
-    navigator->stage.folds_loops = true;
+    navigator->shared.session = session;
+    navigator->shared.sources = source_texts_new(session->image);
+    navigator->shared.probes = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)probe_table_free);
+    navigator->shared.folds_loops = true;
     return navigator;
 }
 
@@ -67,9 +45,9 @@ void navigator_free(Navigator *navigator)
 {
     if (navigator->type)
         navigator->type->destroy(navigator->stepper);
-    g_clear_pointer(&navigator->stage.selection, selection_free);
-    g_hash_table_unref(navigator->stage.probes);
-    source_texts_free(navigator->stage.sources);
+    g_clear_pointer(&navigator->shared.selection, selection_free);
+    g_hash_table_unref(navigator->shared.probes);
+    source_texts_free(navigator->shared.sources);
     g_free(navigator->failure);
     g_free(navigator->searched);
     g_free(navigator);
@@ -79,28 +57,30 @@ static void use_stepper(Navigator *navigator, const StepperType *type)
 {
     if (navigator->type == type)
         return;
+
     if (navigator->type)
         navigator->type->destroy(navigator->stepper);
     navigator->type = type;
-    navigator->stepper = type->create(&navigator->stage);
+    navigator->stepper = type->create(&navigator->shared);
     navigator->is_placed = false;
 }
 
 static bool is_cancelled(const Navigator *navigator)
 {
-    return !progress_check(navigator->stage.progress, NULL);
+    return !progress_check(navigator->shared.progress, NULL);
 }
 
 static Bookmark locate(const Navigator *navigator)
 {
-    return navigator->is_placed ? navigator->type->locate(navigator->stepper)
-                                : (Bookmark){.thread = NO_INDEX};
+    if (!navigator->is_placed)
+        return (Bookmark){.thread = NO_INDEX};
+    return navigator->type->locate(navigator->stepper);
 }
 
 static void note_jump(Navigator *navigator, Bookmark origin)
 {
-    navigator->stage.marks[LAST_JUMP_MARK] = origin;
-    navigator->stage.scene->has_jumped = true;
+    navigator->shared.marks[LAST_JUMP_MARK] = origin;
+    navigator->shared.snapshot->has_jumped = true;
     navigator->is_placed = true;
 }
 
@@ -109,85 +89,97 @@ static bool go(Navigator *navigator, const Destination *destination)
     Bookmark origin = locate(navigator);
     if (!navigator->type->go(navigator->stepper, destination))
         return false;
+
     note_jump(navigator, origin);
     return true;
 }
 
-static bool has_id(const GArray *ids, int32_t id)
+static bool go_to_time(Navigator *navigator, uint32_t thread, uint64_t time)
 {
-    for (size_t i = 0; i < ids->len; i++)
-        if (g_array_index(ids, int32_t, i) == id)
-            return true;
-    return ids->len == 0;
+    return go(navigator, &(Destination){.kind = TO_TIME, .thread = thread, .time = time});
 }
 
-// To the nearest thread after `from` that has something to show, at the given time.
+// Goes to the nearest thread after `from` that has something to show, at the given time. With NO_INDEX for
+// `from`, it starts at the first thread.
 static bool go_to_other_thread(Navigator *navigator, uint32_t from, Direction direction, uint64_t time,
                                bool only_selected)
 {
-    const Stage *stage = &navigator->stage;
-    uint32_t count = stage->session->schedule->threads->len, index = from;
+    const StepperContext *shared = &navigator->shared;
+    uint32_t count = shared->session->schedule->threads->len, index = from;
     for (uint32_t i = from != NO_INDEX; i < count && !is_cancelled(navigator); i++) {
         index = (direction == FORWARDS ? index + 1 : index + count - 1) % count;
-        const Thread *thread = schedule_thread(stage->session->schedule, index);
-        if (only_selected &&
-            !(has_id(stage->selection->pids, thread->pid) && has_id(stage->selection->tids, thread->tid)))
+        const Thread *thread = schedule_thread(shared->session->schedule, index);
+        bool is_selected = selection_list_has(shared->selection->pids, thread->pid) &&
+                           selection_list_has(shared->selection->tids, thread->tid);
+        if (only_selected && !is_selected)
             continue;
-        if (go(navigator, &(Destination){.kind = TO_TIME, .thread = index, .time = time}))
+
+        if (go_to_time(navigator, index, time))
             return true;
     }
     return false;
 }
 
-// Starts where the selection does.
+// Puts a stepper that is nowhere yet at the start of the selection. False if there is nothing to show.
 static bool ensure_placed(Navigator *navigator)
 {
-    const Selection *selection = navigator->stage.selection;
+    const Selection *selection = navigator->shared.selection;
     if (navigator->is_placed || navigator->failure)
         return !navigator->failure;
-    return (selection->has_from && go(navigator, &(Destination){TO_POSITION, .position = selection->from})) ||
-           (selection->executions->len > 0 &&
-            go(navigator, &(Destination){TO_EXECUTION,
-                                         .execution = g_array_index(selection->executions, uint32_t, 0)})) ||
-           go_to_other_thread(navigator, NO_INDEX, FORWARDS, selection->from_time, true);
+
+    if (selection->has_from &&
+        go(navigator, &(Destination){.kind = TO_POSITION, .position = selection->from}))
+        return true;
+    if (selection->executions->len > 0) {
+        uint32_t first = g_array_index(selection->executions, uint32_t, 0);
+        if (go(navigator, &(Destination){.kind = TO_EXECUTION, .execution = first}))
+            return true;
+    }
+    return go_to_other_thread(navigator, NO_INDEX, FORWARDS, selection->from_time, true);
 }
 
 static void take_selection(Navigator *navigator, const Selection *selection)
 {
-    Stage *stage = &navigator->stage;
+    StepperContext *shared = &navigator->shared;
     Bookmark origin = locate(navigator);
-    Source source = stage->source;
-    g_clear_pointer(&stage->selection, selection_free);
+    Source source = shared->source;
+    g_clear_pointer(&shared->selection, selection_free);
     g_clear_pointer(&navigator->failure, g_free);
-    stage->selection = selection_copy(selection);
+    shared->selection = selection_copy(selection);
+
     g_autoptr(GError) error = NULL;
-    if (!session_source(stage->session, selection, &stage->source, &error)) {
+    if (!session_source(shared->session, selection, &shared->source, &error)) {
         navigator->failure = g_strdup(error->message);
         return;
     }
-    use_stepper(navigator, stage->source.is_pt ? &trace_stepper : &sample_stepper);
+
+    use_stepper(navigator, shared->source.is_pt ? &trace_stepper : &sample_stepper);
     navigator->type->refresh(navigator->stepper);
-    if (source.is_pt != stage->source.is_pt || (!source.is_pt && source.event != stage->source.event)) {
+
+    // Another event was chosen: go to the same thread and time in it.
+    if (source.is_pt != shared->source.is_pt || (!source.is_pt && source.event != shared->source.event)) {
         navigator->is_placed = false;
         if (origin.is_set)
-            go(navigator, &(Destination){TO_TIME, .thread = origin.thread, .time = origin.time});
+            go_to_time(navigator, origin.thread, origin.time);
     }
 }
 
 static void go_or_explain(Navigator *navigator, const Destination *destination)
 {
-    Stage *stage = &navigator->stage;
+    StepperContext *shared = &navigator->shared;
     if (destination->kind == TO_POSITION || destination->kind == TO_SAMPLE)
         use_stepper(navigator, destination->kind == TO_SAMPLE ? &sample_stepper : &trace_stepper);
     if (go(navigator, destination) || is_cancelled(navigator))
         return;
+
     const char *what = navigator->type == &trace_stepper ? "traced flow" : "selected samples";
     const char *where = destination->kind == TO_EXECUTION ? "That execution" : "That place";
     if (destination->kind == TO_THREAD || destination->kind == TO_TIME)
-        where =
-            scene_format(stage->scene, "%s",
-                         label_thread(schedule_thread(stage->session->schedule, destination->thread)).text);
-    scene_complain(stage->scene, scene_format(stage->scene, "%s has no %s", where, what));
+        where = snapshot_format(
+            shared->snapshot, "%s",
+            label_thread(schedule_thread(shared->session->schedule, destination->thread)).text);
+
+    snapshot_complain(shared->snapshot, snapshot_format(shared->snapshot, "%s has no %s", where, what));
 }
 
 static bool find(Navigator *navigator, Query *query, Direction direction)
@@ -201,101 +193,109 @@ static bool find(Navigator *navigator, Query *query, Direction direction)
 
 static void find_gap(Navigator *navigator, Direction direction)
 {
-    g_autoptr(Query) query = query_new(navigator->stage.session->image, "gap", search_matches, NULL);
+    FlowSnapshot *snapshot = navigator->shared.snapshot;
+    g_autoptr(Query) query = query_new(navigator->shared.session->image, "gap", search_matches, NULL);
     if (navigator->type == &sample_stepper)
-        scene_complain(navigator->stage.scene, "Between any two samples lies a gap: [ and ] cross it");
+        snapshot_complain(
+            snapshot, snapshot_format(snapshot, "Between any two samples lies a gap: %s and %s cross it",
+                                      FLOW_KEY(ACTION_PREVIOUS_EXECUTION), FLOW_KEY(ACTION_NEXT_EXECUTION)));
     else if (!find(navigator, query, direction))
-        scene_complain(navigator->stage.scene, direction == FORWARDS ? "This thread has no later gap"
-                                                                     : "This thread has no earlier gap");
+        snapshot_complain(snapshot, direction == FORWARDS ? "This thread has no later gap"
+                                                          : "This thread has no earlier gap");
 }
 
-// A new search turns round if it finds nothing, as it must at a thread's end.
+// A new search that finds nothing tries the other direction, as it must at a thread's end.
 static void search(Navigator *navigator, const char *text, Direction direction)
 {
-    Scene *scene = navigator->stage.scene;
+    FlowSnapshot *snapshot = navigator->shared.snapshot;
     bool is_new = g_strcmp0(text, navigator->searched) != 0;
     g_free(navigator->searched);
     navigator->searched = g_strdup(text);
+
     g_autoptr(Query) query =
-        query_new(navigator->stage.session->image, text, search_matches, navigator->stage.progress);
+        query_new(navigator->shared.session->image, text, search_matches, navigator->shared.progress);
     if (find(navigator, query, direction))
         return;
+
+    bool forwards = direction == FORWARDS;
+    KeyLabel other_way = action_key(VIEW_FLOW, forwards ? ACTION_SEARCH_PREVIOUS : ACTION_SEARCH_NEXT);
     if (!is_new)
-        scene_complain(scene,
-                       scene_format(scene,
-                                    direction == FORWARDS ? "No later \"%s\" in this thread: N looks back"
-                                                          : "No earlier \"%s\" in this thread: n looks ahead",
-                                    text));
+        snapshot_complain(snapshot, snapshot_format(snapshot, "No %s \"%s\" in this thread: %s looks %s",
+                                                    forwards ? "later" : "earlier", text, other_way.text,
+                                                    forwards ? "back" : "ahead"));
     else if (find(navigator, query, direction_opposite(direction)))
-        scene_say(scene, direction == FORWARDS ? "Found only earlier: N goes further back"
-                                               : "Found only later: n goes further on");
+        snapshot_say(snapshot, snapshot_format(snapshot, "Found only %s: %s goes further %s",
+                                               forwards ? "earlier" : "later", other_way.text,
+                                               forwards ? "back" : "on"));
     else
-        scene_complain(scene, scene_format(scene, "No \"%s\" in this thread: } goes to the next", text));
+        snapshot_complain(snapshot, snapshot_format(snapshot, "No \"%s\" in this thread: %s goes to the next",
+                                                    text, FLOW_KEY(ACTION_NEXT_THREAD)));
 }
 
 static void go_to_mark(Navigator *navigator, int name)
 {
-    Scene *scene = navigator->stage.scene;
-    Bookmark mark = navigator->stage.marks[name], origin = locate(navigator);
+    FlowSnapshot *snapshot = navigator->shared.snapshot;
+    Bookmark mark = navigator->shared.marks[name], origin = locate(navigator);
     if (!mark.is_set) {
-        scene_complain(scene, scene_format(scene, "There is no mark %c", name));
+        snapshot_complain(snapshot, snapshot_format(snapshot, "There is no mark %c", name));
         return;
     }
+
     use_stepper(navigator, mark.is_sample ? &sample_stepper : &trace_stepper);
     navigator->type->restore(navigator->stepper, &mark);
     note_jump(navigator, origin);
 }
 
-// Reads the stack as it is now, and keeps the choice within it. NULL if it is empty.
+// Reads the stack into the snapshot, and keeps the chosen frame within it. NULL if the stack is empty.
 static const Frame *read_chosen_frame(Navigator *navigator)
 {
-    Scene *scene = navigator->stage.scene;
-    g_clear_pointer(&scene->stack, g_array_unref);
-    scene->stack = navigator->type->read_stack(navigator->stepper, &scene->is_partial);
-    navigator->chosen_frame = MIN(navigator->chosen_frame, MAX(scene->stack->len, 1) - 1);
-    return scene_frame(scene, navigator->chosen_frame);
+    FlowSnapshot *snapshot = navigator->shared.snapshot;
+    g_clear_pointer(&snapshot->stack, g_array_unref);
+    snapshot->stack = navigator->type->read_stack(navigator->stepper, &snapshot->is_partial);
+    navigator->chosen_frame = MIN(navigator->chosen_frame, MAX(snapshot->stack->len, 1) - 1);
+    return snapshot_frame(snapshot, navigator->chosen_frame);
 }
 
-// The pattern holds the frames from the chosen one out to the first that is not known.
+// The pattern has the frames from the chosen one outwards, up to the first that is not known.
 static void select_context(Navigator *navigator)
 {
-    Scene *scene = navigator->stage.scene;
+    FlowSnapshot *snapshot = navigator->shared.snapshot;
     read_chosen_frame(navigator);
+
     size_t end = navigator->chosen_frame;
-    while (scene_frame(scene, end) && !(scene_frame(scene, end)->marks & MARK_GAP))
+    while (snapshot_frame(snapshot, end) && !(snapshot_frame(snapshot, end)->marks & MARK_GAP))
         end++;
-    g_autoptr(GString) pattern = g_string_new(NULL);
-    for (size_t i = end; i-- > navigator->chosen_frame;) {
-        context_pattern_append_name(pattern, scene_frame(scene, i)->name);
-        if (i > navigator->chosen_frame)
-            g_string_append_c(pattern, ';');
+    if (end == navigator->chosen_frame) {
+        snapshot_complain(snapshot, "No function is known here");
+        return;
     }
-    if (pattern->len > 0)
-        scene->context = scene_format(scene, "%s", pattern->str);
-    else
-        scene_complain(scene, "No function is known here");
+
+    g_autofree char *pattern =
+        frames_pattern(snapshot_frame(snapshot, end - 1), end - navigator->chosen_frame, PATTERN_NAMES);
+    snapshot->context = snapshot_format(snapshot, "%s", pattern);
 }
 
 static void change_thread(Navigator *navigator, Direction direction)
 {
     Bookmark origin = locate(navigator);
-    if (!go_to_other_thread(navigator, origin.thread, direction, origin.time, true) &&
-        !go_to_other_thread(navigator, origin.thread, direction, origin.time, false))
-        scene_complain(navigator->stage.scene, "No other thread has anything to show");
+    if (go_to_other_thread(navigator, origin.thread, direction, origin.time, true))
+        return;
+    if (!go_to_other_thread(navigator, origin.thread, direction, origin.time, false))
+        snapshot_complain(navigator->shared.snapshot, "No other thread has anything to show");
 }
 
 static void act(Navigator *navigator, Action action)
 {
-    Stage *stage = &navigator->stage;
+    StepperContext *shared = &navigator->shared;
     Bookmark origin = locate(navigator);
     switch (action) {
     case ACTION_NEXT_MODE:
-        stage->grain = (Granularity)((stage->grain + 1) % GRAIN_COUNT);
+        shared->granularity = (Granularity)((shared->granularity + 1) % GRANULARITY_COUNT);
         navigator->type->refresh(navigator->stepper);
         break;
     case ACTION_FOLD_LOOPS:
-        stage->folds_loops = !stage->folds_loops;
-        scene_say(stage->scene, stage->folds_loops ? "Loops are folded" : "Loops are listed in full");
+        shared->folds_loops = !shared->folds_loops;
+        snapshot_say(shared->snapshot, shared->folds_loops ? "Loops are folded" : "Loops are listed in full");
         navigator->type->refresh(navigator->stepper);
         break;
     case ACTION_NEXT_THREAD:
@@ -311,36 +311,40 @@ static void act(Navigator *navigator, Action action)
         break;
     default:
         if (navigator->type->act(navigator->stepper, action))
-            stage->marks[LAST_JUMP_MARK] = origin;
+            shared->marks[LAST_JUMP_MARK] = origin;
     }
 }
 
-static void move(Navigator *navigator, const Request *request)
+// Carries out a request that needs the stepper to be somewhere.
+static void move(Navigator *navigator, const FlowRequest *request)
 {
-    Stage *stage = &navigator->stage;
+    StepperContext *shared = &navigator->shared;
     Bookmark origin = locate(navigator);
     const Frame *frame;
-    stage->scene->message = NULL;
+    shared->snapshot->message = NULL;
+
     switch (request->kind) {
     case REQUEST_STEP:
         navigator->type->step(navigator->stepper, request->count);
         break;
     case REQUEST_ROW:
-        if (request->numbering == stage->numbering)
+        if (request->numbering == shared->numbering)
             navigator->type->step(navigator->stepper,
                                   request->count - navigator->type->row(navigator->stepper));
         break;
     case REQUEST_SEARCH:
-        search(navigator, request->text, (Direction)request->count);
+        search(navigator, request->text, request->direction);
         break;
     case REQUEST_TIME:
-        go(navigator, &(Destination){TO_TIME, .thread = origin.thread, .time = request->destination.time});
+        go_to_time(navigator, origin.thread, request->destination.time);
         break;
     case REQUEST_SET_MARK:
-        stage->marks[request->count] = origin;
+        g_assert(request->mark < MARK_NAMES);
+        shared->marks[request->mark] = origin;
         break;
     case REQUEST_GO_TO_MARK:
-        go_to_mark(navigator, request->count);
+        g_assert(request->mark < MARK_NAMES);
+        go_to_mark(navigator, request->mark);
         break;
     case REQUEST_GO_TO_FRAME:
         frame = read_chosen_frame(navigator);
@@ -350,11 +354,12 @@ static void move(Navigator *navigator, const Request *request)
     default:
         act(navigator, request->action);
     }
-    if (!request_selects(request))
+
+    if (!flow_request_selects(request))
         navigator->chosen_frame = 0;
 }
 
-static void carry_out(Navigator *navigator, const Request *request)
+static void carry_out(Navigator *navigator, const FlowRequest *request)
 {
     bool may_move = !navigator->failure && !is_cancelled(navigator);
     switch (request->kind) {
@@ -381,41 +386,47 @@ static void carry_out(Navigator *navigator, const Request *request)
     }
 }
 
-static void explain_emptiness(const Navigator *navigator, Scene *scene)
+static void explain_emptiness(const Navigator *navigator, FlowSnapshot *snapshot)
 {
     if (navigator->failure) {
-        scene->reason = scene_format(scene, "There is no flow to show: %s.", navigator->failure);
-        scene->advice = ADVICE_RECORD;
+        snapshot->reason = snapshot_format(snapshot, "There is no flow to show: %s.", navigator->failure);
+        snapshot->advice = ADVICE_RECORD;
     } else if (is_cancelled(navigator)) {
-        scene->reason = "Decoding was cancelled.";
-        scene->advice = "Press Home to start again.";
-    } else if (navigator->type == &trace_stepper && !navigator->stage.session->recording->pt.has_flow) {
-        scene->reason = "This trace was recorded without branches.";
-        scene->advice = "Record it again without `branch=0` to step through it.";
+        snapshot->reason = "Decoding was cancelled.";
+        snapshot->advice = snapshot_format(snapshot, "Press %s to start again.", FLOW_KEY(ACTION_FIRST));
+    } else if (navigator->type == &trace_stepper && !navigator->shared.session->recording->pt.has_flow) {
+        snapshot->reason = "This trace was recorded without branches.";
+        snapshot->advice = "Record it again without `branch=0` to step through it.";
     } else {
-        scene->reason = navigator->type == &trace_stepper ? "No selected thread has any traced flow."
-                                                          : "No sample is selected.";
-        scene->advice = "Press c to clear the selection, or 6 to see what the recording holds.";
+        snapshot->reason = navigator->type == &trace_stepper ? "No selected thread has any traced flow."
+                                                             : "No sample is selected.";
+        snapshot->advice = snapshot_format(
+            snapshot, "Press %s to clear the selection, or %s to see what the recording contains.",
+            FLOW_KEY(ACTION_CLEAR_SELECTION), action_view_key(VIEW_INFO).text);
     }
 }
 
-Scene *navigator_run(Navigator *navigator, const GArray *requests, int reach, Progress *progress)
+FlowSnapshot *navigator_run(Navigator *navigator, const GArray *requests, int reach, Progress *progress)
 {
-    Stage *stage = &navigator->stage;
-    Scene *scene = stage->scene = scene_new();
-    stage->progress = progress;
+    StepperContext *shared = &navigator->shared;
+    FlowSnapshot *snapshot = snapshot_new();
+    shared->snapshot = snapshot;
+    shared->progress = progress;
+
     for (size_t i = 0; i < requests->len; i++)
-        carry_out(navigator, &g_array_index(requests, Request, i));
+        carry_out(navigator, &g_array_index(requests, FlowRequest, i));
     if (!ensure_placed(navigator)) {
-        explain_emptiness(navigator, scene);
-        return scene;
+        explain_emptiness(navigator, snapshot);
+        return snapshot;
     }
-    scene->grain = stage->grain;
-    scene->thread = locate(navigator).thread;
+
+    snapshot->granularity = shared->granularity;
+    snapshot->thread = locate(navigator).thread;
     navigator->type->describe(navigator->stepper, reach);
-    scene->numbering = stage->numbering;
+    snapshot->numbering = shared->numbering;
+
     const Frame *frame = read_chosen_frame(navigator);
-    scene->chosen_frame = navigator->chosen_frame;
-    scene->source = frame ? source_text(stage->sources, place_binary(frame->place), frame->file) : NULL;
-    return scene;
+    snapshot->chosen_frame = navigator->chosen_frame;
+    snapshot->source = frame ? source_text(shared->sources, place_binary(frame->place), frame->file) : NULL;
+    return snapshot;
 }
