@@ -135,6 +135,7 @@ def main() -> int:
     # Only the names of Python tests start so, and for those alone tests.mk builds no unit tests.
     is_python_only = options.words and all(word.startswith("tests.") for word in options.words)
 
+    tempfile.tempdir = "/tmp"  # a long TMPDIR would not fit in a socket's address, or on a small screen
     with tempfile.TemporaryDirectory(prefix="ptview-home-") as home:
         pin_environment(home)
         tests = [test for test in (*([] if is_python_only else unit_tests()), *program_tests())
