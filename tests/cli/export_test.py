@@ -9,9 +9,6 @@ from tests.support import recordings
 from tests.support.commands import CommandTest, folded, parse_folded
 from tests.support.recordings import PTVIEW, ptview
 
-# A coverage build would fail to write its counts under a limit on file size, and cut short those of others.
-WITHOUT_COVERAGE = {**os.environ, "GCOV_PREFIX": "/dev/null", "GCOV_ERROR_FILE": "/dev/null"}
-
 
 class ExportTest(CommandTest):
     def setUp(self):
@@ -75,12 +72,14 @@ class ExportTest(CommandTest):
     def test_a_failure_leaves_the_folder_as_it_was(self):
         (self.folder / "old").write_text("old")
         before = self.files()
+        # Under the limit on file size, a coverage build would cut short the counts of the other tests.
+        environment = {**os.environ, "GCOV_PREFIX": str(self.new_folder()), "GCOV_ERROR_FILE": "/dev/null"}
         for name in "old", "new":
             command = [*self.command, "-o", self.folder / name]
             self.assert_refused([*command, "--tid", "1"], 1, r"nothing to export.*\(tid 1\)")
             self.assert_refused(command, 1, f"cannot write .*{name}: File too large",
                                 preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (100, 100)),
-                                env=WITHOUT_COVERAGE)
+                                env=environment)
         self.assert_refused([*self.command, "-o", self.folder / "absent/new"], 1, "absent/new: No such file")
         self.assert_refused([*self.command, "-o", self.folder], 1, "Is a directory")
         self.assertEqual(self.files(), before)
