@@ -157,3 +157,13 @@ const gchar *g_intern_string(const gchar *string)
     pthread_mutex_unlock(&lock);
     return interned;
 }
+
+// GLib also passes its own allocations between threads, such as a queue's links, under locks that nothing
+// here can see. The price of ignoring its calls to libc is that a race inside one of its containers goes
+// unseen.
+const char *default_suppressions(void) __asm__("__tsan_default_suppressions");
+
+const char *default_suppressions(void)
+{
+    return "called_from_lib:libglib-2.0.so\n";
+}

@@ -1,6 +1,7 @@
 # What tests of concurrency link into ptview. Neither is part of a build for users.
 ifeq ($(SANITIZE),thread)
 VARIANT_SOURCES += tests/threads/glib_locks.c
+LIBRARIES += -Wl,--export-dynamic-symbol=__tsan_default_suppressions
 endif
 
 HOLDING_PTVIEW := $(BUILD)/tests/threads/ptview
