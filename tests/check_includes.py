@@ -23,7 +23,7 @@ ROWS = [
     "model/stacks",
     "model/samples model/pt",
     "model/open model/cursor model/overview model/contexts",
-    "model/calls model/profile",
+    "model/calls model/profile model/diff",
     "model/counters model/export",
     "ui/shell",
     "ui/views/text",
@@ -31,7 +31,7 @@ ROWS = [
     "ui/views/export",
     "ui/explorer ui/cli",
     "ui/commands",
-    "ui/commands/dump",
+    "ui/commands/dump ui/commands/calls",
     "ui/main",
 ]
 RANKS = {folder: rank for rank, row in enumerate(ROWS) for folder in row.split()}

@@ -54,3 +54,12 @@ const char *symbol_display_name(const char *symbol)
     free(demangled);
     return intern(name);
 }
+
+const char *symbol_signature(const char *symbol)
+{
+    char *demangled =
+        g_str_has_prefix(symbol, "_Z") ? cplus_demangle(symbol, DMGL_AUTO | DMGL_PARAMS | DMGL_ANSI) : NULL;
+    const char *signature = demangled ? intern(demangled) : symbol_display_name(symbol);
+    free(demangled);
+    return signature;
+}

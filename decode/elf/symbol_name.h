@@ -4,3 +4,6 @@
 // Demangled (C++, Rust), without parameters, return type, version or clone suffix. The result is interned:
 // equal names are equal pointers, and it is never freed. It may contain any bytes that the symbol did.
 const char *symbol_display_name(const char *symbol);
+
+// The same with a C++ function's parameters, which tell its overloads apart.
+const char *symbol_signature(const char *symbol);

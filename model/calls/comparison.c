@@ -3,6 +3,7 @@
 #include "decode/binary/debug_info.h"
 #include "decode/sorted.h"
 #include "model/pt/walk.h"
+#include "model/stacks/hiding.h"
 #include "model/stacks/source_text.h"
 
 enum {
@@ -21,6 +22,7 @@ struct CalleeNode {
 
 typedef struct {
     Session *session;
+    Hiding *hiding;
     GPtrArray *nodes;   // CalleeNode, parents first; the first is the function that is compared
     GHashTable *blocks; // BlockRow, by place
 
@@ -71,7 +73,8 @@ static CalleeNode *add_node(Comparer *comparer, CalleeNode *parent, Place functi
 // The node for a frame that `caller` has called. A recursive call gets the node of its outermost level.
 static CalleeNode *find_callee(Comparer *comparer, CalleeNode *caller, const Context *context)
 {
-    if (context->callee == NO_PLACE || context->flags & CONTEXT_STUB)
+    if (context->callee == NO_PLACE || context->flags & CONTEXT_STUB ||
+        hiding_covers_function(comparer->hiding, context->callee))
         return caller;
 
     for (guint i = 0; i < caller->children->len; i++)
@@ -147,8 +150,12 @@ static void count_run(Comparer *comparer, const Span *span, const Run *run)
     comparer->current = node;
     if (side == SIDE_THIS && node->row.costs[side].instructions == 0)
         node->row.first = position;
-    node->row.costs[side].calls += run->entered;
+    bool is_hidden = hiding_covers_function(comparer->hiding, span->tree->contexts[run->context].callee);
+    node->row.costs[side].calls += run->entered && !is_hidden;
     node->row.costs[side].instructions += run->instructions;
+
+    if (is_hidden)
+        return;
 
     BlockRow *block = g_hash_table_lookup(comparer->blocks, GSIZE_TO_POINTER(run->place));
     if (!block && side == SIDE_THIS) {
@@ -301,14 +308,15 @@ static GArray *list_blocks(GHashTable *blocks, const Image *image)
     return rows;
 }
 
-Comparison *comparison_new(Session *session, const Call *call, const Call *typical, Measure measure,
-                           Progress *progress, GError **error)
+Comparison *comparison_new(Session *session, const Selection *selection, const Call *call,
+                           const Call *typical, Measure measure, Progress *progress, GError **error)
 {
     g_assert(call_is_whole(call) && call_is_whole(typical));
 
     g_autoptr(GPtrArray) nodes = g_ptr_array_new_with_free_func(node_free);
     g_autoptr(GHashTable) blocks = g_hash_table_new_full(NULL, NULL, NULL, g_free);
-    Comparer comparer = {.session = session, .nodes = nodes, .blocks = blocks};
+    g_autoptr(Hiding) hiding = hiding_new(selection, session->image);
+    Comparer comparer = {.session = session, .hiding = hiding, .nodes = nodes, .blocks = blocks};
     CalleeNode *root = add_node(&comparer, NULL, call->function);
     if (!count_side(&comparer, SIDE_THIS, call, progress, error) ||
         !count_side(&comparer, SIDE_TYPICAL, typical, progress, error))

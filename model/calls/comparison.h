@@ -48,8 +48,9 @@ typedef struct {
     GArray *blocks; // BlockRow: those that ran more often in this call, by the instructions that they added
 } Comparison;
 
-// Both calls must be whole. Only these two calls are decoded.
-Comparison *comparison_new(Session *session, const Call *call, const Call *typical, Measure measure,
-                           Progress *progress, GError **error);
+// Both calls must be whole. Only these two calls are decoded. Of the selection, only the hidden frames
+// matter.
+Comparison *comparison_new(Session *session, const Selection *selection, const Call *call,
+                           const Call *typical, Measure measure, Progress *progress, GError **error);
 void comparison_free(Comparison *comparison);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Comparison, comparison_free)

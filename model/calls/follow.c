@@ -17,6 +17,7 @@
 #include "model/pt/span_find.h"
 #include "model/pt/walk.h"
 #include "model/stacks/context_filter.h"
+#include "model/stacks/hiding.h"
 
 typedef struct {
     Call call;
@@ -42,6 +43,7 @@ typedef struct {
 typedef struct {
     Session *session;
     const Selection *selection;
+    Hiding *hiding;
     const CallWatcher *watcher;
     const Progress *progress;
     bool has_stopped;
@@ -236,6 +238,7 @@ static void *find_tag(Follower *follower, ContextId id)
     const Context *context = &follower->contexts[id];
     known->is_known = true;
     if (context->callee != NO_PLACE && !(context->flags & (CONTEXT_STUB | CONTEXT_RETURNED)) &&
+        !hiding_covers_function(follower->hiding, context->callee) &&
         context_filter_matches(follower->filter, id, NO_PLACE))
         known->tag = follower->watcher->tag(follower->watcher->data, context->callee);
     return known->tag;
@@ -459,7 +462,9 @@ bool calls_follow(Session *session, const Selection *selection, const CallWatche
     if (!calls_check_source(session, selection, error))
         return false;
 
+    g_autoptr(Hiding) hiding = hiding_new(selection, session->image);
     Follower follower = {.session = session,
+                         .hiding = hiding,
                          .selection = selection,
                          .watcher = watcher,
                          .progress = progress,

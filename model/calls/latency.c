@@ -3,6 +3,7 @@
 #include "decode/hash.h"
 #include "decode/sorted.h"
 #include "model/calls/follow.h"
+#include "model/calls/overloads.h"
 
 enum {
     SLOW_FACTOR = 4,
@@ -145,6 +146,23 @@ static void finish_latency(LatencyBuilder *builder, LatencyTable *table)
     table->partial += latency->partial;
 }
 
+static void label_functions(const LatencyTable *table, const Image *image)
+{
+    g_autoptr(GHashTable) by_name =
+        g_hash_table_new(g_str_hash, g_str_equal); // the first Latency with each name
+    for (guint i = 0; i < table->functions->len; i++) {
+        Latency *latency = table->functions->pdata[i];
+        Latency *namesake = g_hash_table_lookup(by_name, latency->name);
+        if (namesake) {
+            namesake->label = overload_signature(image, namesake->function);
+            latency->label = overload_signature(image, latency->function);
+        } else {
+            latency->label = latency->name;
+            g_hash_table_insert(by_name, (char *)latency->name, latency);
+        }
+    }
+}
+
 LatencyTable *latency_collect(Session *session, const Selection *selection, Measure measure,
                               Progress *progress, GError **error)
 {
@@ -163,6 +181,7 @@ LatencyTable *latency_collect(Session *session, const Selection *selection, Meas
 
     for (guint i = 0; i < table->functions->len; i++)
         finish_latency(table->functions->pdata[i], table);
+    label_functions(table, session->image);
     latency_sort(table, LATENCY_BY_EXCESS);
     return g_steal_pointer(&table);
 }

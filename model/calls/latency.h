@@ -10,7 +10,8 @@
 // All figures are of whole calls, in the table's measure. Each level of a recursion is a call.
 typedef struct {
     Place function;
-    const char *name; // lives as long as the session
+    const char *name;  // lives as long as the session
+    const char *label; // the name, with its parameters if another function in the table has that name too
     Histogram histogram;
     uint64_t median, p99;
     uint64_t off_cpu; // nanoseconds, summed

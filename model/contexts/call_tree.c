@@ -108,10 +108,7 @@ char *call_tree_pattern(const CallTree *call_tree, const CallTreeNode *node)
     return g_strconcat(is_bottom_up(call_tree) ? "" : "^", pattern, NULL);
 }
 
-const char *call_tree_unit_name(const CallTree *call_tree)
+WeightUnit call_tree_unit(const CallTree *call_tree)
 {
-    static const char *const names[] = {[WEIGHT_INSTRUCTIONS] = "instructions",
-                                        [WEIGHT_SAMPLED_INSTRUCTIONS] = "sampled instructions",
-                                        [WEIGHT_SAMPLES] = "samples"};
-    return names[call_tree->unit];
+    return call_tree->unit;
 }

@@ -9,8 +9,16 @@
 // be NULL. An empty tree is no error.
 CallTree *call_tree_collect(Session *session, const Selection *selection, Notes *notes, Progress *progress,
                             GError **error);
-// The same from counts that were collected `with_debug_info`. The counts need not outlive the tree.
-CallTree *call_tree_new(const ContextCounts *counts, const Image *image);
+// The same with a weight other than the source's own; see CountScope.unit.
+CallTree *call_tree_weigh(Session *session, const Selection *selection, WeightUnit unit, Notes *notes,
+                          Progress *progress, GError **error);
+// The same from counts that were collected `with_debug_info`. Of the selection, only the hidden frames
+// matter. Neither need outlive the tree.
+CallTree *call_tree_new(const ContextCounts *counts, const Selection *selection, const Image *image);
+// The same, with a node of no weight for each stack that only `other` has. The session of `other` must
+// outlive it.
+CallTree *call_tree_new_beside(const ContextCounts *counts, const Selection *selection, const Image *image,
+                               CallTree *other);
 // The bottom-up tree of a top-down tree, which must outlive it. Nodes are made as they are asked for.
 CallTree *call_tree_invert(const CallTree *top_down);
 void call_tree_free(CallTree *call_tree);
@@ -27,5 +35,4 @@ const CallTreeNode *call_tree_next(CallTree *call_tree, const CallTreeNode *node
 // The --context pattern that selects a node other than the root. The caller frees it.
 char *call_tree_pattern(const CallTree *call_tree, const CallTreeNode *node);
 
-// "instructions", "sampled instructions" or "samples".
-const char *call_tree_unit_name(const CallTree *call_tree);
+WeightUnit call_tree_unit(const CallTree *call_tree);

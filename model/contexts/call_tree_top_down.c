@@ -5,6 +5,7 @@
 #include "decode/hash.h"
 #include "model/contexts/call_tree_private.h"
 #include "model/contexts/collect.h"
+#include "model/stacks/hiding.h"
 #include "model/stacks/range_split.h"
 
 #define NODES_PER_BLOCK 1024
@@ -19,6 +20,7 @@ typedef struct {
     // `name_by_pointer` leads to them from the pointers seen so far, which saves hashing the text.
     GHashTable *name_by_pointer, *names;
     RangeSplitter *splitter;
+    Hiding *hiding;
     GArray *frames; // Frame; scratch space
 } TreeMerger;
 
@@ -68,12 +70,14 @@ static Node *child_for(TreeMerger *merger, Node *parent, const Frame *frame)
     return node;
 }
 
-// Goes down from `node` through the context's frames at `place`, less the first `skipped`.
+// Goes down from `node` through the context's frames at `place`, less the first `skipped` and the hidden
+// ones.
 static Node *descend(TreeMerger *merger, Node *node, const ContextTree *tree, ContextId context, Place place,
                      guint skipped)
 {
     g_array_set_size(merger->frames, 0);
     frames_append(merger->frames, merger->image, tree, context, place);
+    hiding_remove(merger->hiding, merger->frames, skipped);
     for (guint i = skipped; i < merger->frames->len; i++)
         node = child_for(merger, node, &g_array_index(merger->frames, Frame, i));
     return node;
@@ -103,16 +107,22 @@ static bool *find_live_contexts(const ThreadCounts *part)
     return live;
 }
 
+// The node that takes a context's weight: `node`, unless that is the root, which stands for no frame.
+static Node *node_for_weight(TreeMerger *merger, const ThreadCounts *part, ContextId context, Node *node)
+{
+    if (node != merger->call_tree->root)
+        return node;
+
+    Frame frame = hiding_stand_in(merger->hiding, merger->image, part->tree, context);
+    return child_for(merger, node, &frame);
+}
+
 static void add_weight(TreeMerger *merger, const ThreadCounts *part, ContextId context, Node *node)
 {
     if (part->weights[context] == 0)
         return;
 
-    if (node == merger->call_tree->root) {
-        Frame frame = frames_stand_in(merger->image, part->tree, context);
-        node = child_for(merger, node, &frame);
-    }
-
+    node = node_for_weight(merger, part, context, node);
     node->shown.self += part->weights[context];
     if (part->uncertain && part->uncertain[context])
         node->shown.marks |= MARK_UNCERTAIN;
@@ -126,11 +136,17 @@ static void move_inlined_weight(TreeMerger *merger, const ThreadCounts *part, co
     size_t count;
     const RangePiece *pieces = range_split(merger->splitter, range->from, range->to, &count);
     for (size_t i = 0; i < count; i++) {
-        uint64_t weight = MIN(range->count * pieces[i].instructions, node->shown.self);
-        if (!pieces[i].is_inlined || weight == 0)
+        if (!pieces[i].is_inlined)
             continue;
-        node->shown.self -= weight;
-        enter_inlined(merger, node, part->tree, range->context, pieces[i].from)->shown.self += weight;
+        Node *owner = node_for_weight(merger, part, range->context, node);
+        uint64_t weight =
+            MIN(range_piece_weight(merger->call_tree->unit, range, pieces, count, i), owner->shown.self);
+        if (weight == 0)
+            continue;
+
+        Node *inlined = enter_inlined(merger, node, part->tree, range->context, pieces[i].from);
+        owner->shown.self -= weight;
+        node_for_weight(merger, part, range->context, inlined)->shown.self += weight;
     }
 }
 
@@ -158,6 +174,18 @@ static void merge_part(TreeMerger *merger, const ThreadCounts *part)
     }
 }
 
+static void add_nodes_of(TreeMerger *merger, CallTree *other)
+{
+    g_autoptr(GPtrArray) path = g_ptr_array_new(); // Node, by depth
+    g_ptr_array_add(path, merger->call_tree->root);
+    for (const CallTreeNode *node = call_tree_next(other, call_tree_root(other), true); node;
+         node = call_tree_next(other, node, true)) {
+        Frame frame = {.name = node->name, .marks = node->marks & MARK_GAP};
+        g_ptr_array_set_size(path, (gint)node->depth);
+        g_ptr_array_add(path, child_for(merger, path->pdata[node->depth - 1], &frame));
+    }
+}
+
 // Lists each node under its parent, and adds up the totals. Going backwards visits children before parents.
 static void link_nodes(TreeMerger *merger)
 {
@@ -178,8 +206,10 @@ static void link_nodes(TreeMerger *merger)
     call_tree_sort_children(merger->call_tree, merger->call_tree->root);
 }
 
-CallTree *call_tree_new(const ContextCounts *counts, const Image *image)
+CallTree *call_tree_new_beside(const ContextCounts *counts, const Selection *selection, const Image *image,
+                               CallTree *other)
 {
+    g_autoptr(Hiding) hiding = hiding_new(selection, image);
     g_autoptr(GPtrArray) nodes = g_ptr_array_new();
     g_autoptr(GHashTable) children = g_hash_table_new(node_hash, node_equal);
     g_autoptr(GHashTable) name_by_pointer = g_hash_table_new(NULL, NULL);
@@ -194,25 +224,39 @@ CallTree *call_tree_new(const ContextCounts *counts, const Image *image)
         .name_by_pointer = name_by_pointer,
         .names = names,
         .splitter = splitter,
+        .hiding = hiding,
         .frames = frames,
     };
 
     for (guint i = 0; i < counts->parts->len; i++)
         merge_part(&merger, &g_array_index(counts->parts, ThreadCounts, i));
+    if (other)
+        add_nodes_of(&merger, other);
     link_nodes(&merger);
     return merger.call_tree;
 }
 
-CallTree *call_tree_collect(Session *session, const Selection *selection, Notes *notes, Progress *progress,
-                            GError **error)
+CallTree *call_tree_new(const ContextCounts *counts, const Selection *selection, const Image *image)
 {
-    g_autoptr(ContextCounts) counts =
-        context_counts_collect(session, selection, &(CountScope){.with_debug_info = true}, progress, error);
+    return call_tree_new_beside(counts, selection, image, NULL);
+}
+
+CallTree *call_tree_weigh(Session *session, const Selection *selection, WeightUnit unit, Notes *notes,
+                          Progress *progress, GError **error)
+{
+    g_autoptr(ContextCounts) counts = context_counts_collect(
+        session, selection, &(CountScope){.with_debug_info = true, .unit = unit}, progress, error);
     if (!counts)
         return NULL;
 
     if (notes)
         notes_merge(notes, counts->notes);
     progress_begin(progress, "naming", 0);
-    return call_tree_new(counts, session->image);
+    return call_tree_new(counts, selection, session->image);
+}
+
+CallTree *call_tree_collect(Session *session, const Selection *selection, Notes *notes, Progress *progress,
+                            GError **error)
+{
+    return call_tree_weigh(session, selection, WEIGHT_INSTRUCTIONS, notes, progress, error);
 }

@@ -1,29 +1,35 @@
 #include "model/contexts/collect.h"
 
+#include "model/contexts/count_calls.h"
 #include "model/contexts/count_pt.h"
 #include "model/contexts/count_samples.h"
+#include "model/contexts/count_time.h"
 #include "model/stacks/context_filter.h"
 #include "model/stacks/range_split.h"
 
 // Adds each selected stretch of the range to `kept`, and returns the weight of those stretches.
-static uint64_t keep_pieces(ContextFilter *filter, RangeSplitter *splitter, const Counter *range,
-                            Counters *kept)
+static uint64_t keep_pieces(ContextFilter *filter, RangeSplitter *splitter, WeightUnit unit,
+                            const Counter *range, Counters *kept)
 {
     size_t count;
     const RangePiece *pieces = range_split(splitter, range->from, range->to, &count);
-    uint64_t instructions = 0;
+    uint64_t total = 0;
     for (size_t first = 0, end; first < count; first = end + 1) {
+        uint64_t weight = 0;
         for (end = first; end < count && context_filter_matches(filter, range->context, pieces[end].from);
              end++)
-            instructions += pieces[end].instructions;
-        if (end > first)
-            counters_add(kept, range->context, pieces[first].from, pieces[end - 1].to, range->count);
+            weight += range_piece_weight(unit, range, pieces, count, end);
+        if (weight > 0)
+            counters_add(kept, range->context, pieces[first].from, pieces[end - 1].to,
+                         weight_unit_is_time(unit) ? weight : range->count);
+        total += weight;
     }
-    return instructions * range->count;
+    return total;
 }
 
 // A context that does not match as a whole may still match in the lines or inlined frames of its ranges.
-static void narrow_weights(ContextFilter *filter, RangeSplitter *splitter, ThreadCounts *part)
+static void narrow_weights(ContextFilter *filter, RangeSplitter *splitter, WeightUnit unit,
+                           ThreadCounts *part)
 {
     for (ContextId id = 0; id < part->tree->count; id++)
         if (part->weights[id] > 0 && !context_filter_matches(filter, id, NO_PLACE))
@@ -36,7 +42,7 @@ static void narrow_weights(ContextFilter *filter, RangeSplitter *splitter, Threa
         if (context_filter_matches(filter, range->context, NO_PLACE))
             counters_add(part->ranges, range->context, range->from, range->to, range->count);
         else
-            part->weights[range->context] += keep_pieces(filter, splitter, range, part->ranges);
+            part->weights[range->context] += keep_pieces(filter, splitter, unit, range, part->ranges);
     }
 }
 
@@ -60,9 +66,26 @@ void context_counts_narrow(ContextCounts *counts, const Selection *selection, co
     for (guint i = 0; i < counts->parts->len; i++) {
         ThreadCounts *part = &g_array_index(counts->parts, ThreadCounts, i);
         g_autoptr(ContextFilter) filter = context_filter_new(selection, image, part->tree);
-        narrow_weights(filter, splitter, part);
+        narrow_weights(filter, splitter, counts->unit, part);
         narrow_branches(filter, part);
     }
+}
+
+static bool count_source(ContextCounts *counts, Session *session, const Selection *selection, Source source,
+                         const CountScope *scope, Progress *progress, GError **error)
+{
+    bool is_time = weight_unit_is_time(scope->unit);
+    if (!source.is_pt && (is_time || scope->unit == WEIGHT_CALLS))
+        return error_fail(error, "%s: samples do not show %s; that needs PT", session->recording->path,
+                          weight_unit_name(scope->unit));
+
+    if (!source.is_pt)
+        return count_samples(counts, session, selection, source.event, scope, progress, error);
+    if (is_time)
+        return count_time(counts, session, selection, scope, progress, error);
+    if (scope->unit == WEIGHT_CALLS)
+        return count_calls(counts, session, selection, scope, progress, error);
+    return count_pt(counts, session, selection, scope, progress, error);
 }
 
 ContextCounts *context_counts_collect(Session *session, const Selection *selection, const CountScope *scope,
@@ -76,12 +99,7 @@ ContextCounts *context_counts_collect(Session *session, const Selection *selecti
     CountScope needed = *scope;
     needed.with_debug_info |= has_patterns;
     g_autoptr(ContextCounts) counts = context_counts_new();
-    bool is_complete;
-    if (source.is_pt)
-        is_complete = count_pt(counts, session, selection, &needed, progress, error);
-    else
-        is_complete = count_samples(counts, session, selection, source.event, &needed, progress, error);
-    if (!is_complete)
+    if (!count_source(counts, session, selection, source, &needed, progress, error))
         return NULL;
 
     if (has_patterns)

@@ -70,3 +70,18 @@ ThreadCounts *context_counts_add_thread(ContextCounts *counts, uint32_t thread, 
     g_array_append_val(counts->parts, part);
     return &g_array_index(counts->parts, ThreadCounts, counts->parts->len - 1);
 }
+
+uint64_t range_piece_weight(WeightUnit unit, const Counter *range, const RangePiece *pieces, size_t count,
+                            size_t index)
+{
+    if (!weight_unit_is_time(unit))
+        return range->count * pieces[index].instructions;
+
+    uint64_t before = 0, all = pieces[index].instructions;
+    for (size_t i = 0; i < count; i++) {
+        before += i < index ? pieces[i].instructions : 0;
+        all += i != index ? pieces[i].instructions : 0;
+    }
+    // Rounding the running sum makes the pieces add up to the whole.
+    return range->count * (before + pieces[index].instructions) / all - range->count * before / all;
+}

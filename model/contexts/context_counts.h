@@ -1,7 +1,9 @@
 // Where the selected work went: weights and counters per context. PT and samples both end in this form.
 #pragma once
 
+#include "model/contexts/weight.h"
 #include "model/session/session.h"
+#include "model/stacks/range_split.h"
 #include "model/work/progress.h"
 #include "unwind/counters.h"
 
@@ -12,13 +14,9 @@ typedef struct {
     bool in_binary;       // ranges in `binary`, and branches that leave from it or arrive in it
     BinaryId binary;
     Place function; // not NO_PLACE: with `in_binary`, only in the function with this entry
-} CountScope;
 
-typedef enum {
-    WEIGHT_INSTRUCTIONS,
-    WEIGHT_SAMPLED_INSTRUCTIONS, // those in LBR ranges
-    WEIGHT_SAMPLES,              // each sample's range is its one instruction
-} WeightUnit;
+    WeightUnit unit; // a time or WEIGHT_CALLS; otherwise the source chooses between instructions and samples
+} CountScope;
 
 // One thread's share.
 typedef struct {
@@ -26,7 +24,7 @@ typedef struct {
     const ContextTree *tree; // sealed
     uint64_t *weights;       // each context's own, without its callees'
     bool *uncertain;         // per context: flow was found in it after a gap. May be NULL for all false.
-    // A range lies within one function. Its count times its instructions is part of the context's weight.
+    // A range lies within one function. Its weight is part of the context's; see range_piece_weight().
     Counters *ranges;
     Counters *branches;      // taken branches, under the context that they leave
     ContextTree *owned_tree; // `tree` again, if the counts must free it
@@ -43,6 +41,11 @@ void context_counts_free(ContextCounts *counts);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ContextCounts, context_counts_free)
 
 uint64_t context_counts_total(const ContextCounts *counts);
+
+// The weight of one of the `count` pieces of a range. A range's count is how often it ran, except that for a
+// time it is the time itself, which the pieces share by their instructions.
+uint64_t range_piece_weight(WeightUnit unit, const Counter *range, const RangePiece *pieces, size_t count,
+                            size_t index);
 
 // Whether the scope counts a range that starts at `place`, or a branch.
 bool count_scope_has_range(const CountScope *scope, const Image *image, Place place);

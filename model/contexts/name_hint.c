@@ -9,11 +9,11 @@
 
 #define MAX_HINTS 3
 
-// A set of names (const char *), which the image owns.
-static GHashTable *names_that_ran(Session *session, const Selection *selection, Progress *progress)
+GHashTable *names_that_ran(Session *session, const Selection *selection, Progress *progress)
 {
     g_autoptr(Selection) wider = selection_copy(selection);
     g_ptr_array_set_size(wider->contexts, 0);
+    g_ptr_array_set_size(wider->hidden, 0);
     g_autoptr(CallTree) call_tree = call_tree_collect(session, wider, NULL, progress, NULL);
 
     GHashTable *names = g_hash_table_new(g_str_hash, g_str_equal);

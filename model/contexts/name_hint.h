@@ -4,6 +4,9 @@
 #include "model/session/session.h"
 #include "model/work/progress.h"
 
+// The set of names (const char *) that ran in the selection, whatever its contexts. The image owns them.
+GHashTable *names_that_ran(Session *session, const Selection *selection, Progress *progress);
+
 // Each returns text to append to a message, such as "; did you mean sum<int> or sum<long>?", or an empty
 // string. The suggestions are names that ran in the selection, ignoring its contexts. The caller frees the
 // text.

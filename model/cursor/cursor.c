@@ -223,6 +223,7 @@ Step cursor_read(const Cursor *cursor)
 
     step.point.position.step = run->step + cursor->index;
     step_set_frame(&step, span->tree, run->context);
+    step.is_hidden = run->kind == RUN_CODE && hiding_covers_function(cursor->hiding, step.function);
     return step;
 }
 
@@ -237,6 +238,7 @@ GArray *cursor_stack(const Cursor *cursor)
         if (tree->contexts[frame->context].depth <= run->uncertain_depth)
             frame->marks |= MARK_UNCERTAIN;
     }
+    hiding_apply(cursor->hiding, stack);
     return stack;
 }
 
@@ -285,6 +287,8 @@ bool step_begins_row(const Image *image, const Step *before, const Step *after, 
         return true;
     if (after->kind != RUN_CODE)
         return after->kind != RUN_INTERRUPT;
+    if (before->is_hidden || after->is_hidden)
+        return before->is_hidden != after->is_hidden;
     return granularity == GRANULARITY_INSTRUCTION || step_changes_frame(before, after) ||
            (granularity == GRANULARITY_LINE && begins_line(image, before, after));
 }
@@ -300,12 +304,13 @@ static uint32_t cross_run(Cursor *cursor, Direction direction)
 bool cursor_to_edge(Cursor *cursor, Granularity granularity, Direction direction, Effort *effort,
                     uint64_t *steps)
 {
-    if (granularity == GRANULARITY_INSTRUCTION && cursor_run(cursor)->kind == RUN_CODE)
+    bool is_hidden = cursor->hiding && cursor_read(cursor).is_hidden;
+    if (granularity == GRANULARITY_INSTRUCTION && cursor_run(cursor)->kind == RUN_CODE && !is_hidden)
         return true;
 
     uint64_t taken = 0;
     for (; !effort_is_spent(effort); effort->steps--, taken++) {
-        if (granularity == GRANULARITY_CALL)
+        if (granularity == GRANULARITY_CALL || is_hidden)
             taken += cross_run(cursor, direction);
 
         Step near = cursor_read(cursor);

@@ -5,6 +5,7 @@
 #include "decode/binary/debug_info.h"
 #include "model/cursor/direction.h"
 #include "model/pt/span.h"
+#include "model/stacks/hiding.h"
 
 // Names a step without keeping its span alive.
 typedef struct {
@@ -35,10 +36,11 @@ typedef struct {
     uint8_t frame_kind; // FrameKind
     bool taken;         // the instruction branched
     bool entered;       // the instruction is the first of its frame
+    bool is_hidden;     // the instruction lies in a function that --hide leaves out
 } Step;
 
 // How many steps make one row of a listing. At every granularity an event is a row by itself, except that
-// consecutive interrupts, as in missing code, share a row.
+// consecutive interrupts, as in missing code, share a row. So do consecutive hidden instructions.
 typedef enum {
     GRANULARITY_INSTRUCTION,
     GRANULARITY_LINE, // until the source line changes, or a loop starts its next iteration
@@ -59,6 +61,7 @@ bool effort_is_spent(const Effort *effort);
 // Start with all zeros but the session.
 typedef struct {
     Session *session;
+    Hiding *hiding;   // not owned; may be NULL
     const Span *span; // NULL until the cursor is put somewhere
     size_t run;
     uint32_t index, offset; // instructions and bytes before the cursor in its run
@@ -102,7 +105,8 @@ uint64_t cursor_skip_iterations(Cursor *cursor, const Cursor *iteration_start, E
 
 Step cursor_read(const Cursor *cursor);
 
-// The frames (Frame) at the cursor, outermost first. Those last seen before a gap have MARK_UNCERTAIN.
+// The frames (Frame) at the cursor, outermost first. Those last seen before a gap have MARK_UNCERTAIN. Hidden
+// ones are left out.
 GArray *cursor_stack(const Cursor *cursor);
 
 static inline const Run *cursor_run(const Cursor *cursor)

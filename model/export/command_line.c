@@ -36,6 +36,8 @@ static void add_export_options(GPtrArray *words, const ExportOptions *options)
     add_option(words, "--format", options->format->name);
     if (options->format->layouts & 1U << options->layout)
         add_option(words, "--layout", export_layout_name(options->layout));
+    if (options->unit != WEIGHT_INSTRUCTIONS)
+        add_option(words, "--measure", weight_measure_name(options->unit));
     if (!options->format->is_compiler_profile)
         return;
 

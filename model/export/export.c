@@ -15,3 +15,11 @@ bool export_fail_empty(const ExportJob *job, GError **error)
     return error_fail(
         error, "nothing to export: no code in %s could be followed; ptview info shows what is missing", path);
 }
+
+bool export_check_hiding(const ExportFormat *format, bool hides_frames, GError **error)
+{
+    if (hides_frames && format->is_compiler_profile)
+        return error_usage(error, "--format %s takes no --hide, since a compiler needs every frame",
+                           format->name);
+    return true;
+}

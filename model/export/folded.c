@@ -8,7 +8,7 @@
 bool folded_write(const ExportJob *job, FILE *out, GError **error)
 {
     g_autoptr(CallTree) call_tree =
-        call_tree_collect(job->session, job->selection, job->notes, job->progress, error);
+        call_tree_weigh(job->session, job->selection, job->options.unit, job->notes, job->progress, error);
     if (!call_tree)
         return false;
     const CallTreeNode *node = call_tree_root(call_tree);

@@ -12,6 +12,7 @@ static const ExportFormat formats[] = {
         .name = "folded",
         .description = "folded stacks, for flame graphs",
         .file_name = "profile.folded",
+        .takes_measure = true,
         .write = folded_write,
     },
     {
@@ -41,6 +42,7 @@ static const ExportFormat formats[] = {
         .description = "a profile for pprof, with lines and threads",
         .file_name = "profile.pb.gz",
         .is_binary = true,
+        .takes_measure = true,
         .write = pprof_write,
     },
 };

@@ -74,6 +74,8 @@ bool export_to_stream(const ExportJob *job, FILE *out, const char *name, GError 
     struct stat file;
     if (fstat(fileno(out), &file) == 0 && !check_not_input(job->session, &file, name, error))
         return false;
+    if (!export_check_hiding(job->options.format, job->selection->hidden->len > 0, error))
+        return false;
     if (!job->options.format->write(job, out, error))
         return false;
 

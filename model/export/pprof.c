@@ -32,6 +32,7 @@ typedef struct StackNode {
 
 typedef struct {
     const ExportJob *job;
+    WeightUnit unit;
     ProtobufFile *file;
     PprofTables *tables;
     RangeSplitter *splitter;
@@ -130,7 +131,8 @@ static void weigh_stacks(PprofWriter *writer, const ThreadCounts *part)
         size_t count;
         const RangePiece *pieces = range_split(writer->splitter, range->from, range->to, &count);
         for (size_t p = 0; p < count; p++) {
-            uint64_t weight = MIN(range->count * pieces[p].instructions, left[range->context]);
+            uint64_t weight =
+                MIN(range_piece_weight(writer->unit, range, pieces, count, p), left[range->context]);
             left[range->context] -= weight;
             add_weight(writer, range->context, pieces[p].from, weight);
         }
@@ -181,10 +183,15 @@ static void write_sample_type(PprofWriter *writer, WeightUnit unit)
 {
     static const char *const names[] = {[WEIGHT_INSTRUCTIONS] = "instructions",
                                         [WEIGHT_SAMPLED_INSTRUCTIONS] = "sampled_instructions",
-                                        [WEIGHT_SAMPLES] = "samples"};
+                                        [WEIGHT_SAMPLES] = "samples",
+                                        [WEIGHT_ELAPSED] = "elapsed",
+                                        [WEIGHT_ON_CPU] = "on_cpu",
+                                        [WEIGHT_OFF_CPU] = "off_cpu"};
     g_autoptr(GString) type = g_string_new(NULL);
     protobuf_add_number(type, VALUE_TYPE, pprof_tables_string(writer->tables, names[unit]));
-    protobuf_add_number(type, VALUE_UNIT, pprof_tables_string(writer->tables, "count"));
+    protobuf_add_number(
+        type, VALUE_UNIT,
+        pprof_tables_string(writer->tables, weight_unit_is_time(unit) ? "nanoseconds" : "count"));
     protobuf_file_move(writer->file, PROFILE_SAMPLE_TYPE, type);
 }
 
@@ -199,7 +206,8 @@ static void write_profile(const ExportJob *job, const ContextCounts *counts, FIL
     ProtobufFile *file = protobuf_file_new(out);
     PprofWriter writer = {.job = job,
                           .file = file,
-                          .tables = pprof_tables_new(session->image, file),
+                          .unit = counts->unit,
+                          .tables = pprof_tables_new(session->image, job->selection, file),
                           .splitter = splitter,
                           .path = path,
                           .stacks = stacks,
@@ -222,7 +230,8 @@ static void write_profile(const ExportJob *job, const ContextCounts *counts, FIL
 bool pprof_write(const ExportJob *job, FILE *out, GError **error)
 {
     g_autoptr(ContextCounts) counts = context_counts_collect(
-        job->session, job->selection, &(CountScope){.with_debug_info = true}, job->progress, error);
+        job->session, job->selection, &(CountScope){.with_debug_info = true, .unit = job->options.unit},
+        job->progress, error);
     if (!counts)
         return false;
 

@@ -2,6 +2,7 @@
 
 #include "decode/binary/debug_info.h"
 #include "decode/hash.h"
+#include "model/stacks/hiding.h"
 #include "model/text/escape.h"
 
 #include <inttypes.h>
@@ -51,6 +52,7 @@ typedef struct {
 
 struct PprofTables {
     const Image *image;
+    Hiding *hiding;
     ProtobufFile *file;
     GHashTable *strings, *functions, *locations; // a string, a function's key or a LocationKey -> its id
     AddressBounds *address_bounds;               // by binary
@@ -69,11 +71,12 @@ static gboolean location_equal(const void *a, const void *b)
     return one->place == other->place && one->function == other->function && one->name == other->name;
 }
 
-PprofTables *pprof_tables_new(const Image *image, ProtobufFile *file)
+PprofTables *pprof_tables_new(const Image *image, const Selection *selection, ProtobufFile *file)
 {
     PprofTables *tables = g_new(PprofTables, 1);
     *tables = (PprofTables){
         .image = image,
+        .hiding = hiding_new(selection, image),
         .file = file,
         .strings = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
         .functions = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
@@ -202,12 +205,13 @@ uint64_t pprof_tables_location(PprofTables *tables, const ContextTree *tree, Con
 {
     GArray *frames = g_array_set_size(tables->frames, 0);
     frames_append(frames, tables->image, tree, context, place);
+    hiding_remove(tables->hiding, frames, 0);
     return frames->len ? location_of(tables, (const Frame *)frames->data, frames->len) : 0;
 }
 
 uint64_t pprof_tables_stand_in(PprofTables *tables, const ContextTree *tree, ContextId context)
 {
-    Frame frame = frames_stand_in(tables->image, tree, context);
+    Frame frame = hiding_stand_in(tables->hiding, tables->image, tree, context);
     return location_of(tables, &frame, 1);
 }
 
@@ -257,5 +261,6 @@ void pprof_tables_close(PprofTables *tables)
     g_hash_table_unref(tables->locations);
     g_hash_table_unref(tables->functions);
     g_hash_table_unref(tables->strings);
+    hiding_free(tables->hiding);
     g_free(tables);
 }

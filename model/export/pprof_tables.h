@@ -3,6 +3,7 @@
 #pragma once
 
 #include "model/export/protobuf.h"
+#include "model/session/selection.h"
 #include "model/stacks/frames.h"
 
 // The fields of the outermost message.
@@ -17,7 +18,7 @@ enum {
 
 typedef struct PprofTables PprofTables;
 
-PprofTables *pprof_tables_new(const Image *image, ProtobufFile *file);
+PprofTables *pprof_tables_new(const Image *image, const Selection *selection, ProtobufFile *file);
 // Writes the mappings of all locations, and frees the tables.
 void pprof_tables_close(PprofTables *tables);
 

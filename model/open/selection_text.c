@@ -3,6 +3,7 @@
 #include "model/pt/span.h"
 #include "model/pt/span_find.h"
 #include "model/session/context_pattern.h"
+#include "model/stacks/hiding.h"
 #include "model/text/quantity.h"
 
 #include <inttypes.h>
@@ -21,6 +22,7 @@ typedef enum {
     OPTION_TO,
     OPTION_EVENT,
     OPTION_CONTEXT,
+    OPTION_HIDE,
     OPTION_COUNT,
 } OptionId;
 
@@ -40,6 +42,9 @@ static const SelectionOption options[OPTION_COUNT] = {
     [OPTION_CONTEXT] = {"context", "PATTERN",
                         "only what ran under these calls, as in 'main;parse'; ^ anchors at the root and "
                         "NAME:LINE names a call site; repeatable"},
+    [OPTION_HIDE] = {"hide", "PATTERN",
+                     "count these frames for their callers: a binary, a function, a prefix as in 'std::*', "
+                     "@system, @kernel or @inlined; repeatable"},
 };
 
 const SelectionOption *selection_options(size_t *count)
@@ -262,6 +267,9 @@ static bool apply(Selection *selection, Session *session, OptionId option, const
         return parse_position(&selection->to, session, value, error);
     case OPTION_EVENT:
         return parse_event(selection, session, value, error);
+    case OPTION_HIDE:
+        g_ptr_array_add(selection->hidden, g_strdup(value));
+        return hiding_check_pattern(value, error);
     default:
         return parse_context(selection, value, error);
     }
@@ -309,7 +317,7 @@ static char *join_times(const Selection *selection)
 }
 
 // The option's value as text, with lists cut short after `most` ids. NULL if the option is unset, and for
-// contexts.
+// patterns.
 static char *option_value(const Selection *selection, OptionId option, guint most)
 {
     switch (option) {
@@ -348,6 +356,8 @@ void selection_append_arguments(const Selection *selection, GPtrArray *words)
         append_option(words, option, option_value(selection, option, G_MAXUINT));
     for (guint i = 0; i < selection->contexts->len; i++)
         append_option(words, OPTION_CONTEXT, g_strdup(selection->contexts->pdata[i]));
+    for (guint i = 0; i < selection->hidden->len; i++)
+        append_option(words, OPTION_HIDE, g_strdup(selection->hidden->pdata[i]));
 }
 
 static char *describe_time(uint64_t time, uint64_t start)

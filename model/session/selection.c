@@ -8,9 +8,18 @@ Selection *selection_new(void)
     selection->cpus = g_array_new(false, false, sizeof(int32_t));
     selection->executions = g_array_new(false, false, sizeof(uint32_t));
     selection->contexts = g_ptr_array_new_with_free_func(g_free);
+    selection->hidden = g_ptr_array_new_with_free_func(g_free);
     selection->from_time = NO_TIME;
     selection->to_time = END_OF_TIME;
     return selection;
+}
+
+static GPtrArray *copy_patterns(const GPtrArray *patterns)
+{
+    GPtrArray *copy = g_ptr_array_new_with_free_func(g_free);
+    for (guint i = 0; i < patterns->len; i++)
+        g_ptr_array_add(copy, g_strdup(patterns->pdata[i]));
+    return copy;
 }
 
 Selection *selection_copy(const Selection *selection)
@@ -20,9 +29,8 @@ Selection *selection_copy(const Selection *selection)
     copy->tids = g_array_copy(selection->tids);
     copy->cpus = g_array_copy(selection->cpus);
     copy->executions = g_array_copy(selection->executions);
-    copy->contexts = g_ptr_array_new_with_free_func(g_free);
-    for (guint i = 0; i < selection->contexts->len; i++)
-        g_ptr_array_add(copy->contexts, g_strdup(selection->contexts->pdata[i]));
+    copy->contexts = copy_patterns(selection->contexts);
+    copy->hidden = copy_patterns(selection->hidden);
     copy->event = g_strdup(selection->event);
     return copy;
 }
@@ -36,6 +44,7 @@ void selection_free(Selection *selection)
     g_array_unref(selection->cpus);
     g_array_unref(selection->executions);
     g_ptr_array_unref(selection->contexts);
+    g_ptr_array_unref(selection->hidden);
     g_free(selection->event);
     g_free(selection);
 }
@@ -61,13 +70,20 @@ static bool is_sublist(const GArray *part, const GArray *whole)
     return true;
 }
 
+static bool has_all_patterns(GPtrArray *whole, const GPtrArray *part)
+{
+    for (guint i = 0; i < part->len; i++)
+        if (!g_ptr_array_find_with_equal_func(whole, part->pdata[i], g_str_equal, NULL))
+            return false;
+    return true;
+}
+
 static bool are_sublists(const Selection *part, const Selection *whole)
 {
-    for (guint i = 0; i < part->contexts->len; i++)
-        if (!g_ptr_array_find_with_equal_func(whole->contexts, part->contexts->pdata[i], g_str_equal, NULL))
-            return false;
-    return is_sublist(part->pids, whole->pids) && is_sublist(part->tids, whole->tids) &&
-           is_sublist(part->cpus, whole->cpus) && is_sublist(part->executions, whole->executions);
+    return has_all_patterns(whole->contexts, part->contexts) &&
+           has_all_patterns(whole->hidden, part->hidden) && is_sublist(part->pids, whole->pids) &&
+           is_sublist(part->tids, whole->tids) && is_sublist(part->cpus, whole->cpus) &&
+           is_sublist(part->executions, whole->executions);
 }
 
 bool selection_equal(const Selection *a, const Selection *b)
@@ -78,9 +94,17 @@ bool selection_equal(const Selection *a, const Selection *b)
            are_sublists(b, a);
 }
 
+Selection *selection_new_like(const Selection *selection)
+{
+    Selection *everything = selection_new();
+    g_ptr_array_unref(everything->hidden);
+    everything->hidden = copy_patterns(selection->hidden);
+    return everything;
+}
+
 bool selection_is_everything(const Selection *selection)
 {
-    g_autoptr(Selection) everything = selection_new();
+    g_autoptr(Selection) everything = selection_new_like(selection);
     return selection_equal(selection, everything);
 }
 

@@ -15,16 +15,23 @@ typedef struct {
     Position from, to;       // both ends are included
     char *event;             // NULL for the default source
     bool pids_pick_mappings; // the samples have no pid, so `pids` leaves none of them out
+
+    // char *: patterns as --hide takes them. They leave no work out, but only frames; see
+    // model/stacks/hiding.h.
+    GPtrArray *hidden;
 } Selection;
 
 // Selects everything.
 Selection *selection_new(void);
+// Selects everything, and hides the frames that `selection` hides.
+Selection *selection_new_like(const Selection *selection);
 Selection *selection_copy(const Selection *selection);
 void selection_free(Selection *selection);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Selection, selection_free)
 
 // The order within a list does not matter.
 bool selection_equal(const Selection *a, const Selection *b);
+// Hidden frames do not matter here.
 bool selection_is_everything(const Selection *selection);
 
 // Whether one of the id lists selects `id`.

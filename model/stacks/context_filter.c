@@ -3,7 +3,7 @@
 #include "model/stacks/context_filter.h"
 
 #include "model/session/context_pattern.h"
-#include "model/stacks/frames.h"
+#include "model/stacks/hiding.h"
 
 #include <string.h>
 
@@ -36,6 +36,7 @@ struct ContextFilter {
     const Image *image;
     const ContextTree *tree;
     bool selects_all;
+    Hiding *hiding;
     GPtrArray *patterns;         // ContextPattern
     GArray *steps;               // FilterStep: of all patterns, one after the other
     GArray *anchored, *floating; // uint32_t: the first steps of the patterns with and without '^'
@@ -67,6 +68,7 @@ ContextFilter *context_filter_new(const Selection *selection, const Image *image
         .image = image,
         .tree = tree,
         .selects_all = selection->contexts->len == 0,
+        .hiding = hiding_new(selection, image),
         .patterns = g_ptr_array_new_with_free_func((GDestroyNotify)context_pattern_free),
         .steps = g_array_new(false, false, sizeof(FilterStep)),
         .anchored = g_array_new(false, false, sizeof(uint32_t)),
@@ -102,6 +104,7 @@ void context_filter_free(ContextFilter *filter)
     g_hash_table_unref(filter->state_by_set);
     g_ptr_array_unref(filter->sets);
     g_ptr_array_unref(filter->patterns);
+    hiding_free(filter->hiding);
     g_free(filter);
 }
 
@@ -146,6 +149,17 @@ static bool try_steps(ContextFilter *filter, const void *indexes, size_t count, 
     return false;
 }
 
+static void add_missing_steps(GArray *set, const uint32_t *steps, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        guint at = 0;
+        while (at < set->len && g_array_index(set, uint32_t, at) != steps[i])
+            at++;
+        if (at == set->len)
+            g_array_append_val(set, steps[i]);
+    }
+}
+
 static State take_frame(ContextFilter *filter, State state, const Frame *frame)
 {
     size_t count = state == STATE_AT_ROOT ? filter->anchored->len : 0;
@@ -159,6 +173,13 @@ static State take_frame(ContextFilter *filter, State state, const Frame *frame)
     if (try_steps(filter, open, count, frame) ||
         try_steps(filter, filter->floating->data, filter->floating->len, frame))
         return STATE_MATCHED;
+    if (!hiding_covers(filter->hiding, frame))
+        return intern_next(filter);
+
+    // A pattern may name a hidden frame, or leave it out as the user sees the stack.
+    if (filter->next->len == 0)
+        return state;
+    add_missing_steps(filter->next, open, count);
     return intern_next(filter);
 }
 
@@ -178,7 +199,7 @@ static bool matches_at(ContextFilter *filter, State callers, ContextId context, 
 {
     State state = take_context(filter, callers, context, place);
     if (state == STATE_AT_ROOT) {
-        Frame frame = frames_stand_in(filter->image, filter->tree, context);
+        Frame frame = hiding_stand_in(filter->hiding, filter->image, filter->tree, context);
         state = take_frame(filter, state, &frame);
     }
     return state == STATE_MATCHED;

@@ -35,7 +35,8 @@ class PrivateNameTest(CommandTest):
                            ("_ZN4shop4openEl", "shop::open"), ("shop::open(long)", "shop::open")):
             hint = f"did you mean {hint}"
             self.assertIn(hint, ptview("contexts", self.trace, "--context", f"main;{name}").stderr)
-            self.assertIn(hint, ptview("calls", self.trace, "--function", name).stderr)
+            if "(" not in name:  # `calls` takes a signature
+                self.assertIn(hint, ptview("calls", self.trace, "--function", name).stderr)
             self.assert_refused(["export", self.trace, "--format", "folded", "--context", name], 1, hint)
 
     def test_names_that_ran_get_none(self):

@@ -58,7 +58,7 @@ class UsageTest(CommandTest):
         self.assertLessEqual({"info", "threads", "executions", "contexts", "dump", "export"}, set(commands))
         for command in commands:
             text = ptview(command, "--help").stdout
-            self.assertTrue(text.startswith(f"Usage: ptview {command} TRACE"))
+            self.assertRegex(text, rf"^Usage: ptview {command} (TRACE|OLD NEW)")
             self.assertLess(max(map(len, text.splitlines())), 80)
 
     def test_version(self):

@@ -81,7 +81,7 @@ class CrashTest(FlowScreenTest):
         self.assertEqual(stack_names(screen)[:2], ["fee", "post"])
         self.assertRegex(screen.text(), r"·fee inlined")
         screen.answer("/", "no_such_name")
-        self.assertShows(screen, 'No "no_such_name" in this thread')
+        self.assertShows(screen, 'No "no_such_name" in any selected thread')
 
     def test_marks_and_time(self):
         screen = self.at_crash()

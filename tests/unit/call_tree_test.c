@@ -69,7 +69,7 @@ static CallTree *call_tree_of(Fixture *fixture, const char *pattern)
     if (pattern)
         g_ptr_array_add(selection->contexts, g_strdup(pattern));
     context_counts_narrow(&counts, selection, fixture->image);
-    CallTree *call_tree = call_tree_new(&counts, fixture->image);
+    CallTree *call_tree = call_tree_new(&counts, selection, fixture->image);
     counters_free(g_array_index(parts, ThreadCounts, 0).ranges);
     counters_free(g_array_index(parts, ThreadCounts, 0).branches);
     return call_tree;

@@ -6,6 +6,7 @@
 Arguments *arguments_new(void)
 {
     Arguments *arguments = g_new0(Arguments, 1);
+    arguments->traces = g_ptr_array_new();
     arguments->given = g_array_new(false, false, sizeof(Argument));
     return arguments;
 }
@@ -14,6 +15,7 @@ void arguments_free(Arguments *arguments)
 {
     if (!arguments)
         return;
+    g_ptr_array_unref(arguments->traces);
     g_array_unref(arguments->given);
     g_free(arguments);
 }

@@ -10,7 +10,8 @@ typedef struct {
 
 struct Arguments {
     const Command *command; // never NULL
-    const char *trace;      // NULL if none was given
+    const char *trace;      // the first of `traces`; NULL if none was given
+    GPtrArray *traces;      // char *
     GArray *given;          // Argument, in order
 };
 

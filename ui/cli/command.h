@@ -22,16 +22,24 @@ typedef struct Arguments Arguments;
 typedef struct {
     const Arguments *arguments;
     const SessionOptions *opened_with;
-    Session *session;
+    Session *session; // of the first trace
     const Selection *selection;
     Progress *progress;
     Notes *notes; // printed as warnings at the end
     bool json;
 } Request;
 
+// How many traces a command takes.
+typedef enum {
+    TRACES_ONE,
+    TRACES_TWO,
+    TRACES_SEVERAL,
+} TraceCount;
+
 typedef struct {
     const char *name;
-    const char *synopsis;  // what follows TRACE, or NULL
+    TraceCount traces;
+    const char *synopsis;  // what follows the traces, or NULL
     const char *summary;   // one short line
     const char *details;   // sentences for --help and the man page
     const Option *options; // beside the shared options; may be NULL

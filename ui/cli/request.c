@@ -1,6 +1,7 @@
 #include "ui/cli/request.h"
 
 #include "model/contexts/name_hint.h"
+#include "model/contexts/short_names.h"
 #include "model/open/open.h"
 #include "model/open/selection_text.h"
 #include "ui/cli/meter.h"
@@ -63,20 +64,36 @@ static bool parse_selection(const Arguments *arguments, Session *session, Select
     return true;
 }
 
-static bool open_and_run(Request request, GError **error)
+bool request_open_trace(const Request *request, guint index, OpenTrace *trace, Notes *notes, GError **error)
 {
-    g_autoptr(Session) session = session_open(request.arguments->trace, request.opened_with, error);
-    if (!session)
+    trace->session = session_open(request->arguments->traces->pdata[index], request->opened_with, error);
+    if (!trace->session)
         return false;
-    g_autoptr(Selection) selection = selection_new();
-    if (!parse_selection(request.arguments, session, selection, request.notes, error))
+    trace->selection = selection_new();
+    if (!parse_selection(request->arguments, trace->session, trace->selection, notes, error))
         return false;
 
-    request.session = session;
-    request.selection = selection;
-    notes_merge(request.notes, session->recording->notes);
+    short_names_expand_contexts(trace->session, trace->selection, notes, request->progress);
+    notes_merge(notes, trace->session->recording->notes);
+    return true;
+}
+
+void open_trace_clear(OpenTrace *trace)
+{
+    g_clear_pointer(&trace->selection, selection_free);
+    g_clear_pointer(&trace->session, session_free);
+}
+
+static bool open_and_run(Request request, GError **error)
+{
+    g_auto(OpenTrace) first = {0};
+    if (!request_open_trace(&request, 0, &first, request.notes, error))
+        return false;
+
+    request.session = first.session;
+    request.selection = first.selection;
     bool done = request.arguments->command->run(&request, error);
-    image_add_notes(session->image, request.notes);
+    image_add_notes(first.session->image, request.notes);
     return done;
 }
 
@@ -84,6 +101,9 @@ bool request_run(const Arguments *arguments, GError **error)
 {
     const Command *command = arguments->command;
     g_auto(SessionOptions) options = {0};
+    if (command->traces == TRACES_TWO && arguments->traces->len != 2)
+        return error_usage(error, "%s takes two traces, the old and the new; see ptview %s --help",
+                           command->name, command->name);
     if (!arguments->trace)
         return error_usage(error, "name a trace to open; see ptview --help");
     if (!read_session_options(arguments, &options, error))

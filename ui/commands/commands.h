@@ -10,5 +10,6 @@ extern const Command executions_command;
 extern const Command contexts_command;
 extern const Command probes_command;
 extern const Command calls_command;
+extern const Command diff_command;
 extern const Command dump_command;
 extern const Command export_command;

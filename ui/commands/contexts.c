@@ -1,13 +1,14 @@
 // `contexts`: the call tree, top-down or bottom-up.
 #include "model/contexts/call_tree.h"
 #include "model/text/quantity.h"
+#include "ui/cli/measure.h"
 #include "ui/cli/request.h"
 #include "ui/commands/commands.h"
 
 #define MAX_INDENT 40 // levels; deeper rows state their depth
 #define BOTTOM_UP_DEPTH 2
 
-static void add_node(Table *table, const CallTreeNode *node, uint64_t whole, GString *label)
+static void add_node(Table *table, const CallTreeNode *node, WeightUnit unit, uint64_t whole, GString *label)
 {
     g_autofree char *marks = frames_describe_marks(node->marks);
     g_string_printf(label, "%*s", 2 * (int)MIN(node->depth - 1, MAX_INDENT), "");
@@ -19,9 +20,9 @@ static void add_node(Table *table, const CallTreeNode *node, uint64_t whole, GSt
 
     table_id(table, node->depth);
     table_text(table, node->name);
-    table_count(table, node->total);
+    measure_add_cell(table, unit, node->total);
     table_text(table, quantity_percent(node->total, whole).text);
-    table_count(table, node->self);
+    measure_add_cell(table, unit, node->self);
     table_text(table, quantity_percent(node->self, whole).text);
     table_text(table, label->str);
     table_flag(table, node->marks & MARK_INLINED);
@@ -42,15 +43,16 @@ static bool print_call_tree(const Request *request, CallTree *call_tree, uint64_
     g_autoptr(GString) label = g_string_new(NULL);
 
     const CallTreeNode *root = call_tree_root(call_tree);
+    WeightUnit unit = call_tree_unit(call_tree);
     uint64_t whole = root->total;
     for (const CallTreeNode *node = root; !table_has_failed(table);) {
         node = call_tree_next(call_tree, node, node->depth < max_depth);
         if (!node)
             break;
-        add_node(table, node, whole, label);
+        add_node(table, node, unit, whole, label);
     }
 
-    table_comment(table, "%s: %s", call_tree_unit_name(call_tree), quantity_count(whole).text);
+    table_comment(table, "%s: %s", weight_unit_name(unit), weight_quantity(unit, whole).text);
     return request_finish_table(request, table, error);
 }
 
@@ -64,17 +66,20 @@ static bool read_depth(const Arguments *arguments, uint64_t *depth, GError **err
 static bool check(const Arguments *arguments, GError **error)
 {
     uint64_t depth;
-    return read_depth(arguments, &depth, error);
+    WeightUnit unit;
+    return read_depth(arguments, &depth, error) && measure_option_read(arguments, &unit, error);
 }
 
 static bool run(const Request *request, GError **error)
 {
     uint64_t depth;
-    if (!read_depth(request->arguments, &depth, error))
+    WeightUnit unit;
+    if (!read_depth(request->arguments, &depth, error) ||
+        !measure_option_read(request->arguments, &unit, error))
         return false;
 
     g_autoptr(CallTree) top_down =
-        call_tree_collect(request->session, request->selection, request->notes, request->progress, error);
+        call_tree_weigh(request->session, request->selection, unit, request->notes, request->progress, error);
     if (!top_down)
         return false;
     if (!arguments_has(request->arguments, "bottom-up"))
@@ -87,6 +92,7 @@ static bool run(const Request *request, GError **error)
 static const Option options[] = {
     {"bottom-up", .help = "list all functions by their own weight, each over its callers"},
     {"depth", "N", .help = "show only N levels (default: all, or 2 with --bottom-up)"},
+    MEASURE_OPTION,
     {0},
 };
 

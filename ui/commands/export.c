@@ -2,6 +2,7 @@
 #include "model/export/formats.h"
 #include "model/export/output_file.h"
 #include "ui/cli/arguments.h"
+#include "ui/cli/measure.h"
 #include "ui/cli/output.h"
 #include "ui/commands/commands.h"
 
@@ -19,6 +20,13 @@ static bool read_options(const Arguments *arguments, ExportOptions *options, GEr
         return false;
     if (options->no_infer_tail_calls && !options->format->is_compiler_profile)
         return error_usage(error, "--format %s takes no --no-infer-tail-calls", format);
+
+    if (!measure_option_read(arguments, &options->unit, error))
+        return false;
+    if (arguments_has(arguments, "measure") && !options->format->takes_measure)
+        return error_usage(error, "--format %s takes no --measure; folded and pprof do", format);
+    if (!export_check_hiding(options->format, arguments_has(arguments, "hide"), error))
+        return false;
 
     const char *layout = arguments_value(arguments, "layout");
     if (!layout)
@@ -99,6 +107,7 @@ static const Option options[] = {
     {"output", "FILE", "where to write it (default: standard output)", .letter = 'o'},
     {"layout", "LAYOUT", "how a compiler profile is arranged:", .choice = layout_choice},
     {"no-infer-tail-calls", .help = "in a compiler profile, leave out the frames that tail calls removed"},
+    MEASURE_OPTION,
     {0},
 };
 

@@ -25,6 +25,9 @@ static bool run(const Request *request, GError **error)
         {"context", "CONTEXT", false},
     };
 
+    if (request->selection->hidden->len > 0)
+        return error_usage(error, "probes takes no --hide, since it gives the counts of a compiler profile");
+
     ProbeQuery query = {
         .target = arguments_value(request->arguments, "target"),
         .function = arguments_value(request->arguments, "function"),

@@ -140,6 +140,9 @@ static void act(Shell *shell, Action action)
     case ACTION_CHOOSE_EVENT:
         selection_menu_event(shell);
         break;
+    case ACTION_HIDE_SYSTEM:
+        hide_key_toggle(shell);
+        break;
     case ACTION_EXPORT:
         export_dialog_open(shell);
         break;
@@ -269,6 +272,7 @@ static void clear_shell(Shell *shell)
     g_array_unref(shell->dialogs);
     g_array_unref(shell->back_stack);
     selection_free(shell->selection);
+    selection_free(shell->when_hidden);
     g_strfreev(shell->headline);
     g_free(shell->message);
     g_free(shell->searched);
@@ -298,6 +302,9 @@ bool explorer_run(Session *session, const Selection *selection, const Invocation
         .view_types = explorer_views,
         .ui_thread = g_thread_self(),
         .selection = selection_copy(selection),
+        .when_hidden = selection_copy(selection),
+        .unit = invocation->unit,
+        .current = invocation->old_session ? VIEW_CONTEXTS : VIEW_THREADS,
         .headline = g_strsplit(headline, "\n", -1),
         .back_stack = g_array_new(false, false, sizeof(ViewId)),
         .dialogs = g_array_new(false, false, sizeof(Dialog)),

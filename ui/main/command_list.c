@@ -11,6 +11,7 @@ static const Command *const commands[] = {
     &contexts_command,   // where the work went
     &probes_command,     // how often each block ran
     &calls_command,      // which call was slow
+    &diff_command,       // what changed
     &dump_command,       // what exactly ran
     &export_command,     // for other tools
     NULL,

@@ -21,9 +21,11 @@ char *help_option_usage(const Option *option)
 
 char *help_command_usage(const Command *command)
 {
+    static const char *const traces[] = {
+        [TRACES_ONE] = "TRACE", [TRACES_TWO] = "OLD NEW", [TRACES_SEVERAL] = "TRACE..."};
     if (!command->name)
         return g_strdup("ptview TRACE [OPTION]...");
-    return g_strdup_printf("ptview %s TRACE %s%s[OPTION]...", command->name,
+    return g_strdup_printf("ptview %s %s %s%s[OPTION]...", command->name, traces[command->traces],
                            command->synopsis ? command->synopsis : "", command->synopsis ? " " : "");
 }
 

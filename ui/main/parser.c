@@ -108,7 +108,7 @@ static bool read_words(int count, char **words, GArray *given, GPtrArray *operan
     return true;
 }
 
-// The operands are an optional command and then the trace.
+// The operands are an optional command and then its traces.
 static bool take_operands(Arguments *arguments, const GPtrArray *operands, GError **error)
 {
     char **words = (char **)operands->pdata;
@@ -116,10 +116,12 @@ static bool take_operands(Arguments *arguments, const GPtrArray *operands, GErro
     arguments->command = named ? named : &explore_command;
     guint first = named ? 1 : 0;
     arguments->trace = operands->len > first ? words[first] : NULL;
+    for (guint i = first; i < operands->len; i++)
+        g_ptr_array_add(arguments->traces, words[i]);
 
     if (operands->len > 0 && strcmp(words[0], "help") == 0 && !g_file_test(words[0], G_FILE_TEST_EXISTS))
         return error_usage(error, "for help, run ptview --help or ptview COMMAND --help");
-    if (operands->len <= first + 1)
+    if (operands->len <= first + 1 || arguments->command->traces != TRACES_ONE)
         return true;
 
     // There are too many operands. Name the likeliest mistake.

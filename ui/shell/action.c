@@ -57,6 +57,10 @@ static const Binding bindings[] = {
 
     {VIEW_CONTEXTS, ACTION_SELECT, "Space", "mark", "Mark the context for the selection, or unmark it"},
     {VIEW_CONTEXTS, ACTION_NEXT_MODE, "v", "layout", "Show top-down, bottom-up or the flame graph"},
+    {VIEW_CONTEXTS, ACTION_PREVIOUS_CHANGE, "[", "change", "In a diff, go to the next larger change"},
+    {VIEW_CONTEXTS, ACTION_NEXT_CHANGE, "]", "change", "In a diff, go to the next smaller change"},
+    {VIEW_CONTEXTS, ACTION_NEXT_MEASURE, "m", "measure",
+     "Weigh by instructions, or by time on or off the CPU"},
     {VIEW_CONTEXTS, ACTION_FILTER, "f", "filter",
      "Select the stacks that contain a name, and show only them"},
     {VIEW_CONTEXTS, ACTION_OPEN, "Enter", "open", "Expand or collapse; in the flame graph, zoom in"},
@@ -126,6 +130,7 @@ static const Binding bindings[] = {
     {EVERY_VIEW, ACTION_SEARCH_PREVIOUS, "N", NULL, "Go to the previous match"},
     {EVERY_VIEW, ACTION_CLEAR_SELECTION, "c", "clear", "Clear the selection, or a part of it"},
     {EVERY_VIEW, ACTION_CHOOSE_EVENT, "e", NULL, "Choose the event to look at"},
+    {EVERY_VIEW, ACTION_HIDE_SYSTEM, "J", NULL, "Just my code: hide or show system libraries and the kernel"},
     {EVERY_VIEW, ACTION_EXPORT, "x", "export", "Export the selection"},
     {EVERY_VIEW, ACTION_HELP, "? F1", "help", "Show the keys"},
     {EVERY_VIEW, ACTION_REDRAW, "Ctrl-L", NULL, "Redraw the screen, and resume cancelled work"},

@@ -27,6 +27,18 @@ static void draw_selection(const Shell *shell, Pen *pen, int title_width)
     pen_take_right(pen, 1);
 }
 
+// Takes its room from the right end of what is left of the title bar.
+static void draw_hidden(const GPtrArray *patterns, Pen *pen)
+{
+    g_autoptr(GString) text = g_string_new(" hiding");
+    for (guint i = 0; i < patterns->len; i++)
+        g_string_append_printf(text, " %s", (const char *)patterns->pdata[i]);
+    g_string_append_c(text, ' ');
+
+    Pen right = pen_take_right(pen, MIN(text_width(text->str), pen_room(pen) / 2));
+    pen_text(&right, ROLE_TAB, text->str);
+}
+
 void bars_draw_title(Shell *shell, Rect row)
 {
     Pen pen = pen_at(row, 0);
@@ -36,7 +48,13 @@ void bars_draw_title(Shell *shell, Rect row)
     g_autofree char *file = g_path_get_basename(shell->session->recording->path);
     draw_selection(shell, &pen, text_width(" ptview  ") + text_width(file) + 2);
 
+    if (shell->selection->hidden->len > 0)
+        draw_hidden(shell->selection->hidden, &pen);
     pen_text(&pen, ROLE_TITLE, " ptview  ");
+    if (shell->invocation->old_session) {
+        g_autofree char *old = g_path_get_basename(shell->invocation->old_session->recording->path);
+        pen_format(&pen, ROLE_TITLE, "%s → ", old);
+    }
     pen_name(&pen, ROLE_TITLE_STRONG, file);
     for (char **part = shell->headline; *part && text_width(*part) + 3 <= pen_room(&pen); part++)
         pen_format(&pen, ROLE_TITLE, "%s%s", part == shell->headline ? "  " : " · ", *part);

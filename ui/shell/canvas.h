@@ -30,6 +30,11 @@ typedef enum {
     ROLE_TITLE_STRONG,
     ROLE_TITLE_SELECTION,
     ROLE_TAB,
+    ROLE_SHRANK_MUCH, // these five have a background; see role_change()
+    ROLE_SHRANK,
+    ROLE_UNCHANGED,
+    ROLE_GREW,
+    ROLE_GREW_MUCH,
     ROLE_HEAT,                    // the first of HEAT_LEVELS; see role_heat()
     ROLE_SERIES = ROLE_HEAT + 5,  // the first of SERIES_COLOURS; see role_series()
     ROLE_FLAME = ROLE_SERIES + 6, // the first of FLAME_COLOURS, which have a background
@@ -40,6 +45,10 @@ typedef enum {
 #define SERIES_COLOURS (ROLE_FLAME - ROLE_SERIES)
 #define FLAME_COLOURS (ROLE_COUNT - ROLE_FLAME)
 
+#define CHANGE_LEVELS (ROLE_GREW_MUCH - ROLE_UNCHANGED)
+
+// From -CHANGE_LEVELS to CHANGE_LEVELS.
+Role role_change(int level);
 // From cold at 0 to hot at 1.
 Role role_heat(double fraction);
 // Tells neighbours apart, such as threads.

@@ -20,5 +20,3 @@ void dialog_draw_hints(Shell *shell, Rect bar, ViewId scope, bool (*offers)(void
                        void *data);
 // Draws one hint, for a dialog whose keys are not in the table of bindings.
 void dialog_draw_hint(Pen *pen, const char *keys, const char *word);
-
-const Invocation *dialog_invocation(const Shell *shell);

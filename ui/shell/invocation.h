@@ -2,9 +2,15 @@
 // binaries, and needs these options for them.
 #pragma once
 
+#include "model/contexts/weight.h"
 #include "model/open/open.h"
 
 typedef struct {
     const SessionOptions *opened_with;
     const char *target; // --target, or NULL
+    WeightUnit unit;    // --measure
+
+    // For `ptview diff`: the recording to compare with, and what is selected in it. Otherwise NULL.
+    Session *old_session;
+    const Selection *old_selection;
 } Invocation;

@@ -80,7 +80,7 @@ static void clear_part(void *data, size_t item)
 {
     Shell *shell = data;
     if (item == 0) {
-        shell_select(shell, selection_new());
+        shell_select(shell, selection_new_like(shell->selection));
         return;
     }
 

@@ -7,6 +7,21 @@ Session *shell_session(const Shell *shell)
     return shell->session;
 }
 
+const Invocation *shell_invocation(const Shell *shell)
+{
+    return shell->invocation;
+}
+
+WeightUnit shell_unit(const Shell *shell)
+{
+    return shell->unit;
+}
+
+void shell_set_unit(Shell *shell, WeightUnit unit)
+{
+    shell->unit = unit;
+}
+
 const Selection *shell_selection(const Shell *shell)
 {
     ASSERT_UI_THREAD(shell);
@@ -143,9 +158,4 @@ void dialog_close(Shell *shell, void *dialog)
             return;
         }
     }
-}
-
-const Invocation *dialog_invocation(const Shell *shell)
-{
-    return shell->invocation;
 }

@@ -3,10 +3,16 @@
 #pragma once
 
 #include "model/pt/flow_stats.h"
+#include "ui/shell/invocation.h"
 #include "ui/shell/job.h"
 #include "ui/shell/view.h"
 
 Session *shell_session(const Shell *shell);
+const Invocation *shell_invocation(const Shell *shell);
+
+// What Contexts and the exports weigh by; see CountScope.unit.
+WeightUnit shell_unit(const Shell *shell);
+void shell_set_unit(Shell *shell, WeightUnit unit);
 
 // The selection that all views share. The pointer is valid until the selection changes.
 const Selection *shell_selection(const Shell *shell);

@@ -34,6 +34,8 @@ struct Shell {
     Session *session;
     const Invocation *invocation;
     Selection *selection;
+    Selection *when_hidden; // the selection when frames were last hidden, or else the first one
+    WeightUnit unit;
     char **headline; // the parts of the title bar's text
     GThread *ui_thread;
 
@@ -90,6 +92,9 @@ void bars_draw_tabs(Shell *shell, Rect row);
 
 // help.c
 void help_open(Shell *shell);
+
+// hide_key.c
+void hide_key_toggle(Shell *shell);
 
 // selection_menus.c
 void selection_menu_clear(Shell *shell);

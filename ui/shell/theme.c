@@ -43,6 +43,11 @@ static const Style styles[STYLE_COUNT] = {
     [ROLE_TITLE_STRONG] = {{231, 238}, {COLOR_WHITE, COLOR_BLUE}, A_BOLD, A_REVERSE | A_BOLD},
     [ROLE_TITLE_SELECTION] = {{16, 214}, {COLOR_BLACK, COLOR_YELLOW}, 0, A_BOLD},
     [ROLE_TAB] = {{231, 31}, {COLOR_WHITE, COLOR_BLUE}, A_BOLD, A_REVERSE | A_BOLD},
+    [ROLE_SHRANK_MUCH] = {{16, 75}, {COLOR_WHITE, COLOR_BLUE}, 0, A_UNDERLINE | A_BOLD},
+    [ROLE_SHRANK] = {{16, 153}, {COLOR_BLACK, COLOR_GREEN}, 0, A_UNDERLINE},
+    [ROLE_UNCHANGED] = {{16, 251}, {COLOR_BLACK, COLOR_WHITE}, 0, A_UNDERLINE},
+    [ROLE_GREW] = {{16, 217}, {COLOR_BLACK, COLOR_YELLOW}, 0, A_UNDERLINE},
+    [ROLE_GREW_MUCH] = {{16, 203}, {COLOR_WHITE, COLOR_RED}, 0, A_UNDERLINE | A_BOLD},
     [ROLE_HEAT] = {{67, DEFAULT}, {DEFAULT, DEFAULT}, 0, 0},
     {{64, DEFAULT}, {COLOR_GREEN, DEFAULT}, 0, 0},
     {{136, DEFAULT}, {COLOR_MAGENTA, DEFAULT}, 0, 0},
@@ -92,6 +97,11 @@ void theme_use(Role role, Highlight highlight)
         attr_set(styles[role].attributes | dim, (short)(style + 1), NULL);
     else
         attr_set(styles[style].monochrome | (styles[role].monochrome & A_BOLD), 0, NULL);
+}
+
+Role role_change(int level)
+{
+    return (Role)((int)ROLE_UNCHANGED + level);
 }
 
 Role role_heat(double fraction)

@@ -101,7 +101,8 @@ static bool print_rows(Dump *dump, const Source *source, GError **error)
 
 static bool run(const Request *request, GError **error)
 {
-    Dump dump = {.request = request};
+    g_autoptr(Hiding) hiding = hiding_new(request->selection, request->session->image);
+    Dump dump = {.request = request, .hiding = hiding};
     Source source = {0};
     if (!read_options(request->arguments, &dump, error) || !choose_source(request, dump.kind, &source, error))
         return false;

@@ -7,7 +7,7 @@ void dump_row(Dump *dump, const DumpRow *row)
     else if (dump->to_skip > 0)
         dump->to_skip--;
     else
-        fields_print(dump->fields, dump->request, dump->table, row);
+        fields_print(dump->fields, dump->request, dump->hiding, dump->table, row);
 }
 
 bool dump_is_printing(const Dump *dump)

@@ -7,6 +7,7 @@ typedef struct {
     const Request *request;
     DumpKind kind;
     Fields *fields;
+    Hiding *hiding; // or NULL
     Table *table;
     uint64_t last; // --last, or 0
 

@@ -29,6 +29,7 @@ typedef struct {
     Table *table;
     const Session *session;
     const DumpRow *row;
+    Hiding *hiding;
     bool indents;      // function names by their depth
     GString *text;     // scratch
     CachedText *texts; // by address, since disassembly costs more than all other fields
@@ -193,6 +194,7 @@ static void print_stack(const FieldPrinter *printer)
     const DumpRow *row = printer->row;
     g_autoptr(GArray) frames =
         frames_of_stack(printer->session->image, row->tree, row->context, row->at.place);
+    hiding_apply(printer->hiding, frames);
 
     g_string_truncate(printer->text, 0);
     for (guint i = 0; i < frames->len; i++)
@@ -394,12 +396,13 @@ bool fields_need_stacks(const Fields *fields)
     return false;
 }
 
-void fields_print(Fields *fields, const Request *request, Table *table, const DumpRow *row)
+void fields_print(Fields *fields, const Request *request, Hiding *hiding, Table *table, const DumpRow *row)
 {
     FieldPrinter printer = {
         .table = table,
         .session = request->session,
         .row = row,
+        .hiding = hiding,
         .indents = fields->kind == DUMP_CALLS && !request->json && fields->chosen->len > 1,
         .text = fields->text,
         .texts = fields->texts,

@@ -116,7 +116,8 @@ static const char *call_kind(const FlowDump *state, const Run *run)
 
 static void add_call(FlowDump *state, const Run *run)
 {
-    if (!run->entered)
+    if (!run->entered ||
+        hiding_covers_function(state->dump->hiding, state->slice->span->tree->contexts[run->context].callee))
         return;
     state->row.kind = call_kind(state, run);
     add_row(state, run, 0, 0);

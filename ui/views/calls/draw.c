@@ -116,7 +116,7 @@ static void draw_function(void *data, size_t row, Pen *pen)
     const Latency *latency = table->functions->pdata[row];
     Pen name = pen_take(pen, painter->name_width);
     pen_skip(&name, 1);
-    pen_name(&name, latency->histogram.count > 0 ? ROLE_TEXT : ROLE_DIM, latency->name);
+    pen_name(&name, latency->histogram.count > 0 ? ROLE_TEXT : ROLE_DIM, latency->label);
 
     for (size_t i = 0; i < G_N_ELEMENTS(columns); i++) {
         unsigned figure = columns[i].figure;
@@ -179,7 +179,7 @@ static void draw_slowest(Calls *view, Rect box)
 {
     const Latency *latency = calls_function(view);
     bool has_focus = view->pane == PANE_SLOWEST;
-    g_autofree char *title = g_strdup_printf("Slowest calls of %s", latency->name);
+    g_autofree char *title = g_strdup_printf("Slowest calls of %s", latency->label);
     Rect area = open_box(view, box, has_focus ? title : "Slowest calls", has_focus);
     if (latency->slowest->len == 0)
         return;

@@ -93,7 +93,7 @@ static void draw_summary(const LatencyTable *table, const Latency *latency, Rect
 void calls_draw_histogram(const Calls *view, Rect box)
 {
     const Latency *latency = calls_function(view);
-    Rect area = rect_inset(canvas_box(box, latency->name, false), 1, 0);
+    Rect area = rect_inset(canvas_box(box, latency->label, false), 1, 0);
     if (latency->histogram.count == 0) {
         g_autofree char *reason = g_strdup_printf("%s, without a start or an end to time.",
                                                   quantity_of(latency->partial, "partial call").text);

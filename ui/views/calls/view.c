@@ -165,8 +165,8 @@ typedef struct {
 static bool compare(JobWork *work, Progress *progress, GError **error)
 {
     const ComparisonRequest *request = work->request;
-    work->result =
-        comparison_new(work->session, &request->call, &request->typical, request->measure, progress, error);
+    work->result = comparison_new(work->session, work->selection, &request->call, &request->typical,
+                                  request->measure, progress, error);
     return work->result != NULL;
 }
 

@@ -2,11 +2,13 @@
 
 #include "model/text/quantity.h"
 #include "ui/shell/label.h"
+#include "ui/views/contexts/changes.h"
 #include "ui/views/contexts/flame.h"
 #include "ui/views/text/advice.h"
 
 #define PERCENT_WIDTH 7
 #define COUNT_WIDTH 15
+#define CHANGE_WIDTH 10
 #define INDENT 2
 #define FACT_LABEL_WIDTH 10
 
@@ -26,6 +28,11 @@ typedef struct {
     bool has_counts;
     uint32_t first_depth; // shallower levels are scrolled out to the left
 } TreePainter;
+
+static WeightUnit shown_unit(const Contexts *view)
+{
+    return call_tree_unit(view->top_down->call_tree);
+}
 
 static bool is_last_child(CallTree *call_tree, const CallTreeNode *node)
 {
@@ -63,8 +70,26 @@ static void draw_weight(const TreePainter *painter, uint64_t weight, bool is_mai
 {
     Role role = is_main ? role_heat((double)weight / (double)painter->whole) : ROLE_TEXT;
     if (painter->has_counts)
-        pen_right(pen, ROLE_DIM, COUNT_WIDTH, weight ? quantity_count(weight).text : "");
+        pen_right(pen, ROLE_DIM, COUNT_WIDTH,
+                  weight ? weight_quantity(shown_unit(painter->view), weight).text : "");
     pen_right(pen, role, PERCENT_WIDTH, weight ? quantity_percent(weight, painter->whole).text : "");
+}
+
+static Role change_role(const Contexts *view, uint64_t old_weight, uint64_t new_weight)
+{
+    int level = changes_level(view, old_weight, new_weight);
+    if (level == 0)
+        return ROLE_DIM;
+    return level > 0 ? ROLE_ERROR : ROLE_ACCENT;
+}
+
+static void draw_change(const Contexts *view, uint64_t old_weight, uint64_t new_weight, Pen *pen)
+{
+    uint64_t change = MAX(old_weight, new_weight) - MIN(old_weight, new_weight);
+    Quantity size =
+        weight_unit_is_time(shown_unit(view)) ? quantity_duration(change) : quantity_short_count(change);
+    g_autofree char *text = g_strconcat(new_weight > old_weight ? "+" : "-", size.text, NULL);
+    pen_right(pen, change_role(view, old_weight, new_weight), CHANGE_WIDTH, change > 0 ? text : "");
 }
 
 // The share of the selected contexts is drawn over the bar of the whole.
@@ -91,7 +116,13 @@ static void draw_name(const Contexts *view, const CallTreeNode *node, Pen *pen)
         role = ROLE_WARNING;
     else if (is_left_out)
         role = ROLE_DIM;
+    else if (contexts_has_changes(view) &&
+             changes_level(view, changes_old_weights(view, node).self, node->self) != 0)
+        role = change_role(view, changes_old_weights(view, node).self, node->self);
     pen_name(pen, role, node->name);
+
+    if (contexts_has_changes(view) && (node->total == 0 || changes_old_weights(view, node).total == 0))
+        pen_text(pen, ROLE_STRONG, node->total == 0 ? "  gone" : "  new");
 
     g_autofree char *marks = frames_describe_marks(node->marks & (uint8_t)~MARK_GAP);
     if (*marks && text_width(marks) + 2 <= pen_room(pen))
@@ -106,7 +137,13 @@ static void draw_row(void *data, size_t row, Pen *pen)
 
     pen_left(pen, ROLE_SELECTED, 1, contexts_is_marked(painter->view, node) ? "●" : "");
     draw_weight(painter, node->total, !is_bottom_up, pen);
-    draw_weight(painter, node->self, is_bottom_up, pen);
+    if (contexts_has_changes(painter->view)) {
+        OldWeights old = changes_old_weights(painter->view, node);
+        draw_change(painter->view, old.total, node->total, pen);
+        draw_change(painter->view, old.self, node->self, pen);
+    } else {
+        draw_weight(painter, node->self, is_bottom_up, pen);
+    }
     pen_skip(pen, 1);
     draw_bar(painter, node, pen);
     pen_skip(pen, 1);
@@ -126,7 +163,12 @@ static void draw_tree(Contexts *view, Rect area)
     Pen pen = pen_at(rect_take_top(&area, 1), 0);
     int weight_width = PERCENT_WIDTH + (painter.has_counts ? COUNT_WIDTH : 0);
     pen_right(&pen, ROLE_HEADING, 1 + weight_width, "Total");
-    pen_right(&pen, ROLE_HEADING, weight_width, "Self");
+    if (contexts_has_changes(view)) {
+        pen_right(&pen, ROLE_HEADING, CHANGE_WIDTH, "Change");
+        pen_right(&pen, ROLE_HEADING, CHANGE_WIDTH, "In self");
+    } else {
+        pen_right(&pen, ROLE_HEADING, weight_width, "Self");
+    }
     pen_skip(&pen, painter.bar_width + 2);
     uint32_t levels = (uint32_t)MAX(pen_room(&pen) / 2 / INDENT, 2); // that fit in half the room
     uint32_t depth = tree_cursor_current(tree_cursor)->depth;
@@ -142,7 +184,16 @@ static void draw_tree(Contexts *view, Rect area)
 static char *describe_weight(const Contexts *view, uint64_t weight)
 {
     uint64_t whole = call_tree_root(view->top_down->call_tree)->total;
-    return g_strdup_printf("%s (%s)", quantity_count(weight).text, quantity_percent(weight, whole).text);
+    return g_strdup_printf("%s (%s)", weight_quantity(shown_unit(view), weight).text,
+                           quantity_percent(weight, whole).text);
+}
+
+// As in "1.20 ms → 1.50 ms (+25.0%)".
+static char *describe_change(const Contexts *view, uint64_t old_weight, uint64_t new_weight)
+{
+    g_autofree char *ratio = weight_describe_ratio(old_weight, new_weight);
+    return g_strdup_printf("%s → %s (%s)", weight_quantity(shown_unit(view), old_weight).text,
+                           weight_quantity(shown_unit(view), new_weight).text, ratio);
 }
 
 static void draw_fact(Rect *area, const char *label, const char *text)
@@ -185,6 +236,10 @@ static void draw_side_pane(const Contexts *view, const CallTreeNode *node, Rect 
 
     draw_fact(&area, "Total", total);
     draw_fact(&area, "Self", self);
+    if (contexts_has_changes(view)) {
+        g_autofree char *change = describe_change(view, changes_old_weights(view, node).total, node->total);
+        draw_fact(&area, "Change", change);
+    }
     if (view->top_down_shares)
         draw_fact(&area, "Selected", selected);
     if (node->function != NO_PLACE && place_binary(node->function) != UNMAPPED_BINARY) {
@@ -200,9 +255,11 @@ static void draw_side_pane(const Contexts *view, const CallTreeNode *node, Rect 
 
 static void draw_footer(const Contexts *view, const CallTreeNode *node, Rect row)
 {
-    g_autofree char *total = describe_weight(view, node->total);
+    g_autofree char *total = contexts_has_changes(view)
+                                 ? describe_change(view, changes_old_weights(view, node).total, node->total)
+                                 : describe_weight(view, node->total);
     g_autofree char *figures =
-        g_strdup_printf("  total %s · self %s ", total, quantity_count(node->self).text);
+        g_strdup_printf("  total %s · self %s ", total, weight_quantity(shown_unit(view), node->self).text);
     Pen pen = pen_at(row, 0);
     Pen right = pen_take_right(&pen, text_width(figures) * 3 < row.width * 2 ? text_width(figures) : 0);
 
@@ -225,7 +282,10 @@ static void draw_note(const Contexts *view, Rect box)
         g_string_printf(
             note, "%s selected of ",
             quantity_percent(call_tree_root(view->selected.call_trees->top_down)->total, total).text);
-    g_string_append_printf(note, "%s %s", quantity_count(total).text, call_tree_unit_name(shown->top_down));
+    g_autofree char *weight = shown->old_top_down
+                                  ? describe_change(view, call_tree_root(shown->old_top_down)->total, total)
+                                  : g_strdup(weight_quantity(shown_unit(view), total).text);
+    g_string_append_printf(note, "%s %s", weight, weight_unit_name(shown_unit(view)));
     canvas_box_note(box, ROLE_DIM, note->str);
 }
 
@@ -250,6 +310,9 @@ static void explain_emptiness(const Contexts *view, Rect area)
         canvas_explain(area, "Counting…", NULL);
     else if (source->failure)
         canvas_explain(area, source->failure, NULL);
+    else if (source->call_trees->unit == WEIGHT_OFF_CPU)
+        advice_explain(area, "No selected thread left the CPU and came back.",
+                       "Press %s for another measure.", action_key(VIEW_CONTEXTS, ACTION_NEXT_MEASURE).text);
     else if (!selection_is_everything(source->call_trees->selection))
         advice_clear_selection(area, "No known code ran in the selection.");
     else if (recording->streams->len > 0 && !recording->pt.has_flow)

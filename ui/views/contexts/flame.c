@@ -1,5 +1,7 @@
 #include "ui/views/contexts/flame.h"
 
+#include "ui/views/contexts/changes.h"
+
 #include <math.h>
 
 static const FlameBox *box_at(const Flame *flame, guint index)
@@ -73,10 +75,20 @@ void flame_lay_out(Contexts *view, Rect area)
     }
 }
 
+// 0 outside a diff.
+static int change_level(const Contexts *view, const CallTreeNode *node)
+{
+    if (!contexts_has_changes(view))
+        return 0;
+    return changes_level(view, changes_old_weights(view, node).total, node->total);
+}
+
 static Role role_of(const Contexts *view, const CallTreeNode *node)
 {
     if (node->marks & MARK_GAP || (view->top_down_shares && !contexts_selected_part(view, node)))
         return ROLE_TITLE;
+    if (contexts_has_changes(view))
+        return role_change(change_level(view, node));
     return ROLE_FLAME + g_str_hash(node->name) % FLAME_COLOURS;
 }
 
@@ -92,6 +104,8 @@ static void draw_box(const Contexts *view, const FlameBox *box)
     pen_text(&pen, role, "▏");
     if (contexts_is_marked(view, box->node))
         pen_text(&pen, role, "● ");
+    if (change_level(view, box->node) != 0)
+        pen_text(&pen, role, change_level(view, box->node) > 0 ? "+" : "-");
     if (pen_room(&pen) > 2)
         pen_name(&pen, role, box->node->name);
     pen_repeat(&pen, role, pen_room(&pen), " ");

@@ -15,14 +15,20 @@ typedef enum {
 // The answer for one selection.
 typedef struct {
     Selection *selection;
+    WeightUnit unit; // as asked for
     CallTree *top_down, *bottom_up;
     Notes *notes;
+
+    // Only in a diff: the old recording's trees, and what finds the nodes above in them.
+    CallTree *old_top_down, *old_bottom_up;
+    TreeMatcher *in_old_top_down, *in_old_bottom_up;
 } CallTrees;
 
 // The call trees of a selection that may change: what was last asked for, and the last answer.
 typedef struct {
     CallTrees *call_trees; // or NULL
     Selection *asked;      // or NULL
+    WeightUnit asked_unit;
     Job *job;
     char *failure; // why there is no answer, or NULL
 } CallTreeSource;
@@ -49,6 +55,7 @@ typedef struct {
     TreeMatcher *top_down_shares, *bottom_up_shares;
     Flame flame;
     bool must_reveal_selected; // the cursor goes to a marked node once `selected` is counted
+    bool has_revealed_change;  // in a diff, the cursor has gone to the largest change
 } Contexts;
 
 static inline TreeCursor *contexts_tree_cursor(const Contexts *view)

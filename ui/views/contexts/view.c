@@ -1,7 +1,9 @@
 // The Contexts view. It shows the selected threads and time with all their contexts, so that more contexts
 // can be marked, and colours the share of each node that the marked contexts take.
+#include "model/contexts/count_time.h"
 #include "model/session/context_pattern.h"
 #include "model/text/quantity.h"
+#include "ui/views/contexts/changes.h"
 #include "ui/views/contexts/draw.h"
 #include "ui/views/contexts/flame.h"
 #include "ui/views/text/advice.h"
@@ -14,6 +16,10 @@ static void call_trees_free(CallTrees *call_trees)
     if (!call_trees)
         return;
 
+    tree_matcher_free(call_trees->in_old_bottom_up);
+    tree_matcher_free(call_trees->in_old_top_down);
+    call_tree_free(call_trees->old_bottom_up);
+    call_tree_free(call_trees->old_top_down);
     call_tree_free(call_trees->bottom_up);
     call_tree_free(call_trees->top_down);
     selection_free(call_trees->selection);
@@ -67,14 +73,25 @@ static void show_call_trees(Contexts *view)
     }
 }
 
+typedef struct {
+    const Invocation *invocation;
+    WeightUnit unit;
+} CountRequest;
+
 static bool collect(JobWork *work, Progress *progress, GError **error)
 {
+    const CountRequest *request = work->request;
     CallTrees *call_trees = g_new0(CallTrees, 1);
     work->result = call_trees;
     call_trees->selection = selection_copy(work->selection);
     call_trees->notes = notes_new();
-    call_trees->top_down =
-        call_tree_collect(work->session, work->selection, call_trees->notes, progress, error);
+    call_trees->unit = request->unit;
+
+    if (request->invocation->old_session)
+        changes_collect(call_trees, work->session, request->invocation, progress, error);
+    else
+        call_trees->top_down = call_tree_weigh(work->session, work->selection, request->unit,
+                                               call_trees->notes, progress, error);
     if (!call_trees->top_down)
         return false;
 
@@ -109,6 +126,9 @@ static void adopt_whole(void *owner, JobWork *work, const GError *error)
 {
     Contexts *view = owner;
     adopt_call_trees(view, &view->whole, work, error);
+
+    if (!error && contexts_has_changes(view) && !view->has_revealed_change)
+        view->has_revealed_change = changes_go_to_next(view, NULL, FORWARDS);
 }
 
 static void adopt_selected(void *owner, JobWork *work, const GError *error)
@@ -124,18 +144,24 @@ static void adopt_selected(void *owner, JobWork *work, const GError *error)
 // Counts the selection into `source`, unless that is done or under way.
 static void ask(Contexts *view, CallTreeSource *source, const Selection *selection)
 {
-    static const JobType whole = {
-        .run = collect, .finish = adopt_whole, .free_result = (GDestroyNotify)call_trees_free};
-    static const JobType selected = {
-        .run = collect, .finish = adopt_selected, .free_result = (GDestroyNotify)call_trees_free};
-    if (source->asked && selection_equal(source->asked, selection))
+    static const JobType whole = {.run = collect,
+                                  .finish = adopt_whole,
+                                  .free_request = g_free,
+                                  .free_result = (GDestroyNotify)call_trees_free};
+    static const JobType selected = {.run = collect,
+                                     .finish = adopt_selected,
+                                     .free_request = g_free,
+                                     .free_result = (GDestroyNotify)call_trees_free};
+    CountRequest request = {.invocation = shell_invocation(view->shell), .unit = shell_unit(view->shell)};
+    if (source->asked && selection_equal(source->asked, selection) && source->asked_unit == request.unit)
         return;
 
     g_clear_pointer(&source->failure, g_free);
     selection_free(source->asked);
     source->asked = selection_copy(selection);
+    source->asked_unit = request.unit;
     job_start_on(view->shell, selection, &source->job, source == &view->whole ? &whole : &selected, view,
-                 NULL);
+                 g_memdup2(&request, sizeof request));
 }
 
 static void forget(CallTreeSource *source)
@@ -231,6 +257,10 @@ static void toggle_mark(Contexts *view, const CallTreeNode *node)
 
 static void open_function(Contexts *view, const CallTreeNode *node, ViewId target)
 {
+    if (node->function == NO_PLACE && node->total == 0) {
+        shell_say(view->shell, "%s ran here only in the old recording", node->name);
+        return;
+    }
     if (node->marks & MARK_GAP) {
         shell_say(view->shell, "%s stands for frames that are not known", node->name);
         return;
@@ -255,12 +285,45 @@ static void toggle_only_selected(Contexts *view)
     show_call_trees(view);
 }
 
+// Goes to the next measure that the recording offers, or says why it offers none.
+static void choose_next_measure(Contexts *view)
+{
+    const Session *session = shell_session(view->shell);
+    Source source;
+    if (!session_source(session, shell_selection(view->shell), &source, NULL) || !source.is_pt) {
+        shell_set_unit(view->shell, WEIGHT_INSTRUCTIONS);
+        shell_complain(view->shell, "Samples do not show time; that needs PT");
+    } else {
+        WeightUnit unit = weight_next_measure(shell_unit(view->shell));
+        g_autoptr(GError) error = NULL;
+        if (weight_unit_is_time(unit) && !count_time_check(session, unit, &error)) {
+            shell_complain(view->shell, "%s", error->message);
+            unit = WEIGHT_INSTRUCTIONS;
+        }
+        shell_set_unit(view->shell, unit);
+    }
+    notice(view, NOTICE_SELECTION);
+}
+
+static bool go_to_next_change(Contexts *view, const CallTreeNode *node, Direction direction)
+{
+    if (!contexts_has_changes(view))
+        return false;
+
+    if (!changes_go_to_next(view, node, direction))
+        shell_say(view->shell, "There is no %s change", direction == FORWARDS ? "smaller" : "larger");
+    return true;
+}
+
 static bool act_on_node(Contexts *view, const CallTreeNode *node, Action action)
 {
     switch (action) {
     case ACTION_SELECT:
         toggle_mark(view, node);
         return true;
+    case ACTION_NEXT_CHANGE:
+    case ACTION_PREVIOUS_CHANGE:
+        return go_to_next_change(view, node, action == ACTION_NEXT_CHANGE ? FORWARDS : BACKWARDS);
     case ACTION_OPEN_COUNTERS:
     case ACTION_OPEN_CALLS:
         open_function(view, node, action == ACTION_OPEN_CALLS ? VIEW_CALLS : VIEW_COUNTERS);
@@ -277,6 +340,10 @@ static bool act(void *data, Action action)
     Contexts *view = data;
     if (action == ACTION_NEXT_MODE) {
         view->layout = (view->layout + 1) % CONTEXT_LAYOUTS;
+        return true;
+    }
+    if (action == ACTION_NEXT_MEASURE) {
+        choose_next_measure(view);
         return true;
     }
     if (action == ACTION_FILTER && view->whole.call_trees) {
@@ -298,6 +365,10 @@ static bool offers(void *data, Action action)
     const Contexts *view = data;
     if (action == ACTION_ONLY_SELECTED)
         return shell_selection(view->shell)->contexts->len > 0;
+    if (action == ACTION_NEXT_CHANGE || action == ACTION_PREVIOUS_CHANGE)
+        return contexts_current(view) && contexts_has_changes(view);
+    if (action == ACTION_NEXT_MEASURE)
+        return shell_session(view->shell)->recording->streams->len > 0;
     if (action == ACTION_EXPAND_ALL || action == ACTION_COLLAPSE_ALL)
         return contexts_current(view) && view->layout != LAYOUT_FLAME_GRAPH;
     return contexts_current(view);

@@ -48,6 +48,8 @@ static ExportJob job_of(const ExportDialog *dialog)
 {
     const ExportFormat *format = format_of(dialog);
     ExportOptions options = {.format = format};
+    if (format->takes_measure)
+        options.unit = shell_unit(dialog->shell);
     if (format->layouts & 1U << dialog->layout)
         options.layout = dialog->layout;
     if (format->is_compiler_profile) {
@@ -301,7 +303,7 @@ static void draw_command(const ExportDialog *dialog, Rect *body)
 {
     ExportJob job = job_of(dialog);
     g_autofree char *command =
-        export_command_line(&job, dialog_invocation(dialog->shell)->opened_with, path_of(dialog));
+        export_command_line(&job, shell_invocation(dialog->shell)->opened_with, path_of(dialog));
     g_autoptr(GPtrArray) lines = command_lines_break(command, body->width);
 
     Rect area = rect_take_bottom(body, MIN((int)lines->len + 1, body->height));
@@ -349,7 +351,7 @@ void export_dialog_open(Shell *shell)
     size_t count;
     dialog->shell = shell;
     dialog->formats = export_formats(&count);
-    dialog->target = g_strdup(dialog_invocation(shell)->target);
+    dialog->target = g_strdup(shell_invocation(shell)->target);
     list_set_count(&dialog->list, count);
     dialog_open(shell, &type, dialog);
     start_preview(dialog);

@@ -212,6 +212,22 @@ static FlowLine *add_call(const LineWriter *writer, const Row *row, int number)
     return line;
 }
 
+// One line for all that ran in hidden code, named by the function in which that began.
+static FlowLine *add_hidden(const LineWriter *writer, const Row *row, int number)
+{
+    FlowLine *line = snapshot_add_line(writer->snapshot, number);
+    if (writer->snapshot->granularity == GRANULARITY_CALL)
+        line->depth = row->first.depth;
+
+    styled_text_add(&line->text, ROLE_DIM, row->first.entered ? "→ " : "… ");
+    styled_text_add_name(&line->text, ROLE_DIM,
+                         image_callee_name(writer->session->image, row->first.function));
+    styled_text_add_detail(&line->text, ROLE_DIM,
+                           snapshot_format(writer->snapshot, "  %s%s hidden", count_instructions(writer, row),
+                                           row->is_cut ? " or more" : ""));
+    return line;
+}
+
 static const char *describe_gap(const LineWriter *writer, const Step *step)
 {
     FlowSnapshot *snapshot = writer->snapshot;
@@ -285,6 +301,9 @@ FlowLine *line_writer_add(LineWriter *writer, const Row *row, int number, Place 
     } else if (row->first.kind != RUN_CODE) {
         line = add_event(writer, row, number);
         writer->has_before &= row->first.kind != RUN_GAP;
+    } else if (row->first.is_hidden) {
+        line = add_hidden(writer, row, number);
+        writer->has_before = false;
     } else if (writer->snapshot->granularity == GRANULARITY_INSTRUCTION) {
         line = add_instruction(writer, &row->first, number, next);
     } else {

@@ -46,6 +46,7 @@ void navigator_free(Navigator *navigator)
     if (navigator->type)
         navigator->type->destroy(navigator->stepper);
     g_clear_pointer(&navigator->shared.selection, selection_free);
+    hiding_free(navigator->shared.hiding);
     g_hash_table_unref(navigator->shared.probes);
     source_texts_free(navigator->shared.sources);
     g_free(navigator->failure);
@@ -99,6 +100,12 @@ static bool go_to_time(Navigator *navigator, uint32_t thread, uint64_t time)
     return go(navigator, &(Destination){.kind = TO_TIME, .thread = thread, .time = time});
 }
 
+static bool is_selected(const Selection *selection, const Thread *thread)
+{
+    return selection_list_has(selection->pids, thread->pid) &&
+           selection_list_has(selection->tids, thread->tid);
+}
+
 // Goes to the nearest thread after `from` that has something to show, at the given time. With NO_INDEX for
 // `from`, it starts at the first thread.
 static bool go_to_other_thread(Navigator *navigator, uint32_t from, Direction direction, uint64_t time,
@@ -109,9 +116,7 @@ static bool go_to_other_thread(Navigator *navigator, uint32_t from, Direction di
     for (uint32_t i = from != NO_INDEX; i < count && !is_cancelled(navigator); i++) {
         index = (direction == FORWARDS ? index + 1 : index + count - 1) % count;
         const Thread *thread = schedule_thread(shared->session->schedule, index);
-        bool is_selected = selection_list_has(shared->selection->pids, thread->pid) &&
-                           selection_list_has(shared->selection->tids, thread->tid);
-        if (only_selected && !is_selected)
+        if (only_selected && !is_selected(shared->selection, thread))
             continue;
 
         if (go_to_time(navigator, index, time))
@@ -138,11 +143,26 @@ static bool ensure_placed(Navigator *navigator)
     return go_to_other_thread(navigator, NO_INDEX, FORWARDS, selection->from_time, true);
 }
 
+// The steppers' cursors keep using the old Hiding for as long as the same frames are hidden.
+static void take_hiding(StepperContext *shared, const Selection *selection)
+{
+    g_autoptr(Selection) wanted = selection_new_like(selection);
+    g_autoptr(Selection) current =
+        shared->selection ? selection_new_like(shared->selection) : selection_new();
+    if (selection_equal(wanted, current))
+        return;
+
+    hiding_free(shared->hiding);
+    shared->hiding = hiding_new(selection, shared->session->image);
+    shared->hiding_version++;
+}
+
 static void take_selection(Navigator *navigator, const Selection *selection)
 {
     StepperContext *shared = &navigator->shared;
     Bookmark origin = locate(navigator);
     Source source = shared->source;
+    take_hiding(shared, selection);
     g_clear_pointer(&shared->selection, selection_free);
     g_clear_pointer(&navigator->failure, g_free);
     shared->selection = selection_copy(selection);
@@ -204,7 +224,33 @@ static void find_gap(Navigator *navigator, Direction direction)
                                                           : "This thread has no earlier gap");
 }
 
-// A new search that finds nothing tries the other direction, as it must at a thread's end.
+// Searches the other selected threads in turn, each from its start. Without a match, the stepper stays where
+// it was.
+static bool find_in_other_threads(Navigator *navigator, Query *query)
+{
+    StepperContext *shared = &navigator->shared;
+    const Schedule *schedule = shared->session->schedule;
+    Bookmark origin = locate(navigator);
+    for (uint32_t i = 1; i < schedule->threads->len && !is_cancelled(navigator); i++) {
+        Destination start = {
+            .kind = TO_TIME, .thread = (origin.thread + i) % schedule->threads->len, .time = NO_TIME};
+        const Thread *thread = schedule_thread(schedule, start.thread);
+        if (!is_selected(shared->selection, thread) || !navigator->type->go(navigator->stepper, &start) ||
+            !navigator->type->search(navigator->stepper, query, FORWARDS))
+            continue;
+
+        note_jump(navigator, origin);
+        snapshot_say(shared->snapshot,
+                     snapshot_format(shared->snapshot, "Found in %s", label_thread(thread).text));
+        return true;
+    }
+
+    navigator->type->restore(navigator->stepper, &origin);
+    return false;
+}
+
+// A new search that finds nothing tries the other direction, as it must at a thread's end, and then the other
+// threads.
 static void search(Navigator *navigator, const char *text, Direction direction)
 {
     FlowSnapshot *snapshot = navigator->shared.snapshot;
@@ -227,9 +273,8 @@ static void search(Navigator *navigator, const char *text, Direction direction)
         snapshot_say(snapshot, snapshot_format(snapshot, "Found only %s: %s goes further %s",
                                                forwards ? "earlier" : "later", other_way.text,
                                                forwards ? "back" : "on"));
-    else
-        snapshot_complain(snapshot, snapshot_format(snapshot, "No \"%s\" in this thread: %s goes to the next",
-                                                    text, FLOW_KEY(ACTION_NEXT_THREAD)));
+    else if (!find_in_other_threads(navigator, query))
+        snapshot_complain(snapshot, snapshot_format(snapshot, "No \"%s\" in any selected thread", text));
 }
 
 static void go_to_mark(Navigator *navigator, int name)

@@ -176,7 +176,10 @@ static bool go_to_frame(void *data, const Frame *frame)
 
 static GArray *read_stack(void *data, bool *is_partial)
 {
-    return sample_cursor_stack(((const SampleStepper *)data)->cursor, is_partial);
+    const SampleStepper *stepper = data;
+    GArray *stack = sample_cursor_stack(stepper->cursor, is_partial);
+    hiding_apply(stepper->shared->hiding, stack);
+    return stack;
 }
 
 static void add_branch_notes(FlowSnapshot *snapshot, FlowLine *line, const BranchEntry *branch)

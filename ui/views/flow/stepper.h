@@ -24,6 +24,8 @@ typedef struct {
     SourceTexts *sources;
     GHashTable *probes; // Binary * -> ProbeTable * or NULL, for those that have been shown
     Selection *selection;
+    Hiding *hiding;          // of the selection, or NULL
+    unsigned hiding_version; // rises whenever other frames are hidden
     Source source;
     Granularity granularity;
     bool folds_loops;

@@ -14,6 +14,7 @@ typedef struct {
     Listing *listing;        // NULL until it is needed
     Granularity granularity; // with which the listing was made
     bool folds_loops;        // with which the listing was made
+    unsigned hiding_version; // of the cursor's Hiding
     bool has_partial_rows;   // the listing was made before the thread was indexed
     int row;                 // the cursor's, in the listing
     Bookmark range_start;    // of the range that the user is choosing
@@ -24,7 +25,10 @@ typedef struct {
 static void *create(StepperContext *shared)
 {
     TraceStepper *stepper = g_new(TraceStepper, 1);
-    *stepper = (TraceStepper){.shared = shared, .cursor.session = shared->session, .lane_thread = NO_INDEX};
+    *stepper = (TraceStepper){.shared = shared,
+                              .cursor = {.session = shared->session, .hiding = shared->hiding},
+                              .hiding_version = shared->hiding_version,
+                              .lane_thread = NO_INDEX};
     return stepper;
 }
 
@@ -68,6 +72,11 @@ static void follow_cursor(TraceStepper *stepper)
 static void refresh(void *data)
 {
     TraceStepper *stepper = data;
+    if (stepper->hiding_version != stepper->shared->hiding_version) {
+        stepper->hiding_version = stepper->shared->hiding_version;
+        stepper->cursor.hiding = stepper->shared->hiding;
+        drop_listing(stepper);
+    }
     if (!stepper->listing)
         return;
     cursor_complete(&stepper->cursor);
@@ -271,8 +280,8 @@ static void select_range(TraceStepper *stepper)
 
     stepper->range_start.is_set = false;
     bool is_backwards = flow_point_compare(here.point, start.point) < 0;
-    g_auto(Cursor) from = {.session = stepper->cursor.session};
-    g_auto(Cursor) to = {.session = stepper->cursor.session};
+    g_auto(Cursor) from = {.session = stepper->cursor.session, .hiding = stepper->cursor.hiding};
+    g_auto(Cursor) to = {.session = stepper->cursor.session, .hiding = stepper->cursor.hiding};
     cursor_go_to_point(&from, is_backwards ? here.point : start.point);
     cursor_go_to_point(&to, is_backwards ? start.point : current_row(stepper)->last.point);
 

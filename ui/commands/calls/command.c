@@ -1,10 +1,11 @@
 // `calls`: a table of each function's latency, or a list of the calls of one function.
 #include "model/calls/follow.h"
-#include "model/calls/inlining.h"
 #include "model/calls/latency.h"
-#include "model/contexts/name_hint.h"
+#include "model/calls/overloads.h"
+#include "model/contexts/short_names.h"
 #include "ui/cli/arguments.h"
-#include "ui/cli/request.h"
+#include "ui/commands/calls/compare.h"
+#include "ui/commands/calls/list.h"
 #include "ui/commands/commands.h"
 
 #include <inttypes.h>
@@ -32,6 +33,8 @@ enum {
     OPTION_FUNCTION,
     OPTION_MEASURE,
     OPTION_SORT,
+    OPTION_SLOWEST,
+    OPTION_COMPARE,
 };
 
 static const Option options[] = {
@@ -41,6 +44,8 @@ static const Option options[] = {
                         "what to measure (default: elapsed, or instructions without a fine clock)",
                         .choice = measure_choice},
     [OPTION_SORT] = {"sort", "KEY", "the order of the functions (default: excess)", .choice = order_choice},
+    [OPTION_SLOWEST] = {"slowest", "N", .help = "with --function, list only the N slowest calls"},
+    [OPTION_COMPARE] = {"compare", .help = "with --function, compare the slowest call with a typical one"},
     {0},
 };
 
@@ -50,9 +55,6 @@ static bool read_choice(const Arguments *arguments, const Option *option, size_t
     const char *given = arguments_value(arguments, option->name);
     if (!given)
         return true;
-    if (arguments_has(arguments, "function"))
-        return error_usage(error, "--%s is for the table of functions, and does not go with --function",
-                           option->name);
 
     g_autoptr(GString) words = g_string_new(NULL);
     for (size_t i = 0;; i++) {
@@ -67,24 +69,6 @@ static bool read_choice(const Arguments *arguments, const Option *option, size_t
         g_string_append_printf(words, "%s%s", i > 0 ? ", " : "", word);
     }
     return error_usage(error, "--%s has no '%s'; choose from %s", option->name, given, words->str);
-}
-
-static void add_duration(Table *table, bool is_known, uint64_t ns)
-{
-    if (is_known)
-        table_duration(table, ns);
-    else
-        table_null(table);
-}
-
-// Describes the clock under the table, or as a warning if it is too coarse to time calls.
-static void add_clock(Table *table, const Request *request, CallClock clock)
-{
-    g_autofree char *text = call_clock_describe(clock);
-    if (clock.timing < TIMING_TICKS)
-        notes_remark(request->notes, "%s", text);
-    else
-        table_comment(table, "%s%s", text, clock.knows_off_cpu ? "" : "; time off the CPU was not recorded");
 }
 
 // The histogram in JSON: pairs of a power of two, or 0, and the number of values from there to the next
@@ -118,7 +102,7 @@ static void add_function(Table *table, const Request *request, const LatencyTabl
     const Histogram *histogram = &latency->histogram;
     bool has_calls = histogram->count > 0;
     void (*add_figure)(Table *, bool, uint64_t) =
-        latencies->measure == MEASURE_INSTRUCTIONS ? table_count_if : add_duration;
+        latencies->measure == MEASURE_INSTRUCTIONS ? table_count_if : calls_add_duration;
 
     table_text(table, latency->name);
     table_text(table,
@@ -131,7 +115,7 @@ static void add_function(Table *table, const Request *request, const LatencyTabl
     add_figure(table, has_calls, latency->p99);
     add_figure(table, has_calls, histogram->most);
     add_figure(table, has_calls, histogram->sum);
-    add_duration(table, has_calls && latencies->clock.knows_off_cpu, latency->off_cpu);
+    calls_add_duration(table, has_calls && latencies->clock.knows_off_cpu, latency->off_cpu);
     table_count(table, latency->slow_count);
     add_figure(table, has_calls, latency->excess);
     table_count_if(table, latencies->clock.tick > 0, latencies->clock.tick);
@@ -142,10 +126,11 @@ static void add_function(Table *table, const Request *request, const LatencyTabl
     else
         append_sparkline(text, histogram, latency_table_scale(latencies, SPARKLINE_COLUMNS));
     table_verbatim(table, text->str);
-    table_text(table, latency->name);
+    table_text(table, latency->label);
+    table_text(table, overload_signature(request->session->image, latency->function));
 }
 
-static bool print_functions(const Request *request, GError **error)
+static bool print_functions(const Request *request, Measure measure, GError **error)
 {
     static const Column columns[] = {
         {"function", NULL, false},    {"binary", NULL, false},
@@ -155,23 +140,15 @@ static bool print_functions(const Request *request, GError **error)
         {"total", "TOTAL", true},     {"off_cpu_ns", "OFF CPU", true},
         {"slow", "SLOW", true},       {"excess", "EXCESS", true},
         {"tick_ns", NULL, true},      {"histogram", "HISTOGRAM", false},
-        {NULL, "FUNCTION", false},
+        {NULL, "FUNCTION", false},    {"signature", NULL, false},
     };
 
-    CallClock clock = call_clock(request->session);
-    size_t measure = call_clock_best_measure(clock), order = LATENCY_BY_EXCESS;
-    if (!read_choice(request->arguments, &options[OPTION_MEASURE], &measure, error) ||
-        !read_choice(request->arguments, &options[OPTION_SORT], &order, error))
+    size_t order = LATENCY_BY_EXCESS;
+    if (!read_choice(request->arguments, &options[OPTION_SORT], &order, error))
         return false;
 
-    if (!call_clock_offers(clock, (Measure)measure))
-        return error_fail(error, "%s has no %s to measure %s with; try --measure instructions",
-                          request->session->recording->path,
-                          clock.timing == TIMING_NONE ? "clock" : "switch records",
-                          measure_words((Measure)measure));
-
     g_autoptr(LatencyTable) latencies =
-        latency_collect(request->session, request->selection, (Measure)measure, request->progress, error);
+        latency_collect(request->session, request->selection, measure, request->progress, error);
     if (!latencies)
         return false;
     latency_sort(latencies, (LatencyOrder)order);
@@ -186,107 +163,29 @@ static bool print_functions(const Request *request, GError **error)
                   measure_words(latencies->measure), HISTOGRAM_ERROR,
                   measure_quantity(latencies->measure, latencies->least).text,
                   measure_quantity(latencies->measure, latencies->most).text);
-    add_clock(table, request, clock);
+    calls_add_clock(table, request, latencies->clock);
     return request_finish_table(request, table, error);
-}
-
-// What `calls --function` needs while it prints each call.
-typedef struct {
-    const Session *session;
-    const char *name;
-    CallClock clock;
-    Table *table;
-    uint64_t whole, partial;
-} CallPrinter;
-
-static void *match_name(void *data, Place function)
-{
-    const CallPrinter *printer = data;
-    return strcmp(image_callee_name(printer->session->image, function), printer->name) == 0 ? data : NULL;
-}
-
-static void add_position(Table *table, Position position)
-{
-    g_autofree char *text = position_format(position);
-    table_text(table, text);
-}
-
-static bool add_call(void *data, void *tag G_GNUC_UNUSED, const Call *call)
-{
-    static const char *const endings[] = {
-        [CALL_RETURNED] = "returned", [CALL_JUMPED_OUT] = "jumped", [CALL_UNSEEN] = "unseen"};
-    CallPrinter *printer = data;
-    if (call->is_rest)
-        return true;
-
-    Table *table = printer->table;
-    bool is_whole = call_is_whole(call);
-    if (is_whole)
-        printer->whole++;
-    else
-        printer->partial++;
-
-    table_id(table, schedule_thread(printer->session->schedule, call->thread)->tid);
-    table_time(table, call->has_start ? call->start : NO_TIME, printer->session->start_time);
-    add_duration(table, is_whole && call->start != NO_TIME, call->end - call->start);
-    add_duration(table, is_whole && printer->clock.knows_off_cpu, call->off_cpu);
-    table_count_if(table, is_whole && !call->misses_code, call->instructions);
-    table_text(table, endings[call->ending]);
-    table_flag(table, is_whole);
-    add_position(table, call->from);
-    add_position(table, call->to);
-    return !table_has_failed(table);
-}
-
-static void warn_that_it_did_not_run(const Request *request, const char *name)
-{
-    g_autofree char *hint =
-        name_hint_for_function(request->session, request->selection, name, request->progress);
-    notes_remark(request->notes, "no function named %s ran in the selection%s", name,
-                 *hint ? hint : "; `ptview calls` lists those that did");
-}
-
-static bool print_calls(const Request *request, const char *name, GError **error)
-{
-    static const Column columns[] = {
-        {"tid", "TID", true},
-        {"start_ns", "START", true},
-        {"duration_ns", "DURATION", true},
-        {"off_cpu_ns", "OFF CPU", true},
-        {"instructions", "INSTRUCTIONS", true},
-        {"ending", "ENDING", false},
-        {"whole", NULL, false},
-        {"from", "FROM", false},
-        {"to", "TO", false},
-    };
-    g_auto(Inlining) inlining = {0};
-    if (!inlining_find(request->session, request->selection, name, &inlining, request->progress, error))
-        return false;
-
-    g_autoptr(Table) table = table_new(columns, G_N_ELEMENTS(columns), request->json);
-    CallPrinter printer = {
-        .session = request->session, .name = name, .clock = call_clock(request->session), .table = table};
-    CallWatcher watcher = {.data = &printer, .tag = match_name, .leave = add_call};
-    if (!calls_follow(request->session, request->selection, &watcher, request->notes, request->progress,
-                      error))
-        return false;
-
-    if (inlining.remark)
-        notes_remark(request->notes, "%s", inlining.remark);
-    else if (printer.whole + printer.partial == 0)
-        warn_that_it_did_not_run(request, name);
-
-    table_comment(table, "%s and %s partial", quantity_of(printer.whole, "whole call").text,
-                  quantity_count(printer.partial).text);
-    add_clock(table, request, printer.clock);
-    return table_finish(table, error);
 }
 
 static bool check(const Arguments *arguments, GError **error)
 {
+    bool has_function = arguments_has(arguments, "function");
+    bool has_slowest = arguments_has(arguments, "slowest"), has_compare = arguments_has(arguments, "compare");
+    if ((has_slowest || has_compare) && !has_function)
+        return error_usage(error, "--%s needs --function NAME", has_slowest ? "slowest" : "compare");
+    if (has_slowest && has_compare)
+        return error_usage(error, "give either --slowest or --compare");
+    if (has_function && arguments_has(arguments, "sort"))
+        return error_usage(error, "--sort is for the table of functions, and does not go with --function");
+    if (has_function && arguments_has(arguments, "measure") && !has_slowest && !has_compare)
+        return error_usage(error,
+                           "--measure does not go with --function, except with --slowest or --compare");
+
     size_t index;
+    uint64_t slowest;
     return read_choice(arguments, &options[OPTION_MEASURE], &index, error) &&
-           read_choice(arguments, &options[OPTION_SORT], &index, error);
+           read_choice(arguments, &options[OPTION_SORT], &index, error) &&
+           arguments_number(arguments, "slowest", INT32_MAX, &slowest, error);
 }
 
 static bool run(const Request *request, GError **error)
@@ -294,10 +193,26 @@ static bool run(const Request *request, GError **error)
     if (!calls_check_source(request->session, request->selection, error))
         return false;
 
+    CallClock clock = call_clock(request->session);
+    size_t measure = call_clock_best_measure(clock);
+    uint64_t slowest = 0;
+    if (!read_choice(request->arguments, &options[OPTION_MEASURE], &measure, error) ||
+        !arguments_number(request->arguments, "slowest", INT32_MAX, &slowest, error))
+        return false;
+    if (!call_clock_offers(clock, (Measure)measure))
+        return error_fail(error, "%s has no %s to measure %s with; try --measure instructions",
+                          request->session->recording->path,
+                          clock.timing == TIMING_NONE ? "clock" : "switch records",
+                          measure_words((Measure)measure));
+
     const char *name = arguments_value(request->arguments, "function");
-    if (name)
-        return print_calls(request, name, error);
-    return print_functions(request, error);
+    if (!name)
+        return print_functions(request, (Measure)measure, error);
+
+    name = short_name_expand(request->session, request->selection, name, request->notes, request->progress);
+    if (arguments_has(request->arguments, "compare"))
+        return calls_print_comparison(request, name, (Measure)measure, error);
+    return calls_print_list(request, name, slowest, (Measure)measure, error);
 }
 
 const Command calls_command = {

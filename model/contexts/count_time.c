@@ -1,0 +1,308 @@
+// Every nanosecond of a thread, from its first execution to its last, goes to exactly one context:
+//
+//     switch in    10 ns               30 ns                  900 ns      switch out        switch in
+//        |  ........ | parse: 30 instr. | read: 8 instr., syscall | .......... |  - - - - - - - - |
+//        |           | next: 10 instr.  |                         |            |                  |
+//
+// - The time between two readings of the clock is shared by instruction count: 15 ns for parse, and 5 ns for
+// next.
+// - Where flow stops before the next reading, as at a system call, the code gets what it can have taken, and
+// the
+//   instruction at which it stopped gets the rest. So does the time up to the end of the execution.
+// - That instruction also gets the wait off the CPU, and the start of the next execution up to its first
+// flow.
+// - Time in a gap goes to a frame of its own.
+#include "model/contexts/count_time.h"
+
+#include "model/contexts/thread_weights.h"
+#include "model/pt/flow_stats.h"
+#include "model/pt/indexer.h"
+#include "model/pt/span_find.h"
+#include "model/pt/walk.h"
+
+// A generous guess. It only limits what the code before a stop can take from the wait that follows.
+#define NS_PER_INSTRUCTION 1
+
+// A run since the last reading of the clock.
+typedef struct {
+    WeightTarget target;
+    uint32_t instructions;
+} PendingRun;
+
+typedef struct {
+    Session *session;
+    const Selection *selection;
+    const Selection *at_any_time; // the selection without its time range
+    ContextCounts *counts;
+    const CountScope *scope;
+    Progress *progress;
+    bool has_positions;
+    bool *is_done; // by thread
+
+    // The thread at hand.
+    const Thread *thread; // or NULL
+    ThreadWeights *weights;
+    uint32_t rank;   // of the execution at hand, or else of the next one
+    bool is_running; // flow of that execution has been seen
+    uint64_t clock;  // time before this has been given out; NO_TIME until that is known
+    GArray *pending; // PendingRun
+    uint64_t pending_instructions;
+    bool has_last, has_stopped;
+    WeightTarget last; // the last instruction or gap, and with `has_stopped` where flow has stopped
+} TimeCounter;
+
+bool count_time_check(const Session *session, WeightUnit unit, GError **error)
+{
+    const Recording *recording = session->recording;
+    if (!recording->pt.has_tsc || session->start_time == NO_TIME)
+        return error_fail(error, "%s has no clock to weigh by; record with intel_pt/cyc/u", recording->path);
+    if (unit != WEIGHT_ELAPSED && recording->switches->len == 0)
+        return error_fail(error,
+                          "%s has no switch records, so time on and off the CPU cannot be told apart; record "
+                          "with --switch-events",
+                          recording->path);
+    return true;
+}
+
+// The part of a period that lies in the selected time.
+static uint64_t selected_length(const TimeCounter *counter, uint64_t from, uint64_t to)
+{
+    from = MAX(from, counter->selection->from_time);
+    to = MIN(to, counter->selection->to_time);
+    return to > from ? to - from : 0;
+}
+
+static WeightTarget target_of(const Span *span, const Run *run)
+{
+    WeightTarget target = {
+        .tree = span->tree,
+        .context = run->context,
+        .site = WEIGHT_IN_CODE,
+        .is_uncertain =
+            run->uncertain_depth > 0 && run->uncertain_depth + 1 == span->tree->contexts[run->context].depth,
+    };
+    if (run->kind == RUN_CODE) {
+        target.from = run->place;
+        target.to = run_last_place(run);
+    } else if (run->kind == RUN_GAP) {
+        target.site = run->cause == GAP_MISSING_CODE ? WEIGHT_IN_CALLEE : WEIGHT_IN_LOST_FLOW;
+    }
+    return target;
+}
+
+static void set_last(TimeCounter *counter, const Span *span, const Run *run)
+{
+    counter->last = target_of(span, run);
+    counter->last.from = counter->last.to;
+    counter->has_last = true;
+}
+
+static const Execution *execution_at(const TimeCounter *counter, uint32_t rank)
+{
+    return schedule_execution(counter->session->schedule,
+                              g_array_index(counter->thread->executions, uint32_t, rank));
+}
+
+// Where the thread was before the selected flow, as when it waits as the selected time begins.
+static void find_last_before(TimeCounter *counter, uint32_t rank)
+{
+    while (!counter->has_last && rank-- > 0) {
+        uint32_t execution = g_array_index(counter->thread->executions, uint32_t, rank);
+        g_autoptr(HeldSpan) span = span_last_of_execution(counter->session, execution, counter->progress);
+        if (span && !span->is_partial)
+            set_last(counter, span, &span->runs[span->run_count - 1]);
+    }
+}
+
+// Gives time in which no flow is seen to the instruction at which the thread last was.
+static void give_to_last(TimeCounter *counter, uint64_t ns, bool is_on_cpu)
+{
+    if (ns == 0 || counter->scope->unit == (is_on_cpu ? WEIGHT_OFF_CPU : WEIGHT_ON_CPU))
+        return;
+
+    find_last_before(counter, counter->rank);
+    thread_weights_add(counter->weights,
+                       counter->has_last ? &counter->last : &(WeightTarget){.site = WEIGHT_IN_LOST_FLOW}, ns);
+}
+
+// Shares time among the pending runs, so that the shares sum to it exactly.
+static void share_time(const TimeCounter *counter, uint64_t ns)
+{
+    if (ns == 0 || counter->scope->unit == WEIGHT_OFF_CPU)
+        return;
+
+    double per_instruction = (double)ns / (double)counter->pending_instructions;
+    uint64_t instructions = 0, given = 0;
+    for (guint i = 0; i < counter->pending->len; i++) {
+        const PendingRun *run = &g_array_index(counter->pending, PendingRun, i);
+        instructions += run->instructions;
+        uint64_t due =
+            i + 1 == counter->pending->len ? ns : MIN((uint64_t)((double)instructions * per_instruction), ns);
+        thread_weights_add(counter->weights, &run->target, due - given);
+        given = due;
+    }
+}
+
+// Gives out the time on the CPU up to a reading of the clock.
+static void advance_clock(TimeCounter *counter, uint64_t time)
+{
+    uint64_t ns = counter->clock == NO_TIME ? 0 : selected_length(counter, counter->clock, time);
+    uint64_t for_code = ns;
+    if (counter->has_stopped || counter->pending_instructions == 0)
+        for_code = MIN(ns, counter->pending_instructions * NS_PER_INSTRUCTION);
+    share_time(counter, for_code);
+    give_to_last(counter, ns - for_code, true);
+
+    counter->clock = MAX(counter->clock, time);
+    g_array_set_size(counter->pending, 0);
+    counter->pending_instructions = 0;
+    counter->has_stopped = false;
+}
+
+static bool is_selected(const TimeCounter *counter, uint32_t rank)
+{
+    return selection_has_execution(counter->at_any_time, counter->session->schedule,
+                                   g_array_index(counter->thread->executions, uint32_t, rank));
+}
+
+// Gives out the rest of the execution at hand, and the wait after it.
+static void end_execution(TimeCounter *counter)
+{
+    const Execution *execution = execution_at(counter, counter->rank);
+    bool counts = is_selected(counter, counter->rank);
+    if (!counter->is_running)
+        counter->clock = execution->start;
+    if (counts && execution->end_bound != BOUND_UNKNOWN) {
+        counter->has_stopped = true;
+        advance_clock(counter, execution->end);
+    } else {
+        advance_clock(counter, counter->clock);
+    }
+
+    counter->is_running = false;
+    counter->rank++;
+    if (!counts || counter->rank == counter->thread->executions->len || !is_selected(counter, counter->rank))
+        return;
+
+    const Execution *next = execution_at(counter, counter->rank);
+    if (execution->end_bound != BOUND_UNKNOWN && next->start_bound != BOUND_UNKNOWN)
+        give_to_last(counter, selected_length(counter, execution->end, next->start), false);
+}
+
+static void end_thread(TimeCounter *counter)
+{
+    if (!counter->thread)
+        return;
+
+    // Positions select flow, so the time ends with the flow.
+    while (!counter->has_positions && counter->rank < counter->thread->executions->len)
+        end_execution(counter);
+    advance_clock(counter, counter->clock);
+
+    thread_weights_finish(counter->weights, counter->counts, counter->scope, counter->session->image);
+    counter->thread = NULL;
+}
+
+static void begin_thread(TimeCounter *counter, uint32_t thread)
+{
+    end_thread(counter);
+    counter->is_done[thread] = true;
+    counter->thread = schedule_thread(counter->session->schedule, thread);
+    counter->weights = thread_weights_new(thread);
+    counter->rank = 0;
+    counter->clock = NO_TIME;
+    counter->is_running = counter->has_last = false;
+}
+
+// Passes the executions before the span's, and starts the clock in the span's.
+static void reach_execution(TimeCounter *counter, const Span *span, const Run *first)
+{
+    bool starts_here = counter->has_positions && !counter->has_last;
+    while (g_array_index(counter->thread->executions, uint32_t, counter->rank) != span->execution) {
+        if (starts_here)
+            counter->rank++;
+        else
+            end_execution(counter);
+    }
+    if (counter->is_running)
+        return;
+
+    const Execution *execution = execution_at(counter, counter->rank);
+    counter->is_running = true;
+    counter->clock = starts_here ? NO_TIME : execution->start;
+    if (!counter->has_last || execution->start < counter->selection->from_time)
+        set_last(counter, span, first);
+}
+
+static bool count_slice(void *data, const Slice *slice)
+{
+    TimeCounter *counter = data;
+    const Span *span = slice->span;
+    if (counter->thread != schedule_thread(counter->session->schedule, span->thread))
+        begin_thread(counter, span->thread);
+    reach_execution(counter, span, &span->runs[slice->first_run]);
+
+    for (const Run *run = span->runs + slice->first_run; run < span->runs + slice->end_run; run++) {
+        if (run->time > counter->clock)
+            advance_clock(counter, run->time);
+
+        if (run->kind == RUN_CODE) {
+            PendingRun pending = {.target = target_of(span, run), .instructions = slice_kept(slice, run)};
+            g_array_append_val(counter->pending, pending);
+            counter->pending_instructions += pending.instructions;
+            counter->has_stopped = run->exit == INSTRUCTION_FAR_CALL;
+            set_last(counter, span, run);
+        } else if (run->kind == RUN_GAP || run->kind == RUN_INTERRUPT) {
+            counter->has_stopped = true;
+            set_last(counter, span, run);
+        }
+    }
+    return true;
+}
+
+static bool has_flow(const Session *session, uint32_t thread)
+{
+    const StackIndex *stack_index = session->trace->stack_indexes[thread];
+    return stack_index && stack_index->spans->len > 0;
+}
+
+bool count_time(ContextCounts *counts, Session *session, const Selection *selection, const CountScope *scope,
+                Progress *progress, GError **error)
+{
+    if (!count_time_check(session, scope->unit, error))
+        return false;
+
+    // A thread that waits through all of the selected time has no selected flow, but its stack is needed too.
+    g_autoptr(Selection) at_any_time = selection_copy(selection);
+    at_any_time->from_time = NO_TIME;
+    at_any_time->to_time = END_OF_TIME;
+    g_auto(FlowRange) flow_range = {0};
+    if (!indexer_index_stacks(session, at_any_time, progress, error) ||
+        !flow_range_init(&flow_range, session, selection, error))
+        return false;
+    flow_stats_add_notes(&flow_range, counts->notes);
+
+    uint32_t thread_count = session->schedule->threads->len;
+    g_autofree bool *is_done = g_new0(bool, thread_count);
+    g_autoptr(GArray) pending = g_array_new(false, false, sizeof(PendingRun));
+    TimeCounter counter = {
+        .session = session,
+        .selection = selection,
+        .at_any_time = at_any_time,
+        .counts = counts,
+        .scope = scope,
+        .progress = progress,
+        .has_positions = selection->has_from || selection->has_to,
+        .is_done = is_done,
+        .pending = pending,
+    };
+    counts->unit = scope->unit;
+
+    Walk walk = {.needs_stacks = true, .visit = count_slice, .data = &counter};
+    bool is_complete = walk_flow(session, selection, &walk, progress, error);
+    for (uint32_t thread = 0; thread < thread_count && is_complete && !counter.has_positions; thread++)
+        if (!is_done[thread] && has_flow(session, thread))
+            begin_thread(&counter, thread);
+    end_thread(&counter);
+    return is_complete && progress_check(progress, error);
+}
