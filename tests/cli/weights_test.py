@@ -71,7 +71,7 @@ class MeasureTest(CommandTest):
 
         profile = Profile(recordings.demo(), "--measure", "elapsed")
         self.assertIn("nanoseconds", profile.fields["strings"])
-        self.assertEqual(sum(int(sample["value_text"][0]) for sample in profile.fields["samples"]),
+        self.assertEqual(sum(int(sample["weights"][0]) for sample in profile.fields["samples"]),
                          elapsed.total())
 
     def test_what_cannot_be_timed_is_refused(self):
