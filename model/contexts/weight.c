@@ -1,5 +1,8 @@
 #include "model/contexts/weight.h"
 
+// From this ratio on, a factor reads better than a percentage.
+#define LARGE_RATIO 10
+
 static const struct {
     const char *name;
     WeightUnit unit;
@@ -81,6 +84,8 @@ char *weight_describe_ratio(uint64_t before, uint64_t after)
         return g_strdup("0%");
     if (before == 0 || after == 0)
         return g_strdup(before == 0 ? "new" : "gone");
+    if (after / before >= LARGE_RATIO)
+        return g_strconcat(quantity_count(after / before).text, "x", NULL);
     return g_strconcat(after > before ? "+" : "-",
                        quantity_percent(MAX(before, after) - MIN(before, after), before).text, NULL);
 }

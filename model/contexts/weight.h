@@ -22,7 +22,7 @@ bool weight_unit_is_time(WeightUnit unit);
 Quantity weight_quantity(WeightUnit unit, uint64_t weight);
 // As in "+1,200", "-1.20 us" or "0". The caller frees the text.
 char *weight_describe_change(WeightUnit unit, uint64_t before, uint64_t after);
-// As in "+12.5%", "new" or "gone". The caller frees the text.
+// As in "+12.5%", "40x", "new" or "gone". The caller frees the text.
 char *weight_describe_ratio(uint64_t before, uint64_t after);
 
 // The words that --measure takes, for each index up to a NULL. `unit` gets the word's unit.

@@ -178,6 +178,13 @@ static void draw_tree(Contexts *view, Rect area)
     // A deep tree scrolls sideways in steps, so that it does not shift with every key.
     painter.first_depth = depth <= levels ? 1 : depth - levels / 2 - depth % (levels / 2);
     painter.first_depth = MAX(painter.first_depth, 1);
+
+    // A cursor that was placed before the list had a size comes to the middle, with its callers in sight.
+    if (tree_cursor->list.area.height == 0) {
+        tree_cursor->list.area = area;
+        tree_cursor->list.top = 0;
+        list_jump(&tree_cursor->list, tree_cursor->list.cursor);
+    }
     list_draw(&tree_cursor->list, area, true, draw_row, &painter);
 }
 

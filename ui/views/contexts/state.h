@@ -55,7 +55,6 @@ typedef struct {
     TreeMatcher *top_down_shares, *bottom_up_shares;
     Flame flame;
     bool must_reveal_selected; // the cursor goes to a marked node once `selected` is counted
-    bool has_revealed_change;  // in a diff, the cursor has gone to the largest change
 } Contexts;
 
 static inline TreeCursor *contexts_tree_cursor(const Contexts *view)

@@ -127,8 +127,8 @@ static void adopt_whole(void *owner, JobWork *work, const GError *error)
     Contexts *view = owner;
     adopt_call_trees(view, &view->whole, work, error);
 
-    if (!error && contexts_has_changes(view) && !view->has_revealed_change)
-        view->has_revealed_change = changes_go_to_next(view, NULL, FORWARDS);
+    if (!error && contexts_has_changes(view))
+        changes_go_to_next(view, NULL, FORWARDS);
 }
 
 static void adopt_selected(void *owner, JobWork *work, const GError *error)
