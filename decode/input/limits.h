@@ -3,7 +3,7 @@
 
 enum {
     MOST_EVENTS = 1 << 16,
-    MOST_STREAMS = 1 << 15,
+    MOST_STREAMS = 1 << 18,
     MOST_DATA_FILES = 1 << 14,
     MOST_RECORDS = 1 << 30,
     MOST_EXPANSION = 10000, // of compressed records, as a multiple of the file's size

@@ -169,7 +169,7 @@ static const char *untraced_reason(UntracedReason reason)
     case UNTRACED_DEBUGGED:
         return "a debugger or tracer has started it";
     case UNTRACED_INSTRUCTION:
-        return "it uses the gs register or far branches";
+        return "it uses gs, far branches, single-stepping or a tight sandbox";
     }
     return "the translator cannot follow it";
 }

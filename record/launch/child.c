@@ -143,9 +143,9 @@ ChildEvent child_wait(Child *child)
         int number = sigwaitinfo(&child->awaited, &signal);
         if (number == SIGCHLD && has_ended(child))
             return CHILD_ENDED;
-        if (number == SIGUSR2 && !descends_from(signal.si_pid, child->pid))
+        if (number == SIGUSR2)
             return CHILD_SIGUSR2;
-        if (number < 0 || number == SIGCHLD || number == SIGUSR2)
+        if (number < 0 || number == SIGCHLD)
             continue;
 
         child->was_asked_to_stop |= number == SIGTSTP;

@@ -4,6 +4,7 @@ import subprocess
 import time
 
 from tests.record.support import SOFTWARE, RecordTest, program
+from tests.support.commands import parse_folded
 from tests.support.recordings import PTVIEW
 
 MILLISECOND = 10**6
@@ -46,6 +47,8 @@ class TimesTest(RecordTest):
         executions = self.ask("executions")
         wall = executions[-1]["end_ns"] - executions[0]["start_ns"]
         self.assertLess(main["duration_ns"], wall - 1000 * MILLISECOND)
+        folded = self.ptview("export", "--format=folded", "--measure=elapsed").stdout
+        self.assertLess(sum(parse_folded(folded).values()), wall - 1000 * MILLISECOND)
         self.assertLessEqual(main["off_cpu_ns"], main["duration_ns"])
 
     def test_the_clock_at_calls_times_even_the_shortest(self):

@@ -127,21 +127,26 @@ static const char *default_trace(void)
     return NULL;
 }
 
-// The operands are an optional command and then the trace.
+// The operands are an optional command and then its traces.
 static bool take_operands(Arguments *arguments, const GPtrArray *operands, GError **error)
 {
     char **words = (char **)operands->pdata;
     const Command *named = operands->len > 0 ? command_list_find(words[0]) : NULL;
     arguments->command = named ? named : &explore_command;
     guint first = named ? 1 : 0;
-    arguments->trace = operands->len > first ? words[first] : default_trace();
+    for (guint i = first; i < operands->len; i++)
+        g_ptr_array_add(arguments->traces, words[i]);
+    if (arguments->traces->len == 0 && default_trace())
+        g_ptr_array_add(arguments->traces, (char *)default_trace());
+    arguments->trace = arguments->traces->len > 0 ? arguments->traces->pdata[0] : NULL;
+
     if (named && named->launch)
         return error_usage(error, "%s comes before its options: ptview %s [OPTION]... %s", named->name,
                            named->name, named->synopsis);
 
     if (operands->len > 0 && strcmp(words[0], "help") == 0 && !g_file_test(words[0], G_FILE_TEST_EXISTS))
         return error_usage(error, "for help, run ptview --help or ptview COMMAND --help");
-    if (operands->len <= first + 1)
+    if (operands->len <= first + 1 || arguments->command->traces != TRACES_ONE)
         return true;
 
     // There are too many operands. Name the likeliest mistake.
