@@ -53,11 +53,12 @@ CASES = [
          prepare="gcc -g -fsanitize=address -pthread -o leaky leaky.c"),
     Case("perl", "perl", "perl", "perl -e '$SIG{ALRM} = sub {die qq(late\\n)}; alarm 1; eval {1 while 1}; "
          "print $@, `echo child`'", FLIGHT),
-    Case("ruby", "ruby", "ruby", "ruby -e 'p 4.times.map {|i| Thread.new {(1..20000).sum {_1 * i}}}.map(&:value), "
-         "Fiber.new {Fiber.yield 1}.resume'", FLIGHT),
-    Case("luajit", "luajit", "luajit", "luajit -e 'local s = 0; for i = 1, 2e6 do s = s + (i % 7 == 0 and i or "
-         "#tostring(i % 100)) end; print(s, pcall(error, 1))'", FLIGHT),
-    Case("git", "git", "git", "git init -q . && git add '*.c' && git write-tree && git gc -q && git fsck", FLIGHT),
+    Case("ruby", "ruby", "ruby", "ruby -e 'p 4.times.map {|i| Thread.new {(1..20000).sum {_1 * i}}}"
+         ".map(&:value), Fiber.new {Fiber.yield 1}.resume'", FLIGHT),
+    Case("luajit", "luajit", "luajit", "luajit -e 'local s = 0; for i = 1, 2e6 do s = s + "
+         "(i % 7 == 0 and i or #tostring(i % 100)) end; print(s, pcall(error, 1))'", FLIGHT),
+    Case("git", "git", "git", "git init -q . && git add '*.c' && git write-tree && git gc -q && git fsck",
+         FLIGHT),
     Case("xz", "xz-utils", "xz", "seq 100000 | xz -1 -T2 --block-size=100k | xz -d | md5sum", FLIGHT),
     Case("busybox", "busybox-static", "busybox", "busybox sh -c 'seq 100 | busybox gzip | zcat | tail -1'"),
     Case("tcc", "tcc", "tcc", "tcc -lpthread -run leaky.c"),
@@ -72,8 +73,9 @@ def run_in_copy(case: Case, folder: Path, prefix: list[str]) -> subprocess.Compl
     work = folder / "work"
     shutil.rmtree(work, ignore_errors=True)
     shutil.copytree(folder / "prepared", work)
-    return subprocess.run([*prefix, "bash", "-c", case.script], cwd=work, env={**os.environ, "HOME": str(folder)},
-                          stdin=subprocess.DEVNULL, capture_output=True, text=True, timeout=TIMEOUT_SECONDS)
+    return subprocess.run([*prefix, "bash", "-c", case.script], cwd=work, stdin=subprocess.DEVNULL, text=True,
+                          env={**os.environ, "HOME": str(folder)}, capture_output=True,
+                          timeout=TIMEOUT_SECONDS)
 
 
 def find_fault(case: Case, folder: Path) -> str | None:
@@ -110,8 +112,8 @@ def main(words: list[str]) -> int:
         with tempfile.TemporaryDirectory() as folder:
             fault = find_fault(case, Path(folder))
         failures += fault is not None
-        print(f"{case.name}: FAILED: {fault}" if fault else f"{case.name}: ok, {time.monotonic() - start:.0f} s",
-              flush=True)
+        verdict = f"FAILED: {fault}" if fault else f"ok, {time.monotonic() - start:.0f} s"
+        print(f"{case.name}: {verdict}", flush=True)
     return int(failures > 0)
 
 
