@@ -1,7 +1,7 @@
 // Finds the chunks that are ready to be packed, and gives chunks back to the threads.
 #pragma once
 
-#include "record/software/collector.h"
+#include "record/software/collector_state.h"
 
 typedef struct {
     uint32_t chunk, thread;

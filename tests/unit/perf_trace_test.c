@@ -195,7 +195,7 @@ static void test_too_many_buffers(void)
     for (int32_t cpu = 0; cpu <= MOST_STREAMS; cpu++)
         add_trace(builder, cpu, NO_ID, 0, "abcdefgh");
     g_autoptr(GBytes) file = perf_builder_file(builder);
-    assert_refused(file, "limit of 32768 trace buffers");
+    assert_refused(file, "limit of 262144 trace buffers");
 }
 
 static void test_raw_trace(void)
