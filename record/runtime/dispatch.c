@@ -134,6 +134,29 @@ static void abort_transaction(Thread *thread, const Exit *exit)
     thread->registers[RAX] = 0;
 }
 
+// Some runtimes, .NET's among them, load a context with iretq. Within one code segment that is only a jump.
+static bool try_interrupt_return(Thread *thread)
+{
+    enum {
+        IRETQ = 0xcf48,
+        USER_CODE_SEGMENT = 0x33
+    };
+    uint16_t instruction;
+    struct {
+        uint64_t pc, code_segment, flags, sp;
+    } frame;
+    if (!program_read(&instruction, thread->pc, sizeof instruction) || instruction != IRETQ ||
+        !program_read(&frame, thread->registers[RSP], sizeof frame) ||
+        (uint16_t)frame.code_segment != USER_CODE_SEGMENT)
+        return false;
+
+    trace_stop(thread, LOG_INTERRUPT, thread->pc);
+    thread->pc = frame.pc;
+    thread->flags = frame.flags;
+    thread->registers[RSP] = frame.sp;
+    return true;
+}
+
 void dispatch_exit(Thread *thread)
 {
     Exit *exit = &thread->cache->exits[thread->exit];
@@ -176,7 +199,8 @@ void dispatch_exit(Thread *thread)
         abort_transaction(thread, exit);
         break;
     case EXIT_UNSUPPORTED:
-        leave_for_good(thread);
+        if (!try_interrupt_return(thread))
+            leave_for_good(thread);
         break;
     case EXIT_TRIGGER:
         meet_trigger(thread);

@@ -9,4 +9,4 @@ _Noreturn void dispatch_resume(Thread *thread);
 
 // Called by switch.S.
 __attribute__((used)) _Noreturn void dispatch_exit(Thread *thread);
-__attribute__((used, no_caller_saved_registers)) void dispatch_tick(void);
+__attribute__((used, no_caller_saved_registers, target("general-regs-only"))) void dispatch_tick(void);

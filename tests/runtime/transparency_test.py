@@ -158,6 +158,12 @@ class SurroundingsTest(TranslatorTest):
     def test_coroutines(self):
         self.assert_unnoticed("surroundings", "coroutines")
 
+    def test_interrupt_return(self):
+        self.assert_unnoticed("surroundings", "interrupt_return")
+
+    def test_transaction(self):
+        self.assert_unnoticed("surroundings", "transaction")
+
     def test_static_and_dynamic_programs(self):
         for program in "surroundings", "surroundings-static", "surroundings-static-pie":
             self.assert_unnoticed(program, "auxiliary_vector")

@@ -192,13 +192,14 @@ static uint8_t *build_link_code(Region *region, const Exit *exit)
     return start;
 }
 
-// Links an exit, whose link code runs from `start` to the end of its region's code.
-static void finish_link(Cache *cache, Region *region, Exit *exit, uint8_t *start, Unit *unit)
+static void link_to_existing(Cache *cache, Exit *exit, Unit *unit)
 {
+    Region *region = cache_region_at(cache, exit->field);
+    uint8_t *start = build_link_code(region, exit);
     Emitter code = {region->code};
-    if (!is_within_reach(code.next, (uint64_t)unit->code) ||
-        !is_within_reach(exit->field, (uint64_t)unit->code)) {
-        *region->literals = (uint64_t)unit->code;
+    uint64_t target = (uint64_t)unit->code;
+    if (!is_within_reach(code.next, target) || !is_within_reach(exit->field, target)) {
+        *region->literals = target;
         emit_jump_through(&code, region->literals++);
     } else if (start == code.next) {
         start = unit->code;
@@ -208,6 +209,33 @@ static void finish_link(Cache *cache, Region *region, Exit *exit, uint8_t *start
 
     region->code = code.next;
     unit_link(cache, unit, exit, start);
+}
+
+static Unit *translate_and_link(Thread *thread, Arrival arrival, uint64_t *bad_address)
+{
+    Translator translator; // the source is too large to clear each time
+    if (!source_read(&translator.source, thread, thread->pc)) {
+        *bad_address = thread->pc + translator.source.size;
+        return NULL;
+    }
+
+    Cache *cache = thread->cache;
+    translator.thread = thread;
+    translator.cache = cache;
+    translator.region = cache_region_for(cache, thread->pc, translator.source.is_generated);
+
+    // A unit that follows the link code spares it a jump.
+    if (arrival.exit && cache_region_at(cache, arrival.exit->field) == translator.region) {
+        const uint8_t *link_code = build_link_code(translator.region, arrival.exit);
+        Unit *unit = translate(&translator, arrival.entry);
+        unit_link(cache, unit, arrival.exit, link_code);
+        return unit;
+    }
+
+    Unit *unit = translate(&translator, arrival.entry);
+    if (arrival.exit)
+        link_to_existing(cache, arrival.exit, unit);
+    return unit;
 }
 
 static bool is_executable(const Unit *unit)
@@ -220,35 +248,13 @@ static Unit *find_or_translate(Thread *thread, Arrival arrival, uint64_t *bad_ad
 {
     Cache *cache = thread->cache;
     Unit *unit = unit_find(cache, thread->pc, arrival.entry);
-    if (unit && unit->is_generated && !is_executable(unit)) {
+    if (unit && unit->is_generated && !is_executable(unit))
         unit_kill(cache, unit);
-        unit = NULL;
-    }
+    if (!unit || unit->is_dead)
+        return translate_and_link(thread, arrival, bad_address);
 
-    Translator translator;
-    if (!unit) {
-        if (!source_read(&translator.source, thread, thread->pc)) {
-            *bad_address = thread->pc + translator.source.size;
-            return NULL;
-        }
-        translator.thread = thread;
-        translator.cache = cache;
-        translator.region = cache_region_for(cache, thread->pc, translator.source.is_generated);
-    }
-
-    Exit *exit = arrival.exit && !arrival.exit->is_linked ? arrival.exit : NULL;
-    Region *exit_region = exit ? cache_region_at(cache, exit->field) : NULL;
-    uint8_t *link_code = exit ? build_link_code(exit_region, exit) : NULL;
-
-    // A new unit follows the link code, which so needs no jump.
-    bool follows_link_code = !unit && translator.region == exit_region;
-    if (!unit)
-        unit = translate(&translator, arrival.entry);
-    if (follows_link_code)
-        unit_link(cache, unit, exit, link_code);
-    else if (exit)
-        finish_link(cache, exit_region, exit, link_code, unit);
-
+    if (arrival.exit)
+        link_to_existing(cache, arrival.exit, unit);
     unit_list(cache, unit);
     return unit;
 }
@@ -266,7 +272,8 @@ const Unit *translate_arrival(Thread *thread, Arrival arrival, uint64_t *bad_add
     lock_take(&runtime_lock);
     if (cache_is_full(current_cache))
         cache_replace();
-    if (thread->cache != current_cache)
+    // Another thread may have got here first.
+    if (arrival.exit && (thread->cache != current_cache || arrival.exit->is_linked))
         arrival.exit = NULL;
     cache_use(thread);
     cache_collect();

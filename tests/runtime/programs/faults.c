@@ -85,7 +85,7 @@ static void exact_state(void)
 static void show_jump(const char *what, char *target, const char *origin)
 {
     if (!sigsetjmp(landing, true))
-        ((void (*)(void))target)();
+        ((void (*)(void))target)(); // NOLINT(clang-analyzer-core.CallAndMessage): null is one of the targets
     printf("%s: signal %d code %d at %ld address %ld\n", what, seen_info.si_signo, seen_info.si_code,
            (char *)seen.gregs[REG_RIP] - origin, (char *)seen_info.si_addr - origin);
 }
@@ -167,7 +167,8 @@ static void crash_with_signals_blocked(void)
 
 static void say_so(int number)
 {
-    SHOW(number);
+    if (write(STDOUT_FILENO, "handled\n", 8) != 8)
+        _exit(number);
 }
 
 static void crash_after_handler(void)

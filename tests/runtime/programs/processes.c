@@ -76,7 +76,7 @@ static void shared_memory(void)
         SHOW(signal(SIGUSR1, SIG_DFL) == SIG_DFL);
     }
 
-    pid_t child = vfork(); // NOLINT(clang-analyzer-security.insecureAPI.vfork)
+    pid_t child = vfork(); // NOLINT(bugprone-unsafe-functions,clang-analyzer-security.insecureAPI.vfork)
     if (child == 0)
         _exit(3);
     SHOW(status_of(child));

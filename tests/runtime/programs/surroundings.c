@@ -1,6 +1,7 @@
 // What a program can find out about itself and its process.
 #include "tests/runtime/programs/scenario.h"
 
+#include <cpuid.h>
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -37,7 +38,8 @@ static void own_file(void)
         printf("%.*s\n", (int)readlink(*link, path, sizeof path), path);
         SHOW(readlink(*link, path, 3));
         SHOW(stat(*link, &status) == 0 && status.st_ino == own.st_ino);
-        SHOW(fstat(open(*link, O_RDONLY), &status) == 0 && status.st_ino == own.st_ino);
+        int fd = open(*link, O_RDONLY);
+        SHOW(fd >= 0 && fstat(fd, &status) == 0 && status.st_ino == own.st_ino);
         SHOW(lstat(*link, &status) == 0 && S_ISLNK(status.st_mode));
     }
 }
@@ -121,13 +123,37 @@ static void coroutines(void)
         swapcontext(&contexts[0], &contexts[1]);
 }
 
+static void interrupt_return(void)
+{
+    long steps = 0;
+    __asm__ volatile("sub $128, %%rsp; mov %%rsp, %%rcx; mov %%ss, %%eax; push %%rax; push %%rcx; pushf\n"
+                     "mov %%cs, %%eax; push %%rax; lea 1f(%%rip), %%rax; push %%rax; iretq; ud2\n"
+                     "1: add $128, %%rsp; inc %0"
+                     : "+r"(steps)
+                     :
+                     : "rax", "rcx", "cc", "memory");
+    SHOW(steps);
+}
+
+static void transaction(void)
+{
+    unsigned eax, ebx = 0, ecx, edx;
+    __get_cpuid_count(7, 0, &eax, &ebx, &ecx, &edx);
+    skip_unless(ebx & bit_RTM, "this processor has no transactions");
+
+    long steps = 0;
+    __asm__ volatile("xbegin 1f; xend; 1: inc %0" : "+r"(steps) : : "rax", "cc", "memory");
+    SHOW(steps);
+}
+
 int main(int count, char **arguments)
 {
     static const Scenario SCENARIOS[] = {
         SCENARIO(own_file),         SCENARIO(arguments_and_environment),
         SCENARIO(open_descriptors), SCENARIO(auxiliary_vector),
         SCENARIO(heap_and_vdso),    SCENARIO(bad_pointers),
-        SCENARIO(coroutines),       {0},
+        SCENARIO(coroutines),       SCENARIO(interrupt_return),
+        SCENARIO(transaction),      {0},
     };
     own_arguments = arguments;
     return run_scenario(SCENARIOS, arguments[count > 1]);
