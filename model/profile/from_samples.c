@@ -1,5 +1,6 @@
 #include "model/profile/from_samples.h"
 
+#include "model/profile/entry_pairs.h"
 #include "model/samples/sample_batch.h"
 #include "model/samples/sample_source.h"
 #include "model/stacks/context_filter.h"
@@ -10,21 +11,13 @@
 // The target is taken for another build if more than one in this many sampled branches leave from no branch.
 #define FALSE_SOURCE_RATIO 4
 
-// The counts of one batch of samples, or of all batches.
-typedef struct {
-    CountedTree *counted;
-    FaultCounts faults;
-    uint64_t sources;       // of branches in the target
-    uint64_t false_sources; // those that are no branch instruction
-} BatchCounts;
-
 typedef struct {
     TargetCounts *counts;
     Session *session;
     const Selection *selection;
     const Event *event;
     Scope *process; // NULL unless the selection has context patterns, which match stacks of the whole process
-    BatchCounts total;
+    SampleTotals total;
 } SampleCounting;
 
 typedef struct {
@@ -128,7 +121,7 @@ static void find_process_contexts(const SampleCounting *counting, CountingWorker
             unwinding->steps[i].branch_context;
 }
 
-static void count_faults(BatchCounts *batch, const Sample *sample, const Unwinding *unwinding)
+static void count_faults(SampleTotals *batch, const Sample *sample, const Unwinding *unwinding)
 {
     batch->faults.samples[unwinding->fault] += sample->repeat;
     for (size_t i = 0; i < unwinding->step_count; i++)
@@ -141,7 +134,7 @@ static void *count_batch(void *data, void *state, const SampleGroup *groups, siz
 {
     const SampleCounting *counting = data;
     CountingWorker *worker = state;
-    BatchCounts *batch = g_new0(BatchCounts, 1);
+    SampleTotals *batch = g_new0(SampleTotals, 1);
     batch->counted = counted_tree_new();
 
     g_autoptr(ContextTree) tree = context_tree_new();
@@ -170,23 +163,56 @@ static void *count_batch(void *data, void *state, const SampleGroup *groups, siz
 
 static void merge_batch(void *data, const void *result)
 {
-    BatchCounts *total = &((SampleCounting *)data)->total;
-    const BatchCounts *batch = result;
+    SampleTotals *total = &((SampleCounting *)data)->total;
+    const SampleTotals *batch = result;
     counted_tree_merge(total->counted, batch->counted);
     fault_counts_merge(&total->faults, &batch->faults);
     total->sources += batch->sources;
     total->false_sources += batch->false_sources;
 }
 
+// A worker for samples that need no stacks.
+typedef struct {
+    SampleCounting *counting;
+    Unwinder *unwinder;
+    SampleTotals totals;
+    EntryPairs *pairs;
+} PairWorker;
+
+static void *start_pair_worker(void *data)
+{
+    SampleCounting *counting = data;
+    PairWorker *worker = g_new0(PairWorker, 1);
+    worker->counting = counting;
+    worker->unwinder = unwinder_new(counting->counts->target->scope, false);
+    worker->totals.counted = counted_tree_new();
+    worker->pairs = entry_pairs_new(worker->unwinder, counting->event, &worker->totals);
+    return worker;
+}
+
+static void finish_pair_worker(void *state)
+{
+    g_autofree PairWorker *worker = state;
+    entry_pairs_finish(worker->pairs);
+    merge_batch(worker->counting, &worker->totals);
+    counted_tree_free(worker->totals.counted);
+    unwinder_free(worker->unwinder);
+}
+
+static void count_pairs(void *worker, const MemoryMap *memory_map, const Sample *sample)
+{
+    entry_pairs_add(((PairWorker *)worker)->pairs, memory_map, sample);
+}
+
 static void batch_counts_free(void *data)
 {
-    BatchCounts *batch = data;
+    SampleTotals *batch = data;
     counted_tree_free(batch->counted);
     g_free(batch);
 }
 
 // Checks that the target is the recorded build. Without a build id, only its code can tell.
-static bool check_fit(const BatchCounts *total, const Target *target, const char *trace, GError **error)
+static bool check_fit(const SampleTotals *total, const Target *target, const char *trace, GError **error)
 {
     const BinaryInfo *info = binary_info(target->binary);
     if (info->is_verified || total->false_sources <= total->sources / FALSE_SOURCE_RATIO)
@@ -216,6 +242,10 @@ bool counts_from_samples(TargetCounts *counts, Session *session, const Selection
                        .count = count_batch,
                        .merge = merge_batch,
                        .free_result = batch_counts_free};
+    if (!process && !counting.event->has_callchain)
+        work = (SampleWork){
+            .data = &counting, .start = start_pair_worker, .finish = finish_pair_worker, .take = count_pairs};
+
     if (!sample_batches_run(session, selection, event, &work, notes, progress, error) ||
         !check_fit(&counting.total, counts->target, session->recording->path, error))
         return false;

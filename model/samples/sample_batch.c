@@ -94,6 +94,11 @@ static void *count_batch(void *data, void *state, size_t index)
 
         SampleGroup *group = &batch->groups[count];
         group->memory_map = sample_source_read(batch->source, ref, &group->sample);
+        if (run->work->take) {
+            run->work->take(batch->worker, group->memory_map, &group->sample);
+            continue;
+        }
+
         group->thread = schedule_sample_thread(run->session->schedule, ref);
         group->hash = hash_sample(&group->sample, group->thread);
 
@@ -105,6 +110,8 @@ static void *count_batch(void *data, void *state, size_t index)
             count++;
         }
     }
+    if (run->work->take)
+        return NULL;
     return run->work->count(run->work->data, batch->worker, batch->groups, count);
 }
 
@@ -126,7 +133,7 @@ bool sample_batches_run(Session *session, const Selection *selection, uint32_t e
         .start = start_batch,
         .finish = finish_batch,
         .produce = count_batch,
-        .consume = merge_batch,
+        .consume = work->take ? NULL : merge_batch,
         .discard = work->free_result,
     };
 

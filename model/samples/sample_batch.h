@@ -23,6 +23,10 @@ typedef struct {
     // Runs on any thread, one call at a time.
     void (*merge)(void *data, const void *result);
     GDestroyNotify free_result;
+
+    // Optional, in place of the last three: takes each sample as it is read, on any thread. Samples are then
+    // neither merged nor in order. Calls of `finish` never overlap, so it may add up the workers' results.
+    void (*take)(void *worker, const MemoryMap *memory_map, const Sample *sample);
 } SampleWork;
 
 // Adds what was lost in reading to `notes`. Fails only if it is cancelled.
