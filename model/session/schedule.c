@@ -31,7 +31,7 @@ void schedule_free(Schedule *schedule)
     g_array_unref(schedule->executions);
     g_array_unref(schedule->owners);
     g_array_unref(schedule->cpus);
-    g_hash_table_unref(schedule->thread_by_id);
+    index_map_free(schedule->thread_by_id);
     g_free(schedule);
 }
 

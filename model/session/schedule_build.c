@@ -147,7 +147,7 @@ static void rule_out_untraced(Schedule *schedule, const Recording *recording)
             index_map_set(traced, record->pid, 0);
     }
 
-    bool knows_traced = recording->pt.follows_tasks && g_hash_table_size(traced) > 0 &&
+    bool knows_traced = recording->pt.follows_tasks && !index_map_is_empty(traced) &&
                         recording->streams->len > 0 &&
                         g_array_index(recording->streams, PtStream, 0).cpu != NO_ID;
     for (size_t i = 0; knows_traced && i < recording->changes->len; i++) {

@@ -3,7 +3,6 @@
 // A sequence of executions that cannot overlap: those of a CPU, or of one thread where the records name no
 // CPU.
 typedef struct {
-    int64_t key;
     uint32_t open;      // the execution that has not ended yet, or NO_INDEX
     uint64_t last_time; // of its latest record
 } Lane;
@@ -16,7 +15,8 @@ typedef struct {
 
 typedef struct {
     Schedule *schedule;
-    GHashTable *lanes;     // a set of Lane, by key
+    GPtrArray *lanes; // Lane
+    IndexMap *lane_indexes;
     GArray *thread_states; // ThreadState, by thread
     const GArray *changes; // TaskChange
     size_t next_change;
@@ -37,12 +37,13 @@ static ThreadState *state_of(Pairing *pairing, uint32_t thread)
 static Lane *lane_of(Pairing *pairing, const Switch *record)
 {
     int64_t key = record->cpu != NO_ID ? record->cpu : INT64_MIN + (uint32_t)record->tid;
-    Lane *lane = g_hash_table_lookup(pairing->lanes, &key);
-    if (!lane) {
-        lane = g_memdup2(&(Lane){.key = key, .open = NO_INDEX}, sizeof(Lane));
-        g_hash_table_add(pairing->lanes, lane);
+    uint32_t index = index_map_find(pairing->lane_indexes, key);
+    if (index == NO_INDEX) {
+        index = pairing->lanes->len;
+        index_map_set(pairing->lane_indexes, key, index);
+        g_ptr_array_add(pairing->lanes, g_memdup2(&(Lane){.open = NO_INDEX}, sizeof(Lane)));
     }
-    return lane;
+    return pairing->lanes->pdata[index];
 }
 
 static void note_exits_until(Pairing *pairing, uint64_t time)
@@ -210,19 +211,23 @@ static void apply(Pairing *pairing, const Switch *record)
 
 void switch_pairing_add_executions(Schedule *schedule, const Recording *recording)
 {
-    g_autoptr(GHashTable) lanes = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);
+    g_autoptr(GPtrArray) lanes = g_ptr_array_new_with_free_func(g_free);
+    g_autoptr(IndexMap) lane_indexes = index_map_new();
     g_autoptr(GArray) thread_states = g_array_new(false, true, sizeof(ThreadState));
-    Pairing pairing = {
-        .schedule = schedule, .lanes = lanes, .thread_states = thread_states, .changes = recording->changes};
-    for (size_t i = 0; i < recording->switches->len; i++) {
+    Pairing pairing = {.schedule = schedule,
+                       .lanes = lanes,
+                       .lane_indexes = lane_indexes,
+                       .thread_states = thread_states,
+                       .changes = recording->changes};
 
+    for (size_t i = 0; i < recording->switches->len; i++) {
         const Switch *record = &g_array_index(recording->switches, Switch, i);
         note_exits_until(&pairing, record->time);
         apply(&pairing, record);
     }
+
     note_exits_until(&pairing, END_OF_TIME);
     for (uint32_t thread = 0; thread < thread_states->len; thread++)
-
         if (state_of(&pairing, thread)->lane)
             close_at_exit(&pairing, state_of(&pairing, thread)->lane);
 }
