@@ -1,5 +1,6 @@
 #include "decode/pt/graph.h"
 
+#include "decode/address_limit.h"
 #include "decode/hash.h"
 
 #include <errno.h>
@@ -11,6 +12,7 @@ enum {
     LONGEST_CALL = 8,              // in bytes
     LONGEST_SPECULATION_TRAP = 64, // the bytes that a retpoline's call jumps over
     FIRST_SLOTS = 1024,
+    ADDRESS_LIMIT_SHARE = 16, // under a limit, the blocks get one part in this many
 };
 
 // A slot of the hash table. Keeping the hash here saves loading the block, which is rarely in the CPU's
@@ -22,7 +24,7 @@ typedef struct {
 
 struct GraphBuilder {
     GMutex lock;
-    uint32_t count, slot_mask;
+    uint32_t count, capacity, slot_mask;
     Slot *slots;                  // blocks by place, mode and cut
     GHashTable *function_numbers; // from a function's Place to its value in BlockTables.functions
     GStringChunk *lengths;        // the storage of Block.lengths
@@ -33,9 +35,16 @@ struct GraphBuilder {
     BinaryId last_binary;
 };
 
+// The blocks come last in the tables, so room for fewer of them makes the tables shorter.
+static size_t tables_size(uint32_t capacity)
+{
+    return offsetof(BlockTables, blocks) + capacity * sizeof(Block);
+}
+
 Graph *graph_new(const Image *image, GError **error)
 {
-    BlockTables *tables = mmap(NULL, sizeof(BlockTables), PROT_READ | PROT_WRITE,
+    uint32_t capacity = (uint32_t)MIN(address_limit() / ADDRESS_LIMIT_SHARE / sizeof(Block), MAX_BLOCKS);
+    BlockTables *tables = mmap(NULL, tables_size(capacity), PROT_READ | PROT_WRITE,
                                MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
     if (tables == MAP_FAILED) {
         error_fail(error, "cannot reserve address space for decoding: %s", g_strerror(errno));
@@ -45,6 +54,7 @@ Graph *graph_new(const Image *image, GError **error)
     GraphBuilder *builder = g_new0(GraphBuilder, 1);
     g_mutex_init(&builder->lock);
     builder->count = 1;
+    builder->capacity = capacity;
     builder->slots = g_new0(Slot, FIRST_SLOTS);
     builder->slot_mask = FIRST_SLOTS - 1;
     builder->function_numbers = g_hash_table_new(NULL, NULL);
@@ -67,8 +77,8 @@ void graph_free(Graph *graph)
     g_hash_table_unref(builder->function_numbers);
     g_free(builder->slots);
     g_mutex_clear(&builder->lock);
+    munmap(graph->tables, tables_size(builder->capacity));
     g_free(builder);
-    munmap(graph->tables, sizeof(BlockTables));
     g_free(graph);
 }
 
@@ -126,7 +136,7 @@ static uint32_t function_number(Graph *graph, const Block *block, BlockId id)
 static BlockId add_block(Graph *graph, Slot *slot, const Block *block)
 {
     GraphBuilder *builder = graph->builder;
-    if (builder->count == MAX_BLOCKS)
+    if (builder->count == builder->capacity)
         return NO_BLOCK;
 
     BlockId id = slot->block = builder->count++;
@@ -359,7 +369,6 @@ BlockId graph_call_before(Graph *graph, BlockId site)
         while (id != NO_BLOCK && block_end(&graph->blocks[id]) < after->place)
             id = graph_follow(graph, id, false);
         if (id != NO_BLOCK && block_end(&graph->blocks[id]) == after->place)
-
             return calls_and_returns_to(&graph->blocks[id], after->place) ? id : NO_BLOCK;
     }
 

@@ -139,27 +139,78 @@ static char *follow_links(const char *path)
     return followed;
 }
 
+// A path by which a descriptor's file can be given a name. The caller frees it.
+static char *descriptor_path(int descriptor)
+{
+    return g_strdup_printf("/proc/self/fd/%d", descriptor);
+}
+
+// A file that has no name until it is linked, so that even SIGKILL leaves nothing behind. -1 where the file
+// system has no such files.
+static int open_nameless(const char *folder, mode_t mode)
+{
+    int descriptor = open(folder, O_TMPFILE | O_WRONLY | O_CLOEXEC, mode);
+    g_autofree char *path = descriptor_path(descriptor);
+    if (descriptor < 0 || access(path, F_OK) == 0)
+        return descriptor;
+    close(descriptor);
+    return -1;
+}
+
+static void remember_draft(const char *draft)
+{
+    g_strlcpy(draft_path, draft, sizeof draft_path);
+    has_draft = true;
+}
+
+// Gives the nameless file a draft's name, since a link cannot replace the target.
+static bool link_draft(int descriptor, const char *folder, const char *name, GError **error)
+{
+    g_autofree char *path = descriptor_path(descriptor);
+    g_autofree char *draft = g_strdup_printf("%s/.ptview-%08x%08x", folder, g_random_int(), g_random_int());
+    if (linkat(AT_FDCWD, path, AT_FDCWD, draft, AT_SYMLINK_FOLLOW) != 0)
+        return fail_to_write(name, error);
+    remember_draft(draft);
+    return true;
+}
+
+// -1 on failure.
+static int open_draft(const char *folder, mode_t mode)
+{
+    int descriptor = open_nameless(folder, mode);
+    if (descriptor >= 0)
+        return descriptor;
+
+    g_autofree char *draft = g_build_filename(folder, ".ptview-XXXXXX", NULL);
+    descriptor = g_mkstemp_full(draft, O_WRONLY | O_CLOEXEC, (int)mode);
+    if (descriptor >= 0)
+        remember_draft(draft);
+    return descriptor;
+}
+
 // Writes a draft beside the file and renames it. `existing` is NULL for a new file.
 static bool replace_file(const ExportJob *job, const char *path, const struct stat *existing, GError **error)
 {
     g_autofree char *target = follow_links(path);
     g_autofree char *folder = g_path_get_dirname(target);
-    g_autofree char *draft = g_build_filename(folder, ".ptview-XXXXXX", NULL);
-    int descriptor = g_mkstemp_full(draft, O_WRONLY | O_CLOEXEC, existing ? 0600 : 0666);
+    int descriptor = open_draft(folder, existing ? 0600 : 0666);
     if (descriptor < 0)
         return fail_to_write(path, error);
-
-    g_strlcpy(draft_path, draft, sizeof draft_path);
-    has_draft = true;
     if (existing)
         fchmod(descriptor, existing->st_mode & 0777);
 
-    bool done = export_to_descriptor(job, descriptor, path, error) && progress_check(job->progress, error);
-    if (done && rename(draft, target) != 0)
+    // A nameless file lasts only while some descriptor is open.
+    bool done = export_to_descriptor(job, fcntl(descriptor, F_DUPFD_CLOEXEC, 0), path, error) &&
+                progress_check(job->progress, error);
+    if (done && !has_draft)
+        done = link_draft(descriptor, folder, path, error);
+    if (done && rename(draft_path, target) != 0)
         done = fail_to_write(path, error);
+
     if (!done)
-        unlink(draft);
+        export_discard_draft();
     has_draft = false;
+    close(descriptor);
     return done;
 }
 

@@ -1,5 +1,6 @@
 #include "model/open/open.h"
 
+#include "decode/address_limit.h"
 #include "decode/input/open/open.h"
 #include "model/pt/block_cache.h"
 #include "model/pt/flow_log.h"
@@ -78,10 +79,19 @@ static void include_stream_times(Session *session, uint32_t index)
     include_time(session, trace_last_time(session, index, psb_find_before(stream, stream->size)));
 }
 
+// `wanted` is 0 for all cores.
+static unsigned choose_threads(unsigned wanted)
+{
+    // A worker reserves some 30 MB for its stack and its caches, and the answer needs room too.
+    const uint64_t address_space_per_thread = 128 << 20;
+    uint64_t most = MAX(address_limit() / address_space_per_thread, 1);
+    return (unsigned)MIN(wanted ? wanted : g_get_num_processors(), most);
+}
+
 Session *session_open(const char *path, const SessionOptions *options, GError **error)
 {
     g_autoptr(Session) session = g_new0(Session, 1);
-    session->threads = options->threads ? options->threads : g_get_num_processors();
+    session->threads = choose_threads(options->threads);
 
     session->recording = recording_open(path, error);
     if (!session->recording)

@@ -35,7 +35,11 @@ DwarfPrefetch *dwarf_prefetch_new(const Session *session)
     prefetch->image = session->image;
     prefetch->splitter = range_splitter_new(session->image, false);
     prefetch->requests = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);
-    prefetch->pool = g_thread_pool_new(serve_request, prefetch, 1, true, NULL);
+
+    g_autoptr(GError) error = NULL;
+    prefetch->pool = g_thread_pool_new(serve_request, prefetch, 1, true, &error);
+    if (error)
+        g_clear_pointer(&prefetch, dwarf_prefetch_free);
     return prefetch;
 }
 

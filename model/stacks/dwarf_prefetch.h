@@ -7,7 +7,7 @@
 
 typedef struct DwarfPrefetch DwarfPrefetch;
 
-// NULL when the session has one thread; all of these functions accept that.
+// NULL when the session has one thread, or no other can be started; all of these functions accept that.
 DwarfPrefetch *dwarf_prefetch_new(const Session *session);
 // Drops what has not been read yet.
 void dwarf_prefetch_free(DwarfPrefetch *prefetch);

@@ -88,12 +88,14 @@ bool pipeline_run(const Pipeline *pipeline, unsigned threads, Progress *progress
     g_mutex_init(&state.lock);
     g_cond_init(&state.changed);
 
+    // The calling thread works too, so the work gets done however few threads can be started.
     g_autofree GThread **helpers = g_new(GThread *, helper_count);
     for (size_t i = 0; i < helper_count; i++)
-        helpers[i] = g_thread_new("ptview-work", work, &state);
+        helpers[i] = g_thread_try_new("ptview-work", work, &state, NULL);
     work(&state);
     for (size_t i = 0; i < helper_count; i++)
-        g_thread_join(helpers[i]);
+        if (helpers[i])
+            g_thread_join(helpers[i]);
 
     for (size_t i = 0; i < state.slot_count; i++)
         if (slots[i].result && pipeline->discard)

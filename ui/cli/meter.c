@@ -54,7 +54,9 @@ void meter_start(const Progress *progress)
         return;
 
     stop_requests = g_async_queue_new();
-    thread = g_thread_new("meter", keep_drawing, (Progress *)progress);
+    thread = g_thread_try_new("meter", keep_drawing, (Progress *)progress, NULL);
+    if (!thread)
+        g_async_queue_unref(stop_requests);
 }
 
 void meter_stop(void)

@@ -17,23 +17,28 @@ static void clean_up(void)
     export_discard_draft();
 }
 
-static void end_by_signal(int number)
+void signals_end_by(int number)
 {
     clean_up();
     signal(number, SIG_DFL);
     raise(number);
 }
 
-static void report_shrinking(G_GNUC_UNUSED int number)
+void signals_fail(const char *message)
 {
-    // Several workers can fault at once. The first reports, and the others wait for the exit.
+    // Several workers can fail at once. The first reports, and the others wait for the exit.
     static atomic_flag is_reported = ATOMIC_FLAG_INIT;
     while (atomic_flag_test_and_set(&is_reported))
         pause();
 
     clean_up();
-    (void)!write(STDERR_FILENO, shrink_message, strlen(shrink_message));
+    (void)!write(STDERR_FILENO, message, strlen(message));
     _exit(EXIT_FAILURE);
+}
+
+static void report_shrinking(G_GNUC_UNUSED int number)
+{
+    signals_fail(shrink_message);
 }
 
 // Installs a handler, unless the parent process had the signal ignored, as nohup does.
@@ -48,9 +53,10 @@ void signals_install(void)
 {
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
-    handle(SIGINT, end_by_signal);
-    handle(SIGTERM, end_by_signal);
-    handle(SIGHUP, end_by_signal);
+    handle(SIGINT, signals_end_by);
+    handle(SIGTERM, signals_end_by);
+    handle(SIGHUP, signals_end_by);
+    handle(SIGQUIT, signals_end_by);
 }
 
 void signals_watch_files(const char *trace)

@@ -1,3 +1,4 @@
+#include "ui/cli/exhaustion.h"
 #include "ui/cli/output.h"
 #include "ui/cli/request.h"
 #include "ui/cli/signals.h"
@@ -32,6 +33,7 @@ static bool run(int count, char **words, GError **error)
 int main(int argc, char **argv)
 {
     signals_install();
+    exhaustion_install();
     g_autoptr(GError) error = NULL;
     if (run(argc, argv, &error))
         return STATUS_DONE;
