@@ -20,6 +20,7 @@ typedef enum {
     FRAME_INTERRUPT, // a signal or interrupt handler; the site is the instruction that had to wait
     FRAME_GAP,       // stands for unknown frames and has no callee. Its name is "[gap]".
     FRAME_FOLDED,    // stands for the middle of a long chain of tail calls. Its name is "[tail calls]".
+    FRAME_OMITTED,   // stands for frames that were left out to save memory. Its name is "[folded]".
 } FrameKind;
 
 enum {
@@ -38,7 +39,14 @@ typedef struct {
     uint8_t kind;        // FrameKind
     uint8_t flags;       // CONTEXT_*
     uint8_t site_length; // control comes back at site + site_length
+    bool is_merged;      // `site` stands for several call sites; see merged_sites.h
 } Context;
+
+// The instruction in the parent that led to the context, as far as it may be shown; else NO_PLACE.
+static inline Place context_known_site(const Context *context)
+{
+    return context->is_merged ? NO_PLACE : context->site;
+}
 
 // Callers are sometimes found late. So a parent may have a higher id than its child, and two contexts may
 // stand for the same stack. Stacks can be very deep: walk them with loops, not recursion.

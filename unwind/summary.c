@@ -18,48 +18,12 @@
 // 10 and 12, and main;emit 7. So the serial work is per row and per piece, not per call.
 #include "unwind/summary.h"
 
-#include "decode/binary/debug_info.h"
 #include "decode/hash.h"
+#include "unwind/summary_private.h"
 
 enum {
     TRANSITION_BITS = 13,
-    BLOCK_COUNT_BITS = 12,
-    BLOCK_COUNT_ROW_STRIDE = 97, // spreads the rows of one block over the cache of block counts
     MAX_KNOWN_CONTEXTS = 1 << 16,
-};
-
-// The flow between two events that stack_settle() cannot apply.
-typedef struct {
-    uint32_t first_row, end_row; // the rows that the piece added
-    uint32_t top;                // the row of the top frame at its end
-    // A fresh piece begins at a root row of its own, which stands for the whole stack at that point. The
-    // other pieces go on with the rows of the piece before, across a PSB.
-    bool is_fresh;
-    bool begins_span;
-    bool has_run;    // it contains instructions
-    bool entered;    // as in StackTip, at its end
-    FlowEvent event; // the event that ends it
-} Piece;
-
-// One context of one piece.
-typedef struct {
-    Context context; // its parent is the index of a row, until the join
-    uint64_t weight;
-    ContextId joined; // the same context in the thread's tree; set by the join
-} Row;
-
-// How often a basic block ran under a row.
-typedef struct {
-    uint32_t row;
-    BlockId block;
-    uint32_t count;
-} BlockCount;
-
-struct Summary {
-    const Block *blocks;
-    GArray *rows;         // Row
-    GArray *pieces;       // Piece
-    GArray *block_counts; // BlockCount
 };
 
 // A cached result of stack_settle(): this call, return or jump leads from `top` to `result`.
@@ -77,17 +41,28 @@ typedef struct {
     uint32_t stamp, row;
 } RowStamp;
 
-// Whether a binary's basic blocks are counted.
-typedef enum {
-    COUNTING_UNDECIDED,
-    COUNTING_NO,
-    COUNTING_YES,
-} BlockCounting;
+// What one of the decoder's fragments did to the stack when it last ran, since the last fresh piece began.
+typedef struct {
+    ContextId top; // ROOT_CONTEXT, which is never the top here, if it has not run
+    ContextId result;
+    uint32_t repeats; // how often it has run at `top` since, which is not yet in any row
+    bool enters;
+    bool is_listed; // in `used_fragments`
+} FragmentEffect;
+
+// How much of a span or a fragment has been summarised.
+typedef struct {
+    const BlockId *path;
+    const FlowEvent *event;        // the next to take
+    uint32_t instructions, blocks; // as that event counts them
+} FlowCursor;
 
 // Spans run much the same code, so contexts and transitions are kept from one span to the next. In the
 // summariser's tree, all pieces share one root.
 struct Summariser {
     const Graph *graph;
+    const MergedSites *merged_sites; // may be NULL
+    BlockCounter *block_counter;     // may be NULL
     StackFrames frames;
     ContextId root;
     RowStamp *row_stamps; // by ContextId
@@ -96,11 +71,15 @@ struct Summariser {
     Transition transitions[1 << TRANSITION_BITS]; // a direct-mapped cache
     GPtrArray *weighted_transitions;              // Transition: those whose weight is not yet in a row
 
-    Summary *summary; // the open one
-    ContextId top;    // where its last piece ended
+    const FragmentTable *fragments;
+    FragmentEffect *effects; // by FragmentId
+    GArray *used_fragments;  // FragmentId: those that have an effect
+
+    Summary *summary;  // the open summary
+    Piece piece;       // its open piece
+    uint32_t root_row; // of its last fresh piece
+    ContextId top;
     uint64_t program;
-    uint8_t *counting; // BlockCounting, by BinaryId; NULL if no ranges are counted
-    BlockCount block_counts[1 << BLOCK_COUNT_BITS]; // a direct-mapped cache, which spills into the summary
 };
 
 static void reset_contexts(Summariser *summariser)
@@ -110,16 +89,17 @@ static void reset_contexts(Summariser *summariser)
     memset(summariser->transitions, 0, sizeof summariser->transitions);
 }
 
-Summariser *summariser_new(const Graph *graph, bool counts_ranges)
+Summariser *summariser_new(const Graph *graph, const BlockFilter *filter)
 {
     Summariser *summariser = g_aligned_alloc0(1, sizeof(Summariser), _Alignof(Summariser));
     summariser->graph = graph;
+    summariser->block_counter = filter ? block_counter_new(graph, filter) : NULL;
     summariser->weighted_transitions = g_ptr_array_new();
     summariser->frames = (StackFrames){.tree = context_tree_new(), .blocks = graph->blocks};
     summariser->row_stamp_capacity = summariser->frames.tree->capacity;
     summariser->row_stamps = g_new0(RowStamp, summariser->row_stamp_capacity);
-    if (counts_ranges)
-        summariser->counting = g_new0(uint8_t, image_binary_count(graph->image));
+    summariser->effects = g_new0(FragmentEffect, MAX_FRAGMENTS);
+    summariser->used_fragments = g_array_new(false, false, sizeof(FragmentId));
     reset_contexts(summariser);
     return summariser;
 }
@@ -129,44 +109,26 @@ void summariser_free(Summariser *summariser)
     if (!summariser)
         return;
     summary_free(summariser->summary);
+    block_counter_free(summariser->block_counter);
     context_tree_free(summariser->frames.tree);
     g_free(summariser->row_stamps);
     g_ptr_array_unref(summariser->weighted_transitions);
-    g_free(summariser->counting);
+    g_free(summariser->effects);
+    g_array_unref(summariser->used_fragments);
     g_aligned_free(summariser);
 }
 
-static bool counts_blocks(Summariser *summariser, BlockId block)
+void summariser_merge_sites(Summariser *summariser, const MergedSites *sites)
 {
-    if (!summariser->counting)
-        return false;
-
-    BinaryId binary = place_binary(summariser->graph->blocks[block].place);
-    uint8_t *counting = &summariser->counting[binary];
-    if (G_UNLIKELY(*counting == COUNTING_UNDECIDED))
-        *counting =
-            debug_info_exists(image_binary(summariser->graph->image, binary)) ? COUNTING_YES : COUNTING_NO;
-    return *counting == COUNTING_YES;
+    g_assert(!summariser->summary);
+    if (sites != summariser->merged_sites)
+        reset_contexts(summariser);
+    summariser->merged_sites = sites;
 }
 
-static void flush_count(Summariser *summariser, BlockCount *count)
+static FlowEvent event_to_unwind(const Summariser *summariser, const FlowEvent *event)
 {
-    if (count->count > 0)
-        g_array_append_val(summariser->summary->block_counts, *count);
-    count->count = 0;
-}
-
-static void count_blocks(Summariser *summariser, uint32_t row, const BlockId *path, const BlockId *end)
-{
-    for (; path < end; path++) {
-        size_t slot = (*path + row * BLOCK_COUNT_ROW_STRIDE) % (1 << BLOCK_COUNT_BITS);
-        BlockCount *count = &summariser->block_counts[slot];
-        if (G_UNLIKELY(count->block != *path || count->row != row)) {
-            flush_count(summariser, count);
-            *count = (BlockCount){.row = row, .block = *path};
-        }
-        count->count++;
-    }
+    return summariser->merged_sites ? merged_sites_apply(summariser->merged_sites, event) : *event;
 }
 
 // The context's row in the current piece, which is added if need be. A parent nearly always has its row
@@ -192,42 +154,23 @@ static void flush_transition(Summariser *summariser, Transition *transition)
     transition->weight = 0;
 }
 
-static void flush_transitions(Summariser *summariser)
-{
-    for (guint i = 0; i < summariser->weighted_transitions->len; i++)
-        flush_transition(summariser, summariser->weighted_transitions->pdata[i]);
-    g_ptr_array_set_size(summariser->weighted_transitions, 0);
-}
-
-static void begin_fresh_piece(Summariser *summariser)
-{
-    flush_transitions(summariser);
-    if (summariser->frames.tree->count > MAX_KNOWN_CONTEXTS)
-        reset_contexts(summariser);
-
-    if (++summariser->stamp == 0) {
-        memset(summariser->row_stamps, 0, summariser->row_stamp_capacity * sizeof(RowStamp));
-        summariser->stamp = 1;
-    }
-
-    summariser->top = summariser->root;
-    row_of(summariser, summariser->root);
-}
-
 // Caches in `transition` what the event does at `top`. False if the event cannot be settled.
 static bool learn_transition(Summariser *summariser, Transition *transition, ContextId top,
                              const FlowEvent *event)
 {
     StackTip tip = {.top = top};
-    if (!stack_settle(&summariser->frames, &tip, event))
+    FlowEvent unwound = event_to_unwind(summariser, event);
+    if (!stack_settle(&summariser->frames, &tip, &unwound))
         return false;
 
     flush_transition(summariser, transition);
-    *transition = (Transition){.blocks = event->value,
-                               .top = top,
-                               .result = tip.top,
-                               .enters = tip.entered,
-                               .counts_blocks = counts_blocks(summariser, event->from)};
+    *transition =
+        (Transition){.blocks = event->value,
+                     .top = top,
+                     .result = tip.top,
+                     .enters = tip.entered,
+                     .counts_blocks = summariser->block_counter &&
+                                      block_counter_wants(summariser->block_counter, event->from, event->to)};
 
     uint32_t capacity = summariser->frames.tree->capacity;
     if (capacity > summariser->row_stamp_capacity) {
@@ -239,22 +182,24 @@ static bool learn_transition(Summariser *summariser, Transition *transition, Con
     return true;
 }
 
-// Takes events up to the first that cannot be settled, and returns that event. A span always ends in such an
-// event.
-static const FlowEvent *fill_piece(Summariser *summariser, Piece *piece, const Flow *flow,
-                                   const FlowEvent *event, uint32_t instructions, uint32_t blocks)
+// Takes the flow up to the first event that cannot be settled, as having run `times` times. A span and a
+// fragment always end in such an event. The cursor's `blocks` stays at the last transfer: the caller counts
+// the rest.
+static inline __attribute__((always_inline)) void take_transfers(Summariser *summariser, FlowCursor *cursor,
+                                                                 uint32_t times)
 {
-    const FlowEvent start = {.instructions = instructions, .blocks = blocks}, *last = &start;
-    const Transition *last_transition = &(Transition){.result = summariser->top};
+    const FlowEvent start = {.instructions = cursor->instructions, .blocks = cursor->blocks};
+    const FlowEvent *event = cursor->event, *last = &start;
+    ContextId top = summariser->top;
+    bool entered = false;
     for (;; event++) {
-        ContextId top = last_transition->result;
         uint32_t hash = hash_word(event->value, TRANSITION_BITS);
         Transition *transition = &summariser->transitions[(hash ^ top) % (1 << TRANSITION_BITS)];
         if (G_UNLIKELY(event->kind > FLOW_JUMP || transition->blocks != event->value ||
                        transition->top != top)) {
             if (event->kind >= FIRST_PASSIVE_EVENT)
                 continue;
-            if (!learn_transition(summariser, transition, top, event))
+            if (event->kind > FLOW_JUMP || !learn_transition(summariser, transition, top, event))
                 break;
         }
 
@@ -262,29 +207,175 @@ static const FlowEvent *fill_piece(Summariser *summariser, Piece *piece, const F
             transition->row = row_of(summariser, top);
             g_ptr_array_add(summariser->weighted_transitions, transition);
         }
-        transition->weight += event->instructions - last->instructions;
-        // The basic blocks up to a transfer lie in the binary that the transfer leaves.
+        transition->weight += (uint64_t)times * (event->instructions - last->instructions);
         if (transition->counts_blocks)
-            count_blocks(summariser, transition->row, flow->path + last->blocks, flow->path + event->blocks);
+            block_counter_add(summariser->block_counter, transition->row, cursor->path + last->blocks,
+                              cursor->path + event->blocks, event->to, times);
         last = event;
-        last_transition = transition;
+        top = transition->result;
+        entered = transition->enters;
     }
 
     // The instructions after the last transfer.
-    GArray *rows = summariser->summary->rows;
-    ContextId top = last_transition->result;
     uint32_t row = row_of(summariser, top);
-    g_array_index(rows, Row, row).weight += event->instructions - last->instructions;
-    if (last->blocks < event->blocks && counts_blocks(summariser, flow->path[last->blocks]))
-        count_blocks(summariser, row, flow->path + last->blocks, flow->path + event->blocks);
-
+    g_array_index(summariser->summary->rows, Row, row).weight +=
+        (uint64_t)times * (event->instructions - last->instructions);
     summariser->top = top;
-    piece->end_row = rows->len;
-    piece->top = row;
-    piece->has_run = event->instructions > instructions;
-    piece->entered = last_transition->enters && event->instructions == last->instructions;
-    piece->event = *event;
-    return event;
+    summariser->piece.top = row;
+    if (event->instructions > cursor->instructions) {
+        summariser->piece.has_run = true;
+        summariser->piece.entered = entered && event->instructions == last->instructions;
+    }
+
+    cursor->event = event;
+    cursor->instructions = event->instructions;
+    cursor->blocks = last->blocks;
+}
+
+// The same in a fragment, with all blocks counted.
+static void take_fragment_transfers(Summariser *summariser, FlowCursor *cursor, uint32_t times)
+{
+    take_transfers(summariser, cursor, times);
+
+    const BlockId *rest = cursor->path + cursor->blocks, *end = cursor->path + cursor->event->blocks;
+    if (summariser->block_counter && rest < end &&
+        block_counter_wants(summariser->block_counter, *rest, *end))
+        block_counter_add(summariser->block_counter, summariser->piece.top, rest, end, *end, times);
+    cursor->blocks = cursor->event->blocks;
+}
+
+static FlowCursor fragment_start(const Summariser *summariser, FragmentId id)
+{
+    const FragmentTable *table = summariser->fragments;
+    return (FlowCursor){
+        .path = table->path + table->fragments[id].first_block,
+        .event = table->events + table->fragments[id].first_event,
+    };
+}
+
+// Adds a fragment's repeats to the rows, which its first run has made.
+static void flush_effect(Summariser *summariser, FragmentId id)
+{
+    FragmentEffect *effect = &summariser->effects[id];
+    if (effect->repeats == 0)
+        return;
+
+    Piece piece = summariser->piece;
+    ContextId top = summariser->top;
+    summariser->top = effect->top;
+    FlowCursor cursor = fragment_start(summariser, id);
+    take_fragment_transfers(summariser, &cursor, effect->repeats);
+    effect->repeats = 0;
+    summariser->top = top;
+    summariser->piece = piece;
+}
+
+// Brings the rows up to date, and forgets all that refers to them.
+static void flush_caches(Summariser *summariser)
+{
+    for (guint i = 0; i < summariser->used_fragments->len; i++) {
+        FragmentId id = g_array_index(summariser->used_fragments, FragmentId, i);
+        flush_effect(summariser, id);
+        summariser->effects[id] = (FragmentEffect){0};
+    }
+    g_array_set_size(summariser->used_fragments, 0);
+
+    for (guint i = 0; i < summariser->weighted_transitions->len; i++)
+        flush_transition(summariser, summariser->weighted_transitions->pdata[i]);
+    g_ptr_array_set_size(summariser->weighted_transitions, 0);
+}
+
+static void begin_piece(Summariser *summariser, bool is_fresh)
+{
+    summariser->piece = (Piece){.first_row = summariser->summary->rows->len, .is_fresh = is_fresh};
+    if (!is_fresh)
+        return;
+
+    flush_caches(summariser);
+    if (summariser->frames.tree->count > MAX_KNOWN_CONTEXTS)
+        reset_contexts(summariser);
+
+    if (++summariser->stamp == 0) {
+        memset(summariser->row_stamps, 0, summariser->row_stamp_capacity * sizeof(RowStamp));
+        summariser->stamp = 1;
+    }
+
+    summariser->top = summariser->root;
+    summariser->root_row = row_of(summariser, summariser->root);
+}
+
+static void end_piece(Summariser *summariser, const FlowEvent *event)
+{
+    summariser->piece.end_row = summariser->summary->rows->len;
+    summariser->piece.event = event_to_unwind(summariser, event);
+    g_array_append_val(summariser->summary->pieces, summariser->piece);
+    if (event->kind == FLOW_PROGRAM)
+        summariser->program = event->value;
+}
+
+// Takes a fragment event by event, and remembers its effect if all of its events could be settled.
+static __attribute__((noinline)) void run_fragment(Summariser *summariser, FragmentId id)
+{
+    flush_effect(summariser, id);
+
+    ContextId top = summariser->top;
+    FlowCursor cursor = fragment_start(summariser, id);
+    take_fragment_transfers(summariser, &cursor, 1);
+    if (cursor.event->kind == FLOW_FRAGMENTS_END) {
+        FragmentEffect *effect = &summariser->effects[id];
+        if (!effect->is_listed)
+            g_array_append_val(summariser->used_fragments, id);
+        *effect = (FragmentEffect){
+            .top = top, .result = summariser->top, .enters = summariser->piece.entered, .is_listed = true};
+    }
+
+    while (cursor.event->kind != FLOW_FRAGMENTS_END) {
+        end_piece(summariser, cursor.event++);
+        begin_piece(summariser, true);
+        take_fragment_transfers(summariser, &cursor, 1);
+    }
+}
+
+static void take_fragments(Summariser *summariser, const FragmentId *id, const FragmentId *end)
+{
+    FragmentEffect *effects = summariser->effects;
+    while (id < end) {
+        // The inner loop: a fragment that runs where it ran last time is only counted.
+        const FragmentId *first = id;
+        ContextId top = summariser->top;
+        for (; id < end && G_LIKELY(effects[*id].top == top); id++) {
+            effects[*id].repeats++;
+            top = effects[*id].result;
+        }
+
+        if (id > first) {
+            summariser->top = top;
+            summariser->piece.has_run = true;
+            summariser->piece.entered = effects[id[-1]].enters;
+        }
+        if (id < end)
+            run_fragment(summariser, *id++);
+    }
+}
+
+// Takes the span's flow up to the next event that ends a piece.
+static void fill_piece(Summariser *summariser, const Flow *flow, const FlowSpan *span, FlowCursor *cursor)
+{
+    for (;;) {
+        take_transfers(summariser, cursor, 1);
+        const FlowEvent *event = cursor->event;
+        if (summariser->block_counter)
+            block_counter_add_until(summariser->block_counter, summariser->piece.top, flow, span,
+                                    cursor->blocks, event);
+        cursor->blocks = event->blocks;
+        if (event->kind != FLOW_FRAGMENTS)
+            return;
+
+        summariser->fragments = flow->fragments;
+        take_fragments(summariser, flow->fragment_ids + event->from, flow->fragment_ids + event->to);
+        cursor->instructions = event[1].instructions;
+        cursor->event = event + 2;
+    }
 }
 
 static Summary *summary_new(const Graph *graph)
@@ -294,7 +385,6 @@ static Summary *summary_new(const Graph *graph)
         .blocks = graph->blocks,
         .rows = g_array_new(false, false, sizeof(Row)),
         .pieces = g_array_new(false, false, sizeof(Piece)),
-        .block_counts = g_array_new(false, false, sizeof(BlockCount)),
     };
     return summary;
 }
@@ -307,6 +397,9 @@ static const FlowEvent *find_seam(const Summariser *summariser, const FlowEvent 
     const Piece *last = pieces->len ? &g_array_index(pieces, Piece, pieces->len - 1) : NULL;
     if (!last || !last->has_run || last->event.kind != FLOW_LEAVE || last->event.is_call ||
         event->kind != FLOW_PROGRAM || event->value != summariser->program)
+        return NULL;
+    // Only a fresh piece lets the summariser's tree be emptied.
+    if (summariser->summary->rows->len - summariser->root_row > MAX_KNOWN_CONTEXTS)
         return NULL;
 
     for (event++; event < end && event->kind >= FIRST_PASSIVE_EVENT;)
@@ -325,29 +418,33 @@ void summariser_add(Summariser *summariser, const Flow *flow, const FlowSpan *sp
     while (end > first && end[-1].kind >= FIRST_PASSIVE_EVENT)
         end--;
     const FlowEvent *seam = find_seam(summariser, first, end);
-    uint32_t instructions = span->first_instruction, blocks = span->first_block;
 
-    for (const FlowEvent *event = first; event < end; event++) {
-        Piece piece = {.first_row = summariser->summary->rows->len,
-                       .is_fresh = !seam || event > seam + 1,
-                       .begins_span = event == first};
-        if (piece.is_fresh)
-            begin_fresh_piece(summariser);
-        event = fill_piece(summariser, &piece, flow, event, instructions, blocks);
-        g_array_append_val(summariser->summary->pieces, piece);
-        instructions = event->instructions;
-        blocks = event->blocks;
-        if (event->kind == FLOW_PROGRAM)
-            summariser->program = event->value;
+    FlowCursor cursor = {.path = flow->path,
+                         .event = first,
+                         .instructions = span->first_instruction,
+                         .blocks = span->first_block};
+    for (; cursor.event < end; cursor.event++) {
+        begin_piece(summariser, !seam || cursor.event > seam + 1);
+        summariser->piece.begins_span = cursor.event == first;
+        fill_piece(summariser, flow, span, &cursor);
+        end_piece(summariser, cursor.event);
     }
-    g_assert(instructions == span->end_instruction);
+    g_assert(cursor.instructions == span->end_instruction);
+}
+
+size_t summariser_rows(const Summariser *summariser)
+{
+    return summariser->summary ? summariser->summary->rows->len : 0;
 }
 
 Summary *summariser_take(Summariser *summariser)
 {
-    flush_transitions(summariser);
-    for (size_t i = 0; summariser->counting && i < G_N_ELEMENTS(summariser->block_counts); i++)
-        flush_count(summariser, &summariser->block_counts[i]);
+    if (!summariser->summary)
+        return NULL;
+
+    flush_caches(summariser);
+    if (summariser->block_counter)
+        summariser->summary->block_counts = block_counter_take(summariser->block_counter);
     return g_steal_pointer(&summariser->summary);
 }
 
@@ -357,58 +454,6 @@ void summary_free(Summary *summary)
         return;
     g_array_unref(summary->rows);
     g_array_unref(summary->pieces);
-    g_array_unref(summary->block_counts);
+    block_counts_clear(&summary->block_counts);
     g_free(summary);
-}
-
-static void fit_totals(Totals *totals, const ContextTree *tree)
-{
-    if (totals->weights->len < tree->count) {
-        g_array_set_size(totals->weights, tree->capacity);
-        g_array_set_size(totals->uncertain, tree->capacity);
-    }
-}
-
-static void join_piece(Row *rows, const Piece *piece, Callstack *stack, Totals *totals)
-{
-    StackTip *tip = &stack->state.tip;
-    Row *row = rows + piece->first_row;
-    if (piece->is_fresh) {
-        row->joined = tip->top;
-        row++;
-    }
-    for (; row < rows + piece->end_row; row++) {
-        row->context.parent = rows[row->context.parent].joined;
-        row->joined = context_tree_intern(stack->frames.tree, &row->context);
-    }
-
-    if (!piece->has_run)
-        return;
-    fit_totals(totals, stack->frames.tree);
-    g_array_index(totals->uncertain, bool, tip->top) |= tip->top == tip->anchor;
-    callstack_note_run(stack);
-    tip->top = rows[piece->top].joined;
-    tip->entered = piece->entered;
-}
-
-void summary_join(Summary *summary, Callstack *stack, Totals *totals, StackState *starts)
-{
-    Row *rows = &g_array_index(summary->rows, Row, 0);
-    for (guint i = 0; i < summary->pieces->len; i++) {
-        const Piece *piece = &g_array_index(summary->pieces, Piece, i);
-        if (piece->begins_span)
-            *starts++ = stack->state;
-        join_piece(rows, piece, stack, totals);
-        callstack_apply(stack, &piece->event);
-    }
-
-    fit_totals(totals, stack->frames.tree);
-    for (guint i = 0; i < summary->rows->len; i++)
-        g_array_index(totals->weights, uint64_t, rows[i].joined) += rows[i].weight;
-    for (guint i = 0; i < summary->block_counts->len; i++) {
-        const BlockCount *count = &g_array_index(summary->block_counts, BlockCount, i);
-        const Block *block = &summary->blocks[count->block];
-        counters_add(totals->ranges, rows[count->row].joined, block->place, block_last_place(block),
-                     count->count);
-    }
 }

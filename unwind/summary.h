@@ -3,31 +3,26 @@
 // thread's summaries in order gives the same result as one pass over the thread's events.
 #pragma once
 
-#include "unwind/callstack.h"
-#include "unwind/counters.h"
+#include "unwind/block_counter.h"
+#include "unwind/merged_sites.h"
+#include "unwind/stack_rules.h"
 
 typedef struct Summary Summary;
 
 // One thread at a time may use a summariser.
 typedef struct Summariser Summariser;
 
-// With `counts_ranges`, summaries also count the ranges in each binary that has debug info.
-Summariser *summariser_new(const Graph *graph, bool counts_ranges);
+// With a filter, which must outlive the summariser, summaries also count ranges and branches.
+Summariser *summariser_new(const Graph *graph, const BlockFilter *filter);
 void summariser_free(Summariser *summariser);
+
+// Sets the merged sites, or NULL, for the summaries to come. No summary may be open.
+void summariser_merge_sites(Summariser *summariser, const MergedSites *sites);
 
 // Adds a thread's next span to the open summary. Contexts that several spans share are then joined only once.
 void summariser_add(Summariser *summariser, const Flow *flow, const FlowSpan *span);
-// Closes the summary. NULL if no span was added.
+// The size of the open summary, which is about its number of contexts.
+size_t summariser_rows(const Summariser *summariser);
+// Closes the summary. NULL if no span was added. From then on no FragmentId is in use.
 Summary *summariser_take(Summariser *summariser);
 void summary_free(Summary *summary);
-
-// What joins add up to, per context of the stack's tree.
-typedef struct {
-    GArray *weights;   // uint64_t
-    GArray *uncertain; // bool: flow was found in the context after a gap
-    Counters *ranges;  // NULL unless the summaries count them
-} Totals;
-
-// Moves `stack` through the summary's spans, and adds their counts to `totals`. `starts` gets the stack at
-// the start of each span.
-void summary_join(Summary *summary, Callstack *stack, Totals *totals, StackState *starts);

@@ -1,6 +1,7 @@
 // The decoder's main loop: it follows the branches up to each packet event, and then takes that event.
 #include "decode/pt/flow.h"
 
+#include "decode/pt/flow_memo.h"
 #include "decode/pt/flow_state.h"
 
 FlowDecoder *flow_decoder_new(Graph *graph)
@@ -18,12 +19,20 @@ void flow_decoder_free(FlowDecoder *decoder)
 {
     if (!decoder)
         return;
+    flow_memo_free(decoder->memo);
     packet_scan_free(decoder->packets);
     g_array_unref(decoder->flow.spans);
     g_array_unref(decoder->flow.losses);
     g_free(decoder->flow.path);
     g_free(decoder->flow.events);
     g_aligned_free(decoder);
+}
+
+void flow_decoder_use_memo(FlowDecoder *decoder)
+{
+    if (!decoder->memo)
+        decoder->memo = flow_memo_new();
+    flow_memo_make_room(decoder->memo);
 }
 
 // Claims the flow, and emits the time, since no times are emitted while tracing is off.
@@ -239,6 +248,11 @@ static void follow_branches(FlowDecoder *decoder)
     while (now->status == STATUS_ON && has_branch_ahead(now)) {
         const PacketEvent *packet = now->packet;
         uint32_t bit = now->bit, blocks = now->length.blocks;
+        if (now->uses_memo) {
+            now->uses_memo = flow_memo_run(decoder);
+            if (!has_branch_ahead(now))
+                return;
+        }
         if (flow_fast_path(decoder))
             flow_run_block(decoder);
 
@@ -265,6 +279,7 @@ const Flow *flow_decode(FlowDecoder *decoder, const FlowSource *source, const Ps
     g_array_set_size(decoder->flow.losses, 0);
     *now = (FlowProgress){.source = source, .psb = block, .errata = errata_of(source->config->cpu)};
     now->packet = now->next_time = decoder->packets->packets;
+    now->uses_memo = decoder->memo && flow_memo_begin_block(decoder);
 
     for (const PacketEvent *end = now->packet + decoder->packets->packet_count; now->packet < end;) {
         follow_branches(decoder);
@@ -286,4 +301,37 @@ const Flow *flow_decode(FlowDecoder *decoder, const FlowSource *source, const Ps
     flow_spread_gap(decoder, MIN(decoder->packets->end_time, now->hidden_until));
     flow_close_span(decoder);
     return &decoder->flow;
+}
+
+Place flow_place_after(const Flow *flow, const Block *blocks, const FlowSpan *span, const FlowEvent *event)
+{
+    uint32_t next = event->blocks;
+    for (; event < flow->events + span->end_event; event++) {
+        if (event->blocks > next)
+            return blocks[flow->path[next]].place;
+
+        switch (event->kind) {
+        case FLOW_CALL:
+        case FLOW_RETURN:
+        case FLOW_JUMP:
+        case FLOW_ENTER:
+            return blocks[event->to].place;
+        case FLOW_LEAVE:
+            if (event->last_length == 0 && event->value != NO_PLACE)
+                return event->value;
+            break;
+        case FLOW_ARRIVE:
+            return NO_PLACE;
+        case FLOW_GAP:
+        case FLOW_INTERRUPT:
+            return event->value;
+        case FLOW_FRAGMENTS: {
+            const Fragment *first = &flow->fragments->fragments[flow->fragment_ids[event->from]];
+            return blocks[flow->fragments->path[first->first_block]].place;
+        }
+        default:
+            break;
+        }
+    }
+    return NO_PLACE;
 }

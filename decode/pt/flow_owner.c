@@ -110,7 +110,7 @@ static bool correct_first_owner(FlowDecoder *decoder)
     FlowProgress *now = &decoder->now;
     const CpuTimeline *timeline = &now->source->timeline;
     FlowSpan *span = decoder->flow.spans->len == 1 ? flow_open_span(decoder) : NULL;
-    if (!span || !timeline->traces_kernel || now->was_lost || now->length.blocks == 0 ||
+    if (!span || !timeline->traces_kernel || now->was_lost || now->length.instructions == 0 ||
         span->timeslice == NO_TIMESLICE || span->timeslice + 1 == timeline->count ||
         span->start_time < timeline->timeslices[span->timeslice].end ||
         timeline->timeslices[span->timeslice + 1].is_untraced)

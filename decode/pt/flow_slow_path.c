@@ -41,8 +41,7 @@ const CachedTarget *flow_resolve(FlowDecoder *decoder, uint64_t address, Executi
     return target;
 }
 
-// The direct successor of the block at `from`.
-static CachedTarget successor(FlowDecoder *decoder, BlockId from, uint64_t bias, bool taken)
+CachedTarget flow_successor(FlowDecoder *decoder, BlockId from, uint64_t bias, bool taken)
 {
     const Block *block = block_of(decoder, from);
     uint64_t address =
@@ -177,7 +176,7 @@ static void transfer(FlowDecoder *decoder, const CachedTarget *target)
 
 static void transfer_directly(FlowDecoder *decoder, BlockId from, uint64_t bias, bool taken)
 {
-    CachedTarget target = successor(decoder, from, bias, taken);
+    CachedTarget target = flow_successor(decoder, from, bias, taken);
     transfer(decoder, &target);
 }
 
@@ -302,7 +301,7 @@ static bool lookahead_advance(FlowDecoder *decoder, Lookahead *ahead)
     if ((ahead->blocks & (ahead->blocks + 1)) == 0)
         ahead->landmark = ahead->at.block;
     ahead->blocks++;
-    ahead->at = successor(decoder, ahead->at.block, ahead->at.bias, true);
+    ahead->at = flow_successor(decoder, ahead->at.block, ahead->at.bias, true);
     ahead->loops = ahead->at.block == ahead->landmark;
     return ahead->at.block != NO_BLOCK && !ahead->loops;
 }

@@ -2,6 +2,7 @@
 //   flow.c            goes through a PSB block's packet events
 //   flow_slow_path.c  follows the code one basic block at a time, and handles every case
 //   flow_fast_path.c  does the same at speed, for the common blocks only
+//   flow_memo.c       does the same by table lookup, for code that has run the same way before
 //   flow_owner.c      decides which task owns the flow, and cuts it into spans
 //   flow_output.c     writes the path and the events
 #pragma once
@@ -51,6 +52,7 @@ typedef struct {
     const FlowSource *source;
     const PsbBlock *psb;
     struct pt_errata errata;
+    bool uses_memo;
 
     const PacketEvent *packet;    // the next packet event to take
     uint32_t bit;                 // the index of the next TNT bit to take
@@ -86,6 +88,7 @@ typedef struct {
 struct FlowDecoder {
     Graph *graph;
     PacketScan *packets;
+    struct FlowMemo *memo; // may be NULL
     Flow flow;
     size_t path_capacity, event_capacity;
     FlowProgress now;
@@ -134,6 +137,8 @@ void flow_count_loss(FlowDecoder *decoder, uint32_t branches);
 
 // The result is valid until the next call.
 const CachedTarget *flow_resolve(FlowDecoder *decoder, uint64_t address, ExecutionMode mode);
+// Where flow goes on after a block that ran with this bias: at its direct target if `taken`, else at its end.
+CachedTarget flow_successor(FlowDecoder *decoder, BlockId from, uint64_t bias, bool taken);
 // The run-time address of the next basic block.
 uint64_t flow_address(const FlowDecoder *decoder);
 // Flow enters the trace. `how` is FLOW_ARRIVE or FLOW_ENTER.

@@ -25,6 +25,11 @@ typedef enum {
     FLOW_TRANSACTION_COMMIT,
     FLOW_TRANSACTION_ABORT,
 
+    // Only from a decoder with a memo. The fragments with the ids from index `from` up to `to` ran. Their
+    // basic blocks are not in the path, and of the times among them only the last is emitted.
+    FLOW_FRAGMENTS,
+    FLOW_FRAGMENTS_END, // follows at once, to count their instructions
+
     // Passive events, which leave the call stack alone.
     FLOW_TIME,      // `value` is in nanoseconds
     FLOW_REBASE,    // `value` is the new bias: a run-time address is the address of a place plus the bias
@@ -73,11 +78,32 @@ typedef struct {
     BinaryId binary;
 } FlowLoss;
 
+// A short stretch of flow that the decoder has memoised. Its events are calls, returns and jumps, and then a
+// FLOW_FRAGMENTS_END. They count instructions and basic blocks from the fragment's start.
+typedef struct {
+    uint32_t first_block, blocks; // in the table's path, where the block that runs next follows them
+    uint32_t first_event;
+} Fragment;
+
+typedef uint16_t FragmentId;
+
+#define MAX_FRAGMENTS (1 << 16)
+
+typedef struct {
+    Fragment *fragments; // by FragmentId
+    BlockId *path;
+    FlowEvent *events;
+} FragmentTable;
+
 typedef struct {
     BlockId *path;
     FlowEvent *events;
     GArray *spans;  // FlowSpan
     GArray *losses; // FlowLoss
+
+    // For FLOW_FRAGMENTS.
+    const FragmentTable *fragments;
+    const FragmentId *fragment_ids;
 } Flow;
 
 // One PT stream, with all that decoding it needs. Decoders only read it.

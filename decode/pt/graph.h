@@ -137,6 +137,14 @@ static inline bool block_needs_trace(const Block *block)
            block->exit != INSTRUCTION_JUMP && block->exit != INSTRUCTION_CALL;
 }
 
+// Whether the block's last instruction must have branched for flow to go on at `next`.
+static inline bool block_took_branch(const Block *block, Place next)
+{
+    if (block->exit == INSTRUCTION_CONDITIONAL)
+        return next != block_end(block);
+    return block->exit != INSTRUCTION_PLAIN && block->exit != INSTRUCTION_PTWRITE;
+}
+
 // Whether flow can only continue at the block's direct target.
 static inline bool block_branches_directly(const Block *block)
 {

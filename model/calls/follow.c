@@ -469,7 +469,7 @@ bool calls_follow(Session *session, const Selection *selection, const CallWatche
                          .watcher = watcher,
                          .progress = progress,
                          .thread = NO_INDEX};
-    Walk walk = {.needs_stacks = true, .visit = follow_slice, .data = &follower};
+    Walk walk = {.needs_stacks = true, .detail = SPAN_TRANSFERS, .visit = follow_slice, .data = &follower};
     bool is_done = walk_flow(session, selection, &walk, progress, error);
     follower.has_stopped |= !is_done;
     end_thread(&follower);

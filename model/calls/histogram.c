@@ -35,14 +35,26 @@ static bool is_lower_bucket(const void *data, size_t index)
     return query->buckets[index].floor < query->floor;
 }
 
-void histogram_add(Histogram *histogram, uint64_t value)
+// The index of the bucket, which is added if it is new.
+static uint32_t find_bucket(Histogram *histogram, uint64_t floor)
 {
-    uint64_t floor = floor_of(value);
-    uint32_t index =
-        (uint32_t)sorted_lower_bound(histogram->bucket_count, is_lower_bucket,
-                                     &(BucketQuery){.buckets = histogram->buckets, .floor = floor});
+    // Most calls take the same time as the call before, or less than one tick of the clock.
+    if (histogram->count > 0 && histogram->buckets[histogram->recent].floor == floor)
+        return histogram->recent;
+    if (histogram->count > 0 && histogram->buckets[0].floor == floor)
+        return 0;
+
+    BucketQuery query = {.buckets = histogram->buckets, .floor = floor};
+    uint32_t index = (uint32_t)sorted_lower_bound(histogram->bucket_count, is_lower_bucket, &query);
     if (index == histogram->bucket_count || histogram->buckets[index].floor != floor)
         insert_bucket(histogram, index, floor);
+    return index;
+}
+
+void histogram_add(Histogram *histogram, uint64_t value)
+{
+    uint32_t index = find_bucket(histogram, floor_of(value));
+    histogram->recent = index;
 
     histogram->buckets[index].count++;
     histogram->buckets[index].sum += value;

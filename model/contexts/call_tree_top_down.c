@@ -162,7 +162,8 @@ static void merge_part(TreeMerger *merger, const ThreadCounts *part)
         ContextId id = order[i], parent = tree->contexts[id].parent;
         if (!live[id])
             continue;
-        Node *caller = enter_inlined(merger, nodes[parent], tree, parent, tree->contexts[id].site);
+        Node *caller =
+            enter_inlined(merger, nodes[parent], tree, parent, context_known_site(&tree->contexts[id]));
         nodes[id] = descend(merger, caller, tree, id, NO_PLACE, 0);
         add_weight(merger, part, id, nodes[id]);
     }
@@ -206,34 +207,50 @@ static void link_nodes(TreeMerger *merger)
     call_tree_sort_children(merger->call_tree, merger->call_tree->root);
 }
 
+static TreeMerger merger_start(const Selection *selection, const Image *image)
+{
+    return (TreeMerger){
+        .call_tree = call_tree_alloc(WEIGHT_INSTRUCTIONS),
+        .image = image,
+        .nodes = g_ptr_array_new(),
+        .children = g_hash_table_new(node_hash, node_equal),
+        .name_by_pointer = g_hash_table_new(NULL, NULL),
+        .names = g_hash_table_new(g_str_hash, g_str_equal),
+        .splitter = range_splitter_new(image, false),
+        .hiding = hiding_new(selection, image),
+        .frames = g_array_new(false, false, sizeof(Frame)),
+    };
+}
+
+static void merger_clear(TreeMerger *merger)
+{
+    call_tree_free(merger->call_tree);
+    g_ptr_array_unref(merger->nodes);
+    g_hash_table_unref(merger->children);
+    g_hash_table_unref(merger->name_by_pointer);
+    g_hash_table_unref(merger->names);
+    range_splitter_free(merger->splitter);
+    hiding_free(merger->hiding);
+    g_array_unref(merger->frames);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(TreeMerger, merger_clear)
+
+static void merge_counts(TreeMerger *merger, const ContextCounts *counts)
+{
+    merger->call_tree->unit = counts->unit;
+    for (guint i = 0; i < counts->parts->len; i++)
+        merge_part(merger, &g_array_index(counts->parts, ThreadCounts, i));
+}
+
 CallTree *call_tree_new_beside(const ContextCounts *counts, const Selection *selection, const Image *image,
                                CallTree *other)
 {
-    g_autoptr(Hiding) hiding = hiding_new(selection, image);
-    g_autoptr(GPtrArray) nodes = g_ptr_array_new();
-    g_autoptr(GHashTable) children = g_hash_table_new(node_hash, node_equal);
-    g_autoptr(GHashTable) name_by_pointer = g_hash_table_new(NULL, NULL);
-    g_autoptr(GHashTable) names = g_hash_table_new(g_str_hash, g_str_equal);
-    g_autoptr(RangeSplitter) splitter = range_splitter_new(image, false);
-    g_autoptr(GArray) frames = g_array_new(false, false, sizeof(Frame));
-    TreeMerger merger = {
-        .call_tree = call_tree_alloc(counts->unit),
-        .image = image,
-        .nodes = nodes,
-        .children = children,
-        .name_by_pointer = name_by_pointer,
-        .names = names,
-        .splitter = splitter,
-        .hiding = hiding,
-        .frames = frames,
-    };
-
-    for (guint i = 0; i < counts->parts->len; i++)
-        merge_part(&merger, &g_array_index(counts->parts, ThreadCounts, i));
+    g_auto(TreeMerger) merger = merger_start(selection, image);
+    merge_counts(&merger, counts);
     if (other)
         add_nodes_of(&merger, other);
     link_nodes(&merger);
-    return merger.call_tree;
+    return g_steal_pointer(&merger.call_tree);
 }
 
 CallTree *call_tree_new(const ContextCounts *counts, const Selection *selection, const Image *image)
@@ -241,18 +258,28 @@ CallTree *call_tree_new(const ContextCounts *counts, const Selection *selection,
     return call_tree_new_beside(counts, selection, image, NULL);
 }
 
+static void take_counts(void *merger, ContextCounts *counts)
+{
+    merge_counts(merger, counts);
+}
+
 CallTree *call_tree_weigh(Session *session, const Selection *selection, WeightUnit unit, Notes *notes,
                           Progress *progress, GError **error)
 {
-    g_autoptr(ContextCounts) counts = context_counts_collect(
-        session, selection, &(CountScope){.with_debug_info = true, .unit = unit}, progress, error);
+    g_auto(TreeMerger) merger = merger_start(selection, session->image);
+    CountScope scope = {.with_debug_info = true, .unit = unit};
+    CountsSink sink = {.take = take_counts, .data = &merger};
+    g_autoptr(ContextCounts) counts =
+        context_counts_stream(session, selection, &scope, &sink, progress, error);
     if (!counts)
         return NULL;
 
     if (notes)
         notes_merge(notes, counts->notes);
     progress_begin(progress, "naming", 0);
-    return call_tree_new(counts, selection, session->image);
+    merger.call_tree->unit = counts->unit;
+    link_nodes(&merger);
+    return g_steal_pointer(&merger.call_tree);
 }
 
 CallTree *call_tree_collect(Session *session, const Selection *selection, Notes *notes, Progress *progress,

@@ -4,6 +4,7 @@
 #include "model/contexts/count_pt.h"
 #include "model/contexts/count_samples.h"
 #include "model/contexts/count_time.h"
+#include "model/contexts/deep_stacks.h"
 #include "model/stacks/context_filter.h"
 #include "model/stacks/range_split.h"
 
@@ -88,21 +89,56 @@ static bool count_source(ContextCounts *counts, Session *session, const Selectio
     return count_pt(counts, session, selection, scope, progress, error);
 }
 
-ContextCounts *context_counts_collect(Session *session, const Selection *selection, const CountScope *scope,
-                                      Progress *progress, GError **error)
+typedef struct {
+    const Selection *selection;
+    const Image *image;
+    const CountScope *scope;
+    const CountsSink *sink; // may be NULL
+} Finishing;
+
+// Makes the parts that a source has counted ready for use.
+static void finish_parts(void *data, ContextCounts *counts)
+{
+    const Finishing *finishing = data;
+    context_counts_narrow(counts, finishing->selection, finishing->image);
+    for (guint i = 0; i < counts->parts->len; i++) {
+        // Compiler profiles fold recursion by rules of their own.
+        ThreadCounts *part = &g_array_index(counts->parts, ThreadCounts, i);
+        if (!finishing->scope->in_binary)
+            deep_stacks_fold(part);
+        deep_stacks_note(part, counts->notes);
+    }
+
+    if (finishing->sink)
+        finishing->sink->take(finishing->sink->data, counts);
+}
+
+ContextCounts *context_counts_stream(Session *session, const Selection *selection, const CountScope *scope,
+                                     const CountsSink *sink, Progress *progress, GError **error)
 {
     Source source;
     if (!session_source(session, selection, &source, error))
         return NULL;
 
-    bool has_patterns = selection->contexts->len > 0;
     CountScope needed = *scope;
-    needed.with_debug_info |= has_patterns;
+    needed.with_debug_info |= selection->contexts->len > 0;
+    Finishing finishing = {.selection = selection, .image = session->image, .scope = scope, .sink = sink};
     g_autoptr(ContextCounts) counts = context_counts_new();
+    if (sink)
+        counts->sink = (CountsSink){.take = finish_parts, .data = &finishing, .in_order = sink->in_order};
     if (!count_source(counts, session, selection, source, &needed, progress, error))
         return NULL;
 
-    if (has_patterns)
-        context_counts_narrow(counts, selection, session->image);
+    if (sink)
+        context_counts_pass_on(counts);
+    else
+        finish_parts(&finishing, counts);
+    counts->sink = (CountsSink){0};
     return g_steal_pointer(&counts);
+}
+
+ContextCounts *context_counts_collect(Session *session, const Selection *selection, const CountScope *scope,
+                                      Progress *progress, GError **error)
+{
+    return context_counts_stream(session, selection, scope, NULL, progress, error);
 }

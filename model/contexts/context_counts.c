@@ -85,3 +85,11 @@ uint64_t range_piece_weight(WeightUnit unit, const Counter *range, const RangePi
     // Rounding the running sum makes the pieces add up to the whole.
     return range->count * (before + pieces[index].instructions) / all - range->count * before / all;
 }
+
+void context_counts_pass_on(ContextCounts *counts)
+{
+    if (!counts->sink.take || counts->parts->len == 0)
+        return;
+    counts->sink.take(counts->sink.data, counts);
+    g_array_set_size(counts->parts, 0);
+}

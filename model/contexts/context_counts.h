@@ -30,11 +30,22 @@ typedef struct {
     ContextTree *owned_tree; // `tree` again, if the counts must free it
 } ThreadCounts;
 
+typedef struct ContextCounts ContextCounts;
+
+// Takes counts a few threads at a time, so that they need not all be in memory at once.
 typedef struct {
-    GArray *parts; // ThreadCounts, by thread
+    // Runs on any thread, one call at a time. The parts are freed afterwards.
+    void (*take)(void *data, ContextCounts *counts);
+    void *data;
+    bool in_order; // of the threads, which keeps more of them in memory
+} CountsSink;
+
+struct ContextCounts {
+    GArray *parts;   // ThreadCounts, by thread
+    CountsSink sink; // optional
     WeightUnit unit;
     Notes *notes; // what was lost or dropped on the way
-} ContextCounts;
+};
 
 ContextCounts *context_counts_new(void);
 void context_counts_free(ContextCounts *counts);
@@ -53,3 +64,6 @@ bool count_scope_has_branch(const CountScope *scope, const Image *image, Place f
 
 // Adds a part with zero weights and empty counters. The pointer is valid until the next part is added.
 ThreadCounts *context_counts_add_thread(ContextCounts *counts, uint32_t thread, const ContextTree *tree);
+
+// Says that the parts so far are complete. If there is a sink, it takes them.
+void context_counts_pass_on(ContextCounts *counts);

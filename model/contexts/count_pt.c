@@ -1,8 +1,9 @@
-// Whole threads are counted by the indexer as it builds their stack indexes. Parts of threads, and counters
-// that the indexer does not keep, take a second pass that replays the selected spans.
+// Whole threads are counted by a pass of the indexer. Parts of threads need their stack indexes, and then a
+// replay of the selected spans.
 #include "model/contexts/count_pt.h"
 
 #include "decode/hash.h"
+#include "model/contexts/scope_filter.h"
 #include "model/pt/flow_range.h"
 #include "model/pt/flow_stats.h"
 #include "model/pt/indexer.h"
@@ -10,7 +11,8 @@
 #include "model/work/pipeline.h"
 
 enum {
-    RECENT_RUNS = 1 << 14
+    RECENT_RUNS = 1 << 14,
+    MAX_REPLAYED_THREADS = 512, // at once
 };
 
 // Equal runs, summed up in a small cache, so that the shared counters are touched less often.
@@ -34,7 +36,7 @@ typedef struct {
     Session *session;
     const CountScope *scope;
     FlowRange *flow_range;
-    ThreadCounts **parts; // by thread
+    ThreadCounts **parts; // by thread; NULL for those that are not being replayed
     GPtrArray *blocks;    // const TimedBlock *
     GMutex lock;          // guards the parts
 } Replay;
@@ -63,25 +65,17 @@ static void add_evicted(Replay *replay, Replayer *replayer)
 
 static RunSum sum_of(const Slice *slice, const Run *run)
 {
-    RunSum sum = {.first = run->place, .target = run->target, .count = 1, .context = run->context};
-    unsigned skipped = slice_skipped(slice, run), kept = slice_kept(slice, run);
-    sum.instructions = (uint8_t)kept;
-    sum.is_uncertain = run->uncertain_depth > 0 &&
-                       run->uncertain_depth + 1 == slice->span->tree->contexts[run->context].depth;
-
-    if (kept == run->instructions) {
-        sum.last_offset = (uint16_t)(run_last_place(run) - run->place);
-        return sum;
-    }
-
-    // A position cuts into the run.
-    for (unsigned i = 0; i < skipped; i++)
-        sum.first += run->lengths[i];
-    for (unsigned i = skipped; i + 1 < skipped + kept; i++)
-        sum.last_offset += run->lengths[i];
-    if (skipped + kept < run->instructions)
-        sum.target = NO_PLACE;
-    return sum;
+    KeptRange kept = slice_kept_range(slice, run);
+    return (RunSum){
+        .first = kept.first,
+        .target = kept.target,
+        .count = 1,
+        .context = run->context,
+        .last_offset = (uint16_t)(kept.last - kept.first),
+        .instructions = (uint8_t)slice_kept(slice, run),
+        .is_uncertain = run->uncertain_depth > 0 &&
+                        run->uncertain_depth + 1 == slice->span->tree->contexts[run->context].depth,
+    };
 }
 
 static void count_slice(Replayer *replayer, ThreadCounts *part, const Slice *slice)
@@ -126,6 +120,11 @@ static void finish_replayer(void *replay, void *worker)
     flow_decoder_free(replayer->decoder);
 }
 
+static ThreadCounts *part_of(const Replay *replay, uint32_t execution)
+{
+    return replay->parts[schedule_execution(replay->session->schedule, execution)->thread];
+}
+
 static void *replay_block(void *data, void *worker, size_t index)
 {
     Replay *replay = data;
@@ -134,11 +133,11 @@ static void *replay_block(void *data, void *worker, size_t index)
     const Flow *flow = trace_decode(replay->session, replayer->decoder, timed);
     for (uint32_t i = 0; i < flow->spans->len; i++) {
         const FlowSpan *source = &g_array_index(flow->spans, FlowSpan, i);
-        if (!flow_range_has_execution(replay->flow_range,
-                                      trace_span_execution(replay->session, timed->stream, source)))
+        uint32_t execution = trace_span_execution(replay->session, timed->stream, source);
+        if (!part_of(replay, execution) || !flow_range_has_execution(replay->flow_range, execution))
             continue;
 
-        g_autoptr(HeldSpan) span = span_build(replay->session, timed, flow, i);
+        g_autoptr(HeldSpan) span = span_build(replay->session, timed, flow, i, SPAN_BLOCKS);
         Slice slice;
         if (span && !span->is_partial && flow_range_slice(replay->flow_range, span, &slice))
             count_slice(replayer, replay->parts[span->thread], &slice);
@@ -147,29 +146,31 @@ static void *replay_block(void *data, void *worker, size_t index)
     return NULL;
 }
 
-static bool may_be_selected(const void *flow_range, uint32_t execution, const TimedBlock *block)
+static bool may_be_selected(const void *data, uint32_t execution, const TimedBlock *block)
 {
-    return flow_range_may_have(flow_range, execution, block->block.offset,
+    const Replay *replay = data;
+    return part_of(replay, execution) &&
+           flow_range_may_have(replay->flow_range, execution, block->block.offset,
                                (TimeWindow){.from = block->time, .to = block->end_time});
 }
 
-// Each span starts from the stack that the stack index kept, so only the selected blocks are decoded, in any
-// order.
-static bool replay_selection(ContextCounts *counts, Session *session, FlowRange *flow_range,
-                             const CountScope *scope, Progress *progress, GError **error)
+// Fills the parts from index `first` on. Each span starts from the stack that the stack index kept, so only
+// the selected blocks are decoded, in any order.
+static bool replay_parts(ContextCounts *counts, guint first, Session *session, FlowRange *flow_range,
+                         const CountScope *scope, Progress *progress, GError **error)
 {
     g_autofree ThreadCounts **parts = g_new0(ThreadCounts *, session->schedule->threads->len);
-    for (guint i = 0; i < counts->parts->len; i++)
-        parts[g_array_index(counts->parts, ThreadCounts, i).thread] =
-            &g_array_index(counts->parts, ThreadCounts, i);
+    for (guint i = first; i < counts->parts->len; i++) {
+        ThreadCounts *part = &g_array_index(counts->parts, ThreadCounts, i);
+        parts[part->thread] = part;
+    }
 
-    g_autoptr(GPtrArray) blocks =
-        trace_blocks_containing(session, may_be_selected, flow_range, progress, error);
+    Replay replay = {.session = session, .scope = scope, .flow_range = flow_range, .parts = parts};
+    g_autoptr(GPtrArray) blocks = trace_blocks_containing(session, may_be_selected, &replay, progress, error);
     if (!blocks)
         return false;
 
-    Replay replay = {
-        .session = session, .scope = scope, .flow_range = flow_range, .parts = parts, .blocks = blocks};
+    replay.blocks = blocks;
     Pipeline pipeline = {.count = blocks->len,
                          .data = &replay,
                          .start = start_replayer,
@@ -182,14 +183,64 @@ static bool replay_selection(ContextCounts *counts, Session *session, FlowRange 
     return is_complete;
 }
 
-static void copy_totals(ThreadCounts *part, const Totals *totals, bool with_ranges)
+static bool count_parts_of_threads(ContextCounts *counts, Session *session, FlowRange *flow_range,
+                                   const CountScope *scope, Progress *progress, GError **error)
 {
-    memcpy(part->weights, totals->weights->data, part->tree->count * sizeof *part->weights);
-    for (ContextId id = 0; id < part->tree->count; id++)
-        part->uncertain[id] =
-            g_array_index(totals->uncertain, bool, id) && part->tree->contexts[id].depth > 1;
-    if (with_ranges)
-        counters_merge(part->ranges, totals->ranges);
+    if (!indexer_run(session, flow_range, INDEX_STACKS, progress, error))
+        return false;
+
+    for (uint32_t thread = 0; thread < session->schedule->threads->len;) {
+        guint first = counts->parts->len;
+        for (; thread < session->schedule->threads->len && counts->parts->len - first < MAX_REPLAYED_THREADS;
+             thread++) {
+            const StackIndex *stack_index = session->trace->stack_indexes[thread];
+            if (!flow_range->threads[thread] || stack_index->spans->len == 0)
+                continue;
+            ThreadCounts *part = context_counts_add_thread(counts, thread, stack_index->tree);
+            part->uncertain = g_new0(bool, stack_index->tree->count);
+        }
+
+        if (!replay_parts(counts, first, session, flow_range, scope, progress, error))
+            return false;
+        context_counts_pass_on(counts);
+    }
+    return true;
+}
+
+static void take_thread(void *data, uint32_t thread, ContextTree *tree, Totals *totals)
+{
+    ContextCounts *counts = data;
+    ThreadCounts part = {
+        .thread = thread,
+        .tree = tree,
+        .owned_tree = tree,
+        .weights = g_array_steal(g_array_set_size(totals->weights, tree->count), NULL),
+        .uncertain = g_array_steal(g_array_set_size(totals->uncertain, tree->count), NULL),
+        .ranges = g_steal_pointer(&totals->ranges),
+        .branches = g_steal_pointer(&totals->branches),
+    };
+    totals_free(totals);
+
+    // An outermost frame has no callers to be uncertain of.
+    for (ContextId id = 0; id < tree->count; id++)
+        part.uncertain[id] &= tree->contexts[id].depth > 1;
+    g_array_append_val(counts->parts, part);
+    context_counts_pass_on(counts);
+}
+
+static bool count_whole_threads(ContextCounts *counts, Session *session, const FlowRange *flow_range,
+                                const CountScope *scope, Progress *progress, GError **error)
+{
+    ScopeFilter filter;
+    scope_filter_init(&filter, scope, session->image);
+    ThreadCounting counting = {
+        .filter = scope->with_debug_info || scope->everywhere || scope->in_binary ? &filter.blocks : NULL,
+        .prefetches_frames = scope->with_debug_info,
+        .in_order = !counts->sink.take || counts->sink.in_order,
+        .take = take_thread,
+        .data = counts,
+    };
+    return indexer_count(session, flow_range, &counting, progress, error);
 }
 
 bool count_pt(ContextCounts *counts, Session *session, const Selection *selection, const CountScope *scope,
@@ -199,30 +250,13 @@ bool count_pt(ContextCounts *counts, Session *session, const Selection *selectio
     if (!flow_range_init(&flow_range, session, selection, error))
         return false;
 
-    bool totals_suffice = !flow_range.cuts_threads && !scope->everywhere && !scope->in_binary;
-    IndexDepth depth = totals_suffice && scope->with_debug_info ? INDEX_INLINE_RANGES : INDEX_STACKS;
-    if (!indexer_run(session, &flow_range, depth, progress, error))
-        return false;
-
     counts->unit = WEIGHT_INSTRUCTIONS;
-    for (uint32_t thread = 0; thread < session->schedule->threads->len; thread++) {
-        const StackIndex *stack_index =
-            flow_range.threads[thread] ? session->trace->stack_indexes[thread] : NULL;
-        if (!stack_index || stack_index->spans->len == 0)
-            continue;
-        context_counts_add_thread(counts, thread, stack_index->tree)->uncertain =
-            g_new0(bool, stack_index->tree->count);
-        totals_suffice &= !scope->with_debug_info || stack_index->totals.ranges;
-    }
-
-    flow_stats_add_notes(&flow_range, counts->notes);
-    if (!totals_suffice)
-        return replay_selection(counts, session, &flow_range, scope, progress, error);
-
-    for (guint i = 0; i < counts->parts->len; i++) {
-        ThreadCounts *part = &g_array_index(counts->parts, ThreadCounts, i);
-        const StackIndex *stack_index = session->trace->stack_indexes[part->thread];
-        copy_totals(part, &stack_index->totals, scope->with_debug_info);
-    }
-    return true;
+    bool is_complete;
+    if (flow_range.cuts_threads)
+        is_complete = count_parts_of_threads(counts, session, &flow_range, scope, progress, error);
+    else
+        is_complete = count_whole_threads(counts, session, &flow_range, scope, progress, error);
+    if (is_complete)
+        flow_stats_add_notes(&flow_range, counts->notes);
+    return is_complete;
 }

@@ -33,7 +33,8 @@ typedef struct StackNode {
 typedef struct {
     const ExportJob *job;
     WeightUnit unit;
-    ProtobufFile *file;
+    FILE *out;
+    ProtobufFile *file; // NULL until the first thread is written
     PprofTables *tables;
     RangeSplitter *splitter;
     GArray *path; // ContextId: scratch
@@ -86,7 +87,8 @@ static StackNode *callers_of(PprofWriter *writer, ContextId context)
     for (guint i = writer->path->len; i-- > 0;) {
         ContextId id = g_array_index(writer->path, ContextId, i);
         const Context *frame = &writer->tree->contexts[id];
-        uint64_t call = pprof_tables_location(writer->tables, writer->tree, frame->parent, frame->site);
+        uint64_t call =
+            pprof_tables_location(writer->tables, writer->tree, frame->parent, context_known_site(frame));
         StackNode *above = g_hash_table_lookup(writer->callers, GUINT_TO_POINTER(frame->parent));
         g_hash_table_insert(writer->callers, GUINT_TO_POINTER(id), push(writer, above, call));
     }
@@ -195,49 +197,57 @@ static void write_sample_type(PprofWriter *writer, WeightUnit unit)
     protobuf_file_move(writer->file, PROFILE_SAMPLE_TYPE, type);
 }
 
-static void write_profile(const ExportJob *job, const ContextCounts *counts, FILE *out)
+// Nothing is written before there is some weight, so that an empty selection leaves the stream untouched.
+static void write_threads(void *data, ContextCounts *counts)
 {
-    const Session *session = job->session;
-    g_autoptr(RangeSplitter) splitter = range_splitter_new(session->image, true);
+    PprofWriter *writer = data;
+    const ExportJob *job = writer->job;
+    if (!writer->file && context_counts_total(counts) == 0)
+        return;
+
+    if (!writer->file) {
+        writer->unit = counts->unit;
+        writer->file = protobuf_file_new(writer->out);
+        writer->tables = pprof_tables_new(job->session->image, job->selection, writer->file);
+        write_sample_type(writer, counts->unit);
+    }
+
+    for (guint i = 0; i < counts->parts->len && !ferror(writer->out) && progress_check(job->progress, NULL);
+         i++) {
+        const ThreadCounts *part = &g_array_index(counts->parts, ThreadCounts, i);
+        weigh_stacks(writer, part);
+        write_samples(writer, schedule_thread(job->session->schedule, part->thread));
+    }
+}
+
+bool pprof_write(const ExportJob *job, FILE *out, GError **error)
+{
+    g_autoptr(RangeSplitter) splitter = range_splitter_new(job->session->image, true);
     g_autoptr(GArray) path = g_array_new(false, false, sizeof(ContextId));
     g_autoptr(GHashTable) stacks = g_hash_table_new_full(stack_hash, stack_equal, g_free, NULL);
     g_autoptr(GPtrArray) samples = g_ptr_array_new();
     g_autoptr(GHashTable) callers = g_hash_table_new(NULL, NULL);
-    ProtobufFile *file = protobuf_file_new(out);
     PprofWriter writer = {.job = job,
-                          .file = file,
-                          .unit = counts->unit,
-                          .tables = pprof_tables_new(session->image, job->selection, file),
+                          .out = out,
                           .splitter = splitter,
                           .path = path,
                           .stacks = stacks,
                           .samples = samples,
                           .callers = callers};
 
-    write_sample_type(&writer, counts->unit);
-    progress_begin(job->progress, "writing", counts->parts->len);
-    for (guint i = 0; i < counts->parts->len && !ferror(out) && progress_check(job->progress, NULL); i++) {
-        const ThreadCounts *part = &g_array_index(counts->parts, ThreadCounts, i);
-        weigh_stacks(&writer, part);
-        write_samples(&writer, schedule_thread(session->schedule, part->thread));
-        progress_advance(job->progress, 1);
+    CountScope scope = {.with_debug_info = true, .unit = job->options.unit};
+    CountsSink sink = {.take = write_threads, .data = &writer, .in_order = true};
+    g_autoptr(ContextCounts) counts =
+        context_counts_stream(job->session, job->selection, &scope, &sink, job->progress, error);
+    if (writer.file) {
+        pprof_tables_close(writer.tables);
+        protobuf_file_close(writer.file);
     }
-
-    pprof_tables_close(writer.tables);
-    protobuf_file_close(file);
-}
-
-bool pprof_write(const ExportJob *job, FILE *out, GError **error)
-{
-    g_autoptr(ContextCounts) counts = context_counts_collect(
-        job->session, job->selection, &(CountScope){.with_debug_info = true, .unit = job->options.unit},
-        job->progress, error);
     if (!counts)
         return false;
 
     notes_merge(job->notes, counts->notes);
-    if (context_counts_total(counts) == 0)
+    if (!writer.file)
         return export_fail_empty(job, error);
-    write_profile(job, counts, out);
     return progress_check(job->progress, error);
 }

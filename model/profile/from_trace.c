@@ -3,6 +3,7 @@
 #include "decode/hash.h"
 #include "model/contexts/collect.h"
 #include "model/contexts/context_counts.h"
+#include "model/contexts/count_flat.h"
 #include "model/pt/flow_stats.h"
 
 #include <inttypes.h>
@@ -46,7 +47,7 @@ static ContextId *find_chains(const TargetCounts *counts, const ContextTree *tre
             continue;
         if (tree->contexts[context->parent].flags & CONTEXT_STUB)
             chains[order[i]] = chains[context->parent];
-        else if (target_instruction(counts->target, context->site))
+        else if (target_instruction(counts->target, context_known_site(context)))
             chains[order[i]] = chain_through(counts->counted->tree, chains[context->parent], context->site);
     }
     return chains;
@@ -198,8 +199,11 @@ bool counts_from_trace(TargetCounts *counts, Session *session, const Selection *
                        Notes *notes, Progress *progress, GError **error)
 {
     CountScope scope = {.in_binary = true, .binary = counts->target->id, .function = function};
-    g_autoptr(ContextCounts) context_counts =
-        context_counts_collect(session, selection, &scope, progress, error);
+    g_autoptr(ContextCounts) context_counts = NULL;
+    if (counts->has_stacks || selection->contexts->len > 0)
+        context_counts = context_counts_collect(session, selection, &scope, progress, error);
+    else
+        context_counts = count_flat(session, selection, &scope, progress, error);
     if (!context_counts || !check_fit(counts->target, session, selection, progress, error))
         return false;
 

@@ -95,6 +95,21 @@ bool flow_range_may_have(const FlowRange *flow_range, uint32_t index, uint64_t o
            trace_clamp_time(execution, times.to) >= flow_range->selection->from_time;
 }
 
+bool flow_range_has_all(const FlowRange *flow_range, uint32_t index, uint64_t offset, TimeWindow times)
+{
+    const Span *from = flow_range->from, *to = flow_range->to;
+    if (!flow_range_has_execution(flow_range, index))
+        return false;
+    if (from && index == from->execution && offset <= from->position.offset)
+        return false;
+    if (to && index == to->execution && offset >= to->position.offset)
+        return false;
+
+    const Execution *execution = schedule_execution(flow_range->session->schedule, index);
+    return trace_clamp_time(execution, times.from) >= flow_range->selection->from_time &&
+           trace_clamp_time(execution, times.to) < flow_range->selection->to_time;
+}
+
 typedef struct {
     const Run *runs;
     uint64_t time;

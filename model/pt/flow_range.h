@@ -31,6 +31,9 @@ bool flow_range_has_execution(const FlowRange *flow_range, uint32_t execution);
 // Whether some of an execution's flow may be selected, by its block's offset and its times.
 bool flow_range_may_have(const FlowRange *flow_range, uint32_t execution, uint64_t offset, TimeWindow times);
 
+// Whether all of that flow is sure to be selected.
+bool flow_range_has_all(const FlowRange *flow_range, uint32_t execution, uint64_t offset, TimeWindow times);
+
 // False if nothing of the span is kept.
 bool flow_range_slice(const FlowRange *flow_range, const Span *span, Slice *slice);
 
@@ -44,4 +47,25 @@ static inline unsigned slice_skipped(const Slice *slice, const Run *run)
 static inline unsigned slice_kept(const Slice *slice, const Run *run)
 {
     return MIN(run->instructions, slice->end_step - run->step) - slice_skipped(slice, run);
+}
+
+// The part of a code run that a slice keeps.
+typedef struct {
+    Place first, last; // instructions
+    Place target;      // where the last one branched to, or NO_PLACE
+} KeptRange;
+
+static inline KeptRange slice_kept_range(const Slice *slice, const Run *run)
+{
+    unsigned skipped = slice_skipped(slice, run), end = skipped + slice_kept(slice, run);
+    if (skipped == 0 && end == run->instructions)
+        return (KeptRange){.first = run->place, .last = run_last_place(run), .target = run->target};
+
+    KeptRange kept = {.first = run->place, .target = end == run->instructions ? run->target : NO_PLACE};
+    for (unsigned i = 0; i < skipped; i++)
+        kept.first += run->lengths[i];
+    kept.last = kept.first;
+    for (unsigned i = skipped; i + 1 < end; i++)
+        kept.last += run->lengths[i];
+    return kept;
 }

@@ -19,6 +19,13 @@ typedef enum {
     RUN_TRANSACTION_ABORT,
 } RunKind;
 
+typedef enum {
+    SPAN_BLOCKS, // a code run is one basic block
+    // A code run may be several basic blocks with no event between them, and then has no `lengths` or `size`.
+    // That is enough to follow calls, and much quicker.
+    SPAN_TRANSFERS,
+} SpanDetail;
+
 typedef struct {
     union {
         uint64_t address; // of `place` at run time; 0 where a gap's is not known

@@ -1,28 +1,44 @@
 #include "model/pt/span_build.h"
 
+#include "decode/hash.h"
 #include "model/pt/stack_index.h"
+
+enum {
+    SETTLED_BITS = 10
+};
+
+// A cached result of stack_settle(): this call, return or jump leads from `top` to `result`.
+typedef struct {
+    uint64_t blocks; // the event's `from` and `to`
+    ContextId top, result;
+    bool enters;
+} SettledTransfer;
 
 typedef struct {
     const Block *blocks;
     const Execution *execution;
+    SpanDetail detail;
     Callstack stack;
+    const MergedSites *merged_sites; // may be NULL
     Run *runs;
     ContextId *anchors; // per run, StackTip.anchor: its depth is known only once the tree is sealed
     size_t count;
-    Run *unfinished; // the last code run, until it is known where flow went from there
+    Run *unfinished;         // the last code run, until it is known where flow went from there
+    const Block *last_block; // of that run
     uint64_t time, bias;
     uint32_t step;
+    SettledTransfer settled[1 << SETTLED_BITS]; // direct-mapped
 } SpanBuilder;
 
 // Tells the last code run where flow went next.
 static void finish_run(SpanBuilder *builder, Place next)
 {
     Run *run = g_steal_pointer(&builder->unfinished);
-    if (!run || run->exit == INSTRUCTION_PLAIN || run->exit == INSTRUCTION_PTWRITE)
+    if (!run || !block_took_branch(builder->last_block, next))
         return;
 
-    run->taken = run->exit != INSTRUCTION_CONDITIONAL || next != run->place + run->size;
-    run->target = run->taken ? next : NO_PLACE;
+    run->taken = true;
+    run->target = next;
 }
 
 static Run *add_run(SpanBuilder *builder, RunKind kind, Place place)
@@ -40,24 +56,54 @@ static Run *add_run(SpanBuilder *builder, RunKind kind, Place place)
     return run;
 }
 
-static void add_code(SpanBuilder *builder, const BlockId *path, const BlockId *end)
+// Adds a run of this many instructions, from the start of `first` to the end of `last`.
+static void add_code_run(SpanBuilder *builder, const Block *first, const Block *last, uint32_t instructions)
 {
+    finish_run(builder, first->place);
+
+    Run *run = add_run(builder, RUN_CODE, first->place);
+    if (instructions == first->instructions) {
+        run->lengths = first->lengths;
+        run->size = first->size;
+    }
+    run->instructions = (uint8_t)instructions;
+    run->mode = last->mode;
+    run->exit = last->exit;
+    run->entered = builder->stack.state.tip.entered;
+    run->switched = builder->stack.state.switched;
+
+    builder->unfinished = run;
+    builder->last_block = last;
+    callstack_note_run(&builder->stack);
+    builder->step += instructions;
+}
+
+// Adds the basic blocks, which have this many instructions, as few runs.
+static void add_merged_code(SpanBuilder *builder, const BlockId *path, const BlockId *end,
+                            uint32_t instructions)
+{
+    const Block *blocks = builder->blocks;
+    while (instructions > UINT8_MAX) {
+        const BlockId *first = path;
+        uint32_t taken = 0;
+        for (; taken + blocks[*path].instructions <= UINT8_MAX; path++)
+            taken += blocks[*path].instructions;
+        add_code_run(builder, &blocks[*first], &blocks[path[-1]], taken);
+        instructions -= taken;
+    }
+    add_code_run(builder, &blocks[*path], &blocks[end[-1]], instructions);
+}
+
+static void add_code(SpanBuilder *builder, const BlockId *path, const BlockId *end, uint32_t instructions)
+{
+    if (builder->detail == SPAN_TRANSFERS) {
+        add_merged_code(builder, path, end, instructions);
+        return;
+    }
+
     for (; path < end; path++) {
         const Block *block = &builder->blocks[*path];
-        finish_run(builder, block->place);
-
-        Run *run = add_run(builder, RUN_CODE, block->place);
-        run->lengths = block->lengths;
-        run->size = block->size;
-        run->instructions = block->instructions;
-        run->mode = block->mode;
-        run->exit = block->exit;
-        run->entered = builder->stack.state.tip.entered;
-        run->switched = builder->stack.state.switched;
-
-        builder->unfinished = run;
-        callstack_note_run(&builder->stack);
-        builder->step += block->instructions;
+        add_code_run(builder, block, block, block->instructions);
     }
 }
 
@@ -75,6 +121,34 @@ static void add_stop(SpanBuilder *builder, const Session *session, RunKind kind,
         run->address = place_address(run->place);
     else if (memory_map_place(memory_map, run->address) != run->place)
         run->address = 0;
+}
+
+static FlowEvent event_to_unwind(const SpanBuilder *builder, const FlowEvent *event)
+{
+    return builder->merged_sites ? merged_sites_apply(builder->merged_sites, event) : *event;
+}
+
+// The quick way for a call, return or jump. False if the event needs callstack_apply().
+static bool settle_transfer(SpanBuilder *builder, const FlowEvent *event)
+{
+    StackTip *tip = &builder->stack.state.tip;
+    if (event->kind > FLOW_JUMP || tip->anchor != ROOT_CONTEXT || tip->entered || builder->stack.resync)
+        return false;
+
+    SettledTransfer *settled =
+        &builder->settled[(hash_word(event->value, SETTLED_BITS) ^ tip->top) % (1 << SETTLED_BITS)];
+    if (settled->blocks != event->value || settled->top != tip->top) {
+        StackTip after = *tip;
+        FlowEvent unwound = event_to_unwind(builder, event);
+        if (!stack_settle(&builder->stack.frames, &after, &unwound))
+            return false;
+        *settled = (SettledTransfer){
+            .blocks = event->value, .top = tip->top, .result = after.top, .enters = after.entered};
+    }
+
+    tip->top = settled->result;
+    tip->entered = settled->enters;
+    return true;
 }
 
 static void take_event(SpanBuilder *builder, const Session *session, const FlowEvent *event)
@@ -115,8 +189,10 @@ static void take_event(SpanBuilder *builder, const Session *session, const FlowE
         break;
     }
 
-    if (event->kind < FIRST_PASSIVE_EVENT)
-        callstack_apply(&builder->stack, event);
+    if (event->kind >= FIRST_PASSIVE_EVENT || settle_transfer(builder, event))
+        return;
+    FlowEvent unwound = event_to_unwind(builder, event);
+    callstack_apply(&builder->stack, &unwound);
 }
 
 static void add_runs(SpanBuilder *builder, const Session *session, const Flow *flow, const FlowSpan *span)
@@ -130,14 +206,17 @@ static void add_runs(SpanBuilder *builder, const Session *session, const Flow *f
     uint32_t done = span->first_block;
     for (uint32_t i = span->first_event; i < span->end_event; i++) {
         const FlowEvent *event = &flow->events[i];
-        add_code(builder, flow->path + done, flow->path + event->blocks);
+        if (event->blocks > done)
+            add_code(builder, flow->path + done, flow->path + event->blocks,
+                     event->instructions - span->first_instruction - builder->step);
         done = event->blocks;
         take_event(builder, session, event);
     }
     finish_run(builder, NO_PLACE);
 }
 
-const Span *span_build(const Session *session, const TimedBlock *block, const Flow *flow, uint32_t index)
+const Span *span_build(const Session *session, const TimedBlock *block, const Flow *flow, uint32_t index,
+                       SpanDetail detail)
 {
     const FlowSpan *source = &g_array_index(flow->spans, FlowSpan, index);
     Graph *graph = session->trace->graph;
@@ -146,6 +225,7 @@ const Span *span_build(const Session *session, const TimedBlock *block, const Fl
     span->position = (Position){.offset = block->block.offset, .stream = block->stream, .span = index};
     span->execution = trace_span_execution(session, block->stream, source);
     SpanBuilder builder = {.blocks = graph->blocks,
+                           .detail = detail,
                            .execution = schedule_execution(session->schedule, span->execution)};
     span->thread = builder.execution->thread;
 
@@ -156,6 +236,7 @@ const Span *span_build(const Session *session, const TimedBlock *block, const Fl
     if (record) {
         callstack_init_replay(&builder.stack, graph, stack_index->tree, stack_index->decisions,
                               &record->start);
+        builder.merged_sites = stack_index->merged_sites;
     } else {
         span->own_tree = context_tree_new();
         callstack_init(&builder.stack, graph, span->own_tree, decisions);

@@ -4,5 +4,6 @@
 #include "model/pt/span.h"
 #include "model/pt/trace.h"
 
-// NULL if the span has nothing to show.
-const Span *span_build(const Session *session, const TimedBlock *block, const Flow *flow, uint32_t index);
+// NULL if the span has nothing to show. The flow must contain no fragments.
+const Span *span_build(const Session *session, const TimedBlock *block, const Flow *flow, uint32_t index,
+                       SpanDetail detail);

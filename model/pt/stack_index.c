@@ -2,15 +2,11 @@
 
 #include "decode/sorted.h"
 
-StackIndex *stack_index_new(bool with_ranges)
+StackIndex *stack_index_new(void)
 {
     StackIndex *stack_index = g_new(StackIndex, 1);
     stack_index->tree = context_tree_new();
-    stack_index->totals = (Totals){
-        .weights = g_array_new(false, true, sizeof(uint64_t)),
-        .uncertain = g_array_new(false, true, sizeof(bool)),
-        .ranges = with_ranges ? counters_new() : NULL,
-    };
+    stack_index->merged_sites = NULL;
     stack_index->decisions = g_array_new(false, false, sizeof(ResyncDecision));
     stack_index->spans = g_array_new(false, false, sizeof(SpanRecord));
     return stack_index;
@@ -21,9 +17,7 @@ void stack_index_free(StackIndex *stack_index)
     if (!stack_index)
         return;
     context_tree_free(stack_index->tree);
-    g_array_unref(stack_index->totals.weights);
-    g_array_unref(stack_index->totals.uncertain);
-    counters_free(stack_index->totals.ranges);
+    merged_sites_free(stack_index->merged_sites);
     g_array_unref(stack_index->decisions);
     g_array_unref(stack_index->spans);
     g_free(stack_index);

@@ -3,7 +3,8 @@
 #pragma once
 
 #include "model/pt/trace.h"
-#include "unwind/summary.h"
+#include "unwind/callstack.h"
+#include "unwind/merged_sites.h"
 
 typedef struct {
     uint64_t offset;          // of the PSB block
@@ -13,14 +14,13 @@ typedef struct {
 } SpanRecord;
 
 struct StackIndex {
-    ContextTree *tree; // sealed
-    Totals totals;
-    GArray *decisions; // ResyncDecision
-    GArray *spans;     // SpanRecord, in the thread's order
+    ContextTree *tree;         // sealed
+    MergedSites *merged_sites; // those that the tree was built with, or NULL
+    GArray *decisions;         // ResyncDecision
+    GArray *spans;             // SpanRecord, in the thread's order
 };
 
-// `with_ranges` gives it Totals.ranges.
-StackIndex *stack_index_new(bool with_ranges);
+StackIndex *stack_index_new(void);
 void stack_index_free(StackIndex *stack_index);
 
 // NULL if the span is not the thread's.

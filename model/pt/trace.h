@@ -23,6 +23,7 @@ struct Trace {
     Graph *graph;
     _Atomic uint64_t decoded_blocks;
     BlockCache *cache;
+    bool without_memo; // the indexer decodes plainly; for tests that compare the two ways
 
     GMutex source_lock;
     FlowSource **sources; // per stream, made at first use

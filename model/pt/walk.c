@@ -108,7 +108,7 @@ static void *decode_record(void *data, void *worker G_GNUC_UNUSED, size_t index)
     const SpanRecord *record = walker->records->pdata[index];
     uint32_t stream = schedule_execution(walker->session->schedule, record->execution)->stream;
     Position position = {.offset = record->offset, .stream = stream, .span = record->span};
-    return (void *)span_at(walker->session, position);
+    return (void *)span_at_detail(walker->session, position, walker->walk->detail);
 }
 
 static bool visit_decoded(void *walker, size_t index G_GNUC_UNUSED, void *result)

@@ -7,6 +7,7 @@ typedef struct {
     bool needs_stacks; // indexes the stacks first, and decodes ahead on all cores; otherwise spans may be
                        // partial
     bool backwards;    // the last thread's last slice first. Decodes only as far as the visitor asks.
+    SpanDetail detail; // the least that the visitor needs
     // Called on any thread, one call at a time. False ends the walk, which still succeeds.
     bool (*visit)(void *data, const Slice *slice);
     void *data;

@@ -222,7 +222,8 @@ static const ContextMemo *memo_of(ContextFilter *filter, ContextId context)
     context_tree_path(filter->tree, context, has_callers_state, memos, filter->path);
     for (guint i = filter->path->len; i-- > 0;) {
         ContextId id = g_array_index(filter->path, ContextId, i), parent = contexts[id].parent;
-        memos[id].callers = take_context(filter, memos[parent].callers, parent, contexts[id].site);
+        memos[id].callers =
+            take_context(filter, memos[parent].callers, parent, context_known_site(&contexts[id]));
     }
 
     // A place only adds lines and frames, so a context that matches without a place matches at every place.

@@ -38,6 +38,21 @@ static SourceStack source_within(const Image *image, Place function, Place place
     return source;
 }
 
+// NULL for a frame that is a function's.
+static const char *stand_in_name(FrameKind kind)
+{
+    switch (kind) {
+    case FRAME_GAP:
+        return "[gap]";
+    case FRAME_FOLDED:
+        return "[tail calls]";
+    case FRAME_OMITTED:
+        return "[folded]";
+    default:
+        return NULL;
+    }
+}
+
 void frames_append(GArray *frames, const Image *image, const ContextTree *tree, ContextId context,
                    Place place)
 {
@@ -45,9 +60,9 @@ void frames_append(GArray *frames, const Image *image, const ContextTree *tree, 
         return;
 
     const Context *own = &tree->contexts[context];
-    if (own->kind == FRAME_GAP || own->kind == FRAME_FOLDED) {
-        Frame gap = {
-            .name = own->kind == FRAME_GAP ? "[gap]" : "[tail calls]", .context = context, .marks = MARK_GAP};
+    const char *stand_in = stand_in_name(own->kind);
+    if (stand_in) {
+        Frame gap = {.name = stand_in, .context = context, .marks = MARK_GAP};
         g_array_append_val(frames, gap);
         return;
     }
@@ -57,6 +72,9 @@ void frames_append(GArray *frames, const Image *image, const ContextTree *tree, 
                    .function = own->callee,
                    .context = context,
                    .marks = frames_entry_marks(tree, context)};
+    if (own->is_merged)
+        frame.marks |= MARK_MERGED;
+
     SourceStack source = source_within(image, own->callee, place);
     if (source.count == 0)
         g_array_append_val(frames, frame);
@@ -89,7 +107,8 @@ GArray *frames_of_stack(const Image *image, const ContextTree *tree, ContextId c
 
     GArray *frames = g_array_sized_new(false, false, sizeof(Frame), chain->len);
     for (guint i = chain->len; i-- > 0;) {
-        Place at = i > 0 ? tree->contexts[g_array_index(chain, ContextId, i - 1)].site : place;
+        Place at =
+            i > 0 ? context_known_site(&tree->contexts[g_array_index(chain, ContextId, i - 1)]) : place;
         frames_append(frames, image, tree, g_array_index(chain, ContextId, i), at);
     }
 
@@ -121,7 +140,8 @@ char *frames_describe_marks(uint8_t marks)
     } names[] = {{MARK_TAIL_CALL, "tail call"},
                  {MARK_INLINED, "inlined"},
                  {MARK_INTERRUPT, "interrupt"},
-                 {MARK_UNCERTAIN, "uncertain"}};
+                 {MARK_UNCERTAIN, "uncertain"},
+                 {MARK_MERGED, "call sites merged"}};
 
     GString *text = g_string_new(NULL);
     for (size_t i = 0; i < G_N_ELEMENTS(names); i++)

@@ -11,6 +11,7 @@ enum {
     MARK_INTERRUPT = 4, // a signal or interrupt handler
     MARK_GAP = 8,       // stands for unknown or folded frames, not for a function
     MARK_UNCERTAIN = 16,
+    MARK_MERGED = 32, // a recursive call from one of several sites; see unwind/merged_sites.h
 };
 
 typedef struct {

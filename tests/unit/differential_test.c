@@ -3,6 +3,7 @@
 #include "model/open/open.h"
 #include "model/pt/trace.h"
 #include "model/pt/walk.h"
+#include "tests/support/flow_memo_check.h"
 #include "tests/support/perf_builder.h"
 #include "tests/support/pt_writer.h"
 #include "tests/support/recorded.h"
@@ -332,12 +333,15 @@ static Session *open_machine(const Machine *machine)
 
 static void test_made_up_programs(void)
 {
+    uint64_t memoised = 0;
     for (guint32 seed = 0; seed < 72; seed++) {
         g_autoptr(Machine) machine = machine_new(seed, seed % 3 == 0);
         g_autoptr(Session) session = open_machine(machine);
         assert_same(decode_by_libipt(session, 0), machine->truth);
         assert_same(decode_by_ptview(session, 0), machine->truth);
+        memoised += flow_memo_check(session);
     }
+    g_assert_cmpuint(memoised, >, 1000);
 }
 
 static void test_recorded_runs(void)
@@ -367,6 +371,7 @@ static void test_damaged_trace(void)
         Decoded reference = decode_by_libipt(session, 0), ours = decode_by_ptview(session, 0);
         g_autoptr(GArray) expected = reference.addresses, addresses = ours.addresses;
         g_test_message("seed %u", seed);
+        flow_memo_check(session);
         size_t common = common_length(addresses, expected);
         if (reference.met_gap && ours.met_gap) {
             g_assert_cmpuint(common + 16, >=, MIN(addresses->len, expected->len));

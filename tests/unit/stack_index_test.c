@@ -46,7 +46,6 @@ static void test_a_new_selection_decodes_only_its_own(void)
     g_assert_cmpuint(whole, <=, trace_count_blocks(session));
 
     g_autoptr(FlowStats) stats = flow_stats_collect(session, selection, NULL, NULL);
-    g_autoptr(ContextCounts) all = context_counts_collect(session, selection, &(CountScope){0}, NULL, NULL);
     g_assert_cmpuint(trace_decoded_blocks(session), ==, whole);
 
     const FlowCount *busy = &stats->executions[session->schedule->executions->len / 2];
@@ -123,6 +122,20 @@ static GHashTable *unwind_by_spans(Session *session, uint32_t thread, const Cont
     return weights_by_path(tree, weights);
 }
 
+static GHashTable *count_by_joining(Session *session, uint32_t thread)
+{
+    g_autoptr(Selection) selection = selection_new();
+    g_array_append_val(selection->tids, schedule_thread(session->schedule, thread)->tid);
+    g_autoptr(ContextCounts) counts =
+        context_counts_collect(session, selection, &(CountScope){0}, NULL, NULL);
+    const ThreadCounts *part = &g_array_index(counts->parts, ThreadCounts, 0);
+    while (part->thread != thread)
+        part++;
+
+    g_autoptr(GArray) weights = g_array_new(false, false, sizeof(uint64_t));
+    return weights_by_path(part->tree, g_array_append_vals(weights, part->weights, part->tree->count));
+}
+
 static void assert_same_weights(GHashTable *actual, GHashTable *expected)
 {
     GHashTableIter entries;
@@ -147,7 +160,7 @@ static void test_join_equals_one_pass(const void *recording)
             const StackIndex *stack_index = session->trace->stack_indexes[thread];
             if (!stack_index || stack_index->spans->len == 0)
                 continue;
-            g_autoptr(GHashTable) joined = weights_by_path(stack_index->tree, stack_index->totals.weights);
+            g_autoptr(GHashTable) joined = count_by_joining(session, thread);
             g_autoptr(GHashTable) in_order = unwind_in_order(session, thread);
             g_autoptr(GHashTable) replayed = unwind_by_spans(session, thread, stack_index->tree);
             assert_same_weights(joined, in_order);

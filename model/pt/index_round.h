@@ -1,0 +1,27 @@
+// One pass over the whole flow of some threads. For the indexer's own use.
+#pragma once
+
+#include "model/pt/flow_log.h"
+#include "model/pt/index_job.h"
+#include "model/pt/stack_index.h"
+#include "model/stacks/dwarf_prefetch.h"
+
+// A thread in a round. Start with all zeros but for `thread`.
+typedef struct {
+    uint32_t thread;
+    MergedSites *merged_sites; // those to unwind with, or NULL
+
+    // The results. A thread that has been counted has only its flow log left.
+    FlowLog *flow_log;
+    StackIndex *stack_index;
+    // Recursion has filled the thread's tree, and the round has given the thread up. It should be indexed
+    // again with these sites.
+    MergedSites *better_sites;
+} RoundThread;
+
+// Frees what the thread still has.
+void round_thread_clear(RoundThread *thread);
+
+// `prefetch` may be NULL. Fails only if cancelled.
+bool index_round_run(Session *session, const IndexJob *job, RoundThread *threads, size_t count,
+                     DwarfPrefetch *prefetch, Progress *progress, GError **error);

@@ -1,0 +1,98 @@
+#include "model/pt/span_batch.h"
+
+enum {
+    BATCH_BYTES = 256 * 1024
+};
+
+GPtrArray *span_batches_make(const Session *session, const GPtrArray *blocks)
+{
+    GPtrArray *batches = g_ptr_array_new_with_free_func((GDestroyNotify)g_ptr_array_unref);
+    g_autofree GPtrArray **open = g_new0(GPtrArray *, session->recording->streams->len);
+    for (guint i = 0; i < blocks->len; i++) {
+        const TimedBlock *timed = blocks->pdata[i];
+        GPtrArray **batch = &open[timed->stream];
+        if (!*batch ||
+            timed->block.offset - ((TimedBlock *)(*batch)->pdata[0])->block.offset >= BATCH_BYTES) {
+            *batch = g_ptr_array_new();
+            g_ptr_array_add(batches, *batch);
+        }
+        g_ptr_array_add(*batch, blocks->pdata[i]);
+    }
+    return batches;
+}
+
+void span_group_free(SpanGroup *group)
+{
+    g_array_unref(group->records);
+    flow_log_free(group->flow_log);
+    summary_free(group->summary);
+    g_free(group);
+}
+
+static SpanGroup *last_group(const SpanGrouper *grouper)
+{
+    return grouper->groups ? grouper->groups->pdata[grouper->groups->len - 1] : NULL;
+}
+
+static void close_group(SpanGrouper *grouper)
+{
+    if (!grouper->summariser || !grouper->groups)
+        return;
+    grouper->closed_rows += summariser_rows(grouper->summariser);
+    last_group(grouper)->summary = summariser_take(grouper->summariser);
+}
+
+// The last group if it is of this execution, or else a new group.
+static SpanGroup *group_for(SpanGrouper *grouper, uint32_t execution, const MergedSites *merged_sites)
+{
+    SpanGroup *group = last_group(grouper);
+    if (group && group->execution == execution)
+        return group;
+
+    close_group(grouper);
+    if (grouper->summariser)
+        summariser_merge_sites(grouper->summariser, merged_sites);
+
+    group = g_new(SpanGroup, 1);
+    *group = (SpanGroup){
+        .execution = execution,
+        .execution_start = schedule_execution(grouper->session->schedule, execution)->start,
+        .records = g_array_new(false, false, sizeof(SpanRecord)),
+        .flow_log = flow_log_new(),
+    };
+    if (!grouper->groups)
+        grouper->groups = g_ptr_array_new_with_free_func((GDestroyNotify)span_group_free);
+    g_ptr_array_add(grouper->groups, group);
+    return group;
+}
+
+void span_grouper_add(SpanGrouper *grouper, const TimedBlock *block, const Flow *flow, uint32_t index,
+                      const MergedSites *merged_sites)
+{
+    const FlowSpan *span = &g_array_index(flow->spans, FlowSpan, index);
+    uint32_t execution = trace_span_execution(grouper->session, block->stream, span);
+    SpanGroup *group = group_for(grouper, execution, merged_sites);
+
+    SpanRecord record = {
+        .offset = block->block.offset,
+        .execution = execution,
+        .span = index,
+        .times = {.from = span->start_time, .to = span->end_time},
+    };
+    g_array_append_val(group->records, record);
+    flow_log_add_span(group->flow_log, grouper->session, block->stream, flow, index);
+    if (grouper->summariser)
+        summariser_add(grouper->summariser, flow, span);
+}
+
+size_t span_grouper_rows(const SpanGrouper *grouper)
+{
+    return grouper->summariser ? grouper->closed_rows + summariser_rows(grouper->summariser) : 0;
+}
+
+GPtrArray *span_grouper_take(SpanGrouper *grouper)
+{
+    close_group(grouper);
+    grouper->closed_rows = 0;
+    return grouper->groups ? g_steal_pointer(&grouper->groups) : g_ptr_array_new();
+}
