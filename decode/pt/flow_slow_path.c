@@ -50,11 +50,12 @@ static uint64_t restart_time(const FlowDecoder *decoder, uint64_t address)
 {
     const FlowProgress *now = &decoder->now;
     const PacketEvent *end = decoder->packets->packets + decoder->packets->packet_count;
-    if (now->packet == end || now->packet->bit != now->bit)
+    if (now->packet >= end || now->packet->bit != now->bit)
         return NO_TIME;
 
     uint64_t time = NO_TIME;
-    for (const PacketEvent *packet = now->packet; packet < now->packet + MAX_RESTART_PACKETS; packet++) {
+    end = now->packet + MIN(end - now->packet, MAX_RESTART_PACKETS);
+    for (const PacketEvent *packet = now->packet; packet < end; packet++) {
         if (packet->kind == PACKET_TIME)
             time = packet->value;
         else if (packet->kind == PACKET_ENABLE && packet->value == address)
@@ -78,8 +79,7 @@ const CachedTarget *flow_resolve(FlowDecoder *decoder, uint64_t address, Executi
     return resolve_in(decoder, now->memory_map, address, mode);
 }
 
-// The direct successor of the block at `from`.
-static CachedTarget successor(FlowDecoder *decoder, BlockId from, uint64_t bias, bool taken)
+CachedTarget flow_successor(FlowDecoder *decoder, BlockId from, uint64_t bias, bool taken)
 {
     const Block *block = block_of(decoder, from);
     uint64_t address =
@@ -214,7 +214,7 @@ static void transfer(FlowDecoder *decoder, const CachedTarget *target)
 
 static void transfer_directly(FlowDecoder *decoder, BlockId from, uint64_t bias, bool taken)
 {
-    CachedTarget target = successor(decoder, from, bias, taken);
+    CachedTarget target = flow_successor(decoder, from, bias, taken);
     transfer(decoder, &target);
 }
 
@@ -339,7 +339,7 @@ static bool lookahead_advance(FlowDecoder *decoder, Lookahead *ahead)
     if ((ahead->blocks & (ahead->blocks + 1)) == 0)
         ahead->landmark = ahead->at.block;
     ahead->blocks++;
-    ahead->at = successor(decoder, ahead->at.block, ahead->at.bias, true);
+    ahead->at = flow_successor(decoder, ahead->at.block, ahead->at.bias, true);
     ahead->loops = ahead->at.block == ahead->landmark;
     return ahead->at.block != NO_BLOCK && !ahead->loops;
 }

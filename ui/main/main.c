@@ -1,3 +1,4 @@
+#include "ui/cli/exhaustion.h"
 #include "ui/cli/output.h"
 #include "ui/cli/request.h"
 #include "ui/cli/signals.h"
@@ -37,6 +38,7 @@ static int run(int count, char **words, GError **error)
         return arguments->command->launch(arguments, error);
 
     signals_install();
+    exhaustion_install();
     if (text ? output_finish(text, error) : request_run(arguments, error))
         return STATUS_DONE;
     return g_error_matches(*error, PTVIEW_ERROR, ERROR_USAGE) ? STATUS_WRONG_USAGE : STATUS_FAILED;
