@@ -40,7 +40,8 @@ class FaultTest(TranslatorTest):
         self.assert_unnoticed("faults", "exact_state")
 
     def test_bad_targets(self):
-        self.assert_unnoticed("faults", "bad_targets")
+        # A trace has a gap at a branch to where there is no code.
+        self.assertEqual(self.assert_same(PROGRAMS / "faults", "bad_targets"), [])
 
     def test_resumed(self):
         self.assert_unnoticed("faults", "resumed")
