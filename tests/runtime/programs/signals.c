@@ -184,6 +184,9 @@ static void change_context(int number, siginfo_t *info, void *context)
 {
     (void)number, (void)info;
     ucontext_t *interrupted = context;
+    if (interrupted->uc_mcontext.gregs[REG_R11] != -1) // the loop has yet to start
+        return;
+
     handled = fegetround() == FE_TONEAREST;
     interrupted->uc_mcontext.gregs[REG_R11] = 7;
     interrupted->uc_mcontext.fpregs->_xmm[3].element[0] = 9;
@@ -199,7 +202,7 @@ static void changed_context(void)
     long r11;
     int xmm3;
     start_timer(2000);
-    __asm__ volatile("xor %%r11d, %%r11d; 1: test %%r11, %%r11; jz 1b; mov %%r11, %0; movd %%xmm3, %1"
+    __asm__ volatile("mov $-1, %%r11; 1: cmp $-1, %%r11; je 1b; mov %%r11, %0; movd %%xmm3, %1"
                      : "=r"(r11), "=r"(xmm3)
                      :
                      : "r11", "xmm3", "cc", "memory");
