@@ -60,7 +60,7 @@ typedef struct {
     Place place;
     Place function;         // its entry; see image_function_entry()
     const uint8_t *lengths; // of each instruction
-    int32_t displacement; // of the last instruction
+    int32_t displacement;   // of the last instruction
     uint16_t size;
     uint8_t instructions;
     uint8_t last_length;

@@ -94,7 +94,7 @@ static void read_file(MappedFiles *files, MappedFile *file, int descriptor, cons
 static char *identity_of(int descriptor, const char *path, uint64_t device, uint64_t inode)
 {
     struct stat file;
-    if (fstat(descriptor, &file) != 0 || file.st_dev != device || file.st_ino != inode)
+    if (descriptor < 0 || fstat(descriptor, &file) != 0 || file.st_dev != device || file.st_ino != inode)
         return NULL;
     return g_strdup_printf("%" PRIu64 " %ld %ld.%ld %s", inode, file.st_size, file.st_ctim.tv_sec,
                            file.st_ctim.tv_nsec, path);

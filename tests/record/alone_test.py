@@ -12,7 +12,8 @@ VERSION_1 = Path(__file__).parent / "version-1.data"
 class AloneTest(RecordTest):
     def assert_opens_after_a_rebuild(self, *flags):
         def compile_with(level):
-            subprocess.run(["gcc", level, *flags, "-o", self.folder / "new", PROGRAMS / "ticks.c"], check=True)
+            subprocess.run(["gcc", level, *flags, "-o", "new", PROGRAMS / "ticks.c"], cwd=self.folder,
+                           check=True)
             shutil.copyfile(self.folder / "new", self.folder / "app")  # in place, as cp does
             (self.folder / "app").chmod(0o755)
 
@@ -53,7 +54,7 @@ class AloneTest(RecordTest):
 
 
 class FormatTest(RecordTest):
-    """version-1.data is of programs/version_1.s. Never record it again: it stands for the files that users keep."""
+    """version-1.data is of programs/version_1.s. It stands for users' old files: never remake it."""
 
     def test_a_recording_of_version_1_opens(self):
         shutil.copyfile(VERSION_1, self.trace)

@@ -108,5 +108,5 @@ class HardwareTest(RecordTest):
 
     def test_an_engine_that_is_asked_for_must_work(self):
         for engine, pattern in (("pt", "no Intel PT"), ("lbr", "no branch records")):
-            self.assert_refused(["record", f"--engine={engine}", "echo", "ran"], 125, pattern, cwd=self.folder,
-                                env=self.environment)
+            self.assert_refused(["record", f"--engine={engine}", "echo", "ran"], 125, pattern,
+                                cwd=self.folder, env=self.environment)

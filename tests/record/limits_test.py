@@ -1,4 +1,4 @@
-"""How a recording ends and what it keeps: --last, --max-size, --trigger, SIGUSR2, and every kind of mishap."""
+"""How a recording ends and what it keeps: --last, --max-size, --trigger, SIGUSR2, and mishaps."""
 import os
 import resource
 import signal
@@ -35,8 +35,8 @@ class KeepingTest(RecordTest):
 
     def test_max_size_holds_over_many_processes(self):
         ticks = program("ticks.c")
-        self.record("--max-size=1M", "sh", "-c", f"for i in 1 2 3 4; do {ticks} 200000; done; {ticks} 1 crash",
-                    status=128 + signal.SIGSEGV)
+        script = f"for i in 1 2 3 4; do {ticks} 200000; done; {ticks} 1 crash"
+        self.record("--max-size=1M", "sh", "-c", script, status=128 + signal.SIGSEGV)
         self.assertLessEqual(self.trace.stat().st_size, MEGABYTE)
         self.assertIn("crash", self.call_counts())
 

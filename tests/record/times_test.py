@@ -14,7 +14,7 @@ class TimesTest(RecordTest):
     def assert_naps_and_crunches(self, output):
         before, after = map(int, output.split())
         [nap] = self.ask("calls", "--function=nap")
-        self.assertAlmostEqual(nap["start_ns"], (before + after) / 2, delta=(after - before) / 2 + MILLISECOND)
+        self.assertTrue(before - MILLISECOND < nap["start_ns"] < after - 48 * MILLISECOND, nap)
         self.assertTrue(49 * MILLISECOND < nap["duration_ns"] < after - before + MILLISECOND, nap)
         self.assertTrue(45 * MILLISECOND < nap["off_cpu_ns"] <= nap["duration_ns"], nap)
 
@@ -30,7 +30,8 @@ class TimesTest(RecordTest):
 
     def test_the_same_where_the_kernel_reports_no_switches(self):
         run = subprocess.run([program("without_perf_events.c"), PTVIEW, *SOFTWARE, program("naps.c")],
-                             cwd=self.folder, env=self.environment, capture_output=True, text=True, check=True)
+                             cwd=self.folder, env=self.environment, capture_output=True, text=True,
+                             check=True)
         self.assert_naps_and_crunches(run.stdout)
         self.assertEqual({row["cpu"] for row in self.ask("executions")}, {None})
         self.assertIn("estimated", self.ptview("info").stdout)
