@@ -6,7 +6,7 @@ void callstack_init(Callstack *stack, Graph *graph, ContextTree *tree, GArray *d
         .frames = {.tree = tree, .blocks = graph->blocks},
         .image = graph->image,
         .decisions = decisions,
-        .resync = resync_new(graph, tree),
+        .resync = resync_new(graph, tree, decisions),
     };
 }
 
@@ -42,10 +42,8 @@ static void pop_to(Callstack *stack, ContextId frame)
 static void resync(Callstack *stack, ResyncCause cause, BlockId to)
 {
     StackState *state = &stack->state;
-    if (stack->resync) {
-        ResyncDecision decision = resync_decide(stack->resync, cause, state->tip, to);
-        g_array_append_val(stack->decisions, decision);
-    }
+    if (stack->resync)
+        resync_decide(stack->resync, cause, state->tip, to);
 
     // A replay runs out of decisions only if the trace file has changed since the first pass.
     if (state->decision >= stack->decisions->len)
@@ -56,6 +54,8 @@ static void resync(Callstack *stack, ResyncCause cause, BlockId to)
     state->tip.anchor = decision.anchor;
     state->tip.entered = to != NO_BLOCK && stack->frames.blocks[to].flags & BLOCK_ENTRY;
     state->switched |= decision.switched;
+    if (decision.task_switch.is_possible)
+        state->task_switch = state->decision;
 }
 
 static void doubt_callers(Callstack *stack)
@@ -92,14 +92,20 @@ static bool is_handler(const Context *frame)
     return frame->kind == FRAME_INTERRUPT || frame->kind == FRAME_SYSTEM_CALL;
 }
 
-static void take_return(Callstack *stack, BlockId to_id)
+static void take_return(Callstack *stack, const Block *from, BlockId to_id)
 {
     const Block *to = &stack->frames.blocks[to_id];
     ContextId real = stack_frames_real(&stack->frames, stack->state.tip.top);
+    bool is_known = !stack_frames_end_at(&stack->frames, real);
+    if (is_known && from->flags & BLOCK_SWITCHES_STACK) {
+        resync(stack, RESYNC_SWITCH, to_id);
+        return;
+    }
 
     // A signal handler returns into the trampoline that calls sigreturn, which takes over the handler's
     // frame.
-    if (!stack_frames_end_at(&stack->frames, real) && frame_at(stack, real)->kind == FRAME_INTERRUPT) {
+    if (is_known && frame_at(stack, real)->kind == FRAME_INTERRUPT &&
+        !context_returns_to(frame_at(stack, real), to->place)) {
         Context trampoline = *frame_at(stack, real);
         trampoline.callee = block_callee(to);
         trampoline.flags = CONTEXT_RETURNED;
@@ -136,7 +142,7 @@ static ContextId find_catching_frame(const Callstack *stack, const Block *to)
     return ROOT_CONTEXT;
 }
 
-// Takes a jump into the middle of another function, as longjmp and exceptions make.
+// Takes a jump into the middle of another function or onto another stack, as longjmp and exceptions make.
 static void take_nonlocal_jump(Callstack *stack, const Block *from, BlockId to_id)
 {
     const Block *to = &stack->frames.blocks[to_id];
@@ -147,17 +153,22 @@ static void take_nonlocal_jump(Callstack *stack, const Block *from, BlockId to_i
         return;
     }
 
-    frame = resync_find_frame(&stack->frames, stack->state.tip.top, to, false);
+    if (from->flags & BLOCK_SWITCHES_STACK && !(to->flags & (BLOCK_NO_FUNCTION | BLOCK_SPLIT_OFF))) {
+        resync(stack, RESYNC_SWITCH, to_id);
+        return;
+    }
+
+    frame = stack_find_frame(&stack->frames, stack->state.tip.top, to, false);
     if (frame != ROOT_CONTEXT) {
         if (!stack_frames_end_at(&stack->frames, frame) &&
-            resync_find_frame(&stack->frames, frame_at(stack, frame)->parent, to, false) != ROOT_CONTEXT)
-            resync(stack, RESYNC_LANDING, to_id);
+            stack_find_frame(&stack->frames, frame_at(stack, frame)->parent, to, false) != ROOT_CONTEXT)
+            resync(stack, RESYNC_SWITCH, to_id);
         else
             pop_to(stack, frame);
     } else if (to->flags & BLOCK_NO_FUNCTION) {
         stack_tail_call(&stack->frames, &stack->state.tip, from, to);
     } else if (!(to->flags & BLOCK_SPLIT_OFF)) {
-        resync(stack, RESYNC_JUMP, to_id);
+        resync(stack, RESYNC_SWITCH, to_id);
     }
 }
 
@@ -168,7 +179,7 @@ static void take_jump(Callstack *stack, const FlowEvent *event)
     if (from->flags & BLOCK_STUB &&
         (stack_frames_end_at(&stack->frames, top) || frame_at(stack, top)->kind == FRAME_UNCALLED))
         resync(stack, RESYNC_STUB, event->to);
-    else if (to->flags & (BLOCK_ENTRY | BLOCK_STUB))
+    else if (to->flags & BLOCK_STUB || (to->flags & BLOCK_ENTRY && !(from->flags & BLOCK_SWITCHES_STACK)))
         stack_tail_call(&stack->frames, &stack->state.tip, from, to);
     else
         take_nonlocal_jump(stack, from, event->to);
@@ -180,6 +191,7 @@ static void take_leave(Callstack *stack, const FlowEvent *event)
     StackState *state = &stack->state;
     state->expected = event->value;
     state->leave_length = event->last_length;
+    state->is_far_return = false;
     state->visibility = event->is_call || event->value == NO_PLACE ? VISIBILITY_OUTSIDE : VISIBILITY_PAUSED;
 
     // A stub that jumps out of the trace leaves the return to its target.
@@ -218,6 +230,7 @@ static void take_far_return(Callstack *stack)
 
     pop_and_expect(stack, at);
     state->visibility = VISIBILITY_PAUSED;
+    state->is_far_return = true;
 }
 
 static bool is_kernel(Place place)
@@ -232,11 +245,16 @@ static void take_gap(Callstack *stack, const FlowEvent *event)
     // To user code, a kernel that is missing is the same as one that is not traced.
     bool hides_kernel = is_missing && state->visibility == VISIBILITY_PAUSED && !is_kernel(state->expected) &&
                         (event->value == NO_PLACE || is_kernel(event->value));
-    if (state->visibility == VISIBILITY_NONE_YET || hides_kernel)
+    if (state->visibility == VISIBILITY_NONE_YET || state->visibility == VISIBILITY_HOLE || hides_kernel)
         return;
+    if (gap_may_be_long(event->cause)) {
+        state->visibility = VISIBILITY_HOLE;
+        return;
+    }
 
     // A return whose address the decoder has lost hides no packets, so the callers are still on the stack.
-    bool keeps_callers = is_missing || event->cause == GAP_UNKNOWN_RETURN;
+    bool keeps_callers =
+        is_missing || event->cause == GAP_UNKNOWN_RETURN || event->cause == GAP_UNCOUNTED_LOOP;
     state->visibility =
         keeps_callers && state->visibility != VISIBILITY_LOST ? VISIBILITY_MISSING : VISIBILITY_LOST;
 }
@@ -253,7 +271,7 @@ static void resume_after_gap(Callstack *stack, BlockId to_id)
 
     ContextId frame = state->tip.top;
     if (to->place != state->expected)
-        frame = resync_find_frame(&stack->frames, state->tip.top, to, false);
+        frame = stack_find_frame(&stack->frames, state->tip.top, to, false);
     if (frame == ROOT_CONTEXT) {
         resync(stack, RESYNC_RESUME, to_id);
         return;
@@ -282,10 +300,18 @@ static void resume_after_pause(Callstack *stack, BlockId to_id)
 
     if (was_expected(state, to->place))
         return;
-    if (to->flags & (BLOCK_ENTRY | BLOCK_NO_FUNCTION))
+
+    if (is_kernel(state->expected) && is_kernel(to->place)) {
+        // The kernel fixes up its own faults by returning to other code of the function that faulted.
+        if (!state->is_far_return)
+            resync(stack, RESYNC_KERNEL, to_id);
+    } else if (to->flags & (BLOCK_ENTRY | BLOCK_NO_FUNCTION)) {
         push_handler(stack, FRAME_INTERRUPT, to);
-    else
+    } else if (frame_at(stack, state->tip.top)->callee != to->function) {
+        // Within one function, this is the abort of a restartable sequence, or a handler that skips an
+        // instruction.
         resume_after_gap(stack, to_id);
+    }
 }
 
 // An aborted transaction undoes its calls and returns.
@@ -308,6 +334,8 @@ static void take_arrival(Callstack *stack, BlockId to_id)
 
     if (is_new_program && state->visibility == VISIBILITY_PAUSED)
         resync(stack, RESYNC_EXEC, to_id);
+    else if (state->visibility == VISIBILITY_HOLE)
+        resync(stack, RESYNC_HOLE, to_id);
     else if (is_new_program || state->visibility == VISIBILITY_NONE_YET)
         resync(stack, RESYNC_START, to_id);
     else if (state->was_aborted && state->transaction != ROOT_CONTEXT)
@@ -332,7 +360,7 @@ void callstack_apply(Callstack *stack, const FlowEvent *event)
 
     switch (event->kind) {
     case FLOW_RETURN:
-        take_return(stack, event->to);
+        take_return(stack, &stack->frames.blocks[event->from], event->to);
         break;
     case FLOW_JUMP:
         take_jump(stack, event);

@@ -12,20 +12,23 @@ typedef enum {
     VISIBILITY_OUTSIDE, // in code that is not traced
     VISIBILITY_MISSING, // in code whose binary is missing
     VISIBILITY_LOST,    // trace was lost: any calls and returns can have happened
+    VISIBILITY_HOLE,    // so much went untraced that none of the frames can be trusted
 } FlowVisibility;
 
 // All that a replay needs in order to continue from a point. Start with all zeros.
 typedef struct {
     Place expected; // where flow should come back into the trace
     StackTip tip;
-    ContextId transaction; // the top frame when the open TSX transaction began
-    uint32_t program;      // counts the process's execs
-    uint32_t decision;     // the index of the next ResyncDecision
-    uint8_t visibility;    // FlowVisibility
-    uint8_t leave_length;  // of the instruction that ends at `expected`; 0 after an interrupt
-    bool was_replaced : 1; // an exec has happened, and the new program has not run yet
-    bool was_aborted : 1;  // the transaction has aborted, and its handler has not run yet
-    bool switched : 1;     // since the last instruction, frames were left that did not return
+    ContextId transaction;  // the top frame when the open TSX transaction began
+    uint32_t program;       // counts the process's execs
+    uint32_t decision;      // the index of the next ResyncDecision
+    DecisionId task_switch; // since the last instruction, the decision that may have switched tasks
+    uint8_t visibility;     // FlowVisibility
+    uint8_t leave_length;   // of the instruction that ends at `expected`; 0 after an interrupt
+    bool was_replaced : 1;  // an exec has happened, and the new program has not run yet
+    bool was_aborted : 1;   // the transaction has aborted, and its handler has not run yet
+    bool is_far_return : 1; // flow left by the end of a handler, not by tracing being stopped
+    bool switched : 1;      // since the last instruction, frames were left that did not return
 } StackState;
 
 typedef struct {
@@ -51,4 +54,5 @@ static inline void callstack_note_run(Callstack *stack)
 {
     stack->state.tip.entered = false;
     stack->state.switched = false;
+    stack->state.task_switch = NO_DECISION;
 }

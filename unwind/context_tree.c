@@ -114,6 +114,16 @@ void context_tree_seal(ContextTree *tree)
     tree->is_sealed = true;
 }
 
+ContextId context_tree_outermost_proven(const ContextTree *tree, ContextId anchor)
+{
+    g_assert(tree->is_sealed);
+
+    const Context *frame = &tree->contexts[anchor];
+    while (frame->kind == FRAME_FOLDED || (frame->flags & CONTEXT_ADOPTIVE && frame->kind != FRAME_UNCALLED))
+        frame = &tree->contexts[frame->parent];
+    return (ContextId)(frame - tree->contexts);
+}
+
 ContextId *context_tree_order(const ContextTree *tree)
 {
     g_assert(tree->is_sealed);

@@ -19,16 +19,18 @@ typedef enum {
     FRAME_SYSTEM_CALL,
     FRAME_INTERRUPT, // a signal or interrupt handler; the site is the instruction that had to wait
     FRAME_GAP,       // stands for unknown frames and has no callee. Its name is "[gap]".
-    FRAME_FOLDED,    // stands for the middle of a long chain of tail calls. Its name is "[tail calls]".
+    FRAME_FOLDED,    // stands for the middle of a chain of tail calls. Its name is "[tail calls]".
     FRAME_OMITTED,   // stands for frames that were left out to save memory. Its name is "[folded]".
 } FrameKind;
 
 enum {
-    CONTEXT_STUB = 1,      // a PLT stub or thunk: show no frame, and give its weight to the parent
-    CONTEXT_RESOLVER = 2,  // the dynamic linker's resolver, which gives way to the function that it finds
-    CONTEXT_INDIRECT = 4,  // a tail call through a pointer
-    CONTEXT_RETURNED = 8,  // a signal handler's return trampoline
-    CONTEXT_ADOPTIVE = 16, // its call was not traced, so it gets its true parent only when it returns
+    CONTEXT_STUB = 1,        // a PLT stub or thunk: show no frame, and give its weight to the parent
+    CONTEXT_RESOLVER = 2,    // the dynamic linker's resolver, which gives way to the function that it finds
+    CONTEXT_INDIRECT = 4,    // a tail call through a pointer
+    CONTEXT_RETURNED = 8,    // a signal handler's return trampoline
+    CONTEXT_ADOPTIVE = 16,   // its call was not traced, so it gets its true parent only when it returns
+    CONTEXT_DISPATCHED = 32, // a FRAME_FOLDED that stands for the earlier handlers of a threaded interpreter
+    CONTEXT_INHERITED = 64,  // the call began in the process that forked this one
 };
 
 typedef struct {
@@ -75,6 +77,10 @@ ContextId context_tree_add_unique(ContextTree *tree, const Context *context);
 
 // Sets the depths. From then on no context may be added, and any thread may read the tree.
 void context_tree_seal(ContextTree *tree);
+
+// The outermost frame that is known to be on the stack, given that `anchor` is. A frame that was found after
+// a gap proves its caller when it returns, so this is final only in a sealed tree.
+ContextId context_tree_outermost_proven(const ContextTree *tree, ContextId anchor);
 
 // The ids of a sealed tree, every parent before its children. The caller frees them.
 ContextId *context_tree_order(const ContextTree *tree);

@@ -1,9 +1,10 @@
 #include "unwind/stack_rules.h"
 
-// A threaded interpreter is one endless chain of tail calls, whose orders would not fit in memory.
+// A threaded interpreter is one endless chain of tail calls, whose orders would not fit in memory. It shows
+// by coming back to a function after several jumps through pointers. A chain of filters never does.
 enum {
-    MAX_TAIL_CALLS = 16,
-    MAX_INDIRECT_TAIL_CALLS = 3,
+    MAX_INDIRECT_JUMPS_IN_CYCLE = 3,
+    MAX_TAIL_CALLS = 64, // for an interpreter that is slow to repeat itself
 };
 
 ContextId stack_frames_child(const StackFrames *frames, const Context *context)
@@ -59,27 +60,33 @@ static bool is_unknown(const StackFrames *frames, ContextId id)
 }
 
 // Adds a tail call to the chain at the top. A jump to a function that is already in the chain goes back to
-// that function's frame. A chain that grows too long keeps only its first and last frames.
+// that function's frame. An interpreter's chain is folded, and from then on keeps only its first and last
+// frames.
 static void extend_chain(const StackFrames *frames, StackTip *tip, Context frame, const Block *to)
 {
     unsigned length = 1, indirect = (frame.flags & CONTEXT_INDIRECT) != 0;
+    bool folds = false;
     ContextId at = tip->top;
     for (;; at = stack_frames_at(frames, at)->parent) {
         const Context *link = stack_frames_at(frames, at);
-        if (link->callee == block_callee(to)) {
+        bool repeats = link->callee == block_callee(to);
+        if (repeats && (indirect <= MAX_INDIRECT_JUMPS_IN_CYCLE || !is_in_chain(frames, at))) {
             tip->entered = at != tip->top && to->flags & BLOCK_ENTRY;
             stack_pop_to(frames, tip, at);
             return;
         }
         if (!is_in_chain(frames, at))
             break;
-        length += link->kind == FRAME_FOLDED ? MAX_TAIL_CALLS : 1;
+
+        length++;
         indirect += (link->flags & CONTEXT_INDIRECT) != 0;
+        folds |= repeats || link->flags & CONTEXT_DISPATCHED || length > MAX_TAIL_CALLS;
     }
 
-    if (!(to->flags & BLOCK_STUB) && (length > MAX_TAIL_CALLS || indirect > MAX_INDIRECT_TAIL_CALLS)) {
+    if (folds && !(to->flags & BLOCK_STUB)) {
         stack_pop_to(frames, tip, at);
-        tip->top = stack_frames_child(frames, &(Context){.parent = at, .kind = FRAME_FOLDED});
+        Context folded = {.parent = at, .kind = FRAME_FOLDED, .flags = CONTEXT_DISPATCHED};
+        tip->top = stack_frames_child(frames, &folded);
         frame = (Context){.kind = FRAME_TAIL_CALL};
     }
     push(frames, tip, frame, to);
@@ -125,7 +132,7 @@ static bool settle_jump(const StackFrames *frames, StackTip *tip, const Block *f
     const Context *top = stack_frames_at(frames, tip->top);
     if (top->flags & (CONTEXT_STUB | CONTEXT_RESOLVER))
         return leave_stub(frames, tip, from, to);
-    if (from->flags & BLOCK_STUB || is_unknown(frames, tip->top))
+    if (from->flags & (BLOCK_STUB | BLOCK_SWITCHES_STACK) || is_unknown(frames, tip->top))
         return false;
 
     // Flow stays in the frame if it goes to another part of the same function. The owner of a split-off part
@@ -147,13 +154,30 @@ static bool settle_jump(const StackFrames *frames, StackTip *tip, const Block *f
     return true;
 }
 
-static bool settle_return(const StackFrames *frames, StackTip *tip, const Block *to)
+// A retpoline calls into itself, and replaces that call's return address by its target. The return is a jump.
+static bool leave_retpoline(const StackFrames *frames, StackTip *tip, const Block *from, const Block *to)
+{
+    const Context *inner = stack_frames_at(frames, tip->top);
+    if (!(from->flags & BLOCK_STUB && inner->flags & CONTEXT_STUB && inner->kind == FRAME_CALL &&
+          stack_frames_at(frames, inner->parent)->flags & CONTEXT_STUB))
+        return false;
+
+    StackTip outer = *tip;
+    stack_pop_to(frames, &outer, inner->parent);
+    if (!leave_stub(frames, &outer, from, to))
+        return false;
+    *tip = outer;
+    return true;
+}
+
+static bool settle_return(const StackFrames *frames, StackTip *tip, const Block *from, const Block *to)
 {
     ContextId real = stack_frames_real(frames, tip->top);
     const Context *frame = stack_frames_at(frames, real);
-    if (stack_frames_end_at(frames, real) || frame->kind != FRAME_CALL ||
-        !context_returns_to(frame, to->place))
+    if (stack_frames_end_at(frames, real) || frame->kind != FRAME_CALL || from->flags & BLOCK_SWITCHES_STACK)
         return false;
+    if (!context_returns_to(frame, to->place))
+        return leave_retpoline(frames, tip, from, to);
 
     stack_pop_to(frames, tip, frame->parent);
     return true;
@@ -166,9 +190,24 @@ bool stack_settle(const StackFrames *frames, StackTip *tip, const FlowEvent *eve
 
     const Block *from = &frames->blocks[event->from], *to = &frames->blocks[event->to];
     if (event->kind == FLOW_RETURN)
-        return settle_return(frames, tip, to);
+        return settle_return(frames, tip, from, to);
     if (event->kind == FLOW_JUMP)
         return settle_jump(frames, tip, from, to);
     push(frames, tip, frame_from(from, FRAME_CALL), to);
     return true;
+}
+
+ContextId stack_find_frame(const StackFrames *frames, ContextId top, const Block *block, bool past_known)
+{
+    for (unsigned count = 0; top != ROOT_CONTEXT && count < MAX_SEARCHED_FRAMES; count++) {
+        const Context *frame = stack_frames_at(frames, top);
+        if (frame->callee == block_callee(block))
+            return top;
+        if (!past_known && stack_frames_end_at(frames, top))
+            break;
+        if (context_returns_to(frame, block->place))
+            return frame->parent;
+        top = frame->parent;
+    }
+    return ROOT_CONTEXT;
 }

@@ -5,6 +5,9 @@
 #include "decode/pt/flow.h"
 #include "unwind/context_tree.h"
 
+// A search of a stack gives up after this many frames, so that runaway recursion cannot make each one slow.
+#define MAX_SEARCHED_FRAMES (1 << 17)
+
 // The tree in which the stacks lie, and the basic blocks that flow events refer to.
 typedef struct {
     ContextTree *tree;
@@ -59,6 +62,10 @@ void stack_pop_to(const StackFrames *frames, StackTip *tip, ContextId frame);
 // Applies a call, return or jump. Returns false, with the tip unchanged, if the event needs a search of the
 // stack.
 bool stack_settle(const StackFrames *frames, StackTip *tip, const FlowEvent *event);
+
+// The innermost frame, from `top` outwards, in which flow at the block could go on; ROOT_CONTEXT if none.
+// The search ends at the first adoptive frame, unless `past_known` is set.
+ContextId stack_find_frame(const StackFrames *frames, ContextId top, const Block *block, bool past_known);
 
 // Applies a jump as a tail call, whatever its target.
 void stack_tail_call(const StackFrames *frames, StackTip *tip, const Block *from, const Block *to);

@@ -1,5 +1,6 @@
 #include "decode/binary/function_table.h"
 
+#include "decode/binary/kernel_labels.h"
 #include "decode/elf/eh_frame.h"
 #include "decode/elf/plt.h"
 #include "decode/sorted.h"
@@ -250,5 +251,10 @@ GArray *function_table_build(const SymbolTable *table, ElfFile *file, GStringChu
     link_split_parts(table, parts);
     if (file)
         add_unnamed_parts(file, names, parts);
-    return settle_overlaps(parts);
+
+    GArray *functions = settle_overlaps(parts);
+    if (table->kind == BINARY_KERNEL)
+        kernel_labels_join(functions, table->symbols, table->symbol_count, table->sections,
+                           table->section_count);
+    return functions;
 }

@@ -91,6 +91,8 @@ typedef struct {
 ASSERT_SORTED_BY(Switch, time);
 
 // How PT was set up.
+typedef struct GuestClocks GuestClocks;
+
 typedef struct {
     TscClock clock;
     CpuModel cpu;
@@ -103,6 +105,11 @@ typedef struct {
     uint32_t ctc_numerator, ctc_denominator; // TSC ticks per crystal tick; 0 when unknown
     uint8_t nominal_ratio;                   // the bus ratio at which a cycle is a TSC tick; 0 when unknown
     const char *address_filter;              // as recorded, or NULL
+
+    // Set by whoever decodes the trace.
+    uint64_t start_time,
+        end_time;              // of the recording's timed records, by which a guest's TSC is told; or NO_TIME
+    GuestClocks *guest_clocks; // see decode/pt/guest_clock.h; NULL takes every TSC at its word
 } PtConfig;
 
 // A part of a stream that is contiguous in memory.

@@ -3,6 +3,7 @@
 enum {
     TSC_PACKET_BITS = 56,
     TMA_CRYSTAL_BITS = 16,
+    MAX_STRAY_NS = 100 * 1000 * 1000, // by which true times may lie outside those of the records
 };
 
 static void set_anchor(PtClock *clock, uint64_t tsc)
@@ -12,19 +13,40 @@ static void set_anchor(PtClock *clock, uint64_t tsc)
     clock->cycles = 0;
 }
 
+bool pt_clock_is_guests(const PtClock *clock)
+{
+    const PtConfig *config = clock->config;
+    uint64_t now = pt_clock_now(clock);
+    if (now == NO_TIME || config->start_time == NO_TIME || !config->guest_clocks)
+        return false;
+
+    // A thread can run on for any time without a record, but not beyond the time at which perf read its
+    // trace.
+    uint64_t end = MAX(config->end_time, tsc_to_ns(&config->clock, clock->reference));
+    return (int64_t)(config->start_time - now) > MAX_STRAY_NS ||
+           (clock->reference != 0 && (int64_t)(now - end) > MAX_STRAY_NS);
+}
+
 void pt_clock_tsc(PtClock *clock, uint64_t low_bits)
 {
     // Of the times that end in these bits, take the one nearest to the reference.
     const int missing_bits = 64 - TSC_PACKET_BITS;
     int64_t distance = (int64_t)((low_bits - clock->reference) << missing_bits) >> missing_bits;
-    set_anchor(clock, clock->reference ? clock->reference + (uint64_t)distance : low_bits);
-    clock->mtc_mask = 0;
+    PtClock set = *clock;
+    set_anchor(&set, clock->reference ? clock->reference + (uint64_t)distance : low_bits);
+    set.mtc_mask = 0;
+
+    bool is_ignored = clock->anchor != 0 && pt_clock_is_guests(&set) && !pt_clock_is_guests(clock);
+    if (!is_ignored)
+        *clock = set;
+    clock->skips_tma = is_ignored;
 }
 
 void pt_clock_tma(PtClock *clock, uint16_t crystal, uint16_t fast_counter)
 {
     const PtConfig *config = clock->config;
-    if (clock->anchor == 0 || config->ctc_denominator == 0 || config->mtc_period >= TMA_CRYSTAL_BITS)
+    if (clock->anchor == 0 || clock->skips_tma || config->ctc_denominator == 0 ||
+        config->mtc_period >= TMA_CRYSTAL_BITS)
         return;
 
     clock->crystal_base = clock->anchor - fast_counter;

@@ -17,8 +17,14 @@ typedef struct {
     uint64_t cycle_ticks; // TSC ticks since the anchor that passed at earlier core ratios
     uint64_t cycles;      // core cycles since the anchor or the last change of ratio
     uint8_t core_ratio;
+
+    bool skips_tma; // the last TSC packet was a guest's and was ignored, so the TMA that belongs to it is too
 } PtClock;
 
+// Whether the clock stands far outside the time in which its trace was recorded, as a virtual machine's does.
+bool pt_clock_is_guests(const PtClock *clock);
+
+// A guest's TSC is ignored once the clock has the host's.
 void pt_clock_tsc(PtClock *clock, uint64_t low_bits);
 void pt_clock_tma(PtClock *clock, uint16_t crystal, uint16_t fast_counter);
 void pt_clock_cbr(PtClock *clock, uint8_t ratio);

@@ -1,6 +1,7 @@
 // The decoder's main loop: it follows the branches up to each packet event, and then takes that event.
 #include "decode/pt/flow.h"
 
+#include "decode/pt/departure.h"
 #include "decode/pt/flow_memo.h"
 #include "decode/pt/flow_state.h"
 
@@ -129,6 +130,13 @@ static void take_interrupt(FlowDecoder *decoder, const PacketEvent *packet)
     if (has_code && is_completed_vm_entry(decoder))
         return;
 
+    // Only an interrupt can end such a loop, and its packet does not say after how many iterations.
+    if (has_code && flow_is_in_silent_loop(decoder)) {
+        flow_pause(decoder);
+        flow_emit_gap(decoder, GAP_UNCOUNTED_LOOP, decoder->graph->blocks[decoder->now.block].place);
+        flow_arrive(decoder, FLOW_ARRIVE, packet->value, packet->mode);
+    }
+
     // Within a gap, only an interrupt of user code is worth showing: it may be the fault that ended the
     // thread.
     if (has_code || !address_is_kernel(packet->value))
@@ -146,6 +154,21 @@ static void take_abort(FlowDecoder *decoder, const PacketEvent *packet)
     divert(decoder, packet, FLOW_ARRIVE);
 }
 
+// Adds a gap if tracing comes back at a place to which the last flow of the span cannot have led.
+static void check_for_pause(FlowDecoder *decoder, const PacketEvent *packet)
+{
+    const FlowEvent *events = decoder->flow.events;
+    Departure departure =
+        departure_find(events + flow_open_span(decoder)->first_event, events + decoder->now.length.events);
+    BlockId to = flow_resolve(decoder, packet->value, packet->mode)->block;
+
+    // The flow that nobody owns on a CPU is that of many tasks.
+    bool is_one_task =
+        flow_open_span(decoder)->timeslice != NO_TIMESLICE || decoder->now.source->stream->cpu == NO_ID;
+    if (is_one_task && departure_skips_code(departure, decoder->now.source->config, decoder->graph, to))
+        flow_emit_gap(decoder, GAP_PAUSED, NO_PLACE);
+}
+
 static void take_enable(FlowDecoder *decoder, const PacketEvent *packet)
 {
     FlowProgress *now = &decoder->now;
@@ -153,6 +176,7 @@ static void take_enable(FlowDecoder *decoder, const PacketEvent *packet)
         flow_lose(decoder, GAP_BAD_PACKET, 0);
     if (flow_has_span(decoder)) {
         claim(decoder, packet->value);
+        check_for_pause(decoder, packet);
         flow_arrive(decoder, FLOW_ARRIVE, packet->value, packet->mode);
     } else {
         resume_at_psb(decoder, packet);

@@ -245,6 +245,14 @@ static void run_far_branch(FlowDecoder *decoder, const PacketEvent *target)
     FlowProgress *now = &decoder->now;
     FlowEventKind kind = transfer_kind(block_of(decoder, now->block));
     flow_emit_block(decoder, now->block);
+
+    // An iret to the next instruction ends no handler. The kernel uses it to serialise the CPU.
+    if (kind == FLOW_FAR_RETURN &&
+        target->value == flow_address(decoder) + block_of(decoder, now->block)->size) {
+        move_to(decoder, flow_resolve(decoder, target->value, target->mode));
+        return;
+    }
+
     emit_departure(decoder);
     if (kind == FLOW_FAR_RETURN && !address_is_kernel(target->value))
         flow_return_to_user(decoder, target->value);
@@ -363,6 +371,26 @@ bool flow_can_reach(FlowDecoder *decoder, uint64_t address)
             return true;
     } while (lookahead_advance(decoder, &ahead));
     return ahead.at.block == NO_BLOCK;
+}
+
+bool flow_is_in_silent_loop(FlowDecoder *decoder)
+{
+    Lookahead ahead = lookahead_start(decoder);
+    while (lookahead_advance(decoder, &ahead))
+        continue;
+    if (!ahead.loops)
+        return false;
+
+    // The loop may only lie ahead. Going round once tells whether it passes the current instruction.
+    uint64_t address = flow_address(decoder);
+    BlockId first = ahead.at.block;
+    CachedTarget at = ahead.at;
+    do {
+        if (instructions_before(block_of(decoder, at.block), address - at.address) >= 0)
+            return true;
+        at = flow_successor(decoder, at.block, at.bias, true);
+    } while (at.block != first && at.block != NO_BLOCK);
+    return false;
 }
 
 bool flow_run_to(FlowDecoder *decoder, uint64_t address)

@@ -147,6 +147,8 @@ void flow_arrive(FlowDecoder *decoder, FlowEventKind how, uint64_t address, Exec
 void flow_run_block(FlowDecoder *decoder);
 // Whether flow comes to the address, or to missing code, without a branch that needs trace.
 bool flow_can_reach(FlowDecoder *decoder, uint64_t address);
+// Whether the next instruction lies on a cycle that has no branch that needs trace.
+bool flow_is_in_silent_loop(FlowDecoder *decoder);
 // Runs up to the address. Returns false, with a gap open, if flow does not get there.
 bool flow_run_to(FlowDecoder *decoder, uint64_t address);
 // Runs through the branch that turned tracing off. `target` is the address in the TIP.PGD, or 0.

@@ -10,6 +10,9 @@ const char *gap_cause_name(GapCause cause)
         [GAP_WRONG_CODE] = "code that does not match the trace",
         [GAP_UNKNOWN_RETURN] = "return to a caller lost in an earlier gap",
         [GAP_OVERSIZED] = "too much trace between two PSBs",
+        [GAP_PAUSED] = "paused tracing",
+        [GAP_NOT_CAPTURED] = "executions that were not captured",
+        [GAP_UNCOUNTED_LOOP] = "a loop whose iterations the trace cannot count",
     };
     return names[cause];
 }

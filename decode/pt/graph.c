@@ -3,6 +3,7 @@
 #include "decode/address_limit.h"
 #include "decode/hash.h"
 #include "decode/image/seams.h"
+#include "decode/x86/stack_pointer.h"
 
 #include <errno.h>
 #include <string.h>
@@ -12,6 +13,7 @@ enum {
     MAX_BLOCK_INSTRUCTIONS = 128,
     LONGEST_CALL = 8,              // in bytes
     LONGEST_SPECULATION_TRAP = 64, // the bytes that a retpoline's call jumps over
+    LONGEST_STACK_SWITCH = 1024,   // bytes of a function that switches stacks
     FIRST_SLOTS = 1024,
     ADDRESS_LIMIT_SHARE = 16, // under a limit, the blocks get one part in this many
 };
@@ -189,11 +191,28 @@ static bool is_retpoline_exit(const Graph *graph, Place place)
            code[3] == 0x24 && code[4] == 0xc3;
 }
 
-// Whether the block's call or return is really a jump. See BLOCK_ONLY_JUMPS.
-static bool only_jumps(const Graph *graph, const Block *block, const Function *function)
+// Whether the block's direct call leads to code that returns elsewhere than to the call.
+static bool calls_retpoline(const Graph *graph, const Block *block)
 {
     // lea rsp, [rsp + 8]; ret
     static const uint8_t drop_return_address[] = {0x48, 0x8d, 0x64, 0x24, 0x08, 0xc3};
+    Place target = place_plus(block_end(block), block->displacement);
+    return is_retpoline_exit(graph, target) ||
+           graph_has_bytes(graph, target, drop_return_address, sizeof drop_return_address);
+}
+
+// `int3`, `pause` or `lfence`, where a CPU that mispredicts a return is to be caught.
+static bool is_speculation_trap(const Graph *graph, Place place)
+{
+    static const uint8_t int3[] = {0xcc}, pause[] = {0xf3, 0x90}, lfence[] = {0x0f, 0xae, 0xe8};
+    return graph_has_bytes(graph, place, int3, sizeof int3) ||
+           graph_has_bytes(graph, place, pause, sizeof pause) ||
+           graph_has_bytes(graph, place, lfence, sizeof lfence);
+}
+
+// Whether the block's call or return is really a jump. See BLOCK_ONLY_JUMPS.
+static bool only_jumps(const Graph *graph, const Block *block, const Function *function)
+{
     Place target = place_plus(block_end(block), block->displacement);
     if (block->exit == INSTRUCTION_RETURN)
         return is_retpoline_exit(graph, place_plus(block_last_place(block), -4));
@@ -203,8 +222,30 @@ static bool only_jumps(const Graph *graph, const Block *block, const Function *f
     if (block->exit != INSTRUCTION_CALL || block->displacement < 0 ||
         block->displacement > LONGEST_SPECULATION_TRAP)
         return false;
-    return (block->displacement == 0 && !ends_function) || is_retpoline_exit(graph, target) ||
-           graph_has_bytes(graph, target, drop_return_address, sizeof drop_return_address);
+
+    // The kernel fills the CPU's return stack buffer by calls over a trap, which never return. A retpoline
+    // that ends in a return thunk looks the same, but does return.
+    if (function && function->role != FUNCTION_STUB && place_address(target) < function->end &&
+        is_speculation_trap(graph, block_end(block)))
+        return true;
+    return (block->displacement == 0 && !ends_function) || calls_retpoline(graph, block);
+}
+
+// See BLOCK_SWITCHES_STACK. An interrupt can cut a block between the load and the branch, so the search
+// begins at the function's start. The kernel's own switches are known from the sideband.
+static bool switches_stack(const Graph *graph, const Block *block, const Function *function)
+{
+    if ((block->exit != INSTRUCTION_RETURN && block->exit != INSTRUCTION_INDIRECT_JUMP) ||
+        block->mode != MODE_64_BIT || block->flags & BLOCK_STUB || (int64_t)place_address(block->place) < 0)
+        return false;
+
+    Place start = block->place;
+    if (function && place_address(block_end(block)) - function->start <= LONGEST_STACK_SWITCH)
+        start = place_make(place_binary(start), function->start);
+    size_t size = 0, offset = block_last_place(block) - start;
+    const uint8_t *code = code_at(graph, start, &size);
+    return code && offset <= size &&
+           stack_pointer_is_replaced(graph->builder->reader, code, offset, block->exit == INSTRUCTION_RETURN);
 }
 
 static uint8_t function_flags(const Function *function, uint64_t address)
@@ -306,8 +347,12 @@ static BlockId read_block(Graph *graph, Slot *slot, Place place, Revision revisi
     if (only_jumps(graph, &block, function))
         block.flags |= BLOCK_ONLY_JUMPS;
     // A retpoline that the compiler put inline has no symbol that would mark it as a stub.
-    if (block.flags & BLOCK_ONLY_JUMPS && block.instructions == 1 && block.displacement != 0)
+    if (block.flags & BLOCK_ONLY_JUMPS && block.instructions == 1 && block.displacement != 0 &&
+        calls_retpoline(graph, &block))
         block.flags |= BLOCK_STUB;
+
+    if (switches_stack(graph, &block, function))
+        block.flags |= BLOCK_SWITCHES_STACK;
 
     block.link_kind = link_kind(graph, &block, function);
     return add_block(graph, slot, &block);

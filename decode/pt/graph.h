@@ -53,6 +53,8 @@ enum {
     BLOCK_SPLIT_OFF = 16,   // a split-off part, such as a cold part, of an unknown function
     BLOCK_TASK_SWITCH = 32, // starts __switch_to
     BLOCK_ONLY_JUMPS = 64,  // its call or return acts as a jump, as in a retpoline
+    BLOCK_SWITCHES_STACK =
+        128, // its return or indirect jump follows a load of the stack pointer, as in longjmp
 };
 
 // A block ends at its first branch, at its function's end, or at a length limit. Blocks may overlap.

@@ -3,6 +3,7 @@
 #include "decode/pt/clock.h"
 #include "decode/pt/errata.h"
 #include "decode/pt/gap.h"
+#include "decode/pt/guest_clock.h"
 #include "decode/x86/instruction.h"
 
 #include <string.h>
@@ -20,6 +21,8 @@ enum {
 
 typedef struct {
     PacketScan *out;
+    const PtStream *stream;
+    uint64_t offset;     // of the block
     uint8_t *bit;        // where the next TNT bit goes
     PacketEvent *packet; // where the next event goes
     struct pt_packet_decoder *decoder;
@@ -214,6 +217,17 @@ static void end_status(Scanner *scanner)
     scanner->in_status = false;
 }
 
+static void take_tsc(Scanner *scanner, uint64_t low_bits)
+{
+    bool is_first = scanner->clock.anchor == 0;
+    pt_clock_tsc(&scanner->clock, low_bits);
+    if (is_first && pt_clock_is_guests(&scanner->clock)) {
+        scanner->clock = guest_clock_at(scanner->clock.config, scanner->stream, scanner->offset);
+        pt_clock_tsc(&scanner->clock, low_bits);
+    }
+    add_time(scanner, !scanner->in_status);
+}
+
 static void take_packet(Scanner *scanner, const struct pt_packet *raw)
 {
     switch (raw->type) {
@@ -252,8 +266,7 @@ static void take_packet(Scanner *scanner, const struct pt_packet *raw)
             scanner->next_fup = PACKET_SYNC;
         break;
     case ppt_tsc:
-        pt_clock_tsc(&scanner->clock, raw->payload.tsc.tsc);
-        add_time(scanner, !scanner->in_status);
+        take_tsc(scanner, raw->payload.tsc.tsc);
         break;
     case ppt_tma:
         pt_clock_tma(&scanner->clock, raw->payload.tma.ctc, raw->payload.tma.fc);
@@ -383,6 +396,12 @@ PsbStatus packet_scan_read_status(const PtConfig *config, const PtStream *stream
     }
 
     pt_pkt_free_decoder(decoder);
+
+    if (pt_clock_is_guests(&clock)) {
+        PtClock hosts = guest_clock_at(config, stream, offset);
+        if (hosts.anchor != 0)
+            clock = hosts;
+    }
     return (PsbStatus){.time = pt_clock_now(&clock), .address = address};
 }
 
@@ -424,6 +443,8 @@ void packet_scan_read(PacketScan *packets, const PtConfig *config, const PtStrea
     const uint8_t *bytes = psb_bytes(stream, block->offset, size, packets->scratch);
     Scanner scanner = {
         .out = packets,
+        .stream = stream,
+        .offset = block->offset,
         .bit = packets->bits,
         .packet = packets->packets,
         .decoder = new_packet_decoder(bytes, size),

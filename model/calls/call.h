@@ -12,13 +12,15 @@ typedef enum {
 // A call lasts from its function's first instruction until its frame is left, so it contains its callees,
 // tail calls and signal handlers. In a call that is not whole, the fields describe the part that was seen.
 typedef struct {
-    Place function;             // its entry
-    Position from, to;          // its first instruction and its last
-    uint64_t start, end;        // NO_TIME if the trace is untimed
-    uint64_t in_recorder;       // nanoseconds of that time in which the software engine held the thread up
-    uint64_t off_cpu;           // nanoseconds of the rest
+    Place function;       // its entry
+    Position from, to;    // its first instruction and its last
+    uint64_t start, end;  // NO_TIME if the trace is untimed
+    uint64_t in_recorder; // nanoseconds of that time in which the software engine held the thread up
+    uint64_t off_cpu;     // nanoseconds of the rest
+    uint64_t parked;      // nanoseconds of the rest in which its user-level thread waited; not in `off_cpu`
+    uint64_t start_error; // it may have begun this much later, if the clock advances unevenly
     uint64_t first_instruction; // how many of the thread's selected instructions came before the call
-    uint64_t instructions;
+    uint64_t instructions;      // its own, without those that other user-level threads ran meanwhile
     uint32_t thread;
     uint8_t ending; // CallEnding
     bool has_start;
@@ -42,7 +44,15 @@ static inline uint64_t call_measure(const Call *call, Measure measure)
 {
     if (measure == MEASURE_INSTRUCTIONS)
         return call->instructions;
-    return call->end - call->start - call->in_recorder - (measure == MEASURE_ON_CPU ? call->off_cpu : 0);
+    return call->end - call->start - call->in_recorder -
+           (measure == MEASURE_ON_CPU ? call->off_cpu + call->parked : 0);
+}
+
+// The least that the call can have taken, given the clock's resolution at its start.
+static inline uint64_t call_measure_at_least(const Call *call, Measure measure)
+{
+    uint64_t value = call_measure(call, measure);
+    return measure == MEASURE_INSTRUCTIONS ? value : value - MIN(value, call->start_error);
 }
 
 // Narrows the selection to the call.

@@ -2,24 +2,20 @@
 
 #define MAX_EXACT_COUNT 999999
 
-// Whether there are switch records. Those that only start and stop tracing do not tell when a thread slept.
-static bool has_switches(const Recording *recording)
-{
-    for (guint i = 0; i < recording->switches->len; i++) {
-        SwitchKind kind = g_array_index(recording->switches, Switch, i).kind;
-        if (kind == SWITCH_IN || kind == SWITCH_OUT)
-            return true;
-    }
-    return false;
-}
-
 CallClock call_clock(const Session *session)
 {
     const PtConfig *pt = &session->recording->pt;
     if (!pt->has_tsc || pt->clock.multiplier == 0)
         return (CallClock){.timing = TIMING_NONE};
 
-    CallClock clock = {.timing = TIMING_SPARSE, .knows_off_cpu = has_switches(session->recording)};
+    CallClock clock = {.timing = TIMING_SPARSE,
+                       .longest_step = UINT64_MAX,
+                       .knows_off_cpu = session->schedule->has_switches};
+    if (pt->has_mtc && pt->ctc_denominator != 0) {
+        uint64_t period = ((uint64_t)pt->ctc_numerator << pt->mtc_period) / pt->ctc_denominator;
+        clock.longest_step = tsc_to_ns(&pt->clock, period) - pt->clock.zero + 1; // rounded up
+    }
+
     const SoftwareFacts *software = session->recording->software;
     clock.is_software = software != NULL;
     if (software && !software->times_calls) {
@@ -27,10 +23,9 @@ CallClock call_clock(const Session *session)
         clock.tick = software->clock_step;
     } else if (pt->has_cyc && pt->nominal_ratio != 0) {
         clock.timing = TIMING_CYCLES;
-    } else if (pt->has_mtc && pt->ctc_denominator != 0) {
-        uint64_t period = ((uint64_t)pt->ctc_numerator << pt->mtc_period) / pt->ctc_denominator;
+    } else if (clock.longest_step != UINT64_MAX) {
         clock.timing = TIMING_TICKS;
-        clock.tick = tsc_to_ns(&pt->clock, period) - pt->clock.zero + 1; // rounded up
+        clock.tick = clock.longest_step;
     }
     return clock;
 }

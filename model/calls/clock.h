@@ -13,9 +13,10 @@ typedef enum {
 
 typedef struct {
     Timing timing;
-    uint64_t tick;      // in nanoseconds, with TIMING_TICKS; else 0
-    bool knows_off_cpu; // there are switch records
-    bool is_software;   // the code ran under ptview's translator
+    uint64_t tick;         // in nanoseconds, with TIMING_TICKS; else 0
+    uint64_t longest_step; // from one timing packet to the next while a thread runs; UINT64_MAX without MTC
+    bool knows_off_cpu;    // there are switch records
+    bool is_software;      // the code ran under ptview's translator
 } CallClock;
 
 CallClock call_clock(const Session *session);

@@ -2,6 +2,7 @@
 
 #include "decode/binary/debug_info.h"
 #include "decode/sorted.h"
+#include "model/pt/stack_index.h"
 #include "model/pt/walk.h"
 #include "model/stacks/hiding.h"
 #include "model/stacks/source_text.h"
@@ -32,14 +33,16 @@ typedef struct {
     CalleeNode **node_of; // by context
     CalleeNode *current;
     uint64_t time;
-    guint rank; // among the thread's executions, of the one before the next pause
+    guint rank;           // among the thread's executions, of the one before the next pause
+    DecisionId parked_by; // the switch whose resumption the call waits for, or NO_DECISION
+    bool is_first_run;    // a switch to it came before the call
 } Comparer;
 
 static uint64_t cost_measure(const Cost *cost, Measure measure)
 {
     if (measure == MEASURE_INSTRUCTIONS)
         return cost->instructions;
-    return cost->elapsed - (measure == MEASURE_ON_CPU ? cost->off_cpu : 0);
+    return cost->elapsed - (measure == MEASURE_ON_CPU ? cost->off_cpu + cost->parked : 0);
 }
 
 int64_t cost_growth(const Cost costs[SIDE_COUNT], Measure measure)
@@ -126,6 +129,8 @@ static void pass_time(Comparer *comparer, uint64_t time)
     uint64_t in_recorder =
         session_time_in_recorder(comparer->session, comparer->call->thread, comparer->time, time);
     comparer->current->row.costs[comparer->side].elapsed += time - comparer->time - in_recorder;
+    if (comparer->parked_by != NO_DECISION)
+        comparer->current->row.costs[comparer->side].parked += time - comparer->time - in_recorder;
     comparer->time = time;
 }
 
@@ -138,7 +143,8 @@ static void pass_pauses(Comparer *comparer, uint64_t time)
         Pause pause = pause_after(schedule, thread, comparer->rank);
         if (pause.to > time)
             break;
-        if (pause.from > comparer->call->start && comparer->call->start != NO_TIME)
+        if (pause.from > comparer->call->start && comparer->call->start != NO_TIME &&
+            comparer->parked_by == NO_DECISION)
             comparer->current->row.costs[comparer->side].off_cpu +=
                 pause_length(comparer->session, comparer->call->thread, pause);
     }
@@ -174,6 +180,25 @@ static void count_run(Comparer *comparer, const Span *span, const Run *run)
     }
 }
 
+static bool is_within_call(const Comparer *comparer, const ContextTree *tree, ContextId context)
+{
+    while (context != ROOT_CONTEXT && tree->contexts[context].callee != comparer->call->function)
+        context = tree->contexts[context].parent;
+    return context != ROOT_CONTEXT;
+}
+
+// What other user-level threads run is not the call's work. Their time goes to the code that parked the call.
+static void take_task_switch(Comparer *comparer, const Span *span, const Run *run)
+{
+    const StackIndex *index = comparer->session->trace->stack_indexes[span->thread];
+    const TaskSwitch *task_switch = task_switch_at(index->decisions, run->task_switch);
+    if (comparer->parked_by == NO_DECISION && task_switch->is_resumed &&
+        !(task_switch->keeps_callers && is_within_call(comparer, span->tree, run->context)))
+        comparer->parked_by = run->task_switch;
+    if (task_switch->resumes == comparer->parked_by)
+        comparer->parked_by = NO_DECISION;
+}
+
 static bool count_slice(void *data, const Slice *slice)
 {
     Comparer *comparer = data;
@@ -184,7 +209,11 @@ static bool count_slice(void *data, const Slice *slice)
 
     for (const Run *run = span->runs + slice->first_run; run < span->runs + slice->end_run; run++) {
         pass_time(comparer, run->time);
-        if (run->kind == RUN_CODE)
+        bool is_first = comparer->is_first_run;
+        comparer->is_first_run = false;
+        if (run->kind == RUN_CODE && run->task_switch != NO_DECISION && !is_first)
+            take_task_switch(comparer, span, run);
+        if (run->kind == RUN_CODE && comparer->parked_by == NO_DECISION)
             count_run(comparer, span, run);
     }
     return true;
@@ -197,6 +226,8 @@ static bool count_side(Comparer *comparer, Side side, const Call *call, Progress
     comparer->current = comparer->nodes->pdata[0];
     comparer->time = call->start;
     comparer->rank = 0;
+    comparer->parked_by = NO_DECISION;
+    comparer->is_first_run = true;
 
     g_autoptr(Selection) selection = selection_new();
     call_select(call, selection);
@@ -218,6 +249,7 @@ static void sum_up(const GPtrArray *nodes)
             sum->instructions += node->row.costs[side].instructions;
             sum->elapsed += node->row.costs[side].elapsed;
             sum->off_cpu += node->row.costs[side].off_cpu;
+            sum->parked += node->row.costs[side].parked;
         }
     }
 }

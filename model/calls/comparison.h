@@ -12,7 +12,7 @@ typedef enum {
 
 typedef struct {
     uint64_t calls, instructions;
-    uint64_t elapsed, off_cpu; // nanoseconds
+    uint64_t elapsed, off_cpu, parked; // nanoseconds
 } Cost;
 
 // How much more was spent in this call than in the typical call.

@@ -14,17 +14,24 @@
 #include "model/calls/follow.h"
 
 #include "decode/pt/cpu_timeline.h"
+#include "model/calls/clock.h"
+#include "model/calls/parked_calls.h"
 #include "model/pt/span_find.h"
 #include "model/pt/walk.h"
 #include "model/stacks/context_filter.h"
 #include "model/stacks/hiding.h"
 
-typedef struct {
-    Call call;
-    void *tag;                            // NULL for a frame that is not reported
-    uint64_t off_cpu_before, gaps_before; // the thread's sums at the call's start
-    ContextId context;
-} OpenCall;
+enum {
+    MANY_PARTIAL_CALLS = 10 // with one cause: enough for a warning
+};
+
+// Why calls break off. The first values are those of GapCause.
+enum {
+    BREAK_TASK_SWITCH = GAP_CAUSE_COUNT,
+    BREAK_UNEXPLAINED, // flow went on in a way that the stack does not explain
+    BREAK_EDGE,        // of the trace or the selection, as is to be expected
+    BREAK_CAUSE_COUNT,
+};
 
 // The watcher's tag for one context.
 typedef struct {
@@ -48,11 +55,15 @@ typedef struct {
     const Progress *progress;
     bool has_stopped;
     uint64_t gaps_by_cause[GAP_CAUSE_COUNT];
+    CallClock clock;
+    unsigned break_cause; // of the calls that break off now
+    uint64_t breaks_by_cause[BREAK_CAUSE_COUNT];
 
     // Of the current thread.
     uint32_t thread;
     const Context *contexts;
     ContextFilter *filter;
+    ParkedCalls *parked;
     ContextTag *tags;       // by ContextId
     GHashTable *broken;     // by function: how many of its calls broke off, and have not been seen since
     guint rank;             // of the current execution, among the thread's
@@ -62,6 +73,8 @@ typedef struct {
 
     OpenCall *open; // by level, outermost first
     uint32_t depth, capacity;
+    uint32_t first_untimed; // the calls from this level on have not seen the clock advance
+    bool is_resuming;       // the frames that open now belong to a task whose calls have been counted
     LastCode previous;
     bool is_after_gap;
 } Follower;
@@ -93,22 +106,35 @@ static void set_broken(Follower *follower, Place function, size_t count)
     g_hash_table_insert(follower->broken, GSIZE_TO_POINTER(function), GSIZE_TO_POINTER(count));
 }
 
-static void report(Follower *follower, OpenCall *open, uint64_t time, CallEnding ending)
+// The point after the last code that ran.
+static FlowPoint point_after_last(const Follower *follower, uint64_t time)
 {
     const LastCode *previous = &follower->previous;
     uint32_t end_step = MIN(previous->run->step + previous->run->instructions, previous->end_step);
-    Call *call = &open->call;
-    call->to = previous->span->position;
-    call->to.step = end_step - 1;
-    call->end = time;
-    call->instructions = previous->instructions + end_step - call->first_instruction;
-    call->in_recorder = session_time_in_recorder(follower->session, call->thread, call->start, time);
-    call->off_cpu = follower->off_cpu - open->off_cpu_before;
-    call->ending = (uint8_t)ending;
-    call->misses_code = follower->gaps != open->gaps_before;
+    FlowPoint point = {.last = previous->span->position,
+                       .time = time,
+                       .instructions = previous->instructions + end_step,
+                       .off_cpu = follower->off_cpu,
+                       .gaps = follower->gaps};
+    point.last.step = end_step - 1;
+    return point;
+}
 
-    if (ending == CALL_UNSEEN)
+static void report(Follower *follower, OpenCall *open, const FlowPoint *end, CallEnding ending)
+{
+    Call *call = &open->call;
+    call->to = end->last;
+    call->end = end->time;
+    call->instructions = end->instructions - open->instructions_before;
+    call->in_recorder = session_time_in_recorder(follower->session, call->thread, call->start, end->time);
+    call->off_cpu = end->off_cpu - open->off_cpu_before;
+    call->ending = (uint8_t)ending;
+    call->misses_code = end->gaps != open->gaps_before;
+
+    if (ending == CALL_UNSEEN) {
         set_broken(follower, call->function, count_broken(follower, call->function) + 1);
+        follower->breaks_by_cause[follower->break_cause] += call->has_start;
+    }
     if (!follower->has_stopped)
         follower->has_stopped = !follower->watcher->leave(follower->watcher->data, open->tag, call);
 }
@@ -116,11 +142,12 @@ static void report(Follower *follower, OpenCall *open, uint64_t time, CallEnding
 // Ends all open calls but the outermost `kept`.
 static void close_calls(Follower *follower, uint32_t kept, CallExit exit)
 {
+    FlowPoint end = point_after_last(follower, exit.time);
     while (follower->depth > kept) {
         uint32_t level = --follower->depth;
         bool returned = level >= exit.first_returned && level < exit.end_returned;
         if (follower->open[level].tag)
-            report(follower, &follower->open[level], exit.time, returned ? CALL_RETURNED : exit.others);
+            report(follower, &follower->open[level], &end, returned ? CALL_RETURNED : exit.others);
     }
 }
 
@@ -186,6 +213,14 @@ static CallExit exit_out_of_sight(Follower *follower, uint32_t kept, const Run *
     return exit;
 }
 
+// Whether the last return went elsewhere than to its call, as one that raises an exception does.
+static bool is_return_misused(const Follower *follower, const Run *run)
+{
+    const Context *frame = context_of(follower, returning_level(follower));
+    return follower->previous.run->target == run->place && run->kind == RUN_CODE &&
+           frame->kind == FRAME_CALL && !frame->is_merged && frame->site + frame->site_length != run->place;
+}
+
 // Ends the frames above the first `kept`, as flow goes on at `run`.
 static void leave_for(Follower *follower, uint32_t kept, const Span *span, const Run *run)
 {
@@ -200,7 +235,7 @@ static void leave_for(Follower *follower, uint32_t kept, const Span *span, const
     CallExit exit = {.time = is_next ? run->time : previous->run->time,
                      .others = is_followed ? CALL_JUMPED_OUT : CALL_UNSEEN};
 
-    if (has_returned(follower) && returning_level(follower) >= kept) {
+    if (has_returned(follower) && returning_level(follower) >= kept && !is_return_misused(follower, run)) {
         exit.first_returned = returning_level(follower);
         exit.end_returned = follower->depth;
     } else if (!is_followed) {
@@ -209,11 +244,13 @@ static void leave_for(Follower *follower, uint32_t kept, const Span *span, const
     close_calls(follower, kept, exit);
 }
 
-// Ends all open calls as partial.
-static void break_off(Follower *follower)
+// Ends all open calls but the outermost `kept` as partial.
+static void break_off(Follower *follower, uint32_t kept, unsigned cause)
 {
+    follower->break_cause = cause;
     if (follower->previous.run)
-        close_calls(follower, 0, (CallExit){.time = follower->previous.run->time, .others = CALL_UNSEEN});
+        close_calls(follower, kept, (CallExit){.time = follower->previous.run->time, .others = CALL_UNSEEN});
+    follower->break_cause = BREAK_UNEXPLAINED;
 }
 
 // How many of the open frames go on at the run.
@@ -261,24 +298,30 @@ static void begin_call(Follower *follower, OpenCall *open, const Slice *slice, c
         has_start = last && last->target == function && !run->switched && !follower->is_after_gap;
     }
 
+    bool was_broken = !has_start && count_broken(follower, function) > 0;
+    if (was_broken)
+        set_broken(follower, function, count_broken(follower, function) - 1);
+    bool was_counted =
+        was_broken || follower->is_resuming || follower->contexts[open->context].flags & CONTEXT_INHERITED;
+
+    open->instructions_before = follower->instructions + step - slice->first_step;
     open->off_cpu_before = follower->off_cpu;
     open->gaps_before = follower->gaps;
     open->call = (Call){.function = function,
                         .from = slice->span->position,
                         .start = run->time,
-                        .first_instruction = follower->instructions + step - slice->first_step,
+                        .first_instruction = open->instructions_before,
                         .thread = follower->thread,
                         .has_start = has_start,
-                        .is_rest = !has_start && count_broken(follower, function) > 0};
+                        .is_rest = !has_start && was_counted};
     open->call.from.step = step;
 
-    if (open->call.is_rest)
-        set_broken(follower, function, count_broken(follower, function) - 1);
     if (follower->watcher->enter && !follower->has_stopped)
         follower->watcher->enter(follower->watcher->data, open->tag, &open->call);
 }
 
-static void open_calls(Follower *follower, const Slice *slice, const Run *run)
+// Sets the contexts of the levels that open at the run, and returns the depth that they reach.
+static uint32_t prepare_levels(Follower *follower, const Run *run)
 {
     uint32_t depth = follower->contexts[run->context].depth;
     if (depth > follower->capacity) {
@@ -289,20 +332,155 @@ static void open_calls(Follower *follower, const Slice *slice, const Run *run)
     ContextId id = run->context;
     for (uint32_t level = depth; level > follower->depth; id = follower->contexts[id].parent)
         follower->open[--level].context = id;
-    while (follower->depth < depth)
-        begin_call(follower, &follower->open[follower->depth++], slice, run);
+    follower->first_untimed = MIN(follower->first_untimed, follower->depth);
+    return depth;
+}
+
+// Ends the calls of a parked task from index `first` on, at the point where the task was left.
+static void close_parked(Follower *follower, ParkedTask *task, uint32_t first, const Run *landing)
+{
+    follower->break_cause = BREAK_TASK_SWITCH;
+    while (task->count > first) {
+        OpenCall *open = &task->calls[--task->count];
+        if (!open->tag)
+            continue;
+
+        const Context *frame = &follower->contexts[open->context];
+        CallEnding ending = CALL_UNSEEN;
+        if (landing && parked_calls_can_trust(follower->parked, frame->callee))
+            ending = frame->site + frame->site_length == landing->place ? CALL_RETURNED : CALL_JUMPED_OUT;
+        report(follower, open, &task->left, ending);
+    }
+    follower->break_cause = BREAK_UNEXPLAINED;
+}
+
+// The index of the task's innermost call of the function, or `count`.
+static uint32_t find_parked_call(const Follower *follower, const ParkedTask *task, Place function)
+{
+    for (uint32_t i = task->count; i-- > 0;)
+        if (follower->contexts[task->calls[i].context].callee == function)
+            return i;
+    return task->count;
+}
+
+// Moves the parked task's calls to the levels up to `depth`, innermost first. A level that gets none has no
+// tag.
+static void resume_calls(Follower *follower, ParkedTask *task, uint32_t depth, const Slice *slice,
+                         const Run *run)
+{
+    for (uint32_t level = depth; level-- > 0;) {
+        OpenCall *open = &follower->open[level];
+        ContextId context = open->context;
+        Place function = follower->contexts[context].callee;
+        open->tag = NULL;
+        uint32_t index = find_parked_call(follower, task, function);
+        if (index == task->count)
+            continue;
+
+        // The calls within the frame that goes on are those of the switch itself.
+        close_parked(follower, task, index + 1, level + 1 == depth ? run : NULL);
+        if (!parked_calls_can_trust(follower->parked, function))
+            continue;
+
+        *open = task->calls[--task->count];
+        open->context = context;
+        open->call.parked +=
+            run->time - task->left.time -
+            session_time_in_recorder(follower->session, follower->thread, task->left.time, run->time);
+        open->instructions_before +=
+            follower->instructions + run->step - slice->first_step - task->left.instructions;
+        open->off_cpu_before += follower->off_cpu - task->left.off_cpu;
+        open->gaps_before += follower->gaps - task->left.gaps;
+    }
+    close_parked(follower, task, 0, NULL);
+}
+
+// The thread leaves one user-level thread for another, or for the same again.
+static void switch_tasks(Follower *follower, const Slice *slice, const Run *run,
+                         const TaskSwitch *task_switch)
+{
+    const LastCode *previous = &follower->previous;
+    uint32_t kept = task_switch->keeps_callers && previous->run ? count_kept(follower, slice->span, run) : 0;
+    if (previous->run && !task_switch->parks) {
+        leave_for(follower, kept, slice->span, run);
+    } else if (task_switch->is_resumed && follower->watcher->joins_parked && follower->depth > kept) {
+        FlowPoint left =
+            point_after_last(follower, previous->span == slice->span ? run->time : previous->run->time);
+        parked_calls_add(follower->parked, run->task_switch, left, follower->open + kept,
+                         follower->depth - kept);
+        follower->depth = kept;
+    } else {
+        break_off(follower, kept, BREAK_TASK_SWITCH);
+    }
+    account_for_pauses(follower);
+
+    g_autofree ParkedTask *task = NULL;
+    uint32_t depth = prepare_levels(follower, run);
+    if (task_switch->resumes != NO_DECISION)
+        task = parked_calls_take(follower->parked, task_switch->resumes);
+    if (task)
+        resume_calls(follower, task, depth, slice, run);
+
+    follower->is_resuming =
+        previous->run && (!task_switch->is_foreign || parked_calls_migrate(follower->parked));
+    for (; follower->depth < depth; follower->depth++)
+        if (!task || !follower->open[follower->depth].tag)
+            begin_call(follower, &follower->open[follower->depth], slice, run);
+    follower->is_resuming = false;
+    if (task)
+        follower->first_untimed = depth;
+}
+
+// A call begins at the last time that is known, and so truly somewhere between that time and the next.
+static void take_new_time(Follower *follower, const Span *span, const Run *run)
+{
+    uint64_t time = run->time;
+    if (span->execution != follower->previous.span->execution)
+        time = MIN(time,
+                   schedule_execution(follower->session->schedule, follower->previous.span->execution)->end);
+
+    for (; follower->first_untimed < follower->depth; follower->first_untimed++) {
+        OpenCall *open = &follower->open[follower->first_untimed];
+        if (open->tag && follower->clock.timing != TIMING_TICKS)
+            open->call.start_error = MIN(time - MIN(time, open->call.start), follower->clock.longest_step);
+    }
+}
+
+// Flow goes on under none of the open frames. A new thread or program starts so, by a return from the kernel.
+static void leave_all(Follower *follower)
+{
+    const Run *last = follower->previous.run;
+    if (!last || last->exit != INSTRUCTION_FAR_RETURN || follower->is_after_gap) {
+        break_off(follower, 0, BREAK_UNEXPLAINED);
+        return;
+    }
+
+    uint32_t kept = follower->depth;
+    while (kept > 0 && address_is_kernel(place_address(context_of(follower, kept - 1)->callee)))
+        kept--;
+    close_calls(follower, kept, (CallExit){.time = last->time, .others = CALL_RETURNED});
+    break_off(follower, 0, BREAK_EDGE);
 }
 
 static void take_code(Follower *follower, const Slice *slice, const Run *run)
 {
-    if (run->switched)
-        break_off(follower);
-    else if (follower->previous.run)
-        leave_for(follower, count_kept(follower, slice->span, run), slice->span, run);
+    const TaskSwitch *task_switch = NULL;
+    if (run->task_switch != NO_DECISION && !slice->span->is_partial)
+        task_switch = parked_calls_switch(follower->parked, run->task_switch);
 
-    if (follower->accounted_rank != follower->rank)
-        account_for_pauses(follower);
-    open_calls(follower, slice, run);
+    if (task_switch && (task_switch->parks || !task_switch->keeps_callers)) {
+        switch_tasks(follower, slice, run, task_switch);
+    } else {
+        if (run->switched)
+            leave_all(follower);
+        else if (follower->previous.run)
+            leave_for(follower, count_kept(follower, slice->span, run), slice->span, run);
+
+        if (follower->accounted_rank != follower->rank)
+            account_for_pauses(follower);
+        for (uint32_t depth = prepare_levels(follower, run); follower->depth < depth; follower->depth++)
+            begin_call(follower, &follower->open[follower->depth], slice, run);
+    }
     follower->is_after_gap = false;
 }
 
@@ -311,8 +489,9 @@ static void take_code(Follower *follower, const Slice *slice, const Run *run)
 // number of calls. The return from the kernel always has an address.
 static bool keeps_calls(const Follower *follower, const Run *gap)
 {
-    bool hides_kernel = address_is_kernel(place_address(gap->place)) &&
-                        !address_is_kernel(place_address(follower->previous.run->place));
+    bool is_in_kernel = address_is_kernel(place_address(gap->place)) ||
+                        (gap->place == NO_PLACE && follower->session->recording->pt.traces_kernel);
+    bool hides_kernel = is_in_kernel && !address_is_kernel(place_address(follower->previous.run->place));
     return gap->cause == GAP_MISSING_CODE &&
            (follower->session->recording->pt.has_all_returns || hides_kernel || gap->goes_on);
 }
@@ -320,10 +499,10 @@ static bool keeps_calls(const Follower *follower, const Run *gap)
 static void take_gap(Follower *follower, const Span *span, const Run *gap)
 {
     follower->gaps_by_cause[gap->cause] += !gap->goes_on;
-    if (follower->previous.run && has_returned(follower))
+    if (follower->previous.run && follower->depth > 0 && has_returned(follower))
         leave_for(follower, count_kept(follower, span, gap), span, gap);
     if (follower->previous.run && !keeps_calls(follower, gap))
-        break_off(follower);
+        break_off(follower, 0, gap->cause);
 
     follower->gaps++;
     follower->is_after_gap = true;
@@ -363,7 +542,14 @@ static void end_stretch(Follower *follower)
                         (CallExit){.time = previous->run->time, .others = CALL_RETURNED});
     }
 
-    break_off(follower);
+    break_off(follower, 0, BREAK_EDGE);
+    while (follower->parked) {
+        g_autofree ParkedTask *task = parked_calls_take(follower->parked, NO_DECISION);
+        if (!task)
+            break;
+        close_parked(follower, task, 0, NULL);
+    }
+
     span_unref(previous->span);
     *previous = (LastCode){0};
 }
@@ -372,6 +558,7 @@ static void end_thread(Follower *follower)
 {
     end_stretch(follower);
     g_clear_pointer(&follower->filter, context_filter_free);
+    g_clear_pointer(&follower->parked, parked_calls_free);
     g_clear_pointer(&follower->tags, g_free);
     g_clear_pointer(&follower->broken, g_hash_table_unref);
 }
@@ -380,6 +567,7 @@ static void begin_thread(Follower *follower, const Span *span)
 {
     follower->thread = span->thread;
     follower->contexts = span->tree->contexts;
+    follower->parked = parked_calls_new(follower->session, span->thread);
     follower->filter = context_filter_new(follower->selection, follower->session->image, span->tree);
     follower->tags = g_new0(ContextTag, span->tree->count);
     follower->rank = follower->accounted_rank = 0;
@@ -387,14 +575,13 @@ static void begin_thread(Follower *follower, const Span *span)
     follower->broken = g_hash_table_new(NULL, NULL);
 }
 
-// Calls cannot be followed through an execution that is not selected, or was not traced.
+// Calls cannot be followed through an execution that is not selected.
 static void go_to_execution(Follower *follower, uint32_t wanted)
 {
     const Schedule *schedule = follower->session->schedule;
     const uint32_t *executions = (uint32_t *)schedule_thread(schedule, follower->thread)->executions->data;
     for (; executions[follower->rank] != wanted; follower->rank++)
-        if (schedule_execution(schedule, executions[follower->rank])->stream == NO_INDEX ||
-            !selection_has_execution(follower->selection, schedule, executions[follower->rank]))
+        if (!selection_has_execution(follower->selection, schedule, executions[follower->rank]))
             end_stretch(follower);
 }
 
@@ -415,6 +602,8 @@ static const Run *begin_slice(Follower *follower, const Slice *slice)
     if (run == end)
         return end;
 
+    if (follower->previous.run && run->time != follower->previous.run->time)
+        take_new_time(follower, span, run);
     take_code(follower, slice, run);
     span_unref(follower->previous.span);
     follower->previous = (LastCode){.run = run,
@@ -430,8 +619,10 @@ static bool follow_slice(void *data, const Slice *slice)
     const Run *end = slice->span->runs + slice->end_run;
     for (const Run *run = begin_slice(follower, slice); run < end; run++) {
         if (run->kind == RUN_CODE) {
+            if (run->time != follower->previous.run->time)
+                take_new_time(follower, slice->span, run);
             if (run->context != follower->previous.run->context || run->entered || run->switched ||
-                follower->is_after_gap)
+                run->task_switch != NO_DECISION || follower->is_after_gap)
                 take_code(follower, slice, run);
             follower->previous.run = run;
         } else if (run->kind == RUN_GAP) {
@@ -440,6 +631,22 @@ static bool follow_slice(void *data, const Slice *slice)
     }
     follower->instructions += slice->end_step - slice->first_step;
     return !follower->has_stopped;
+}
+
+static void note_partial_calls(const Follower *follower, Notes *notes)
+{
+    const uint64_t *breaks = follower->breaks_by_cause;
+    for (GapCause cause = 0; cause < GAP_CAUSE_COUNT; cause++)
+        if (breaks[cause] >= MANY_PARTIAL_CALLS)
+            notes_count(notes, breaks[cause], "calls that are partial because of gaps from %s",
+                        gap_cause_name(cause));
+    if (breaks[BREAK_TASK_SWITCH] >= MANY_PARTIAL_CALLS)
+        notes_count(notes, breaks[BREAK_TASK_SWITCH],
+                    "calls that are partial because their user-level thread was parked, and never went on or "
+                    "could not be told from others");
+    if (breaks[BREAK_UNEXPLAINED] >= MANY_PARTIAL_CALLS)
+        notes_count(notes, breaks[BREAK_UNEXPLAINED],
+                    "calls that are partial because they ended in code that was not traced");
 }
 
 bool calls_check_source(const Session *session, const Selection *selection, GError **error)
@@ -461,7 +668,9 @@ bool calls_check_source(const Session *session, const Selection *selection, GErr
 bool calls_follow(Session *session, const Selection *selection, const CallWatcher *watcher, Notes *notes,
                   Progress *progress, GError **error)
 {
-    if (!calls_check_source(session, selection, error))
+    g_assert(!(watcher->joins_parked && watcher->enter));
+    if (!calls_check_source(session, selection, error) ||
+        !parked_calls_prepare(session, selection, progress, error))
         return false;
 
     g_autoptr(Hiding) hiding = hiding_new(selection, session->image);
@@ -470,6 +679,8 @@ bool calls_follow(Session *session, const Selection *selection, const CallWatche
                          .selection = selection,
                          .watcher = watcher,
                          .progress = progress,
+                         .clock = call_clock(session),
+                         .break_cause = BREAK_UNEXPLAINED,
                          .thread = NO_INDEX};
     Walk walk = {.needs_stacks = true, .detail = SPAN_TRANSFERS, .visit = follow_slice, .data = &follower};
     bool is_done = walk_flow(session, selection, &walk, progress, error);
@@ -478,5 +689,7 @@ bool calls_follow(Session *session, const Selection *selection, const CallWatche
     g_free(follower.open);
 
     gap_counts_note(follower.gaps_by_cause, notes);
+    if (watcher->joins_parked)
+        note_partial_calls(&follower, notes);
     return is_done && progress_check(progress, error);
 }

@@ -20,6 +20,10 @@ typedef struct {
     void (*enter)(void *data, void *tag, const Call *call);
     // Optional. The thread left the CPU for this time, within the calls that are open.
     void (*pause)(void *data, Pause pause);
+
+    // Report a call that its user-level thread parks as one call, when it ends. Such calls do not nest, so
+    // this is not for a watcher with `enter`. Otherwise the call breaks off there, and goes on as a rest.
+    bool joins_parked;
 } CallWatcher;
 
 // A selection's contexts keep the calls that lie wholly within them; the selection's other parts may cut

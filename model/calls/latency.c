@@ -14,6 +14,7 @@ enum {
 typedef struct {
     Latency latency;
     uint64_t threshold; // what a call must exceed to join a full list of the slowest calls
+    Histogram at_least; // of call_measure_at_least(), where the clock's steps are uneven
     GArray *sample;     // Call: drawn evenly from all, to find a typical one
 } LatencyBuilder;
 
@@ -27,6 +28,7 @@ static void builder_free(void *data)
 {
     LatencyBuilder *builder = data;
     histogram_clear(&builder->latency.histogram);
+    histogram_clear(&builder->at_least);
     g_array_unref(builder->latency.slowest);
     g_clear_pointer(&builder->sample, g_array_unref);
     g_free(builder);
@@ -73,9 +75,16 @@ static void sample_call(LatencyBuilder *builder, const Call *call)
         g_array_index(builder->sample, Call, slot) = *call;
 }
 
+// Whether a call's error depends on where the timing packets happen to lie, as with CYC.
+static bool has_uneven_steps(const LatencyTable *table)
+{
+    return table->measure != MEASURE_INSTRUCTIONS && table->clock.timing != TIMING_TICKS;
+}
+
 static bool add_call(void *data, void *tag, const Call *call)
 {
-    Measure measure = ((Collector *)data)->table->measure;
+    const LatencyTable *table = ((Collector *)data)->table;
+    Measure measure = table->measure;
     LatencyBuilder *builder = tag;
     Latency *latency = &builder->latency;
     if (!call_is_whole(call)) {
@@ -85,7 +94,10 @@ static bool add_call(void *data, void *tag, const Call *call)
 
     uint64_t value = call_measure(call, measure);
     histogram_add(&latency->histogram, value);
+    if (has_uneven_steps(table))
+        histogram_add(&builder->at_least, call_measure_at_least(call, measure));
     latency->off_cpu += call->off_cpu;
+    latency->parked += call->parked;
     if (value > builder->threshold || latency->histogram.count <= MAX_SLOWEST_CALLS)
         keep_slow_call(builder, call, measure);
     sample_call(builder, call);
@@ -125,10 +137,16 @@ static void finish_latency(LatencyBuilder *builder, LatencyTable *table)
     const Histogram *histogram = &latency->histogram;
     latency->median = histogram_quantile(histogram, 50);
     latency->p99 = histogram_quantile(histogram, 99);
-    latency->slow_above = SLOW_FACTOR * MAX(latency->median, table->resolution);
 
-    for (uint32_t i = 0; i < histogram->bucket_count; i++) {
-        const Bucket *bucket = &histogram->buckets[i];
+    // Calls that are shorter than the clock's steps have a median of 0. Their mean error is then their true
+    // length.
+    const Histogram *certain = has_uneven_steps(table) ? &builder->at_least : histogram;
+    uint64_t mean_error = (histogram->sum - certain->sum + histogram->count - 1) / MAX(histogram->count, 1);
+    uint64_t resolution = histogram->count > 0 ? MAX(table->resolution, mean_error) : table->resolution;
+    latency->slow_above = SLOW_FACTOR * MAX(latency->median, resolution);
+
+    for (uint32_t i = 0; i < certain->bucket_count; i++) {
+        const Bucket *bucket = &certain->buckets[i];
         if (bucket_value(bucket) <= latency->slow_above)
             continue;
         latency->slow_count += bucket->count;
@@ -175,7 +193,7 @@ LatencyTable *latency_collect(Session *session, const Selection *selection, Meas
 
     g_autoptr(GHashTable) builders = g_hash_table_new(NULL, NULL);
     Collector collector = {.image = session->image, .table = table, .builders = builders};
-    CallWatcher watcher = {.data = &collector, .tag = find_builder, .leave = add_call};
+    CallWatcher watcher = {.data = &collector, .tag = find_builder, .leave = add_call, .joins_parked = true};
     if (!calls_follow(session, selection, &watcher, table->notes, progress, error))
         return NULL;
 

@@ -14,10 +14,11 @@ typedef struct {
     const char *label; // the name, with its parameters if another function in the table has that name too
     Histogram histogram;
     uint64_t median, p99;
-    uint64_t off_cpu; // nanoseconds, summed
-    uint64_t partial; // calls whose start or end was not seen
+    uint64_t off_cpu, parked; // nanoseconds, summed
+    uint64_t partial;         // calls whose start or end was not seen
 
-    // A call is slow if it takes over four times the median, and more than the clock's error would explain.
+    // A call is slow if call_measure_at_least() is above this: four times the median, or the clock's
+    // resolution.
     uint64_t slow_above, slow_count;
     uint64_t excess; // what the slow calls took beyond the median, summed
 

@@ -124,8 +124,6 @@ static void add_weight(TreeMerger *merger, const ThreadCounts *part, ContextId c
 
     node = node_for_weight(merger, part, context, node);
     node->shown.self += part->weights[context];
-    if (part->uncertain && part->uncertain[context])
-        node->shown.marks |= MARK_UNCERTAIN;
 }
 
 // Moves the weight of a range's inlined code from `node`, the node of the range's function, to the inlined
@@ -150,6 +148,21 @@ static void move_inlined_weight(TreeMerger *merger, const ThreadCounts *part, co
     }
 }
 
+// Marks the callers of each frame in which flow was found after a gap, unless returns have proven them since.
+static void mark_uncertain(const ThreadCounts *part, Node **nodes)
+{
+    for (ContextId id = 0; part->uncertain && id < part->tree->count; id++) {
+        if (!part->uncertain[id] || !nodes[id])
+            continue;
+        const Node *proven = nodes[context_tree_outermost_proven(part->tree, id)];
+        for (Node *node = (Node *)proven->shown.parent;
+             node && node->shown.parent && !(node->shown.marks & MARK_UNCERTAIN);
+             node = (Node *)node->shown.parent)
+            if (!(node->shown.marks & MARK_GAP))
+                node->shown.marks |= MARK_UNCERTAIN;
+    }
+}
+
 static void merge_part(TreeMerger *merger, const ThreadCounts *part)
 {
     const ContextTree *tree = part->tree;
@@ -167,6 +180,8 @@ static void merge_part(TreeMerger *merger, const ThreadCounts *part)
         nodes[id] = descend(merger, caller, tree, id, NO_PLACE, 0);
         add_weight(merger, part, id, nodes[id]);
     }
+
+    mark_uncertain(part, nodes);
 
     for (uint32_t i = 0; i < part->ranges->count; i++) {
         const Counter *range = &part->ranges->items[i];

@@ -134,6 +134,22 @@ static void count_span(void *data, void *worker, const TimedBlock *block, const 
         count_cut_span(pass, worker, (Position){.offset = offset, .stream = block->stream, .span = index});
 }
 
+// Holes lie between spans, so only the flow logs know of them.
+static bool has_holes(const FlowRange *flow_range)
+{
+    const Session *session = flow_range->session;
+    for (uint32_t thread = 0; thread < session->schedule->threads->len; thread++) {
+        const FlowLog *flow_log = session->trace->flow_logs[thread];
+        for (guint i = 0; flow_range->threads[thread] && i < flow_log->losses->len; i++) {
+            const FlowLogLoss *loss = &g_array_index(flow_log->losses, FlowLogLoss, i);
+            bool is_hole = loss->cause == GAP_PAUSED || loss->cause == GAP_NOT_CAPTURED;
+            if (is_hole && flow_range_has_execution(flow_range, loss->execution))
+                return true;
+        }
+    }
+    return false;
+}
+
 ContextCounts *count_flat(Session *session, const Selection *selection, const CountScope *scope,
                           Progress *progress, GError **error)
 {
@@ -160,6 +176,7 @@ ContextCounts *count_flat(Session *session, const Selection *selection, const Co
     if (!indexer_visit(session, &flow_range, &visitor, progress, error))
         return NULL;
 
+    pass.total->uncertain[ROOT_CONTEXT] |= has_holes(&flow_range);
     flow_stats_add_notes(&flow_range, counts->notes);
     return g_steal_pointer(&counts);
 }

@@ -2,8 +2,11 @@
 
 #include "decode/address_limit.h"
 #include "decode/input/open/open.h"
+#include "decode/pt/guest_clock.h"
+#include "decode/pt/packet_scan.h"
 #include "model/pt/block_cache.h"
 #include "model/pt/flow_log.h"
+#include "model/pt/holes.h"
 #include "model/pt/stack_index.h"
 #include "model/session/schedule_build.h"
 
@@ -18,6 +21,9 @@ static Trace *trace_new(const Session *session, CpuModel cpu, GError **error)
     trace->config = session->recording->pt;
     if (cpu.known)
         trace->config.cpu = cpu;
+    trace->config.start_time = session->recording->start_time;
+    trace->config.end_time = session->recording->end_time;
+    trace->config.guest_clocks = guest_clocks_new();
     trace->cache = block_cache_new();
 
     g_mutex_init(&trace->source_lock);
@@ -56,6 +62,8 @@ static void trace_free(Trace *trace, const Session *session)
     g_mutex_clear(&trace->indexer_lock);
     g_cond_clear(&trace->indexing_ended);
     block_cache_free(trace->cache);
+    holes_free(trace->holes);
+    guest_clocks_free(trace->config.guest_clocks);
     graph_free(trace->graph);
     g_free(trace);
 }
@@ -69,14 +77,17 @@ static void include_time(Session *session, uint64_t time)
 }
 
 // No PSB follows a stream's last block, so the block's own packets must tell how long the stream lasts.
-static void include_stream_times(Session *session, uint32_t index)
+static StreamCoverage find_coverage(const Session *session, uint32_t index)
 {
     const PtStream *stream = trace_stream(session, index);
     uint64_t first = psb_find_from(stream, 0);
     if (first == NO_OFFSET)
-        return;
-    include_time(session, trace_psb_time(session, index, first));
-    include_time(session, trace_last_time(session, index, psb_find_before(stream, stream->size)));
+        return (StreamCoverage){.from = NO_TIME, .to = NO_TIME};
+
+    PsbStatus status = packet_scan_read_status(&session->trace->config, stream, first);
+    return (StreamCoverage){.from = status.time,
+                            .to = trace_last_time(session, index, psb_find_before(stream, stream->size)),
+                            .starts_running = status.address != 0};
 }
 
 // `wanted` is 0 for all cores.
@@ -106,8 +117,14 @@ Session *session_open(const char *path, const SessionOptions *options, GError **
 
     include_time(session, session->recording->start_time);
     include_time(session, session->recording->end_time);
-    for (uint32_t stream = 0; stream < session->recording->streams->len; stream++)
-        include_stream_times(session, stream);
+
+    StreamCoverage *coverage = g_new(StreamCoverage, session->recording->streams->len);
+    for (uint32_t stream = 0; stream < session->recording->streams->len; stream++) {
+        coverage[stream] = find_coverage(session, stream);
+        include_time(session, coverage[stream].from);
+        include_time(session, coverage[stream].to);
+    }
+    session->trace->holes = holes_new(coverage);
     return g_steal_pointer(&session);
 }
 

@@ -84,7 +84,9 @@ static uint32_t end_of_row(const Schedule *schedule, uint32_t first)
 
 static bool has_flow(const Schedule *schedule, const FlowStats *stats, uint32_t thread)
 {
-    return stats ? stats->threads[thread].has_flow : schedule_thread(schedule, thread)->may_have_flow;
+    if (!stats)
+        return schedule_thread(schedule, thread)->may_have_flow;
+    return stats->threads[thread].has_flow || stats->is_uncaptured[thread];
 }
 
 bool thread_has_data(const Schedule *schedule, const FlowStats *stats, uint32_t thread)
@@ -128,7 +130,8 @@ static void add_executions(ThreadRow *row, const RowQuery *query, const GArray *
         const Execution *execution = schedule_execution(query->schedule, index);
         uint64_t start = MAX(execution->start, query->selection->from_time);
         uint64_t end = MIN(execution->end, query->selection->to_time);
-        if (execution->start_bound != BOUND_UNKNOWN && execution->end_bound != BOUND_UNKNOWN && start < end)
+        if (query->schedule->has_switches && execution->start_bound != BOUND_UNKNOWN &&
+            execution->end_bound != BOUND_UNKNOWN && start < end)
             row->running_ns += end - start;
     }
 }

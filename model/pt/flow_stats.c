@@ -165,12 +165,47 @@ static void note_gaps(FlowStats *stats, const Image *image)
     note_binaries(stats, image);
 }
 
+static bool has_missed_execution(const FlowRange *flow_range, const Thread *thread)
+{
+    for (guint i = 0; i < thread->executions->len; i++) {
+        uint32_t execution = g_array_index(thread->executions, uint32_t, i);
+        if (flow_range_has_execution(flow_range, execution) &&
+            holes_miss_execution(flow_range->session, execution))
+            return true;
+    }
+    return false;
+}
+
+// A trace of whole CPUs begins a little after its switch records, which name all kinds of tasks. There, only
+// the threads of processes with flow count.
+static void find_uncaptured(FlowStats *stats, const FlowRange *flow_range)
+{
+    const Session *session = flow_range->session;
+    const Schedule *schedule = session->schedule;
+    g_autoptr(IndexMap) with_flow = index_map_new();
+    for (uint32_t i = 0; i < schedule->threads->len; i++)
+        if (stats->threads[i].has_flow)
+            index_map_set(with_flow, schedule_thread(schedule, i)->pid, i);
+
+    uint64_t count = 0;
+    for (uint32_t i = 0; i < schedule->threads->len; i++) {
+        const Thread *thread = schedule_thread(schedule, i);
+        bool is_wanted =
+            session->recording->pt.follows_tasks || index_map_find(with_flow, thread->pid) != NO_INDEX;
+        stats->is_uncaptured[i] = thread->may_have_flow && thread->tid > 0 && is_wanted &&
+                                  !stats->threads[i].has_flow && has_missed_execution(flow_range, thread);
+        count += stats->is_uncaptured[i];
+    }
+    notes_count(stats->notes, count, "threads that ran only at times that the trace did not capture");
+}
+
 static FlowStats *flow_stats_new(const Session *session)
 {
     FlowStats *stats = g_new0(FlowStats, 1);
     stats->executions = g_new0(FlowCount, session->schedule->executions->len);
     stats->threads = g_new0(FlowCount, session->schedule->threads->len);
     stats->binaries = g_new0(BinaryCost, image_binary_count(session->image));
+    stats->is_uncaptured = g_new0(bool, session->schedule->threads->len);
     stats->notes = notes_new();
     return stats;
 }
@@ -190,6 +225,7 @@ FlowStats *flow_stats_collect(Session *session, const Selection *selection, Prog
         if (!indexer_run(session, &flow_range, INDEX_COUNTS, progress, error))
             return NULL;
         add_indexed(stats, &flow_range);
+        find_uncaptured(stats, &flow_range);
     }
 
     note_gaps(stats, session->image);
@@ -211,6 +247,7 @@ void flow_stats_free(FlowStats *stats)
     g_free(stats->executions);
     g_free(stats->threads);
     g_free(stats->binaries);
+    g_free(stats->is_uncaptured);
     notes_free(stats->notes);
     g_free(stats);
 }

@@ -3,6 +3,7 @@
 #include "model/pt/index_round.h"
 
 #include "decode/sorted.h"
+#include "model/pt/fork_callers.h"
 #include "model/pt/span_batch.h"
 #include "model/work/pipeline.h"
 
@@ -22,6 +23,7 @@ typedef struct {
     uint32_t next_check; // the size of its tree at which to look for recursion
     size_t last_batch;   // that may contain its flow
     uint32_t waiting_groups;
+    SpanEnds last; // of the last span with flow that was joined
 } OpenThread;
 
 typedef struct {
@@ -149,7 +151,7 @@ static void drop_stack(OpenThread *thread)
     g_clear_pointer(&thread->result->stack_index, stack_index_free);
 }
 
-// Seals the thread's tree, and hands it over if it was being counted.
+// Seals the thread's tree, and hands it over if it was being counted, or else publishes its stack index.
 static void finish_stack(const Round *round, OpenThread *thread)
 {
     RoundThread *result = thread->result;
@@ -157,6 +159,7 @@ static void finish_stack(const Round *round, OpenThread *thread)
     callstack_clear(&thread->stack);
     if (result->merged_sites)
         merged_sites_mark(result->merged_sites, stack_index->tree);
+    fork_callers_graft(round->session, result->thread, stack_index->tree, stack_index->decisions);
     context_tree_seal(stack_index->tree);
 
     const ThreadCounting *counting = round->job->counting;
@@ -170,6 +173,7 @@ static void finish_stack(const Round *round, OpenThread *thread)
     // The spans are already in order, unless the clock ran backwards.
     g_array_sort(stack_index->spans, span_record_compare);
     stack_index->merged_sites = g_steal_pointer(&result->merged_sites);
+    round->session->trace->stack_indexes[result->thread] = g_steal_pointer(&result->stack_index);
 }
 
 // Gives the thread up if its tree has grown large, and merging call sites would keep it small.
@@ -189,8 +193,26 @@ static void check_for_recursion(const Round *round, OpenThread *thread)
     }
 }
 
+// Counts the hole between the thread's last flow and the group, if there is one, and tells the stack.
+static void join_hole(const Round *round, OpenThread *thread, const SpanGroup *group)
+{
+    GapCause cause;
+    if (holes_find(round->session, &thread->last, &group->first) &&
+        holes_precede(round->session, group->first.position, &cause)) {
+        FlowLog *flow_log = thread->result->flow_log;
+        flow_log_add_entry(flow_log, &(FlowLogEntry){.execution = group->execution, .count.gaps = 1});
+        flow_log_add_loss(flow_log,
+                          &(FlowLogLoss){.execution = group->execution, .cause = cause, .cost.gaps = 1});
+        if (thread->result->stack_index)
+            callstack_apply(&thread->stack, &(FlowEvent){.kind = FLOW_GAP, .cause = cause});
+    }
+    if (group->last.has_flow)
+        thread->last = group->last;
+}
+
 static void join_group(const Round *round, OpenThread *thread, SpanGroup *group)
 {
+    join_hole(round, thread, group);
     flow_log_append(thread->result->flow_log, group->flow_log);
     if (!round->job->unwinds)
         return;

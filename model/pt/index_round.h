@@ -11,7 +11,8 @@ typedef struct {
     uint32_t thread;
     MergedSites *merged_sites; // those to unwind with, or NULL
 
-    // The results. A thread that has been counted has only its flow log left.
+    // The results. The round itself publishes a complete stack index, since a forked child needs its
+    // parent's.
     FlowLog *flow_log;
     StackIndex *stack_index;
     // Recursion has filled the thread's tree, and the round has given the thread up. It should be indexed
@@ -22,6 +23,6 @@ typedef struct {
 // Frees what the thread still has.
 void round_thread_clear(RoundThread *thread);
 
-// `prefetch` may be NULL. Fails only if cancelled.
+// Threads are finished in the order given. `prefetch` may be NULL. Fails only if cancelled.
 bool index_round_run(Session *session, const IndexJob *job, RoundThread *threads, size_t count,
                      DwarfPrefetch *prefetch, Progress *progress, GError **error);

@@ -2,6 +2,7 @@
 // round give a thread up.
 #include "model/pt/indexer.h"
 
+#include "model/pt/fork_callers.h"
 #include "model/pt/index_round.h"
 
 enum {
@@ -42,8 +43,6 @@ static void publish(Trace *trace, RoundThread *thread)
 {
     if (!trace->flow_logs[thread->thread])
         trace->flow_logs[thread->thread] = g_steal_pointer(&thread->flow_log);
-    if (thread->stack_index)
-        trace->stack_indexes[thread->thread] = g_steal_pointer(&thread->stack_index);
 }
 
 // Runs rounds over the threads until none is given up. Every such round merges more sites, so this ends.
@@ -69,17 +68,22 @@ static bool index_threads(Session *session, const IndexJob *job, RoundThread *th
     return is_complete;
 }
 
-static bool run_job(Session *session, const FlowRange *flow_range, const IndexJob *job, Progress *progress,
+// `wanted` is by thread.
+static bool run_job(Session *session, const bool *wanted, const IndexJob *job, Progress *progress,
                     GError **error)
 {
     if (!take_turn(session->trace, progress, error))
         return false;
 
+    // Stack indexes are made parents first. Counts keep the order of the schedule.
+    g_autofree uint32_t *by_birth = job->counting ? NULL : fork_callers_order(session);
     g_autofree RoundThread *threads = g_new0(RoundThread, session->schedule->threads->len);
     size_t count = 0;
-    for (uint32_t thread = 0; thread < session->schedule->threads->len; thread++)
-        if (flow_range->threads[thread] && has_work(session->trace, job, thread))
+    for (uint32_t i = 0; i < session->schedule->threads->len; i++) {
+        uint32_t thread = by_birth ? by_birth[i] : i;
+        if (wanted[thread] && has_work(session->trace, job, thread))
             threads[count++].thread = thread;
+    }
 
     g_autoptr(DwarfPrefetch) prefetch =
         job->counting && job->counting->prefetches_frames ? dwarf_prefetch_new(session) : NULL;
@@ -93,22 +97,43 @@ static bool run_job(Session *session, const FlowRange *flow_range, const IndexJo
     return is_complete;
 }
 
+// Gives a stack index to the wanted threads, and to those that forked them.
+static bool index_with_parents(Session *session, const bool *wanted, Progress *progress, GError **error)
+{
+    g_autofree bool *with_parents = g_memdup2(wanted, session->schedule->threads->len * sizeof *wanted);
+    fork_callers_mark_parents(session, with_parents);
+    return run_job(session, with_parents, &(IndexJob){.unwinds = true}, progress, error);
+}
+
 bool indexer_run(Session *session, const FlowRange *flow_range, IndexDepth depth, Progress *progress,
                  GError **error)
 {
-    return run_job(session, flow_range, &(IndexJob){.unwinds = depth == INDEX_STACKS}, progress, error);
+    if (depth == INDEX_STACKS)
+        return index_with_parents(session, flow_range->threads, progress, error);
+    return run_job(session, flow_range->threads, &(IndexJob){0}, progress, error);
 }
 
 bool indexer_count(Session *session, const FlowRange *flow_range, const ThreadCounting *counting,
                    Progress *progress, GError **error)
 {
-    return run_job(session, flow_range, &(IndexJob){.unwinds = true, .counting = counting}, progress, error);
+    // A forked child gets its callers from its parent's stack index.
+    g_autofree bool *parents = g_new0(bool, session->schedule->threads->len);
+    for (uint32_t thread = 0; thread < session->schedule->threads->len; thread++) {
+        uint32_t parent = schedule_forking_thread(session->schedule, thread);
+        if (flow_range->threads[thread] && parent != NO_INDEX)
+            parents[parent] = true;
+    }
+
+    if (!index_with_parents(session, parents, progress, error))
+        return false;
+    return run_job(session, flow_range->threads, &(IndexJob){.unwinds = true, .counting = counting}, progress,
+                   error);
 }
 
 bool indexer_visit(Session *session, const FlowRange *flow_range, const SpanVisitor *visitor,
                    Progress *progress, GError **error)
 {
-    return run_job(session, flow_range, &(IndexJob){.visitor = visitor}, progress, error);
+    return run_job(session, flow_range->threads, &(IndexJob){.visitor = visitor}, progress, error);
 }
 
 bool indexer_index_stacks(Session *session, const Selection *selection, Progress *progress, GError **error)

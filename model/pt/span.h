@@ -6,7 +6,8 @@
 #include "decode/pt/gap.h"
 #include "decode/x86/instruction.h"
 #include "model/pt/flow_log.h"
-#include "unwind/context_tree.h"
+#include "model/pt/holes.h"
+#include "unwind/resync_decision.h"
 
 typedef enum {
     RUN_CODE,
@@ -17,6 +18,7 @@ typedef enum {
     RUN_TRANSACTION_BEGIN,
     RUN_TRANSACTION_COMMIT,
     RUN_TRANSACTION_ABORT,
+    RUN_EXEC, // the process has replaced its program; known only where the stack from before is
 } RunKind;
 
 typedef enum {
@@ -38,6 +40,7 @@ typedef struct {
     uint32_t step; // the number of instructions before the run in the span
     ContextId context;
     uint32_t uncertain_depth; // frames of this depth and less were last seen before a gap
+    DecisionId task_switch;   // the decision by which the thread may just have switched tasks, or NO_DECISION
     Revision revision;
     uint16_t size; // bytes
     uint8_t instructions;
@@ -63,6 +66,7 @@ typedef struct {
     bool is_partial;
     ContextTree *own_tree; // `tree` again, if the span must free it
     FlowLog *flow_log;     // the counts of the whole span
+    SpanEnds ends;
 } Span;
 
 // All zeros, with one reference.

@@ -42,11 +42,13 @@ static void close_group(SpanGrouper *grouper)
     last_group(grouper)->summary = summariser_take(grouper->summariser);
 }
 
-// The last group if it is of this execution, or else a new group.
-static SpanGroup *group_for(SpanGrouper *grouper, uint32_t execution, const MergedSites *merged_sites)
+// The last group if the span goes on from there, or else a new group.
+static SpanGroup *group_for(SpanGrouper *grouper, const SpanEnds *ends, const MergedSites *merged_sites)
 {
+    uint32_t execution = ends->execution;
     SpanGroup *group = last_group(grouper);
-    if (group && group->execution == execution)
+    if (group && group->execution == execution && group->first.has_flow == ends->has_flow &&
+        !holes_find(grouper->session, &group->last, ends))
         return group;
 
     close_group(grouper);
@@ -59,6 +61,7 @@ static SpanGroup *group_for(SpanGrouper *grouper, uint32_t execution, const Merg
         .execution_start = schedule_execution(grouper->session->schedule, execution)->start,
         .records = g_array_new(false, false, sizeof(SpanRecord)),
         .flow_log = flow_log_new(),
+        .first = *ends,
     };
     if (!grouper->groups)
         grouper->groups = g_ptr_array_new_with_free_func((GDestroyNotify)span_group_free);
@@ -71,7 +74,10 @@ void span_grouper_add(SpanGrouper *grouper, const TimedBlock *block, const Flow 
 {
     const FlowSpan *span = &g_array_index(flow->spans, FlowSpan, index);
     uint32_t execution = trace_span_execution(grouper->session, block->stream, span);
-    SpanGroup *group = group_for(grouper, execution, merged_sites);
+    Position position = {.offset = block->block.offset, .stream = block->stream, .span = index};
+    SpanEnds ends = span_ends_of(flow, position, execution);
+    SpanGroup *group = group_for(grouper, &ends, merged_sites);
+    group->last = ends;
 
     SpanRecord record = {
         .offset = block->block.offset,

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "model/pt/flow_log.h"
+#include "model/pt/holes.h"
 #include "model/pt/stack_index.h"
 #include "unwind/summary.h"
 
@@ -17,14 +18,15 @@ typedef struct {
     uint64_t execution_start;
     GArray *records; // SpanRecord, still without their stacks
     FlowLog *flow_log;
-    Summary *summary; // NULL without stacks
+    SpanEnds first, last; // of its spans with flow. No hole lies between them.
+    Summary *summary;     // NULL without stacks
 } SpanGroup;
 
 void span_group_free(SpanGroup *group);
 
 // Makes the groups of one batch after another. One thread at a time may use it.
 typedef struct {
-    const Session *session;
+    Session *session;
     Summariser *summariser; // NULL without stacks
     GPtrArray *groups;      // SpanGroup
     size_t closed_rows;     // in the summaries of all groups but the last

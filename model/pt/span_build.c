@@ -51,6 +51,7 @@ static Run *add_run(SpanBuilder *builder, RunKind kind, Place place)
         .time = builder->time,
         .step = builder->step,
         .context = builder->stack.state.tip.top,
+        .task_switch = builder->stack.state.task_switch,
         .kind = kind,
     };
     return run;
@@ -193,16 +194,26 @@ static void take_event(SpanBuilder *builder, const Session *session, const FlowE
     if (event->kind >= FIRST_PASSIVE_EVENT || settle_transfer(builder, event))
         return;
     FlowEvent unwound = event_to_unwind(builder, event);
+    bool was_replaced = builder->stack.state.was_replaced;
     callstack_apply(&builder->stack, &unwound);
+    if (!was_replaced && builder->stack.state.was_replaced)
+        add_run(builder, RUN_EXEC, NO_PLACE);
 }
 
-static void add_runs(SpanBuilder *builder, const Session *session, const Flow *flow, const FlowSpan *span)
+static void add_runs(SpanBuilder *builder, const Session *session, const Flow *flow, Position position)
 {
-    size_t most_runs = (size_t)(span->end_block - span->first_block) + (span->end_event - span->first_event);
+    const FlowSpan *span = &g_array_index(flow->spans, FlowSpan, position.span);
+    size_t most_runs =
+        (size_t)(span->end_block - span->first_block) + (span->end_event - span->first_event) + 1;
     builder->runs = g_new(Run, most_runs);
     builder->anchors = g_new(ContextId, most_runs);
     builder->time = trace_clamp_time(builder->execution, span->start_time);
     builder->bias = span->bias;
+
+    // The stack at the span's start has taken the hole already.
+    GapCause cause;
+    if (holes_precede(session, position, &cause))
+        add_run(builder, RUN_GAP, NO_PLACE)->cause = cause;
 
     uint32_t done = span->first_block;
     for (uint32_t i = span->first_event; i < span->end_event; i++) {
@@ -243,13 +254,14 @@ const Span *span_build(const Session *session, const TimedBlock *block, const Fl
         callstack_init(&builder.stack, graph, span->own_tree, decisions);
     }
 
-    add_runs(&builder, session, flow, source);
+    add_runs(&builder, session, flow, span->position);
     callstack_clear(&builder.stack);
     if (span->own_tree)
         context_tree_seal(span->own_tree);
 
     span->tree = builder.stack.frames.tree;
     span->is_partial = !record;
+    span->ends = span_ends_of(flow, span->position, span->execution);
     span->runs = builder.runs;
     span->run_count = builder.count;
     span->instructions = builder.step;
@@ -257,7 +269,8 @@ const Span *span_build(const Session *session, const TimedBlock *block, const Fl
     g_autofree ContextId *anchors = builder.anchors;
     for (size_t i = 0; i < builder.count; i++)
         if (anchors[i] != ROOT_CONTEXT)
-            builder.runs[i].uncertain_depth = span->tree->contexts[anchors[i]].depth - 1;
+            builder.runs[i].uncertain_depth =
+                span->tree->contexts[context_tree_outermost_proven(span->tree, anchors[i])].depth - 1;
 
     span->flow_log = flow_log_new();
     flow_log_add_span(span->flow_log, session, block->stream, flow, index);

@@ -16,6 +16,7 @@ typedef struct {
 
 typedef struct BlockCache BlockCache;
 typedef struct FlowLog FlowLog;
+typedef struct Holes Holes;
 typedef struct StackIndex StackIndex;
 
 struct Trace {
@@ -24,6 +25,7 @@ struct Trace {
     _Atomic uint64_t decoded_blocks;
     BlockCache *cache;
     bool without_memo; // the indexer decodes plainly; for tests that compare the two ways
+    Holes *holes;
 
     GMutex source_lock;
     FlowSource **sources; // per stream, made at first use

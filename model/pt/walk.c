@@ -11,6 +11,9 @@ typedef struct {
     FlowRange flow_range;
     Progress *progress;
     GPtrArray *records; // const SpanRecord *
+
+    // A lazy walk looks for holes between the spans that it meets.
+    const Span *met; // the last, or NULL after a break. A backward walk has not visited it yet.
 } Walker;
 
 static bool visit(const Walker *walker, const Span *span)
@@ -70,11 +73,30 @@ static bool is_past_the_end(const Walker *walker, const Span *span)
            (flow_range->to && span_compare(span, flow_range->to) > 0);
 }
 
-static bool walk_execution(const Walker *walker, uint32_t execution)
+// Visits the span, with the hole that may lie between `before` and it.
+static bool visit_after(const Walker *walker, const Span *before, const Span *span)
+{
+    if (!before || !holes_find(walker->session, &before->ends, &span->ends))
+        return visit(walker, span);
+    g_autoptr(HeldSpan) with_hole = span_at(walker->session, span->position);
+    return !with_hole || visit(walker, with_hole);
+}
+
+// Takes the next span in the walk's direction, or NULL where the spans are no longer consecutive.
+static bool meet(Walker *walker, const Span *span)
+{
+    g_autoptr(HeldSpan) last = walker->met;
+    walker->met = span ? span_ref(span) : NULL;
+    if (walker->walk->backwards)
+        return !last || visit_after(walker, span, last);
+    return !span || visit_after(walker, last, span);
+}
+
+static bool walk_execution(Walker *walker, uint32_t execution)
 {
     g_autoptr(HeldSpan) span = entry_span(walker, execution);
     while (span && !is_past_the_end(walker, span)) {
-        if (!visit(walker, span))
+        if (!meet(walker, span))
             return false;
         g_autoptr(HeldSpan) visited = span;
         span = span_within_execution(walker->session, visited, walker->walk->backwards, walker->progress);
@@ -94,11 +116,13 @@ static void walk_lazily(Walker *walker, const GArray *threads)
         const GArray *executions = schedule_thread(schedule, thread)->executions;
         for (guint k = 0; k < executions->len; k++) {
             uint32_t execution = g_array_index(executions, uint32_t, backwards ? executions->len - 1 - k : k);
-            if (flow_range_has_execution(&walker->flow_range, execution) &&
-                !walk_execution(walker, execution))
+            bool is_selected = flow_range_has_execution(&walker->flow_range, execution);
+            if (is_selected ? !walk_execution(walker, execution) : !meet(walker, NULL))
                 return;
             progress_advance(walker->progress, 1);
         }
+        if (!meet(walker, NULL))
+            return;
     }
 }
 
@@ -155,5 +179,6 @@ bool walk_flow(Session *session, const Selection *selection, const Walk *walk, P
     if (walk->needs_stacks && !walk->backwards)
         return walk_stack_indexes(&walker, threads, error);
     walk_lazily(&walker, threads);
+    span_unref(walker.met);
     return progress_check(progress, error);
 }

@@ -3,6 +3,7 @@
 static void thread_clear(void *thread)
 {
     g_array_unref(((Thread *)thread)->executions);
+    g_clear_pointer(&((Thread *)thread)->names, g_array_unref);
 }
 
 static void owners_clear(void *owners)
@@ -45,6 +46,12 @@ uint32_t schedule_find_thread(const Schedule *schedule, int32_t tid, int32_t cpu
     return index_map_find(schedule->thread_by_id, schedule_thread_key(tid, cpu));
 }
 
+uint32_t schedule_forking_thread(const Schedule *schedule, uint32_t thread)
+{
+    int32_t tid = schedule_thread(schedule, thread)->forked_by;
+    return tid == NO_ID ? NO_INDEX : schedule_find_thread(schedule, tid, NO_ID);
+}
+
 uint32_t schedule_sample_thread(const Schedule *schedule, const SampleRef *sample)
 {
     return schedule_find_thread(schedule, sample->tid, sample->cpu);
@@ -52,7 +59,8 @@ uint32_t schedule_sample_thread(const Schedule *schedule, const SampleRef *sampl
 
 uint32_t schedule_append_thread(Schedule *schedule, int32_t tid, int32_t cpu)
 {
-    Thread thread = {.pid = NO_ID, .tid = tid, .cpu = cpu, .comm = tid == 0 ? "swapper" : NULL};
+    Thread thread = {
+        .pid = NO_ID, .forked_by = NO_ID, .tid = tid, .cpu = cpu, .comm = tid == 0 ? "swapper" : NULL};
     thread.executions = g_array_new(false, false, sizeof(uint32_t));
     g_array_append_val(schedule->threads, thread);
     return schedule->threads->len - 1;

@@ -6,6 +6,13 @@
 #include "decode/sorted.h"
 #include "model/session/index_map.h"
 
+typedef struct {
+    uint64_t time; // from which the thread had the name
+    const char *name;
+    bool is_exec;
+} ThreadName;
+ASSERT_SORTED_BY(ThreadName, time);
+
 // A thread is whatever has one call stack. Usually that is a task. In addition:
 // - the idle task (tid 0) has one Thread per CPU;
 // - each PT stream has a Thread with tid NO_ID, for flow that no known task owns;
@@ -14,9 +21,14 @@ typedef struct {
     int32_t pid, tid;
     int32_t cpu;        // for the per-CPU threads above, else NO_ID
     const char *comm;   // its last name, or NULL
+    GArray *names;      // ThreadName, by time; NULL if it has none
     GArray *executions; // uint32_t indexes, by time; they never overlap
     uint64_t samples;   // of all events, as stored
     bool may_have_flow; // as far as the sideband tells: it ran on a traced CPU or owns a buffer
+
+    uint64_t birth_time; // of its fork or, failing that, its exec; NO_TIME if the recording has neither
+    int32_t forked_by;   // the tid that forked it, if it began a process; else NO_ID
+    bool has_exited;
 } Thread;
 
 typedef enum {
@@ -50,6 +62,7 @@ typedef struct {
     GArray *owners;         // StreamOwners, one for each of the recording's streams
     GArray *cpus;           // int32_t, rising: each CPU that a stream, switch or sample names
     IndexMap *thread_by_id; // from schedule_thread_key() to an index into `threads`
+    bool has_switches; // there are switch records. Without them, an execution may include time off the CPU.
 } Schedule;
 
 // A schedule with no threads or executions, for schedule_build.c to fill.
@@ -67,6 +80,9 @@ int64_t schedule_thread_key(int32_t tid, int32_t cpu);
 
 // NO_INDEX if there is none. `cpu` matters only for the idle task.
 uint32_t schedule_find_thread(const Schedule *schedule, int32_t tid, int32_t cpu);
+
+// The thread that forked this thread's process, or NO_INDEX.
+uint32_t schedule_forking_thread(const Schedule *schedule, uint32_t thread);
 
 // The index of the thread that the sample was taken in.
 uint32_t schedule_sample_thread(const Schedule *schedule, const SampleRef *sample);

@@ -164,25 +164,61 @@ static void rule_out_untraced(Schedule *schedule, const Recording *recording)
     }
 }
 
-// A new task has its parent's name until it is renamed.
-static void name_threads(Schedule *schedule, const Recording *recording)
+static void add_name(Thread *thread, const TaskChange *change, const char *name)
+{
+    if (!thread->names)
+        thread->names = g_array_new(false, false, sizeof(ThreadName));
+    ThreadName entry = {.time = change->time, .name = name, .is_exec = change->kind == TASK_EXEC};
+    g_array_append_val(thread->names, entry);
+    thread->comm = name;
+}
+
+static void take_task_change(Thread *thread, const TaskChange *change)
+{
+    if (change->kind == TASK_FORK && !change->synthesized) {
+        thread->birth_time = change->time;
+        thread->forked_by = change->pid != change->parent_pid ? change->parent_tid : NO_ID;
+    } else if (change->kind == TASK_EXEC && thread->birth_time == NO_TIME) {
+        thread->birth_time = change->time;
+    } else if (change->kind == TASK_EXIT) {
+        thread->has_exited = true;
+    }
+}
+
+// Gives the threads their names, births and exits. A new task has its parent's name until it is renamed.
+static void take_task_changes(Schedule *schedule, const Recording *recording)
 {
     g_autoptr(IndexMap) naming_change = index_map_new();
     for (uint32_t i = 0; i < recording->changes->len; i++) {
         const TaskChange *change = &g_array_index(recording->changes, TaskChange, i);
+        uint32_t naming = NO_INDEX;
         if (change->kind == TASK_RENAME || change->kind == TASK_EXEC)
-            index_map_set(naming_change, change->tid, i);
-        else if (change->kind == TASK_FORK && !change->synthesized &&
-                 index_map_find(naming_change, change->parent_tid) != NO_INDEX)
-            index_map_set(naming_change, change->tid, index_map_find(naming_change, change->parent_tid));
-    }
+            naming = i;
+        else if (change->kind == TASK_FORK && !change->synthesized)
+            naming = index_map_find(naming_change, change->parent_tid);
+        if (naming != NO_INDEX)
+            index_map_set(naming_change, change->tid, naming);
 
-    for (uint32_t i = 0; i < schedule->threads->len; i++) {
-        Thread *thread = thread_at(schedule, i);
-        uint32_t change = thread->tid == NO_ID ? NO_INDEX : index_map_find(naming_change, thread->tid);
-        if (change != NO_INDEX)
-            thread->comm = g_array_index(recording->changes, TaskChange, change).name;
+        uint32_t thread =
+            change->tid == NO_ID ? NO_INDEX : schedule_find_thread(schedule, change->tid, NO_ID);
+        if (thread == NO_INDEX)
+            continue;
+        take_task_change(thread_at(schedule, thread), change);
+        if (naming != NO_INDEX)
+            add_name(thread_at(schedule, thread), change,
+                     g_array_index(recording->changes, TaskChange, naming).name);
     }
+}
+
+// The records of the start and the stop of tracing do not tell when a thread slept.
+static bool has_switches(const Recording *recording)
+{
+    for (guint i = 0; i < recording->switches->len; i++) {
+        SwitchKind kind = g_array_index(recording->switches, Switch, i).kind;
+        if (kind == SWITCH_IN || kind == SWITCH_OUT)
+            return true;
+    }
+    return false;
 }
 
 static int compare_threads(const void *left, const void *right)
@@ -218,7 +254,8 @@ Schedule *schedule_new(const Recording *recording)
     count_samples(schedule, recording);
     list_executions(schedule);
     rule_out_untraced(schedule, recording);
-    name_threads(schedule, recording);
+    take_task_changes(schedule, recording);
+    schedule->has_switches = has_switches(recording);
     sort_threads(schedule);
     list_cpus(schedule, recording);
     return schedule;

@@ -161,13 +161,13 @@ class StackTest(CommandTest):
         self.assertEqual(self.endings(recording, "on_inner"), {"returned": 6})
         self.assertEqual(self.endings(recording, "on_fault"), {"returned": 3, "jumped": 3})
 
-    def test_a_call_that_switches_stacks_is_partial_once(self):
+    def test_a_call_that_switches_stacks_is_whole(self):
         recording = scenarios.coroutines()
         self.check(recording, "produce")
         table = functions(recording)
         for function in "yield", "resume", "main":
-            self.assertEqual(tuple(table[function][key] for key in ("calls", "partial", "median")),
-                             (0, recording.calls[function], None))
+            self.assertEqual(tuple(table[function][key] for key in ("calls", "partial")),
+                             (recording.calls[function], 0))
 
     def test_no_call_is_timed_across_lost_trace(self):
         recording = recordings.named("per-cpu", overflow_period=3000)

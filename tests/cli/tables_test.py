@@ -36,7 +36,7 @@ class TablesTest(CommandTest):
     def test_no_decode_leaves_only_the_flow_unknown(self):
         trace = recordings.named("per-cpu").data
         for command in "threads", "executions":
-            expected = [{key: None if key in ("instructions", "gaps", "ptwrites") else value
+            expected = [{key: None if key in ("instructions", "gaps", "ptwrites", "crashed") else value
                          for key, value in row.items()} for row in ptview_json(command, trace)]
             self.assertEqual(ptview_json(command, trace, "--no-decode"), expected)
 

@@ -38,11 +38,14 @@ static void test_tail_calls(void)
 
 static void test_threaded_code_folds(void)
 {
+    const char *code =
+        "fn p; jmp rax; end p; fn q; jmp rax; end q; fn r; jmp rax; end r; fn s; jmp rax; end s;"
+        "fn t; jmp rax; end t; fn u; d: syscall; end u";
+    assert_flow(code, "psb:p tip:q tip:r tip:s tip:t tip:u pgd", SHOW_STACKS,
+                "[p] [p;~q] [p;~q;~r] [p;~q;~r;~s] [p;~q;~r;~s;~t] [p;~q;~r;~s;~t;~u] d");
     assert_flow(
-        "fn p; a: jmp rax; end p; fn q; jmp rax; end q; fn r; jmp rax; end r; fn s; b: jmp rax; end s;"
-        "fn t; c: jmp rax; end t; fn u; d: syscall; end u",
-        "psb:p tip:q tip:r tip:s tip:t tip:u pgd", SHOW_STACKS,
-        "[p] a [p;~q] [p;~q;~r] [p;~q;~r;~s] b [p;[tail calls];~t] c [p;[tail calls];~u] d");
+        code, "psb:p tip:q tip:r tip:s tip:t tip:q tip:u pgd", SHOW_STACKS,
+        "[p] [p;~q] [p;~q;~r] [p;~q;~r;~s] [p;~q;~r;~s;~t] [p;[tail calls];~q] [p;[tail calls];~u] d");
 }
 
 static void test_signals(void)
@@ -79,10 +82,10 @@ static void test_missing_library(void)
 static void test_after_overflow(void)
 {
     assert_flow(nested, "psb:a tnt:N ovf fup:e tip:b pgd", SHOW_STACKS,
-                "[main] a [main;f] d [main;f;g] h <trace overflow> [main?;f] e [main] b");
+                "[main] a [main;f] d [main;f;g] h <trace overflow> [main;f] e [main] b");
     // g was not on the stack, and gets its caller when it returns.
     assert_flow(nested, "psb:a fup:d pgd ovf fup:i tip:e tip:b pgd", SHOW_STACKS,
-                "[main] a <interrupt> <trace overflow> [main?;f?;g] i [main?;f] e [main] b");
+                "[main] a <interrupt> <trace overflow> [main;f;g] i [main;f] e [main] b");
 }
 
 static void test_shared_function_is_not_guessed_at(void)
@@ -91,7 +94,7 @@ static void test_shared_function_is_not_guessed_at(void)
                 "h: jz i; i: ret; end g",
                 "psb:a tnt:NTTN ovf fup:i tip:e tip:b fup:h pgd", SHOW_STACKS,
                 "[main] a [main;f] d [main;f;g] h i [main;f] e [main] b [main;g] h <trace overflow> "
-                "[main?;f?;g] i [main?;f] e [main] b <interrupt>");
+                "[main;f;g] i [main;f] e [main] b <interrupt>");
 }
 
 static void test_retpoline(void)

@@ -32,7 +32,8 @@ static void test_call_to_next_instruction_is_not_pushed(void)
 static void test_interrupts(void)
 {
     assert_flow(loop, "psb pge:a fup:c pgd pge:c tnt:N fup:e pgd", 0, "a b <interrupt> c d <interrupt>");
-    assert_flow("a: nop; b: jmp b", "psb pge:a fup:b pgd", 0, "a <interrupt>");
+    assert_flow("a: nop; b: jmp b", "psb pge:a fup:b pgd", 0,
+                "a <a loop whose iterations the trace cannot count> <interrupt>");
 }
 
 static void test_address_filter(void)

@@ -20,6 +20,7 @@ struct Table {
     size_t next;  // the column of the next cell
     size_t cells; // shown so far in this row
     uint64_t rows, lines;
+    char *extension; // what table_extend_row() has given the next row, or NULL
 
     // Text rows are collected in `pending` with tabs between the cells, which an escaped cell never
     // contains. They are aligned when they are flushed.
@@ -57,6 +58,7 @@ void table_free(Table *table)
 
     g_string_free(table->pending, true);
     g_string_free(table->aligned, true);
+    g_free(table->extension);
     g_free(table->widths);
     g_free(table->is_number);
     g_free(table);
@@ -201,11 +203,22 @@ static void end_cell(Table *table, Cell cell)
     if (table->next < table->count)
         return;
 
+    if (table->extension) {
+        g_string_append(table->pending, table->extension);
+        g_clear_pointer(&table->extension, g_free);
+    }
     g_string_append_c(table->pending, table->json ? '}' : '\n');
     table->next = 0;
     table->cells = 0;
     table->rows++;
     end_line(table);
+}
+
+void table_extend_row(Table *table, const char *key, const char *value)
+{
+    g_assert(!table->extension);
+    if (table->json)
+        table->extension = g_strdup_printf(", \"%s\": %s", key, value);
 }
 
 void table_verbatim(Table *table, const char *text)

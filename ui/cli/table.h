@@ -33,6 +33,9 @@ void table_verbatim(Table *table, const char *text);
 // In text, an offset from `start`, as --time takes it. NO_TIME and END_OF_TIME are null.
 void table_time(Table *table, uint64_t time, uint64_t start);
 
+// In JSON, gives the next row one more member after its columns. `value` is a whole JSON value.
+void table_extend_row(Table *table, const char *key, const char *value);
+
 // A line between rows, in text only. It is escaped here.
 void table_comment(Table *table, const char *format, ...) G_GNUC_PRINTF(2, 3);
 

@@ -1,5 +1,7 @@
 // `threads` and `executions`, which count the same things by thread and by execution.
+#include "model/overview/crash.h"
 #include "model/overview/thread_rows.h"
+#include "model/session/thread_name.h"
 #include "ui/cli/request.h"
 #include "ui/commands/commands.h"
 
@@ -38,6 +40,21 @@ static void add_thread(Table *table, const ThreadRow *row, bool has_flow)
     table_count_if(table, has_flow, row->ptwrites);
 }
 
+// The last cell of the thread's row, and a line under the row if the thread crashed.
+static void add_crash(Table *table, const Request *request, const ThreadRow *row, bool has_flow)
+{
+    Crash crash;
+    if (!has_flow) {
+        table_null(table);
+    } else if (crash_find(request->session, row->first_thread, &crash, request->progress)) {
+        g_autofree char *text = crash_describe(request->session, &crash);
+        table_flag(table, true);
+        table_comment(table, "%d crashed: %s", row->tid, text);
+    } else {
+        table_flag(table, false);
+    }
+}
+
 static bool run_threads(const Request *request, GError **error)
 {
     static const Column columns[] = {
@@ -50,6 +67,7 @@ static bool run_threads(const Request *request, GError **error)
         {"samples", "SAMPLES", true},
         {"gaps", "GAPS", true},
         {"ptwrites", "PTWRITES", true},
+        {"crashed", NULL, false},
     };
 
     g_autoptr(FlowStats) stats = NULL;
@@ -59,8 +77,11 @@ static bool run_threads(const Request *request, GError **error)
                                                  arguments_has(request->arguments, "all"));
 
     g_autoptr(Table) table = table_new(columns, G_N_ELEMENTS(columns), request->json);
-    for (guint i = 0; i < rows->len; i++)
-        add_thread(table, &g_array_index(rows, ThreadRow, i), knows_flow(request, stats));
+    for (guint i = 0; i < rows->len; i++) {
+        const ThreadRow *row = &g_array_index(rows, ThreadRow, i);
+        add_thread(table, row, knows_flow(request, stats));
+        add_crash(table, request, row, knows_flow(request, stats));
+    }
     return request_finish_table(request, table, error);
 }
 
@@ -74,7 +95,7 @@ static void add_execution(Table *table, const Session *session, uint32_t index, 
     table_id(table, execution->cpu);
     table_id(table, execution->pid);
     table_id(table, thread->tid);
-    table_text(table, thread->comm);
+    table_text(table, thread_name_at(session, execution->thread, execution->end));
 
     table_time(table, execution->start, session->start_time);
     table_time(table, execution->end, session->start_time);

@@ -267,6 +267,7 @@ static void clear_shell(Shell *shell)
             shell->view_types[id]->destroy(shell->views[id].data);
 
     g_clear_pointer(&shell->indexing.stats, flow_stats_free);
+    g_clear_pointer(&shell->indexing.crashes, g_ptr_array_unref);
     g_ptr_array_unref(shell->jobs);
     g_array_unref(shell->buttons);
     g_array_unref(shell->dialogs);

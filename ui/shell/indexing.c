@@ -2,6 +2,7 @@
 #include "ui/shell/shell.h"
 #include "ui/shell/state.h"
 
+#include "model/overview/crash.h"
 #include "model/pt/indexer.h"
 #include "model/pt/stack_index.h"
 
@@ -11,13 +12,43 @@ static bool index_one_thread(JobWork *work, Progress *progress, GError **error)
     return indexer_index_stacks(work->session, work->selection, progress, error);
 }
 
+typedef struct {
+    FlowStats *stats;
+    GPtrArray *crashes; // as in Indexing
+} IndexResult;
+
+static void index_result_free(void *data)
+{
+    g_autofree IndexResult *result = data;
+    if (!result)
+        return;
+    flow_stats_free(result->stats);
+    g_clear_pointer(&result->crashes, g_ptr_array_unref);
+}
+
+static GPtrArray *describe_crashes(Session *session, const Progress *progress)
+{
+    GPtrArray *crashes = g_ptr_array_new_with_free_func(g_free);
+    g_ptr_array_set_size(crashes, (int)session->schedule->threads->len);
+    Crash crash;
+    for (uint32_t thread = 0; thread < crashes->len; thread++)
+        if (crash_find(session, thread, &crash, progress))
+            crashes->pdata[thread] = crash_describe(session, &crash);
+    return crashes;
+}
+
 static bool index_all_threads(JobWork *work, Progress *progress, GError **error)
 {
     if (!indexer_index_stacks(work->session, work->selection, progress, error))
         return false;
 
-    work->result = flow_stats_collect(work->session, work->selection, progress, error);
-    return work->result != NULL;
+    IndexResult *result = g_new0(IndexResult, 1);
+    work->result = result;
+    result->stats = flow_stats_collect(work->session, work->selection, progress, error);
+    if (!result->stats)
+        return false;
+    result->crashes = describe_crashes(work->session, progress);
+    return progress_check(progress, error);
 }
 
 static void finish_indexing(void *owner, JobWork *work, const GError *error)
@@ -27,7 +58,9 @@ static void finish_indexing(void *owner, JobWork *work, const GError *error)
         if (error->code != ERROR_CANCELLED)
             shell_complain(shell, "%s", error->message);
     } else if (work->result) {
-        shell->indexing.stats = g_steal_pointer(&work->result);
+        IndexResult *result = work->result;
+        shell->indexing.stats = g_steal_pointer(&result->stats);
+        shell->indexing.crashes = g_steal_pointer(&result->crashes);
         shell_notify(shell, NOTICE_INDEXED);
     } else {
         // One thread went first. The others follow.
@@ -40,7 +73,7 @@ static void start_job(Shell *shell, uint32_t thread)
 {
     static const JobType one = {.run = index_one_thread, .finish = finish_indexing};
     static const JobType all = {
-        .run = index_all_threads, .finish = finish_indexing, .free_result = (GDestroyNotify)flow_stats_free};
+        .run = index_all_threads, .finish = finish_indexing, .free_result = index_result_free};
 
     g_autoptr(Selection) selection = selection_new();
     if (thread != NO_INDEX) {
@@ -93,6 +126,11 @@ void shell_want_stack_index(Shell *shell, uint32_t thread)
 
     if (!shell->indexing.job || is_worth_restarting(shell, thread))
         start_job(shell, thread);
+}
+
+const char *shell_crash(const Shell *shell, uint32_t thread)
+{
+    return shell->indexing.crashes ? shell->indexing.crashes->pdata[thread] : NULL;
 }
 
 const FlowStats *shell_flow_stats(const Shell *shell)

@@ -28,6 +28,8 @@ void shell_want_stack_index(Shell *shell, uint32_t thread);
 // The flow stats of the whole trace. NULL without PT, and until every thread is indexed, which NOTICE_INDEXED
 // announces. They live as long as the shell, and jobs may read them.
 const FlowStats *shell_flow_stats(const Shell *shell);
+// How the thread crashed. NULL if it did not, and as long as the flow stats are.
+const char *shell_crash(const Shell *shell, uint32_t thread);
 
 // Shows a view at a destination. Esc there leads back to the current view.
 void shell_go(Shell *shell, ViewId view, const Destination *destination);

@@ -22,6 +22,7 @@ typedef struct {
     uint32_t thread;      // the thread that the job indexes, or NO_INDEX for all
     uint32_t ready_count; // how many threads were indexed when the views were last told
     FlowStats *stats;     // NULL until all are
+    GPtrArray *crashes;   // char *, by thread: how it crashed, or NULL. It comes with `stats`.
 } Indexing;
 
 // A tab or a hint on the screen. A click on it runs the action.

@@ -105,9 +105,14 @@ void stack_enter_signal(Stack *stack)
     stack->is_signalled = true;
 }
 
+// A handler on another stack can have dropped the signal's frame, as Go's does when it switches goroutines.
 void stack_leave_signal(Stack *stack)
 {
-    leave(stack, frame_at(stack, stack->top));
+    Frame *frame = frame_at(stack, stack->top);
+    if (frame)
+        leave(stack, frame);
+    else
+        stack_abandon(stack);
 }
 
 void stack_abandon(Stack *stack)
@@ -137,7 +142,10 @@ void stack_go_to(Stack *stack, const Instruction *target)
 
 void stack_call(Stack *stack, uint64_t slot, uint64_t return_address, const Instruction *target, Progress now)
 {
-    leave_frames_below(stack, slot + 1);
+    // An alternate signal stack may lie above the interrupted one.
+    const Frame *innermost = frame_at(stack, stack->top);
+    if (!innermost || !innermost->is_signal)
+        leave_frames_below(stack, slot + 1);
     Frame *frame = open_frame(stack, slot);
     frame->return_address = return_address;
     frame->callee = target->function;

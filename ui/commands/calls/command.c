@@ -116,6 +116,7 @@ static void add_function(Table *table, const Request *request, const LatencyTabl
     add_figure(table, has_calls, histogram->most);
     add_figure(table, has_calls, histogram->sum);
     calls_add_duration(table, has_calls && latencies->clock.knows_off_cpu, latency->off_cpu);
+    calls_add_duration(table, has_calls && latencies->clock.timing != TIMING_NONE, latency->parked);
     table_count(table, latency->slow_count);
     add_figure(table, has_calls, latency->excess);
     table_count_if(table, latencies->clock.tick > 0, latencies->clock.tick);
@@ -133,14 +134,23 @@ static void add_function(Table *table, const Request *request, const LatencyTabl
 static bool print_functions(const Request *request, Measure measure, GError **error)
 {
     static const Column columns[] = {
-        {"function", NULL, false},    {"binary", NULL, false},
-        {"measure", NULL, false},     {"calls", "CALLS", true},
-        {"partial", "PARTIAL", true}, {"median", "MEDIAN", true},
-        {"p99", "P99", true},         {"max", "MAX", true},
-        {"total", "TOTAL", true},     {"off_cpu_ns", "OFF CPU", true},
-        {"slow", "SLOW", true},       {"excess", "EXCESS", true},
-        {"tick_ns", NULL, true},      {"histogram", "HISTOGRAM", false},
-        {NULL, "FUNCTION", false},    {"signature", NULL, false},
+        {"function", NULL, false},
+        {"binary", NULL, false},
+        {"measure", NULL, false},
+        {"calls", "CALLS", true},
+        {"partial", "PARTIAL", true},
+        {"median", "MEDIAN", true},
+        {"p99", "P99", true},
+        {"max", "MAX", true},
+        {"total", "TOTAL", true},
+        {"off_cpu_ns", "OFF CPU", true},
+        {"parked_ns", NULL, true},
+        {"slow", "SLOW", true},
+        {"excess", "EXCESS", true},
+        {"tick_ns", NULL, true},
+        {"histogram", "HISTOGRAM", false},
+        {NULL, "FUNCTION", false},
+        {"signature", NULL, false},
     };
 
     size_t order = LATENCY_BY_EXCESS;

@@ -40,6 +40,7 @@ static void print_call(const CallPrinter *printer, const Call *call)
     table_time(table, call->has_start ? call->start : NO_TIME, printer->session->start_time);
     calls_add_duration(table, is_whole && call->start != NO_TIME, call_measure(call, MEASURE_ELAPSED));
     calls_add_duration(table, is_whole && printer->clock.knows_off_cpu, call->off_cpu);
+    calls_add_duration(table, is_whole && call->start != NO_TIME, call->parked);
     table_count_if(table, is_whole && !call->misses_code, call->instructions);
     table_text(table, endings[call->ending]);
     table_flag(table, is_whole);
@@ -101,6 +102,7 @@ bool calls_print_list(const Request *request, const char *name, uint64_t slowest
         {"start_ns", "START", true},
         {"duration_ns", "DURATION", true},
         {"off_cpu_ns", "OFF CPU", true},
+        {"parked_ns", NULL, true},
         {"instructions", "INSTRUCTIONS", true},
         {"ending", "ENDING", false},
         {"whole", NULL, false},
@@ -120,7 +122,7 @@ bool calls_print_list(const Request *request, const char *name, uint64_t slowest
         .measure = measure,
         .kept = kept,
     };
-    CallWatcher watcher = {.data = &printer, .tag = match_name, .leave = add_call};
+    CallWatcher watcher = {.data = &printer, .tag = match_name, .leave = add_call, .joins_parked = true};
     if (!calls_follow(request->session, request->selection, &watcher, request->notes, request->progress,
                       error))
         return false;

@@ -1,7 +1,9 @@
 #include "ui/commands/dump/flow.h"
 
+#include "model/overview/crash.h"
 #include "model/pt/span_find.h"
 #include "model/pt/walk.h"
+#include "model/session/thread_name.h"
 #include "model/stacks/context_filter.h"
 #include "model/stacks/frames.h"
 
@@ -14,6 +16,11 @@ typedef struct {
     uint32_t named_execution; // the execution whose heading was printed last
     GArray *last_slices;      // for --last: Slice, newest first, each with a reference to its span
     uint64_t gaps[GAP_CAUSE_COUNT];
+
+    // Of the thread that is being dumped.
+    uint32_t thread;
+    bool has_crashed;
+    Crash crash;
 
     // Of the slice that is being dumped.
     const Slice *slice;
@@ -42,6 +49,22 @@ static bool begin_line(FlowDump *state)
     return true;
 }
 
+// In JSON, which has no comments, the row of the last instruction that ran tells of the crash.
+static void attach_crash(const FlowDump *state)
+{
+    const Crash *crash = &state->crash;
+    g_autofree char *instruction = crash_instruction(state->session, crash);
+    g_autoptr(GString) json = g_string_new(NULL);
+    g_string_printf(json,
+                    "{\"kind\": \"%s\", \"ip\": \"%" PRIx64 "\", \"instruction\": \"%s\", \"bad_address\": ",
+                    crash_kind_name(crash->kind), crash->address, instruction);
+    if (crash->kind == CRASH_WILD_BRANCH)
+        g_string_append_printf(json, "\"%" PRIx64 "\"}", crash->bad_address);
+    else
+        g_string_append(json, "null}");
+    table_extend_row(state->dump->table, "crash", json->str);
+}
+
 // Adds the row of the run's instruction at `index`, which lies `offset` bytes into it.
 static void add_row(FlowDump *state, const Run *run, uint32_t index, uint32_t offset)
 {
@@ -54,8 +77,15 @@ static void add_row(FlowDump *state, const Run *run, uint32_t index, uint32_t of
     state->row.at = (DumpLocation){.address = run->address + offset, .place = run->place + offset};
     state->row.length = run->lengths[index];
     state->row.revision = run->revision;
-    begin_line(state);
+    bool is_printed = begin_line(state);
+    bool is_last = state->has_crashed && position_equal(state->position, state->crash.last);
+    if (is_printed && is_last)
+        attach_crash(state);
     dump_row(state->dump, &state->row);
+    if (is_printed && is_last) {
+        g_autofree char *text = crash_describe(state->session, &state->crash);
+        table_comment(state->dump->table, "crash: %s", text);
+    }
 }
 
 static void add_instructions(FlowDump *state, const Run *run)
@@ -137,6 +167,12 @@ static void add_gap(FlowDump *state, const Run *run)
         state->gaps[run->cause]++;
 }
 
+static void add_exec(const FlowDump *state, const Run *run)
+{
+    const char *name = thread_name_from_exec(state->session, state->thread, run->time);
+    table_comment(state->dump->table, "exec%s%s", name ? " of " : "", name ? name : "");
+}
+
 static void add_event(FlowDump *state, const Run *run)
 {
     static const char *const words[] = {[RUN_INTERRUPT] = "interrupt",
@@ -152,6 +188,8 @@ static void add_event(FlowDump *state, const Run *run)
 
     if (run->kind == RUN_GAP)
         add_gap(state, run);
+    else if (run->kind == RUN_EXEC)
+        add_exec(state, run);
     else if (run->kind == RUN_PTWRITE)
         table_comment(state->dump->table, "ptwrite 0x%" PRIx64, run->value);
     else
@@ -165,13 +203,18 @@ static void begin_slice(FlowDump *state, const Slice *slice)
 
     const Execution *execution = schedule_execution(state->session->schedule, span->execution);
     const Thread *thread = schedule_thread(state->session->schedule, span->thread);
+    if (state->thread != span->thread)
+        state->has_crashed =
+            crash_find(state->session, span->thread, &state->crash, state->dump->request->progress);
+    state->thread = span->thread;
+
     state->slice = slice;
     state->position = span->position;
     state->row = (DumpRow){.time = NO_TIME,
                            .cpu = execution->cpu,
                            .pid = execution->pid,
                            .tid = thread->tid,
-                           .comm = thread->comm,
+
                            .position = &state->position,
                            .tree = span->tree};
 }
@@ -186,6 +229,8 @@ static bool dump_slice(void *data, const Slice *slice)
     for (size_t i = slice->first_run; i < slice->end_run; i++) {
         const Run *run = &slice->span->runs[i];
         state->row.time = run->time;
+        state->row.comm = thread_name_in_code(state->session, state->thread, run->time, run->place,
+                                              run->kind == RUN_CODE ? run->address : 0);
         state->row.mode = run->mode;
         state->row.context = run->context;
         if (run->kind == RUN_CODE)
@@ -211,8 +256,11 @@ bool dump_flow(Dump *dump, GError **error)
     const Request *request = dump->request;
     g_autoptr(GArray) last_slices = g_array_new(false, false, sizeof(Slice));
     g_array_set_clear_func(last_slices, slice_clear);
-    FlowDump state = {
-        .dump = dump, .session = request->session, .named_execution = NO_INDEX, .last_slices = last_slices};
+    FlowDump state = {.dump = dump,
+                      .session = request->session,
+                      .named_execution = NO_INDEX,
+                      .thread = NO_INDEX,
+                      .last_slices = last_slices};
 
     Walk walk = {
         .needs_stacks = dump->kind == DUMP_CALLS || request->selection->contexts->len > 0 ||

@@ -63,7 +63,7 @@ void calls_draw_call_headings(const Calls *view, Pen pen)
 
 void calls_draw_call(const Calls *view, const Call *call, Pen *pen)
 {
-    bool is_slow = call_measure(call, view->table->measure) > calls_function(view)->slow_above;
+    bool is_slow = call_measure_at_least(call, view->table->measure) > calls_function(view)->slow_above;
     draw_figures(view, call, is_slow ? ROLE_STRONG : ROLE_TEXT, pen);
 
     const Thread *thread = schedule_thread(shell_session(view->shell)->schedule, call->thread);
@@ -71,6 +71,8 @@ void calls_draw_call(const Calls *view, const Call *call, Pen *pen)
 
     if (call->ending == CALL_JUMPED_OUT)
         pen_text(pen, ROLE_WARNING, "  jumped out");
+    if (call->parked > 0)
+        pen_format(pen, ROLE_WARNING, "  parked for %s", quantity_duration(call->parked).text);
     if (call->misses_code)
         pen_text(pen, ROLE_WARNING, "  code missing");
 }

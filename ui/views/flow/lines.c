@@ -1,5 +1,6 @@
 #include "ui/views/flow/lines.h"
 
+#include "model/session/thread_name.h"
 #include "model/text/quantity.h"
 #include "ui/shell/label.h"
 
@@ -258,6 +259,13 @@ static const char *describe_interrupts(const LineWriter *writer, const Row *row)
                            image_function_name(writer->session->image, place), place_address(place));
 }
 
+static const char *describe_exec(const LineWriter *writer, const Step *step)
+{
+    uint32_t thread = schedule_execution(writer->session->schedule, step->point.execution)->thread;
+    const char *name = thread_name_from_exec(writer->session, thread, step->time);
+    return name ? snapshot_format(writer->snapshot, "exec of %s", name) : "exec";
+}
+
 static FlowLine *add_event(const LineWriter *writer, const Row *row, int number)
 {
     const Step *step = &row->first;
@@ -271,6 +279,8 @@ static FlowLine *add_event(const LineWriter *writer, const Row *row, int number)
         return snapshot_add_rule(
             snapshot, number, ROLE_NUMBER,
             snapshot_format(snapshot, "ptwrite 0x%" PRIx64 " (%" PRIu64 ")", step->value, step->value));
+    case RUN_EXEC:
+        return snapshot_add_rule(snapshot, number, ROLE_ACCENT, describe_exec(writer, step));
     case RUN_TRANSACTION_BEGIN:
         return snapshot_add_rule(snapshot, number, ROLE_ACCENT, "transaction begins");
     case RUN_TRANSACTION_COMMIT:

@@ -91,7 +91,7 @@ static void draw_cell(const ThreadsPainter *painter, const Lane *lane, int cell,
     else if (is_selected)
         role = role_series(item.thread);
 
-    if (item.is_vague)
+    if (item.is_vague || !(view->lanes->options.of_samples || view->session->schedule->has_switches))
         pen_repeat(pen, role, 1, "░");
     else if (view->lanes->options.of_samples)
         pen_level(pen, role, (double)stretch.count / (double)painter->most_samples);
@@ -121,7 +121,8 @@ static size_t lane_figures(const ThreadsPainter *painter, const Lane *lane, Lane
 
     if (painter->is_wide && has_executions) {
         figures[count++] = (LaneFigure){"Executions", 12, quantity_count(lane->items->len), ROLE_TEXT};
-        bool is_known = lane->items->len > 0 && !lane_item(lanes, lane, 0).is_vague;
+        bool is_known = painter->view->session->schedule->has_switches && lane->items->len > 0 &&
+                        !lane_item(lanes, lane, 0).is_vague;
         Quantity running = is_known ? quantity_duration(lane->ns_before[lane->items->len]) : (Quantity){""};
         figures[count++] = (LaneFigure){"On CPU", 10, running, ROLE_TEXT};
     }
@@ -167,8 +168,9 @@ static void draw_lane(void *data, size_t row, Pen *pen)
                           : is_listed(painter->selection->cpus, lane->cpu));
 
     Pen name = pen_take(pen, painter->name_width);
-    pen_name(&name, ROLE_TEXT, threads_lane_name(view, lane).text);
-    pen_skip(pen, 1);
+    bool has_crashed = thread && shell_crash(view->shell, lane->thread);
+    pen_name(&name, has_crashed ? ROLE_ERROR : ROLE_TEXT, threads_lane_name(view, lane).text);
+    pen_left(pen, ROLE_ERROR, 1, has_crashed ? "✗" : "");
     draw_figures(painter, lane, pen, false);
 
     if (!threads_are_timed(view))
@@ -310,7 +312,11 @@ static void draw_execution(const ThreadsPainter *painter, const LaneItem *item, 
     pen_skip(pen, 2);
     if (pen_room(pen) >= ENDING_WIDTH - 2)
         pen_left(pen, ROLE_DIM, ENDING_WIDTH, ending_of(execution));
-    if (is_known && painter->is_wide)
+    const GArray *executions = schedule_thread(view->session->schedule, item->thread)->executions;
+    const char *crash = shell_crash(view->shell, item->thread);
+    if (crash && item->index == g_array_index(executions, uint32_t, executions->len - 1))
+        pen_format(pen, ROLE_ERROR, "✗ crashed: %s", crash);
+    else if (is_known && painter->is_wide)
         pen_bar(pen, is_item_selected(painter, item) ? role_series(item->thread) : ROLE_BORDER,
                 pen_room(pen) / 2, (double)(item->end - item->start) / (double)painter->longest_ns);
 }

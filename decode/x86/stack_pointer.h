@@ -1,0 +1,9 @@
+// Recognises code that changes to another stack, as longjmp and the switches of coroutines do. A trace does
+// not contain the stack pointer, so the code is the only evidence.
+#pragma once
+
+#include "decode/x86/instruction.h"
+
+// Whether the return or indirect jump that lies `offset` bytes into this 64-bit code runs on a stack pointer
+// that was loaded from elsewhere. The code must begin at an instruction, best at the start of a function.
+bool stack_pointer_is_replaced(InstructionReader *reader, const uint8_t *code, size_t offset, bool is_return);

@@ -1,0 +1,215 @@
+#include "model/overview/crash.h"
+
+#include "model/pt/span_find.h"
+
+#include <inttypes.h>
+
+enum {
+    MAX_KERNEL_SPANS = 256, // after a thread's last user code, if the kernel is traced
+    SYSCALL_EXIT_GROUP = 231,
+    SYSCALL_TGKILL = 234,
+    RUNS_BEFORE_SYSCALL = 2, // in which its number is loaded
+};
+
+// How a thread's user code ends.
+typedef struct {
+    bool ends_process; // by exit_group, which stops the other threads wherever they are
+    bool is_suspect;   // `crash` is set
+    bool was_preempted;
+    uint64_t time;
+    Crash crash;
+} ThreadEnd;
+
+// Steps backwards through the runs of a thread's user code, and the events in it.
+typedef struct {
+    Session *session;
+    const Progress *progress;
+    const Span *span;
+    size_t index;
+    unsigned spans;
+} RunReader;
+
+static const Run *previous_user_run(RunReader *reader)
+{
+    while (reader->span && reader->spans < MAX_KERNEL_SPANS) {
+        while (reader->index > 0) {
+            const Run *run = &reader->span->runs[--reader->index];
+            bool is_missing_kernel = run->place == NO_PLACE && run->cause == GAP_MISSING_CODE &&
+                                     run->kind == RUN_GAP && reader->session->recording->pt.traces_kernel;
+            if (!is_missing_kernel && !address_is_kernel(place_address(run->place)))
+                return run;
+        }
+
+        g_autoptr(HeldSpan) later = reader->span;
+        reader->span = span_previous(reader->session, later, reader->progress);
+        reader->index = reader->span ? reader->span->run_count : 0;
+        reader->spans++;
+    }
+    return NULL;
+}
+
+static const uint8_t *code_at(const Session *session, Place place, Revision revision, size_t *size)
+{
+    return binary_revised_code(image_binary(session->image, place_binary(place)), revision,
+                               place_address(place), size);
+}
+
+// Whether the run contains `mov REGISTER, number`.
+static bool loads_number(const Session *session, const Run *run, uint8_t number)
+{
+    enum {
+        MOV_IMMEDIATE = 0xb8,
+        MOV_LENGTH = 5
+    };
+    const uint8_t immediate[] = {number, 0, 0, 0};
+    size_t size = 0;
+    const uint8_t *code = code_at(session, run->place, run->revision, &size);
+    for (unsigned i = 0; code && i < run->instructions; code += run->lengths[i++])
+        if (run->lengths[i] == MOV_LENGTH && (code[0] & 0xf8) == MOV_IMMEDIATE &&
+            memcmp(code + 1, immediate, sizeof immediate) == 0)
+            return true;
+    return false;
+}
+
+char *crash_instruction(const Session *session, const Crash *crash)
+{
+    size_t size = 0;
+    const uint8_t *code = code_at(session, crash->place, crash->revision, &size);
+    g_autoptr(InstructionReader) reader = instruction_reader_new();
+    Instruction instruction;
+    if (!code || !instruction_read(reader, code, size, crash->mode, &instruction, 1))
+        return g_strdup("");
+    return instruction_text(code, instruction.length, crash->address, crash->mode);
+}
+
+static bool can_fault(const Session *session, const Crash *crash)
+{
+    static const char *const risky[] = {"ud",   "div", "idiv", "hlt", "int",
+                                        "push", "pop", "call", "ret", "leave"};
+    g_autofree char *text = crash_instruction(session, crash);
+    for (size_t i = 0; i < G_N_ELEMENTS(risky); i++)
+        if (g_str_has_prefix(text, risky[i]))
+            return true;
+    return *text == '\0' || (strchr(text, '[') && !g_str_has_prefix(text, "lea ") && !strstr(text, "nop"));
+}
+
+static bool is_unmapped(const Run *run)
+{
+    bool names_code = run->kind == RUN_INTERRUPT || (run->kind == RUN_GAP && run->cause == GAP_MISSING_CODE);
+    return names_code && run->place != NO_PLACE && place_binary(run->place) == UNMAPPED_BINARY;
+}
+
+static void read_system_call(RunReader *reader, const Run *run, ThreadEnd *end)
+{
+    for (unsigned i = 0; i < RUNS_BEFORE_SYSCALL && run && run->kind == RUN_CODE; i++) {
+        end->ends_process |= loads_number(reader->session, run, SYSCALL_EXIT_GROUP);
+        end->is_suspect |= i == 0 && loads_number(reader->session, run, SYSCALL_TGKILL);
+        run = previous_user_run(reader);
+    }
+    end->crash.kind = CRASH_ABORT;
+}
+
+static ThreadEnd read_end(RunReader *reader)
+{
+    const Run *run = previous_user_run(reader);
+    if (!run)
+        return (ThreadEnd){0};
+
+    const Run last = *run;
+    ThreadEnd end = {
+        .time = last.time,
+        .was_preempted = schedule_execution(reader->session->schedule, reader->span->execution)->preempted,
+    };
+    while (run && run->kind != RUN_CODE)
+        run = previous_user_run(reader);
+    if (!run)
+        return end;
+
+    Place place = run_last_place(run);
+    end.crash = (Crash){.place = place,
+                        .address = run->address + (place - run->place),
+                        .revision = run->revision,
+                        .mode = run->mode,
+                        .last = reader->span->position};
+    end.crash.last.step = run->step + run->instructions - 1;
+
+    if (is_unmapped(&last) && run->target == last.place) {
+        end.crash.kind = CRASH_WILD_BRANCH;
+        end.crash.bad_address = last.address;
+        end.is_suspect = true;
+    } else if (last.kind == RUN_INTERRUPT && !is_unmapped(&last)) {
+        end.crash.kind = CRASH_FAULT;
+        if (place_binary(last.place) != place_binary(place))
+            end.crash.revision = 0;
+        end.crash.place = last.place;
+        end.crash.address = last.address;
+        end.is_suspect = can_fault(reader->session, &end.crash);
+    } else if (last.kind == RUN_CODE && last.exit == INSTRUCTION_FAR_CALL) {
+        read_system_call(reader, run, &end);
+    }
+    return end;
+}
+
+static ThreadEnd thread_end(Session *session, uint32_t thread, const Progress *progress)
+{
+    RunReader reader = {
+        .session = session, .progress = progress, .span = span_last_of_thread(session, thread, progress)};
+    reader.index = reader.span ? reader.span->run_count : 0;
+    ThreadEnd end = read_end(&reader);
+    span_unref(reader.span);
+    return end;
+}
+
+// The kernel stops a crashed thread's siblings by interrupts, which look like faults. But they come later, or
+// else the sibling was waiting for a CPU.
+static bool is_likelier(const ThreadEnd *a, const ThreadEnd *b)
+{
+    if ((a->crash.kind == CRASH_FAULT) != (b->crash.kind == CRASH_FAULT))
+        return b->crash.kind == CRASH_FAULT;
+    if (a->was_preempted != b->was_preempted)
+        return b->was_preempted;
+    return a->time < b->time;
+}
+
+bool crash_find(Session *session, uint32_t thread, Crash *crash, const Progress *progress)
+{
+    const Schedule *schedule = session->schedule;
+    const Thread *own = schedule_thread(schedule, thread);
+    if (!own->has_exited || !own->may_have_flow)
+        return false;
+    ThreadEnd end = thread_end(session, thread, progress);
+    if (!end.is_suspect)
+        return false;
+
+    for (uint32_t i = 0; end.crash.kind == CRASH_FAULT && i < schedule->threads->len; i++) {
+        if (i == thread || schedule_thread(schedule, i)->pid != own->pid)
+            continue;
+        ThreadEnd other = thread_end(session, i, progress);
+        if (other.ends_process || (other.is_suspect && is_likelier(&other, &end)))
+            return false;
+    }
+    *crash = end.crash;
+    return true;
+}
+
+const char *crash_kind_name(CrashKind kind)
+{
+    static const char *const names[] = {
+        [CRASH_FAULT] = "fault", [CRASH_WILD_BRANCH] = "wild-branch", [CRASH_ABORT] = "abort"};
+    return names[kind];
+}
+
+char *crash_describe(const Session *session, const Crash *crash)
+{
+    GString *text = g_string_new(NULL);
+    if (crash->kind == CRASH_WILD_BRANCH)
+        g_string_printf(text, "branch to unmapped address %" PRIx64, crash->bad_address);
+    else
+        g_string_assign(text, crash->kind == CRASH_FAULT ? "fault or fatal signal" : "signal to itself");
+
+    g_autofree char *instruction = crash_instruction(session, crash);
+    g_string_append_printf(text, " at %" PRIx64 " in %s%s%s", crash->address,
+                           image_function_name(session->image, crash->place), *instruction ? ": " : "",
+                           instruction);
+    return g_string_free(text, false);
+}

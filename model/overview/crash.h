@@ -1,0 +1,37 @@
+// Finds the thread that crashed. A trace does not record signals, so this goes by how a thread that exited
+// ended: on a branch to unmapped memory, before an instruction that can fault, or by sending a signal, as
+// abort() does. A signal from outside that happens to stop a thread before such an instruction looks the
+// same.
+#pragma once
+
+#include "model/session/position.h"
+#include "model/session/session.h"
+#include "model/work/progress.h"
+
+typedef enum {
+    CRASH_FAULT,       // the instruction could not run
+    CRASH_WILD_BRANCH, // the instruction ran, and went to `bad_address`
+    CRASH_ABORT,       // the instruction is the system call by which the thread signalled itself
+} CrashKind;
+
+typedef struct {
+    CrashKind kind;
+    Place place;          // of the instruction
+    uint64_t address;     // the same at run time
+    uint64_t bad_address; // with CRASH_WILD_BRANCH. The address of a bad access to data is not in a trace.
+    Revision revision;
+    ExecutionMode mode;
+    Position last; // the last instruction that ran in user mode
+} Crash;
+
+// Decodes the end of the thread and, if that looks like a crash, the ends of the process's other threads.
+bool crash_find(Session *session, uint32_t thread, Crash *crash, const Progress *progress);
+
+// "fault", "wild-branch" or "abort".
+const char *crash_kind_name(CrashKind kind);
+
+// The instruction in Intel syntax; empty if its code is missing. The caller frees the text.
+char *crash_instruction(const Session *session, const Crash *crash);
+
+// As in "fault at 40100b in finish: call qword ptr [rdi + 0x10]". The caller frees the text.
+char *crash_describe(const Session *session, const Crash *crash);

@@ -1,0 +1,45 @@
+"""The calls of user-level threads: each is counted once, and timed only if its task is known."""
+from tests.support import recordings, scenarios, truth
+from tests.support.recordings import ptview, ptview_json
+
+
+def tasks(servers, **options):
+    return recordings.record(recordings.build("tasks.c"), [servers], **options)
+
+
+def calls(recording, function):
+    return ptview_json("calls", recording.data, "--function", function)
+
+
+class ParkedCalls(truth.TestCase):
+    def check_whole(self, recording, function, count):
+        whole = [call for call in calls(recording, function) if call["whole"]]
+        self.assertEqual(len(whole), count)
+        # The first call also binds symbols. The others do the same, whatever other tasks ran meanwhile.
+        self.assertEqual(len({call["instructions"] for call in whole[1:]}), 1)
+        for call in whole:
+            self.assertLessEqual(call["parked_ns"] + call["off_cpu_ns"], call["duration_ns"])
+        self.assertGreater(sum(call["parked_ns"] for call in whole), 0)
+
+    def test_swapcontext(self):
+        for cuts in {}, {"psb_period": 16, "interrupt_period": 100, "time_slice": 500}:
+            recording = scenarios.coroutines(timing="cyc", **cuts)
+            self.check_whole(recording, "consume", 100)
+            self.assertEqual([call["ending"] for call in calls(recording, "consumer")], ["returned"])
+
+    def test_scheduler_built_on_longjmp(self):
+        for function in "handle", "sweep":
+            self.check_whole(tasks(1, timing="cyc"), function, 20)
+            self.assertEqual(len(calls(tasks(1, timing="cyc"), function)), 21)
+
+    def test_tasks_that_cannot_be_told_apart(self):
+        recording = tasks(3, timing="cyc")
+        self.assertEqual([call["whole"] for call in calls(recording, "handle")], [False] * 3 * 21)
+        self.assertIn("user-level thread", ptview("calls", recording.data, "--function", "handle").stderr)
+        self.check_whole(recording, "sweep", 20)
+
+    def test_stacks_do_not_grow(self):
+        recording = tasks(3)
+        stacks = truth.within(truth.own_functions(recording), truth.folded(recording))
+        self.assertEqual(max(stacks, key=len)[:2], ("main", "run"))
+        self.assertEqual(max(map(len, stacks)), 5)
