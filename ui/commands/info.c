@@ -145,10 +145,10 @@ static bool run(const Request *request, GError **error)
 
 const Command info_command = {
     .name = "info",
-    .summary = "what the file holds and which binaries were found",
+    .summary = "what the file contains and which binaries were found",
     .details =
-        "Shows what the trace holds, and each binary as found, missing or mismatched, with where ptview "
-        "looked and the option that mends it. Decodes no flow, and always tells of the whole file.",
+        "Shows what the trace contains, and each binary as found, missing or mismatched, with where ptview "
+        "looked and the option that fixes it. Decodes no flow, and always describes the whole file.",
     .has_json = true,
     .run = run,
 };
