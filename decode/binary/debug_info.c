@@ -246,6 +246,23 @@ SourceStack debug_info_stack(Binary *binary, uint64_t address)
     return (SourceStack){.frames = stack->frames, .count = stack->count};
 }
 
+bool debug_info_is_from_gcc(Binary *binary, uint64_t address)
+{
+    DebugInfo *info = info_of(binary);
+    if (!info)
+        return false;
+
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&info->lock);
+    Unit *unit = (Unit *)range_map_find(info->unit_map, address).value;
+    if (!unit)
+        return false;
+
+    Dwarf_Die tree = tree_of(info, unit);
+    Dwarf_Attribute attribute;
+    const char *producer = dwarf_formstring(dwarf_attr(&tree, DW_AT_producer, &attribute));
+    return producer && g_str_has_prefix(producer, "GNU ");
+}
+
 const DebugRange *debug_info_ranges(Binary *binary, size_t *count)
 {
     *count = 0;

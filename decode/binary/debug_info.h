@@ -14,6 +14,9 @@ typedef struct {
 bool debug_info_exists(Binary *binary);
 SourceStack debug_info_stack(Binary *binary, uint64_t address);
 
+// Whether gcc, or another GNU tool, made the compilation unit that contains the address.
+bool debug_info_is_from_gcc(Binary *binary, uint64_t address);
+
 // The ranges of all subprograms, by address. Reads every compilation unit.
 const DebugRange *debug_info_ranges(Binary *binary, size_t *count);
 

@@ -11,7 +11,9 @@ typedef struct {
     uint32_t line;      // of the instruction in the innermost frame; of the inlined call in the others
     uint32_t discriminator;
     uint32_t declaration_line; // of the frame's function
-    bool is_rejoined; // not a call, but a part that the compiler split off its caller and inlined back
+    // Not a call, but a part that the compiler split off its caller and inlined back.
+    bool is_rejoined : 1;
+    uint32_t copy : 31; // tells apart the functions and inlined calls of one compilation unit
 } SourceFrame;
 
 // An address range of a DWARF subprogram. A split function has several, with one symbol.

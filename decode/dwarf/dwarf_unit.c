@@ -70,7 +70,8 @@ static void *index_scope(Dwarf_Die *die, void *enclosing, void *context)
         return NULL;
 
     Scope *scope = g_new(Scope, 1);
-    *scope = (Scope){.die = *die, .caller = is_inlined ? enclosing : NULL};
+    *scope = (Scope){
+        .die = *die, .caller = is_inlined ? enclosing : NULL, .function.copy = unit->scopes->len & INT32_MAX};
     g_ptr_array_add(unit->scopes, scope);
 
     bool has_code = false;

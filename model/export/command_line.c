@@ -44,6 +44,8 @@ static void add_export_options(GPtrArray *words, const ExportOptions *options)
     add_option(words, "--target", options->target);
     if (options->no_infer_tail_calls)
         g_ptr_array_add(words, g_strdup("--no-infer-tail-calls"));
+    if (options->merge_cold)
+        g_ptr_array_add(words, g_strdup("--merge-cold"));
 }
 
 // Quotes a word only if the shell needs that. A word with unprintable bytes takes the shell's $'...' form.

@@ -4,24 +4,47 @@
 #include "model/session/context_pattern.h"
 
 #include <inttypes.h>
+#include <string.h>
 
-bool folded_write(const ExportJob *job, FILE *out, GError **error)
+typedef struct {
+    const ExportJob *job;
+    FILE *out;
+    WeightUnit unit; // of the job's own trace
+    uint64_t total;
+    GTree *sums; // a stack's text -> uint64_t *; NULL for a sole trace, whose stacks are written as they come
+} FoldedWriter;
+
+static gboolean write_stack(void *stack, void *weight, void *out)
 {
-    g_autoptr(CallTree) call_tree =
-        call_tree_weigh(job->session, job->selection, job->options.unit, job->notes, job->progress, error);
-    if (!call_tree)
-        return false;
-    const CallTreeNode *node = call_tree_root(call_tree);
-    if (node->total == 0)
-        return export_fail_empty(job, error);
+    fputs(stack, out);
+    fprintf(out, " %" PRIu64 "\n", *(const uint64_t *)weight);
+    return ferror(out); // ends a traversal
+}
 
+static void add_stack(FoldedWriter *writer, const GString *stack, uint64_t weight)
+{
+    if (!writer->sums) {
+        write_stack(stack->str, &weight, writer->out);
+        return;
+    }
+
+    uint64_t *sum = g_tree_lookup(writer->sums, stack->str);
+    if (sum)
+        *sum += weight;
+    else
+        g_tree_insert(writer->sums, g_strdup(stack->str), g_memdup2(&weight, sizeof weight));
+}
+
+static bool add_stacks(FoldedWriter *writer, CallTree *call_tree, GError **error)
+{
+    const CallTreeNode *node = call_tree_root(call_tree);
     g_autoptr(GString) stack = g_string_new(NULL);
     g_autoptr(GArray) lengths = g_array_new(false, true, sizeof(size_t)); // of `stack`, by depth
-    while (!ferror(out)) {
+    while (!ferror(writer->out)) {
         node = call_tree_next(call_tree, node, true);
         if (!node)
             break;
-        if (!progress_check(job->progress, error))
+        if (!progress_check(writer->job->progress, error))
             return false;
 
         g_array_set_size(lengths, node->depth);
@@ -31,10 +54,47 @@ bool folded_write(const ExportJob *job, FILE *out, GError **error)
         context_pattern_append_name(stack, node->name);
         g_array_append_val(lengths, stack->len);
 
-        if (node->self > 0) {
-            fwrite(stack->str, 1, stack->len, out);
-            fprintf(out, " %" PRIu64 "\n", node->self);
-        }
+        if (node->self > 0)
+            add_stack(writer, stack, node->self);
     }
+    return true;
+}
+
+static bool add_trace(void *data, const ExportJob *part, GError **error)
+{
+    FoldedWriter *writer = data;
+    g_autoptr(CallTree) call_tree = call_tree_weigh(part->session, part->selection, part->options.unit,
+                                                    part->notes, part->progress, error);
+    if (!call_tree)
+        return false;
+    if (part == writer->job)
+        writer->unit = call_tree_unit(call_tree);
+    if (!export_check_unit(writer->job, writer->unit, part, call_tree_unit(call_tree), error))
+        return false;
+
+    uint64_t total = call_tree_root(call_tree)->total;
+    if (total == 0)
+        export_note_empty_trace(part);
+    writer->total += total;
+    return add_stacks(writer, call_tree, error);
+}
+
+static int compare_stacks(const void *a, const void *b, G_GNUC_UNUSED void *data)
+{
+    return strcmp(a, b);
+}
+
+bool folded_write(const ExportJob *job, FILE *out, GError **error)
+{
+    g_autoptr(GTree) sums =
+        job->more.count > 0 ? g_tree_new_full(compare_stacks, NULL, g_free, g_free) : NULL;
+    FoldedWriter writer = {.job = job, .out = out, .sums = sums};
+    if (!export_each_trace(job, add_trace, &writer, error))
+        return false;
+    if (writer.total == 0)
+        return export_fail_empty(job, error);
+
+    if (sums)
+        g_tree_foreach(sums, write_stack, out);
     return true;
 }

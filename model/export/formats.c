@@ -1,7 +1,10 @@
 #include "model/export/formats.h"
 
+#include "model/export/afdo.h"
+#include "model/export/bolt.h"
 #include "model/export/chrome.h"
 #include "model/export/folded.h"
+#include "model/export/lcov.h"
 #include "model/export/llvm.h"
 #include "model/export/pprof.h"
 
@@ -21,6 +24,7 @@ static const ExportFormat formats[] = {
         .file_name = "profile.llvm",
         .layouts = 1U << LAYOUT_CONTEXT | 1U << LAYOUT_NESTED | 1U << LAYOUT_FLAT,
         .is_compiler_profile = true,
+        .can_merge_cold = true,
         .write = llvm_profile_write,
     },
     {
@@ -35,6 +39,7 @@ static const ExportFormat formats[] = {
         .name = "chrome",
         .description = "calls over time, for Perfetto",
         .file_name = "calls.json",
+        .takes_one_trace = true,
         .write = chrome_write,
     },
     {
@@ -44,6 +49,28 @@ static const ExportFormat formats[] = {
         .is_binary = true,
         .takes_measure = true,
         .write = pprof_write,
+    },
+    {
+        .name = "bolt",
+        .description = "branch counts, for llvm-bolt --pa",
+        .file_name = "profile.bolt",
+        .is_compiler_profile = true,
+        .write = bolt_write,
+    },
+    {
+        .name = "afdo",
+        .description = "a profile by line, for gcc -fauto-profile",
+        .file_name = "profile.afdo",
+        .is_compiler_profile = true,
+        .is_binary = true,
+        .write = afdo_write,
+    },
+    {
+        .name = "lcov",
+        .description = "line, function and branch coverage (PT only)",
+        .file_name = "coverage.info",
+        .is_compiler_profile = true,
+        .write = lcov_write,
     },
 };
 

@@ -1,35 +1,24 @@
 #include "model/export/llvm.h"
 
+#include "model/export/target_sum.h"
 #include "model/profile/by_line.h"
 #include "model/profile/by_probe.h"
 #include "model/profile/probe_contexts.h"
 #include "model/profile/profile_text.h"
-#include "model/profile/target_choice.h"
-#include "model/profile/target_collect.h"
+#include "model/text/quantity.h"
 
 #include <inttypes.h>
 #include <string.h>
 
-// Chooses the target and counts it. Fails if the counts are empty.
+#define LARGE_PROFILE_BYTES 10000000
+
 static TargetCounts *collect(const ExportJob *job, GError **error)
 {
     ExportLayout layout = job->options.layout;
-    TargetQuery query = {
-        .binary = target_choose(job->session, job->selection, job->options.target, error),
-        .with_stacks = layout != LAYOUT_FLAT,
-    };
-    if (!query.binary)
-        return NULL;
-
-    g_autoptr(TargetCounts) counts =
-        target_counts_collect(job->session, job->selection, &query, job->notes, job->progress, error);
-    if (!counts || !target_counts_check_filled(counts, job->session, job->selection, error))
-        return NULL;
-
-    if (!counts->has_stacks && (layout == LAYOUT_CONTEXT || layout == LAYOUT_NESTED))
+    TargetCounts *counts = target_sum_collect(job, layout == LAYOUT_FLAT ? SUM_FLAT : SUM_WITH_STACKS, error);
+    if (counts && !counts->has_stacks && (layout == LAYOUT_CONTEXT || layout == LAYOUT_NESTED))
         notes_remark(job->notes, "the layout is flat, since the samples have no call chains; record with -g");
-    progress_begin(job->progress, "writing", 0);
-    return g_steal_pointer(&counts);
+    return counts;
 }
 
 static Profile *build_profile(const ExportJob *job, const TargetCounts *counts)
@@ -42,13 +31,33 @@ static Profile *build_profile(const ExportJob *job, const TargetCounts *counts)
 
     g_autoptr(Profile) contexts = NULL;
     if (by_probe)
-        contexts = by_probe_contexts(counts, !job->options.no_infer_tail_calls, job->notes);
+        contexts =
+            by_probe_contexts(counts, !job->options.no_infer_tail_calls, job->options.merge_cold, job->notes);
     else
-        contexts = by_line_contexts(counts, job->notes);
+        contexts = by_line_contexts(counts, job->options.merge_cold, job->notes);
 
     if (job->options.layout == LAYOUT_NESTED)
         return profile_nest(contexts);
     return g_steal_pointer(&contexts);
+}
+
+// Warns of what would cost the user speed without any message from clang.
+static void add_advice(const ExportJob *job, const TargetCounts *counts, uint64_t size)
+{
+    if (counts->has_stacks && job->options.layout == LAYOUT_NESTED)
+        notes_remark(job->notes, "clang gains little from a nested profile that no pre-inliner has shaped; "
+                                 "use the default layout with --merge-cold");
+    else if (counts->has_stacks && !job->options.merge_cold && size > LARGE_PROFILE_BYTES)
+        notes_remark(
+            job->notes,
+            "the profile takes %s; --merge-cold makes it much smaller, and the optimised program as fast",
+            quantity_bytes(size).text);
+
+    if (counts->target->has_flow_discriminators)
+        notes_remark(job->notes,
+                     "%s has flow-sensitive discriminators, which a text profile cannot declare; convert it "
+                     "with llvm-profdata merge --sample --extbinary -profile-isfs PROFILE -o OUTPUT",
+                     binary_info(counts->target->binary)->name);
 }
 
 bool llvm_profile_write(const ExportJob *job, FILE *out, GError **error)
@@ -63,7 +72,9 @@ bool llvm_profile_write(const ExportJob *job, FILE *out, GError **error)
 
     if (!progress_check(job->progress, error))
         return false;
-    profile_write(profile, out);
+
+    uint64_t size = profile_write(profile, out);
+    add_advice(job, counts, size);
     return true;
 }
 

@@ -26,33 +26,6 @@ static bool fail_to_write(const char *name, GError **error)
     return error_fail(error, "cannot write %s: %s", name, g_strerror(errno));
 }
 
-static bool is_same_file(const char *path, const struct stat *file)
-{
-    struct stat other;
-    return path && stat(path, &other) == 0 && other.st_dev == file->st_dev && other.st_ino == file->st_ino;
-}
-
-static bool is_input(const Session *session, const struct stat *file)
-{
-    const Recording *recording = session->recording;
-    if (!recording->folder && is_same_file("/dev/stdin", file))
-        return true;
-    for (guint i = 0; i < recording->files->len; i++)
-        if (is_same_file(recording->files->pdata[i], file))
-            return true;
-    for (size_t id = 0; id < image_binary_count(session->image); id++)
-        if (is_same_file(binary_info(image_binary(session->image, (BinaryId)id))->found_at, file))
-            return true;
-    return false;
-}
-
-static bool check_not_input(const Session *session, const struct stat *file, const char *name, GError **error)
-{
-    if (S_ISREG(file->st_mode) && is_input(session, file))
-        return error_fail(error, "%s is one of this trace's inputs; export to another file", name);
-    return true;
-}
-
 // Debug files, and binaries that turned out not to match, are inputs too. No export is an ELF file, so none
 // is ever replaced.
 static bool check_not_elf(const char *path, GError **error)
@@ -71,12 +44,13 @@ static bool check_not_elf(const char *path, GError **error)
 
 bool export_to_stream(const ExportJob *job, FILE *out, const char *name, GError **error)
 {
-    struct stat file;
-    if (fstat(fileno(out), &file) == 0 && !check_not_input(job->session, &file, name, error))
-        return false;
     if (!export_check_hiding(job->options.format, job->selection->hidden->len > 0, error))
         return false;
-    if (!job->options.format->write(job, out, error))
+
+    ExportJob aimed = *job;
+    if (!aimed.destination.name && fstat(fileno(out), &aimed.destination.status) == 0)
+        aimed.destination.name = name;
+    if (!export_check_destination(&aimed, error) || !job->options.format->write(&aimed, out, error))
         return false;
 
     // A write that failed earlier fails again here and so sets errno, unless the buffer is empty.
@@ -225,9 +199,11 @@ bool export_to_file(const ExportJob *job, const char *path, GError **error)
     if (!S_ISREG(file.st_mode))
         return export_to_pipe(job, path, error);
 
-    if (!check_not_input(job->session, &file, path, error) || !check_not_elf(path, error))
+    ExportJob aimed = *job;
+    aimed.destination = (ExportDestination){.name = path, .status = file};
+    if (!export_check_destination(&aimed, error) || !check_not_elf(path, error))
         return false;
     if (access(path, W_OK) != 0)
         return fail_to_write(path, error);
-    return replace_file(job, path, &file, error);
+    return replace_file(&aimed, path, &file, error);
 }

@@ -32,12 +32,17 @@ typedef struct StackNode {
 
 typedef struct {
     const ExportJob *job;
-    WeightUnit unit;
     FILE *out;
-    ProtobufFile *file; // NULL until the first thread is written
-    PprofTables *tables;
+    WeightUnit job_unit; // of the job's own trace
+    ProtobufFile *file;  // NULL until there is something to write
+    PprofTables *tables; // likewise
+    GArray *path;        // ContextId: scratch
+
+    // For one trace at a time.
+    const ExportJob *trace;
+    WeightUnit unit;
     RangeSplitter *splitter;
-    GArray *path; // ContextId: scratch
+    bool has_weight;
 
     // For one thread at a time.
     const ContextTree *tree;
@@ -198,56 +203,97 @@ static void write_sample_type(PprofWriter *writer, WeightUnit unit)
 }
 
 // Nothing is written before there is some weight, so that an empty selection leaves the stream untouched.
+static void begin_trace(PprofWriter *writer, WeightUnit unit)
+{
+    if (!writer->file) {
+        writer->file = protobuf_file_new(writer->out);
+        writer->tables = pprof_tables_new(writer->file);
+        write_sample_type(writer, unit);
+    }
+
+    writer->unit = unit;
+    writer->has_weight = true;
+    pprof_tables_begin_trace(writer->tables, writer->trace->session->image, writer->trace->selection);
+}
+
 static void write_threads(void *data, ContextCounts *counts)
 {
     PprofWriter *writer = data;
-    const ExportJob *job = writer->job;
-    if (!writer->file && context_counts_total(counts) == 0)
+    const ExportJob *trace = writer->trace;
+    if (!writer->has_weight && context_counts_total(counts) == 0)
         return;
+    if (!writer->has_weight)
+        begin_trace(writer, counts->unit);
 
-    if (!writer->file) {
-        writer->unit = counts->unit;
-        writer->file = protobuf_file_new(writer->out);
-        writer->tables = pprof_tables_new(job->session->image, job->selection, writer->file);
-        write_sample_type(writer, counts->unit);
-    }
-
-    for (guint i = 0; i < counts->parts->len && !ferror(writer->out) && progress_check(job->progress, NULL);
+    for (guint i = 0; i < counts->parts->len && !ferror(writer->out) && progress_check(trace->progress, NULL);
          i++) {
         const ThreadCounts *part = &g_array_index(counts->parts, ThreadCounts, i);
         weigh_stacks(writer, part);
-        write_samples(writer, schedule_thread(job->session->schedule, part->thread));
+        write_samples(writer, schedule_thread(trace->session->schedule, part->thread));
     }
 }
 
-bool pprof_write(const ExportJob *job, FILE *out, GError **error)
+static bool add_trace(void *data, const ExportJob *trace, GError **error)
 {
-    g_autoptr(RangeSplitter) splitter = range_splitter_new(job->session->image, true);
+    PprofWriter *writer = data;
+    g_autoptr(RangeSplitter) splitter = range_splitter_new(trace->session->image, true);
+    writer->trace = trace;
+    writer->splitter = splitter;
+    writer->has_weight = false;
+
+    CountScope scope = {.with_debug_info = true, .unit = trace->options.unit};
+    CountsSink sink = {.take = write_threads, .data = writer, .in_order = true};
+    g_autoptr(ContextCounts) counts =
+        context_counts_stream(trace->session, trace->selection, &scope, &sink, trace->progress, error);
+    if (writer->has_weight)
+        pprof_tables_end_trace(writer->tables);
+    if (!counts)
+        return false;
+
+    notes_merge(trace->notes, counts->notes);
+    if (!writer->has_weight)
+        export_note_empty_trace(trace);
+    if (trace == writer->job)
+        writer->job_unit = counts->unit;
+    return export_check_unit(writer->job, writer->job_unit, trace, counts->unit, error) &&
+           progress_check(trace->progress, error);
+}
+
+static bool write_profile(const ExportJob *job, FILE *out, GError **error)
+{
     g_autoptr(GArray) path = g_array_new(false, false, sizeof(ContextId));
     g_autoptr(GHashTable) stacks = g_hash_table_new_full(stack_hash, stack_equal, g_free, NULL);
     g_autoptr(GPtrArray) samples = g_ptr_array_new();
     g_autoptr(GHashTable) callers = g_hash_table_new(NULL, NULL);
-    PprofWriter writer = {.job = job,
-                          .out = out,
-                          .splitter = splitter,
-                          .path = path,
-                          .stacks = stacks,
-                          .samples = samples,
-                          .callers = callers};
+    PprofWriter writer = {
+        .job = job, .out = out, .path = path, .stacks = stacks, .samples = samples, .callers = callers};
 
-    CountScope scope = {.with_debug_info = true, .unit = job->options.unit};
-    CountsSink sink = {.take = write_threads, .data = &writer, .in_order = true};
-    g_autoptr(ContextCounts) counts =
-        context_counts_stream(job->session, job->selection, &scope, &sink, job->progress, error);
-    if (writer.file) {
-        pprof_tables_close(writer.tables);
-        protobuf_file_close(writer.file);
-    }
-    if (!counts)
-        return false;
-
-    notes_merge(job->notes, counts->notes);
-    if (!writer.file)
+    bool written = export_each_trace(job, add_trace, &writer, error);
+    if (written && !writer.file)
         return export_fail_empty(job, error);
-    return progress_check(job->progress, error);
+
+    pprof_tables_free(writer.tables);
+    if (writer.file)
+        protobuf_file_close(writer.file);
+    return written;
+}
+
+bool pprof_write(const ExportJob *job, FILE *out, GError **error)
+{
+    if (job->more.count == 0)
+        return write_profile(job, out, error);
+
+    // A later trace may yet be refused, and a profile of the earlier ones would look complete.
+    g_autofree char *bytes = NULL;
+    size_t size;
+    FILE *memory = open_memstream(&bytes, &size);
+    if (!memory)
+        return error_fail(error, "no memory for the profile");
+
+    bool written = write_profile(job, memory, error);
+    if (fclose(memory) != 0 && written)
+        written = error_fail(error, "no memory for the profile");
+    if (written)
+        fwrite(bytes, 1, size, out);
+    return written;
 }

@@ -54,9 +54,10 @@ struct PprofTables {
     const Image *image;
     Hiding *hiding;
     ProtobufFile *file;
-    GHashTable *strings, *functions, *locations; // a string, a function's key or a LocationKey -> its id
-    AddressBounds *address_bounds;               // by binary
-    GArray *frames;                              // Frame: scratch
+    GHashTable *strings, *functions, *locations;  // a string, a function's key or a LocationKey -> its id
+    AddressBounds *address_bounds;                // by binary
+    GArray *frames;                               // Frame: scratch
+    uint64_t earlier_locations, earlier_mappings; // the ids that earlier traces have used up
 };
 
 static guint location_hash(const void *data)
@@ -71,17 +72,14 @@ static gboolean location_equal(const void *a, const void *b)
     return one->place == other->place && one->function == other->function && one->name == other->name;
 }
 
-PprofTables *pprof_tables_new(const Image *image, const Selection *selection, ProtobufFile *file)
+PprofTables *pprof_tables_new(ProtobufFile *file)
 {
     PprofTables *tables = g_new(PprofTables, 1);
     *tables = (PprofTables){
-        .image = image,
-        .hiding = hiding_new(selection, image),
         .file = file,
         .strings = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
         .functions = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
         .locations = g_hash_table_new_full(location_hash, location_equal, g_free, NULL),
-        .address_bounds = g_new0(AddressBounds, image_binary_count(image)),
         .frames = g_array_new(false, false, sizeof(Frame)),
     };
 
@@ -89,6 +87,30 @@ PprofTables *pprof_tables_new(const Image *image, const Selection *selection, Pr
     g_autoptr(GString) empty = g_string_new(NULL);
     protobuf_file_move(file, PROFILE_STRING, empty);
     return tables;
+}
+
+void pprof_tables_free(PprofTables *tables)
+{
+    if (!tables)
+        return;
+    g_array_unref(tables->frames);
+    g_hash_table_unref(tables->locations);
+    g_hash_table_unref(tables->functions);
+    g_hash_table_unref(tables->strings);
+    g_free(tables);
+}
+
+void pprof_tables_begin_trace(PprofTables *tables, const Image *image, const Selection *selection)
+{
+    tables->image = image;
+    tables->hiding = hiding_new(selection, image);
+    tables->address_bounds = g_new0(AddressBounds, image_binary_count(image));
+}
+
+// 0 stands for no mapping.
+static uint64_t mapping_id(const PprofTables *tables, BinaryId binary)
+{
+    return binary == UNMAPPED_BINARY ? 0 : tables->earlier_mappings + binary;
 }
 
 // Ids count from 1.
@@ -173,7 +195,7 @@ static void add_address(PprofTables *tables, GString *location, Place place)
 {
     BinaryId binary = place_binary(place);
     uint64_t address = place_address(place);
-    protobuf_add_number(location, LOCATION_MAPPING, binary);
+    protobuf_add_number(location, LOCATION_MAPPING, mapping_id(tables, binary));
     AddressBounds *bounds = &tables->address_bounds[binary];
     if (!bounds->is_used)
         *bounds = (AddressBounds){.first = UINT64_MAX, .is_used = true};
@@ -188,11 +210,11 @@ static void add_address(PprofTables *tables, GString *location, Place place)
 static uint64_t location_of(PprofTables *tables, const Frame *frames, size_t count)
 {
     LocationKey key = {.place = frames[0].place, .name = frames[0].name, .function = frames[0].function};
-    uint64_t id = find_row(tables->locations, &key);
-    if (id)
-        return id;
+    uint64_t row = find_row(tables->locations, &key);
+    if (row)
+        return tables->earlier_locations + row;
 
-    id = add_row(tables->locations, g_memdup2(&key, sizeof key));
+    uint64_t id = tables->earlier_locations + add_row(tables->locations, g_memdup2(&key, sizeof key));
     g_autoptr(GString) location = g_string_new(NULL);
     protobuf_add_number(location, LOCATION_ID, id);
     add_address(tables, location, key.place == NO_PLACE ? key.function : key.place);
@@ -230,7 +252,7 @@ static void write_mapping(PprofTables *tables, Binary *binary, AddressBounds bou
     }
 
     g_autoptr(GString) mapping = g_string_new(NULL);
-    protobuf_add_number(mapping, MAPPING_ID, info->id);
+    protobuf_add_number(mapping, MAPPING_ID, mapping_id(tables, info->id));
     protobuf_add_number(mapping, MAPPING_START, start);
     protobuf_add_number(mapping, MAPPING_LIMIT, limit);
     protobuf_add_number(mapping, MAPPING_FILE_OFFSET, offset);
@@ -251,16 +273,15 @@ static void write_mappings(PprofTables *tables, bool of_main_programs)
     }
 }
 
-void pprof_tables_close(PprofTables *tables)
+void pprof_tables_end_trace(PprofTables *tables)
 {
     write_mappings(tables, true); // pprof takes the first mapping for the program's
     write_mappings(tables, false);
 
-    g_array_unref(tables->frames);
-    g_free(tables->address_bounds);
-    g_hash_table_unref(tables->locations);
-    g_hash_table_unref(tables->functions);
-    g_hash_table_unref(tables->strings);
-    hiding_free(tables->hiding);
-    g_free(tables);
+    tables->earlier_mappings += image_binary_count(tables->image);
+    tables->earlier_locations += g_hash_table_size(tables->locations);
+    g_hash_table_remove_all(tables->locations);
+    g_clear_pointer(&tables->address_bounds, g_free);
+    g_clear_pointer(&tables->hiding, hiding_free);
+    tables->image = NULL;
 }

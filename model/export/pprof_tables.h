@@ -18,9 +18,13 @@ enum {
 
 typedef struct PprofTables PprofTables;
 
-PprofTables *pprof_tables_new(const Image *image, const Selection *selection, ProtobufFile *file);
-// Writes the mappings of all locations, and frees the tables.
-void pprof_tables_close(PprofTables *tables);
+PprofTables *pprof_tables_new(ProtobufFile *file);
+void pprof_tables_free(PprofTables *tables);
+
+// Locations may be asked for only between these two calls. Strings and functions are shared by all traces,
+// but each has its own locations and mappings. The mappings are written at the end.
+void pprof_tables_begin_trace(PprofTables *tables, const Image *image, const Selection *selection);
+void pprof_tables_end_trace(PprofTables *tables);
 
 // The string's id. NULL counts as the empty string.
 uint64_t pprof_tables_string(PprofTables *tables, const char *text);

@@ -1,6 +1,10 @@
 #include "model/profile/by_line.h"
 
+#include "model/profile/cold_contexts.h"
+
 #include <string.h>
+
+#define NOT_INFERRED UINT64_MAX
 
 static LineLocation leaf_location(const Target *target, const Origin *origin)
 {
@@ -74,7 +78,7 @@ static void add_flat_branch(Profile *profile, Target *target, const Counter *bra
     if (origin->depth)
         body_add_target(inlined_body(profile, target, origin, 0), leaf_location(target, origin), callee,
                         branch->count);
-    body_use(profile_child(profile, profile_root(profile), 0, callee))->head += branch->count;
+    body_use(profile_function(profile, callee))->head += branch->count;
 }
 
 Profile *by_line_flat(const TargetCounts *counts, Notes *notes)
@@ -208,28 +212,32 @@ ContextGroups *by_line_groups(const TargetCounts *counts, Profile *profile)
     return context_groups_new(ranges, branches);
 }
 
-// Returns how many executed instructions it left out because their context is unknown.
-static uint64_t add_context_ranges(Body *body, Target *target, const ContextGroup *group)
+static void add_context_ranges(Body *body, Target *target, const ContextGroup *group)
 {
     g_autoptr(GArray) ranges = context_group_ranges(group, NULL);
-    uint64_t undescribed = 0;
     for (guint i = 0; i < ranges->len; i++) {
         const CountedRange *range = &g_array_index(ranges, CountedRange, i);
         for (const CodeInstruction *insn = code_map_from(target->code, range->first);
              insn && insn->address <= range->last; insn = code_map_next(target->code, insn)) {
-            if (body->parent) {
-                body->total += range->count;
-                count_line(target, body, target_origin(target, insn), range->count);
-            } else {
-                undescribed += range->count;
-            }
+            body->total += range->count;
+            count_line(target, body, target_origin(target, insn), range->count);
         }
     }
-    return undescribed;
 }
 
-static void add_context_branch(Profile *profile, Body *body, const TargetCounts *counts,
-                               const Counter *branch)
+// How many instructions the group's ranges executed.
+static uint64_t count_instructions(const Target *target, const ContextGroup *group)
+{
+    uint64_t count = 0;
+    for (const Counter *range = group->ranges; range < group->ranges + group->range_count; range++)
+        for (const CodeInstruction *insn = code_map_from(target->code, range->from);
+             insn && insn->address <= range->to; insn = code_map_next(target->code, insn))
+            count += range->count;
+    return count;
+}
+
+// Adds a branch that leaves `body` to the head count of the context that it enters.
+static void add_head(Profile *profile, Body *body, const TargetCounts *counts, const Counter *branch)
 {
     Target *target = counts->target;
     const char *callee = target_callee(target, branch->to);
@@ -237,47 +245,109 @@ static void add_context_branch(Profile *profile, Body *body, const TargetCounts 
         return;
 
     if (!body->parent) {
-        body = profile_child(profile, body, 0, callee);
+        body = profile_function(profile, callee);
     } else if (branch->from != OUTSIDE_ADDRESS) {
-        const Origin *origin = origin_at(target, branch->from);
-        LineLocation line = leaf_location(target, origin);
-        body_add_target(body, line, callee, branch->count);
-
         // llvm-profgen keeps the whole discriminator here, which can separate a head count from its body.
         // That is copied for samples only.
-        LineLocation site = counts->is_exact ? line : origin->sites[origin->depth - 1].location;
+        const Origin *origin = origin_at(target, branch->from);
+        LineLocation site =
+            counts->is_exact ? leaf_location(target, origin) : origin->sites[origin->depth - 1].location;
         body = profile_child(profile, body, site, callee);
     }
     body_use(body)->head += branch->count;
 }
 
-// An inlined call has no branch to count, so the count of the callee's first line stands in for it.
-static void infer_calls(Profile *profile)
+static void add_heads(Profile *profile, const TargetCounts *counts, const ContextGroups *groups)
 {
-    for (guint id = profile->bodies->len - 1; id > 0; id--) {
-        const Body *body = profile->bodies->pdata[id];
-        if (!body->lines || body->head || !body->parent->parent)
-            continue;
-        uint64_t calls = body->lines->len ? g_array_index(body->lines, ProfileLine, 0).count : 1;
-        if (calls == 0 && body->total > 0)
-            calls = 1;
-        body_add_call(body->parent, body->site, body->name, calls);
+    for (guint g = 0; g < groups->items->len; g++) {
+        const ContextGroup *group = context_groups_at(groups, g);
+        for (size_t i = 0; i < group->branch_count; i++)
+            add_head(profile, profile->bodies->pdata[group->context], counts, &group->branches[i]);
     }
 }
 
-Profile *by_line_contexts(const TargetCounts *counts, Notes *notes)
+static void add_call_targets(Body *body, Target *target, const ContextGroup *group)
+{
+    for (const Counter *branch = group->branches; branch < group->branches + group->branch_count; branch++) {
+        const char *callee = target_callee(target, branch->to);
+        if (callee && branch->from != OUTSIDE_ADDRESS)
+            body_add_target(body, leaf_location(target, origin_at(target, branch->from)), callee,
+                            branch->count);
+    }
+}
+
+// An inlined call has no branch to count, so the count of the callee's first line stands in for it.
+static uint64_t infer_calls(const Body *body)
+{
+    if (!body->lines || body->head > 0)
+        return NOT_INFERRED;
+    if (body->lines->len == 0)
+        return 1;
+
+    uint64_t calls = g_array_index(body->lines, ProfileLine, 0).count;
+    return calls == 0 && body->total > 0 ? 1 : calls;
+}
+
+// Moves a cold context's counts to its function's body in `merged`. Its attribute is dropped.
+static void move_to_function(Body *context, Profile *merged)
+{
+    context->was_inlined = false;
+    body_add(profile_function(merged, context->name), context);
+    g_clear_pointer(&context->lines, g_array_unref);
+    context->total = 0;
+    context->head = 0;
+}
+
+// Builds the contexts whose total reaches `threshold`, and sums the others by function into `merged`. It
+// finishes one context at a time, callees before their callers, so a cold context's lines are freed at once.
+static Profile *build_contexts(const TargetCounts *counts, uint64_t threshold, Profile *merged, Notes *notes)
 {
     Profile *profile = profile_new(true, false);
     g_autoptr(ContextGroups) groups = by_line_groups(counts, profile);
-    for (guint b = 0; b < groups->items->len; b++) {
-        const ContextGroup *group = context_groups_at(groups, b);
-        Body *body = profile->bodies->pdata[group->context];
-        note_undescribed(notes, add_context_ranges(body, counts->target, group));
-        for (size_t i = 0; i < group->branch_count; i++)
-            add_context_branch(profile, body, counts, &group->branches[i]);
+    add_heads(profile, counts, groups);
+
+    g_autofree uint64_t *inferred_calls = g_new0(uint64_t, profile->bodies->len); // by id
+    guint groups_left = groups->items->len;
+    for (guint id = profile->bodies->len - 1; id > 0; id--) {
+        Body *body = profile->bodies->pdata[id];
+        if (groups_left > 0 && context_groups_at(groups, groups_left - 1)->context == id) {
+            groups_left--;
+            add_context_ranges(body, counts->target, context_groups_at(groups, groups_left));
+            add_call_targets(body, counts->target, context_groups_at(groups, groups_left));
+        }
+
+        for (const Body *callee = body->first_child; callee; callee = callee->next_sibling)
+            if (inferred_calls[callee->id] != NOT_INFERRED)
+                body_add_call(body, callee->site, callee->name, inferred_calls[callee->id]);
+        inferred_calls[id] = infer_calls(body);
+        if (!body->lines)
+            continue;
+
+        body_lift_calls(body);
+        if (body->total < threshold)
+            move_to_function(body, merged);
     }
 
-    infer_calls(profile);
-    profile_lift_calls(profile);
+    // What is left is the root's group, whose context is unknown.
+    if (groups_left > 0)
+        note_undescribed(notes, count_instructions(counts->target, context_groups_at(groups, 0)));
+    return profile;
+}
+
+// The first pass of --merge-cold.
+static uint64_t find_threshold(const TargetCounts *counts)
+{
+    g_autoptr(Profile) by_function = profile_new(true, false);
+    g_autoptr(Notes) repeated_later = notes_new();
+    profile_free(build_contexts(counts, UINT64_MAX, by_function, repeated_later));
+    return cold_contexts_threshold(by_function);
+}
+
+Profile *by_line_contexts(const TargetCounts *counts, bool merge_cold, Notes *notes)
+{
+    uint64_t threshold = merge_cold ? find_threshold(counts) : 0;
+    g_autoptr(Profile) merged = profile_new(true, false);
+    Profile *profile = build_contexts(counts, threshold, merged, notes);
+    profile_add(profile, merged);
     return profile;
 }

@@ -1,5 +1,6 @@
 #include "model/profile/by_probe.h"
 
+#include "model/profile/cold_contexts.h"
 #include "model/profile/probe_contexts.h"
 
 GArray *context_group_probe_hits(const ContextGroup *group, Target *target, bool with_zeros)
@@ -97,14 +98,38 @@ typedef struct {
     GHashTable *bodies; // ProbeNode * -> NodeBody *, for the current group
     uint64_t hits_by_fault[PROBE_FAULT_COUNT];
     uint64_t truncated; // hits whose context was cut short
+
+    // For --merge-cold. Several groups can add to one context, so the first pass also finds each context's
+    // total.
+    Profile *merged; // receives the counts of cold contexts, by function; NULL if all contexts are kept
+    bool *is_hot;    // by the id of a context's body; NULL in the first pass, which takes all for cold
 } ProbeProfileBuilder;
 
-// The body of a probe node under the current group's context.
+// A probe node under the current group's chain of calls.
 typedef struct {
-    Body *body;
+    Body *context;
     bool is_truncated;
     bool has_zeros; // all of the node's probes have a line, so that those never hit are listed with 0
 } NodeBody;
+
+// The body that receives a context's counts: its own, or its function's if the context is cold.
+static Body *receiver(const ProbeProfileBuilder *builder, Body *context)
+{
+    if (!builder->merged || (builder->is_hot && builder->is_hot[context->id]))
+        return body_use(context);
+    return body_use(profile_function(builder->merged, context->name));
+}
+
+// As body_add_call().
+static void add_count(const ProbeProfileBuilder *builder, Body *context, LineLocation location,
+                      const char *callee, uint64_t count)
+{
+    body_add_call(receiver(builder, context), location, callee, count);
+
+    bool is_first_pass = builder->merged && !builder->is_hot;
+    if (is_first_pass)
+        context->total += count;
+}
 
 static NodeBody *find_body(ProbeProfileBuilder *builder, const Probe *probe)
 {
@@ -114,17 +139,20 @@ static NodeBody *find_body(ProbeProfileBuilder *builder, const Probe *probe)
 
     found = g_new0(NodeBody, 1);
     const GArray *sites = probe_contexts_sites(builder->contexts, probe, &found->is_truncated);
-    found->body = body_use(profile_path(builder->profile, (const Site *)sites->data, sites->len));
-    found->body->checksum = probe->node->function->checksum;
-    found->body->was_inlined |= probe->node->parent != NULL;
+    found->context = profile_path(builder->profile, (const Site *)sites->data, sites->len);
     g_hash_table_insert(builder->bodies, (void *)probe->node, found);
+
+    Body *body = receiver(builder, found->context);
+    body->checksum = probe->node->function->checksum;
+    if (body == found->context && probe->node->parent)
+        body->was_inlined = true;
     return found;
 }
 
 static void add_block_probe(ProbeProfileBuilder *builder, const Probe *probe, uint64_t count)
 {
     NodeBody *found = find_body(builder, probe);
-    Body *body = found->body;
+    Body *context = found->context, *body = receiver(builder, context);
     if (found->is_truncated)
         builder->truncated += count;
 
@@ -132,15 +160,15 @@ static void add_block_probe(ProbeProfileBuilder *builder, const Probe *probe, ui
         body_line(body, probe_location(probe->node->probes->pdata[i]));
     found->has_zeros = true;
 
-    body_add_call(body, probe_location(probe), NULL, count);
+    add_count(builder, context, probe_location(probe), NULL, count);
     if (probe->index != ENTRY_PROBE_INDEX)
         return;
     body->head += count;
 
     // An inlined call has no probe of its own, so the callee's entry probe counts for the call site too.
-    if (probe->node->parent && body->parent->parent) {
-        body->parent->checksum = probe->node->parent->function->checksum;
-        body_add_call(body->parent, body->site, body->name, count);
+    if (probe->node->parent && context->parent->parent) {
+        receiver(builder, context->parent)->checksum = probe->node->parent->function->checksum;
+        add_count(builder, context->parent, context->site, context->name, count);
     }
 }
 
@@ -165,7 +193,8 @@ static void add_ranges(ProbeProfileBuilder *builder, const ContextGroup *group)
         if (probe->kind == PROBE_BLOCK)
             add_block_probe(builder, probe, hit->count);
         else if (is_counted_by_range(builder, probe) && probe == target_call_probe(target, probe->address))
-            body_add_call(find_body(builder, probe)->body, location_make(probe->index, 0), NULL, hit->count);
+            add_count(builder, find_body(builder, probe)->context, location_make(probe->index, 0), NULL,
+                      hit->count);
     }
 }
 
@@ -176,30 +205,66 @@ static void add_branch(ProbeProfileBuilder *builder, const Counter *branch)
     if (!probe)
         return;
 
-    Body *body = find_body(builder, probe)->body;
+    Body *context = find_body(builder, probe)->context;
     const char *callee = target_callee(target, branch->to);
     if (!is_counted_by_range(builder, probe))
-        body_add_call(body, location_make(probe->index, 0), callee, branch->count);
+        add_count(builder, context, location_make(probe->index, 0), callee, branch->count);
     else if (callee)
-        body_add_target(body, location_make(probe->index, 0), callee, branch->count);
+        body_add_target(receiver(builder, context), location_make(probe->index, 0), callee, branch->count);
 }
 
-Profile *by_probe_contexts(const TargetCounts *counts, bool infer_tail_calls, Notes *notes)
+static void add_groups(ProbeProfileBuilder *builder)
+{
+    const ContextGroups *groups = probe_contexts_groups(builder->contexts);
+    for (guint g = 0; g < groups->items->len; g++) {
+        const ContextGroup *group = context_groups_at(groups, g);
+        probe_contexts_enter(builder->contexts, group);
+        g_hash_table_remove_all(builder->bodies);
+        add_ranges(builder, group);
+        for (size_t i = 0; i < group->branch_count; i++)
+            add_branch(builder, &group->branches[i]);
+    }
+}
+
+// The first pass of --merge-cold. It works on a copy of the builder, so that losses are counted only once,
+// and leaves the profile with every context but no counts. The caller frees the result.
+static bool *find_hot_contexts(ProbeProfileBuilder builder)
+{
+    g_autoptr(Profile) by_function = profile_new(true, true);
+    builder.merged = by_function;
+    add_groups(&builder);
+
+    uint64_t threshold = cold_contexts_threshold(by_function);
+    const GPtrArray *contexts = builder.profile->bodies;
+    bool *is_hot = g_new(bool, contexts->len);
+    for (guint id = 0; id < contexts->len; id++) {
+        Body *context = contexts->pdata[id];
+        is_hot[id] = context->total >= threshold;
+        context->total = 0;
+    }
+    return is_hot;
+}
+
+static void add_groups_merging_cold(ProbeProfileBuilder *builder)
+{
+    g_autofree bool *is_hot = find_hot_contexts(*builder);
+    g_autoptr(Profile) merged = profile_new(true, true);
+    builder->is_hot = is_hot;
+    builder->merged = merged;
+    add_groups(builder);
+    profile_add(builder->profile, merged);
+}
+
+Profile *by_probe_contexts(const TargetCounts *counts, bool infer_tail_calls, bool merge_cold, Notes *notes)
 {
     g_autoptr(ProbeContexts) contexts = probe_contexts_new(counts, infer_tail_calls);
     g_autoptr(GHashTable) bodies = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     ProbeProfileBuilder builder = {
         .counts = counts, .profile = profile_new(true, true), .contexts = contexts, .bodies = bodies};
-    const ContextGroups *groups = probe_contexts_groups(contexts);
-
-    for (guint g = 0; g < groups->items->len; g++) {
-        const ContextGroup *group = context_groups_at(groups, g);
-        probe_contexts_enter(contexts, group);
-        g_hash_table_remove_all(bodies);
-        add_ranges(&builder, group);
-        for (size_t i = 0; i < group->branch_count; i++)
-            add_branch(&builder, &group->branches[i]);
-    }
+    if (merge_cold)
+        add_groups_merging_cold(&builder);
+    else
+        add_groups(&builder);
 
     note_losses(notes, counts->target, builder.hits_by_fault);
     notes_count(notes, builder.truncated, "probe hits whose context was truncated at a call without a probe");

@@ -6,7 +6,7 @@
 
 // Both add what was lost to `notes`.
 Profile *by_probe_flat(const TargetCounts *counts, Notes *notes);
-Profile *by_probe_contexts(const TargetCounts *counts, bool infer_tail_calls, Notes *notes);
+Profile *by_probe_contexts(const TargetCounts *counts, bool infer_tail_calls, bool merge_cold, Notes *notes);
 
 typedef struct {
     const Probe *probe;

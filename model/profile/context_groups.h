@@ -35,6 +35,7 @@ static inline const ContextGroup *context_groups_at(const ContextGroups *groups,
 typedef struct {
     uint64_t first, last, count;
 } CountedRange;
+ASSERT_SORTED_BY(CountedRange, first);
 
 // The group's overlapping ranges, summed into disjoint ones (CountedRange, by address). With `zeros_from`,
 // each function of that target in which a range starts is covered whole, with 0 where it did not run. The

@@ -2,6 +2,8 @@
 
 #include "decode/hash.h"
 
+#include <string.h>
+
 static guint body_hash(const void *data)
 {
     const Body *body = data;
@@ -69,6 +71,28 @@ Body *profile_path(Profile *profile, const Site *sites, size_t count)
     for (size_t i = 0; i < count; i++)
         body = profile_child(profile, body, i ? sites[i - 1].location : 0, sites[i].name);
     return body;
+}
+
+Body *profile_function(Profile *profile, const char *name)
+{
+    return profile_child(profile, profile_root(profile), 0, name);
+}
+
+static int compare_siblings(const void *one, const void *other)
+{
+    const Body *a = *(const Body *const *)one, *b = *(const Body *const *)other;
+    if (a->site != b->site)
+        return sorted_compare(a->site, b->site);
+    return strcmp(a->name, b->name);
+}
+
+GPtrArray *body_children(const Body *body)
+{
+    GPtrArray *children = g_ptr_array_new();
+    for (Body *child = body->first_child; child; child = child->next_sibling)
+        g_ptr_array_add(children, child);
+    g_ptr_array_sort(children, compare_siblings);
+    return children;
 }
 
 Body *body_use(Body *body)
@@ -148,15 +172,16 @@ static void lift_line(ProfileLine *line)
     line->count = MAX(line->count, calls);
 }
 
+void body_lift_calls(Body *body)
+{
+    for (guint i = 0; i < body->lines->len; i++)
+        lift_line(&g_array_index(body->lines, ProfileLine, i));
+}
+
 void profile_lift_calls(Profile *profile)
 {
-    for (guint id = 1; id < profile->bodies->len; id++) {
-        Body *body = profile->bodies->pdata[id];
-        if (!body->lines || (!profile->has_contexts && body->parent->parent))
-            continue;
-        for (guint i = 0; i < body->lines->len; i++)
-            lift_line(&g_array_index(body->lines, ProfileLine, i));
-    }
+    for (Body *body = profile_root(profile)->first_child; body; body = body->next_sibling)
+        body_lift_calls(body);
 }
 
 // Turns a call into an inlined copy: the callee's total joins the caller's, and the call's own count is
@@ -179,7 +204,7 @@ static void absorb(Body *caller, const Body *callee)
         g_array_remove_index(caller->lines, line_index(caller, line));
 }
 
-static void merge_body(Body *into, const Body *from)
+void body_add(Body *into, const Body *from)
 {
     body_use(into)->total += from->total;
     into->head += from->head;
@@ -196,6 +221,18 @@ static void merge_body(Body *into, const Body *from)
     }
 }
 
+void profile_add(Profile *into, const Profile *from)
+{
+    g_autofree Body **sums = g_new(Body *, from->bodies->len); // by id in `from`
+    sums[0] = profile_root(into);
+    for (guint id = 1; id < from->bodies->len; id++) {
+        const Body *body = from->bodies->pdata[id];
+        sums[id] = profile_child(into, sums[body->parent->id], body->site, body->name);
+        if (body->lines)
+            body_add(sums[id], body);
+    }
+}
+
 Profile *profile_nest(Profile *contexts)
 {
     Body **bodies = (Body **)contexts->bodies->pdata;
@@ -206,18 +243,24 @@ Profile *profile_nest(Profile *contexts)
 
     Profile *nested = profile_new(false, contexts->by_probe);
     g_autofree Body **copies = g_new0(Body *, contexts->bodies->len);
+    g_autofree bool *is_moved = g_new0(bool, contexts->bodies->len);
     for (guint id = 1; id < contexts->bodies->len; id++) {
         const Body *body = bodies[id];
         if (!body->lines)
             continue;
 
-        // A context whose caller has no body of its own joins the top-level function of its name.
+        // A context whose caller has no body of its own moves to the top-level function of its name.
         Body *parent = copies[body->parent->id];
         if (parent)
             copies[id] = profile_child(nested, parent, body->site, body->name);
         else
-            copies[id] = profile_child(nested, profile_root(nested), 0, body->name);
-        merge_body(copies[id], body);
+            copies[id] = profile_function(nested, body->name);
+        is_moved[id] = parent ? is_moved[body->parent->id] : body->parent->id != 0;
+
+        // What was there before, or belongs there, decides the attribute.
+        bool was_inlined = is_moved[id] && copies[id]->lines ? copies[id]->was_inlined : body->was_inlined;
+        body_add(copies[id], body);
+        copies[id]->was_inlined = was_inlined;
     }
     return nested;
 }

@@ -51,6 +51,17 @@ static inline Body *profile_root(const Profile *profile)
 Body *profile_child(Profile *profile, Body *parent, LineLocation site, const char *name);
 Body *profile_path(Profile *profile, const Site *sites, size_t count);
 
+// The top-level body of a function, which in a context profile is its one-frame context. Added if missing.
+Body *profile_function(Profile *profile, const char *name);
+
+// Adds each body of `from` to the body with the same path in `into`.
+void profile_add(Profile *into, const Profile *from);
+// Adds the counts, targets, checksum and attribute of one body, but not its children.
+void body_add(Body *into, const Body *from);
+
+// The body's children (Body *), by site and name. The caller frees the array.
+GPtrArray *body_children(const Body *body);
+
 // Marks the body as one that the profile lists, even without lines, and returns it.
 Body *body_use(Body *body);
 
@@ -64,7 +75,9 @@ void body_add_target(Body *body, LineLocation location, const char *name, uint64
 // Adds to the line and to the total, and unless `callee` is NULL to that target.
 void body_add_call(Body *body, LineLocation location, const char *callee, uint64_t count);
 
-// Raises each line's count to the sum of its targets, in the bodies that are not inlined.
+// Raises each of the body's lines to the sum of its targets.
+void body_lift_calls(Body *body);
+// The same for each top-level body of a flat profile.
 void profile_lift_calls(Profile *profile);
 
 // Makes the nested form of a context profile. This spoils `contexts`, which may only be freed afterwards.

@@ -35,24 +35,6 @@ static int compare_targets(const void *one, const void *other)
     return strcmp(a->name, b->name);
 }
 
-static int compare_siblings(const void *one, const void *other)
-{
-    const Body *a = *(const Body *const *)one, *b = *(const Body *const *)other;
-    if (a->site != b->site)
-        return sorted_compare(a->site, b->site);
-    return strcmp(a->name, b->name);
-}
-
-// The body's children (Body *), by site and name. The caller frees the array.
-static GPtrArray *sorted_children(const Body *body)
-{
-    GPtrArray *children = g_ptr_array_new();
-    for (Body *child = body->first_child; child; child = child->next_sibling)
-        g_ptr_array_add(children, child);
-    g_ptr_array_sort(children, compare_siblings);
-    return children;
-}
-
 static void indent(GString *text, unsigned depth)
 {
     while (depth--)
@@ -102,7 +84,7 @@ static void append_body(GString *text, const Profile *profile, const Body *body,
     for (guint i = 0; i < body->lines->len; i++)
         append_line(text, &g_array_index(body->lines, ProfileLine, i), depth);
 
-    g_autoptr(GPtrArray) inlined = profile->has_contexts ? NULL : sorted_children(body);
+    g_autoptr(GPtrArray) inlined = profile->has_contexts ? NULL : body_children(body);
     for (guint i = 0; inlined && i < inlined->len; i++) {
         const Body *child = inlined->pdata[i];
         if (!is_written(child))
@@ -134,7 +116,7 @@ static void append_header(GString *text, const Profile *profile, const Body *bod
 // Lists the bodies that get a header of their own, in the order that decides between equal totals.
 static void collect_top_level(const Profile *profile, const Body *body, GPtrArray *found)
 {
-    g_autoptr(GPtrArray) children = sorted_children(body);
+    g_autoptr(GPtrArray) children = body_children(body);
     for (guint i = 0; i < children->len; i++) {
         if (is_top_level(profile, children->pdata[i]))
             g_ptr_array_add(found, children->pdata[i]);
@@ -148,7 +130,7 @@ static int compare_totals(const void *a, const void *b)
     return sorted_compare((*(const Body *const *)b)->total, (*(const Body *const *)a)->total);
 }
 
-void profile_write(const Profile *profile, FILE *out)
+uint64_t profile_write(const Profile *profile, FILE *out)
 {
     g_autoptr(GPtrArray) bodies = g_ptr_array_new();
     collect_top_level(profile, profile_root(profile), bodies);
@@ -156,12 +138,14 @@ void profile_write(const Profile *profile, FILE *out)
 
     g_autoptr(GString) text = g_string_new(NULL);
     g_autoptr(GArray) path = g_array_new(false, false, sizeof(Site));
+    uint64_t size = 0;
     for (guint i = 0; i < bodies->len && !ferror(out); i++) {
         append_header(text, profile, bodies->pdata[i], path);
         append_body(text, profile, bodies->pdata[i], 1);
         if (text->len >= FLUSH_SIZE || i + 1 == bodies->len) {
-            fwrite(text->str, 1, text->len, out);
+            size += fwrite(text->str, 1, text->len, out);
             g_string_truncate(text, 0);
         }
     }
+    return size;
 }

@@ -8,4 +8,5 @@
 // Whether profile_write() would write nothing.
 bool profile_is_empty(const Profile *profile);
 
-void profile_write(const Profile *profile, FILE *out);
+// Returns the number of bytes written.
+uint64_t profile_write(const Profile *profile, FILE *out);

@@ -1,5 +1,7 @@
 #include "model/profile/sites.h"
 
+#include "model/text/escape.h"
+
 #include <stdbool.h>
 #include <string.h>
 
@@ -46,20 +48,12 @@ void sites_compress(GArray *sites)
 
 void site_append_name(GString *text, const char *name)
 {
-    static const char controls[] =
-        "\1\2\3\4\5\6\a\b\t\n\v\f\r\16\17\20\21\22\23\24\25\26\27\30\31\32\33\34\35\36\37\177";
-
     // At the start of a name, these would be read as an indent, a comment or a context.
-    size_t plain = strchr(" #[", *name) ? 0 : strcspn(name, controls);
-    for (;;) {
-        g_string_append_len(text, name, (gssize)plain);
-        name += plain;
-        if (!*name)
-            return;
+    if (*name && strchr(" #[", *name)) {
         g_string_append_printf(text, "\\x%02x", (unsigned char)*name);
         name++;
-        plain = strcspn(name, controls);
     }
+    escape_append(text, name);
 }
 
 void sites_append(GString *text, const Site *sites, size_t count)

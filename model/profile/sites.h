@@ -39,8 +39,8 @@ void sites_compress(GArray *sites);
 // As in "main:2 @ foo:8.1 @ bar": the last has no location.
 void sites_append(GString *text, const Site *sites, size_t count);
 
-// Appends a name. The compiler must find each name unchanged, so only bytes that would break the line's
-// syntax are escaped.
+// Appends a name. The compiler must find each name unchanged, so only what is unprintable or would break the
+// line's syntax is escaped.
 void site_append_name(GString *text, const char *name);
 
 // Decimal digits, without the cost of a format.

@@ -39,6 +39,7 @@ void target_free(Target *target)
         return;
 
     g_clear_pointer(&target->functions, g_array_unref);
+    g_clear_pointer(&target->sampled_functions, g_hash_table_unref);
     g_hash_table_unref(target->origins);
     probe_table_free(target->probes);
     scope_free(target->scope);
@@ -62,6 +63,28 @@ bool target_fail_undescribed(const Target *target, GError **error)
                       "%s: the counted code has neither probes nor debug info; build it with -g or "
                       "-fpseudo-probe-for-profiling, supply its debug file, or use --format llvm-ranges",
                       path);
+}
+
+bool target_fail_without_lines(const Target *target, GError **error)
+{
+    return error_fail(error,
+                      "%s: the counted code has no debug info, so its source lines are unknown; build it "
+                      "with -g, or supply its debug file",
+                      binary_info(target->binary)->found_at);
+}
+
+uint64_t target_entry(const Target *target, uint64_t address)
+{
+    const Function *part = binary_function_at(target->binary, address);
+    if (!part)
+        return 0;
+    return part->entry == UNKNOWN_ENTRY ? part->start : part->entry;
+}
+
+const char *target_symbol(const Target *target, uint64_t address)
+{
+    const Function *whole = binary_function_at(target->binary, target_entry(target, address));
+    return whole ? whole->symbol : NULL;
 }
 
 const CodeInstruction *target_instruction(const Target *target, Place place)
@@ -177,6 +200,33 @@ const char *target_callee(Target *target, uint64_t address)
     return range && range->start == address ? range->callee : NULL;
 }
 
+static void add_sampled_function(Target *target, Place place)
+{
+    if (place_binary(place) != target->id)
+        return;
+    const FunctionRange *range = target_function(target, place_address(place));
+    if (range)
+        g_hash_table_add(target->sampled_functions, (void *)range->function);
+}
+
+// Whether the function has code of its own in which a range starts, a branch ends or a caller stands.
+static bool was_sampled(Target *target, const char *function)
+{
+    if (!target->sampled_functions) {
+        const CountedTree *sampled = target->sampled;
+        target->sampled_functions = g_hash_table_new(NULL, NULL);
+        for (uint32_t i = 0; i < sampled->ranges->count; i++)
+            add_sampled_function(target, sampled->ranges->items[i].from);
+        for (uint32_t i = 0; i < sampled->branches->count; i++) {
+            add_sampled_function(target, sampled->branches->items[i].from);
+            add_sampled_function(target, sampled->branches->items[i].to);
+        }
+        for (ContextId id = ROOT_CONTEXT + 1; id < sampled->tree->count; id++)
+            add_sampled_function(target, sampled->tree->contexts[id].site);
+    }
+    return g_hash_table_contains(target->sampled_functions, function);
+}
+
 ProbeFault target_probe_fault(Target *target, const Probe *probe)
 {
     const ProbeNode *node = probe->node;
@@ -185,9 +235,19 @@ ProbeFault target_probe_fault(Target *target, const Probe *probe)
     if (!node->function->has_descriptor)
         return PROBE_NO_DESCRIPTOR;
 
+    if (!target->sampled)
+        return PROBE_USABLE;
+
     const FunctionRange *range = target_function(target, probe->address);
-    bool is_known = !target->has_debug_functions || (range && range->function == node->function->name);
-    return is_known ? PROBE_USABLE : PROBE_NO_DEBUG_INFO;
+    if (!target->has_debug_functions)
+        return PROBE_USABLE;
+    if (!range)
+        return PROBE_NO_DEBUG_INFO;
+
+    // When clang merges inlined copies, a probe can lose its inline stack and so lie in another function's
+    // code. llvm-profgen reads the probes of sampled functions only, and misses the others.
+    bool is_read = range->function == node->function->name || was_sampled(target, node->function->name);
+    return is_read ? PROBE_USABLE : PROBE_NO_DEBUG_INFO;
 }
 
 const Probe *target_call_probe(Target *target, uint64_t address)
@@ -226,11 +286,16 @@ static uint32_t skip_component(uint32_t packed)
     return packed >> (packed & LONG_COMPONENT ? 14 : 7);
 }
 
-static uint32_t duplication_factor(const Target *target, uint32_t packed)
+static uint32_t duplication_factor(const Target *target, uint64_t address, uint32_t packed)
 {
-    if (target->has_flow_discriminators)
+    uint32_t factor = first_component(skip_component(packed));
+    if (factor <= 1 || target->has_flow_discriminators)
         return 1;
-    return MAX(first_component(skip_component(packed)), 1);
+
+    // gcc's discriminators are plain numbers, though llvm-profgen multiplies by them all the same.
+    if (!target->sampled && debug_info_is_from_gcc(target->binary, address))
+        return 1;
+    return factor;
 }
 
 LineLocation target_base_location(const Target *target, LineLocation location)
@@ -262,8 +327,10 @@ const Origin *target_origin(Target *target, const CodeInstruction *insn)
         origin->sites[i].name = intern(frame->symbol);
         origin->sites[i].location =
             location_make((frame->line - frame->declaration_line) & 0xffff, frame->discriminator);
-        origin->duplication = duplication_factor(target, frame->discriminator);
     }
+    if (stack.count > 0)
+        origin->duplication =
+            duplication_factor(target, insn->address, stack.frames[stack.count - 1].discriminator);
 
     g_hash_table_insert(target->origins, (void *)insn, origin);
     return origin;

@@ -6,6 +6,7 @@
 #include "decode/binary/probes.h"
 #include "decode/sorted.h"
 #include "model/profile/sites.h"
+#include "unwind/counted_tree.h"
 #include "unwind/lbr/scope.h"
 
 // One contiguous part of a function. Hot/cold splitting gives a function several.
@@ -34,6 +35,11 @@ typedef struct {
     bool by_probe; // otherwise by line
     ProbeTable *probes;
 
+    // The counts, if they come from samples; NULL for PT. Samples are held to llvm-profgen's results, even
+    // where those are wrong, and PT to the truth.
+    const CountedTree *sampled;
+    GHashTable *sampled_functions; // set of interned names; NULL until first use
+
     bool has_flow_discriminators; // built with LLVM's flow-sensitive (FS) discriminators
     bool has_debug_functions;     // valid once `functions` is
     GArray *functions;            // FunctionRange, by address; NULL until first use
@@ -48,6 +54,14 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Target, target_free)
 // For counts from which no profile results: sets an error that says what the code lacks, and returns false.
 bool target_fail_undescribed(const Target *target, GError **error);
 
+// The same for a format that needs source lines, whatever probes there are.
+bool target_fail_without_lines(const Target *target, GError **error);
+
+// The entry of the function that contains the address, by its symbol or unwind table; 0 if neither knows it.
+uint64_t target_entry(const Target *target, uint64_t address);
+// The ELF symbol of that function, or NULL.
+const char *target_symbol(const Target *target, uint64_t address);
+
 // The instruction that starts at a place, or NULL if the place lies outside the target's code.
 const CodeInstruction *target_instruction(const Target *target, Place place);
 
@@ -59,7 +73,7 @@ const char *target_callee(Target *target, uint64_t address);
 typedef enum {
     PROBE_USABLE,
     PROBE_NO_DESCRIPTOR, // for its function, or one that it is inlined into
-    PROBE_NO_DEBUG_INFO, // the debug info lacks its function, or has another in its place
+    PROBE_NO_DEBUG_INFO, // only in samples: llvm-profgen would not find it through the debug info
     PROBE_FAULT_COUNT,
 } ProbeFault;
 

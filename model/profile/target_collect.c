@@ -47,6 +47,9 @@ TargetCounts *target_counts_collect(Session *session, const Selection *selection
     if (!counts->target)
         return NULL;
 
+    if (!source.is_pt)
+        counts->target->sampled = counts->counted;
+
     bool counted;
     if (source.is_pt)
         counted = counts_from_trace(counts, session, selection, query->function, notes, progress, error);

@@ -25,5 +25,8 @@ typedef struct {
 void target_counts_free(TargetCounts *counts);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(TargetCounts, target_counts_free)
 
+// Adds the counts of another trace, which ran the same build of the target and has counts of the same kind.
+void target_counts_add(TargetCounts *into, const TargetCounts *from);
+
 // Sets `sites` to the addresses (uint64_t) of a context's call sites, outermost first.
 void context_sites(const ContextTree *tree, ContextId context, GArray *sites);

@@ -77,6 +77,14 @@ class PprofTest(unittest.TestCase):
         self.assert_equals_folded(recordings.named("probes"), "instructions", "--tid", "4001")
         self.assert_equals_folded(with_inlining(), "instructions")
 
+    def test_several_traces_keep_their_own_locations(self):
+        self.assert_equals_folded(recordings.named("probes"), "instructions", with_inlining().data)
+
+        profile = Profile(recordings.named("probes"), with_inlining().data)
+        self.assertEqual(len(profile.mappings), len(profile.fields["mappings"]))
+        self.assertLessEqual({number(location, "mapping") for location in profile.locations.values()},
+                             {0, *profile.mappings})
+
     def test_lbr_stacks_are_those_of_folded(self):
         self.assert_equals_folded(recordings.named("hybrid"), "sampled_instructions")
 

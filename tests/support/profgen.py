@@ -27,8 +27,7 @@ BUILDS = {
     "lines_gcc_dwarf_4": ("gcc", (*_COMMON, "-gdwarf-4", "-no-pie")),
 }
 
-_NO_HEURISTICS = ("--format=text", "--csspgo-preinliner=0", "--csprof-merge-cold-context=0",
-                  "--trim-cold-profile=0")
+_NO_HEURISTICS = ("--format=text", "--csspgo-preinliner=0", "--trim-cold-profile=0")
 _LAYOUTS = {
     "context": ("--gen-cs-nested-profile=0",),
     "nested": ("--gen-cs-nested-profile=1",),
@@ -68,22 +67,23 @@ def script_text(data):
     return "\n".join(lines) + "\n"
 
 
-def run(program, input_option, text, *options):
+def run(program, input_option, text, *options, merge_cold=False):
     """What llvm-profgen writes for `text`, which it reads through `input_option`."""
     with tempfile.TemporaryDirectory() as folder:
         source, output = Path(folder, "input"), Path(folder, "output")
         source.write_text(text)
         subprocess.run(["llvm-profgen-19", f"--binary={program}", f"--{input_option}={source}",
-                        f"--output={output}",
+                        f"--output={output}", f"--csprof-merge-cold-context={int(merge_cold)}",
                         *_NO_HEURISTICS, *options], capture_output=True, check=True)
         return output.read_text()
 
 
-def reference(recording, export_format, layout, *options):
+def reference(recording, export_format, layout, *options, merge_cold=False):
     """What `ptview export` must write for a recording of samples."""
     if export_format == "llvm-ranges":
         options = ("--skip-symbolization", "--use-offset=0", *options)
-    return run(recording.program, "perfscript", script_text(recording.data), *_LAYOUTS[layout], *options)
+    return run(recording.program, "perfscript", script_text(recording.data), *_LAYOUTS[layout], *options,
+               merge_cold=merge_cold)
 
 
 def export(trace_file, *options, export_format="llvm"):

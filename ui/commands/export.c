@@ -4,6 +4,7 @@
 #include "ui/cli/arguments.h"
 #include "ui/cli/measure.h"
 #include "ui/cli/output.h"
+#include "ui/cli/request.h"
 #include "ui/commands/commands.h"
 
 #include <string.h>
@@ -15,10 +16,13 @@ static bool read_options(const Arguments *arguments, ExportOptions *options, GEr
     const char *format = arguments_value(arguments, "format");
     *options = (ExportOptions){.format = export_find_format(format, error),
                                .target = arguments_value(arguments, "target"),
-                               .no_infer_tail_calls = arguments_has(arguments, "no-infer-tail-calls")};
+                               .no_infer_tail_calls = arguments_has(arguments, "no-infer-tail-calls"),
+                               .merge_cold = arguments_has(arguments, "merge-cold")};
     if (!options->format)
         return false;
-    if (options->no_infer_tail_calls && !options->format->is_compiler_profile)
+    if (options->merge_cold && !options->format->can_merge_cold)
+        return error_usage(error, "--format %s takes no --merge-cold", format);
+    if (options->no_infer_tail_calls && !export_infers_tail_calls(options->format))
         return error_usage(error, "--format %s takes no --no-infer-tail-calls", format);
 
     if (!measure_option_read(arguments, &options->unit, error))
@@ -53,18 +57,37 @@ static bool check(const Arguments *arguments, GError **error)
     ExportOptions options;
     if (!read_options(arguments, &options, error))
         return false;
+    if (options.format->takes_one_trace && arguments->traces->len > 1)
+        return error_usage(error, "--format %s takes one trace, since times cannot be added",
+                           options.format->name);
     if (options.format->is_binary && !output_path(arguments) && isatty(STDOUT_FILENO))
         return error_usage(error, "--format %s is not text; name a file, as in -o %s", options.format->name,
                            options.format->file_name);
     return true;
 }
 
+// As MoreTraces.open. `data` is the Request.
+static bool open_further_trace(const void *data, size_t index, Session **session, Selection **selection,
+                               GError **error)
+{
+    const Request *request = data;
+    progress_begin(request->progress, "opening", 0);
+
+    OpenTrace trace = {0};
+    bool opened = request_open_trace(request, (guint)index + 1, &trace, request->notes, error);
+    *session = trace.session;
+    *selection = trace.selection;
+    return opened;
+}
+
 static bool run(const Request *request, GError **error)
 {
-    ExportJob job = {.session = request->session,
-                     .selection = request->selection,
-                     .progress = request->progress,
-                     .notes = request->notes};
+    ExportJob job = {
+        .session = request->session,
+        .selection = request->selection,
+        .progress = request->progress,
+        .notes = request->notes,
+        .more = {.count = request->arguments->traces->len - 1, .open = open_further_trace, .data = request}};
     if (!read_options(request->arguments, &job.options, error))
         return false;
 
@@ -92,7 +115,7 @@ static const char *layout_choice(size_t index, const char **meaning)
 {
     static const char *const meanings[LAYOUT_COUNT] = {
         [LAYOUT_CONTEXT] = "an entry per calling context (the default where there are stacks)",
-        [LAYOUT_NESTED] = "callees within their callers",
+        [LAYOUT_NESTED] = "callees within their callers; clang gains little from it",
         [LAYOUT_FLAT] = "an entry per function",
     };
     size_t layout = LAYOUT_DEFAULT + 1 + index;
@@ -105,17 +128,21 @@ static const char *layout_choice(size_t index, const char **meaning)
 static const Option options[] = {
     {"format", "FORMAT", "what to write:", .choice = format_choice},
     {"output", "FILE", "where to write it (default: standard output)", .letter = 'o'},
-    {"layout", "LAYOUT", "how a compiler profile is arranged:", .choice = layout_choice},
-    {"no-infer-tail-calls", .help = "in a compiler profile, leave out the frames that tail calls removed"},
+    {"layout", "LAYOUT", "how a profile for LLVM is arranged:", .choice = layout_choice},
+    {"merge-cold",
+     .help = "in --format llvm, add cold contexts to their functions, for a far smaller profile"},
+    {"no-infer-tail-calls", .help = "in a profile for LLVM, leave out the frames that tail calls removed"},
     MEASURE_OPTION,
     {0},
 };
 
 const Command export_command = {
     .name = "export",
+    .traces = TRACES_SEVERAL,
     .synopsis = "--format FORMAT [-o FILE]",
     .summary = "write the selection as a profile",
-    .details = "Writes the selection for a compiler or a viewer. A file is replaced in one step, and never "
+    .details = "Writes the selection for a compiler, a viewer or a coverage report. The counts of several "
+               "traces are added. A file is replaced in one step, and never "
                "if it is the trace or a binary. An export that would be empty fails and says why.",
     .options = options,
     .check = check,

@@ -103,6 +103,8 @@ static const Binding bindings[] = {
     {EXPORT_DIALOG, ACTION_DOWN, "Down j", "format", "Choose the format below"},
     {EXPORT_DIALOG, ACTION_NAME_FILE, "f", "file", "Name the file"},
     {EXPORT_DIALOG, ACTION_NEXT_MODE, "v", "layout", "Choose the layout of a compiler profile"},
+    {EXPORT_DIALOG, ACTION_MERGE_COLD, "c", "cold",
+     "Merge the cold contexts of an LLVM profile, or keep them"},
     {EXPORT_DIALOG, ACTION_NAME_TARGET, "t", "target", "Name the binary that a compiler profile describes"},
     {EXPORT_DIALOG, ACTION_INFER_TAIL_CALLS, "i", NULL, "Infer tail calls in a compiler profile, or do not"},
     {EXPORT_DIALOG, ACTION_BACK, "Esc q", "cancel", "Close the dialog"},

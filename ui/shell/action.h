@@ -110,6 +110,7 @@ typedef enum {
     ACTION_NAME_FILE,
     ACTION_NAME_TARGET,
     ACTION_INFER_TAIL_CALLS,
+    ACTION_MERGE_COLD,
 } Action;
 
 // A view's own binding takes precedence over one for every view, so a view can describe a common action in

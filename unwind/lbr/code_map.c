@@ -19,24 +19,36 @@ struct CodeMap {
     size_t count;
 };
 
+// Appends the addresses of the section's symbols, in order.
+static void add_symbol_starts(const CodeMap *map, const Section *section, uint32_t index, GArray *starts)
+{
+    size_t count;
+    const Symbol *symbols = binary_symbols(map->binary, &count);
+    for (size_t i = 0; i < count; i++)
+        if (symbols[i].section == index && symbols[i].address - section->address < section->size)
+            g_array_append_val(starts, symbols[i].address);
+}
+
 // The addresses in a section at which an instruction is known to start, in order.
 static GArray *known_starts(const CodeMap *map, const Section *section, uint32_t index)
 {
     GArray *starts = g_array_new(false, false, sizeof(uint64_t));
-    size_t count;
     if (map->sweep == SWEEP_SYMBOLS) {
-        const Symbol *symbols = binary_symbols(map->binary, &count);
-        for (size_t i = 0; i < count; i++)
-            if (symbols[i].section == index && symbols[i].address - section->address < section->size)
-                g_array_append_val(starts, symbols[i].address);
-        return starts;
+        add_symbol_starts(map, section, index, starts);
+
+        // The symbols that stripping leaves would miss the code before the first of them, or all of it.
+        bool is_covered = starts->len > 0 && g_array_index(starts, uint64_t, 0) == section->address;
+        if (is_covered || strstr(section->name, "plt"))
+            return starts;
     }
 
     g_array_append_val(starts, section->address);
+    size_t count;
     const Function *functions = binary_functions(map->binary, &count);
     for (size_t i = 0; i < count; i++)
         if (functions[i].start - section->address < section->size)
             g_array_append_val(starts, functions[i].start);
+    sorted_order(starts);
     return starts;
 }
 

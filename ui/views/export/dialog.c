@@ -23,8 +23,9 @@ typedef struct {
     List list;
     ExportLayout layout;
     bool no_infer_tail_calls;
-    char *path;   // NULL for the format's usual name
-    char *target; // or NULL
+    bool keeps_cold; // the dialog merges cold contexts unless told otherwise
+    char *path;      // NULL for the format's usual name
+    char *target;    // or NULL
 
     Job *preview_job, *write_job;
     GString *start; // the export's first bytes; NULL until the preview is ready
@@ -43,6 +44,11 @@ static const char *path_of(const ExportDialog *dialog)
     return dialog->path ? dialog->path : format_of(dialog)->file_name;
 }
 
+static bool has_cold_contexts(const ExportDialog *dialog)
+{
+    return format_of(dialog)->can_merge_cold && dialog->layout != LAYOUT_FLAT;
+}
+
 // The export that the settings describe. Settings that the format does not take are left out.
 static ExportJob job_of(const ExportDialog *dialog)
 {
@@ -52,10 +58,12 @@ static ExportJob job_of(const ExportDialog *dialog)
         options.unit = shell_unit(dialog->shell);
     if (format->layouts & 1U << dialog->layout)
         options.layout = dialog->layout;
-    if (format->is_compiler_profile) {
+    if (format->is_compiler_profile)
         options.target = dialog->target;
+    if (export_infers_tail_calls(format))
         options.no_infer_tail_calls = dialog->no_infer_tail_calls;
-    }
+    if (has_cold_contexts(dialog))
+        options.merge_cold = !dialog->keeps_cold;
 
     return (ExportJob){.session = shell_session(dialog->shell),
                        .selection = shell_selection(dialog->shell),
@@ -174,8 +182,12 @@ static bool offers(void *data, Action action)
     const ExportDialog *dialog = data;
     if (dialog->write_job)
         return action == ACTION_BACK;
-    if (action == ACTION_NAME_TARGET || action == ACTION_INFER_TAIL_CALLS)
+    if (action == ACTION_NAME_TARGET)
         return format_of(dialog)->is_compiler_profile;
+    if (action == ACTION_INFER_TAIL_CALLS)
+        return export_infers_tail_calls(format_of(dialog));
+    if (action == ACTION_MERGE_COLD)
+        return has_cold_contexts(dialog);
     return action != ACTION_NEXT_MODE || format_of(dialog)->layouts != 0;
 }
 
@@ -193,6 +205,10 @@ static void act(ExportDialog *dialog, Action action)
         break;
     case ACTION_NEXT_MODE:
         next_layout(dialog);
+        start_preview(dialog);
+        break;
+    case ACTION_MERGE_COLD:
+        dialog->keeps_cold = !dialog->keeps_cold;
         start_preview(dialog);
         break;
     case ACTION_INFER_TAIL_CALLS:
@@ -251,6 +267,8 @@ static void draw_settings(const ExportDialog *dialog, Rect area)
     if (job.options.format->layouts)
         draw_setting(&pen, "Layout", ROLE_TEXT,
                      job.options.layout ? export_layout_name(job.options.layout) : "default");
+    if (has_cold_contexts(dialog))
+        draw_setting(&pen, "Cold", ROLE_TEXT, job.options.merge_cold ? "merged" : "kept");
     if (job.options.format->is_compiler_profile)
         draw_setting(&pen, "Target", ROLE_TEXT, dialog->target ? dialog->target : "default");
 }
