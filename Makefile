@@ -4,10 +4,10 @@ VERSION := 0.1.0
 
 # Debian's packages for the build. A goal that needs more names them in PACKAGES_<goal>.
 BUILD_PACKAGES := build-essential pkg-config libipt-dev libelf-dev libdw-dev libcapstone-dev libglib2.0-dev \
-	libjson-c-dev libzstd-dev zlib1g-dev libiberty-dev libncurses-dev
+	libjson-c-dev libzstd-dev zlib1g-dev libiberty-dev libncurses-dev libzydis-dev liblzma-dev libdebuginfod-dev
 # The libraries that pkg-config knows, and the rest.
-MODULES := glib-2.0 libelf libdw capstone json-c libzstd zlib ncursesw
-LIBRARIES := -lipt -liberty -lm
+MODULES := glib-2.0 libelf libdw capstone json-c libzstd zlib liblzma ncursesw
+LIBRARIES := -lipt -lZydis -liberty -lm
 
 CFLAGS ?= -O2 -g
 WARNINGS := -Wall -Wextra -Wshadow -Wconversion -Wstrict-prototypes -Wmissing-prototypes -Wformat=2 -Wvla

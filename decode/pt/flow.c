@@ -183,6 +183,15 @@ static void take_enable(FlowDecoder *decoder, const PacketEvent *packet)
     }
 }
 
+// A position is reported whether or not branches are being traced, so it must not start any flow. It does
+// end a gap in which tracing is known to be on.
+static void take_position(FlowDecoder *decoder, const PacketEvent *packet)
+{
+    const FlowProgress *now = &decoder->now;
+    if (now->status == STATUS_ON || (now->status == STATUS_LOST && !gap_hides_packets(now->cause)))
+        come_to(decoder, packet);
+}
+
 static void take_ptwrite(FlowDecoder *decoder, const PacketEvent *packet)
 {
     FlowProgress *now = &decoder->now;
@@ -190,9 +199,9 @@ static void take_ptwrite(FlowDecoder *decoder, const PacketEvent *packet)
         claim(decoder, 0);
 
     // A FUP may follow, which gives the address of the PTWRITE instruction.
-    bool is_located = now->packet->kind == PACKET_SYNC && now->packet->bit == packet->bit;
+    bool is_located = now->packet->kind == PACKET_POSITION && now->packet->bit == packet->bit;
     if (is_located)
-        come_to(decoder, now->packet++);
+        take_position(decoder, now->packet++);
 
     if (now->status == STATUS_ON)
         flow_run_past_ptwrite(decoder);
@@ -205,6 +214,21 @@ static void take_gap(FlowDecoder *decoder, GapCause cause)
     if (decoder->now.status == STATUS_OFF)
         claim(decoder, 0);
     flow_lose(decoder, cause, 0);
+}
+
+// Instructions that need no packets still ran between the last packet and the next PSB's address. If that
+// PSB+ contradicts the flow so far, one of the two is damaged, and the instructions are unknown.
+static void take_end(FlowDecoder *decoder, const PacketEvent *packet)
+{
+    const FlowProgress *now = &decoder->now;
+    if (now->status != STATUS_ON)
+        return;
+
+    bool changes_mode = packet->value != 0 && packet->mode != decoder->graph->blocks[now->block].mode;
+    if (packet->ends_off || changes_mode)
+        flow_lose(decoder, GAP_BAD_PACKET, 0);
+    else if (packet->value != 0)
+        flow_run_to(decoder, packet->value);
 }
 
 static void take_packet(FlowDecoder *decoder, const PacketEvent *packet)
@@ -220,6 +244,9 @@ static void take_packet(FlowDecoder *decoder, const PacketEvent *packet)
         break;
     case PACKET_SYNC:
         come_to(decoder, packet);
+        break;
+    case PACKET_POSITION:
+        take_position(decoder, packet);
         break;
     case PACKET_ENABLE:
         take_enable(decoder, packet);
@@ -251,9 +278,7 @@ static void take_packet(FlowDecoder *decoder, const PacketEvent *packet)
         take_gap(decoder, (GapCause)packet->value);
         break;
     case PACKET_END:
-        // Instructions that need no packets still ran between the last packet and the next PSB's address.
-        if (packet->value != 0)
-            flow_run_to(decoder, packet->value);
+        take_end(decoder, packet);
         break;
     }
     now->confirmed = now->length;

@@ -4,6 +4,7 @@
 #include "decode/pt/errata.h"
 #include "decode/pt/gap.h"
 #include "decode/pt/guest_clock.h"
+#include "decode/pt/recent_packets.h"
 #include "decode/x86/instruction.h"
 
 #include <string.h>
@@ -11,6 +12,7 @@
 enum {
     OPCODE_EXTENDED = 0x02,
     OPCODE_OVF_SECOND = 0xf3,
+    OPCODE_PSBEND_SECOND = 0x23,
     OPCODE_MTC = 0x59,
     OPCODE_TIP = 0x0d,
     OPCODE_IP_MASK = 0x1f,
@@ -30,15 +32,25 @@ typedef struct {
     bool has_flow;  // branches were recorded
     bool cut_short; // the trace after `end` is lost, so the last packet may be incomplete
     struct pt_errata errata;
+    RecentContext recent;
 
     PtClock clock;
     uint64_t time;
     uint64_t last_ip;
     ExecutionMode mode, next_mode; // a MODE.Exec applies from the next target on
     PacketKind next_fup;           // what a FUP would mean now
-    bool in_status;                // between PSB and PSBEND
-    uint64_t status_ip;            // kept until PSBEND, as the time and the mode may come after it
 } Scanner;
+
+// What the packets between a PSB and its PSBEND say.
+typedef struct {
+    size_t size;      // in bytes, up to the next packet
+    uint64_t time;    // of their TSC packet, or NO_TIME
+    uint64_t address; // 0 while tracing is off, and if the packets are damaged
+    ExecutionMode mode;
+    bool is_whole;     // the PSBEND is there: neither an overflow, damage nor the trace's end came first
+    bool is_overflown; // an OVF comes in place of the PSBEND
+    bool is_damaged;   // they include bytes that are no packet, or a packet that cannot come there
+} StatusPackets;
 
 // Per short TNT packet: its bits, oldest first, one to a byte, and their number in the top byte.
 static uint64_t short_tnt[UINT8_MAX + 1];
@@ -153,7 +165,7 @@ static PacketKind ip_packet_kind(const Scanner *scanner, const struct pt_packet 
     case ppt_tip_pgd:
         return PACKET_DISABLE;
     default:
-        return scanner->in_status ? PACKET_SYNC : scanner->next_fup;
+        return scanner->next_fup;
     }
 }
 
@@ -170,18 +182,14 @@ static void take_ip_packet(Scanner *scanner, const struct pt_packet *raw)
 
     if (!scanner->has_flow)
         return;
-    if (kind == PACKET_SYNC && scanner->in_status) {
-        scanner->status_ip = ip;
-        return;
-    }
 
-    if (kind == PACKET_TARGET || kind == PACKET_ENABLE || kind == PACKET_SYNC)
+    if (kind == PACKET_TARGET || kind == PACKET_ENABLE || kind == PACKET_SYNC || kind == PACKET_POSITION)
         scanner->mode = scanner->next_mode;
     if (kind == PACKET_ENABLE)
         drop_false_sync(scanner);
     if (payload->ipc != pt_ipc_suppressed || kind == PACKET_DISABLE)
         add(scanner, kind, ip);
-    else if (kind != PACKET_SYNC)
+    else if (kind != PACKET_SYNC && kind != PACKET_POSITION)
         add(scanner, PACKET_GAP, GAP_BAD_PACKET);
 }
 
@@ -201,20 +209,15 @@ static PacketKind transaction_kind(const struct pt_packet_mode_tsx *mode)
 
 static void take_mode(Scanner *scanner, const struct pt_packet_mode *mode)
 {
-    if (mode->leaf == pt_mol_exec)
-        scanner->next_mode = execution_mode(&mode->bits.exec);
-    else if (!scanner->in_status)
+    if (mode->leaf != pt_mol_exec) {
         scanner->next_fup = transaction_kind(&mode->bits.tsx);
-}
+        return;
+    }
 
-static void end_status(Scanner *scanner)
-{
-    if (scanner->in_status)
-        scanner->mode = scanner->next_mode;
-    if (scanner->status_ip != 0)
-        add(scanner, PACKET_SYNC, scanner->status_ip);
-    scanner->status_ip = 0;
-    scanner->in_status = false;
+    // With Event Trace, a MODE.Exec and a FUP report each change of the interrupt flag.
+    scanner->next_mode = execution_mode(&mode->bits.exec);
+    if (scanner->next_fup == PACKET_INTERRUPT)
+        scanner->next_fup = PACKET_POSITION;
 }
 
 static void take_tsc(Scanner *scanner, uint64_t low_bits)
@@ -225,7 +228,29 @@ static void take_tsc(Scanner *scanner, uint64_t low_bits)
         scanner->clock = guest_clock_at(scanner->clock.config, scanner->stream, scanner->offset);
         pt_clock_tsc(&scanner->clock, low_bits);
     }
-    add_time(scanner, !scanner->in_status);
+}
+
+// True if the packet gives the clock a new time.
+static bool take_timing(Scanner *scanner, const struct pt_packet *raw)
+{
+    PtClock *clock = &scanner->clock;
+    switch (raw->type) {
+    case ppt_tsc:
+        take_tsc(scanner, raw->payload.tsc.tsc);
+        return true;
+    case ppt_tma:
+        pt_clock_tma(clock, raw->payload.tma.ctc, raw->payload.tma.fc);
+        return false;
+    case ppt_cbr:
+        pt_clock_cbr(clock, raw->payload.cbr.ratio);
+        return false;
+    case ppt_mtc:
+        return pt_clock_mtc(clock, raw->payload.mtc.ctc);
+    case ppt_cyc:
+        return pt_clock_cyc(clock, raw->payload.cyc.value);
+    default:
+        return false;
+    }
 }
 
 static void take_packet(Scanner *scanner, const struct pt_packet *raw)
@@ -245,46 +270,31 @@ static void take_packet(Scanner *scanner, const struct pt_packet *raw)
     case ppt_mode:
         take_mode(scanner, &raw->payload.mode);
         break;
-    case ppt_psb:
-        scanner->in_status = true;
-        break;
-    case ppt_psbend:
-        end_status(scanner);
-        break;
     case ppt_ovf:
-        end_status(scanner);
         add(scanner, PACKET_GAP, GAP_OVERFLOW);
         scanner->next_fup = PACKET_SYNC;
         break;
     case ppt_ptw:
         add(scanner, PACKET_PTWRITE, raw->payload.ptw.payload);
         if (raw->payload.ptw.ip)
-            scanner->next_fup = PACKET_SYNC;
+            scanner->next_fup = PACKET_POSITION;
         break;
     case ppt_exstop:
         if (raw->payload.exstop.ip)
-            scanner->next_fup = PACKET_SYNC;
-        break;
-    case ppt_tsc:
-        take_tsc(scanner, raw->payload.tsc.tsc);
-        break;
-    case ppt_tma:
-        pt_clock_tma(&scanner->clock, raw->payload.tma.ctc, raw->payload.tma.fc);
-        break;
-    case ppt_cbr:
-        pt_clock_cbr(&scanner->clock, raw->payload.cbr.ratio);
-        break;
-    case ppt_mtc:
-        if (pt_clock_mtc(&scanner->clock, raw->payload.mtc.ctc))
-            add_time(scanner, false);
-        break;
-    case ppt_cyc:
-        if (pt_clock_cyc(&scanner->clock, raw->payload.cyc.value))
-            add_time(scanner, false);
+            scanner->next_fup = PACKET_POSITION;
         break;
     default:
-        break;
+        if (take_timing(scanner, raw))
+            add_time(scanner, raw->type == ppt_tsc);
     }
+}
+
+static void take_recent_packet(Scanner *scanner, RecentPacket packet)
+{
+    if (packet.owns_fup)
+        scanner->next_fup = PACKET_POSITION;
+    else if (packet.kind == RECENT_CFE && scanner->next_fup == PACKET_POSITION)
+        scanner->next_fup = PACKET_INTERRUPT;
 }
 
 // Erratum SKD007: an overflow can cut a CYC after its first byte, so that the OVF reads as the rest of it.
@@ -294,16 +304,31 @@ static bool is_cyc_cut_by_overflow(const Scanner *scanner, const uint8_t *at)
            at[2] == OPCODE_OVF_SECOND;
 }
 
-// Takes one packet of any kind, and returns the start of the next.
-static const uint8_t *read_with_libipt(Scanner *scanner, const uint8_t *at)
+// Gives the packet's size, or libipt's negative error. A packet that libipt lacks is put into `recent`, and
+// leaves `raw` a PAD. So does the remnant of a cut CYC.
+static int decode_packet(Scanner *scanner, const uint8_t *at, struct pt_packet *raw, RecentPacket *recent)
 {
+    raw->type = ppt_pad;
+    *recent = recent_packet_read(&scanner->recent, (Bytes){.at = at, .end = scanner->end});
+    if (recent->kind != RECENT_NONE)
+        return recent->kind == RECENT_CUT ? -pte_eos : recent->size;
     if (is_cyc_cut_by_overflow(scanner, at))
-        return at + 1;
+        return 1;
 
-    struct pt_packet raw;
     pt_pkt_sync_set(scanner->decoder, (uint64_t)(at - scanner->begin));
-    int size = pt_pkt_next(scanner->decoder, &raw, sizeof raw);
+    int size = pt_pkt_next(scanner->decoder, raw, sizeof *raw);
+    recent_packet_saw_other(&scanner->recent, size > 0 ? raw->type : ppt_invalid);
+    return size;
+}
+
+// Takes one packet of any kind, and returns the start of the next.
+static const uint8_t *read_any_packet(Scanner *scanner, const uint8_t *at)
+{
+    struct pt_packet raw;
+    RecentPacket recent;
+    int size = decode_packet(scanner, at, &raw, &recent);
     if (size > 0) {
+        take_recent_packet(scanner, recent);
         take_packet(scanner, &raw);
         return at + size;
     }
@@ -352,11 +377,91 @@ static const uint8_t *read_branches(Scanner *scanner, const uint8_t *at, const u
     return at;
 }
 
+// Takes one packet of a PSB+. False if it cannot come there.
+static bool take_status_packet(Scanner *scanner, const struct pt_packet *raw, StatusPackets *status)
+{
+    switch (raw->type) {
+    case ppt_psb:
+        return status->size == 0;
+    case ppt_psbend:
+        status->is_whole = true;
+        return true;
+    case ppt_fup:
+        if (status->address != 0)
+            return false;
+        if (raw->payload.ip.ipc != pt_ipc_suppressed)
+            status->address = expand_ip(0, raw->payload.ip.ipc, raw->payload.ip.ip);
+        scanner->last_ip = status->address;
+        return true;
+    case ppt_mode:
+        if (raw->payload.mode.leaf == pt_mol_exec)
+            status->mode = execution_mode(&raw->payload.mode.bits.exec);
+        return true;
+    case ppt_tnt_8:
+    case ppt_tnt_64:
+    case ppt_tip:
+    case ppt_tip_pge:
+    case ppt_tip_pgd:
+    case ppt_ptw:
+        return false;
+    default:
+        if (take_timing(scanner, raw) && scanner->out)
+            add_time(scanner, false);
+        if (raw->type == ppt_tsc)
+            status->time = pt_clock_now(&scanner->clock);
+        return true;
+    }
+}
+
+// Damaged bytes could read as any packets, so all of them up to the PSBEND are skipped, if there is one.
+static void skip_damaged_status(const Scanner *scanner, StatusPackets *status)
+{
+    static const uint8_t psb_end[] = {OPCODE_EXTENDED, OPCODE_PSBEND_SECOND};
+    const uint8_t *at = scanner->begin + status->size;
+    const uint8_t *found = memmem(at, (size_t)MIN(scanner->end - at, STATUS_BYTES), psb_end, sizeof psb_end);
+    if (found)
+        status->size = (size_t)(found - scanner->begin) + sizeof psb_end;
+    status->address = 0;
+    status->is_damaged = true;
+}
+
+// Reads the PSB+ at the scanner's beginning. Times become events only if the scanner has an output.
+static StatusPackets read_status_packets(Scanner *scanner)
+{
+    StatusPackets status = {.mode = MODE_64_BIT};
+    while (!status.is_whole && scanner->begin + status.size < scanner->end) {
+        struct pt_packet raw;
+        RecentPacket recent;
+        int size = decode_packet(scanner, scanner->begin + status.size, &raw, &recent);
+        status.is_overflown = size > 0 && raw.type == ppt_ovf;
+        if (status.is_overflown || (size == -pte_eos && scanner->cut_short))
+            break;
+        if (size <= 0 || !take_status_packet(scanner, &raw, &status)) {
+            skip_damaged_status(scanner, &status);
+            break;
+        }
+        status.size += (size_t)size;
+    }
+    return status;
+}
+
+// Takes the block's PSB+, and returns the start of the packet after it.
+static const uint8_t *read_start(Scanner *scanner)
+{
+    StatusPackets status = read_status_packets(scanner);
+    scanner->mode = scanner->next_mode = status.mode;
+    if (status.is_damaged)
+        add(scanner, PACKET_GAP, GAP_BAD_PACKET);
+    else if ((status.is_whole || status.is_overflown) && status.address != 0 && scanner->has_flow)
+        add(scanner, PACKET_SYNC, status.address);
+    return scanner->begin + status.size;
+}
+
 static void read_packets(Scanner *scanner)
 {
     const uint8_t *hot_end = scanner->end - MIN(scanner->end - scanner->begin, LONGEST_HOT_PACKET);
-    for (const uint8_t *at = scanner->begin; at < scanner->end;) {
-        if (scanner->has_flow && !scanner->in_status && scanner->mode == scanner->next_mode &&
+    for (const uint8_t *at = read_start(scanner); at < scanner->end;) {
+        if (scanner->has_flow && !scanner->recent.item_size && scanner->mode == scanner->next_mode &&
             scanner->next_fup == PACKET_INTERRUPT)
             at = read_branches(scanner, at, hot_end);
         if (at < hot_end && *at == OPCODE_MTC) {
@@ -364,7 +469,7 @@ static void read_packets(Scanner *scanner)
                 add_time(scanner, false);
             at += 2;
         } else if (at < scanner->end) {
-            at = read_with_libipt(scanner, at);
+            at = read_any_packet(scanner, at);
         }
     }
 }
@@ -383,26 +488,27 @@ PsbStatus packet_scan_read_status(const PtConfig *config, const PtStream *stream
 {
     g_autoptr(GByteArray) scratch = g_byte_array_new();
     size_t size = MIN(STATUS_BYTES, stream->size - offset);
-    struct pt_packet_decoder *decoder = new_packet_decoder(psb_bytes(stream, offset, size, scratch), size);
-    PtClock clock = {.config = config, .reference = psb_piece_at(stream, offset)->reference_tsc};
+    const uint8_t *bytes = psb_bytes(stream, offset, size, scratch);
+    Scanner scanner = {
+        .stream = stream,
+        .offset = offset,
+        .decoder = new_packet_decoder(bytes, size),
+        .begin = bytes,
+        .end = bytes + size,
+        .cut_short = true,
+        .errata = errata_of(config->cpu),
+        .recent.has_skz84 = errata_has_skz84(config->cpu),
+        .clock = {.config = config, .reference = psb_piece_at(stream, offset)->reference_tsc},
+    };
+    StatusPackets status = read_status_packets(&scanner);
 
-    uint64_t address = 0;
-    struct pt_packet raw;
-    while (pt_pkt_next(decoder, &raw, sizeof raw) > 0 && raw.type != ppt_psbend && raw.type != ppt_ovf) {
-        if (raw.type == ppt_tsc)
-            pt_clock_tsc(&clock, raw.payload.tsc.tsc);
-        else if (raw.type == ppt_fup && raw.payload.ip.ipc != pt_ipc_suppressed)
-            address = expand_ip(0, raw.payload.ip.ipc, raw.payload.ip.ip);
-    }
-
-    pt_pkt_free_decoder(decoder);
-
-    if (pt_clock_is_guests(&clock)) {
-        PtClock hosts = guest_clock_at(config, stream, offset);
-        if (hosts.anchor != 0)
-            clock = hosts;
-    }
-    return (PsbStatus){.time = pt_clock_now(&clock), .address = address};
+    pt_pkt_free_decoder(scanner.decoder);
+    return (PsbStatus){
+        .time = status.time,
+        .address = status.address,
+        .mode = status.mode,
+        .is_off = status.is_whole && status.address == 0,
+    };
 }
 
 static void reserve(PacketScan *packets, size_t bytes)
@@ -432,7 +538,10 @@ static void read_end(Scanner *scanner, const PtConfig *config, const PtStream *s
         add(scanner, PACKET_GAP, GAP_OVERSIZED);
     else if (!block->continues && (block->offset + block->size < stream->size || stream->ends_in_loss))
         add(scanner, PACKET_GAP, GAP_LOST_TRACE);
-    add(scanner, PACKET_END, scanner->cut_short ? 0 : next.address);
+
+    PacketEvent *end = add(scanner, PACKET_END, scanner->cut_short ? 0 : next.address);
+    end->mode = next.mode;
+    end->ends_off = !scanner->cut_short && next.is_off;
 }
 
 void packet_scan_read(PacketScan *packets, const PtConfig *config, const PtStream *stream,
@@ -453,6 +562,7 @@ void packet_scan_read(PacketScan *packets, const PtConfig *config, const PtStrea
         .has_flow = config->has_flow,
         .cut_short = !block->continues || size < block->size,
         .errata = errata_of(config->cpu),
+        .recent.has_skz84 = errata_has_skz84(config->cpu),
         .clock = {.config = config, .reference = psb_piece_at(stream, block->offset)->reference_tsc},
         .next_fup = PACKET_INTERRUPT,
     };

@@ -13,7 +13,8 @@ typedef enum {
     PACKET_TIME,      // the value is in nanoseconds, and never falls
     PACKET_ENABLE,    // TIP.PGE
     PACKET_DISABLE,   // TIP.PGD; the value may be 0
-    PACKET_SYNC,      // flow is at this address: at a PSB, after an overflow, or at a PTWRITE
+    PACKET_SYNC,      // tracing is on, and flow is at this address: at a PSB or after an overflow
+    PACKET_POSITION,  // where a PTWRITE, a PEBS record or the like happened; tracing may be off
     PACKET_INTERRUPT, // came before the instruction at this address; a target or a disable follows
     PACKET_TRANSACTION_BEGIN,
     PACKET_TRANSACTION_COMMIT,
@@ -30,6 +31,7 @@ typedef struct {
     uint8_t mode;   // ExecutionMode, of an address
     // PACKET_TIME: a TSC outside PSB+, which the CPU sends when the kernel turns tracing back on.
     bool restarts;
+    bool ends_off; // PACKET_END: the next PSB follows without loss, and says that tracing is off
 } PacketEvent;
 
 typedef struct {
@@ -53,7 +55,9 @@ void packet_scan_read(PacketScan *packets, const PtConfig *config, const PtStrea
 // What the status packets after a PSB (PSB+ in Intel's manual) say.
 typedef struct {
     uint64_t time;    // NO_TIME if they have none
-    uint64_t address; // 0 while tracing is off
+    uint64_t address; // 0 while tracing is off, and if the packets are damaged
+    uint8_t mode;     // ExecutionMode
+    bool is_off;      // the packets are whole, and have no address
 } PsbStatus;
 
 PsbStatus packet_scan_read_status(const PtConfig *config, const PtStream *stream, uint64_t offset);

@@ -1,6 +1,8 @@
 #include "decode/pt/packet_text.h"
 
-#include <intel-pt.h>
+#include "decode/pt/errata.h"
+#include "decode/pt/recent_packets.h"
+
 #include <inttypes.h>
 
 static const char *packet_name(const struct pt_packet *packet)
@@ -119,13 +121,74 @@ static void describe(GString *text, const struct pt_packet *packet, uint64_t *la
     }
 }
 
+static void describe_control_flow_event(GString *text, RecentPacket packet)
+{
+    static const char *const names[] = {
+        [1] = "interrupt",
+        [2] = "iret",
+        [3] = "SMI",
+        [4] = "rsm",
+        [5] = "SIPI",
+        [6] = "INIT",
+        [7] = "VM entry",
+        [8] = "VM exit",
+        [9] = "VM exit by interrupt",
+        [10] = "shutdown",
+        [12] = "user interrupt",
+        [13] = "uiret",
+        [14] = "software interrupt",
+        [15] = "system call",
+    };
+    if (packet.type < G_N_ELEMENTS(names) && names[packet.type])
+        g_string_append(text, names[packet.type]);
+    else
+        g_string_append_printf(text, "type %u", packet.type);
+    if (packet.value)
+        g_string_append_printf(text, ", vector %" PRIu64, packet.value);
+}
+
+// Gives the packet's name.
+static const char *describe_recent(GString *text, RecentPacket packet)
+{
+    g_string_truncate(text, 0);
+    switch (packet.kind) {
+    case RECENT_BBP:
+        g_string_printf(text, "type %u", packet.type);
+        return "BBP";
+    case RECENT_BIP:
+        g_string_printf(text, "item %u, 0x%" PRIx64, packet.type, packet.value);
+        return "BIP";
+    case RECENT_BEP:
+        return "BEP";
+    case RECENT_CFE:
+        describe_control_flow_event(text, packet);
+        return "CFE";
+    case RECENT_EVD:
+        g_string_printf(text, "type %u, 0x%" PRIx64, packet.type, packet.value);
+        return "EVD";
+    case RECENT_TRIG:
+        g_string_printf(text, "triggers 0x%" PRIx64, packet.value);
+        return "TRIG";
+    default:
+        g_string_append(text, "corrupt (erratum SKZ84)");
+        return "TMA";
+    }
+}
+
 // Reads the packet at text->bytes. On entry text->size is the rest of the block; on return, the packet's
 // size.
-static void read_packet(struct pt_packet_decoder *decoder, PacketText *text, GString *payload,
-                        uint64_t *last_ip)
+static void read_packet(struct pt_packet_decoder *decoder, RecentContext *context, PacketText *text,
+                        GString *payload, uint64_t *last_ip)
 {
+    RecentPacket recent = recent_packet_read(context, bytes_of(text->bytes, text->size));
+    if (recent.kind != RECENT_NONE && recent.kind != RECENT_CUT) {
+        text->name = describe_recent(payload, recent);
+        text->size = recent.size;
+        return;
+    }
+
     struct pt_packet packet;
-    int size = pt_pkt_next(decoder, &packet, sizeof packet);
+    int size = recent.kind == RECENT_CUT ? -pte_eos : pt_pkt_next(decoder, &packet, sizeof packet);
     if (size <= 0) {
         text->name = size == -pte_eos ? "CUT" : "BAD";
         g_string_printf(payload, "%s; skipped to the end of the block",
@@ -133,14 +196,15 @@ static void read_packet(struct pt_packet_decoder *decoder, PacketText *text, GSt
         return;
     }
 
+    recent_packet_saw_other(context, packet.type);
     text->name = packet_name(&packet);
     describe(payload, &packet, last_ip);
-    for (; packet.type == ppt_pad && (size_t)size < text->size && text->bytes[size] == 0; size++)
-        pt_pkt_next(decoder, &packet, sizeof packet);
+    while (packet.type == ppt_pad && (size_t)size < text->size && text->bytes[size] == 0)
+        size++;
     text->size = (size_t)size;
 }
 
-void packet_text_list(const PtStream *stream, PsbBlock block,
+void packet_text_list(CpuModel cpu, const PtStream *stream, PsbBlock block,
                       bool (*visit)(void *data, const PacketText *packet), void *data)
 {
     g_autoptr(GByteArray) scratch = g_byte_array_new();
@@ -151,13 +215,14 @@ void packet_text_list(const PtStream *stream, PsbBlock block,
     config.begin = (uint8_t *)bytes;
     config.end = config.begin + block.size;
     struct pt_packet_decoder *decoder = pt_pkt_alloc_decoder(&config);
-    pt_pkt_sync_set(decoder, 0);
+    RecentContext context = {.has_skz84 = errata_has_skz84(cpu)};
 
     g_autoptr(GString) payload = g_string_new(NULL);
     uint64_t last_ip = 0;
     for (uint64_t done = 0; done < block.size;) {
         PacketText text = {.offset = block.offset + done, .bytes = bytes + done, .size = block.size - done};
-        read_packet(decoder, &text, payload, &last_ip);
+        pt_pkt_sync_set(decoder, done);
+        read_packet(decoder, &context, &text, payload, &last_ip);
         text.payload = payload->str;
         if (!visit(data, &text))
             break;

@@ -13,5 +13,5 @@ typedef struct {
 
 // Visits each packet in order until `visit` returns false. Consecutive PADs count as one packet. A PacketText
 // is valid only during its visit.
-void packet_text_list(const PtStream *stream, PsbBlock block,
+void packet_text_list(CpuModel cpu, const PtStream *stream, PsbBlock block,
                       bool (*visit)(void *data, const PacketText *packet), void *data);

@@ -1,5 +1,7 @@
 #include "decode/x86/instruction.h"
 
+#include "decode/x86/stand_in.h"
+
 #include <intel-pt.h>
 #include <stdatomic.h>
 #include <string.h>
@@ -118,13 +120,17 @@ static InstructionClass class_of(const struct pt_insn *insn, ExecutionMode mode)
     }
 }
 
+static Shape make_shape(InstructionClass class, size_t length)
+{
+    return length <= pt_max_insn_size ? (Shape)(class << SHAPE_LENGTH_BITS | length) : 0;
+}
+
 static Shape ask_libipt(InstructionReader *reader, const uint8_t *bytes, size_t size, ExecutionMode mode)
 {
     if (!reader->decoders[mode])
         reader->decoders[mode] = decoder_new(reader, mode);
     struct pt_insn_decoder *decoder = reader->decoders[mode];
     reader->bytes = bytes;
-
     reader->size = size;
 
     int status = pt_insn_sync_set(decoder, 0);
@@ -139,7 +145,22 @@ static Shape ask_libipt(InstructionReader *reader, const uint8_t *bytes, size_t 
     if (insn.iclass == ptic_error)
         return 0;
 
-    return (Shape)(class_of(&insn, mode) << SHAPE_LENGTH_BITS | insn.size);
+    return make_shape(class_of(&insn, mode), insn.size);
+}
+
+// Asks libipt, about a stand-in if the instruction is newer than libipt.
+static Shape find_shape(InstructionReader *reader, const uint8_t *bytes, size_t size, ExecutionMode mode)
+{
+    StandIn stand_in;
+    size_t prefixes = prefix_length(bytes, MIN(size, pt_max_insn_size), mode);
+    if (mode != MODE_64_BIT || !stand_in_make(bytes, size, prefixes, &stand_in))
+        return ask_libipt(reader, bytes, size, mode);
+
+    Shape shape = ask_libipt(reader, stand_in.bytes, sizeof stand_in.bytes, mode);
+    size_t length = shape % (1 << SHAPE_LENGTH_BITS) + stand_in.extra_length;
+    if (!shape || length > size)
+        return 0;
+    return make_shape(shape >> SHAPE_LENGTH_BITS, length);
 }
 
 // The bits that decide the shape of a simple 64-bit instruction: at most one of the prefixes 66, F2 and F3;
@@ -173,11 +194,11 @@ static inline Shape shape_of(InstructionReader *reader, const uint8_t *bytes, si
     if (mode == MODE_64_BIT && size >= pt_max_insn_size)
         pattern = pattern_of(bytes);
     if (pattern == NO_PATTERN)
-        return ask_libipt(reader, bytes, size, mode);
+        return find_shape(reader, bytes, size, mode);
 
     Shape shape = atomic_load_explicit(&known_shapes[pattern], memory_order_relaxed);
     if (!shape) {
-        shape = ask_libipt(reader, bytes, size, mode);
+        shape = find_shape(reader, bytes, size, mode);
         atomic_store_explicit(&known_shapes[pattern], shape, memory_order_relaxed);
     }
     return shape;

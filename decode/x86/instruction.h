@@ -1,4 +1,4 @@
-// The length and class of x86 instructions, from libipt, and their text, from capstone.
+// The length and class of x86 instructions, from libipt, and their text, from capstone and Zydis.
 #pragma once
 
 #include <glib.h>
@@ -43,6 +43,6 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(InstructionReader, instruction_reader_free)
 size_t instruction_read(InstructionReader *reader, const uint8_t *bytes, size_t size, ExecutionMode mode,
                         Instruction *instructions, size_t capacity);
 
-// Intel syntax, as in "mov rdi, rax"; the bytes in hex where capstone does not know the instruction.
+// Intel syntax, as in "mov rdi, rax"; the bytes in hex for an instruction that neither library knows.
 // Any thread may call it. The caller frees the text.
 char *instruction_text(const uint8_t *bytes, size_t length, uint64_t address, ExecutionMode mode);

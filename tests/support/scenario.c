@@ -118,6 +118,8 @@ static bool write_flow_word(Script *script, const char *word, const char *value,
         pt_write_tnt(writer, bits, (unsigned)strlen(value));
     } else if (g_str_equal(word, "ovf")) {
         pt_write_bare(writer, ppt_ovf);
+    } else if (g_str_equal(word, "psbstart") || g_str_equal(word, "psbend")) {
+        pt_write_bare(writer, g_str_equal(word, "psbend") ? ppt_psbend : ppt_psb);
     } else if (word[0] == 'x') {
         struct pt_packet_mode_tsx state = {.intx = g_str_equal(word, "xbegin"),
                                            .abrt = g_str_equal(word, "xabort")};
@@ -162,6 +164,12 @@ static void write_word_with_value(Script *script, const char *word, const char *
         script->scenario->filter =
             g_strdup_printf("filter %#" PRIx64 "/%#" PRIx64 "@%s/program", start - USER_BASE + CODE_OFFSET,
                             address_of(script, ends[1]) - start, script->scenario->folder);
+    } else if (g_str_equal(word, "poke")) {
+        g_auto(GStrv) parts = g_strsplit(value, ":", 2);
+        uint32_t bytes = GUINT32_FROM_BE((uint32_t)g_ascii_strtoull(parts[1], NULL, 16));
+        perf_builder_at(script->perf, time, 0, PID, PID);
+        perf_builder_record(script->perf, PERF_RECORD_TEXT_POKE, PERF_RECORD_MISC_KERNEL,
+                            WORDS(address_of(script, parts[0]), PAIR(2 | 2 << 16, bytes)), NULL);
     } else if (g_str_equal(word, "cpu")) {
         g_autofree char *id = g_strdelimit(g_strconcat("GenuineIntel,", value, NULL), "/", ',');
         perf_builder_string_feature(script->perf, 9, id);

@@ -5,6 +5,7 @@
 // The words, with L a label or a number in hex, and times in nanoseconds:
 //
 //   psb[:L][@TIME]    a whole PSB+, with a FUP if L is given
+//   psbstart psbend   the first and last packets of a PSB+
 //   tnt:TNT...        taken and not-taken bits, in one packet
 //   tip:L fup:L pge:L pgd[:L] ovf mode:32|64
 //   xbegin xend xabort ptw:VALUE ptwip:VALUE
@@ -13,6 +14,7 @@
 //   loss              the kernel dropped trace here
 //   in:TID@TIME out:TID@TIME   switch records. Without them the trace is thread 7's own.
 //   filter:L:L        only the code from one label up to the other was traced
+//   poke:L:HEX@TIME   the kernel patched two bytes: the old two, then the new two
 //   cpu:F/M/S         the CPU's family, model and stepping
 #pragma once
 

@@ -101,7 +101,7 @@ static void dump_block(void *data, size_t index)
 
     state->row =
         (DumpRow){.cpu = stream->cpu, .pid = stream->pid, .tid = stream->tid, .stream = position.stream};
-    packet_text_list(stream, block, add_packet, state);
+    packet_text_list(state->dump->request->session->trace->config.cpu, stream, block, add_packet, state);
     if (block.next != NO_OFFSET && !block.continues && dump_is_printing(state->dump))
         table_comment(state->dump->table, "gap: %s", gap_cause_name(GAP_LOST_TRACE));
 }
