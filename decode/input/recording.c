@@ -46,6 +46,8 @@ void recording_free(Recording *recording)
     g_array_unref(recording->changes);
     g_array_unref(recording->switches);
     g_array_unref(recording->samples);
+    g_clear_pointer(&recording->kernel_symbols, g_array_unref);
+    g_clear_pointer(&recording->patches, g_array_unref);
     g_array_unref(recording->streams);
     software_facts_free(recording->software);
     notes_free(recording->notes);

@@ -44,6 +44,11 @@ typedef struct {
     bool branches_are_stack; // call-stack LBR: the entries are the open calls, not the latest branches
     bool branches_filtered;  // only some kinds of branch were kept, so no ranges lie between them
     uint64_t samples, branch_entries;
+
+    // On a hybrid CPU, the file has an event for each kind of core. A combined event stands for all of them.
+    uint32_t pmu;     // perf's number for the unit that counted, or 0
+    uint32_t part_of; // the index of the combined event, or 0
+    bool is_combined; // no sample names it: its samples are those of its parts, which come before it
 } Event;
 
 typedef enum {
@@ -66,8 +71,9 @@ typedef struct {
     // TASK_MAP. Only executable mappings are listed.
     uint64_t start, size, file_offset;
     bool is_kernel;
-    bool is_whole_module;      // `start` is where the file's lowest segment lies; size and offset are unknown
-    const char *copy;          // where the recording keeps a copy of the file, or NULL
+    bool is_by_build_id;  // text names the binary by its build id alone, and its address 0 is put at `start`
+    bool is_whole_module; // `start` is where the file's lowest segment lies; size and offset are unknown
+    const char *copy;     // where the recording keeps a copy of the file, or NULL
     const uint8_t *saved_code; // the `size` bytes of generated code, if the recording has them
     BuildId build_id;          // from the record, or else from the file's table
 } TaskChange;
@@ -90,13 +96,29 @@ typedef struct {
 } Switch;
 ASSERT_SORTED_BY(Switch, time);
 
+// A function that the kernel generated, such as a BPF program.
+typedef struct {
+    uint64_t time, address, size;
+    const char *name;
+} KernelSymbol;
+ASSERT_SORTED_BY(KernelSymbol, time);
+
+// A change that the kernel made to its code. New code has no old bytes, and code that is freed no new ones.
+typedef struct {
+    uint64_t time, address;
+    const uint8_t *bytes; // the old ones, then the new ones
+    uint16_t old_size, new_size;
+} CodePatch;
+ASSERT_SORTED_BY(CodePatch, time);
+
 // How PT was set up.
 typedef struct GuestClocks GuestClocks;
 
 typedef struct {
     TscClock clock;
     CpuModel cpu;
-    bool has_flow; // false when branch packets were off: only time and PTWRITEs can be read
+    bool has_flow;  // false when branch packets were off: only time and PTWRITEs can be read
+    bool lacks_tnt; // only the TNT packets were off (notnt), which also leaves no flow
     bool has_tsc, has_mtc, has_cyc;
     bool has_all_returns; // return compression was off, so every return carries its address
     bool traces_kernel;
@@ -152,7 +174,7 @@ typedef struct {
     uint64_t period;
     uint64_t *frames; // leaf first, then return addresses; no context markers
     size_t frame_count;
-    BranchEntry *branches; // newest first; no all-zero entries
+    BranchEntry *branches; // newest first; only branches that were really taken
     size_t branch_count;
     bool is_damaged; // a malformed branch entry hides the older ones
     size_t frame_capacity, branch_capacity;
@@ -183,10 +205,12 @@ typedef struct {
     const char *arch, *host, *kernel_release, *perf_version, *cpu_name, *command_line; // each may be NULL
     const char *kcore_dir;                                                             // or NULL
 
-    GArray *events;   // Event
-    GArray *changes;  // TaskChange, by time; ties keep the file's order
-    GArray *switches; // Switch, likewise
-    GArray *samples;  // SampleRef, likewise
+    GArray *events;         // Event
+    GArray *changes;        // TaskChange, by time; ties keep the file's order
+    GArray *switches;       // Switch, likewise
+    GArray *samples;        // SampleRef, likewise
+    GArray *kernel_symbols; // KernelSymbol, likewise; NULL if there are none
+    GArray *patches;        // CodePatch, likewise; NULL if there are none
     bool samples_have_pid, samples_have_tid, samples_have_cpu, samples_have_time;
     bool frames_may_be_offsets;    // text in which user frames may be file offsets, as perf 6.1 prints them
     uint64_t start_time, end_time; // of all timed records; NO_TIME when there is none
@@ -206,6 +230,13 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Recording, recording_free)
 
 // "perf.data", "perf-script", "lldb-bundle" or "raw".
 const char *recording_format_name(RecordingFormat format);
+
+// Whether the sample is one of the event with this index, or of a part of that event.
+static inline bool recording_sample_is_of(const Recording *recording, const SampleRef *ref, uint32_t event)
+{
+    return ref->event == event ||
+           (event != 0 && g_array_index(recording->events, Event, ref->event).part_of == event);
+}
 
 void recording_read_sample(const Recording *recording, const SampleRef *ref, Sample *sample);
 

@@ -59,6 +59,14 @@ static inline BranchEntry *sample_reserve_branches(Sample *sample, size_t count)
     return sample->branches + sample->branch_count;
 }
 
+// For an entry that records no jump: a branch that the CPU only guessed at (AMD's wrong path), or one that
+// was not taken. Code ran straight through it, so its cycles belong to the newer entry before it.
+static inline void sample_drop_branch(const Sample *sample, BranchEntry *entry)
+{
+    if (entry > sample->branches && entry[-1].cycles > 0)
+        entry[-1].cycles = (uint16_t)MIN(entry[-1].cycles + entry->cycles, UINT16_MAX);
+}
+
 // An all-zero entry is an LBR register that was never filled.
 static inline bool branch_is_filled(const BranchEntry *entry)
 {

@@ -132,7 +132,8 @@ static bool walk_samples(OccurrenceSearch *search, uint32_t event, Progress *pro
         if (!progress_check(progress, error))
             return false;
         progress_advance(progress, 1);
-        if (ref->event == event && selection_has_sample(search->selection, search->session->schedule, ref)) {
+        if (recording_sample_is_of(search->session->recording, ref, event) &&
+            selection_has_sample(search->selection, search->session->schedule, ref)) {
             g_autoptr(SampleFlow) flow = sample_flow_read(reader, ref);
             visit_sample(search, flow, i);
         }

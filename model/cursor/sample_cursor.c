@@ -114,13 +114,24 @@ static void find_rows(SampleCursor *cursor)
     cursor->rows_version++;
 }
 
+// The event among whose samples the cursor moves on from this one: the selected event, if the sample is of
+// it.
+static uint32_t event_to_follow(const SampleCursor *cursor, const SampleRef *ref)
+{
+    Source source;
+    bool is_sampled = session_source(cursor->session, cursor->selection, &source, NULL) && !source.is_pt;
+    return is_sampled && recording_sample_is_of(cursor->session->recording, ref, source.event) ? source.event
+                                                                                               : ref->event;
+}
+
 void sample_cursor_open(SampleCursor *cursor, size_t sample)
 {
     sample_flow_free(cursor->flow);
     cursor->flow = sample_flow_read(cursor->reader, sample_ref_at(cursor->session, sample));
     const SampleFlow *flow = cursor->flow;
-    if (flow->thread != cursor->thread || flow->ref->event != cursor->event)
-        list_samples(cursor, flow->thread, flow->ref->event);
+    uint32_t event = event_to_follow(cursor, flow->ref);
+    if (flow->thread != cursor->thread || event != cursor->event)
+        list_samples(cursor, flow->thread, event);
 
     g_array_set_size(cursor->steps, 0);
     for (size_t i = 0; i < flow->range_count; i++)
@@ -140,7 +151,7 @@ void sample_cursor_open(SampleCursor *cursor, size_t sample)
 static void list_own_samples(SampleCursor *cursor)
 {
     if (cursor->flow)
-        list_samples(cursor, cursor->flow->thread, cursor->flow->ref->event);
+        list_samples(cursor, cursor->flow->thread, event_to_follow(cursor, cursor->flow->ref));
     else
         cursor->thread = NO_INDEX;
 }

@@ -27,13 +27,13 @@ typedef enum {
 } OptionId;
 
 static const SelectionOption options[OPTION_COUNT] = {
-    [OPTION_PID] = {"pid", "PIDS", "only these processes, as in 4000,4100"},
-    [OPTION_TID] = {"tid", "TIDS", "only these threads"},
-    [OPTION_CPU] = {"cpu", "CPUS", "only these CPUs, as in 0,4-7"},
+    [OPTION_PID] = {"pid", "PIDS", "only these processes, as in 4000,4100", .is_repeatable = true},
+    [OPTION_TID] = {"tid", "TIDS", "only these threads", .is_repeatable = true},
+    [OPTION_CPU] = {"cpu", "CPUS", "only these CPUs, as in 0,4-7", .is_repeatable = true},
     [OPTION_TIME] = {"time", "FROM,TO",
                      "from one time up to another: perf's timestamps in seconds, or from the start as in "
                      "+0.4ms; either may be left out"},
-    [OPTION_EXECUTION] = {"execution", "IDS", "only these executions"},
+    [OPTION_EXECUTION] = {"execution", "IDS", "only these executions", .is_repeatable = true},
     [OPTION_FROM] = {"from", "POSITION", "one thread from this instruction on; dump prints positions"},
     [OPTION_TO] = {"to", "POSITION", "one thread up to and including this instruction"},
     [OPTION_EVENT] =
@@ -41,10 +41,12 @@ static const SelectionOption options[OPTION_COUNT] = {
          "the source to read (default: PT, else the first event with branch stacks, else the first event)"},
     [OPTION_CONTEXT] = {"context", "PATTERN",
                         "only what ran under these calls, as in 'main;parse'; ^ anchors at the root and "
-                        "NAME:LINE names a call site; repeatable"},
+                        "NAME:LINE names a call site; repeatable",
+                        .is_repeatable = true},
     [OPTION_HIDE] = {"hide", "PATTERN",
                      "count these frames for their callers: a binary, a function, a prefix as in 'std::*', "
-                     "@system, @kernel or @inlined; repeatable"},
+                     "@system, @kernel or @inlined; repeatable",
+                     .is_repeatable = true},
 };
 
 const SelectionOption *selection_options(size_t *count)

@@ -6,6 +6,7 @@
 typedef struct {
     const char *name; // without the dashes, as in "tid"
     const char *argument, *help;
+    bool is_repeatable; // its values add up
 } SelectionOption;
 
 const SelectionOption *selection_options(size_t *count);

@@ -96,6 +96,8 @@ static const char *buffer_kind(const PtStream *stream)
 
 static const char *traced_code(const PtConfig *pt)
 {
+    if (pt->lacks_tnt)
+        return "no conditional branches (notnt)";
     if (!pt->has_flow)
         return "no branches";
     return pt->traces_kernel ? "with kernel code" : "user code";
@@ -142,10 +144,13 @@ static const char *branch_entry_kind(const Event *event)
 
 static void add_event(Info *info, const Event *event)
 {
-    info->samples += event->samples;
-    info->branch_entries += event->branch_entries;
+    if (!event->is_combined) {
+        info->samples += event->samples;
+        info->branch_entries += event->branch_entries;
+    }
 
     g_autoptr(GString) list = g_string_new(NULL);
+    add_part(list, "", event->is_combined ? "all kinds of core together" : NULL);
     add_part(list, "", event->is_pt ? "Intel PT" : NULL);
     if (!event->is_pt || event->samples > 0)
         add_part(list, "", event->samples > 0 ? quantity_of(event->samples, "sample").text : "no samples");
@@ -252,6 +257,7 @@ Info *info_collect(Session *session, Progress *progress, GError **error)
     info->binaries = list_binaries(session->image);
     info->notes = notes_new();
     notes_merge(info->notes, recording->notes);
+    session_note_other_sources(session, NULL, info->notes);
     image_add_notes(session->image, info->notes);
     return info;
 }

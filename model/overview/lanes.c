@@ -136,7 +136,8 @@ static void add_samples(Lanes *lanes)
             continue;
 
         lane->samples++;
-        if (lanes->options.of_samples && sample->event == lanes->options.event)
+        if (lanes->options.of_samples &&
+            recording_sample_is_of(lanes->session->recording, sample, lanes->options.event))
             g_array_append_val(lane->items, index);
     }
 }

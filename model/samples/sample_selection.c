@@ -33,7 +33,8 @@ void sample_selector_free(SampleSelector *selector)
 
 bool sample_selector_has(const SampleSelector *selector, const SampleRef *sample)
 {
-    return (!selector->selection->event || sample->event == selector->event) &&
+    return (!selector->selection->event ||
+            recording_sample_is_of(selector->session->recording, sample, selector->event)) &&
            selection_has_sample(selector->selection, selector->session->schedule, sample);
 }
 

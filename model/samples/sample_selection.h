@@ -13,7 +13,8 @@ static inline const SampleRef *sample_ref_at(const Session *session, size_t inde
 static inline bool sample_is_selected(const Session *session, const Selection *selection, uint32_t event,
                                       const SampleRef *sample)
 {
-    return sample->event == event && selection_has_sample(selection, session->schedule, sample);
+    return recording_sample_is_of(session->recording, sample, event) &&
+           selection_has_sample(selection, session->schedule, sample);
 }
 
 // Judges single samples by a whole selection, for lists of them. Without --event, all events are selected.

@@ -1,5 +1,7 @@
 #include "model/session/session.h"
 
+#include "model/text/quantity.h"
+
 static const Event *event_at(const Session *session, uint32_t index)
 {
     return &g_array_index(session->recording->events, Event, index);
@@ -14,13 +16,19 @@ static bool is_named(const Event *event, const char *name, bool exactly)
     return next == '\0' || (!exactly && (next == ':' || next == '/'));
 }
 
+// Whether a combined event has taken over the name, which the kinds of core share.
+static bool is_shadowed(const Session *session, const Event *event)
+{
+    return event->part_of && g_str_equal(event->name, event_at(session, event->part_of)->name);
+}
+
 // Returns how many events have the name, and sets `source` to the first of them.
 static unsigned count_named(const Session *session, const char *name, bool exactly, Source *source)
 {
     unsigned matches = 0;
     for (uint32_t i = 0; i < session->recording->events->len; i++) {
         const Event *event = event_at(session, i);
-        if (!is_named(event, name, exactly))
+        if (!is_named(event, name, exactly) || is_shadowed(session, event))
             continue;
         if (matches == 0)
             *source = (Source){.is_pt = event->is_pt, .event = i};
@@ -46,7 +54,7 @@ static bool find_sampled_source(const Session *session, bool needs_branches, Sou
     for (uint32_t i = 0; i < session->recording->events->len; i++) {
         const Event *event = event_at(session, i);
         if (event->samples > 0 && (!needs_branches || event->branch_entries > 0)) {
-            source->event = i;
+            source->event = event->part_of ? event->part_of : i;
             return true;
         }
     }
@@ -64,6 +72,22 @@ bool session_source(const Session *session, const Selection *selection, Source *
         find_sampled_source(session, false, source))
         return true;
     return error_fail(error, "%s: it contains no trace and no samples", recording->path);
+}
+
+void session_note_other_sources(const Session *session, const Selection *selection, Notes *notes)
+{
+    g_autoptr(Selection) everything = selection_new();
+    Source source;
+    if ((selection && selection->event) || !session_source(session, everything, &source, NULL))
+        return;
+
+    const char *shown = source.is_pt ? "Intel PT" : event_at(session, source.event)->name;
+    for (uint32_t i = 0; i < session->recording->events->len; i++) {
+        const Event *event = event_at(session, i);
+        if (event->samples > 0 && !event->part_of && (source.is_pt || i != source.event))
+            notes_remark(notes, "the default source, %s, leaves out %s of %s; to read them, use --event '%s'",
+                         shown, quantity_of(event->samples, "sample").text, event->name, event->name);
+    }
 }
 
 uint64_t session_time_in_recorder(const Session *session, uint32_t thread, uint64_t from, uint64_t to)

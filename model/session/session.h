@@ -25,7 +25,11 @@ typedef struct {
 
 // The selection's event; by default PT, else the first event with branch stacks, else the first with samples.
 // Fails if the event is unknown or the recording contains neither trace nor samples.
+// On a hybrid CPU, the default is the combined event of all kinds of core.
 bool session_source(const Session *session, const Selection *selection, Source *source, GError **error);
+
+// Warns of the samples that the default source leaves out. A NULL selection stands for one without --event.
+void session_note_other_sources(const Session *session, const Selection *selection, Notes *notes);
 
 // How much of the time from `from` to `to` the thread spent in ptview's software engine, on the CPU or off
 // it. No duration should count that. It is 0 for other recordings.

@@ -262,11 +262,9 @@ static void test_losses_become_notes(void)
     perf_builder_record(builder, PERF_RECORD_LOST, 0, WORDS(EVENT_ID(0), 12), NULL);
     perf_builder_record(builder, PERF_RECORD_LOST, 0, WORDS(EVENT_ID(0), 3), NULL);
     perf_builder_record(builder, PERF_RECORD_LOST_SAMPLES, 0, WORDS(4), NULL);
-    perf_builder_record(builder, PERF_RECORD_TEXT_POKE, 0, WORDS(0x1000, 0), NULL);
     g_autoptr(Recording) recording = perf_builder_open(builder);
     g_assert_cmpuint(note_count(recording, "records lost"), ==, 15);
     g_assert_cmpuint(note_count(recording, "samples lost"), ==, 4);
-    g_assert_cmpuint(note_count(recording, "TEXT_POKE"), ==, 1);
 }
 
 static void test_deferred_user_frames(void)

@@ -4,13 +4,15 @@
 
 static const Option code_options[] = {
     {"binary", "FILE",
-     .help = "use this file for the mappings with its build id, or else its name; repeatable"},
+     .help = "use this file for the mappings with its build id, or else its name; repeatable",
+     .is_repeatable = true},
     {"target", "NAME",
      .help = "the binary that a compiler profile describes (default: the sole --binary, else the sole main "
              "executable)"},
     {"symfs", "DIR", .help = "look for recorded paths under this directory"},
     {"buildid-dir", "DIR", .help = "perf's build-id cache (default: ~/.debug)"},
-    {"memory", "FILE@ADDRESS", .help = "place the file's bytes, as they are, at this address; repeatable"},
+    {"memory", "FILE@ADDRESS", .help = "place the file's bytes, as they are, at this address; repeatable",
+     .is_repeatable = true},
     {"cpu-model", "F/M/S", .help = "the CPU's family, model and stepping, for its errata"},
     {0},
 };
@@ -29,7 +31,10 @@ static const Option *list_selection_options(void)
     const SelectionOption *from = selection_options(&count);
     Option *options = g_new0(Option, count + 1);
     for (size_t i = 0; i < count; i++)
-        options[i] = (Option){.name = from[i].name, .argument = from[i].argument, .help = from[i].help};
+        options[i] = (Option){.name = from[i].name,
+                              .argument = from[i].argument,
+                              .help = from[i].help,
+                              .is_repeatable = from[i].is_repeatable};
     return options;
 }
 

@@ -11,7 +11,8 @@ typedef struct {
     const char *name;     // without the dashes. NULL ends a list.
     const char *argument; // as in "FILE"; NULL for a flag
     const char *help;
-    char letter; // its short form, or 0
+    char letter;        // its short form, or 0
+    bool is_repeatable; // its values add up; otherwise only the last is used
     // Optional: returns the index-th word that the argument may be, or NULL after the last, and explains it.
     const char *(*choice)(size_t index, const char **meaning);
 } Option;
@@ -44,6 +45,7 @@ typedef struct {
     const char *details;   // sentences for --help and the man page
     const Option *options; // beside the shared options; may be NULL
     bool has_json;
+    bool reads_one_source; // so it warns of the sources that it leaves out
 
     // Optional: finds wrong usage before the trace is opened.
     bool (*check)(const Arguments *arguments, GError **error);

@@ -75,6 +75,8 @@ bool request_open_trace(const Request *request, guint index, OpenTrace *trace, N
 
     short_names_expand_contexts(trace->session, trace->selection, notes, request->progress);
     notes_merge(notes, trace->session->recording->notes);
+    if (request->arguments->command->reads_one_source)
+        session_note_other_sources(trace->session, trace->selection, notes);
     return true;
 }
 
@@ -82,6 +84,17 @@ void open_trace_clear(OpenTrace *trace)
 {
     g_clear_pointer(&trace->selection, selection_free);
     g_clear_pointer(&trace->session, session_free);
+}
+
+static void note_overridden_options(const Arguments *arguments, Notes *notes)
+{
+    for (guint i = 0; i < arguments->given->len; i++) {
+        const Argument *argument = &g_array_index(arguments->given, Argument, i);
+        const char *name = argument->option->name, *last = arguments_value(arguments, name);
+        if (!argument->option->is_repeatable && argument->value != last)
+            notes_remark(notes, "--%s is given more than once; only the last value, '%s', is used", name,
+                         last);
+    }
 }
 
 static bool open_and_run(Request request, GError **error)
@@ -120,6 +133,7 @@ bool request_run(const Arguments *arguments, GError **error)
                        .notes = notes,
                        .json = arguments_has(arguments, "json")};
 
+    note_overridden_options(arguments, notes);
     signals_watch_files(arguments->trace);
     meter_start(&progress);
     bool done = open_and_run(request, error);

@@ -104,6 +104,7 @@ const Command contexts_command = {
         "weight is instructions; for LBR, those in the sampled ranges; and samples where there are neither.",
     .options = options,
     .has_json = true,
+    .reads_one_source = true,
     .check = check,
     .run = run,
 };

@@ -101,6 +101,7 @@ const Command diff_command = {
                "the explorer's Contexts view, coloured by change.",
     .options = options,
     .has_json = true,
+    .reads_one_source = true,
     .check = check,
     .run = run,
 };

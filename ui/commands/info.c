@@ -118,6 +118,8 @@ static void append_json(GString *out, const Info *info, const Session *session)
     g_string_append(out, ",\n\"events\": [");
     for (guint i = 0; i < recording->events->len; i++) {
         const Event *event = &g_array_index(recording->events, Event, i);
+        if (event->is_combined)
+            continue;
         append_member(out, i > 0 ? ",\n{" : "\n{", "name", event->name);
         g_string_append_printf(out, ", \"samples\": %" PRIu64 ", \"branch_entries\": %" PRIu64 "}",
                                event->samples, event->branch_entries);

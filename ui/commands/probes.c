@@ -60,5 +60,6 @@ const Command probes_command = {
         "is left out where no sample or trace covers the function.",
     .options = options,
     .has_json = true,
+    .reads_one_source = true,
     .run = run,
 };

@@ -1,6 +1,7 @@
 #include "decode/input/open/open.h"
 
 #include "decode/input/bundle/bundle.h"
+#include "decode/input/core_kinds.h"
 #include "decode/input/limits.h"
 #include "decode/input/perf/directory.h"
 #include "decode/input/perf/file.h"
@@ -109,9 +110,14 @@ Recording *recording_from_bytes(const char *path, GBytes *content, GError **erro
     if (!read_content(recording, storage_keep_file(recording, path, content), error))
         return NULL;
 
+    core_kinds_combine_events(recording);
     sorted_order_runs(recording->changes);
     sorted_order_runs(recording->switches);
     sorted_order_runs(recording->samples);
+    if (recording->kernel_symbols)
+        sorted_order_runs(recording->kernel_symbols);
+    if (recording->patches)
+        sorted_order_runs(recording->patches);
     return g_steal_pointer(&recording);
 }
 

@@ -3,9 +3,15 @@
 #include <inttypes.h>
 
 enum {
-    FLAG_EXCLUDE_KERNEL = 5, // bit fields of perf_event_attr
+    FLAG_INHERIT = 1, // bit fields of perf_event_attr
+    FLAG_EXCLUDE_KERNEL = 5,
     FLAG_SAMPLE_ID_ALL = 18,
     BRANCH_COUNTERS = 1 << 19, // of branch_sample_type, since Linux 6.8
+    // The bits of branch_sample_type that keep only some branches. The others say what to record about each.
+    BRANCH_FILTERS = PERF_SAMPLE_BRANCH_ANY_CALL | PERF_SAMPLE_BRANCH_ANY_RETURN |
+                     PERF_SAMPLE_BRANCH_IND_CALL | PERF_SAMPLE_BRANCH_ABORT_TX | PERF_SAMPLE_BRANCH_IN_TX |
+                     PERF_SAMPLE_BRANCH_NO_TX | PERF_SAMPLE_BRANCH_COND | PERF_SAMPLE_BRANCH_CALL_STACK |
+                     PERF_SAMPLE_BRANCH_IND_JUMP | PERF_SAMPLE_BRANCH_CALL,
     TRAILER_FIELDS = PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID |
                      PERF_SAMPLE_CPU | PERF_SAMPLE_IDENTIFIER,
 };
@@ -44,6 +50,8 @@ void perf_attrs_add(PerfAttrs *attrs, Bytes attr, Bytes ids)
         .branch_sample_type = field(attr, offsetof(struct perf_event_attr, branch_sample_type)),
         .user_registers = field(attr, offsetof(struct perf_event_attr, sample_regs_user)),
         .interrupt_registers = field(attr, offsetof(struct perf_event_attr, sample_regs_intr)),
+        .sampled_by = attrs->list->len,
+        .is_inherited = perf_bit_field(flags, FLAG_INHERIT, 1, attr.big_endian),
         .excludes_kernel = perf_bit_field(flags, FLAG_EXCLUDE_KERNEL, 1, attr.big_endian),
         .has_trailer = perf_bit_field(flags, FLAG_SAMPLE_ID_ALL, 1, attr.big_endian),
     };
@@ -120,8 +128,8 @@ static const char *default_name(const PerfAttr *attr, Recording *recording)
         "cpu-clock",    "task-clock",   "page-faults",      "context-switches", "cpu-migrations",
         "minor-faults", "major-faults", "alignment-faults", "emulation-faults", "dummy"};
 
-    if (attr->type == PERF_TYPE_HARDWARE && attr->config < G_N_ELEMENTS(hardware))
-        return hardware[attr->config];
+    if (attr->type == PERF_TYPE_HARDWARE && (uint32_t)attr->config < G_N_ELEMENTS(hardware))
+        return hardware[(uint32_t)attr->config];
     if (attr->type == PERF_TYPE_SOFTWARE && attr->config < G_N_ELEMENTS(software))
         return software[attr->config];
     g_autofree char *name = attr->type == PERF_TYPE_RAW
@@ -130,15 +138,23 @@ static const char *default_name(const PerfAttr *attr, Recording *recording)
     return storage_string(recording, name);
 }
 
-Event perf_attr_describe(const PerfAttr *attr, Recording *recording)
+// On a hybrid CPU, the upper half of a generic event's config is the PMU of one kind of core.
+static uint32_t pmu_of(const PerfAttr *attr)
 {
-    bool has_branches = attr->sample_type & PERF_SAMPLE_BRANCH_STACK;
-    uint64_t kinds = has_branches ? attr->branch_sample_type & ~(uint64_t)PERF_SAMPLE_BRANCH_PLM_ALL : 0;
+    bool is_generic = attr->type == PERF_TYPE_HARDWARE || attr->type == PERF_TYPE_HW_CACHE;
+    return is_generic ? (uint32_t)(attr->config >> PERF_PMU_TYPE_SHIFT) : attr->type;
+}
+
+Event perf_attr_describe(const PerfAttr *attr, const PerfAttr *layout, Recording *recording)
+{
+    bool has_branches = layout->sample_type & PERF_SAMPLE_BRANCH_STACK;
+    uint64_t kinds = has_branches ? layout->branch_sample_type : 0;
     return (Event){
         .name = attr->name ? attr->name : default_name(attr, recording),
+        .pmu = pmu_of(attr),
         .has_branches = has_branches,
-        .has_callchain = attr->sample_type & PERF_SAMPLE_CALLCHAIN,
+        .has_callchain = layout->sample_type & PERF_SAMPLE_CALLCHAIN,
         .branches_are_stack = kinds & PERF_SAMPLE_BRANCH_CALL_STACK,
-        .branches_filtered = kinds && !(kinds & PERF_SAMPLE_BRANCH_ANY),
+        .branches_filtered = (kinds & BRANCH_FILTERS) && !(kinds & PERF_SAMPLE_BRANCH_ANY),
     };
 }

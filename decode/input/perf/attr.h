@@ -9,7 +9,8 @@ typedef struct {
     uint32_t type;
     uint64_t config, sample_type, read_format, branch_sample_type;
     uint64_t user_registers, interrupt_registers; // masks
-    bool excludes_kernel;
+    uint32_t sampled_by; // the event whose records are this one's samples: itself, or its group's leader
+    bool excludes_kernel, is_inherited;
     bool has_trailer;         // sample_id_all: records other than samples end in ids and a time
     bool has_branch_counters; // the event or another member of its group asked for them
     const char *name;         // NULL until the file gives one
@@ -57,7 +58,8 @@ typedef struct {
 // Takes the trailer off the body of a record that is not a sample. `body` fails if it is too short.
 PerfOrigin perf_attrs_cut_trailer(const PerfAttrs *attrs, Bytes *body);
 
-Event perf_attr_describe(const PerfAttr *attr, Recording *recording);
+// `layout` is the attr that `sampled_by` names.
+Event perf_attr_describe(const PerfAttr *attr, const PerfAttr *layout, Recording *recording);
 
 // Extracts a C bit field, counted from the first one declared. Big-endian compilers begin at the top bit.
 static inline uint64_t perf_bit_field(uint64_t word, unsigned first, unsigned width, bool big_endian)

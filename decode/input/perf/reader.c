@@ -25,6 +25,7 @@ enum {
 
 enum {
     AREA_SHIFT = 48,          // a sample's location has its area above this bit, and its offset below
+    MEMBER_AREA = UINT16_MAX, // in place of an area: the offset is the index of a MemberSample
     ID_INDEX_ENTRY_SIZE = 32, // id, buffer, CPU and thread
     UPDATE_NAME = 2,          // the kind of RECORD_EVENT_UPDATE that renames
 };
@@ -33,6 +34,7 @@ static void reader_free(void *data)
 {
     PerfReader *reader = data;
     perf_attrs_clear(&reader->attrs);
+    perf_groups_clear(&reader->groups);
     g_array_unref(reader->areas);
     g_hash_table_unref(reader->build_ids);
     g_array_unref(reader->chunks);
@@ -44,15 +46,33 @@ static void reader_free(void *data)
     g_free(reader);
 }
 
+static uint64_t offset_in_area(uint64_t location)
+{
+    return location & ((UINT64_C(1) << AREA_SHIFT) - 1);
+}
+
+static void read_sample_at(const PerfReader *reader, uint64_t location, uint32_t event, Sample *sample)
+{
+    Bytes area = g_array_index(reader->areas, Bytes, location >> AREA_SHIFT);
+    bytes_skip(&area, offset_in_area(location));
+
+    PerfSample fields;
+    if (perf_sample_split(perf_attrs_at(&reader->attrs, event), perf_record_next(&area).body, &fields))
+        perf_sample_expand(&fields, reader->deferred_chains, sample);
+}
+
 static void read_sample(const void *data, const SampleRef *ref, Sample *sample)
 {
     const PerfReader *reader = data;
-    Bytes area = g_array_index(reader->areas, Bytes, ref->location >> AREA_SHIFT);
-    bytes_skip(&area, ref->location & ((UINT64_C(1) << AREA_SHIFT) - 1));
+    if (ref->location >> AREA_SHIFT != MEMBER_AREA) {
+        read_sample_at(reader, ref->location, ref->event, sample);
+        return;
+    }
 
-    PerfSample fields;
-    if (perf_sample_split(perf_attrs_at(&reader->attrs, ref->event), perf_record_next(&area).body, &fields))
-        perf_sample_expand(&fields, reader->deferred_chains, sample);
+    const MemberSample *member =
+        &g_array_index(reader->groups.samples, MemberSample, offset_in_area(ref->location));
+    read_sample_at(reader, member->location, member->leader, sample);
+    sample->period = member->period;
 }
 
 PerfReader *perf_reader_new(Recording *recording)
@@ -60,6 +80,7 @@ PerfReader *perf_reader_new(Recording *recording)
     PerfReader *reader = g_new0(PerfReader, 1);
     reader->recording = recording;
     perf_attrs_init(&reader->attrs);
+    perf_groups_init(&reader->groups);
     reader->areas = g_array_new(false, false, sizeof(Bytes));
     reader->build_ids = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free);
     reader->chunks = g_array_new(false, false, sizeof(TraceChunk));
@@ -80,6 +101,29 @@ static void add_new_events(PerfReader *reader)
     GArray *events = reader->recording->events;
     while (events->len < reader->attrs.list->len)
         g_array_append_vals(events, &(Event){0}, 1);
+}
+
+static void add_sample(Recording *recording, SampleRef ref, const PerfSample *fields)
+{
+    g_array_append_val(recording->samples, ref);
+    Event *event = &g_array_index(recording->events, Event, ref.event);
+    event->samples++;
+    event->branch_entries += perf_sample_branch_count(fields);
+}
+
+static void add_member_samples(PerfReader *reader, SampleRef ref, const PerfSample *fields)
+{
+    const GArray *members = reader->groups.samples;
+    guint first = members->len;
+    perf_groups_read(&reader->groups, &reader->attrs, ref.event, fields, ref.location);
+
+    for (guint i = first; i < members->len; i++) {
+        const MemberSample *member = &g_array_index(members, MemberSample, i);
+        perf_attrs_at(&reader->attrs, member->member)->sampled_by = member->leader;
+        ref.event = member->member;
+        ref.location = (uint64_t)MEMBER_AREA << AREA_SHIFT | i;
+        add_sample(reader->recording, ref, fields);
+    }
 }
 
 // Lists a sample in the recording. Its frames and branches are read later, on demand.
@@ -107,12 +151,10 @@ static bool index_sample(PerfReader *reader, Bytes body, uint64_t location)
         .cpu = origin.cpu,
         .event = index,
     };
-    g_array_append_val(recording->samples, ref);
     storage_saw_time(recording, origin.time);
-
-    Event *event = &g_array_index(recording->events, Event, index);
-    event->samples++;
-    event->branch_entries += perf_sample_branch_count(&fields);
+    add_sample(recording, ref, &fields);
+    if (bytes_left(&fields.counts) > 0)
+        add_member_samples(reader, ref, &fields);
 
     if (bytes_left(&fields.trace) > 0) {
         TraceChunk chunk = {
@@ -280,11 +322,12 @@ static void describe_events(PerfReader *reader)
     for (uint32_t i = 0; i < recording->events->len; i++) {
         const PerfAttr *attr = perf_attrs_at(&reader->attrs, i);
         Event *event = &g_array_index(recording->events, Event, i), counts = *event;
-        *event = perf_attr_describe(attr, recording);
+        const PerfAttr *layout = perf_attrs_at(&reader->attrs, attr->sampled_by);
+        *event = perf_attr_describe(attr, layout, recording);
         event->samples = counts.samples;
         event->branch_entries = counts.branch_entries;
         if (event->samples)
-            fields |= attr->sample_type;
+            fields |= layout->sample_type;
     }
     recording->samples_have_pid = recording->samples_have_tid = fields & PERF_SAMPLE_TID;
     recording->samples_have_cpu = fields & PERF_SAMPLE_CPU;

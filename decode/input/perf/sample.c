@@ -15,7 +15,12 @@ enum {
     FLAG_ABORTED,
     FLAG_CYCLES,
     CYCLES_WIDTH = 16,
+    FLAG_SPECULATION = 24,
+    SPECULATION_WIDTH = 2,
+    FLAG_NOT_TAKEN = 33,
 };
+
+#define SPECULATION_WRONG_PATH 1
 
 static uint64_t optional_word(Bytes *body, uint64_t is_present)
 {
@@ -29,12 +34,12 @@ static void skip_words(Bytes *body, uint64_t mask)
         bytes_cut_array(body, (uint64_t)__builtin_popcountll(mask), WORD);
 }
 
-static void skip_counter_values(Bytes *body, uint64_t format)
+static Bytes cut_counts(Bytes *body, uint64_t format)
 {
     uint64_t count = format & PERF_FORMAT_GROUP ? bytes_u64(body) : 1;
     skip_words(body, format & (PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING));
     size_t words = 1 + (size_t)__builtin_popcountll(format & (PERF_FORMAT_ID | PERF_FORMAT_LOST));
-    bytes_cut_array(body, count, words * WORD);
+    return bytes_cut_array(body, count, words * WORD);
 }
 
 static Bytes cut_branches(const PerfAttr *attr, Bytes *body)
@@ -77,7 +82,7 @@ static Bytes cut_trace(const PerfAttr *attr, Bytes *body)
 bool perf_sample_split(const PerfAttr *attr, Bytes body, PerfSample *fields)
 {
     uint64_t type = attr->sample_type;
-    fields->callchain = fields->branches = fields->trace = bytes_of(NULL, 0);
+    fields->counts = fields->callchain = fields->branches = fields->trace = bytes_of(NULL, 0);
 
     optional_word(&body, type & PERF_SAMPLE_IDENTIFIER);
     fields->ip = optional_word(&body, type & PERF_SAMPLE_IP);
@@ -96,7 +101,7 @@ bool perf_sample_split(const PerfAttr *attr, Bytes body, PerfSample *fields)
     fields->period = optional_word(&body, type & PERF_SAMPLE_PERIOD);
 
     if (type & PERF_SAMPLE_READ)
-        skip_counter_values(&body, attr->read_format);
+        fields->counts = cut_counts(&body, attr->read_format);
     if (type & PERF_SAMPLE_CALLCHAIN)
         fields->callchain = bytes_cut_array(&body, bytes_u64(&body), WORD);
     if (type & PERF_SAMPLE_RAW)
@@ -118,7 +123,7 @@ G_ALWAYS_INLINE static inline void add_branches(Bytes entries, bool big_endian, 
 {
     entries.big_endian = big_endian;
     BranchEntry *entry = sample_reserve_branches(sample, bytes_left(&entries) / BRANCH_ENTRY_SIZE);
-    for (; bytes_left(&entries) >= BRANCH_ENTRY_SIZE; entry += branch_is_filled(entry)) {
+    while (bytes_left(&entries) >= BRANCH_ENTRY_SIZE) {
         // Samples are read in about the file's order, but each is too short to start the CPU's prefetcher.
         __builtin_prefetch(entries.at + PREFETCH_DISTANCE);
         Bytes words = bytes_cut(&entries, BRANCH_ENTRY_SIZE);
@@ -131,6 +136,13 @@ G_ALWAYS_INLINE static inline void add_branches(Bytes entries, bool big_endian, 
         entry->in_transaction = perf_bit_field(flags, FLAG_IN_TRANSACTION, 1, big_endian);
         entry->aborted = perf_bit_field(flags, FLAG_ABORTED, 1, big_endian);
         entry->cycles = (uint16_t)perf_bit_field(flags, FLAG_CYCLES, CYCLES_WIDTH, big_endian);
+
+        bool is_wrong_path =
+            perf_bit_field(flags, FLAG_SPECULATION, SPECULATION_WIDTH, big_endian) == SPECULATION_WRONG_PATH;
+        if (G_UNLIKELY(is_wrong_path || perf_bit_field(flags, FLAG_NOT_TAKEN, 1, big_endian)))
+            sample_drop_branch(sample, entry);
+        else
+            entry += branch_is_filled(entry);
     }
     sample->branch_count = (size_t)(entry - sample->branches);
 }

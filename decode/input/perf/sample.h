@@ -7,13 +7,14 @@
 typedef struct {
     PerfOrigin origin;
     uint64_t ip, period;
+    Bytes counts; // of the event or its group: for each, a value and what `read_format` adds
     Bytes callchain, branches, trace;
 } PerfSample;
 
 // False if the body is too short for the event's layout.
 bool perf_sample_split(const PerfAttr *attr, Bytes body, PerfSample *fields);
 
-// As stored, all-zero entries included.
+// As stored: the entries that perf_sample_expand() leaves out are included.
 size_t perf_sample_branch_count(const PerfSample *fields);
 
 // The user part of a call chain, which newer kernels can write in a later record.

@@ -164,6 +164,42 @@ static bool read_deferred_chain(PerfReader *reader, Bytes body)
     return !body.failed;
 }
 
+static bool is_in_kernel(uint64_t address, uint64_t size)
+{
+    return address >> 63 && address + size >= address;
+}
+
+static bool read_kernel_symbol(Recording *recording, Bytes body, uint64_t time)
+{
+    KernelSymbol symbol = {.time = time, .address = bytes_u64(&body)};
+    symbol.size = bytes_u32(&body);
+    bytes_u16(&body); // BPF, or another kind
+    bool is_removed = bytes_u16(&body) & PERF_RECORD_KSYMBOL_FLAGS_UNREGISTER;
+    symbol.name = storage_text(recording, body);
+    if (body.failed || is_removed || !is_in_kernel(symbol.address, symbol.size))
+        return !body.failed;
+
+    if (!recording->kernel_symbols)
+        recording->kernel_symbols = g_array_new(false, false, sizeof(KernelSymbol));
+    g_array_append_val(recording->kernel_symbols, symbol);
+    return true;
+}
+
+static bool read_patch(Recording *recording, Bytes body, uint64_t time)
+{
+    CodePatch patch = {.time = time, .address = bytes_u64(&body)};
+    patch.old_size = bytes_u16(&body);
+    patch.new_size = bytes_u16(&body);
+    patch.bytes = bytes_take(&body, (size_t)patch.old_size + patch.new_size);
+    if (body.failed || !is_in_kernel(patch.address, MAX(patch.old_size, patch.new_size)))
+        return false;
+
+    if (!recording->patches)
+        recording->patches = g_array_new(false, false, sizeof(CodePatch));
+    g_array_append_val(recording->patches, patch);
+    return true;
+}
+
 bool perf_sideband_read(PerfReader *reader, PerfRecord record)
 {
     Recording *recording = reader->recording;
@@ -194,10 +230,10 @@ bool perf_sideband_read(PerfReader *reader, PerfRecord record)
         return read_lost_samples(recording, record);
     case RECORD_CALLCHAIN_DEFERRED:
         return read_deferred_chain(reader, record.body);
+    case PERF_RECORD_KSYMBOL:
+        return read_kernel_symbol(recording, record.body, origin.time);
     case PERF_RECORD_TEXT_POKE:
-        notes_count(recording->notes, 1,
-                    "changes to kernel code (TEXT_POKE) not applied, so flow through them may be wrong");
-        return true;
+        return read_patch(recording, record.body, origin.time);
     default:
         return true;
     }

@@ -3,6 +3,7 @@
 
 #include "decode/input/perf/attr.h"
 #include "decode/input/perf/buffers.h"
+#include "decode/input/perf/group.h"
 
 // What `ptview record` says about the mapping that follows: one of the two.
 typedef struct {
@@ -14,6 +15,7 @@ typedef struct {
 typedef struct {
     Recording *recording;
     PerfAttrs attrs;
+    PerfGroups groups;
     GArray *areas;         // Bytes: each run of records. A sample's location is an area and an offset in it.
     GHashTable *build_ids; // path -> BuildId
     GHashTable *deferred_chains; // DeferredChain, by cookie

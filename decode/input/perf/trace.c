@@ -97,7 +97,9 @@ static void read_clock(PtConfig *pt, const uint64_t *settings)
 static void read_config(PtConfig *pt, const PerfAttr *attr, const uint64_t *settings)
 {
     uint64_t config = attr->config, period_mask = settings[SETTING_MTC_PERIOD_MASK];
-    pt->has_flow = (config & CONFIG_BRANCH || !(config & CONFIG_PASS_THROUGH)) && !(config & CONFIG_NO_TNT);
+    bool has_branches = config & CONFIG_BRANCH || !(config & CONFIG_PASS_THROUGH);
+    pt->lacks_tnt = has_branches && config & CONFIG_NO_TNT;
+    pt->has_flow = has_branches && !pt->lacks_tnt;
     pt->has_tsc = config & settings[SETTING_TSC_MASK];
     pt->has_all_returns = config & settings[SETTING_ALL_RETURNS_MASK];
     pt->has_mtc = config & settings[SETTING_MTC_MASK];
@@ -120,6 +122,9 @@ static bool configure(PerfReader *reader, uint64_t *settings)
 
     read_clock(&recording->pt, settings);
     read_config(&recording->pt, attr, settings);
+    if (recording->pt.lacks_tnt)
+        notes_remark(recording->notes, "the trace has no flow, because `notnt` left out which way its "
+                                       "conditional branches went; record without `notnt`");
 
     Bytes filter = bytes_cut(&words, settings[SETTING_FILTER_LENGTH]);
     if (bytes_left(&filter) > 0)

@@ -1,7 +1,5 @@
 #include "decode/input/script/branches.h"
 
-#include "decode/input/text.h"
-
 enum {
     OVERLAP = 2,       // the bytes that "/0x" reaches past its first
     LOWER_CASE = 0x20, // the bit that makes a letter lower case
@@ -38,23 +36,18 @@ size_t branches_count(Bytes text)
     return count;
 }
 
-// Steps over "(FILE)", if it comes next. The name may itself contain brackets and spaces.
-static inline void skip_file(Bytes *text)
+// Steps over "(FILE)" or " (FILE)" and gives it, if it comes next. The name may contain brackets and spaces.
+static inline Bytes take_file(Bytes *text)
 {
-    const uint8_t *end = bytes_peek(text) == '(' ? memmem(text->at, bytes_left(text), ")/", 2) : NULL;
-    if (end)
-        bytes_skip(text, (size_t)(end + 1 - text->at));
-}
+    Bytes rest = *text;
+    text_accept(&rest, " ");
+    const uint8_t *end = bytes_peek(&rest) == '(' ? memmem(rest.at, bytes_left(&rest), ")/", 2) : NULL;
+    if (!end)
+        return bytes_of(NULL, 0);
 
-// Gives the first character of the next field, or -1 if the entry has no more.
-static inline int next_field(Bytes *text)
-{
-    if (!text_accept(text, "/"))
-        return -1;
-    int first = bytes_peek(text);
-    while (bytes_peek(text) > ' ' && *text->at != '/')
-        text->at++;
-    return first;
+    Bytes file = bytes_cut(&rest, (size_t)(end + 1 - rest.at));
+    *text = rest;
+    return file;
 }
 
 static inline bool has_hex_prefix(Bytes text)
@@ -62,43 +55,99 @@ static inline bool has_hex_prefix(Bytes text)
     return text_accept_hex_prefix(&text);
 }
 
-static inline bool read_entry(Bytes *text, BranchEntry *entry)
+static inline bool starts_address(Bytes text)
 {
-    if (!text_hex(text, &entry->from))
-        return false;
-    skip_file(text);
-    if (!text_accept(text, "/") || !has_hex_prefix(*text) || !text_hex(text, &entry->to))
-        return false;
-    skip_file(text);
-    if (bytes_peek(text) > ' ' && *text->at != '/')
+    if (has_hex_prefix(text))
+        return true;
+    Bytes id = address_take_build_id(&text);
+    return bytes_left(&id) > 0;
+}
+
+static inline bool read_address(Bytes *text, const AddressVisitor *visitor, uint64_t *number)
+{
+    PrintedAddress address = {.build_id = bytes_of(NULL, 0)};
+    if (!has_hex_prefix(*text)) {
+        address.build_id = address_take_build_id(text);
+        if (bytes_left(&address.build_id) == 0)
+            return false;
+    }
+    if (!text_hex(text, &address.number))
         return false;
 
-    int prediction = next_field(text);
-    entry->mispredicted = prediction == 'M';
-    entry->predicted = prediction == 'P';
-    entry->in_transaction = next_field(text) == 'X';
-    entry->aborted = next_field(text) == 'A';
+    address.label = take_file(text);
+    *number = visitor ? visitor->visit(address, visitor->context) : address.number;
+    return true;
+}
+
+bool branches_begin(Bytes text)
+{
+    uint64_t from;
+    return read_address(&text, NULL, &from) && (bytes_peek(&text) == '/' || bytes_peek(&text) == '(');
+}
+
+bool branches_have_build_ids(Bytes text)
+{
+    for (const uint8_t *colon; (colon = memchr(text.at, ':', bytes_left(&text))); text.at = colon + 1) {
+        Bytes word = {.at = colon, .end = text.end};
+        while (word.at > text.at && g_ascii_isxdigit(word.at[-1]))
+            word.at--;
+        if (starts_address(word))
+            return true;
+    }
+    return false;
+}
+
+// Gives the entry's next field, which is empty if there are no more.
+static inline Bytes next_field(Bytes *text)
+{
+    if (!text_accept(text, "/"))
+        return bytes_of(NULL, 0);
+
+    Bytes field = *text;
+    while (bytes_peek(text) > ' ' && *text->at != '/')
+        text->at++;
+    field.end = text->at;
+    return field;
+}
+
+// Reads what follows the addresses. False for a branch that was not taken, or only on a wrong path.
+static inline bool read_flags(Bytes *text, BranchEntry *entry)
+{
+    Bytes prediction = next_field(text), transaction = next_field(text), abort = next_field(text);
+    entry->mispredicted = bytes_peek(&prediction) == 'M';
+    entry->predicted = bytes_peek(&prediction) == 'P';
+    entry->in_transaction = bytes_peek(&transaction) == 'X';
+    entry->aborted = bytes_peek(&abort) == 'A';
 
     uint64_t cycles = 0;
     if (text_accept(text, "/"))
         text_decimal(text, &cycles);
     entry->cycles = (uint16_t)MIN(cycles, UINT16_MAX);
 
+    Bytes rest = *text;
     while (bytes_peek(text) > ' ')
         text->at++;
-    return true;
+    rest.end = text->at;
+    return !text_ends_with(prediction, "N") && !text_ends_with(rest, "/SPEC_WRONG_PATH");
 }
 
-__attribute__((flatten)) void branches_read(Bytes text, Sample *sample)
+__attribute__((flatten)) size_t branches_read(Bytes text, const AddressVisitor *visitor, Sample *sample)
 {
     // What does not begin like an entry is a later column.
-    while (has_hex_prefix(text)) {
+    size_t count = 0;
+    for (; starts_address(text); count++) {
         BranchEntry *entry = sample_reserve_branches(sample, 1);
-        if (!read_entry(&text, entry)) {
+        if (!read_address(&text, visitor, &entry->from) || !text_accept(&text, "/") ||
+            !read_address(&text, visitor, &entry->to) || (bytes_peek(&text) > ' ' && *text.at != '/')) {
             sample->is_damaged = true;
-            return;
+            break;
         }
-        sample->branch_count += branch_is_filled(entry);
+
+        if (read_flags(&text, entry))
+            sample->branch_count += branch_is_filled(entry);
+        else
+            sample_drop_branch(sample, entry);
         text_skip_space(&text);
     }
+    return count;
 }

@@ -1,12 +1,15 @@
 #include "decode/input/script/line.h"
 
+#include "decode/input/script/branches.h"
+
 // perf pads its columns, and their widths tell bare numbers apart.
 enum {
     TID_WIDTH = 5,
     WIDEST_TID = 7,
     PERIOD_WIDTH = 10,
+    MISC_WIDTH = 6,
     ADDRESS_WIDTH = 16,
-    MOST_WORDS = 20,
+    MOST_WORDS = 64,
     NANOSECOND_DIGITS = 9,
 };
 
@@ -18,17 +21,19 @@ typedef struct {
 typedef struct {
     Word at[MOST_WORDS];
     size_t count;
+    bool has_arrow;
+    bool has_later_column; // one of those that come after the ip, whose words are left out
 } Words;
 
 Columns columns_none(void)
 {
     Bytes empty = bytes_of(NULL, 0);
-    return (Columns){.comm = empty, .event = empty, .pid = NO_ID, .tid = NO_ID, .cpu = NO_ID};
-}
-
-static bool is_hex(Bytes word, uint64_t *value)
-{
-    return text_hex(&word, value) && bytes_left(&word) == 0;
+    return (Columns){.comm = empty,
+                     .event = empty,
+                     .ip = {.label = empty, .build_id = empty},
+                     .pid = NO_ID,
+                     .tid = NO_ID,
+                     .cpu = NO_ID};
 }
 
 static bool is_decimal(Bytes word, uint64_t *value)
@@ -36,11 +41,17 @@ static bool is_decimal(Bytes word, uint64_t *value)
     return text_decimal(&word, value) && bytes_left(&word) == 0;
 }
 
-static bool starts_branch(Bytes text)
+// Steps over text of the given form, in which '9' stands for any digit.
+static bool accept_form(Bytes *text, const char *form)
 {
-    uint64_t from;
-    return text_accept_hex_prefix(&text) && text_hex(&text, &from) &&
-           (bytes_peek(&text) == '/' || bytes_peek(&text) == '(');
+    Bytes rest = *text;
+    for (; *form; form++) {
+        uint8_t character = bytes_u8(&rest);
+        if (*form == '9' ? !g_ascii_isdigit(character) : character != *form)
+            return false;
+    }
+    *text = rest;
+    return true;
 }
 
 static bool read_ids(Bytes word, Columns *columns)
@@ -129,13 +140,23 @@ static size_t read_marked_columns(const Words *words, Columns *columns)
     return end;
 }
 
-// The index of the ip: the last word that is padded like an address, since a data address comes before it.
+static size_t find_last_address(const Words *words, size_t first, size_t least_width, Columns *columns)
+{
+    for (size_t i = words->count; i-- > first;) {
+        bool is_period = i + 2 == words->count && text_ends_with(words->at[i + 1].text, ":");
+        if (words->at[i].width >= least_width && !is_period &&
+            address_read_word(words->at[i].text, &columns->ip))
+            return i;
+    }
+    return words->count;
+}
+
+// The index of the ip. A data address and weights come before it, and a physical address after it, all padded
+// alike. But perf puts one more space before the ip.
 static size_t find_ip(const Words *words, size_t first, Columns *columns)
 {
-    for (size_t i = words->count; i-- > first;)
-        if (words->at[i].width >= ADDRESS_WIDTH && is_hex(words->at[i].text, &columns->ip))
-            return i;
-    return words->count;
+    size_t ip = find_last_address(words, first, ADDRESS_WIDTH + 1, columns);
+    return ip < words->count ? ip : find_last_address(words, first, ADDRESS_WIDTH, columns);
 }
 
 // The index after the event's name, which ends in a colon; `first` if there is none.
@@ -179,12 +200,12 @@ static void read_columns(const Words *words, bool has_branches, Columns *columns
 
     // Without padding, the address is the first word after the event.
     if (ip == words->count && event_end < ip && (has_branches || event_end > next || words->count == 1) &&
-        is_hex(words->at[event_end].text, &columns->ip))
+        address_read_word(words->at[event_end].text, &columns->ip))
         ip = event_end;
 
     columns->has_ip = ip < words->count;
     if (!columns->has_ip)
-        columns->ip = 0;
+        columns->ip = columns_none().ip;
     if (!columns->is_certain) {
         read_unmarked_columns(words, ip, columns);
         return;
@@ -195,18 +216,56 @@ static void read_columns(const Words *words, bool has_branches, Columns *columns
     read_event(words, next, event_end, columns);
 }
 
+// The `misc` column: letters for the privilege level and the kind of record, padded on the right.
+static bool accept_misc(Bytes *text)
+{
+    Bytes column = bytes_slice(*text, 0, MISC_WIDTH);
+    size_t letters = 0;
+    while (letters < bytes_left(&column) && column.at[letters] && strchr("KUHGgMESp", column.at[letters]))
+        letters++;
+    bytes_skip(&column, letters);
+    column = text_trim(column);
+    if (letters == 0 || letters == MISC_WIDTH || bytes_left(&column) > 0)
+        return false;
+
+    bytes_skip(text, letters);
+    return true;
+}
+
+// Steps over a column that could be taken for part of a name: `machine_pid`, `vcpu`, `misc` or `tod`.
+static bool skip_unused_column(Bytes *text)
+{
+    if (text_accept(text, "VM:") || accept_form(text, "VCPU:9") || accept_form(text, "9999-99-99 99:99:99")) {
+        text_word(text);
+        return true;
+    }
+    return accept_misc(text);
+}
+
+static bool begins_later_column(Bytes word)
+{
+    return text_equals(word, "insn:") || text_equals(word, "ilen:") || text_equals(word, "IPC:") ||
+           accept_form(&word, "ABI:9");
+}
+
 // Splits the line into words, up to any branch entries or "PERF_RECORD_".
 static void split_words(Bytes *text, Words *words)
 {
     words->count = 0;
+    words->has_arrow = words->has_later_column = false;
     while (true) {
         size_t before = bytes_left(text);
         text_skip_space(text);
         Bytes ahead = *text;
-        if (bytes_left(text) == 0 || starts_branch(ahead) || text_accept(&ahead, "PERF_RECORD_"))
+        if (bytes_left(text) == 0 || branches_begin(ahead) || text_accept(&ahead, "PERF_RECORD_"))
             return;
+        if (skip_unused_column(text))
+            continue;
+
         Bytes word = text_word(text);
-        if (words->count < MOST_WORDS)
+        words->has_arrow |= text_equals(word, "=>");
+        words->has_later_column |= begins_later_column(word);
+        if (words->count < MOST_WORDS && !words->has_later_column)
             words->at[words->count++] = (Word){.text = word, .width = before - bytes_left(text)};
     }
 }
@@ -230,10 +289,10 @@ static LineKind classify_words(Bytes text, const Words *words, bool has_callchai
         return LINE_HEADING;
     }
 
-    if (!is_indented && words->count == 1 && is_decimal(first->text, &line->number))
+    if (!is_indented && words->count == 1 && is_decimal(first->text, &line->repeat))
         return LINE_REPEAT;
 
-    bool may_be_frame = is_indented && is_hex(first->text, &line->number);
+    bool may_be_frame = is_indented && address_read_word(first->text, &line->frame);
     if (!may_be_frame || bytes_peek(&text) != '\t') {
         read_columns(words, false, &line->columns);
         if (line->columns.is_certain)
@@ -243,8 +302,61 @@ static LineKind classify_words(Bytes text, const Words *words, bool has_callchai
         if (!may_be_frame || !has_callchains || is_tid_column(text, first))
             return looks_like_columns ? LINE_HEADING : LINE_FOREIGN;
     }
-    line->rest = text_trim((Bytes){.at = first->text.end, .end = text.end});
+    line->frame.label = text_trim((Bytes){.at = first->text.end, .end = text.end});
     return LINE_FRAME;
+}
+
+// The lines of `brstackinsn` and `brstackdisasm`: "main+12:", an address and a tab, or a remark.
+static bool is_listing(Bytes text)
+{
+    uint64_t address;
+    if (!text_accept(&text, "\t"))
+        return false;
+    if (bytes_peek(&text) == ' ')
+        return false; // the padding of a frame
+
+    Bytes rest = text;
+    if (text_hex(&rest, &address) && rest.at - text.at == ADDRESS_WIDTH && bytes_peek(&rest) != '+')
+        return bytes_peek(&rest) == '\t';
+    return text_ends_with(text_trim(text), ":") || text_accept(&text, "...") ||
+           text_accept(&text, "mismatch of LBR");
+}
+
+// The line of `srcline`: two spaces, and "FILE:LINE", "SYMBOL+OFFSET" or "FILE[ADDRESS]".
+static bool is_source_line(Bytes text, const Words *words)
+{
+    if (!text_accept(&text, "  ") || text_is_space(bytes_peek(&text)) || words->count == 0)
+        return false;
+    Columns columns;
+    read_columns(words, false, &columns);
+    if (columns.is_certain || columns.has_tid || (words->count > 1 && words->at[1].width > ADDRESS_WIDTH + 1))
+        return false;
+
+    for (size_t i = 0; i < words->count; i++) {
+        Bytes word = words->at[i].text;
+        const uint8_t *digits = word.end;
+        while (digits > word.at && (g_ascii_isdigit(digits[-1]) || digits[-1] == '?'))
+            digits--;
+        if (text_ends_with(word, "]") || (digits > word.at && digits < word.end && strchr(":+", digits[-1])))
+            return true;
+    }
+    return false;
+}
+
+// The line of `metric` repeats the sample's first columns.
+static bool is_metric(const Words *words)
+{
+    for (size_t i = 0; i < words->count; i++)
+        if (text_equals(words->at[i].text, "metric:"))
+            return true;
+    return false;
+}
+
+// Whether the text has the flags of a branch entry, as in "/P/-/-/".
+static bool has_branch_flags(Bytes text)
+{
+    Bytes before;
+    return text_seek(&text, "/-/-/", &before);
 }
 
 static LineKind classify(Bytes text, bool has_callchains, ScriptLine *line)
@@ -256,16 +368,24 @@ static LineKind classify(Bytes text, bool has_callchains, ScriptLine *line)
     if (text_accept(rest, "#") || text_accept(rest, "//"))
         return LINE_COMMENT;
 
-    if (bytes_peek(&text) == '\t' && is_hex(*rest, &line->number)) { // by far the most common line
-        rest->at = rest->end;
+    if (line->is_tabbed && address_read_word(*rest, &line->frame)) // by far the most common line
         return LINE_FRAME;
+    if (bytes_peek(&text) == '|' || is_listing(text)) { // `srccode` prints "|LINE TEXT"
+        rest->at = rest->end;
+        return LINE_DETAIL;
     }
 
     rest->at = text.at;
     Words words;
     split_words(rest, &words);
+    line->has_arrow = words.has_arrow;
+    line->has_named_branches = bytes_left(rest) == 0 && has_branch_flags(text);
+    if (is_metric(&words) || is_source_line(text, &words))
+        return LINE_DETAIL;
+    if (bytes_left(rest) == 0 && words.count == 0)
+        return words.has_later_column ? LINE_BRANCHES : LINE_BLANK;
     if (bytes_left(rest) == 0)
-        return words.count > 0 ? classify_words(text, &words, has_callchains, line) : LINE_BLANK;
+        return classify_words(text, &words, has_callchains, line);
 
     bool is_record = text_accept(rest, "PERF_RECORD_");
     if (!is_record && words.count == 0)
@@ -276,5 +396,8 @@ static LineKind classify(Bytes text, bool has_callchains, ScriptLine *line)
 
 __attribute__((flatten)) void line_read(Bytes *text, bool has_callchains, ScriptLine *line)
 {
+    line->is_tabbed = bytes_peek(text) == '\t';
+    line->is_spaced = bytes_peek(text) == ' ';
+    line->has_arrow = line->has_named_branches = false;
     line->kind = classify(bytes_split(text, '\n'), has_callchains, line);
 }

@@ -1,7 +1,5 @@
 #include "decode/input/script/offsets.h"
 
-#include "decode/input/text.h"
-
 #include <limits.h>
 
 struct FileOffsets {
@@ -36,7 +34,7 @@ void file_offsets_free(FileOffsets *offsets)
     g_free(offsets);
 }
 
-// The mappings of the file that a frame's label names, or NULL. A symbol's parameters are in brackets too,
+// The mappings of the file that an address's label names, or NULL. A symbol's parameters are in brackets too,
 // but only a path begins with a slash or a square bracket.
 static const GArray *maps_of(const FileOffsets *offsets, Bytes label)
 {
@@ -52,38 +50,42 @@ static const GArray *maps_of(const FileOffsets *offsets, Bytes label)
     label.at--;
     bytes_copy(&label, path, length);
     path[length] = '\0';
+
+    char *offset = g_strrstr(path, "+0x"); // which the `dsoff` column adds
+    if (offset && !g_hash_table_contains(offsets->maps_by_path, path))
+        *offset = '\0';
     return g_hash_table_lookup(offsets->maps_by_path, path);
 }
 
-int file_offsets_vote(const FileOffsets *offsets, PrintedFrame frame)
+int file_offsets_vote(const FileOffsets *offsets, PrintedAddress printed)
 {
-    const GArray *maps = maps_of(offsets, frame.label);
+    const GArray *maps = maps_of(offsets, printed.label);
     bool is_offset = false, is_address = false;
     for (size_t i = 0; maps && i < maps->len; i++) {
         const TaskChange *map = &g_array_index(maps, TaskChange, i);
-        is_offset |= frame.number - map->file_offset < map->size;
-        is_address |= frame.number - map->start < map->size;
+        is_offset |= printed.number - map->file_offset < map->size;
+        is_address |= printed.number - map->start < map->size;
     }
     return is_offset - is_address;
 }
 
-uint64_t file_offsets_resolve(const FileOffsets *offsets, PrintedFrame frame, int32_t pid, uint64_t time)
+uint64_t file_offsets_resolve(const FileOffsets *offsets, PrintedAddress printed, int32_t pid, uint64_t time)
 {
     // The process's own latest mapping decides. Without one, all other processes' mappings must agree.
-    const GArray *maps = maps_of(offsets, frame.label);
-    uint64_t found = frame.number;
+    const GArray *maps = maps_of(offsets, printed.label);
+    uint64_t found = printed.number;
     bool has_found = false, all_agree = true;
     for (size_t i = maps ? maps->len : 0; i-- > 0;) {
         const TaskChange *map = &g_array_index(maps, TaskChange, i);
-        if (frame.number - map->file_offset >= map->size || map->time > time)
+        if (printed.number - map->file_offset >= map->size || map->time > time)
             continue;
 
-        uint64_t address = map->start + (frame.number - map->file_offset);
+        uint64_t address = map->start + (printed.number - map->file_offset);
         if (map->pid == pid)
             return address;
         all_agree &= !has_found || address == found;
         has_found = true;
         found = address;
     }
-    return all_agree ? found : frame.number;
+    return all_agree ? found : printed.number;
 }

@@ -1,11 +1,13 @@
 #include "decode/input/script/script.h"
 
 #include "decode/input/script/branches.h"
+#include "decode/input/script/build_ids.h"
+#include "decode/input/script/item.h"
 #include "decode/input/script/offsets.h"
 #include "decode/input/script/records.h"
 
 enum {
-    SAMPLES_THAT_VOTE = 1000, // on whether frames are file offsets
+    SAMPLES_THAT_VOTE = 1000, // on whether addresses are file offsets
 };
 
 #define MOST_REPEATS (UINT64_C(1) << 40) // keeps sums of counts within 64 bits
@@ -14,140 +16,17 @@ typedef struct {
     const Recording *recording;
     Bytes text;
     bool has_callchains;
-    FileOffsets *offsets; // NULL unless frames name their files and are offsets in them
+    BuildIdMaps *build_ids; // NULL unless some address has a build id
+    FileOffsets *offsets;
+    bool frames_are_offsets, branches_are_offsets; // in the files that the text names after them
 } Script;
 
-// Lines that were not understood.
-typedef struct {
-    uint64_t count;
-    const uint8_t *first;
-} SkippedLines;
-
-// The lines of one sample, or one record.
-typedef struct {
-    Columns columns;
-    uint64_t repeat;
-    size_t frame_count;
-    Bytes branches;
-    bool is_sample, is_record;
-    ScriptLine record;
-    SkippedLines skipped_lines;
-
-    // Called for each frame, if set.
-    void (*visit_frame)(PrintedFrame frame, void *context);
-    void *context;
-} ScriptItem;
-
-static void add_skipped(SkippedLines *skipped_lines, uint64_t count, const uint8_t *line)
-{
-    if (!skipped_lines->first)
-        skipped_lines->first = line;
-    skipped_lines->count += count;
-}
-
-// The state of reading an item's lines.
-typedef struct {
-    bool has_begun, chain_has_ended;
-    PrintedFrame inlined; // an inlined frame that is held back; its number is 0 if there is none
-} ItemState;
-
-static void visit(const ScriptItem *item, PrintedFrame frame)
-{
-    if (item->visit_frame)
-        item->visit_frame(frame, item->context);
-}
-
-// perf lists the functions inlined at an address before the real frame, each with the same address. So an
-// inlined frame counts only if no real frame of its address follows.
-static void take_frame(ScriptItem *item, ItemState *state, const ScriptLine *line)
-{
-    PrintedFrame frame = {.number = line->number, .label = line->rest};
-    if (state->inlined.number != 0 && state->inlined.number != frame.number)
-        visit(item, state->inlined);
-    state->inlined.number = 0;
-
-    if (text_ends_with(frame.label, "(inlined)"))
-        state->inlined = frame;
-    else
-        visit(item, frame);
-
-    state->has_begun = item->is_sample = true;
-    item->frame_count++;
-}
-
-static bool begins_another(const ItemState *state, LineKind kind)
-{
-    if (kind == LINE_FRAME)
-        return state->chain_has_ended;
-    return state->has_begun && (kind == LINE_HEADING || kind == LINE_REPEAT || kind == LINE_RECORD);
-}
-
-// Adds a line to the item. True if that completes it.
-static bool take_line(ScriptItem *item, ItemState *state, const ScriptLine *line)
-{
-    switch (line->kind) {
-    case LINE_BLANK:
-        state->chain_has_ended = item->frame_count > 0;
-        return false;
-    case LINE_REPEAT:
-        item->repeat = line->number;
-        return false;
-    case LINE_FRAME:
-        take_frame(item, state, line);
-        return false;
-    case LINE_HEADING:
-        item->columns = line->columns;
-        item->branches = line->rest;
-        state->has_begun = true;
-        item->is_sample = line->columns.is_certain || line->columns.has_ip || bytes_left(&line->rest) > 0;
-        return line->columns.has_ip || bytes_left(&line->rest) > 0;
-    case LINE_BRANCHES:
-        item->branches = line->rest;
-        item->is_sample = true;
-        return true;
-    case LINE_RECORD:
-        item->record = *line;
-        item->is_record = true;
-        return true;
-    default:
-        return false;
-    }
-}
-
-static void read_item(const Script *script, Bytes *text, ScriptItem *item)
-{
-    item->columns = columns_none();
-    item->repeat = 1;
-    item->branches = bytes_of(NULL, 0);
-
-    ItemState state = {0};
-    const uint8_t *last_heading = text->at; // the heading to report if the item turns out to be no sample
-    for (bool is_complete = false; !is_complete && bytes_left(text) > 0;) {
-        Bytes rest = *text;
-        ScriptLine line;
-        line_read(&rest, script->has_callchains, &line);
-        if (begins_another(&state, line.kind))
-            break;
-
-        if (line.kind == LINE_FOREIGN)
-            add_skipped(&item->skipped_lines, 1, text->at);
-        else if (line.kind == LINE_HEADING)
-            last_heading = text->at;
-        is_complete = take_line(item, &state, &line);
-        *text = rest;
-    }
-
-    if (state.inlined.number != 0)
-        visit(item, state.inlined);
-    if (state.has_begun && !item->is_sample)
-        add_skipped(&item->skipped_lines, 1, last_heading);
-}
-
-static void read_item_of(const Script *script, const SampleRef *ref, ScriptItem *item)
+static void read_item_at(const Script *script, uint64_t location, const AddressVisitor *frames,
+                         ScriptItem *item)
 {
     Bytes text = script->text;
-    bytes_skip(&text, ref->location);
-    read_item(script, &text, item);
+    bytes_skip(&text, location);
+    item_read(&text, script->has_callchains, frames, item);
 }
 
 typedef struct {
@@ -156,25 +35,42 @@ typedef struct {
     Sample *sample;
 } SampleReading;
 
-static void add_frame(PrintedFrame frame, void *context)
+static uint64_t resolve(const SampleReading *reading, PrintedAddress printed, bool is_offset)
 {
-    const SampleReading *reading = context;
     const Script *script = reading->script;
-    if (script->offsets)
-        frame.number = file_offsets_resolve(script->offsets, frame, reading->ref->pid,
-                                            recording_sample_map_time(script->recording, reading->ref));
-    sample_add_frame(reading->sample, frame.number);
+    if (is_offset)
+        return file_offsets_resolve(script->offsets, printed, reading->ref->pid,
+                                    recording_sample_map_time(script->recording, reading->ref));
+    return script->build_ids ? build_id_maps_resolve(script->build_ids, printed) : printed.number;
 }
 
-static void read_sample(const void *script, const SampleRef *ref, Sample *sample)
+static uint64_t add_frame(PrintedAddress frame, void *context)
 {
+    const SampleReading *reading = context;
+    uint64_t address = resolve(reading, frame, reading->script->frames_are_offsets);
+    sample_add_frame(reading->sample, address);
+    return address;
+}
+
+static uint64_t resolve_branch(PrintedAddress printed, void *context)
+{
+    const SampleReading *reading = context;
+    return resolve(reading, printed, reading->script->branches_are_offsets);
+}
+
+static void read_sample(const void *data, const SampleRef *ref, Sample *sample)
+{
+    const Script *script = data;
     SampleReading reading = {.script = script, .ref = ref, .sample = sample};
-    ScriptItem item = {.visit_frame = add_frame, .context = &reading};
-    read_item_of(script, ref, &item);
-    sample->ip = sample->frame_count > 0 ? sample->frames[0] : item.columns.ip;
+    ScriptItem item;
+    read_item_at(script, ref->location, &(AddressVisitor){.visit = add_frame, .context = &reading}, &item);
+    sample->ip = sample->frame_count > 0 ? sample->frames[0] : resolve(&reading, item.columns.ip, false);
     sample->period = item.columns.period;
     sample->repeat = item.repeat;
-    branches_read(item.branches, sample);
+
+    AddressVisitor resolver = {.visit = resolve_branch, .context = &reading};
+    branches_read(item.branches, script->build_ids || script->branches_are_offsets ? &resolver : NULL,
+                  sample);
 }
 
 // What the lines have said about a thread so far.
@@ -192,7 +88,9 @@ typedef struct {
     uint32_t last_event;
     uint64_t last_time;
     SkippedLines skipped_lines;
-    bool has_branches;
+    bool has_branches, has_addresses;
+    bool has_plain_samples; // without any build id
+    uint64_t pt_branches, named_branch_samples;
 } ScriptIndex;
 
 static ScriptTask *task_of(ScriptIndex *index, int32_t tid)
@@ -242,16 +140,43 @@ static void note_name(ScriptIndex *index, ScriptTask *task, Bytes comm, uint64_t
     g_array_append_val(index->recording->changes, change);
 }
 
+static uint64_t note_build_id(PrintedAddress printed, void *build_ids)
+{
+    build_id_maps_add(build_ids, printed);
+    return printed.number;
+}
+
+// Gives the number of the sample's branch entries.
+static size_t index_addresses(ScriptIndex *index, const ScriptItem *item, uint64_t location)
+{
+    Script *script = index->script;
+    if (!item->has_build_ids && !branches_have_build_ids(item->branches)) {
+        index->has_plain_samples = true;
+        return branches_count(item->branches);
+    }
+
+    if (!script->build_ids)
+        script->build_ids = build_id_maps_new();
+    AddressVisitor visitor = {.visit = note_build_id, .context = script->build_ids};
+    read_item_at(script, location, &visitor, &(ScriptItem){0});
+    if (item->columns.has_ip)
+        build_id_maps_add(script->build_ids, item->columns.ip);
+    g_auto(Sample) sample = {0};
+    return branches_read(item->branches, &visitor, &sample);
+}
+
 static void add_sample(ScriptIndex *index, const ScriptItem *item, uint64_t location)
 {
     Recording *recording = index->recording;
     const Columns *columns = &item->columns;
     Event *event = event_named(index, columns->event);
     event->samples++;
-    event->branch_entries += branches_count(item->branches);
+    event->branch_entries += index_addresses(index, item, location);
     event->has_branches |= bytes_left(&item->branches) > 0;
     event->has_callchain |= item->frame_count > 0;
     index->has_branches |= event->has_branches;
+    index->has_addresses |= columns->has_ip || event->has_branches || event->has_callchain;
+    index->named_branch_samples += item->has_named_branches;
 
     SampleRef ref = {
         .time = columns->time,
@@ -297,9 +222,9 @@ static void index_items(ScriptIndex *index)
 {
     for (Bytes text = index->script->text; bytes_left(&text) > 0;) {
         uint64_t location = (uint64_t)(text.at - index->script->text.at);
-        ScriptItem item = {0};
-        read_item(index->script, &text, &item);
-        add_skipped(&index->skipped_lines, item.skipped_lines.count, item.skipped_lines.first);
+        ScriptItem item;
+        item_read(&text, index->script->has_callchains, NULL, &item);
+        skipped_lines_add(&index->skipped_lines, item.skipped_lines.count, item.skipped_lines.first);
 
         const Columns *columns = item.is_record ? &item.record.columns : &item.columns;
         if (columns->has_time)
@@ -307,8 +232,10 @@ static void index_items(ScriptIndex *index)
         storage_saw_time(index->recording, columns->time);
 
         if (item.is_record && !add_record(index, &item.record, location))
-            add_skipped(&index->skipped_lines, 1, item.record.rest.at);
-        if (item.is_sample && item.repeat > MOST_REPEATS)
+            skipped_lines_add(&index->skipped_lines, 1, item.record.rest.at);
+        if (item.is_sample && item.has_arrow && bytes_left(&item.branches) == 0)
+            index->pt_branches++;
+        else if (item.is_sample && item.repeat > MOST_REPEATS)
             notes_count(index->recording->notes, 1,
                         "samples skipped because their repeat count is above 2^40");
         else if (item.is_sample && item.repeat > 0)
@@ -327,8 +254,9 @@ static void detect_layout(Recording *recording, Script *script)
             recording->samples_have_time = line.columns.has_time;
             has_seen_heading = true;
         }
+        bool may_have_branches = line.kind == LINE_HEADING || line.kind == LINE_DETAIL;
         script->has_callchains = line.kind == LINE_BRANCHES;
-        if (script->has_callchains || (line.kind == LINE_HEADING && bytes_left(&line.rest) > 0))
+        if (script->has_callchains || (may_have_branches && bytes_left(&line.rest) > 0))
             return;
     }
 }
@@ -338,22 +266,29 @@ typedef struct {
     int64_t sum;
 } Votes;
 
-static void cast_vote(PrintedFrame frame, void *context)
+static uint64_t cast_vote(PrintedAddress printed, void *context)
 {
     Votes *votes = context;
-    votes->sum += file_offsets_vote(votes->offsets, frame);
+    votes->sum += file_offsets_vote(votes->offsets, printed);
+    return printed.number;
 }
 
 static void detect_offsets(const Recording *recording, Script *script)
 {
     script->offsets = file_offsets_new(recording);
-    Votes votes = {.offsets = script->offsets};
+    Votes frames = {.offsets = script->offsets}, branches = frames;
+    g_auto(Sample) sample = {0};
+
     size_t count = recording->samples->len;
-    for (size_t i = 0; i < count; i += count / SAMPLES_THAT_VOTE + 1)
-        read_item_of(script, &g_array_index(recording->samples, SampleRef, i),
-                     &(ScriptItem){.visit_frame = cast_vote, .context = &votes});
-    if (votes.sum <= 0)
-        g_clear_pointer(&script->offsets, file_offsets_free);
+    for (size_t i = 0; i < count; i += count / SAMPLES_THAT_VOTE + 1) {
+        ScriptItem item;
+        read_item_at(script, g_array_index(recording->samples, SampleRef, i).location,
+                     &(AddressVisitor){.visit = cast_vote, .context = &frames}, &item);
+        sample.branch_count = 0;
+        branches_read(item.branches, &(AddressVisitor){.visit = cast_vote, .context = &branches}, &sample);
+    }
+    script->frames_are_offsets = frames.sum > 0;
+    script->branches_are_offsets = branches.sum > 0;
 }
 
 // Drops a last branch entry that the end of the text cuts within an address, which would read as a wrong one.
@@ -381,8 +316,48 @@ static void drop_cut_entry(Recording *recording, Bytes *text)
 static void script_free(void *data)
 {
     Script *script = data;
+    build_id_maps_free(script->build_ids);
     file_offsets_free(script->offsets);
     g_free(script);
+}
+
+// Fails unless the text has samples to show.
+static bool check_samples(const ScriptIndex *index, GError **error)
+{
+    const Recording *recording = index->recording;
+    if (index->pt_branches > 0 && !index->has_branches)
+        return error_fail(
+            error,
+            "%s: this is perf script's text of Intel PT branches, from which the flow cannot be rebuilt; "
+            "give the perf.data",
+            recording->path);
+
+    bool has_context =
+        recording->samples_have_tid || recording->samples_have_time || recording->frames_may_be_offsets;
+    bool is_mostly_samples = has_context && recording->samples->len > index->skipped_lines.count;
+    if (recording->samples->len == 0 || !(index->has_branches || is_mostly_samples))
+        return error_fail(
+            error, "%s: not a trace: the text contains no samples as `perf script -F ip,brstack` prints them",
+            recording->path);
+    if (!index->has_addresses)
+        return error_fail(error,
+                          "%s: the samples in this text have no addresses; give the perf.data, or print it "
+                          "with `perf script -F ip,brstack`",
+                          recording->path);
+    return true;
+}
+
+static void note_what_is_left_out(const ScriptIndex *index)
+{
+    Notes *notes = index->recording->notes;
+    if (index->skipped_lines.count > 0)
+        notes_count(notes, index->skipped_lines.count,
+                    "lines skipped because they are not perf script output (the first is line %zu)",
+                    text_line_number(index->script->text, index->skipped_lines.first));
+    notes_count(notes, index->pt_branches, "branches of Intel PT skipped (to see them, give the perf.data)");
+    notes_count(
+        notes, index->named_branch_samples,
+        "samples whose branches are not read because `brstacksym` prints no addresses (print `brstack`)");
 }
 
 bool script_read(Recording *recording, Bytes text, GError **error)
@@ -404,20 +379,12 @@ bool script_read(Recording *recording, Bytes text, GError **error)
         .recording = recording, .script = script, .tasks = tasks, .event_by_name = event_by_name};
     index_items(&index);
 
-    bool has_context =
-        recording->samples_have_tid || recording->samples_have_time || recording->frames_may_be_offsets;
-    if (recording->samples->len == 0 ||
-        !(index.has_branches || (has_context && recording->samples->len > index.skipped_lines.count)))
-        return error_fail(
-            error, "%s: not a trace: the text contains no samples as `perf script -F ip,brstack` prints them",
-            recording->path);
+    if (!check_samples(&index, error))
+        return false;
 
-    if (index.skipped_lines.count > 0)
-        notes_count(recording->notes, index.skipped_lines.count,
-                    "lines skipped because they are not perf script output (the first is line %zu)",
-                    text_line_number(text, index.skipped_lines.first));
-
-    if (recording->frames_may_be_offsets)
-        detect_offsets(recording, script);
+    note_what_is_left_out(&index);
+    if (script->build_ids)
+        build_id_maps_finish(script->build_ids, recording, index.has_plain_samples);
+    detect_offsets(recording, script);
     return true;
 }

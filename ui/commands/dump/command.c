@@ -74,6 +74,8 @@ static bool choose_source(const Request *request, DumpKind kind, Source *source,
         return true;
     if (!session_source(request->session, request->selection, source, error))
         return false;
+    if (kind != DUMP_PACKETS)
+        session_note_other_sources(request->session, request->selection, request->notes);
     if (source->is_pt)
         return true;
 

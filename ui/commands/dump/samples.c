@@ -92,7 +92,9 @@ static void dump_sample(void *data, size_t index)
     const Session *session = state->session;
     DumpKind kind = state->dump->kind;
     const SampleRef *ref = &g_array_index(session->recording->samples, SampleRef, index);
-    if ((kind != DUMP_SAMPLES && ref->event != state->event) || !sample_selector_has(state->selector, ref))
+    const Recording *recording = state->dump->request->session->recording;
+    if ((kind != DUMP_SAMPLES && !recording_sample_is_of(recording, ref, state->event)) ||
+        !sample_selector_has(state->selector, ref))
         return;
 
     g_autoptr(SampleFlow) flow = sample_flow_read(state->reader, ref);

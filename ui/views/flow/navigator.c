@@ -439,6 +439,9 @@ static void explain_emptiness(const Navigator *navigator, FlowSnapshot *snapshot
     } else if (is_cancelled(navigator)) {
         snapshot->reason = "Decoding was cancelled.";
         snapshot->advice = snapshot_format(snapshot, "Press %s to start again.", FLOW_KEY(ACTION_FIRST));
+    } else if (navigator->type == &trace_stepper && navigator->shared.session->recording->pt.lacks_tnt) {
+        snapshot->reason = "This trace does not say which way its conditional branches went.";
+        snapshot->advice = "Record it again without `notnt` to step through it.";
     } else if (navigator->type == &trace_stepper && !navigator->shared.session->recording->pt.has_flow) {
         snapshot->reason = "This trace was recorded without branches.";
         snapshot->advice = "Record it again without `branch=0` to step through it.";
