@@ -1,6 +1,6 @@
 # `make test [ONLY=word] [STRICT=1] [VARIATION=N]` and `make coverage`.
 # Each tests/*/*_test.c is a program of unit tests.
-PACKAGES_test = $(PACKAGES_recorder) linux-perf tmux clang-14 llvm-19 protobuf-compiler libc6-dbg libzydis-dev \
+PACKAGES_test = $(PACKAGES_recorder) linux-perf tmux clang-14 llvm-19 protobuf-compiler libc6-dbg dwz xz-utils \
 	bolt-19 lcov
 PACKAGES_coverage = $(PACKAGES_test) gcovr
 

@@ -1,6 +1,7 @@
 #include "decode/binary/binary.h"
 
 #include "decode/binary/debug_file.h"
+#include "decode/binary/download.h"
 #include "decode/binary/function_table.h"
 #include "decode/binary/kernel.h"
 #include "decode/binary/search.h"
@@ -21,10 +22,11 @@ static const char *remedy_for(const Binary *binary)
             return "record with `perf record --kcore`, or pass its vmlinux with --binary FILE";
         return "record with `perf record --kcore`";
     case BINARY_VDSO:
-        return "pass a copy of the recording machine's ~/.debug with --buildid-dir DIR";
+        return "pass it with --binary FILE, or a copy of the recording machine's ~/.debug with --buildid-dir "
+               "DIR";
     case BINARY_ANONYMOUS:
         if (binary->is_generated)
-            return "have the JIT write a jitdump file, and run `perf inject --jit`";
+            return "have the JIT write a jitdump file";
         G_GNUC_FALLTHROUGH;
     case BINARY_UNMAPPED:
         return "pass its bytes with --memory FILE@ADDRESS";
@@ -49,7 +51,7 @@ static void locate(Binary *binary)
         search_vdso(binary);
     else if (binary->saved_code)
         search_saved_code(binary);
-    else if (binary->is_generated)
+    else if (binary->is_generated && !binary->perf_map)
         search_perf_map(binary);
 
     if (binary->info.status != BINARY_FOUND)
@@ -94,6 +96,12 @@ ElfFile *binary_debug_file(Binary *binary)
     return binary->debug_file;
 }
 
+char *binary_download_source(Binary *binary, const char *path)
+{
+    const ElfFile *file = binary_file(binary);
+    return file ? download_source(&file->build_id, path) : NULL;
+}
+
 const Segment *binary_segments(Binary *binary, size_t *count)
 {
     binary_info(binary);
@@ -121,10 +129,10 @@ const uint8_t *binary_code(Binary *binary, uint64_t address, size_t *size)
     if (!binary->code || (binary->file && !elf_file_is_x86(binary->file)))
         return NULL;
 
-    // A file has few segments, in any order of address. Saved code has many, whose offsets are their
+    // A file has few segments, in any order of address. Generated code has many, whose offsets are their
     // addresses.
     guint first = 0, end = binary->code->len;
-    if (binary->saved_code) {
+    if (binary->is_generated) {
         const Segment *segment = sorted_floor(binary->code, address);
         first = segment ? (guint)(segment - (const Segment *)binary->code->data) : 0;
         end = MIN(end, first + 1);
@@ -146,6 +154,29 @@ const uint8_t *binary_revised_code(Binary *binary, Revision revision, uint64_t a
     if (revision == 0)
         return binary_code(binary, address, size);
     return saved_code_revised(binary->saved_code, revision, address, size);
+}
+
+uint64_t binary_distance_to_patch(Binary *binary, uint64_t address)
+{
+    const KernelPatches *patches = binary->places->patches;
+    if (!patches || binary->info.kind != BINARY_KERNEL)
+        return UINT64_MAX;
+
+    // Patches supply the whole code of a trampoline, but only scraps of a kernel that is missing.
+    if (binary_info(binary)->status != BINARY_FOUND && !binary->dynamic_ranges)
+        return UINT64_MAX;
+    return kernel_patches_distance(patches, address + binary->bias);
+}
+
+PatchedCode binary_patched_code(Binary *binary, uint64_t address, uint64_t time)
+{
+    PatchedCode code = {0};
+    const uint8_t *copied = binary_code(binary, address, &code.size);
+    code.size = MIN(code.size, sizeof code.bytes);
+    if (copied)
+        memcpy(code.bytes, copied, code.size);
+    kernel_patches_apply(binary->places->patches, address + binary->bias, time, &code);
+    return code;
 }
 
 const Section *binary_sections(Binary *binary, size_t *count)
@@ -177,14 +208,26 @@ static void read_debug_symbols(ElfFile *debug_file, const ElfFile *file, GArray 
     }
 }
 
-// Takes the best table there is: the file's own, its debug file's, or the dynamic symbols.
+// Fedora's binaries keep the functions that .dynsym lacks in a small compressed file within them.
+static void read_reduced_symbols(Binary *binary, ElfFile *file, GArray *symbols)
+{
+    g_autoptr(GError) error = NULL;
+    binary->embedded_symbols = elf_file_embedded_symbols(file, &error);
+    if (binary->embedded_symbols)
+        read_debug_symbols(binary->embedded_symbols, file, symbols);
+    else if (error)
+        binary_note_debug_problem(binary, "%s", error->message);
+    elf_file_read_symbols(file, SHT_DYNSYM, symbols);
+}
+
+// Takes the best table there is: the file's own, its debug file's, or what stripping has left.
 static void read_elf_symbols(Binary *binary, ElfFile *file, GArray *symbols)
 {
     elf_file_read_symbols(file, SHT_SYMTAB, symbols);
     if (!symbols->len && elf_file_section(file, ".text") && binary_debug_file(binary))
         read_debug_symbols(binary_debug_file(binary), file, symbols);
     if (!symbols->len)
-        elf_file_read_symbols(file, SHT_DYNSYM, symbols);
+        read_reduced_symbols(binary, file, symbols);
     sorted_order(symbols);
 }
 

@@ -17,6 +17,10 @@ ElfFile *binary_file(Binary *binary);
 // The separate file with the symbols or DWARF that were stripped from the binary, or NULL.
 ElfFile *binary_debug_file(Binary *binary);
 
+// Asks debuginfod for one of the binary's source files, and gives the copy's path or NULL. The caller frees
+// it.
+char *binary_download_source(Binary *binary, const char *path);
+
 // The executable segments, by file offset. None unless the binary was found.
 const Segment *binary_segments(Binary *binary, size_t *count);
 // False for an offset outside the executable segments. In a missing binary, an offset is its own address.
@@ -26,6 +30,12 @@ bool binary_address_of_offset(Binary *binary, uint64_t file_offset, uint64_t *ad
 const uint8_t *binary_code(Binary *binary, uint64_t address, size_t *size);
 // The same for code that may have been rewritten.
 const uint8_t *binary_revised_code(Binary *binary, Revision revision, uint64_t address, size_t *size);
+
+// The kernel patches its code as it runs, and binary_code() has it only as it was copied. This is how many
+// bytes lie before the first instruction from `address` on that may have changed; UINT64_MAX if none has.
+uint64_t binary_distance_to_patch(Binary *binary, uint64_t address);
+// The instruction at an address whose distance is 0, as it was at `time`.
+PatchedCode binary_patched_code(Binary *binary, uint64_t address, uint64_t time);
 
 // Every defined symbol, aliases and data included, by address. The symbols of sections are named "".
 const Symbol *binary_symbols(Binary *binary, size_t *count);

@@ -1,5 +1,7 @@
 #include "decode/binary/binary_state.h"
 
+#include "decode/intern.h"
+
 #define KERNEL_HALF (UINT64_C(1) << 63)
 
 const char *binary_keep(Binary *binary, const char *format, ...)
@@ -9,6 +11,15 @@ const char *binary_keep(Binary *binary, const char *format, ...)
     g_autofree char *text = g_strdup_vprintf(format, arguments);
     va_end(arguments);
     return g_string_chunk_insert(binary->info_text, text);
+}
+
+void binary_note_debug_problem(Binary *binary, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *text = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    g_atomic_pointer_compare_and_exchange(&binary->debug_problem, NULL, intern(text));
 }
 
 void binary_set_code(Binary *binary, GArray *code, const char *found_at)

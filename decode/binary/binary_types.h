@@ -8,6 +8,15 @@
 
 typedef struct Binary Binary;
 
+#define LONGEST_INSTRUCTION 15
+
+// An instruction that the kernel patched, as it was at some time.
+typedef struct {
+    uint8_t bytes[LONGEST_INSTRUCTION];
+    size_t size;      // how many of them are known
+    uint32_t version; // above 0; the same for all times between two patches
+} PatchedCode;
+
 typedef enum {
     BINARY_FOUND,
     BINARY_MISSING,
@@ -18,7 +27,7 @@ typedef enum {
     BINARY_FILE,
     BINARY_KERNEL, // the kernel or one of its modules
     BINARY_VDSO,
-    BINARY_ANONYMOUS, // JIT code and the like: at most names, never bytes
+    BINARY_ANONYMOUS, // JIT code and the like, which has bytes only from a jitdump file
     BINARY_MEMORY,    // bytes without a file: from --memory, or generated code that the recording saved
     BINARY_UNMAPPED,
 } BinaryKind;

@@ -1,12 +1,12 @@
 #include "decode/binary/debug_file.h"
 
+#include "decode/binary/download.h"
 #include "decode/binary/search.h"
 #include "decode/elf/build_id.h"
+#include "decode/elf/module.h"
 
 #include <elfutils/libdwelf.h>
 #include <zlib.h>
-
-#define SYSTEM_DEBUG_DIRECTORY "/usr/lib/debug"
 
 // The .gnu_debuglink section: a file's name, then its checksum.
 typedef struct {
@@ -51,7 +51,7 @@ static void add_linked_paths(GPtrArray *paths, const Binary *binary, const char 
     search_add_beside(paths, places, name);
 }
 
-static void add_debug_paths_by_id(GPtrArray *paths, const SearchPlaces *places, const BuildId *id)
+void debug_file_add_paths_by_id(GPtrArray *paths, const SearchPlaces *places, const BuildId *id)
 {
     if (places->symfs) {
         g_autofree char *directory = g_build_filename(places->symfs, SYSTEM_DEBUG_DIRECTORY, NULL);
@@ -63,7 +63,27 @@ static void add_debug_paths_by_id(GPtrArray *paths, const SearchPlaces *places, 
     search_add_cached(paths, places, id, "elf"); // perf may have cached the binary before it was stripped
 }
 
-ElfFile *debug_file_search(const Binary *binary)
+// NULL unless the binary's debug file is at `path`. If what is there was meant to be, `problem` says why it
+// is not, unless it is set already.
+static ElfFile *try_path(const char *path, const ElfFile *file, DebugLink link, GError **problem)
+{
+    if (!path || !g_file_test(path, G_FILE_TEST_EXISTS))
+        return NULL;
+    GError **error = *problem ? NULL : problem;
+    g_autoptr(ElfFile) candidate = elf_file_open(path, error);
+    if (!candidate)
+        return NULL;
+    if (is_debug_file_of(candidate, file, link))
+        return g_steal_pointer(&candidate);
+
+    if (elf_file_has_dwarf(candidate))
+        error_fail(error, "%s: is of another build", path);
+    else if (!elf_file_section(candidate, ".text") && candidate->size != file->size)
+        error_fail(error, "%s: is damaged or cut short", path);
+    return NULL;
+}
+
+static ElfFile *find_debug_file(Binary *binary)
 {
     ElfFile *file = binary->file;
     DebugLink link = debug_link_of(file);
@@ -76,12 +96,26 @@ ElfFile *debug_file_search(const Binary *binary)
     if (link.name)
         add_linked_paths(paths, binary, link.name);
     if (file->build_id.size)
-        add_debug_paths_by_id(paths, binary->places, &file->build_id);
+        debug_file_add_paths_by_id(paths, binary->places, &file->build_id);
 
-    for (guint i = 0; i < paths->len; i++) {
-        g_autoptr(ElfFile) candidate = elf_file_open(paths->pdata[i], NULL);
-        if (candidate && is_debug_file_of(candidate, file, link))
-            return g_steal_pointer(&candidate);
+    g_autoptr(GError) problem = NULL;
+    ElfFile *found = NULL;
+    for (guint i = 0; i < paths->len && !found; i++)
+        found = try_path(paths->pdata[i], file, link, &problem);
+    if (!found) {
+        g_autofree char *downloaded = download_debug_file(&file->build_id, binary->info.name, NULL);
+        found = try_path(downloaded, file, link, &problem);
     }
-    return NULL;
+
+    if (!found && problem && !elf_file_has_dwarf(file))
+        binary_note_debug_problem(binary, "%s", problem->message);
+    return found;
+}
+
+ElfFile *debug_file_search(Binary *binary)
+{
+    g_autoptr(ElfFile) found = find_debug_file(binary);
+    if (found && elf_file_is_module(found))
+        return module_load(found, binary->file->base, NULL);
+    return g_steal_pointer(&found);
 }

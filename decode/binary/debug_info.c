@@ -1,22 +1,21 @@
 #include "decode/binary/debug_info.h"
 
 #include "decode/binary/binary_state.h"
+#include "decode/binary/dwarf_search.h"
 #include "decode/dwarf/dwarf_unit.h"
 #include "decode/range_map.h"
-#include "decode/regular_file.h"
 #include "decode/sorted.h"
 
 #include <dwarf.h>
-#include <elfutils/libdwelf.h>
-#include <unistd.h>
 
 #define SHARD_COUNT 16
 
 // A compilation unit.
 typedef struct {
     Dwarf_Die root;
-    bool is_skeleton; // split DWARF: its functions are described in a .dwo file
-    Dwarf_Die tree;   // the DIE that contains the functions; looked for at first use
+    Skeleton skeleton;
+    bool has_sought_split;
+    SplitUnit *split; // with the functions of a skeleton; NULL if it was not found
     DwarfUnit *index; // made at first use
 } Unit;
 
@@ -35,8 +34,11 @@ typedef struct {
 struct DebugInfo {
     GMutex lock; // held for calls into libdw
     Binary *binary;
-    char *directory; // of the file with the DWARF
-    Dwarf *dwarf;
+    ElfFile *file; // the one with the DWARF
+    DwarfFile *dwarf;
+    DwarfFile *shared; // dwz's file, or NULL
+    bool has_sought_package;
+    SplitFile *package; // the .dwp file, or NULL
     CodeBounds bounds;
     GArray *units; // Unit
     RangePool *pool;
@@ -45,7 +47,7 @@ struct DebugInfo {
     Shard shards[SHARD_COUNT];
 };
 
-static const ElfFile *file_with_dwarf(Binary *binary)
+static ElfFile *file_with_dwarf(Binary *binary)
 {
     if (elf_file_has_dwarf(binary_file(binary)))
         return binary_file(binary);
@@ -70,72 +72,64 @@ static CodeBounds bounds_of(const ElfFile *file)
     return bounds;
 }
 
+// For the DIEs of the unit's root. libdw misreads a DWARF 4 skeleton that has children as a split unit.
+static UnitAddresses root_addresses(const DebugInfo *info, const Unit *unit)
+{
+    bool is_old_skeleton = unit->skeleton.name && unit->skeleton.tables.version < 5;
+    return (UnitAddresses){.bounds = info->bounds, .split = is_old_skeleton ? &unit->skeleton.tables : NULL};
+}
+
 // clang writes no .debug_aranges, so the units' own ranges are read.
 static void index_units(DebugInfo *info)
 {
     Unit unit = {0};
-    uint8_t type;
-    for (Dwarf_CU *at = NULL; dwarf_get_units(info->dwarf, at, &at, NULL, &type, &unit.root, NULL) == 0;) {
-        unit.is_skeleton = type == DW_UT_skeleton;
-        if (type == DW_UT_compile || unit.is_skeleton)
-            g_array_append_val(info->units, unit);
+    int status;
+    for (Dwarf_CU *at = NULL;
+         (status = dwarf_get_units(info->dwarf->dwarf, at, &at, NULL, NULL, &unit.root, NULL)) == 0;) {
+        int tag = unit.root.addr ? dwarf_tag(&unit.root) : DW_TAG_invalid;
+        if (tag == DW_TAG_invalid)
+            binary_note_debug_problem(info->binary,
+                                      "%s: a compilation unit is damaged, or of an unknown DWARF version",
+                                      info->file->path);
+        if (tag != DW_TAG_compile_unit && tag != DW_TAG_skeleton_unit)
+            continue;
+        unit.skeleton = skeleton_read(info->dwarf, &unit.root);
+        g_array_append_val(info->units, unit);
     }
+    if (status < 0 || info->units->len == 0)
+        binary_note_debug_problem(info->binary, "%s: its .debug_info section is damaged", info->file->path);
 
     // Backwards, so that an inline function which several units describe goes to the first of them.
     for (guint i = info->units->len; i-- > 0;) {
         Unit *it = &g_array_index(info->units, Unit, i);
-        for (DieRange range = {0}; dwarf_unit_next_range(&it->root, info->bounds, &range);)
+        for (DieRange range = {0}; die_ranges_next(&it->root, root_addresses(info, it), &range);)
             info->unit_map = range_map_put(info->pool, info->unit_map, range.start, range.end, it);
     }
 }
 
-// libdw itself opens the files that DWARF names, and would wait for ever on a FIFO.
-static bool is_safe_to_open(const char *directory, const char *subdirectory, const char *name)
-{
-    const char *parts[] = {directory, subdirectory, name, NULL};
-    int first = 0; // the last absolute part is where the path begins
-    if (g_path_is_absolute(name))
-        first = 2;
-    else if (g_path_is_absolute(subdirectory))
-        first = 1;
-
-    g_autofree char *path = g_build_filenamev((char **)parts + first);
-    return !regular_file_is_not(path);
-}
-
-// libdw decompresses sections in place, so it gets a view of the file to itself.
-static Dwarf *dwarf_open(const char *path, const char *directory)
-{
-    int descriptor = regular_file_open(path, NULL);
-    if (descriptor < 0)
-        return NULL;
-    Dwarf *dwarf = dwarf_begin(descriptor, DWARF_C_READ);
-    elf_cntl(dwarf_getelf(dwarf), ELF_C_FDDONE);
-    close(descriptor);
-
-    const char *shared_file; // dwz moves the DWARF that several files share into this file
-    const void *id;
-    if (dwarf && dwelf_dwarf_gnu_debugaltlink(dwarf, &shared_file, &id) > 0 &&
-        !is_safe_to_open(directory, "", shared_file))
-        g_clear_pointer(&dwarf, dwarf_end);
-    return dwarf;
-}
-
 static DebugInfo *debug_info_new(Binary *binary)
 {
-    const ElfFile *file = file_with_dwarf(binary);
+    ElfFile *file = file_with_dwarf(binary);
     if (!file)
         return NULL;
-    g_autofree char *directory = elf_file_directory(file);
-    Dwarf *dwarf = dwarf_open(file->path, directory);
-    if (!dwarf)
+
+    // Without the shared file, functions would lack their names, so then none of the DWARF is used.
+    g_autoptr(GError) error = NULL;
+    g_autoptr(DwarfFile) dwarf = dwarf_file_open(file, &error);
+    DwarfFile *shared = NULL;
+    if (!dwarf || !dwarf_search_shared_file(binary, file, &shared, &error)) {
+        binary_note_debug_problem(binary, "%s", error->message);
         return NULL;
+    }
+    if (shared)
+        dwarf_setalt(dwarf->dwarf, shared->dwarf);
 
     DebugInfo *info = g_new0(DebugInfo, 1);
     g_mutex_init(&info->lock);
     info->binary = binary;
-    info->directory = g_steal_pointer(&directory);
-    info->dwarf = dwarf;
+    info->file = file;
+    info->dwarf = g_steal_pointer(&dwarf);
+    info->shared = shared;
     info->bounds = bounds_of(file);
     info->units = g_array_new(false, false, sizeof(Unit));
     info->pool = range_pool_new();
@@ -159,12 +153,15 @@ void debug_info_release(Binary *binary)
     }
 
     g_clear_pointer(&info->ranges, g_array_unref);
-    for (guint i = 0; i < info->units->len; i++)
+    for (guint i = 0; i < info->units->len; i++) {
         dwarf_unit_free(g_array_index(info->units, Unit, i).index);
+        split_unit_free(g_array_index(info->units, Unit, i).split);
+    }
     range_pool_free(info->pool);
     g_array_unref(info->units);
-    dwarf_end(info->dwarf);
-    g_free(info->directory);
+    split_file_free(info->package);
+    dwarf_file_free(info->dwarf);
+    dwarf_file_free(info->shared);
     g_mutex_clear(&info->lock);
     g_free(info);
 }
@@ -178,26 +175,40 @@ static DebugInfo *info_of(Binary *binary)
     return binary->debug_info;
 }
 
-static bool find_split_unit(const DebugInfo *info, Unit *unit)
+const char *debug_info_problem(Binary *binary)
 {
-    Dwarf_Attribute attribute;
-    const char *name = dwarf_formstring(dwarf_attr(&unit->root, DW_AT_dwo_name, &attribute));
-    if (!name)
-        name = dwarf_formstring(dwarf_attr(&unit->root, DW_AT_GNU_dwo_name, &attribute));
-    const char *built_in = dwarf_formstring(dwarf_attr(&unit->root, DW_AT_comp_dir, &attribute));
-    return name && is_safe_to_open(info->directory, "", name) &&
-           is_safe_to_open(info->directory, built_in ? built_in : "", name) &&
-           dwarf_cu_info(unit->root.cu, NULL, NULL, NULL, &unit->tree, NULL, NULL, NULL) == 0 &&
-           unit->tree.addr;
+    info_of(binary);
+    return g_atomic_pointer_get(&binary->debug_problem);
 }
 
-static Dwarf_Die tree_of(const DebugInfo *info, Unit *unit)
+static void find_split_unit(DebugInfo *info, Unit *unit)
 {
-    if (!unit->tree.addr && !(unit->is_skeleton && find_split_unit(info, unit))) {
-        unit->tree = unit->root;
-        g_atomic_int_add(&info->binary->missing_split_units, unit->is_skeleton);
-    }
-    return unit->tree;
+    g_autoptr(GError) error = NULL;
+    if (!info->has_sought_package)
+        info->package = dwarf_search_package(info->binary, info->file, &error);
+    info->has_sought_package = unit->has_sought_split = true;
+
+    unit->split = dwarf_search_split_unit(info->binary, info->file, info->package, &unit->skeleton,
+                                          error ? NULL : &error);
+    if (unit->split)
+        return;
+    g_atomic_int_inc(&info->binary->missing_split_units);
+    if (error)
+        binary_note_debug_problem(info->binary, "%s", error->message);
+    else
+        binary_note_debug_problem(info->binary, "%s: not found, and no .dwp file contains it",
+                                  unit->skeleton.name);
+}
+
+// Where the unit's functions are described: in its split unit if there is one, and else under its root.
+static UnitTree tree_of(DebugInfo *info, Unit *unit)
+{
+    if (unit->skeleton.name && !unit->has_sought_split)
+        find_split_unit(info, unit);
+    if (!unit->split)
+        return (UnitTree){.die = unit->root, .addresses = root_addresses(info, unit)};
+    return (UnitTree){.die = unit->split->tree,
+                      .addresses = {.bounds = info->bounds, .split = &unit->split->tables}};
 }
 
 static CachedStack *cached_stack_new(DebugInfo *info, uint64_t address)
@@ -206,7 +217,7 @@ static CachedStack *cached_stack_new(DebugInfo *info, uint64_t address)
     g_mutex_lock(&info->lock);
     Unit *unit = (Unit *)range_map_find(info->unit_map, address).value;
     if (unit && !unit->index)
-        unit->index = dwarf_unit_new(unit->root, tree_of(info, unit), info->bounds);
+        unit->index = dwarf_unit_new(unit->root, tree_of(info, unit));
     if (unit)
         dwarf_unit_frames(unit->index, address, frames);
     g_mutex_unlock(&info->lock);
@@ -274,8 +285,7 @@ const DebugRange *debug_info_ranges(Binary *binary, size_t *count)
     if (!info->ranges) {
         info->ranges = g_array_new(false, false, sizeof(DebugRange));
         for (guint i = 0; i < info->units->len; i++)
-            dwarf_unit_list_functions(tree_of(info, &g_array_index(info->units, Unit, i)), info->bounds,
-                                      info->ranges);
+            dwarf_unit_list_functions(tree_of(info, &g_array_index(info->units, Unit, i)), info->ranges);
         sorted_order(info->ranges);
     }
     g_mutex_unlock(&info->lock);

@@ -17,6 +17,9 @@ SourceStack debug_info_stack(Binary *binary, uint64_t address);
 // Whether gcc, or another GNU tool, made the compilation unit that contains the address.
 bool debug_info_is_from_gcc(Binary *binary, uint64_t address);
 
+// Why some or all of the debug info that the binary has could not be read so far, as "PATH: cause"; or NULL.
+const char *debug_info_problem(Binary *binary);
+
 // The ranges of all subprograms, by address. Reads every compilation unit.
 const DebugRange *debug_info_ranges(Binary *binary, size_t *count);
 

@@ -1,5 +1,6 @@
 #include "decode/binary/search.h"
 
+#include "decode/binary/download.h"
 #include "decode/binary/this_machine.h"
 #include "decode/elf/build_id.h"
 #include "decode/sorted.h"
@@ -35,8 +36,8 @@ static bool suits_machine(const ElfFile *file, const Recording *recording)
 // id, the only sign is that it has no code at the offset that was mapped.
 static bool is_other_local_build(const Binary *binary, const ElfFile *file)
 {
-    if (binary->given || binary->mapping->is_whole_module || strcmp(file->path, binary->info.path) != 0 ||
-        !this_machine_is_foreign(binary->places->recording))
+    if (binary->given || binary->mapping->is_whole_module || binary->info.kind == BINARY_KERNEL ||
+        strcmp(file->path, binary->info.path) != 0 || !this_machine_is_foreign(binary->places->recording))
         return false;
 
     uint64_t offset = binary->mapping->file_offset;
@@ -58,7 +59,7 @@ static bool check_file(Binary *binary, const ElfFile *file, GError **error)
                           id ? "build id " : "no build id", id ? id : "", binary->info.build_id);
     }
 
-    if (!file->code->len)
+    if (!file->code->len && !(elf_file_is_module(file) && binary->info.kind == BINARY_KERNEL))
         return error_fail(error, "%s: contains no loadable code", file->path);
     if (binary->info.kind == BINARY_VDSO && file->is_32_bit != (binary->mapping->start <= UINT32_MAX))
         return error_fail(error, "%s: not for processes of this word size", file->path);
@@ -103,20 +104,36 @@ static bool try_file(Binary *binary, ElfFile *file)
     return true;
 }
 
+static bool try_path(Binary *binary, const char *path)
+{
+    g_autoptr(GError) error = NULL;
+    g_autoptr(ElfFile) file = elf_file_open(path, &error);
+    if (!file)
+        search_note_tried(binary, error->message);
+    return file && try_file(binary, file);
+}
+
 bool search_try(Binary *binary, const GPtrArray *paths)
 {
     if (binary->given)
         return try_file(binary, binary->given);
 
-    for (guint i = 0; i < paths->len; i++) {
-        g_autoptr(GError) error = NULL;
-        g_autoptr(ElfFile) file = elf_file_open(paths->pdata[i], &error);
-        if (!file)
-            search_note_tried(binary, error->message);
-        else if (try_file(binary, file))
+    for (guint i = 0; i < paths->len; i++)
+        if (try_path(binary, paths->pdata[i]))
             return true;
-    }
     return false;
+}
+
+bool search_try_servers(Binary *binary)
+{
+    if (binary->given)
+        return false;
+
+    g_autoptr(GError) error = NULL;
+    g_autofree char *path = download_binary(recorded_id(binary), binary->info.name, &error);
+    if (error)
+        search_note_tried(binary, error->message);
+    return path && try_path(binary, path);
 }
 
 char *search_path_by_id(const char *directory, const BuildId *id, const char *suffix)
@@ -178,7 +195,8 @@ void search_file(Binary *binary)
         search_add_recorded(paths, binary, binary->paths->pdata[i]);
     search_add_cached(paths, binary->places, recorded_id(binary), "elf");
     search_add_beside(paths, binary->places, binary->info.name);
-    search_try(binary, paths);
+    if (!search_try(binary, paths))
+        search_try_servers(binary);
 }
 
 static bool try_saved_vdso(Binary *binary)
@@ -206,7 +224,7 @@ void search_vdso(Binary *binary)
     if (running && (id->size ? build_id_matches(id, &running->build_id)
                              : this_machine_runs_kernel(binary->places->recording, id)))
         try_file(binary, running);
-    else
+    else if (!search_try_servers(binary))
         search_note_tried(binary, "the running kernel's vdso: not known to be the one that was recorded");
 }
 

@@ -24,6 +24,8 @@ void search_add_beside(GPtrArray *paths, const SearchPlaces *places, const char 
 
 // Gives the binary its --binary, or else the first of `paths` that suits it.
 bool search_try(Binary *binary, const GPtrArray *paths);
+// Asks debuginfod for a binary that has a recorded build id and no --binary.
+bool search_try_servers(Binary *binary);
 // Adds to the binary's `tried`. `reason` has the form "PATH: why not".
 void search_note_tried(Binary *binary, const char *reason);
 

@@ -16,24 +16,13 @@ typedef struct Scope {
 } Scope;
 
 struct DwarfUnit {
-    CodeBounds bounds;
+    UnitAddresses addresses;
     GPtrArray *scopes; // Scope *
     RangePool *pool;
     RangeMap *innermost; // to Scope
     LineTable *lines;
     DwarfNames *names;
 };
-
-bool dwarf_unit_next_range(Dwarf_Die *die, CodeBounds bounds, DieRange *range)
-{
-    while (true) {
-        range->position = dwarf_ranges(die, range->position, &range->base, &range->start, &range->end);
-        if (range->position <= 0)
-            return false;
-        if (range->start >= bounds.start && range->start < range->end && range->start < bounds.end)
-            return true;
-    }
-}
 
 // Called for each subprogram and inlined call. What it gives becomes `enclosing` for the scopes inside.
 typedef void *ScopeVisitor(Dwarf_Die *die, void *enclosing, void *context);
@@ -75,22 +64,22 @@ static void *index_scope(Dwarf_Die *die, void *enclosing, void *context)
     g_ptr_array_add(unit->scopes, scope);
 
     bool has_code = false;
-    for (DieRange range = {0}; dwarf_unit_next_range(die, unit->bounds, &range); has_code = true)
+    for (DieRange range = {0}; die_ranges_next(die, unit->addresses, &range); has_code = true)
         unit->innermost = range_map_put(unit->pool, unit->innermost, range.start, range.end, scope);
     return has_code || is_inlined ? scope : NULL;
 }
 
-DwarfUnit *dwarf_unit_new(Dwarf_Die root, Dwarf_Die tree, CodeBounds bounds)
+DwarfUnit *dwarf_unit_new(Dwarf_Die root, UnitTree tree)
 {
     DwarfUnit *unit = g_new(DwarfUnit, 1);
     *unit = (DwarfUnit){
-        .bounds = bounds,
+        .addresses = tree.addresses,
         .scopes = g_ptr_array_new_with_free_func(g_free),
         .pool = range_pool_new(),
-        .lines = line_table_read(&root, bounds),
-        .names = dwarf_names_new(tree),
+        .lines = line_table_read(&root, tree.addresses.bounds),
+        .names = dwarf_names_new(tree.die),
     };
-    visit_scopes(&tree, NULL, 0, index_scope, unit);
+    visit_scopes(&tree.die, NULL, 0, index_scope, unit);
     return unit;
 }
 
@@ -173,7 +162,7 @@ void dwarf_unit_frames(DwarfUnit *unit, uint64_t address, GArray *frames)
 }
 
 typedef struct {
-    CodeBounds bounds;
+    UnitAddresses addresses;
     GArray *ranges; // DebugRange
 } RangeListing;
 
@@ -182,7 +171,7 @@ static void *list_function(Dwarf_Die *die, void *enclosing G_GNUC_UNUSED, void *
     const RangeListing *listing = context;
     if (dwarf_tag(die) != DW_TAG_subprogram)
         return NULL;
-    for (DieRange range = {0}; dwarf_unit_next_range(die, listing->bounds, &range);) {
+    for (DieRange range = {0}; die_ranges_next(die, listing->addresses, &range);) {
         DebugRange found = {.start = range.start, .end = range.end, .symbol = dwarf_names_symbol(die)};
         if (found.symbol)
             g_array_append_val(listing->ranges, found);
@@ -190,7 +179,8 @@ static void *list_function(Dwarf_Die *die, void *enclosing G_GNUC_UNUSED, void *
     return NULL;
 }
 
-void dwarf_unit_list_functions(Dwarf_Die tree, CodeBounds bounds, GArray *ranges)
+void dwarf_unit_list_functions(UnitTree tree, GArray *ranges)
 {
-    visit_scopes(&tree, NULL, 0, list_function, &(RangeListing){.bounds = bounds, .ranges = ranges});
+    visit_scopes(&tree.die, NULL, 0, list_function,
+                 &(RangeListing){.addresses = tree.addresses, .ranges = ranges});
 }

@@ -41,7 +41,7 @@ typedef struct {
     GArray *rows; // of the sequence so far
 } LineMachine;
 
-// The content of the section whose name ends in `suffix`. libdw has decompressed it already.
+// The content of the section whose name ends in `suffix`. The view that libdw reads has it unpacked.
 static Bytes debug_section(Elf *elf, const char *suffix)
 {
     size_t names = 0;

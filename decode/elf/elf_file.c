@@ -1,5 +1,6 @@
 #include "decode/elf/elf_file.h"
 
+#include "decode/elf/decompress.h"
 #include "decode/regular_file.h"
 #include "decode/sorted.h"
 
@@ -67,7 +68,9 @@ static void read_sections(ElfFile *file)
             .address = header.sh_addr,
             .size = header.sh_size,
             .bytes = has_bytes ? file->bytes + header.sh_offset : NULL,
+            .alignment = header.sh_addralign,
             .is_executable = header.sh_flags & SHF_EXECINSTR,
+            .is_compressed = header.sh_flags & SHF_COMPRESSED,
         };
         g_array_append_val(file->sections, section);
     }
@@ -82,6 +85,26 @@ void elf_file_make_sections(const GArray *code, GArray *sections)
             .name = "", .address = it->address, .size = it->size, .bytes = it->bytes, .is_executable = true};
         g_array_append_val(sections, section);
     }
+}
+
+// The files that `perf inject --jit` writes have no segment in older versions of perf, and in some later ones
+// a segment that misses the end of the code. Their .text section is right, and is what perf maps.
+static void cover_text(ElfFile *file)
+{
+    const Section *text = elf_file_section(file, ".text");
+    if (file->type != ET_DYN || !text || !text->bytes || !text->size || file->code->len > 1)
+        return;
+    const Segment *only = file->code->len ? &g_array_index(file->code, Segment, 0) : NULL;
+    if (only && only->address <= text->address && text->address + text->size <= only->address + only->size)
+        return;
+
+    Segment segment = {.offset = (uint64_t)(text->bytes - file->bytes),
+                       .address = text->address,
+                       .size = text->size,
+                       .bytes = text->bytes};
+    g_array_set_size(file->code, 0);
+    g_array_append_val(file->code, segment);
+    file->end = MAX(file->end, segment.address + segment.size);
 }
 
 static void read_build_id(ElfFile *file)
@@ -111,6 +134,7 @@ static bool read_headers(ElfFile *file, GError **error)
     read_sections(file);
     if (!read_segments(file))
         return error_fail(error, "%s: the file is cut short within its code", file->path);
+    cover_text(file);
     if (!file->sections->len)
         elf_file_make_sections(file->code, file->sections);
     read_build_id(file);
@@ -133,6 +157,16 @@ static ElfFile *file_new(const char *path)
     return file;
 }
 
+// NULL unless the bytes unpack to an ELF file.
+static ElfFile *unpack(const char *name, Bytes packed)
+{
+    Compression compression = decompress_recognise(packed);
+    g_autoptr(GBytes) content = compression == COMPRESSION_NONE ? NULL : decompress(compression, packed, 0);
+    if (!content)
+        return NULL;
+    return elf_file_from_memory(name, g_bytes_get_data(content, NULL), g_bytes_get_size(content));
+}
+
 ElfFile *elf_file_open(const char *path, GError **error)
 {
     int descriptor = regular_file_open(path, error);
@@ -141,10 +175,30 @@ ElfFile *elf_file_open(const char *path, GError **error)
 
     g_autoptr(ElfFile) file = file_new(path);
     file->elf = elf_begin(descriptor, ELF_C_READ_MMAP, NULL);
-    bool is_read = read_headers(file, error);
+    ElfFile *result = NULL;
+    if (elf_kind(file->elf) == ELF_K_NONE) {
+        size_t size = 0;
+        const char *bytes = elf_rawfile(file->elf, &size);
+        result = unpack(path, bytes_of(bytes, size));
+    }
+    if (!result && read_headers(file, error))
+        result = elf_file_ref(file);
+
     elf_cntl(file->elf, ELF_C_FDDONE); // a trace can map more files than a process may keep open
     close(descriptor);
-    return is_read ? g_steal_pointer(&file) : NULL;
+    return result;
+}
+
+ElfFile *elf_file_embedded_symbols(const ElfFile *file, GError **error)
+{
+    const Section *section = elf_file_section(file, ".gnu_debugdata");
+    if (!section || !section->bytes)
+        return NULL;
+
+    ElfFile *embedded = unpack(file->path, elf_file_bytes(file, section));
+    if (!embedded)
+        error_fail(error, "%s: its .gnu_debugdata section is damaged", file->path);
+    return embedded;
 }
 
 ElfFile *elf_file_from_memory(const char *name, const void *bytes, size_t size)
@@ -187,6 +241,24 @@ char *elf_file_directory(const ElfFile *file)
 bool elf_file_is_x86(const ElfFile *file)
 {
     return file->machine == EM_X86_64 || file->machine == EM_386;
+}
+
+bool elf_file_is_module(const ElfFile *file)
+{
+    return file->type == ET_REL && file->machine == EM_X86_64 && !file->is_32_bit &&
+           elf_file_section(file, ".modinfo");
+}
+
+// By the names that the 64-bit and the 32-bit vdso give themselves.
+bool elf_file_is_vdso(const ElfFile *file)
+{
+    Bytes names = elf_file_bytes(file, elf_file_section(file, ".dynstr"));
+    while (bytes_left(&names) > 0) {
+        const char *name = bytes_string(&names);
+        if (g_str_equal(name, "linux-vdso.so.1") || g_str_equal(name, "linux-gate.so.1"))
+            return true;
+    }
+    return false;
 }
 
 const Section *elf_file_section(const ElfFile *file, const char *name)
@@ -302,6 +374,8 @@ void elf_file_read_symbols(ElfFile *file, uint32_t table_type, GArray *symbols)
             .is_function = type == STT_FUNC || type == STT_GNU_IFUNC,
             .is_label = type == STT_NOTYPE,
         };
+        if (file->type == ET_REL) // its symbols count from their sections
+            symbol.address += g_array_index(file->sections, Section, symbol.section).address;
         if (symbol.binding == BINDING_LOCAL && GELF_ST_VISIBILITY(entry.st_other) == STV_DEFAULT)
             symbol.unit = unit;
         if (symbol.is_function && file->machine == EM_ARM) // the low bit means Thumb code

@@ -24,7 +24,7 @@ struct ElfFile {
     GMutex lock;            // held for calls into libelf
 };
 
-// Errors have the form "PATH: cause".
+// Also unpacks a compressed file, as kernel modules often are. Errors have the form "PATH: cause".
 ElfFile *elf_file_open(const char *path, GError **error);
 // Copies the bytes. NULL when they are not an ELF file.
 ElfFile *elf_file_from_memory(const char *name, const void *bytes, size_t size);
@@ -35,11 +35,17 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(ElfFile, elf_file_unref)
 // The directory that contains the file, once links are followed. The caller frees the text.
 char *elf_file_directory(const ElfFile *file);
 bool elf_file_is_x86(const ElfFile *file);
+// Whether it is the .ko file of an x86-64 kernel module, or the debug file of one.
+bool elf_file_is_module(const ElfFile *file);
+bool elf_file_is_vdso(const ElfFile *file);
 // NULL when absent, also when `file` is NULL.
 const Section *elf_file_section(const ElfFile *file, const char *name);
 // Empty when the section is NULL or has no bytes.
 Bytes elf_file_bytes(const ElfFile *file, const Section *section);
 bool elf_file_has_dwarf(const ElfFile *file);
+// The ELF file that .gnu_debugdata contains, with the symbols that .dynsym lacks. NULL without an error if
+// there is no such section. The caller owns the result.
+ElfFile *elf_file_embedded_symbols(const ElfFile *file, GError **error);
 
 // For code without section headers: adds an empty Section, then one for each Segment of `code`.
 void elf_file_make_sections(const GArray *code, GArray *sections);

@@ -17,7 +17,9 @@ typedef struct {
     const char *name;
     uint64_t address, size;
     const uint8_t *bytes; // NULL when the file contains none
+    uint64_t alignment;
     bool is_executable;
+    bool is_compressed; // `size` and `bytes` are those of the compressed form
 } Section;
 
 // Of several names for one address, the one with the earlier binding is preferred.

@@ -101,9 +101,9 @@ static bool parse_perf_map(char *line, Symbol *symbol)
     return true;
 }
 
-static SymbolList *keep_latest_names(SymbolList *list)
+void symbol_list_keep_latest(GArray *symbols)
 {
-    g_autoptr(GArray) lines = list->symbols;
+    g_autoptr(GArray) lines = g_array_copy(symbols);
     RangePool *pool = range_pool_new();
     RangeMap *latest = NULL;
     for (guint i = 0; i < lines->len; i++) {
@@ -111,7 +111,7 @@ static SymbolList *keep_latest_names(SymbolList *list)
         latest = range_map_put(pool, latest, line->address, line->address + line->size, line);
     }
 
-    list->symbols = g_array_new(false, false, sizeof(Symbol));
+    g_array_set_size(symbols, 0);
     for (MappedRange range = {0}; range.end != UINT64_MAX;) {
         range = range_map_find(latest, range.end);
         if (!range.value)
@@ -119,21 +119,24 @@ static SymbolList *keep_latest_names(SymbolList *list)
         Symbol symbol = *(const Symbol *)range.value;
         symbol.address = range.start;
         symbol.size = range.end - range.start;
-        g_array_append_val(list->symbols, symbol);
+        g_array_append_val(symbols, symbol);
     }
     range_pool_free(pool);
-    return list;
 }
 
 SymbolList *symbol_list_read_perf_map(const char *path, GError **error)
 {
     SymbolList *list = read_list(path, parse_perf_map, error);
-    return list ? keep_latest_names(list) : NULL;
+    if (list)
+        symbol_list_keep_latest(list->symbols);
+    return list;
 }
 
 SymbolList *symbol_list_parse_perf_map(const char *text)
 {
-    return keep_latest_names(parse_list(g_strdup(text), parse_perf_map));
+    SymbolList *list = parse_list(g_strdup(text), parse_perf_map);
+    symbol_list_keep_latest(list->symbols);
+    return list;
 }
 
 uint64_t symbol_list_address(const GArray *symbols, const char *name)

@@ -17,6 +17,9 @@ SymbolList *symbol_list_parse_perf_map(const char *text);
 void symbol_list_free(SymbolList *list);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(SymbolList, symbol_list_free)
 
+// Sorts `symbols` (Symbol) by address. Where they overlap, the later one in the array keeps the addresses.
+void symbol_list_keep_latest(GArray *symbols);
+
 // In kallsyms, Symbol.unit tells the kernel's own symbols from those of its modules.
 enum {
     UNIT_KERNEL,

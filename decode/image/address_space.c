@@ -8,11 +8,12 @@ typedef struct {
     const Mapping *mapping;
     AddressSpace *child;
 } SpaceEvent;
+ASSERT_SORTED_BY(SpaceEvent, time);
 
 struct AddressSpace {
     uint64_t since;
     bool is_merged;
-    GArray *events; // SpaceEvent, by time
+    GArray *events; // SpaceEvent
     AddressSpace *parent;
     RangeMap *inherited; // set once the parent's periods are known
     GArray *periods;     // Period; NULL until first used
@@ -45,7 +46,7 @@ void address_space_map(AddressSpace *space, uint64_t time, const Mapping *mappin
 void address_space_fork(AddressSpace *parent, AddressSpace *child)
 {
     child->parent = parent;
-    g_array_append_vals(parent->events, &(SpaceEvent){.child = child}, 1);
+    g_array_append_vals(parent->events, &(SpaceEvent){.time = child->since, .child = child}, 1);
 }
 
 bool address_space_is_ambiguous(const void *value)
@@ -105,11 +106,31 @@ static RangeMap *make_room_for_module(RangePool *pool, RangeMap *map, const Mapp
     return map;
 }
 
+// The mapping whose code `mapping` is a copy of, or NULL.
+static const Mapping *find_original(const RangeMap *map, const Mapping *mapping)
+{
+    if (!mapping->binary->is_generated)
+        return NULL;
+
+    const Mapping *file = range_map_find(map, mapping->start).value;
+    if (!file)
+        file = range_map_find(map, mapping->start - 1).value;
+    return file && file != &ambiguous && file->pid == mapping->pid && mapping_is_copy_of(mapping, file)
+               ? file
+               : NULL;
+}
+
 // Puts one mapping into `map`. If it replaces code, a new period begins.
 static RangeMap *apply(AddressSpace *space, RangePool *pool, RangeMap *map, const SpaceEvent *event)
 {
     const Mapping *mapping = event->mapping;
     uint64_t end = mapping_end(mapping);
+    const Mapping *original = find_original(map, mapping);
+    if (original) {
+        g_atomic_int_set(&original->binary->is_on_huge_pages, true);
+        return range_map_put(pool, map, mapping->start, end, original);
+    }
+
     if (mapping->kind == MAPPING_OF_MODULE)
         map = make_room_for_module(pool, map, mapping, &end);
 
@@ -130,6 +151,7 @@ static void build(AddressSpace *space, RangePool *pool)
     space->periods = g_array_new(false, false, sizeof(Period));
     g_array_append_vals(space->periods, &(Period){.since = space->since}, 1);
 
+    sorted_order_runs(space->events);
     RangeMap *map = space->inherited;
     for (guint i = 0; i < space->events->len; i++) {
         const SpaceEvent *event = &g_array_index(space->events, SpaceEvent, i);

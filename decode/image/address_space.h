@@ -15,7 +15,7 @@ typedef struct AddressSpace AddressSpace;
 AddressSpace *address_space_new(uint64_t since);
 void address_space_free(AddressSpace *space);
 
-// These only record the event, and must come in order of time. The mapping must outlive the space.
+// These only record the event; of two at one time, the later call counts. The mapping must outlive the space.
 void address_space_map(AddressSpace *space, uint64_t time, const Mapping *mapping);
 void address_space_fork(AddressSpace *parent, AddressSpace *child);
 

@@ -1,6 +1,7 @@
 #include "decode/image/catalog.h"
 
 #include "decode/binary/debug_info.h"
+#include "decode/binary/download.h"
 #include "decode/binary/kernel.h"
 #include "decode/binary/search.h"
 #include "decode/binary/this_machine.h"
@@ -10,6 +11,7 @@
 #include <inttypes.h>
 
 #define MOST_BINARIES UINT16_MAX
+#define IDS_KEPT_FOR_FILES 4096 // which generated code may not use up
 
 struct Catalog {
     SearchPlaces places;
@@ -18,6 +20,7 @@ struct Catalog {
     GHashTable *by_given;   // Binary *, by the ElfFile that supplies it
     GHashTable *identified; // ElfFile *: the given files whose build id some mapping has
     uint64_t dropped_mappings;
+    Notes *notes;
 };
 
 static Binary *binary_new(BinaryId id, BinaryKind kind, const char *path, const SearchPlaces *places)
@@ -44,6 +47,7 @@ static void binary_free(Binary *binary)
     g_clear_pointer(&binary->stub_names, g_string_chunk_free);
     g_clear_pointer(&binary->functions, g_array_unref);
     g_clear_pointer(&binary->symbols, g_array_unref);
+    elf_file_unref(binary->embedded_symbols);
     elf_file_unref(binary->debug_file);
     g_clear_pointer(&binary->seams, g_array_unref);
 
@@ -53,6 +57,7 @@ static void binary_free(Binary *binary)
     g_clear_pointer(&binary->code, g_array_unref);
     elf_file_unref(binary->file);
 
+    g_clear_pointer(&binary->dynamic_ranges, g_array_unref);
     g_ptr_array_unref(binary->info.tried);
     g_ptr_array_unref(binary->paths);
     g_array_unref(binary->mapping_edges);
@@ -87,7 +92,8 @@ static bool open_given(Catalog *catalog, const char *path, GError **error)
     g_autoptr(ElfFile) file = elf_file_open(path, error);
     if (!file)
         return false;
-    if (file->type == ET_REL || (!file->code->len && !elf_file_section(file, ".text")))
+    if ((file->type == ET_REL && !elf_file_is_module(file)) ||
+        (!file->code->len && !elf_file_section(file, ".text")))
         return error_fail(error, "%s: not a linked program or library", path);
     if (is_given(catalog, file))
         return true;
@@ -117,7 +123,9 @@ Catalog *catalog_new(const Recording *recording, const ImageOptions *options, GE
                                             : g_build_filename(g_get_home_dir(), ".debug", NULL),
         .given = g_ptr_array_new_with_free_func((GDestroyNotify)elf_file_unref),
         .kernel = kernel_files_new(),
+        .patches = kernel_patches_new(recording),
     };
+    catalog->notes = notes_new();
     catalog->binaries = g_ptr_array_new_with_free_func((GDestroyNotify)binary_free);
     catalog->by_key = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     catalog->by_given = g_hash_table_new(NULL, NULL);
@@ -141,6 +149,8 @@ void catalog_free(Catalog *catalog)
     g_hash_table_unref(catalog->by_given);
     g_hash_table_unref(catalog->by_key);
     g_ptr_array_unref(catalog->binaries);
+    notes_free(catalog->notes);
+    kernel_patches_free(catalog->places.patches);
     kernel_files_free(catalog->places.kernel);
     g_ptr_array_unref(catalog->places.given);
     g_free(catalog->places.buildid_dir);
@@ -153,6 +163,16 @@ const GPtrArray *catalog_binaries(const Catalog *catalog)
     return catalog->binaries;
 }
 
+const SearchPlaces *catalog_places(const Catalog *catalog)
+{
+    return &catalog->places;
+}
+
+Notes *catalog_notes(Catalog *catalog)
+{
+    return catalog->notes;
+}
+
 // Whether the mapping is of memory that the process fills itself, unlike [vsyscall], which the kernel
 // provides.
 static bool is_generated(const TaskChange *change)
@@ -162,7 +182,7 @@ static bool is_generated(const TaskChange *change)
     for (size_t i = 0; i < G_N_ELEMENTS(prefixes); i++)
         if (g_str_has_prefix(change->name, prefixes[i]))
             return !change->build_id.size;
-    return !*change->name;
+    return !*change->name || strstr(change->name, "/libhugetlbfs.tmp");
 }
 
 static BinaryKind kind_of(const TaskChange *change)
@@ -174,8 +194,23 @@ static BinaryKind kind_of(const TaskChange *change)
     return is_generated(change) || *change->name == '[' ? BINARY_ANONYMOUS : BINARY_FILE;
 }
 
+// "snd_hda" for "/lib/modules/6.1/snd-hda.ko.xz" and for "[snd_hda]". The caller frees the name.
+static char *module_name(const char *path)
+{
+    g_autofree char *name = g_path_get_basename(path);
+    const char *start = name + (*name == '[');
+    return g_strdelimit(g_strndup(start, strcspn(start, ".]")), "-", '_');
+}
+
 static bool has_name_of(const ElfFile *file, const TaskChange *change)
 {
+    if (kind_of(change) == BINARY_VDSO && elf_file_is_vdso(file))
+        return file->is_32_bit == (change->start <= UINT32_MAX);
+    if (elf_file_is_module(file)) {
+        g_autofree char *given = module_name(file->path), *mapped = module_name(change->name);
+        return change->is_kernel && g_str_equal(given, mapped);
+    }
+
     g_autofree char *name = g_path_get_basename(file->path);
     if (g_str_has_prefix(change->name, KERNEL_NAME))
         return g_str_has_prefix(name, "vmlinux");
@@ -191,14 +226,21 @@ static bool has_name_of(const ElfFile *file, const TaskChange *change)
     return strcmp(real_name, mapped_name) == 0;
 }
 
+// False for a separate debug file.
+static bool has_code(const ElfFile *file)
+{
+    const Section *text = elf_file_section(file, ".text");
+    return file->code->len || (elf_file_is_module(file) && text && text->bytes);
+}
+
 // The --binary that stands for a mapping: by build id, else by name. NULL if there is none.
 static ElfFile *given_for(const Catalog *catalog, const TaskChange *change)
 {
     ElfFile *same_name = NULL;
     for (guint i = 0; i < catalog->places.given->len; i++) {
         ElfFile *file = catalog->places.given->pdata[i];
-        if (!file->code->len)
-            continue; // a separate debug file
+        if (!has_code(file))
+            continue;
         if (build_id_matches(&change->build_id, &file->build_id))
             return file;
 
@@ -297,6 +339,30 @@ Binary *catalog_add_mapped(Catalog *catalog, const TaskChange *change)
     return binary;
 }
 
+Binary *catalog_add_generated(Catalog *catalog, const TaskChange *jitdump)
+{
+    if (catalog->binaries->len >= MOST_BINARIES - IDS_KEPT_FOR_FILES) {
+        catalog->dropped_mappings++;
+        return NULL;
+    }
+
+    Binary *binary = add(catalog, BINARY_ANONYMOUS, jitdump->name);
+    binary->is_generated = binary->info.is_mapped = true;
+    binary->info.name = binary_keep(binary, "[JIT of %d]", jitdump->pid);
+    return binary;
+}
+
+Binary *catalog_add_dynamic_kernel(Catalog *catalog)
+{
+    static const TaskChange everywhere = {
+        .kind = TASK_MAP, .pid = NO_ID, .name = DYNAMIC_KERNEL_NAME, .is_kernel = true};
+    g_autoptr(GArray) ranges = kernel_dynamic_ranges(&catalog->places);
+    Binary *binary = ranges->len ? catalog_add_mapped(catalog, &everywhere) : NULL;
+    if (binary)
+        binary->dynamic_ranges = g_steal_pointer(&ranges);
+    return binary;
+}
+
 // Whether a --binary stands for some mapping. So does a second form of a used file, such as the unstripped
 // one.
 static bool is_used(const Catalog *catalog, const ElfFile *file)
@@ -311,7 +377,7 @@ void catalog_add_unmapped(Catalog *catalog)
 {
     for (guint i = 0; i < catalog->places.given->len; i++) {
         ElfFile *file = catalog->places.given->pdata[i];
-        if (!file->code->len || is_used(catalog, file))
+        if (!has_code(file) || is_used(catalog, file))
             continue;
 
         Binary *binary = add(catalog, BINARY_FILE, file->path);
@@ -385,6 +451,9 @@ static void add_binary_notes(Binary *binary, Notes *notes)
                      "`perf record --kcore` avoids them",
                      info->found_at);
 
+    const char *problem = g_atomic_pointer_get(&binary->debug_problem);
+    if (problem)
+        notes_remark(notes, "debug info of %s cannot be read: %s", info->name, problem);
     notes_count(notes, (uint64_t)g_atomic_int_get(&binary->missing_split_units),
                 "compilation units of %s without lines because their .dwo file was not found", info->name);
 }
@@ -395,7 +464,14 @@ void catalog_add_notes(const Catalog *catalog, Notes *notes)
         Binary *binary = catalog->binaries->pdata[i];
         if (binary->given || g_atomic_pointer_get(&binary->is_located))
             add_binary_notes(binary, notes);
+        if (g_atomic_int_get(&binary->is_on_huge_pages))
+            notes_remark(
+                notes,
+                "anonymous memory took the place of code of %s, and is taken for a copy of it on huge pages",
+                binary->info.name);
     }
+    notes_merge(notes, catalog->notes);
+    download_add_notes(notes);
     notes_count(notes, catalog->dropped_mappings, "mappings ignored because the trace has over %d binaries",
                 MOST_BINARIES - 1);
 }

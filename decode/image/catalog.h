@@ -12,6 +12,7 @@ typedef struct {
 } ImageOptions;
 
 typedef struct Catalog Catalog;
+typedef struct SearchPlaces SearchPlaces;
 
 Catalog *catalog_new(const Recording *recording, const ImageOptions *options, GError **error);
 void catalog_free(Catalog *catalog);
@@ -21,9 +22,17 @@ const GPtrArray *catalog_binaries(const Catalog *catalog);
 
 // The binary of a TASK_MAP change, added at first sight. NULL when ids have run out.
 Binary *catalog_add_mapped(Catalog *catalog, const TaskChange *change);
+// Adds a binary for some of the code that a process generated, for the caller to fill. NULL when ids run low.
+Binary *catalog_add_generated(Catalog *catalog, const TaskChange *jitdump);
+// Adds the binary of the kernel's generated code. NULL if there is no sign of any.
+Binary *catalog_add_dynamic_kernel(Catalog *catalog);
 // Adds each --binary that no mapping so far has matched.
 void catalog_add_unmapped(Catalog *catalog);
 // Adds the file of a --memory option.
 Binary *catalog_add_memory(Catalog *catalog, const char *option, GError **error);
+
+const SearchPlaces *catalog_places(const Catalog *catalog);
+// For what goes wrong while the image is made. catalog_add_notes() passes them on.
+Notes *catalog_notes(Catalog *catalog);
 
 void catalog_add_notes(const Catalog *catalog, Notes *notes);

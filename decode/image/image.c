@@ -2,6 +2,7 @@
 
 #include "decode/binary/binary_state.h"
 #include "decode/image/address_space.h"
+#include "decode/image/jit_code.h"
 #include "decode/image/seams.h"
 #include "decode/intern.h"
 #include "decode/sorted.h"
@@ -29,6 +30,7 @@ typedef struct {
     AddressSpace *space;
     uint32_t generation;
     RangeMap *mapped; // to Mapping: the latest ones, while the changes are read
+    bool has_jitdump; // which tells its generated code better than its anonymous mappings do
     gsize has_memory_maps;
     GArray *memory_maps; // MemoryMap, by time; made at first use
 } ProcessRun;
@@ -46,7 +48,7 @@ typedef struct {
 struct Image {
     const Recording *recording;
     Catalog *catalog;
-    GArray *mappings;      // Mapping; never grows beyond its first size, as spaces point into it
+    GPtrArray *mappings;   // Mapping *, which the spaces point to
     GHashTable *processes; // Process *, by pid
     AddressSpace *common;  // the mappings that apply to every process
     Process *merged;       // all processes' mappings in one space
@@ -102,8 +104,9 @@ static Process *process_of(Image *image, int32_t pid)
 
 static const Mapping *keep_mapping(Image *image, Mapping mapping)
 {
-    g_array_append_val(image->mappings, mapping);
-    return &g_array_index(image->mappings, Mapping, image->mappings->len - 1);
+    Mapping *kept = g_memdup2(&mapping, sizeof mapping);
+    g_ptr_array_add(image->mappings, kept);
+    return kept;
 }
 
 // Decides whether a newly mapped file is the process's main executable. Old kernels do not mark an exec, but
@@ -122,6 +125,30 @@ static void detect_main(Process *process, BinaryInfo *info)
     process->comm = NULL;
 }
 
+static void map_in_process(Image *image, RangePool *pool, Process *process, uint64_t time,
+                           const Mapping *mapping)
+{
+    ProcessRun *run = current_run(process);
+    run->mapped = seams_add_mapping(pool, run->mapped, mapping);
+    address_space_map(run->space, time, mapping);
+    address_space_map(current_run(image->merged)->space, time, mapping);
+}
+
+static void read_jitdump(Image *image, RangePool *pool, const TaskChange *announcement)
+{
+    Process *process = process_of(image, announcement->pid);
+    process->awaits_main |= !process->runs->len;
+    if (current_run(process)->has_jitdump)
+        return;
+
+    g_autoptr(GArray) mappings = jit_code_map(image->catalog, announcement);
+    current_run(process)->has_jitdump = mappings;
+    for (guint i = 0; mappings && i < mappings->len; i++) {
+        const TimedMapping *timed = &g_array_index(mappings, TimedMapping, i);
+        map_in_process(image, pool, process, timed->time, keep_mapping(image, timed->mapping));
+    }
+}
+
 static void read_map(Image *image, RangePool *pool, const TaskChange *change)
 {
     Binary *binary = catalog_add_mapped(image->catalog, change);
@@ -136,10 +163,8 @@ static void read_map(Image *image, RangePool *pool, const TaskChange *change)
 
     Process *process = process_of(image, change->pid);
     process->awaits_main |= !process->runs->len;
-    ProcessRun *run = current_run(process);
-    run->mapped = seams_add_mapping(pool, run->mapped, mapping);
-    address_space_map(run->space, change->time, mapping);
-    address_space_map(current_run(image->merged)->space, change->time, mapping);
+    if (!(binary->is_generated && current_run(process)->has_jitdump))
+        map_in_process(image, pool, process, change->time, mapping);
     detect_main(process, &binary->info);
 }
 
@@ -173,7 +198,10 @@ static void read_changes(Image *image)
     RangePool *pool = range_pool_new();
     for (guint i = 0; i < changes->len; i++) {
         const TaskChange *change = &g_array_index(changes, TaskChange, i);
-        if (change->kind == TASK_MAP)
+        // A software recording has saved the generated code itself.
+        if (!image->recording->software && jit_code_is_announced_by(change))
+            read_jitdump(image, pool, change);
+        else if (change->kind == TASK_MAP)
             read_map(image, pool, change);
         else if (change->kind == TASK_EXEC)
             read_exec(image, change);
@@ -183,6 +211,17 @@ static void read_changes(Image *image)
             process_of(image, change->pid)->comm = change->name;
     }
     range_pool_free(pool);
+}
+
+static void map_dynamic_kernel(Image *image)
+{
+    Binary *binary = catalog_add_dynamic_kernel(image->catalog);
+    for (guint i = 0; binary && i < binary->dynamic_ranges->len; i++) {
+        MappedBounds range = g_array_index(binary->dynamic_ranges, MappedBounds, i);
+        Mapping mapping = {
+            .start = range.start, .end = range.end, .binary = binary, .kind = MAPPING_IN_PLACE, .pid = NO_ID};
+        address_space_map(image->common, NO_TIME, keep_mapping(image, mapping));
+    }
 }
 
 // Maps a binary at its own addresses, in every process.
@@ -198,24 +237,32 @@ static void map_in_place(Image *image, Binary *binary)
     binary->info.is_mapped = true;
 }
 
+// Whether the file has fixed addresses, and anonymous memory lies at those of its code. That is all that is
+// left if a process moved its whole code to huge pages before the recording began.
+static bool lies_in_anonymous_memory(const Image *image, const ElfFile *file)
+{
+    const Section *text = elf_file_section(file, ".text");
+    for (guint i = 0; text && file->type == ET_EXEC && i < image->mappings->len; i++) {
+        const Mapping *mapping = image->mappings->pdata[i];
+        if (mapping->binary->is_generated && mapping->start <= text->address && text->address < mapping->end)
+            return true;
+    }
+    return false;
+}
+
 // Text and raw PT may have no mappings, so there a --binary that matches none lies at its own addresses.
 static void map_unmatched_binaries(Image *image)
 {
     catalog_add_unmapped(image->catalog);
     RecordingFormat format = image->recording->format;
-    if (format != FORMAT_PERF_SCRIPT && format != FORMAT_RAW)
-        return;
+    bool may_lack_mappings = format == FORMAT_PERF_SCRIPT || format == FORMAT_RAW;
 
     for (size_t id = 0; id < image_binary_count(image); id++) {
         Binary *binary = image_binary(image, (BinaryId)id);
-        if (binary->given && !binary->mapping)
+        if (binary->given && !binary->mapping &&
+            (may_lack_mappings || lies_in_anonymous_memory(image, binary->given)))
             map_in_place(image, binary);
     }
-}
-
-static guint count_of(char **texts)
-{
-    return texts ? g_strv_length(texts) : 0;
 }
 
 Image *image_new(const Recording *recording, const ImageOptions *options, GError **error)
@@ -224,12 +271,11 @@ Image *image_new(const Recording *recording, const ImageOptions *options, GError
     if (!catalog)
         return NULL;
 
-    guint most_mappings = recording->changes->len + count_of(options->binaries) + count_of(options->memories);
     g_autoptr(Image) image = g_new(Image, 1);
     *image = (Image){
         .recording = recording,
         .catalog = catalog,
-        .mappings = g_array_sized_new(false, false, sizeof(Mapping), most_mappings),
+        .mappings = g_ptr_array_new_with_free_func(g_free),
         .processes = g_hash_table_new_full(NULL, NULL, NULL, process_free),
         .common = address_space_new(NO_TIME),
         .merged = process_new(),
@@ -242,6 +288,7 @@ Image *image_new(const Recording *recording, const ImageOptions *options, GError
     current_run(image->unknown);
 
     read_changes(image);
+    map_dynamic_kernel(image);
     map_unmatched_binaries(image);
     for (char **memory = options->memories; memory && *memory; memory++) {
         Binary *binary = catalog_add_memory(catalog, *memory, error);
@@ -263,7 +310,7 @@ void image_free(Image *image)
     process_free(image->merged);
     address_space_free(image->common);
     g_hash_table_unref(image->processes);
-    g_array_unref(image->mappings);
+    g_ptr_array_unref(image->mappings);
     catalog_free(image->catalog);
     g_free(image);
 }

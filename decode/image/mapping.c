@@ -6,6 +6,8 @@
 // A guess at the size of a bundle's module whose file is missing.
 #define MISSING_MODULE_SIZE (UINT64_C(64) << 20)
 
+#define HUGE_PAGE_SIZE (UINT64_C(2) << 20)
+
 Mapping mapping_of_change(const TaskChange *change, Binary *binary)
 {
     MappedBounds bounds = mapped_bounds(change);
@@ -15,11 +17,14 @@ Mapping mapping_of_change(const TaskChange *change, Binary *binary)
         .origin = change->start,
         .binary = binary,
         .pid = change->pid,
+        .is_huge = binary->is_generated && strstr(change->name, "huge"),
     };
 
     BinaryKind kind = binary->info.kind;
     if (change->is_whole_module) {
         mapping.kind = MAPPING_OF_MODULE;
+    } else if (change->is_by_build_id) {
+        mapping.kind = MAPPING_IN_PLACE;
     } else if (kind == BINARY_FILE) {
         mapping.origin -= change->file_offset;
     } else if (kind != BINARY_VDSO) { // the vdso's offset is not used: old kernels record an address there
@@ -57,6 +62,23 @@ bool mapping_may_have_code(const Mapping *mapping, uint64_t start, uint64_t end)
 
     const Segment *last = sorted_floor(file->code, end - 1 - mapping->origin);
     return last && last->offset + last->size > start - mapping->origin;
+}
+
+// A library can be unloaded, and a JIT can then get its addresses. A main executable cannot.
+bool mapping_is_copy_of(const Mapping *anonymous, const Mapping *file)
+{
+    if (!anonymous->binary->is_generated || anonymous->binary->perf_map || anonymous->binary->saved_code ||
+        file->kind != MAPPING_OF_FILE || file->binary->info.kind != BINARY_FILE)
+        return false;
+
+    bool is_aligned = (anonymous->start | anonymous->end) % HUGE_PAGE_SIZE == 0;
+    bool is_within = anonymous->end <= file->end;
+    if (anonymous->start < file->end)
+        return anonymous->is_huge || file->binary->info.is_main || (is_aligned && is_within);
+
+    // Of a process that ran before the recording, perf sees only what is left of the file's mapping.
+    return (anonymous->is_huge || is_aligned) && binary_file(file->binary) &&
+           mapping_may_have_code(file, anonymous->start, anonymous->start + 1);
 }
 
 // Each executable segment gives the bias for the file's offsets up to the next one, and the first also for

@@ -311,7 +311,8 @@ static bool learn_step(FlowDecoder *decoder, MemoStep *step)
         if (blocks == MAX_FRAGMENT_BLOCKS || !is_plain(memo, block, &state))
             return false;
         CachedTarget next = next_block(decoder, &state, &rest);
-        if (next.block == NO_BLOCK)
+        bool is_patched = tables->blocks[next.block].is_patched; // so the next visit may find other code
+        if (next.block == NO_BLOCK || is_patched)
             return false;
 
         path[blocks++] = state.block;

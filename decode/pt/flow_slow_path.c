@@ -41,6 +41,11 @@ static const CachedTarget *resolve_in(FlowDecoder *decoder, const MemoryMap *mem
         (CachedTarget){.address = address, .key = flow_target_key(memory_map, mode), .binary = region.binary};
     target->bias = address - place_address(place);
     target->block = graph_block(decoder->graph, place, region.revision, mode);
+    if (target->block == NO_BLOCK) {
+        // Patched code depends on the time, so the answer must not be found again.
+        target->block = graph_patched_block(decoder->graph, place, mode, decoder->now.time);
+        target->key = 0;
+    }
     target->link_kind = block_of(decoder, target->block)->link_kind;
     return target;
 }
@@ -415,7 +420,8 @@ bool flow_run_to(FlowDecoder *decoder, uint64_t address)
             Place rest = block->place + (address - flow_address(decoder));
             CachedTarget target = {.address = address,
                                    .bias = now->bias,
-                                   .block = graph_block(decoder->graph, rest, block->revision, block->mode)};
+                                   .block =
+                                       graph_block(decoder->graph, rest, block_revision(block), block->mode)};
             move_to(decoder, &target);
         }
     }

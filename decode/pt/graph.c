@@ -15,6 +15,7 @@ enum {
     LONGEST_SPECULATION_TRAP = 64, // the bytes that a retpoline's call jumps over
     LONGEST_STACK_SWITCH = 1024,   // bytes of a function that switches stacks
     FIRST_SLOTS = 1024,
+    MAX_REVISION = 0xffffff,  // that a Block can hold
     ADDRESS_LIMIT_SHARE = 16, // under a limit, the blocks get one part in this many
 };
 
@@ -309,23 +310,21 @@ static Stretch stretch_of(const Graph *graph, Place place)
     return seams_around(image_binary(graph->image, place_binary(place)), place_address(place));
 }
 
-static BlockId read_block(Graph *graph, Slot *slot, Place place, Revision revision, ExecutionMode mode)
+// Completes and adds `block`, of which the place, revision and mode are set. It takes the instructions of
+// `code` that begin in its first `reach` bytes.
+static BlockId read_block(Graph *graph, Slot *slot, Block block, const uint8_t *code, size_t size,
+                          uint64_t reach)
 {
     GraphBuilder *builder = graph->builder;
     Instruction instructions[MAX_BLOCK_INSTRUCTIONS];
-    size_t size = 0;
-    const uint8_t *code = binary_revised_code(image_binary(graph->image, place_binary(place)), revision,
-                                              place_address(place), &size);
-
-    if (!code)
-        return NO_BLOCK;
-    size_t count = instruction_read(builder->reader, code, size, mode, instructions, MAX_BLOCK_INSTRUCTIONS);
+    size_t count =
+        instruction_read(builder->reader, code, size, block.mode, instructions, MAX_BLOCK_INSTRUCTIONS);
     if (count == 0)
         return NO_BLOCK;
 
+    Place place = block.place;
     uint64_t address = place_address(place);
     const Function *function = function_at(graph, place);
-    Block block = {.place = place, .revision = revision & 0xffffff, .mode = mode};
     if (function && function->entry != UNKNOWN_ENTRY)
         block.function = place_make(place_binary(place), function->entry);
     else
@@ -340,7 +339,7 @@ static BlockId read_block(Graph *graph, Slot *slot, Place place, Revision revisi
         block.last_length = last->length;
         block.exit = last->class;
         block.displacement = last->displacement;
-    } while (block.instructions < count && address + block.size < end);
+    } while (block.instructions < count && block.size < reach && address + block.size < end);
     block.lengths = (const uint8_t *)g_string_chunk_insert_len(builder->lengths, lengths, block.instructions);
 
     block.flags = function_flags(function, address);
@@ -358,13 +357,46 @@ static BlockId read_block(Graph *graph, Slot *slot, Place place, Revision revisi
     return add_block(graph, slot, &block);
 }
 
+static uint64_t distance_to_patch(const Graph *graph, Place place)
+{
+    return binary_distance_to_patch(image_binary(graph->image, place_binary(place)), place_address(place));
+}
+
 BlockId graph_block(Graph *graph, Place place, Revision revision, ExecutionMode mode)
 {
     g_mutex_lock(&graph->builder->lock);
     Slot *slot = slot_of(graph, place, revision, mode, 0);
     BlockId id = slot->block;
-    if (id == NO_BLOCK)
-        id = read_block(graph, slot, place, revision, mode);
+    if (id == NO_BLOCK) {
+        size_t size = 0;
+        const uint8_t *code = binary_revised_code(image_binary(graph->image, place_binary(place)), revision,
+                                                  place_address(place), &size);
+        uint64_t reach = distance_to_patch(graph, place);
+        Block block = {.place = place, .revision = revision & MAX_REVISION, .mode = mode};
+        if (code && reach > 0)
+            id = read_block(graph, slot, block, code, size, reach);
+    }
+    g_mutex_unlock(&graph->builder->lock);
+    return id;
+}
+
+BlockId graph_patched_block(Graph *graph, Place place, ExecutionMode mode, uint64_t time)
+{
+    if (distance_to_patch(graph, place) > 0)
+        return NO_BLOCK;
+    PatchedCode code =
+        binary_patched_code(image_binary(graph->image, place_binary(place)), place_address(place), time);
+    if (code.version > MAX_REVISION)
+        return NO_BLOCK;
+
+    g_mutex_lock(&graph->builder->lock);
+    Slot *slot = slot_of(graph, place, code.version, mode, 0);
+    BlockId id = slot->block;
+    if (id == NO_BLOCK) {
+        Block block = {
+            .place = place, .revision = code.version & MAX_REVISION, .mode = mode, .is_patched = true};
+        id = read_block(graph, slot, block, code.bytes, code.size, 1);
+    }
     g_mutex_unlock(&graph->builder->lock);
     return id;
 }
@@ -382,7 +414,7 @@ BlockId graph_follow(Graph *graph, BlockId from, bool taken)
     if (place_address(target) < stretch.start || place_address(target) >= stretch.end)
         return NO_BLOCK;
 
-    next = graph_block(graph, target, block->revision, block->mode);
+    next = graph_block(graph, target, block_revision(block), block->mode);
     atomic_store_explicit(link, graph_edge(graph, next), memory_order_release);
     return next;
 }

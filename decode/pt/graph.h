@@ -70,7 +70,8 @@ typedef struct {
     uint8_t mode; // ExecutionMode
     uint8_t flags;
     uint8_t link_kind;
-    bool is_cut; // made by graph_cut()
+    bool is_cut : 1;     // made by graph_cut()
+    bool is_patched : 1; // made by graph_patched_block(); `revision` then only tells its versions apart
     Revision revision : 24;
 } Block;
 
@@ -104,8 +105,13 @@ static inline Edge graph_edge(const Graph *graph, BlockId block)
     return block | (Edge)graph->blocks[block].link_kind << BLOCK_ID_BITS;
 }
 
-// The block that starts at `place`. NO_BLOCK where there is no instruction, and when the graph is full.
+// The block that starts at `place`. NO_BLOCK where there is no instruction, where the kernel patched its code
+// during the recording, and when the graph is full.
 BlockId graph_block(Graph *graph, Place place, Revision revision, ExecutionMode mode);
+
+// The one instruction that was at `place` at `time`; NO_BLOCK unless the kernel patched its code there.
+// No edge leads to such a block, since the next visit may find another.
+BlockId graph_patched_block(Graph *graph, Place place, ExecutionMode mode, uint64_t time);
 
 // The block's successor, which is read and linked at first use. NO_BLOCK unless it lies in the same binary,
 // with no seam between; the memory map must then be asked.
@@ -123,6 +129,12 @@ bool graph_only_jumps_to(Graph *graph, BlockId entry, Place target);
 
 // Whether the code at `place` begins with these bytes.
 bool graph_has_bytes(const Graph *graph, Place place, const uint8_t *bytes, size_t size);
+
+// The revision in which to read the block and the code around it.
+static inline Revision block_revision(const Block *block)
+{
+    return block->is_patched ? 0 : block->revision;
+}
 
 static inline Place block_end(const Block *block)
 {

@@ -65,7 +65,7 @@ static void add_code_run(SpanBuilder *builder, const Block *first, const Block *
     Run *run = add_run(builder, RUN_CODE, first->place);
     if (instructions == first->instructions) {
         run->lengths = first->lengths;
-        run->revision = first->revision;
+        run->revision = block_revision(first);
         run->size = first->size;
     }
     run->instructions = (uint8_t)instructions;

@@ -94,7 +94,11 @@ static SourceFile *find(const Image *image, BinaryId binary, const char *file)
         if (!entry)
             entry = find_under(image_recording(image)->folder, tail);
     }
-    return entry;
+    if (entry)
+        return entry;
+
+    g_autofree char *downloaded = binary_download_source(image_binary(image, binary), file);
+    return downloaded ? entry_new(downloaded) : NULL;
 }
 
 const SourceText *source_text(SourceTexts *texts, BinaryId binary, const char *file)

@@ -91,8 +91,12 @@ static void test_split_file_is_a_fifo(void)
     g_autoptr(Scene) scene = scene_new();
     g_assert_cmpint(mkfifo(scene_path(scene, "inlines.dwo"), 0600), ==, 0);
     Binary *binary = scene_load(scene, scene_copy(scene, SPECIMEN("split-clang-5/split"), "app"));
-    g_assert_cmpuint(debug_info_stack(binary, specimen_address(binary, "main", 0)).count, ==, 0);
-    g_assert_true(scene_has_note(scene, ".dwo"));
+
+    // Opening it would block. It is passed over for the file in the directory of the compilation.
+    SourceStack stack = debug_info_stack(binary, specimen_address(binary, "main", 0));
+    g_assert_cmpuint(stack.count, ==, 1);
+    g_assert_cmpstr(stack.frames[0].name, ==, "main");
+    g_assert_null(debug_info_problem(binary));
 }
 
 static void *ask_everything(void *binary)

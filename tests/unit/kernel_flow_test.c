@@ -62,9 +62,27 @@ static void test_missing_kernel_costs_no_user_code(void)
                 SHOW_STACKS, "[main] a [main;f] d <missing code> e [main] b <interrupt>");
 }
 
+// A static key turns a two-byte nop into a jump, and back. The copy of the code may have either.
+static void test_patched_code(void)
+{
+    static const char *const copies[] = {"xchg ax, ax", "jmp g"};
+    for (size_t i = 0; i < G_N_ELEMENTS(copies); i++) {
+        g_autofree char *patched =
+            g_strdup_printf("fn main; a: syscall; b: jmp a; end main; kernel;"
+                            "fn entry; d: .fill 20, 1, 0x90; e: %s; f: nop; g: sysretq; end entry",
+                            copies[i]);
+        assert_flow(
+            patched,
+            "poke:e:6690eb01@200 poke:e:eb016690@400 psb:a@100 tip:entry tip:b tsc@300 tip:entry tip:b "
+            "tsc@500 tip:entry tip:b fup:b pgd",
+            0, "a d e f g b a d e g b a d e f g <interrupt>");
+    }
+}
+
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
+    g_test_add_func("/kernel/patches", test_patched_code);
     g_test_add_func("/kernel/nesting", test_calls_and_interrupts_nest);
     g_test_add_func("/kernel/signal", test_signal_through_the_kernel);
     g_test_add_func("/kernel/switch", test_owner_changes_at_switch_to);

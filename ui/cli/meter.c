@@ -1,5 +1,8 @@
 #include "ui/cli/meter.h"
 
+#include "decode/binary/download.h"
+#include "model/text/escape.h"
+
 #include <stdio.h>
 #include <string.h>
 #include <sys/ioctl.h>
@@ -22,8 +25,12 @@ static void draw(const Progress *progress, gint64 elapsed)
         return;
 
     g_autoptr(GString) line = g_string_new("ptview: ");
-    g_string_append(line, progress->stage);
-    uint64_t total = progress->total, done = progress->done;
+    DownloadStatus download = download_status();
+    g_autofree char *stage = escape_text(download.activity ? download.activity : progress->stage);
+    g_string_append(line, stage);
+
+    uint64_t total = download.activity ? download.total : progress->total;
+    uint64_t done = download.activity ? download.done : progress->done;
     if (total > 0) {
         double share = (double)MIN(done, total) / (double)total;
         g_autofree char *bar = g_strnfill((gsize)(share * BAR_WIDTH), '=');

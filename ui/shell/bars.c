@@ -4,6 +4,8 @@
 
 #include "model/open/selection_text.h"
 
+#include "decode/binary/download.h"
+
 #define PROGRESS_BAR_WIDTH 10
 #define PROGRESS_WIDTH 18 // without a bar
 #define PERCENT_WIDTH 6
@@ -112,8 +114,13 @@ void bars_draw_tabs(Shell *shell, Rect row)
         add_button(shell, &start, &pen, ACTION_SHOW_VIEW + id);
     }
 
+    // A job that waits for a download makes no progress of its own.
     const Progress *progress = jobs_progress(shell);
-    if (progress)
+    DownloadStatus download = download_status();
+    if (progress && download.activity)
+        draw_progress(
+            &pen, &(Progress){.stage = download.activity, .done = download.done, .total = download.total});
+    else if (progress)
         draw_progress(&pen, progress);
 }
 

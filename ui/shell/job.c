@@ -3,6 +3,8 @@
 #include "ui/shell/state.h"
 #include "ui/shell/terminal.h"
 
+#include "decode/binary/download.h"
+
 // Quick jobs would only make the progress bar flicker.
 #define QUIET_US 120000
 
@@ -101,6 +103,7 @@ void jobs_deliver(Shell *shell)
 
 bool jobs_cancel(Shell *shell)
 {
+    download_cancel();
     bool any = false;
     for (guint i = 0; i < shell->jobs->len; i++) {
         Job *job = shell->jobs->pdata[i];
@@ -111,6 +114,7 @@ bool jobs_cancel(Shell *shell)
 
 void jobs_end(Shell *shell)
 {
+    download_stop();
     for (guint i = 0; i < shell->jobs->len; i++) {
         Job *job = shell->jobs->pdata[i];
         if (job->slot)
