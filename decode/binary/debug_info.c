@@ -268,7 +268,7 @@ bool debug_info_is_from_gcc(Binary *binary, uint64_t address)
     if (!unit)
         return false;
 
-    Dwarf_Die tree = tree_of(info, unit);
+    Dwarf_Die tree = tree_of(info, unit).die;
     Dwarf_Attribute attribute;
     const char *producer = dwarf_formstring(dwarf_attr(&tree, DW_AT_producer, &attribute));
     return producer && g_str_has_prefix(producer, "GNU ");

@@ -46,9 +46,17 @@ void target_free(Target *target)
     g_free(target);
 }
 
+static bool fail_unreadable(const Target *target, GError **error)
+{
+    return error_fail(error, "the debug info of %s cannot be read: %s", binary_info(target->binary)->found_at,
+                      debug_info_problem(target->binary));
+}
+
 bool target_fail_undescribed(const Target *target, GError **error)
 {
     const char *path = binary_info(target->binary)->found_at;
+    if (debug_info_problem(target->binary))
+        return fail_unreadable(target, error);
     if (target->probes->unplaced)
         return error_fail(
             error,
@@ -67,6 +75,8 @@ bool target_fail_undescribed(const Target *target, GError **error)
 
 bool target_fail_without_lines(const Target *target, GError **error)
 {
+    if (debug_info_problem(target->binary))
+        return fail_unreadable(target, error);
     return error_fail(error,
                       "%s: the counted code has no debug info, so its source lines are unknown; build it "
                       "with -g, or supply its debug file",

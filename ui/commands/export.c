@@ -145,6 +145,7 @@ const Command export_command = {
                "traces are added. A file is replaced in one step, and never "
                "if it is the trace or a binary. An export that would be empty fails and says why.",
     .options = options,
+    .reads_one_source = true,
     .check = check,
     .run = run,
 };
