@@ -1,5 +1,6 @@
 #include "model/export/target_sum.h"
 
+#include "decode/input/software.h"
 #include "model/profile/target_choice.h"
 #include "model/profile/target_collect.h"
 #include "model/pt/flow_stats.h"
@@ -97,6 +98,12 @@ static bool check_same_kind(const TargetSum *state, const ExportJob *part, const
 // Counting has judged the gaps of missing code, since those of a kernel hide nothing.
 static bool find_lost_trace(const ExportJob *part, TargetCounts *counts, GError **error)
 {
+    const Recording *recording = part->session->recording;
+    if (recording->software && recording->software->lacks_start)
+        notes_remark(part->notes,
+                     "%s has only the end of its run, so code with a count of 0 may have run before",
+                     recording->path);
+
     g_autoptr(FlowStats) stats = flow_stats_collect(part->session, part->selection, part->progress, error);
     if (!stats)
         return false;
