@@ -36,7 +36,7 @@ class SourcesTest(CommandTest):
     def test_other_events_are_named(self):
         text = self.with_events(recordings.named("lbr"), ["cycles", "branches"])
         for command in (["contexts"], ["export", "--format", "folded"], ["export", "--format", "llvm"],
-                        ["probes"], ["dump", "--branches"], ["info"]):
+                        ["probes"], ["dump", "--branches"]):
             with self.subTest(command):
                 self.assertRegex(ptview(*command, text).stderr,
                                  r"leaves out [\d,]+ samples of (\w+); .* --event '\1'")

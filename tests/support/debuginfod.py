@@ -54,9 +54,10 @@ class _Handler(http.server.BaseHTTPRequestHandler):
 def record_and_withdraw(directory: Path) -> tuple[Path, Path, dict[str, bytes]]:
     """The trace, a copy of its program that ptview does not look for, and the files for a server."""
     source, program = directory / "served.c", directory / "served"
-    source.write_text("static inline __attribute__((always_inline)) int inner(volatile int x) "
-                      "{ return x * 3; }\n"
-                      "int main(void) { return inner(0); /* served source */ }\n")
+    source.write_text("volatile int zero;\n"
+                      "static inline __attribute__((always_inline)) int inner(int x) "
+                      "{ return x * zero; }\n"
+                      "int main(void) { return inner(3); /* served source */ }\n")
     subprocess.run(["gcc", "-O1", "-g", "-static", "-Wl,--build-id=sha1", source, "-o", program], check=True)
     run, output = directory / "run", directory / "output"
     run.mkdir()
