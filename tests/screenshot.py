@@ -13,7 +13,8 @@ from tests.support.screen import Screen, command_line
 
 COLUMNS = 110
 # The picture's screens from top to bottom: the rows of each, and what is typed to get there.
-SCENES = [(11, ["jj", "t+125us\r", "r", "L", "L", "r"]),
+SCENES = [(21, ["5", "/handle_request\r", "t"]),
+          (11, ["1", "gjj", "t+125us\r", "r", "L", "L", "r"]),
           (22, ["c\r", "\r", "/verify_password\r", "jjjj"])]
 
 CELL_WIDTH, CELL_HEIGHT, FONT_SIZE, MARGIN = 8, 16, 13.28, 10

@@ -6,6 +6,7 @@
 #include "decode/image/seams.h"
 #include "decode/intern.h"
 #include "decode/sorted.h"
+#include "decode/x86/system_call.h"
 
 #define COMM_LENGTH 15 // the kernel cuts a task's name to this
 
@@ -444,6 +445,8 @@ Place image_function_entry(const Image *image, Place place)
 
 const char *image_function_name(const Image *image, Place place)
 {
+    if (place_is_system_call(place))
+        return system_call_label(system_call_at(place));
     Binary *binary = image_binary(image, place_binary(place));
     const Function *function = binary_function_at(binary, place_address(place));
     if (function)

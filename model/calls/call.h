@@ -66,14 +66,17 @@ static inline void call_select(const Call *call, Selection *selection)
 // An interval that a thread spent off the CPU. It may be empty.
 typedef struct {
     uint64_t from, to;
+    uint32_t thread;
 } Pause;
 
 // The pause between the thread's execution of this rank and the next execution.
 static inline Pause pause_after(const Schedule *schedule, const Thread *thread, guint rank)
 {
     const uint32_t *pair = &g_array_index(thread->executions, uint32_t, rank);
-    uint64_t to = schedule_execution(schedule, pair[1])->start;
-    return (Pause){.from = MIN(schedule_execution(schedule, pair[0])->end, to), .to = to};
+    const Execution *next = schedule_execution(schedule, pair[1]);
+    return (Pause){.from = MIN(schedule_execution(schedule, pair[0])->end, next->start),
+                   .to = next->start,
+                   .thread = next->thread};
 }
 
 // The part of a pause that is the program's own, and not spent waiting for the recorder.

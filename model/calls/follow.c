@@ -17,6 +17,7 @@
 #include "model/calls/clock.h"
 #include "model/calls/parked_calls.h"
 #include "model/pt/span_find.h"
+#include "model/pt/system_call_number.h"
 #include "model/pt/walk.h"
 #include "model/stacks/context_filter.h"
 #include "model/stacks/hiding.h"
@@ -76,7 +77,14 @@ typedef struct {
     uint32_t first_untimed; // the calls from this level on have not seen the clock advance
     bool is_resuming;       // the frames that open now belong to a task whose calls have been counted
     LastCode previous;
+    uint64_t last_end; // of any call
     bool is_after_gap;
+    GapCause gap_cause;
+    uint64_t gap_start; // of the part of that gap that has not been reported; NO_TIME if there is none
+
+    SystemCallReader system_calls;
+    OpenCall system_call;       // it has no tag unless the thread is in one that is reported
+    uint32_t system_call_level; // how many frames were open when it began
 } Follower;
 
 // When and how the calls that are open end.
@@ -139,16 +147,70 @@ static void report(Follower *follower, OpenCall *open, const FlowPoint *end, Cal
         follower->has_stopped = !follower->watcher->leave(follower->watcher->data, open->tag, call);
 }
 
+// The last code that ran has ended with a system call.
+static void begin_system_call(Follower *follower)
+{
+    const LastCode *previous = &follower->previous;
+    const Run *run = previous->run;
+    uint32_t step = run->step + run->instructions - 1;
+    if (!follower->watcher->with_system_calls || follower->system_call.tag || !run_makes_system_call(run) ||
+        step >= previous->end_step || !context_filter_matches(follower->filter, run->context, NO_PLACE))
+        return;
+
+    Place function = system_call_place(system_call_reader_read(&follower->system_calls, previous->span, run));
+    OpenCall *open = &follower->system_call;
+    *open = (OpenCall){
+        .call = {.function = function,
+                 .from = previous->span->position,
+                 .start = run->time,
+                 .first_instruction = previous->instructions + step,
+                 .thread = follower->thread,
+                 .has_start = true},
+        .tag = follower->watcher->tag(follower->watcher->data, function),
+        .instructions_before = previous->instructions + step,
+        .off_cpu_before = follower->off_cpu,
+        .gaps_before = follower->gaps,
+    };
+    open->call.from.step = step;
+    follower->system_call_level = follower->depth;
+
+    if (open->tag && follower->watcher->enter && !follower->has_stopped)
+        follower->watcher->enter(follower->watcher->data, open->tag, &open->call);
+}
+
+// Ends the system call, if there is one, once the kernel's frames above it are gone.
+static void end_system_call(Follower *follower, uint64_t time, CallEnding ending)
+{
+    if (!follower->system_call.tag || follower->depth > follower->system_call_level)
+        return;
+
+    FlowPoint end = point_after_last(follower, time);
+    report(follower, &follower->system_call, &end, ending);
+    follower->system_call.tag = NULL;
+}
+
 // Ends all open calls but the outermost `kept`.
 static void close_calls(Follower *follower, uint32_t kept, CallExit exit)
 {
-    FlowPoint end = point_after_last(follower, exit.time);
+    // A selection cuts a caller off at the last instruction's time, and its callee may have returned only
+    // after that.
+    follower->last_end = MAX(follower->last_end, exit.time);
+    FlowPoint end = point_after_last(follower, follower->last_end);
     while (follower->depth > kept) {
+        end_system_call(follower, end.time, CALL_UNSEEN);
         uint32_t level = --follower->depth;
         bool returned = level >= exit.first_returned && level < exit.end_returned;
         if (follower->open[level].tag)
             report(follower, &follower->open[level], &end, returned ? CALL_RETURNED : exit.others);
     }
+}
+
+static void report_gap(Follower *follower, uint64_t end)
+{
+    if (follower->gap_start != NO_TIME && follower->watcher->gap && !follower->has_stopped)
+        follower->watcher->gap(follower->watcher->data,
+                               (Pause){.from = follower->gap_start, .to = end, .thread = follower->thread},
+                               follower->gap_cause);
 }
 
 // Counts the thread's time off the CPU up to its current execution.
@@ -162,6 +224,10 @@ static void account_for_pauses(Follower *follower)
         uint64_t length = pause_length(follower->session, follower->thread, pause);
         if (length == 0 || !last || last->time == NO_TIME)
             continue;
+        report_gap(follower, pause.from);
+        if (follower->gap_start != NO_TIME)
+            follower->gap_start = pause.to;
+
         follower->off_cpu += length;
         if (follower->watcher->pause && !follower->has_stopped)
             follower->watcher->pause(follower->watcher->data, pause);
@@ -248,8 +314,10 @@ static void leave_for(Follower *follower, uint32_t kept, const Span *span, const
 static void break_off(Follower *follower, uint32_t kept, unsigned cause)
 {
     follower->break_cause = cause;
-    if (follower->previous.run)
+    if (follower->previous.run) {
         close_calls(follower, kept, (CallExit){.time = follower->previous.run->time, .others = CALL_UNSEEN});
+        end_system_call(follower, follower->last_end, CALL_UNSEEN);
+    }
     follower->break_cause = BREAK_UNEXPLAINED;
 }
 
@@ -469,6 +537,7 @@ static void take_code(Follower *follower, const Slice *slice, const Run *run)
         task_switch = parked_calls_switch(follower->parked, run->task_switch);
 
     if (task_switch && (task_switch->parks || !task_switch->keeps_callers)) {
+        end_system_call(follower, follower->system_call.call.start, CALL_UNSEEN);
         switch_tasks(follower, slice, run, task_switch);
     } else {
         if (run->switched)
@@ -478,10 +547,14 @@ static void take_code(Follower *follower, const Slice *slice, const Run *run)
 
         if (follower->accounted_rank != follower->rank)
             account_for_pauses(follower);
+        report_gap(follower, run->time);
+        if (follower->system_call.tag && !address_is_kernel(place_address(run->place)))
+            end_system_call(follower, run->time, CALL_RETURNED);
         for (uint32_t depth = prepare_levels(follower, run); follower->depth < depth; follower->depth++)
             begin_call(follower, &follower->open[follower->depth], slice, run);
     }
     follower->is_after_gap = false;
+    follower->gap_start = NO_TIME;
 }
 
 // Whether the open calls go on after a gap. Flow is found again at the next packet with an address. A
@@ -503,6 +576,12 @@ static void take_gap(Follower *follower, const Span *span, const Run *gap)
         leave_for(follower, count_kept(follower, span, gap), span, gap);
     if (follower->previous.run && !keeps_calls(follower, gap))
         break_off(follower, 0, gap->cause);
+
+    // A system call stands for the missing kernel well enough.
+    if (follower->previous.run && !follower->is_after_gap && !follower->system_call.tag) {
+        follower->gap_start = follower->previous.run->time;
+        follower->gap_cause = gap->cause;
+    }
 
     follower->gaps++;
     follower->is_after_gap = true;
@@ -552,6 +631,7 @@ static void end_stretch(Follower *follower)
 
     span_unref(previous->span);
     *previous = (LastCode){0};
+    follower->last_end = follower->gap_start = NO_TIME;
 }
 
 static void end_thread(Follower *follower)
@@ -610,6 +690,8 @@ static const Run *begin_slice(Follower *follower, const Slice *slice)
                                     .span = span_ref(span),
                                     .end_step = slice->end_step,
                                     .instructions = follower->instructions - slice->first_step};
+    if (run->exit == INSTRUCTION_FAR_CALL)
+        begin_system_call(follower);
     return run + 1;
 }
 
@@ -622,9 +704,11 @@ static bool follow_slice(void *data, const Slice *slice)
             if (run->time != follower->previous.run->time)
                 take_new_time(follower, slice->span, run);
             if (run->context != follower->previous.run->context || run->entered || run->switched ||
-                run->task_switch != NO_DECISION || follower->is_after_gap)
+                run->task_switch != NO_DECISION || follower->is_after_gap || follower->system_call.tag)
                 take_code(follower, slice, run);
             follower->previous.run = run;
+            if (run->exit == INSTRUCTION_FAR_CALL)
+                begin_system_call(follower);
         } else if (run->kind == RUN_GAP) {
             take_gap(follower, slice->span, run);
         }
@@ -681,12 +765,14 @@ bool calls_follow(Session *session, const Selection *selection, const CallWatche
                          .progress = progress,
                          .clock = call_clock(session),
                          .break_cause = BREAK_UNEXPLAINED,
+                         .system_calls.session = session,
                          .thread = NO_INDEX};
     Walk walk = {.needs_stacks = true, .detail = SPAN_TRANSFERS, .visit = follow_slice, .data = &follower};
     bool is_done = walk_flow(session, selection, &walk, progress, error);
     follower.has_stopped |= !is_done;
     end_thread(&follower);
     g_free(follower.open);
+    system_call_reader_clear(&follower.system_calls);
 
     gap_counts_note(follower.gaps_by_cause, notes);
     if (watcher->joins_parked)

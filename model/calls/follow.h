@@ -1,6 +1,7 @@
 // Follows calls from their start to their end, thread after thread.
 #pragma once
 
+#include "decode/pt/gap.h"
 #include "model/calls/call.h"
 #include "model/work/progress.h"
 
@@ -20,6 +21,12 @@ typedef struct {
     void (*enter)(void *data, void *tag, const Call *call);
     // Optional. The thread left the CPU for this time, within the calls that are open.
     void (*pause)(void *data, Pause pause);
+    // Optional. The flow is not known for this time, within the calls that are open.
+    void (*gap)(void *data, Pause time, GapCause cause);
+
+    // Report each system call as a call of one instruction, whose function is a system_call_place(). It
+    // contains the kernel's calls, if those are traced.
+    bool with_system_calls;
 
     // Report a call that its user-level thread parks as one call, when it ends. Such calls do not nest, so
     // this is not for a watcher with `enter`. Otherwise the call breaks off there, and goes on as a rest.

@@ -193,7 +193,11 @@ LatencyTable *latency_collect(Session *session, const Selection *selection, Meas
 
     g_autoptr(GHashTable) builders = g_hash_table_new(NULL, NULL);
     Collector collector = {.image = session->image, .table = table, .builders = builders};
-    CallWatcher watcher = {.data = &collector, .tag = find_builder, .leave = add_call, .joins_parked = true};
+    CallWatcher watcher = {.data = &collector,
+                           .tag = find_builder,
+                           .leave = add_call,
+                           .joins_parked = true,
+                           .with_system_calls = true};
     if (!calls_follow(session, selection, &watcher, table->notes, progress, error))
         return NULL;
 

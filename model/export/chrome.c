@@ -11,16 +11,27 @@
 #define FIRST_SPARE_ID (1 << 22) // above every pid
 #define FLUSH_BYTES 65536
 
+// An open call whose begin event may have to wait, until it is known that the call is long enough.
+typedef struct {
+    const char *name;
+    uint64_t time;
+    bool has_start;
+} OpenSlice;
+
 typedef struct {
     const Session *session;
+    const Selection *selection;
+    CallLimits limits;
     FILE *out;
     GString *text;     // not yet written
     GHashTable *names; // a function's Place -> its name as a JSON string
     CallClock clock;
     uint32_t thread; // of the last event; NO_INDEX before the first
     char track[48];  // that thread's pid and tid, as JSON members
-    uint64_t depth;  // of open calls
-    uint64_t time;   // up to which the recorder's pauses are written
+    CallDepth depth;
+    GArray *open;  // OpenSlice: the open calls within the limit of depth
+    guint written; // how many of those have their begin event
+    uint64_t time; // up to which the recorder's pauses are written
 } ChromeWriter;
 
 static void *name_function(void *data, Place function)
@@ -79,15 +90,14 @@ static void append_time(GString *text, uint64_t ns)
     g_string_append_len(text, first, digits + sizeof digits - first);
 }
 
-// Adds a begin event, or an end event if `name` is NULL. `rest` contains any further members.
-static void add_event(ChromeWriter *writer, const char *name, uint64_t time, const char *rest)
+// End events have a name too, which speedscope needs. `rest` contains any further members.
+static void add_event(ChromeWriter *writer, bool is_begin, const char *name, uint64_t time, const char *rest)
 {
     GString *text = writer->text;
-    g_string_append(text, name ? ",\n{\"ph\":\"B\",\"ts\":" : ",\n{\"ph\":\"E\",\"ts\":");
+    g_string_append(text, is_begin ? ",\n{\"ph\":\"B\",\"ts\":" : ",\n{\"ph\":\"E\",\"ts\":");
     append_time(text, time);
     g_string_append(text, writer->track);
-    if (name)
-        g_string_append(g_string_append(text, ",\"name\":"), name);
+    g_string_append(g_string_append(text, ",\"name\":"), name);
     g_string_append(text, rest);
     g_string_append_c(text, '}');
 }
@@ -109,47 +119,87 @@ static void flush(ChromeWriter *writer)
     g_string_truncate(writer->text, 0);
 }
 
-// The times in the file are the real ones, so the recorder's pauses show as what they are.
-static void add_recorder_pauses(ChromeWriter *writer, uint64_t until)
+static void open_slice(ChromeWriter *writer, const char *name, const Call *call)
 {
-    const Session *session = writer->session;
-    uint64_t from = writer->time;
-    writer->time = until;
-    if (writer->depth == 0 || session_time_in_recorder(session, writer->thread, from, until) == 0)
-        return;
+    call_depth_enter(&writer->depth, writer->selection, call);
+    OpenSlice slice = {.name = name,
+                       .time = timestamp(writer, call->start, call->first_instruction),
+                       .has_start = call->has_start};
+    if (call_depth_is_kept(&writer->depth, writer->limits))
+        g_array_append_val(writer->open, slice);
+}
 
-    const GArray *pauses = software_pauses(session->recording->software,
-                                           schedule_thread(session->schedule, writer->thread)->tid);
-    const RecorderPause *first = (const RecorderPause *)pauses->data, *pause = sorted_floor(pauses, from);
-    for (pause = pause ? pause : first; pause < first + pauses->len && pause->start < until; pause++) {
-        if (pause->end <= from)
-            continue;
-        add_event(writer, "\"[recorder]\"", since_start(writer, MAX(pause->start, from)), "");
-        add_event(writer, NULL, since_start(writer, MIN(pause->end, until)), "");
+// The callers of a call that is long enough are long enough too.
+static void add_begin_events(ChromeWriter *writer, uint32_t thread)
+{
+    if (thread != writer->thread)
+        begin_track(writer, thread);
+
+    for (; writer->written < writer->open->len; writer->written++) {
+        const OpenSlice *slice = &g_array_index(writer->open, OpenSlice, writer->written);
+        add_event(writer, true, slice->name, slice->time,
+                  slice->has_start ? "" : ",\"args\":{\"start\":\"not seen\"}");
     }
 }
 
-static void enter(void *data, void *name, const Call *call)
-{
-    ChromeWriter *writer = data;
-    if (call->thread != writer->thread)
-        begin_track(writer, call->thread);
-    add_recorder_pauses(writer, call->start);
-    writer->depth++;
-    add_event(writer, name, timestamp(writer, call->start, call->first_instruction),
-              call->has_start ? "" : ",\"args\":{\"start\":\"not seen\"}");
-}
-
-static bool leave(void *data, void *name G_GNUC_UNUSED, const Call *call)
+static void close_slice(ChromeWriter *writer, const char *name, const Call *call)
 {
     static const char *const endings[] = {[CALL_RETURNED] = "",
                                           [CALL_JUMPED_OUT] = ",\"args\":{\"end\":\"jumped out\"}",
                                           [CALL_UNSEEN] = ",\"args\":{\"end\":\"not seen\"}"};
+    bool is_kept = writer->open->len == writer->depth.open;
+    call_depth_leave(&writer->depth);
+    if (!is_kept)
+        return;
+
+    if (writer->written == writer->open->len || call->end - call->start >= writer->limits.min_duration) {
+        add_begin_events(writer, call->thread);
+        add_event(writer, false, name,
+                  timestamp(writer, call->end, call->first_instruction + call->instructions),
+                  endings[call->ending]);
+        writer->written--;
+    }
+    g_array_set_size(writer->open, writer->open->len - 1);
+}
+
+// Adds a slice that is no call.
+static void add_interval(ChromeWriter *writer, const char *name, Pause time)
+{
+    Call call = {.start = time.from, .end = time.to, .thread = time.thread, .has_start = true};
+    open_slice(writer, name, &call);
+    close_slice(writer, name, &call);
+}
+
+// The times in the file are the real ones, so the recorder's pauses show as what they are.
+static void add_recorder_pauses(ChromeWriter *writer, uint32_t thread, uint64_t until)
+{
+    const Session *session = writer->session;
+    uint64_t from = writer->time;
+    writer->time = until;
+    if (writer->depth.open == 0 || session_time_in_recorder(session, thread, from, until) == 0)
+        return;
+
+    const GArray *pauses =
+        software_pauses(session->recording->software, schedule_thread(session->schedule, thread)->tid);
+    const RecorderPause *first = (const RecorderPause *)pauses->data, *pause = sorted_floor(pauses, from);
+    for (pause = pause ? pause : first; pause < first + pauses->len && pause->start < until; pause++)
+        if (pause->end > from)
+            add_interval(
+                writer, "\"[recorder]\"",
+                (Pause){.from = MAX(pause->start, from), .to = MIN(pause->end, until), .thread = thread});
+}
+
+static void enter(void *writer, void *name, const Call *call)
+{
+    add_recorder_pauses(writer, call->thread, call->start);
+    open_slice(writer, name, call);
+}
+
+static bool leave(void *data, void *name, const Call *call)
+{
     ChromeWriter *writer = data;
-    add_recorder_pauses(writer, call->end);
-    writer->depth--;
-    add_event(writer, NULL, timestamp(writer, call->end, call->first_instruction + call->instructions),
-              endings[call->ending]);
+    add_recorder_pauses(writer, call->thread, call->end);
+    close_slice(writer, name, call);
 
     if (writer->text->len < FLUSH_BYTES)
         return true;
@@ -160,12 +210,12 @@ static bool leave(void *data, void *name G_GNUC_UNUSED, const Call *call)
 static void add_pause(void *data, Pause pause)
 {
     ChromeWriter *writer = data;
-    if (writer->depth == 0 || !writer->clock.knows_off_cpu)
+    if (writer->depth.open == 0 || !writer->clock.knows_off_cpu)
         return;
-    add_recorder_pauses(writer, pause.from);
+
+    add_recorder_pauses(writer, pause.thread, pause.from);
     writer->time = pause.to;
-    add_event(writer, "\"[off CPU]\"", since_start(writer, pause.from), "");
-    add_event(writer, NULL, since_start(writer, pause.to), "");
+    add_interval(writer, "\"[off CPU]\"", pause);
 }
 
 bool chrome_write(const ExportJob *job, FILE *out, GError **error)
@@ -173,7 +223,14 @@ bool chrome_write(const ExportJob *job, FILE *out, GError **error)
     g_autoptr(GString) text = g_string_new(NULL);
     g_autoptr(GHashTable) names = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     CallClock clock = call_clock(job->session);
+    g_autoptr(GArray) open = g_array_new(false, false, sizeof(OpenSlice));
+    if (!call_limits_check(job->options.limits, job->session, error))
+        return false;
+
     ChromeWriter writer = {.session = job->session,
+                           .selection = job->selection,
+                           .limits = job->options.limits,
+                           .open = open,
                            .out = out,
                            .text = text,
                            .names = names,
@@ -184,6 +241,8 @@ bool chrome_write(const ExportJob *job, FILE *out, GError **error)
     if (!calls_follow(job->session, job->selection, &watcher, job->notes, job->progress, error))
         return false;
 
+    if (writer.thread == NO_INDEX && writer.limits.min_duration > 0)
+        return error_fail(error, "nothing to export: no selected call took as long as --min-duration");
     if (writer.thread == NO_INDEX)
         return export_fail_empty(job, error);
 

@@ -1,6 +1,7 @@
 // An export: what to write, in which format, and what a format's writer must do.
 #pragma once
 
+#include "model/calls/call_limits.h"
 #include "model/contexts/weight.h"
 #include "model/session/session.h"
 #include "model/work/progress.h"
@@ -25,6 +26,7 @@ typedef struct {
     bool no_infer_tail_calls;
     bool merge_cold;
     WeightUnit unit; // --measure
+    CallLimits limits;
 } ExportOptions;
 
 // Further traces, which the export adds to the job's own. Start with all zeros for none.
@@ -60,6 +62,7 @@ struct ExportFormat {
     bool takes_one_trace;
     bool is_binary;     // not for a terminal
     bool takes_measure; // it can be weighed by time
+    bool lists_calls;   // it takes --depth and --min-duration
 
     // A writer that would write nothing fails with export_fail_empty(), before its first byte. The caller
     // checks the stream for errors.

@@ -40,6 +40,7 @@ static const ExportFormat formats[] = {
         .description = "calls over time, for Perfetto",
         .file_name = "calls.json",
         .takes_one_trace = true,
+        .lists_calls = true,
         .write = chrome_write,
     },
     {

@@ -170,6 +170,13 @@ bool selection_parse_time(const Session *session, const char *text, uint64_t *ti
     return true;
 }
 
+bool selection_parse_duration(const char *text, uint64_t *ns)
+{
+    const char *end = text + strspn(text, "0123456789.");
+    uint64_t unit = unit_size(end);
+    return unit > 0 && parse_decimal(text, end, unit, ns) && (*end || *ns == 0);
+}
+
 static bool parse_time_range(Selection *selection, const Session *session, const char *text, GError **error)
 {
     g_auto(GStrv) ends = g_strsplit(text, ",", -1);

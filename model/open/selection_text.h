@@ -20,6 +20,9 @@ bool selection_parse_option(Selection *selection, Session *session, const char *
 // One point in time: perf's timestamp in seconds, or from the start of the trace as in "+0.4ms".
 bool selection_parse_time(const Session *session, const char *text, uint64_t *time, GError **error);
 
+// A length of time with its unit, as in "10us". False if the text is none.
+bool selection_parse_duration(const char *text, uint64_t *ns);
+
 // Appends the command-line words (char *, unquoted, for the array to free) that would make this selection.
 void selection_append_arguments(const Selection *selection, GPtrArray *words);
 

@@ -80,26 +80,26 @@ static void add_code_run(SpanBuilder *builder, const Block *first, const Block *
     builder->step += instructions;
 }
 
-// Adds the basic blocks, which have this many instructions, as few runs.
-static void add_merged_code(SpanBuilder *builder, const BlockId *path, const BlockId *end,
-                            uint32_t instructions)
+// Adds the basic blocks as few runs. A system call may leave no event, so its block stays a run of its own.
+static void add_merged_code(SpanBuilder *builder, const BlockId *path, const BlockId *end)
 {
     const Block *blocks = builder->blocks;
-    while (instructions > UINT8_MAX) {
-        const BlockId *first = path;
-        uint32_t taken = 0;
-        for (; taken + blocks[*path].instructions <= UINT8_MAX; path++)
+    while (path < end) {
+        const Block *first = &blocks[*path++];
+        uint32_t taken = first->instructions;
+        for (; path < end && first->exit != INSTRUCTION_FAR_CALL; path++) {
+            if (taken + blocks[*path].instructions > UINT8_MAX || blocks[*path].exit == INSTRUCTION_FAR_CALL)
+                break;
             taken += blocks[*path].instructions;
-        add_code_run(builder, &blocks[*first], &blocks[path[-1]], taken);
-        instructions -= taken;
+        }
+        add_code_run(builder, first, &blocks[path[-1]], taken);
     }
-    add_code_run(builder, &blocks[*path], &blocks[end[-1]], instructions);
 }
 
-static void add_code(SpanBuilder *builder, const BlockId *path, const BlockId *end, uint32_t instructions)
+static void add_code(SpanBuilder *builder, const BlockId *path, const BlockId *end)
 {
     if (builder->detail == SPAN_TRANSFERS) {
-        add_merged_code(builder, path, end, instructions);
+        add_merged_code(builder, path, end);
         return;
     }
 
@@ -219,8 +219,7 @@ static void add_runs(SpanBuilder *builder, const Session *session, const Flow *f
     for (uint32_t i = span->first_event; i < span->end_event; i++) {
         const FlowEvent *event = &flow->events[i];
         if (event->blocks > done)
-            add_code(builder, flow->path + done, flow->path + event->blocks,
-                     event->instructions - span->first_instruction - builder->step);
+            add_code(builder, flow->path + done, flow->path + event->blocks);
         done = event->blocks;
         take_event(builder, session, event);
     }

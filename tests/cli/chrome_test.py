@@ -29,6 +29,7 @@ class ChromeTest(CommandTest):
                 stack.append(event)
                 continue
             names, begin = tuple(frame["name"] for frame in stack), stack.pop()
+            self.assertEqual(event["name"], begin["name"])
             slices.append(Slice(tid, names, int(begin["ts"] * 1000), int((event["ts"] - begin["ts"]) * 1000),
                                 begin.get("args", {}) | event.get("args", {})))
         self.assertEqual([stack for stack in stacks.values() if stack], [])
@@ -56,6 +57,22 @@ class ChromeTest(CommandTest):
         pauses = [each.duration_ns for each in slices
                   if "review" in each.stack and each.stack[-1] == "[off CPU]"]
         self.assertEqual(sum(pauses), sum(call["off_cpu_ns"] for call in calls))
+
+    def test_limits_only_leave_slices_out(self):
+        recording = recordings.named("static", timing="cyc")
+        slices = self.slices(recording)
+        self.assertEqual(self.slices(recording, "--depth", 4),
+                         [each for each in slices if len(each.stack) <= 4])
+        self.assertEqual(self.slices(recording, "--min-duration", "1us"),
+                         [each for each in slices if each.duration_ns >= 1000])
+        self.assert_refused(["export", recording.data, "--format", "folded", "--depth", 4], 2, "no --depth")
+
+    def test_a_selected_call_nests_in_its_callers(self):
+        recording = recordings.named("static", timing="cyc")
+        for call in ptview_json("calls", recording.data, "--function", "review")[:5]:
+            slices = self.slices(recording, "--from", call["from"], "--to", call["to"])
+            self.assertEqual([each.duration_ns for each in slices if each.stack[-1] == "review"],
+                             [call["duration_ns"]])
 
     def test_tracks_are_named(self):
         recording = recordings.named("per-cpu")

@@ -31,7 +31,11 @@ class OutputTest(CommandTest):
         reader, writer = os.pipe()
         os.close(reader)
         with open(writer, "w") as pipe:
-            self.assert_cannot_write(pipe, "Broken pipe")
+            for command in PRINTING:
+                run = subprocess.run([PTVIEW, *command.split(), recordings.named("per-cpu").data],
+                                     stdout=pipe, stderr=subprocess.PIPE, text=True, timeout=TIMEOUT_SECONDS)
+                self.assertEqual(run.returncode, 1, command)
+                self.assertNotRegex(run.stderr, "(?m)^ptview: (?!warning)", command)
 
     def test_a_trace_that_shrinks(self):
         trace = shutil.copy(recordings.named("per-cpu", psb_period=256).data, self.new_folder())

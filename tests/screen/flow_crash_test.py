@@ -3,7 +3,7 @@ import re
 
 from tests.support import recordings
 from tests.support.flow_screen import FlowScreenTest, cursor_text, flow_lines, stack_names
-from tests.support.screen import LARGE, SMALL
+from tests.support.screen import LARGE, SMALL, shown_command
 
 
 def ledger(*arguments):
@@ -105,8 +105,11 @@ class CrashTest(FlowScreenTest):
         self.assertRegex(cursor_text(screen), r"call +settle")
 
     def selected_weights(self, screen, recording):
-        """What the command line gives for the positions in the title bar."""
-        start, end = re.search(r"from (\S+) .* to (\S+)", screen.lines()[0]).groups()
+        """What the command line gives for the positions that the export dialog shows."""
+        self.assertRegex(screen.lines()[0], "selection: (one call of|part of) ")
+        screen.press("x")
+        start, end = re.search(r"--from (\S+) .*--to (\S+)", shown_command(screen), re.S).groups()
+        screen.press("Escape")
         arguments = ("--format", "folded", "--from", start, "--to", end)
         lines = recordings.ptview("export", recording.data, *arguments).stdout.splitlines()
         return {line.split(";")[-1].split()[0]: int(line.split()[-1]) for line in lines}

@@ -75,6 +75,11 @@ void output_warnings(const Notes *notes)
     }
 }
 
+bool output_was_closed(void)
+{
+    return write_errno == EPIPE;
+}
+
 void output_error(const char *message)
 {
     g_autofree char *escaped = escape_text(message);

@@ -10,6 +10,8 @@
 bool output_write(const char *bytes, size_t size);
 // Fails if any write did.
 bool output_check(GError **error);
+// Whether a write failed because the reader has gone, as `head` does once it has enough.
+bool output_was_closed(void);
 // Writes the text, and then checks as output_check() does.
 bool output_finish(const GString *text, GError **error);
 

@@ -13,6 +13,8 @@ extern const Command executions_command;
 extern const Command contexts_command;
 extern const Command probes_command;
 extern const Command calls_command;
+extern const Command timeline_command;
+extern const Command stacks_command;
 extern const Command diff_command;
 extern const Command dump_command;
 extern const Command export_command;

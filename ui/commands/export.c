@@ -2,6 +2,7 @@
 #include "model/export/formats.h"
 #include "model/export/output_file.h"
 #include "ui/cli/arguments.h"
+#include "ui/cli/call_limits.h"
 #include "ui/cli/measure.h"
 #include "ui/cli/output.h"
 #include "ui/cli/request.h"
@@ -30,6 +31,12 @@ static bool read_options(const Arguments *arguments, ExportOptions *options, GEr
     if (arguments_has(arguments, "measure") && !options->format->takes_measure)
         return error_usage(error, "--format %s takes no --measure; folded and pprof do", format);
     if (!export_check_hiding(options->format, arguments_has(arguments, "hide"), error))
+        return false;
+
+    bool has_limits = arguments_has(arguments, "depth") || arguments_has(arguments, "min-duration");
+    if (has_limits && !options->format->lists_calls)
+        return error_usage(error, "--format %s takes no --depth or --min-duration", format);
+    if (!call_limits_read(arguments, &options->limits, error))
         return false;
 
     const char *layout = arguments_value(arguments, "layout");
@@ -133,6 +140,8 @@ static const Option options[] = {
      .help = "in --format llvm, add cold contexts to their functions, for a far smaller profile"},
     {"no-infer-tail-calls", .help = "in a profile for LLVM, leave out the frames that tail calls removed"},
     MEASURE_OPTION,
+    {"depth", "N", .help = "for chrome, " DEPTH_HELP},
+    {"min-duration", "TIME", .help = "for chrome, " MIN_DURATION_HELP},
     {0},
 };
 

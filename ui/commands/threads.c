@@ -1,9 +1,15 @@
 // `threads` and `executions`, which count the same things by thread and by execution.
 #include "model/overview/crash.h"
 #include "model/overview/thread_rows.h"
+#include "model/pt/indexer.h"
 #include "model/session/thread_name.h"
+#include "model/waits/thread_stack.h"
+#include "model/waits/wait.h"
 #include "ui/cli/request.h"
 #include "ui/commands/commands.h"
+
+#define WAIT_COLUMNS 3
+#define BLOCKED_FRAMES 6 // the innermost
 
 // Leaves `stats` NULL under --no-decode.
 static bool collect_flow_stats(const Request *request, FlowStats **stats, GError **error)
@@ -108,6 +114,25 @@ static void add_execution(Table *table, const Session *session, uint32_t index, 
     table_count_if(table, flow != NULL, flow ? flow->instructions : 0);
 }
 
+// The cells of --waits.
+static void add_wait(Table *table, const Request *request, uint32_t index, Hiding *hiding, bool has_flow)
+{
+    Wait wait;
+    bool has_wait = wait_after(request->session, index, &wait) && wait.to != END_OF_TIME;
+    for (int is_runnable = 0; is_runnable <= 1; is_runnable++) {
+        if (has_wait && wait.is_runnable == is_runnable)
+            table_duration(table, wait.to - wait.from);
+        else
+            table_null(table);
+    }
+
+    g_auto(ThreadStack) stack = {0};
+    if (has_flow)
+        stack = thread_stack_when_blocked(request->session, index, hiding, request->progress);
+    g_autofree char *where = thread_stack_describe(&stack, BLOCKED_FRAMES);
+    table_text(table, *where ? where : NULL);
+}
+
 static bool run_executions(const Request *request, GError **error)
 {
     static const Column columns[] = {
@@ -122,7 +147,15 @@ static bool run_executions(const Request *request, GError **error)
         {"start", "START", false},
         {"end", "END", false},
         {"instructions", "INSTRUCTIONS", true},
+        {"blocked_ns", "BLOCKED", true},
+        {"runnable_ns", "RUNNABLE", true},
+        {"blocked_in", "BLOCKED IN", false},
     };
+
+    bool with_waits = arguments_has(request->arguments, "waits");
+    if (with_waits && !arguments_has(request->arguments, "no-decode") &&
+        !indexer_index_stacks(request->session, request->selection, request->progress, error))
+        return false;
 
     g_autoptr(FlowStats) stats = NULL;
     if (!collect_flow_stats(request, &stats, error))
@@ -133,11 +166,15 @@ static bool run_executions(const Request *request, GError **error)
         notes_remark(request->notes,
                      "the trace has no switch records; record with --switch-events to see executions");
 
-    g_autoptr(Table) table = table_new(columns, G_N_ELEMENTS(columns), request->json);
+    g_autoptr(Hiding) hiding = hiding_new(request->selection, request->session->image);
+    g_autoptr(Table) table =
+        table_new(columns, G_N_ELEMENTS(columns) - (with_waits ? 0 : WAIT_COLUMNS), request->json);
     for (guint i = 0; i < rows->len && !table_has_failed(table); i++) {
         uint32_t index = g_array_index(rows, uint32_t, i);
         add_execution(table, request->session, index,
                       knows_flow(request, stats) ? &stats->executions[index] : NULL);
+        if (with_waits)
+            add_wait(table, request, index, hiding, knows_flow(request, stats));
     }
     return request_finish_table(request, table, error);
 }
@@ -152,7 +189,9 @@ static bool check(const Arguments *arguments, GError **error)
     return true;
 }
 
+// `threads` takes all but the first.
 static const Option options[] = {
+    {"waits", .help = "also how long the thread then was blocked or runnable, and where it blocked"},
     {"all", .help = "also every other task that the switch records name, idle included"},
     {"no-decode", .help = "answer at once from the sideband, without instruction counts"},
     {0},
@@ -163,7 +202,7 @@ const Command threads_command = {
     .summary = "a row per thread, with its instructions, samples and gaps",
     .details = "Lists each thread that has samples, traced flow or PTWRITEs. Flow that no thread owns gets "
                "one row without ids.",
-    .options = options,
+    .options = options + 1,
     .has_json = true,
     .check = check,
     .run = run_threads,

@@ -2,6 +2,7 @@
 #include "ui/explorer/explorer.h"
 
 #include "model/overview/info.h"
+#include "ui/explorer/held_keys.h"
 #include "ui/explorer/views.h"
 #include "ui/shell/shell.h"
 #include "ui/shell/state.h"
@@ -214,21 +215,22 @@ static bool handle_inputs(Shell *shell, unsigned *idle_queries)
     bool is_laid_out = true;
     Input input;
 
-    while (!shell->is_quitting && input_read(&input)) {
-        if (input.kind == INPUT_IDLE_QUERY) {
-            ++*idle_queries;
-            continue;
-        }
-
+    while (!shell->is_quitting && g_get_monotonic_time() <= deadline) {
         if (!is_laid_out)
             draw(shell);
+        is_laid_out = true;
+
+        if (!held_keys_release(shell, &input)) {
+            if (!input_read(&input))
+                return false;
+            *idle_queries += input.kind == INPUT_IDLE_QUERY;
+            if (input.kind == INPUT_IDLE_QUERY || held_keys_take(shell, &input))
+                continue;
+        }
         handle(shell, &input);
         is_laid_out = false;
-
-        if (g_get_monotonic_time() > deadline)
-            return true;
     }
-    return false;
+    return true;
 }
 
 static void run(Shell *shell)
@@ -243,6 +245,7 @@ static void run(Shell *shell)
         terminal_show_frame();
 
         // See INPUT_IDLE_QUERY.
+        has_more_input |= held_keys_are_due(shell);
         bool is_working = shell->jobs->len > 0;
         if (!is_working && !has_more_input && answered_queries != idle_queries) {
             g_autofree char *title = g_strdup_printf("ptview idle %u", idle_queries);
@@ -270,6 +273,8 @@ static void clear_shell(Shell *shell)
     g_clear_pointer(&shell->indexing.crashes, g_ptr_array_unref);
     g_ptr_array_unref(shell->jobs);
     g_array_unref(shell->buttons);
+    g_array_unref(shell->held_keys);
+    g_free(shell->range);
     g_array_unref(shell->dialogs);
     g_array_unref(shell->back_stack);
     selection_free(shell->selection);
@@ -310,12 +315,14 @@ bool explorer_run(Session *session, const Selection *selection, const Invocation
         .back_stack = g_array_new(false, false, sizeof(ViewId)),
         .dialogs = g_array_new(false, false, sizeof(Dialog)),
         .buttons = g_array_new(false, false, sizeof(Button)),
+        .held_keys = g_array_new(false, false, sizeof(Input)),
         .current_thread = NO_INDEX,
         .jobs = g_ptr_array_new(),
     };
 
     mention_warnings(&shell);
     indexing_start(&shell);
+    selected_range_start(&shell);
     run(&shell);
     terminal_close();
 

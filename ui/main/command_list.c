@@ -13,6 +13,8 @@ static const Command *const commands[] = {
     &probes_command,     // how often each block ran
     &calls_command,      // which call was slow
     &diff_command,       // what changed
+    &timeline_command,   // what was called, in order
+    &stacks_command,     // where every thread was
     &dump_command,       // what exactly ran
     &export_command,     // for other tools
     NULL,

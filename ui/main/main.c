@@ -48,7 +48,7 @@ int main(int argc, char **argv)
 {
     g_autoptr(GError) error = NULL;
     int status = run(argc, argv, &error);
-    if (error)
+    if (error && !output_was_closed())
         output_error(error->message);
     return status;
 }

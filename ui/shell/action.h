@@ -12,9 +12,11 @@ typedef enum {
     VIEW_COUNTERS,
     VIEW_CALLS,
     VIEW_INFO,
+    VIEW_TIMELINE,
     VIEW_COUNT,
     // Bindings have these scopes too.
     EXPORT_DIALOG = VIEW_COUNT,
+    STACKS_DIALOG,
     EVERY_VIEW,
 } ViewId;
 
@@ -38,7 +40,8 @@ typedef enum {
     ACTION_QUIT,
 
     // For any view.
-    ACTION_UP,
+    FIRST_VIEW_ACTION,
+    ACTION_UP = FIRST_VIEW_ACTION,
     ACTION_DOWN,
     ACTION_LEFT,
     ACTION_RIGHT,
@@ -58,6 +61,8 @@ typedef enum {
     ACTION_PREVIOUS_EXECUTION,
     ACTION_FILTER,
     ACTION_SORT,
+    ACTION_OPEN_TIMELINE,
+    ACTION_SHOW_STACKS,
 
     // Threads
     ACTION_ZOOM_IN,
@@ -112,6 +117,11 @@ typedef enum {
     ACTION_INFER_TAIL_CALLS,
     ACTION_MERGE_COLD,
 } Action;
+
+static inline bool action_searches(Action action)
+{
+    return action == ACTION_SEARCH || action == ACTION_SEARCH_NEXT || action == ACTION_SEARCH_PREVIOUS;
+}
 
 // A view's own binding takes precedence over one for every view, so a view can describe a common action in
 // its own words.

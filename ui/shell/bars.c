@@ -2,9 +2,8 @@
 #include "ui/shell/shell.h"
 #include "ui/shell/state.h"
 
-#include "model/open/selection_text.h"
-
 #include "decode/binary/download.h"
+#include "model/text/quantity.h"
 
 #define PROGRESS_BAR_WIDTH 10
 #define PROGRESS_WIDTH 18 // without a bar
@@ -14,7 +13,7 @@
 // Takes its room from the right end of the title bar, and leaves `title_width` cells if it can.
 static void draw_selection(const Shell *shell, Pen *pen, int title_width)
 {
-    g_autofree char *selected = selection_describe(shell->selection, shell->session, " · ");
+    g_autofree char *selected = shell_describe_selection(shell, shell->selection, " · ");
     if (!*selected)
         return;
 
@@ -98,7 +97,8 @@ static void draw_progress(Pen *row, const Progress *progress)
 void bars_draw_tabs(Shell *shell, Rect row)
 {
     Pen pen = pen_at(row, 0);
-    int full_width = 0;
+    const Progress *progress = jobs_progress(shell);
+    int full_width = progress ? PROGRESS_WIDTH : 0;
     for (ViewId id = 0; id < VIEW_COUNT; id++)
         full_width += text_width(action_view_name(id)) + 4;
 
@@ -115,7 +115,6 @@ void bars_draw_tabs(Shell *shell, Rect row)
     }
 
     // A job that waits for a download makes no progress of its own.
-    const Progress *progress = jobs_progress(shell);
     DownloadStatus download = download_status();
     if (progress && download.activity)
         draw_progress(
@@ -219,6 +218,13 @@ void dialog_draw_hints(Shell *shell, Rect bar, ViewId scope, bool (*offers)(void
 {
     if (shell->message) {
         draw_message(shell, bar);
+        return;
+    }
+    if (shell->held_keys->len > 0 && jobs_progress(shell)) {
+        Pen pen = pen_at(bar, 0);
+        pen_format(&pen, ROLE_WARNING, " %s will act once this is done ",
+                   quantity_of(shell->held_keys->len, "key").text);
+        dialog_draw_hint(&pen, "Esc", "forget");
         return;
     }
 

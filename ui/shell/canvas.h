@@ -30,6 +30,7 @@ typedef enum {
     ROLE_TITLE_STRONG,
     ROLE_TITLE_SELECTION,
     ROLE_TAB,
+    ROLE_SYSTEM_CALL, // has a background
     ROLE_SHRANK_MUCH, // these five have a background; see role_change()
     ROLE_SHRANK,
     ROLE_UNCHANGED,

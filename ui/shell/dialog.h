@@ -8,6 +8,7 @@ typedef struct {
     // `bar` is the hint bar's row, blank; it has no height unless the dialog is the topmost.
     void (*draw)(void *dialog, Rect body, Rect bar);
     void (*input)(void *dialog, const Input *input); // keys and the mouse
+    bool (*must_wait)(void *dialog);                 // optional; as in ViewType
     GDestroyNotify free;
 } DialogType;
 

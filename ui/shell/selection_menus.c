@@ -69,7 +69,7 @@ static GPtrArray *describe_parts(const Shell *shell, GArray *parts)
         if (selection_equal(rest, shell->selection))
             continue;
 
-        g_ptr_array_add(items, selection_describe(taken, shell->session, ", "));
+        g_ptr_array_add(items, shell_describe_selection(shell, taken, ", "));
         g_array_append_val(parts, part);
     }
     return items;

@@ -34,14 +34,23 @@ void shell_notify(Shell *shell, Notice notice)
         shell->views[id].notices |= notice;
 }
 
+static bool has_same_range(const Selection *a, const Selection *b)
+{
+    return a->from_time == b->from_time && a->to_time == b->to_time && a->has_from == b->has_from &&
+           a->has_to == b->has_to && (!a->has_from || position_equal(a->from, b->from)) &&
+           (!a->has_to || position_equal(a->to, b->to));
+}
+
 void shell_select(Shell *shell, Selection *selection)
 {
     ASSERT_UI_THREAD(shell);
-    if (!selection_equal(selection, shell->selection))
-        shell_notify(shell, NOTICE_SELECTION);
-
-    selection_free(shell->selection);
+    g_autoptr(Selection) old = shell->selection;
     shell->selection = selection;
+
+    if (!selection_equal(selection, old))
+        shell_notify(shell, NOTICE_SELECTION);
+    if (!has_same_range(selection, old))
+        selected_range_start(shell);
 }
 
 void shell_toggle_context(Shell *shell, const char *pattern)
@@ -82,6 +91,8 @@ void shell_resume(Shell *shell)
     shell->was_interrupted = false;
     job_drop(&shell->indexing.job);
     indexing_start(shell);
+    if (!shell->range)
+        selected_range_start(shell);
     shell_notify(shell, NOTICE_SELECTION);
 }
 
@@ -110,10 +121,20 @@ uint32_t shell_current_thread(const Shell *shell)
     return shell->current_thread;
 }
 
-void shell_set_current_thread(Shell *shell, uint32_t thread)
+uint64_t shell_current_time(const Shell *shell)
+{
+    return shell->current_time;
+}
+
+void shell_point_at(Shell *shell, ViewId view, uint32_t thread, uint64_t time)
 {
     ASSERT_UI_THREAD(shell);
+    if (thread != shell->current_thread || time != shell->current_time)
+        shell_notify(shell, NOTICE_POINTED);
+    shell->views[view].notices &= ~(unsigned)NOTICE_POINTED;
+
     shell->current_thread = thread;
+    shell->current_time = time;
 }
 
 G_GNUC_PRINTF(3, 0) static void set_message(Shell *shell, Role role, const char *format, va_list arguments)

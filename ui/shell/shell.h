@@ -2,6 +2,7 @@
 // are its services for the views. Call them on the UI thread.
 #pragma once
 
+#include "model/calls/selected_range.h"
 #include "model/pt/flow_stats.h"
 #include "ui/shell/invocation.h"
 #include "ui/shell/job.h"
@@ -19,6 +20,10 @@ const Selection *shell_selection(const Shell *shell);
 // Replaces the selection, and takes over the new one. Every view, the caller too, gets NOTICE_SELECTION
 // after the current call.
 void shell_select(Shell *shell, Selection *selection);
+// What the selected positions mean. NULL if there are none, and until NOTICE_RANGE.
+const SelectedRange *shell_selected_range(const Shell *shell);
+// As selection_describe(), for the shell's selection or a part of it, but with the positions in words.
+char *shell_describe_selection(const Shell *shell, const Selection *selection, const char *separator);
 // Adds a --context pattern to the selection, or removes it if it is there.
 void shell_toggle_context(Shell *shell, const char *pattern);
 
@@ -35,7 +40,10 @@ const char *shell_crash(const Shell *shell, uint32_t thread);
 void shell_go(Shell *shell, ViewId view, const Destination *destination);
 // The thread that the user last pointed at in any view, or NO_INDEX. A view starts there.
 uint32_t shell_current_thread(const Shell *shell);
-void shell_set_current_thread(Shell *shell, uint32_t thread);
+// The time that the user last pointed at, or NO_TIME.
+uint64_t shell_current_time(const Shell *shell);
+// Sets both. If that changes them, the other views get NOTICE_POINTED.
+void shell_point_at(Shell *shell, ViewId view, uint32_t thread, uint64_t time);
 
 // Shows a message in place of the hint bar, until the next key.
 void shell_say(Shell *shell, const char *format, ...) G_GNUC_PRINTF(2, 3);

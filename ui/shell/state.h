@@ -1,6 +1,7 @@
 // The shell's state, for its own files and the main loop. Views use shell.h.
 #pragma once
 
+#include "model/calls/selected_range.h"
 #include "model/pt/flow_stats.h"
 #include "ui/shell/dialog.h"
 
@@ -46,10 +47,14 @@ struct Shell {
     GArray *back_stack; // ViewId: the views that Esc returns to, the last one first
     GArray *dialogs;    // Dialog; the last one gets the keys
     GArray *buttons;    // Button, as last drawn
+    GArray *held_keys;  // Input; see ui/explorer/held_keys.h
     uint32_t current_thread;
+    uint64_t current_time;
 
     GPtrArray *jobs; // Job *, oldest first. Superseded jobs stay until they end.
     Indexing indexing;
+    Job *range_job;
+    SelectedRange *range; // or NULL
 
     char *message; // shown in place of the hint bar, or NULL
     Role message_role;
@@ -86,6 +91,10 @@ const Progress *jobs_progress(const Shell *shell);
 void indexing_start(Shell *shell);
 // Sends NOTICE_INDEXED if more threads have become ready.
 void indexing_poll(Shell *shell);
+
+// selected_range.c
+// Starts finding out what the selected positions mean. NOTICE_RANGE follows.
+void selected_range_start(Shell *shell);
 
 // bars.c
 void bars_draw_title(Shell *shell, Rect row);

@@ -2,6 +2,7 @@
 // leave slow work to a job (job.h). The shell redraws after each call.
 #pragma once
 
+#include "model/calls/call.h"
 #include "model/cursor/direction.h"
 #include "model/session/session.h"
 #include "ui/shell/action.h"
@@ -25,6 +26,8 @@ typedef struct {
 typedef enum {
     NOTICE_SELECTION = 1, // the selection changed. Also sent once after `create`, and after cancelled work.
     NOTICE_INDEXED = 2,   // more threads have their stack index, so their spans now have whole stacks
+    NOTICE_RANGE = 4,     // the selected positions or times changed, and shell_selected_range() is up to date
+    NOTICE_POINTED = 8,   // the user pointed at another thread or time in another view
 } Notice;
 
 // Each kind uses these fields of a Destination.
@@ -35,13 +38,16 @@ typedef enum {
     TO_POSITION,  // `position`
     TO_SAMPLE,    // `sample`, and within it the `occurrence`th time that `place` ran, unless that is 0
     TO_FUNCTION,  // `function`, `name` and `context`
+    TO_CALL,      // `call`
+    TO_INTERVAL,  // `thread` at `time`, with `from` to `to` in sight
 } DestinationKind;
 
 // Where one view sends the user in another.
 typedef struct {
     DestinationKind kind;
     uint32_t thread, execution; // indexes into the schedule
-    uint64_t time;
+    uint64_t time, from, to;
+    Call call;
     Position position;
     size_t sample; // index into the recording's samples
     Place place;
@@ -69,4 +75,6 @@ typedef struct {
     bool (*search)(void *view, const char *text, Direction direction);
     // Whether the hint bar should offer one of the view's actions now. Without it, all are offered.
     bool (*offers)(void *view, Action action);
+    // Whether the action needs the answer of a job that is running. The key is then held until it does not.
+    bool (*must_wait)(void *view, Action action);
 } ViewType;

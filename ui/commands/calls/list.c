@@ -122,7 +122,11 @@ bool calls_print_list(const Request *request, const char *name, uint64_t slowest
         .measure = measure,
         .kept = kept,
     };
-    CallWatcher watcher = {.data = &printer, .tag = match_name, .leave = add_call, .joins_parked = true};
+    CallWatcher watcher = {.data = &printer,
+                           .tag = match_name,
+                           .leave = add_call,
+                           .joins_parked = true,
+                           .with_system_calls = true};
     if (!calls_follow(request->session, request->selection, &watcher, request->notes, request->progress,
                       error))
         return false;

@@ -8,6 +8,9 @@ const Latency *calls_function(const Calls *view)
 
 const Call *calls_call(const Calls *view)
 {
+    if (view->pane >= PANE_CALLEES)
+        return &view->comparison->calls[SIDE_THIS];
+
     const Latency *function = calls_function(view);
     if (!function || function->slowest->len == 0)
         return NULL;

@@ -31,6 +31,8 @@ typedef struct {
     // The function to go to once there is a table. The name is NULL if there is none.
     char *wanted;
     Place wanted_function;
+    bool compares_wanted; // `wanted_call` is then compared with a typical one
+    Call wanted_call;
 
     Job *comparing, *searching;
     Comparison *comparison; // not NULL while its panes are shown

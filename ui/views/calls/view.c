@@ -1,9 +1,11 @@
 // The Calls view. It leads from the functions to one function's slowest calls, and from there to one call
 // beside a typical one.
+#include "decode/x86/system_call.h"
 #include "model/calls/inlining.h"
 #include "model/session/context_pattern.h"
 #include "ui/shell/label.h"
 #include "ui/views/calls/draw.h"
+#include "ui/views/stacks/dialog.h"
 #include "ui/views/text/advice.h"
 
 static void show_list(Calls *view, CallsPane pane, size_t count)
@@ -68,13 +70,20 @@ static void explain_absence(Calls *view, const char *name)
     job_start(view->shell, &view->searching, &type, view, g_strdup(name));
 }
 
+static void compare_call(Calls *view, const Call *call);
+
 static void go_to_wanted(Calls *view)
 {
     if (view->job || !view->table || !view->wanted)
         return;
 
     g_autofree char *name = g_steal_pointer(&view->wanted);
-    if (!go_to_function(view, view->wanted_function, name))
+    bool is_found = go_to_function(view, view->wanted_function, name);
+    if (view->compares_wanted && is_found && calls_call(view))
+        compare_call(view, &view->wanted_call);
+    else if (view->compares_wanted)
+        shell_say(view->shell, "The selection has no whole call of %s to compare with", name);
+    else if (!is_found)
         explain_absence(view, name);
 }
 
@@ -170,6 +179,24 @@ static bool compare(JobWork *work, Progress *progress, GError **error)
     return work->result != NULL;
 }
 
+// Follows the callee that grew most, for as long as that explains most of its caller's growth. The rows are
+// depth first, and each level is sorted by growth, so that callee is always the next row.
+static size_t find_culprit(const Comparison *comparison, Measure measure)
+{
+    const CalleeRow *rows = (const CalleeRow *)comparison->callees->data;
+    size_t row = 0;
+    for (; row + 1 < comparison->callees->len && rows[row + 1].depth > rows[row].depth; row++) {
+        int64_t growth = cost_growth(rows[row + 1].costs, measure);
+        if (growth <= 0 || growth < cost_growth(rows[row].costs, measure) / 2)
+            break;
+
+        // A callee that the typical call never reached is the cause; what it called is only detail.
+        if (rows[row + 1].costs[SIDE_TYPICAL].instructions == 0)
+            return row + 1;
+    }
+    return row;
+}
+
 static void adopt_comparison(void *owner, JobWork *work, const GError *error)
 {
     Calls *view = owner;
@@ -182,9 +209,11 @@ static void adopt_comparison(void *owner, JobWork *work, const GError *error)
     view->comparison = g_steal_pointer(&work->result);
     show_list(view, PANE_BLOCKS, view->comparison->blocks->len);
     show_list(view, PANE_CALLEES, view->comparison->callees->len);
+    view->lists[PANE_CALLEES].cursor = find_culprit(view->comparison, view->table->measure);
 }
 
-static void start_comparison(Calls *view)
+// Compares any call of the current function with the typical one.
+static void compare_call(Calls *view, const Call *call)
 {
     static const JobType type = {
         .run = compare,
@@ -196,8 +225,13 @@ static void start_comparison(Calls *view)
         show_slowest(view);
 
     ComparisonRequest request = {
-        .call = *calls_call(view), .typical = calls_function(view)->typical, .measure = view->table->measure};
+        .call = *call, .typical = calls_function(view)->typical, .measure = view->table->measure};
     job_start(view->shell, &view->comparing, &type, view, g_memdup2(&request, sizeof request));
+}
+
+static void start_comparison(Calls *view)
+{
+    compare_call(view, calls_call(view));
 }
 
 static void open_flow(Calls *view, Position position)
@@ -227,6 +261,10 @@ static void open_row(Calls *view)
 
 static void toggle_function(Calls *view)
 {
+    if (place_is_system_call(calls_function(view)->function)) {
+        shell_say(view->shell, "A system call is no context. Select its caller, or one of its calls.");
+        return;
+    }
     g_autofree char *pattern = context_pattern_of_names(&calls_function(view)->name, 1);
     shell_toggle_context(view->shell, pattern);
 }
@@ -294,6 +332,8 @@ static bool offers(void *data, Action action)
         return view->pane <= PANE_SLOWEST && view->table && view->table->clock.timing != TIMING_NONE;
     case ACTION_NEXT_PANE:
         return view->pane >= PANE_CALLEES && view->lists[PANE_BLOCKS].count > 0;
+    case ACTION_SHOW_STACKS:
+        return calls_call(view) && view->table->clock.knows_off_cpu;
     case ACTION_COMPARE:
         return view->pane <= PANE_SLOWEST && calls_call(view);
     default:
@@ -323,6 +363,13 @@ static bool act(void *data, Action action)
         return true;
     case ACTION_COMPARE:
         start_comparison(view);
+        return true;
+    case ACTION_OPEN_TIMELINE:
+        shell_go(view->shell, VIEW_TIMELINE, &(Destination){.kind = TO_CALL, .call = *calls_call(view)});
+        return true;
+    case ACTION_SHOW_STACKS:
+        stacks_dialog_open(view->shell, calls_call(view)->thread, calls_call(view)->start,
+                           calls_call(view)->end);
         return true;
     case ACTION_OPEN_FLOW:
         open_flow(view, calls_call(view)->from);
@@ -396,7 +443,7 @@ static bool search(void *data, const char *text, Direction direction)
 static void go(void *data, const Destination *destination)
 {
     Calls *view = data;
-    if (destination->kind != TO_FUNCTION)
+    if (destination->kind != TO_FUNCTION && destination->kind != TO_CALL)
         return;
 
     job_drop(&view->comparing);
@@ -404,9 +451,22 @@ static void go(void *data, const Destination *destination)
     follow_selection(view);
 
     g_free(view->wanted);
-    view->wanted = g_strdup(destination->name);
-    view->wanted_function = destination->function;
+    view->compares_wanted = destination->kind == TO_CALL;
+    if (view->compares_wanted) {
+        view->wanted_call = destination->call;
+        view->wanted_function = destination->call.function;
+        view->wanted = g_strdup(image_callee_name(shell_session(view->shell)->image, view->wanted_function));
+    } else {
+        view->wanted_function = destination->function;
+        view->wanted = g_strdup(destination->name);
+    }
     go_to_wanted(view);
+}
+
+static bool must_wait(void *data, G_GNUC_UNUSED Action action)
+{
+    const Calls *view = data;
+    return view->job || view->comparing;
 }
 
 static void *create(Shell *shell)
@@ -438,4 +498,5 @@ const ViewType calls_view = {
     .go = go,
     .search = search,
     .offers = offers,
+    .must_wait = must_wait,
 };

@@ -106,6 +106,32 @@ static void draw_bar(const TreePainter *painter, const CallTreeNode *node, Pen *
                 (double)(is_bottom_up ? part->self : part->total) / (double)painter->whole);
 }
 
+// An open level of a recursion says which it is. The first closed one says how many more it contains.
+static void draw_recursion(const Contexts *view, const CallTreeNode *node, Pen *pen)
+{
+    uint64_t level = 1;
+    for (const CallTreeNode *above = node; tree_cursor_recurses(above); above = above->parent)
+        level++;
+    if (level == 1 || view->layout != LAYOUT_TOP_DOWN)
+        return;
+
+    uint64_t levels = 1;
+    const CallTreeNode *deepest = node;
+    while (deepest && !tree_cursor_is_open(view->top_down, node)) {
+        size_t count;
+        const CallTreeNode *const *callees = call_tree_children(view->top_down->call_tree, deepest, &count);
+        deepest = NULL;
+        for (size_t i = 0; i < count && !deepest; i++)
+            deepest = tree_cursor_recurses(callees[i]) ? callees[i] : NULL;
+        levels += deepest != NULL;
+    }
+
+    if (levels > 1)
+        pen_format(pen, ROLE_ACCENT, " × %s", quantity_count(levels).text);
+    else
+        pen_format(pen, ROLE_DIM, "  level %s", quantity_count(level).text);
+}
+
 static void draw_name(const Contexts *view, const CallTreeNode *node, Pen *pen)
 {
     bool is_left_out = view->top_down_shares && !contexts_selected_part(view, node);
@@ -120,6 +146,7 @@ static void draw_name(const Contexts *view, const CallTreeNode *node, Pen *pen)
              changes_level(view, changes_old_weights(view, node).self, node->self) != 0)
         role = change_role(view, changes_old_weights(view, node).self, node->self);
     pen_name(pen, role, node->name);
+    draw_recursion(view, node, pen);
 
     if (contexts_has_changes(view) && (node->total == 0 || changes_old_weights(view, node).total == 0))
         pen_text(pen, ROLE_STRONG, node->total == 0 ? "  gone" : "  new");

@@ -46,14 +46,20 @@ void tree_cursor_reveal(TreeCursor *tree_cursor, const CallTreeNode *node)
     list_rows(tree_cursor, node);
 }
 
+// Two functions may share a name, as the loader's _start and the program's do.
+bool tree_cursor_recurses(const CallTreeNode *node)
+{
+    return node->depth > 1 && node->function == node->parent->function &&
+           strcmp(node->name, node->parent->name) == 0;
+}
+
 static void open_heavy_nodes(TreeCursor *tree_cursor)
 {
     const CallTreeNode *node = call_tree_root(tree_cursor->call_tree);
     double least = OPEN_SHARE * (double)node->total;
     while (node && g_hash_table_size(tree_cursor->open) < MOST_OPEN_AT_FIRST) {
         // Recursion stays closed, as it would push all else off the screen.
-        bool recurses = node->depth > 1 && strcmp(node->name, node->parent->name) == 0;
-        if ((double)node->total >= least && !recurses)
+        if ((double)node->total >= least && !tree_cursor_recurses(node))
             open_node(tree_cursor, node);
         node = call_tree_next(tree_cursor->call_tree, node, tree_cursor_is_open(tree_cursor, node));
     }

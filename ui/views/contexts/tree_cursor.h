@@ -20,6 +20,8 @@ void tree_cursor_free(TreeCursor *tree_cursor);
 // NULL if the tree is empty.
 const CallTreeNode *tree_cursor_current(const TreeCursor *tree_cursor);
 bool tree_cursor_is_open(const TreeCursor *tree_cursor, const CallTreeNode *node);
+// Whether the node is of the same function as its parent.
+bool tree_cursor_recurses(const CallTreeNode *node);
 // Moves the cursor to a node, and opens its ancestors.
 void tree_cursor_reveal(TreeCursor *tree_cursor, const CallTreeNode *node);
 bool tree_cursor_act(TreeCursor *tree_cursor, Action action);

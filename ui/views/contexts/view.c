@@ -391,6 +391,12 @@ static bool search(void *data, const char *text, Direction direction)
     return contexts_current(view) && tree_cursor_search(contexts_tree_cursor(view), text, direction);
 }
 
+static bool must_wait(void *data, Action action)
+{
+    const Contexts *view = data;
+    return view->whole.job && action != ACTION_NEXT_MODE && action != ACTION_NEXT_MEASURE;
+}
+
 const ViewType contexts_view = {
     .create = create,
     .destroy = destroy,
@@ -400,4 +406,5 @@ const ViewType contexts_view = {
     .mouse = take_mouse,
     .search = search,
     .offers = offers,
+    .must_wait = must_wait,
 };

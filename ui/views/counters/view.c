@@ -509,6 +509,12 @@ static void destroy(void *data)
     g_free(view);
 }
 
+static bool must_wait(void *data, G_GNUC_UNUSED Action action)
+{
+    const CountersView *view = data;
+    return view->counting || view->job;
+}
+
 const ViewType counters_view = {
     .create = create,
     .destroy = destroy,
@@ -519,4 +525,5 @@ const ViewType counters_view = {
     .go = go,
     .search = search,
     .offers = offers,
+    .must_wait = must_wait,
 };

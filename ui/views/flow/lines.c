@@ -185,10 +185,18 @@ static FlowLine *add_source_line(const LineWriter *writer, const Row *row, int n
         styled_text_add(&line->text, ROLE_SOURCE, snapshot_format(writer->snapshot, "%6u  ", frame.line));
     else
         code_add_address(writer->code, &line->text, row->first.place);
-    if (text)
+    if (text) {
         styled_text_add(&line->text, ROLE_TEXT, text);
-    else
-        styled_text_add(&line->text, ROLE_DIM, row->instructions > 0 ? count_instructions(writer, row) : "");
+        return line;
+    }
+
+    // Without the source, the row's last instruction says most: it is the call or the branch, if there is
+    // one.
+    if (row->instructions > 1)
+        styled_text_add(
+            &line->figures, ROLE_DIM,
+            snapshot_format(writer->snapshot, "%s instr", quantity_count(row->instructions).text));
+    add_disassembly(writer, line, row->instructions > 0 ? &row->last : &row->first, NO_PLACE);
     return line;
 }
 

@@ -1,5 +1,8 @@
 #include "ui/views/flow/panes.h"
 
+#include "model/text/quantity.h"
+#include "ui/views/flow/stack_rows.h"
+
 #include "ui/shell/action.h"
 #include "ui/shell/label.h"
 #include "ui/views/text/code_text.h"
@@ -87,6 +90,25 @@ static int indent_of(const FlowSnapshot *snapshot, const FlowLine *line, int pan
     return cells * (int)CLAMP(line->depth - base - 1, 0, most);
 }
 
+// The operands show what faulted, so they keep their room before the word "fault" and the address do.
+static void draw_fault(Panes *panes, const FlowLine *line, Pen *pen)
+{
+    StyledText text = line->text, sign = {0};
+    bool has_room = styled_text_width(&text) + text_width(" ✗ fault ") <= pen_room(pen);
+    styled_text_add(&sign, ROLE_ERROR, has_room ? "✗ fault" : "✗");
+    styled_text_draw_right(pen, &sign);
+
+    int needed = 0;
+    for (size_t i = 0; i < text.count; i++)
+        needed += text.pieces[i].kind == PIECE_DETAIL ? 0 : text_width(text.pieces[i].text);
+    if (needed > pen_room(pen) && text.count > 2)
+        text.pieces[0].kind = PIECE_DETAIL;
+
+    if (panes->shift == 0)
+        draw_aside(pen, line, panes->flow.width);
+    draw_shifted(panes, pen, &text);
+}
+
 static void draw_line(Panes *panes, const FlowSnapshot *snapshot, size_t index, int y)
 {
     const FlowLine *line = line_at(snapshot, index);
@@ -101,6 +123,14 @@ static void draw_line(Panes *panes, const FlowSnapshot *snapshot, size_t index, 
     }
     styled_text_draw_right(&pen, &line->figures);
     styled_text_draw_right(&pen, &line->notes);
+    if (line->is_fault && !line->is_rule && line->depth == 0) {
+        draw_fault(panes, line, &pen);
+        return;
+    }
+    if (line->is_fault) {
+        Pen sign = pen_take_right(&pen, text_width(" ✗ fault "));
+        pen_text(&sign, ROLE_ERROR, " ✗ fault");
+    }
 
     if (line->is_rule)
         pen_text(&pen, ROLE_BORDER, line->is_stop ? "─ " : "── ");
@@ -160,11 +190,16 @@ static const char *frame_sign(const Frame *frame)
 static void draw_frame(void *data, size_t row, Pen *pen)
 {
     const StackPainter *painter = data;
-    const Frame *frame = snapshot_frame(painter->snapshot, row);
+    StackRow stack_row = g_array_index(painter->panes->stack_rows, StackRow, row);
+    const Frame *frame = snapshot_frame(painter->snapshot, stack_row.frame);
     bool is_doubtful = frame->marks & (MARK_UNCERTAIN | MARK_GAP);
     pen_text(pen, is_doubtful ? ROLE_WARNING : ROLE_DIM, frame_sign(frame));
     StyledText text = {0}, notes = {0};
     styled_text_add_name(&text, is_doubtful ? ROLE_WARNING : ROLE_FUNCTION, frame->name);
+
+    g_autofree char *repeats = g_strdup_printf(" × %s", quantity_count(stack_row.repeats).text);
+    if (stack_row.repeats > 1)
+        styled_text_add(&text, ROLE_ACCENT, repeats);
 
     g_autofree char *marks = frames_describe_marks(frame->marks & (uint8_t)~MARK_GAP);
     g_autofree char *words = g_strdup_printf(*marks ? " %s" : "%s", marks);
@@ -186,14 +221,18 @@ static void draw_frame(void *data, size_t row, Pen *pen)
 static void draw_stack(Panes *panes, const FlowSnapshot *snapshot, Rect area)
 {
     Rect inside = canvas_box(area, "Stack", panes->stack_has_focus);
-    list_set_count(&panes->stack, snapshot->stack->len);
-    panes->stack.cursor = snapshot->chosen_frame;
+    stack_rows_make(panes->stack_rows, snapshot, (size_t)inside.height);
+    list_set_count(&panes->stack, panes->stack_rows->len);
+    panes->stack.cursor = stack_rows_find(panes->stack_rows, snapshot->chosen_frame);
     StackPainter painter = {.panes = panes, .snapshot = snapshot};
     list_draw(&panes->stack, inside, panes->stack_has_focus, draw_frame, &painter);
 
     if (snapshot->is_partial)
         canvas_box_note(area, ROLE_WARNING, "partial");
-    Pen pen = pen_at(inside, (int)MIN(snapshot->stack->len, (guint)inside.height));
+    else if (snapshot->stack->len > (guint)inside.height)
+        canvas_box_note(area, ROLE_DIM, quantity_of(snapshot->stack->len, "frame").text);
+
+    Pen pen = pen_at(inside, (int)MIN(panes->stack_rows->len, (guint)inside.height));
     if (snapshot->is_partial)
         pen_text(&pen, ROLE_DIM,
                  snapshot->is_sample ? " callers were not recorded" : " looking for callers…");

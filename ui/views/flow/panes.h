@@ -7,8 +7,9 @@
 // What lasts from one snapshot to the next. Start with all zeros.
 typedef struct {
     bool stack_has_focus, is_wide;
-    int shift;    // cells that the text of flow and stack is scrolled to the left
-    int cursor_y; // in the flow pane
+    int shift;          // cells that the text of flow and stack is scrolled to the left
+    int cursor_y;       // in the flow pane
+    GArray *stack_rows; // StackRow, as last drawn
     List stack;
 
     // As last drawn.

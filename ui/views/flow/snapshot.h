@@ -22,6 +22,7 @@ typedef struct {
     bool is_stop;              // the cursor can rest on the line
     bool is_rule;              // the text is drawn within a horizontal line
     bool is_selected;
+    bool is_fault;       // the thread ended on this instruction
     const char *bracket; // the line's part of the bracket beside a folded loop, or NULL
     char mark;           // the name of a bookmark here, or 0
 } FlowLine;
@@ -40,6 +41,7 @@ typedef struct {
     bool has_open_range; // one end of a range has been chosen
 
     uint32_t thread;
+    uint64_t time;          // at the cursor, or NO_TIME
     const char *status;     // where the cursor is, as in "execution 14 of 66 · CPU 2"
     float lane[LANE_SLOTS]; // how busy the thread is, from 0 to 1, over the whole trace
     double lane_place;      // the cursor's, from 0 to 1; negative if there is no lane

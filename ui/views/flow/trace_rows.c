@@ -4,6 +4,7 @@
 #include "model/text/quantity.h"
 #include "ui/shell/label.h"
 #include "ui/views/flow/lines.h"
+#include "ui/views/flow/system_calls.h"
 
 #include <string.h>
 
@@ -15,6 +16,7 @@ typedef struct {
     const Listing *listing;
     uint32_t thread;
     LineWriter writer;
+    Cursor finder;     // looks for system calls in the rows
     Ending ending;     // of the thread, if its end is in sight
     FlowPoint culprit; // the step that is to blame for that ending
     bool has_range;
@@ -56,8 +58,11 @@ static FlowLine *add_row_line(RowPainter *painter, const Row *row, int number)
     else
         line = line_writer_add(&painter->writer, row, number, leads_on ? next->first.place : NO_PLACE);
 
-    if (is_culprit)
-        styled_text_add(&line->notes, ROLE_ERROR, "✗ fault");
+    g_autofree char *system_call = system_calls_describe(&painter->finder, row);
+    if (system_call)
+        styled_text_add(&line->text, ROLE_NUMBER,
+                        snapshot_format(painter->shared->snapshot, "  %s", system_call));
+    line->is_fault = is_culprit;
     return line;
 }
 
@@ -185,7 +190,8 @@ void trace_rows_add(const StepperContext *shared, const Cursor *cursor, const Li
     RowPainter painter = {.shared = shared,
                           .listing = listing,
                           .thread = cursor->span->thread,
-                          .writer = line_writer_begin(shared)};
+                          .writer = line_writer_begin(shared),
+                          .finder.session = shared->session};
     int first = find_edge(listing, cursor_row, reach, BACKWARDS);
     int last = find_edge(listing, cursor_row, reach, FORWARDS);
     find_range(&painter, cursor_read(cursor).point, range_start);
@@ -203,6 +209,7 @@ void trace_rows_add(const StepperContext *shared, const Cursor *cursor, const Li
     snapshot->has_open_range = range_start->is_set;
     snapshot->is_on_fold = listing_row(listing, cursor_row)->body_rows > 0;
     line_writer_clear(&painter.writer);
+    cursor_clear(&painter.finder);
 }
 
 static size_t count_executions_before(const Thread *thread, uint32_t execution)
@@ -229,6 +236,7 @@ void trace_rows_set_status(const StepperContext *shared, const Cursor *cursor)
     if (time != NO_TIME) {
         g_string_append_printf(text, " · %s", label_time(session, time, TIME_RESOLUTION_NS).text);
         shared->snapshot->lane_place = lane_fraction(session, time);
+        shared->snapshot->time = time;
     }
     shared->snapshot->status = snapshot_format(shared->snapshot, "%s", text->str);
 }

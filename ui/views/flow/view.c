@@ -4,6 +4,7 @@
 #include "ui/shell/shell.h"
 #include "ui/views/flow/navigator.h"
 #include "ui/views/flow/panes.h"
+#include "ui/views/flow/stack_rows.h"
 
 enum {
     FIRST_REACH = 50,      // rows, until the screen's height is known
@@ -100,7 +101,7 @@ static void finish_job(void *owner, JobWork *work, const GError *error)
     // Tell the other views of the thread that is shown, unless one of them has chosen another meanwhile.
     if (snapshot && !snapshot->reason && view->thread == shell_current_thread(view->shell)) {
         view->thread = snapshot->thread;
-        shell_set_current_thread(view->shell, view->thread);
+        shell_point_at(view->shell, VIEW_FLOW, view->thread, snapshot->time);
     }
     start_job(view);
 }
@@ -145,12 +146,31 @@ static bool choose_frame(FlowView *view, int count)
     return submit(view, (FlowRequest){.kind = REQUEST_CHOOSE_FRAME, .count = count});
 }
 
+// Chooses the frame of a row of the stack pane, or of the nearest row.
+static bool choose_row(FlowView *view, int64_t row)
+{
+    const GArray *rows = view->panes.stack_rows;
+    if (rows->len == 0)
+        return true;
+
+    size_t frame = g_array_index(rows, StackRow, CLAMP(row, 0, rows->len - 1)).frame;
+    return choose_frame(view, (int)frame - (int)view->snapshot->chosen_frame);
+}
+
+// A row of the stack pane may stand for many frames, and which row is next shows only once the pane is drawn.
+static bool must_wait(void *data, G_GNUC_UNUSED Action action)
+{
+    const FlowView *view = data;
+    return view->panes.stack_has_focus && view->job;
+}
+
 static void *create(Shell *shell)
 {
     FlowView *view = g_new(FlowView, 1);
     *view = (FlowView){.shell = shell,
                        .navigator = navigator_new(shell_session(shell)),
                        .queue = new_requests(),
+                       .panes.stack_rows = g_array_new(false, false, sizeof(StackRow)),
                        .reach = FIRST_REACH,
                        .thread = NO_INDEX};
     return view;
@@ -161,6 +181,7 @@ static void destroy(void *data)
     FlowView *view = data;
     navigator_free(view->navigator);
     g_array_unref(view->queue);
+    g_array_unref(view->panes.stack_rows);
     snapshot_free(view->snapshot);
     g_free(view);
 }
@@ -169,6 +190,9 @@ static void destroy(void *data)
 static void notice(void *data, unsigned notices)
 {
     FlowView *view = data;
+    if (!(notices & (NOTICE_SELECTION | NOTICE_INDEXED)))
+        return;
+
     FlowRequest request = {.kind = REQUEST_REFRESH};
     if (notices & NOTICE_SELECTION)
         request = (FlowRequest){.kind = REQUEST_SELECTION,
@@ -265,7 +289,7 @@ static bool act_in_stack(FlowView *view, Action action)
     if (action == ACTION_FIRST || action == ACTION_LAST)
         rows = action == ACTION_FIRST ? -ALL_FRAMES : ALL_FRAMES;
     if (rows != 0)
-        return choose_frame(view, rows);
+        return choose_row(view, (int64_t)view->panes.stack.cursor + rows);
     if (action != ACTION_OPEN && action != ACTION_BACK && action != ACTION_NEXT_PANE)
         return false;
 
@@ -346,14 +370,13 @@ static bool mouse(void *data, const Mouse *event)
     if (event->kind == MOUSE_WHEEL_UP || event->kind == MOUSE_WHEEL_DOWN) {
         Direction direction = event->kind == MOUSE_WHEEL_UP ? BACKWARDS : FORWARDS;
         if (is_in_stack)
-            return choose_frame(view, direction);
+            return choose_row(view, (int64_t)panes->stack.cursor + direction);
         return submit(view, (FlowRequest){.kind = REQUEST_STEP, .count = direction * WHEEL_STEP});
     }
 
     if (is_in_stack && list_mouse(&panes->stack, event)) {
         panes->stack_has_focus = true;
-        choose_frame(view, -ALL_FRAMES);
-        return choose_frame(view, (int)panes->stack.cursor);
+        return choose_row(view, (int64_t)panes->stack.cursor);
     }
 
     if (rect_contains(panes->lane, event->x, event->y))
@@ -402,4 +425,5 @@ const ViewType flow_view = {
     .go = go,
     .search = search,
     .offers = offers,
+    .must_wait = must_wait,
 };

@@ -38,6 +38,25 @@ Place code_direct_target(Place place, Instruction instruction)
     return is_direct ? place + instruction.length + (uint64_t)(int64_t)instruction.displacement : NO_PLACE;
 }
 
+// The size of a memory operand, as in "dword ptr ", gives way before its address does.
+static void add_operands(CodeWriter writer, StyledText *styled, const char *operands)
+{
+    const char *keyword = strstr(operands, " ptr ");
+    if (!keyword) {
+        styled_text_add(styled, ROLE_TEXT, styled_text_format(writer.strings, "%s", operands));
+        return;
+    }
+
+    const char *size = keyword, *rest = keyword + strlen(" ptr ");
+    while (size > operands && g_ascii_isalpha(size[-1]))
+        size--;
+    styled_text_add(styled, ROLE_TEXT,
+                    styled_text_format(writer.strings, "%.*s", (int)(size - operands), operands));
+    styled_text_add_detail(styled, ROLE_TEXT,
+                           styled_text_format(writer.strings, "%.*s", (int)(rest - size), size));
+    styled_text_add(styled, ROLE_TEXT, styled_text_format(writer.strings, "%s", rest));
+}
+
 void code_add_instruction(CodeWriter writer, StyledText *styled, Place place, Revision revision,
                           Instruction instruction, ExecutionMode mode)
 {
@@ -57,7 +76,7 @@ void code_add_instruction(CodeWriter writer, StyledText *styled, Place place, Re
     if (target != NO_PLACE)
         code_add_target(writer, styled, place, target);
     else if (space)
-        styled_text_add(styled, ROLE_TEXT, styled_text_format(writer.strings, "%s", space + 1));
+        add_operands(writer, styled, space + 1);
 }
 
 const char *code_list_probes(CodeWriter writer, const Probe *probes, size_t count, size_t most)

@@ -19,7 +19,7 @@ typedef struct {
 } Piece;
 
 typedef struct {
-    Piece pieces[8];
+    Piece pieces[12];
     size_t count;
 } StyledText;
 

@@ -1,6 +1,7 @@
 #include "ui/views/threads/draw.h"
 
 #include "model/text/quantity.h"
+#include "model/waits/wait.h"
 #include "ui/views/text/advice.h"
 
 #define RULER_ROWS 2
@@ -266,7 +267,8 @@ enum {
     DURATION_WIDTH = 10,
     INSTRUCTIONS_WIDTH = 14,
     GAPS_WIDTH = 6,
-    ENDING_WIDTH = 12
+    ENDING_WIDTH = 19,
+    BAR_WIDTH = 16,
 };
 
 static void draw_item_start(const ThreadsPainter *painter, const LaneItem *item, int32_t cpu, uint64_t start,
@@ -285,11 +287,30 @@ static void draw_item_start(const ThreadsPainter *painter, const LaneItem *item,
     pen_right(pen, ROLE_TEXT, START_WIDTH, label_time(view->session, start, 1).text);
 }
 
-static const char *ending_of(const Execution *execution)
+// Draws how the execution ended, and for how long the thread then waited.
+static void draw_ending(const Session *session, uint32_t index, Pen pen)
 {
-    if (execution->end_bound != BOUND_RECORDED)
-        return schedule_bound_name(execution->end_bound);
-    return execution->preempted ? "preempted" : "blocked";
+    const Execution *execution = schedule_execution(session->schedule, index);
+    Wait wait;
+    if (execution->end_bound != BOUND_RECORDED) {
+        pen_text(&pen, ROLE_DIM, schedule_bound_name(execution->end_bound));
+    } else if (wait_after(session, index, &wait)) {
+        pen_text(&pen, ROLE_DIM, wait.is_runnable ? "preempted" : "blocked");
+        Quantity duration = quantity_duration(wait.to - wait.from);
+        if (wait.to != END_OF_TIME && text_width(duration.text) < pen_room(&pen))
+            pen_format(&pen, ROLE_TEXT, " %s", duration.text);
+    } else if (wait_exit_time(session, execution->thread, execution->start) <= execution->end) {
+        pen_text(&pen, ROLE_DIM, "ended");
+    } else {
+        pen_text(&pen, ROLE_DIM, execution->preempted ? "preempted" : "switched out");
+    }
+}
+
+// NULL unless the execution is known to have blocked somewhere.
+static const char *blocked_in(const Threads *view, uint32_t execution)
+{
+    const char *name = item_names_find(&view->item_names, execution);
+    return name && *name ? name : NULL;
 }
 
 static void draw_execution(const ThreadsPainter *painter, const LaneItem *item, Pen *pen)
@@ -310,15 +331,20 @@ static void draw_execution(const ThreadsPainter *painter, const LaneItem *item, 
     }
 
     pen_skip(pen, 2);
-    if (pen_room(pen) >= ENDING_WIDTH - 2)
-        pen_left(pen, ROLE_DIM, ENDING_WIDTH, ending_of(execution));
+    if (painter->is_wide) {
+        pen_bar(pen, is_item_selected(painter, item) ? role_series(item->thread) : ROLE_BORDER, BAR_WIDTH,
+                is_known ? (double)(item->end - item->start) / (double)painter->longest_ns : 0);
+        pen_skip(pen, 2);
+    }
     const GArray *executions = schedule_thread(view->session->schedule, item->thread)->executions;
     const char *crash = shell_crash(view->shell, item->thread);
     if (crash && item->index == g_array_index(executions, uint32_t, executions->len - 1))
         pen_format(pen, ROLE_ERROR, "✗ crashed: %s", crash);
-    else if (is_known && painter->is_wide)
-        pen_bar(pen, is_item_selected(painter, item) ? role_series(item->thread) : ROLE_BORDER,
-                pen_room(pen) / 2, (double)(item->end - item->start) / (double)painter->longest_ns);
+    else if (pen_room(pen) >= ENDING_WIDTH / 2)
+        draw_ending(view->session, item->index, pen_take(pen, ENDING_WIDTH));
+
+    if (painter->is_wide && blocked_in(view, item->index))
+        pen_text(pen, ROLE_TEXT, blocked_in(view, item->index));
 }
 
 static void draw_sample(const ThreadsPainter *painter, const LaneItem *item, Pen *pen)
@@ -333,7 +359,7 @@ static void draw_sample(const ThreadsPainter *painter, const LaneItem *item, Pen
     pen_right(pen, ROLE_TEXT, DURATION_WIDTH, quantity_count(sample.branch_count).text);
     pen_right(pen, ROLE_TEXT, DURATION_WIDTH - 2, quantity_count(sample.frame_count).text);
 
-    const char *name = sample_names_find(&view->sample_names, item->index);
+    const char *name = item_names_find(&view->item_names, item->index);
     pen_skip(pen, 2);
     pen_name(pen, ROLE_TEXT, name ? name : "…");
     if (sample.repeat > 1)
@@ -373,8 +399,11 @@ static void draw_item_headings(const ThreadsPainter *painter, Pen pen)
         pen_right(&pen, ROLE_HEADING, INSTRUCTIONS_WIDTH, "Instructions");
         pen_right(&pen, ROLE_HEADING, GAPS_WIDTH, "Gaps");
     }
-    if (pen_room(&pen) >= ENDING_WIDTH)
-        pen_text(&pen, ROLE_HEADING, "  End");
+    pen_skip(&pen, painter->is_wide ? BAR_WIDTH + 4 : 2);
+    if (pen_room(&pen) >= ENDING_WIDTH / 2)
+        pen_left(&pen, ROLE_HEADING, ENDING_WIDTH, "End");
+    if (painter->is_wide && options.event == NO_INDEX)
+        pen_text(&pen, ROLE_HEADING, "Blocked in");
 }
 
 static void draw_items(Threads *view, ThreadsPainter *painter, Rect box)
@@ -403,9 +432,17 @@ static void draw_items(Threads *view, ThreadsPainter *painter, Rect box)
     draw_item_headings(painter, pen_at(rect_take_top(&area, 1), 0));
     list_draw(&view->item_list, area, view->items_have_focus, draw_item, painter);
 
-    if (of_samples)
-        sample_names_want(&view->sample_names, lane->items, view->item_list.top,
-                          view->item_list.top + (size_t)area.height);
+    if (of_samples || view->lanes->options.event == NO_INDEX)
+        item_names_want(&view->item_names, of_samples, lane->items, view->item_list.top,
+                        view->item_list.top + (size_t)area.height);
+
+    // Without room for the column, the lower border tells where the current execution blocked.
+    const char *where =
+        of_samples ? NULL : blocked_in(view, lane_item(view->lanes, lane, view->item_list.cursor).index);
+    if (where && !painter->is_wide) {
+        Pen border = pen_at(rect_inset(box, 1, 0), box.height - 1);
+        pen_format(&border, ROLE_TEXT, " blocked: %s ", where);
+    }
 }
 
 static void explain_emptiness(const Threads *view, Rect area)

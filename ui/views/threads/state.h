@@ -5,8 +5,8 @@
 #include "ui/shell/label.h"
 #include "ui/shell/list.h"
 #include "ui/shell/shell.h"
-#include "ui/views/threads/sample_names.h"
-#include "ui/views/threads/time_axis.h"
+#include "ui/shell/time_axis.h"
+#include "ui/views/threads/item_names.h"
 
 typedef struct {
     Shell *shell;
@@ -14,7 +14,8 @@ typedef struct {
     LaneOptions options; // as the user wants them; `lanes` follows when its job ends
     Lanes *lanes;        // NULL at first
     Job *job;            // builds the lanes
-    SampleNames sample_names;
+    ItemNames item_names;
+    bool follows_shell; // the cursor goes where another view pointed, once there are lanes
 
     List lane_list, item_list; // an item is an execution or a sample of the current lane
     bool items_have_focus;

@@ -1,6 +1,7 @@
 // The Threads view: one lane over time for each thread or CPU, above the list of the current lane's
 // executions or samples.
 #include "model/open/selection_text.h"
+#include "ui/views/stacks/dialog.h"
 #include "ui/views/threads/draw.h"
 
 static const Lane *current_lane(const Threads *view)
@@ -22,11 +23,11 @@ static void share_current_thread(Threads *view)
 {
     LaneItem item;
     if (current_item(view, &item))
-        shell_set_current_thread(view->shell, item.thread);
+        shell_point_at(view->shell, VIEW_THREADS, item.thread, view->axis.cursor);
 }
 
 // Moves the list of items to the time cursor, after the lane or the time has changed.
-static void follow_time(Threads *view)
+static void list_at_time(Threads *view)
 {
     const Lane *lane = current_lane(view);
     list_set_count(&view->item_list, lane ? lane->items->len : 0);
@@ -35,7 +36,38 @@ static void follow_time(Threads *view)
                   threads_are_timed(view) ? lane_find(view->lanes, lane, view->axis.cursor) : 0);
 
     view->items_have_focus &= view->item_list.count > 0;
+}
+
+static void follow_time(Threads *view)
+{
+    list_at_time(view);
     share_current_thread(view);
+}
+
+// Moves to the thread and the time that another view last pointed at. A CPU's lane must have run the thread
+// then.
+static void follow_shell(Threads *view)
+{
+    view->follows_shell = !view->lanes;
+    if (!view->lanes)
+        return;
+
+    uint32_t thread = shell_current_thread(view->shell);
+    uint64_t time = shell_current_time(view->shell);
+    if (time != NO_TIME)
+        time_axis_go(&view->axis, time);
+
+    for (size_t row = 0; row < view->lane_list.count; row++) {
+        const Lane *lane = threads_lane(view, row);
+        bool has_thread = lane->thread == thread;
+        if (view->lanes->options.by_cpu && lane_find(view->lanes, lane, time) < lane->items->len) {
+            LaneItem item = lane_item(view->lanes, lane, lane_find(view->lanes, lane, time));
+            has_thread = item.thread == thread && item.start <= time;
+        }
+        if (has_thread)
+            list_jump(&view->lane_list, row);
+    }
+    list_at_time(view);
 }
 
 // Moves the time cursor to the current item.
@@ -79,8 +111,6 @@ static void adopt_lanes(void *owner, JobWork *work, G_GNUC_UNUSED const GError *
 {
     Threads *view = owner;
     Lane kept = lane_to_keep(view);
-    // New flow stats arrive unasked, and must not pull the user away from a thread in another view.
-    uint32_t thread = shell_current_thread(view->shell);
 
     lanes_free(view->lanes);
     view->lanes = g_steal_pointer(&work->result);
@@ -92,8 +122,12 @@ static void adopt_lanes(void *owner, JobWork *work, G_GNUC_UNUSED const GError *
     }
 
     time_axis_set_extent(&view->axis, view->lanes->start, view->lanes->end);
-    follow_time(view);
-    shell_set_current_thread(view->shell, thread);
+    item_names_clear(&view->item_names);
+
+    // New flow stats arrive unasked, so this must not point the other views anywhere.
+    list_at_time(view);
+    if (view->follows_shell)
+        follow_shell(view);
 }
 
 static void rebuild(Threads *view)
@@ -118,9 +152,14 @@ static bool find_sampled_event(const Threads *view, uint32_t *event)
     return is_sampled;
 }
 
-static void notice(void *data, G_GNUC_UNUSED unsigned notices)
+static void notice(void *data, unsigned notices)
 {
     Threads *view = data;
+    if (notices & NOTICE_POINTED)
+        follow_shell(view);
+    // Where a thread blocked depends on what is hidden, and on whether its callers are known yet.
+    if (notices & (NOTICE_SELECTION | NOTICE_INDEXED))
+        item_names_clear(&view->item_names);
     uint32_t event;
     bool is_sampled = find_sampled_event(view, &event);
     bool is_new_source = !view->lanes || event != view->options.event;
@@ -138,7 +177,7 @@ static void *create(Shell *shell)
 {
     Threads *view = g_new0(Threads, 1);
     view->shell = shell;
-    view->sample_names.shell = shell;
+    view->item_names.shell = shell;
     view->session = shell_session(shell);
     return view;
 }
@@ -147,7 +186,7 @@ static void destroy(void *data)
 {
     Threads *view = data;
     lanes_free(view->lanes);
-    sample_names_clear(&view->sample_names);
+    item_names_clear(&view->item_names);
     g_free(view);
 }
 
@@ -299,6 +338,27 @@ static void open_in_flow(Threads *view)
     shell_go(view->shell, VIEW_FLOW, &destination);
 }
 
+// The wait is the one at the time cursor, or else the one that follows the current execution.
+static void show_stacks(Threads *view)
+{
+    LaneItem item;
+    if (!current_item(view, &item) || view->lanes->options.event != NO_INDEX) {
+        shell_say(view->shell, "The stacks at one moment need a PT trace of this lane");
+        return;
+    }
+
+    bool is_between =
+        view->axis.cursor < item.start && view->item_list.cursor > 0 && !view->lanes->options.by_cpu;
+    uint64_t time = is_between ? view->axis.cursor : item.end;
+    stacks_dialog_open(view->shell, item.thread, time, time);
+}
+
+static bool must_wait(void *data, G_GNUC_UNUSED Action action)
+{
+    const Threads *view = data;
+    return view->job && !view->lanes;
+}
+
 static bool offers(void *data, Action action)
 {
     const Threads *view = data;
@@ -308,6 +368,8 @@ static bool offers(void *data, Action action)
     switch (action) {
     case ACTION_NEXT_MODE:
         return view->session->schedule->cpus->len > 0;
+    case ACTION_SHOW_STACKS:
+        return view->options.event == NO_INDEX && view->session->recording->switches->len > 0;
     case ACTION_NEXT_ITEM_KIND:
         return view->options.event != NO_INDEX && view->session->recording->switches->len > 0;
     case ACTION_OPEN:
@@ -375,6 +437,9 @@ static bool act(void *data, Action action)
     switch (action) {
     case ACTION_OPEN:
         open_in_flow(view);
+        return true;
+    case ACTION_SHOW_STACKS:
+        show_stacks(view);
         return true;
     case ACTION_SELECT:
         toggle_selected(view);
@@ -465,4 +530,5 @@ const ViewType threads_view = {
     .drag = drag,
     .search = search,
     .offers = offers,
+    .must_wait = must_wait,
 };

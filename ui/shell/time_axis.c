@@ -1,4 +1,4 @@
-#include "ui/views/threads/time_axis.h"
+#include "ui/shell/time_axis.h"
 
 #include "ui/shell/label.h"
 

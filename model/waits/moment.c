@@ -1,0 +1,219 @@
+#include "model/waits/moment.h"
+
+#include "model/calls/clock.h"
+#include "model/calls/follow.h"
+#include "model/pt/indexer.h"
+
+const char *thread_state_name(ThreadState state)
+{
+    static const char *const names[] = {
+        [THREAD_RUNNING] = "running", [THREAD_BLOCKED] = "blocked", [THREAD_RUNNABLE] = "runnable",
+        [THREAD_ENDED] = "ended",     [THREAD_UNKNOWN] = "unknown",
+    };
+    return names[state];
+}
+
+// The thread must have its flow log.
+static bool has_flow(const Session *session, uint32_t thread)
+{
+    const FlowLog *flow_log = session->trace->flow_logs[thread];
+    for (guint i = 0; flow_log && i < flow_log->entries->len; i++)
+        if (g_array_index(flow_log->entries, FlowLogEntry, i).count.has_flow)
+            return true;
+    return false;
+}
+
+static bool is_selected(const Selection *selection, const Thread *thread)
+{
+    return selection_list_has(selection->pids, thread->pid) &&
+           selection_list_has(selection->tids, thread->tid);
+}
+
+// Threads that are killed together, as in a deadlock, leave the CPU once more without running any traced
+// code. The end of the flow comes before that, and so shows where they hung.
+static uint64_t end_of_flow(const Session *session)
+{
+    uint64_t end = NO_TIME;
+    for (uint32_t thread = 0; thread < session->schedule->threads->len; thread++) {
+        const FlowLog *flow_log = session->trace->flow_logs[thread];
+        for (guint i = 0; flow_log && i < flow_log->entries->len; i++) {
+            const FlowLogEntry *entry = &g_array_index(flow_log->entries, FlowLogEntry, i);
+            const Execution *execution = schedule_execution(session->schedule, entry->execution);
+            if (entry->count.has_flow)
+                end =
+                    MAX(end, execution->end_bound == BOUND_UNKNOWN ? entry->count.last_time : execution->end);
+        }
+    }
+    return end == NO_TIME ? END_OF_TIME : end;
+}
+
+static void find_state(const Session *session, uint64_t time, ThreadMoment *row)
+{
+    const Schedule *schedule = session->schedule;
+    const GArray *executions = schedule_thread(schedule, row->thread)->executions;
+    row->state = THREAD_UNKNOWN;
+    if (time == END_OF_TIME)
+        return;
+
+    // An exit after the thread's last code; an earlier one was that of another task with the same tid.
+    uint64_t exit = row->stack.frames ? wait_exit_time(session, row->thread, row->stack.time) : END_OF_TIME;
+    if (exit <= time) {
+        row->state = THREAD_ENDED;
+        row->since = exit;
+        return;
+    }
+
+    Wait wait;
+    if (wait_longest(session, row->thread, time, time, &wait)) {
+        row->state = wait.is_runnable ? THREAD_RUNNABLE : THREAD_BLOCKED;
+        row->since = wait.from;
+        return;
+    }
+
+    // Without switch records an execution may hide any number of waits.
+    guint rank = wait_rank_at(schedule, row->thread, time);
+    if (rank == executions->len || !call_clock(session).knows_off_cpu)
+        return;
+    const Execution *execution = schedule_execution(schedule, g_array_index(executions, uint32_t, rank));
+    if (execution->start <= time && (execution->start_bound != BOUND_UNKNOWN || row->stack.frames)) {
+        row->state = THREAD_RUNNING;
+        row->since = execution->start;
+    }
+}
+
+static ThreadMoment thread_at(Session *session, uint32_t thread, uint64_t time, Hiding *hiding,
+                              Progress *progress)
+{
+    g_auto(CodeWalk) walk = code_walk_start(session, thread, time, progress);
+    ThreadMoment row = {.thread = thread, .stack = thread_stack_at(&walk, hiding)};
+    find_state(session, time, &row);
+    return row;
+}
+
+static void clear_row(void *row)
+{
+    thread_stack_clear(&((ThreadMoment *)row)->stack);
+}
+
+static Moment *collect(Session *session, const Selection *selection, uint64_t time, const Wait *wait,
+                       Progress *progress, GError **error)
+{
+    // The end of the flow and the waker may lie in any thread.
+    g_autoptr(Selection) indexed = selection_new();
+    if (time != END_OF_TIME && !wait) {
+        g_array_append_vals(indexed->pids, selection->pids->data, selection->pids->len);
+        g_array_append_vals(indexed->tids, selection->tids->data, selection->tids->len);
+    }
+    if (!calls_check_source(session, selection, error) ||
+        !indexer_index_stacks(session, indexed, progress, error))
+        return NULL;
+
+    g_autoptr(Moment) moment = g_new(Moment, 1);
+    *moment = (Moment){
+        .time = time == END_OF_TIME ? end_of_flow(session) : time,
+        .threads = g_array_new(false, false, sizeof(ThreadMoment)),
+        .has_wait = wait != NULL,
+        .wait = wait ? *wait : (Wait){.thread = NO_INDEX},
+        .waker.thread = NO_INDEX,
+    };
+    g_array_set_clear_func(moment->threads, clear_row);
+
+    g_autoptr(Hiding) hiding = hiding_new(selection, session->image);
+    if (wait) {
+        ThreadMoment waiter = thread_at(session, wait->thread, moment->time, hiding, progress);
+        g_array_append_val(moment->threads, waiter);
+        moment->waker = waker_find(session, wait, &waiter.stack, hiding, progress);
+    }
+    if (moment->waker.thread != NO_INDEX) {
+        ThreadMoment waker = thread_at(session, moment->waker.thread, moment->time, hiding, progress);
+        g_array_prepend_val(moment->threads, waker);
+    }
+
+    for (uint32_t thread = 0; thread < session->schedule->threads->len; thread++) {
+        bool is_listed = thread == moment->wait.thread || thread == moment->waker.thread;
+        if (is_listed || !has_flow(session, thread) ||
+            !is_selected(selection, schedule_thread(session->schedule, thread)))
+            continue;
+        ThreadMoment row = thread_at(session, thread, moment->time, hiding, progress);
+        g_array_append_val(moment->threads, row);
+    }
+    return progress_check(progress, error) ? g_steal_pointer(&moment) : NULL;
+}
+
+Moment *moment_at(Session *session, const Selection *selection, uint64_t time, Progress *progress,
+                  GError **error)
+{
+    return collect(session, selection, time, NULL, progress, error);
+}
+
+Moment *moment_after_wait(Session *session, const Selection *selection, const Wait *wait, Progress *progress,
+                          GError **error)
+{
+    return collect(session, selection, wait->to == END_OF_TIME ? END_OF_TIME : wait->to - 1, wait, progress,
+                   error);
+}
+
+void moment_free(Moment *moment)
+{
+    if (!moment)
+        return;
+
+    thread_stack_clear(&moment->waker.stack);
+    g_array_unref(moment->threads);
+    g_free(moment);
+}
+
+char *moment_describe_state(const Moment *moment, const ThreadMoment *row)
+{
+    const char *state = thread_state_name(row->state);
+    if (row->state == THREAD_UNKNOWN)
+        return g_strdup(row->stack.frames ? "state unknown" : "not seen yet");
+    if (row->since == NO_TIME || row->since == moment->time)
+        return g_strdup(state);
+
+    Quantity duration = quantity_duration(moment->time - row->since);
+    if (row->state == THREAD_ENDED)
+        return g_strdup_printf("ended %s before", duration.text);
+    return g_strdup_printf("%s for %s", state, duration.text);
+}
+
+static char *name_thread(const Session *session, uint32_t index)
+{
+    const Thread *thread = schedule_thread(session->schedule, index);
+    if (thread->tid <= 0)
+        return g_strdup(thread->tid == 0 ? "the idle task" : "an unknown thread");
+    return g_strdup_printf("%s %d", thread->comm ? thread->comm : "tid", thread->tid);
+}
+
+static char *describe_wake(const Moment *moment, const Session *session)
+{
+    const Wait *wait = &moment->wait;
+    const Waker *waker = &moment->waker;
+    if (wait->is_runnable)
+        return g_strdup("It was preempted, so it only needed a CPU");
+
+    if (waker->thread != NO_INDEX) {
+        g_autofree char *name = name_thread(session, waker->thread);
+        return g_strdup_printf("It was likely woken by %s, which called %s %s before the wait ended", name,
+                               waker->in_kernel ? "the kernel's wake-up function"
+                                                : system_call_name(waker->stack.system_call),
+                               quantity_duration(wait->to - waker->stack.time).text);
+    }
+
+    if (waker_is_timer(&g_array_index(moment->threads, ThreadMoment, 0).stack))
+        return g_strdup("It slept, so a timer likely woke it");
+    return g_strdup(
+        "No traced thread seems to have woken it: perhaps a timeout, a device or another program");
+}
+
+char *moment_describe_wait(const Moment *moment, const Session *session)
+{
+    g_assert(moment->has_wait);
+    const Wait *wait = &moment->wait;
+    g_autofree char *name = name_thread(session, wait->thread);
+    if (wait->to == END_OF_TIME)
+        return g_strdup_printf("%s did not run again.", name);
+
+    g_autofree char *wake = describe_wake(moment, session);
+    return g_strdup_printf("%s waited %s. %s.", name, quantity_duration(wait->to - wait->from).text, wake);
+}

@@ -1,0 +1,154 @@
+#include "model/waits/thread_stack.h"
+
+#include "decode/pt/cpu_timeline.h"
+#include "model/pt/span_find.h"
+#include "model/pt/system_call_number.h"
+#include "model/waits/wait.h"
+
+// A traced system call is followed back to its `syscall` instruction only this far.
+#define MOST_KERNEL_RUNS 200000
+
+static bool is_in_kernel(const Run *run)
+{
+    return address_is_kernel(place_address(run->place));
+}
+
+// Moves to the last code before `walk->run` that ran at or before `time`.
+static void find_code(CodeWalk *walk, uint64_t time)
+{
+    while (walk->span) {
+        while (walk->run > walk->span->runs) {
+            const Run *run = --walk->run;
+            if (run->time > time)
+                continue;
+            if (run->kind == RUN_CODE)
+                return;
+            walk->skipped_gap |=
+                run->kind == RUN_GAP && !(run->cause == GAP_MISSING_CODE && is_in_kernel(run));
+        }
+
+        g_autoptr(HeldSpan) done = walk->span;
+        walk->span = span_previous(walk->session, done, walk->progress);
+        walk->run = walk->span ? walk->span->runs + walk->span->run_count : NULL;
+    }
+}
+
+CodeWalk code_walk_start(Session *session, uint32_t thread, uint64_t time, const Progress *progress)
+{
+    CodeWalk walk = {.session = session, .progress = progress};
+    if (time == END_OF_TIME)
+        walk.span = span_last_of_thread(session, thread, progress);
+    else
+        walk.span = span_at_time(session, thread, time + 1, progress);
+
+    walk.run = walk.span ? walk.span->runs + walk.span->run_count : NULL;
+    find_code(&walk, time);
+    return walk;
+}
+
+void code_walk_back(CodeWalk *walk)
+{
+    walk->skipped_gap = false;
+    find_code(walk, END_OF_TIME);
+}
+
+void code_walk_clear(CodeWalk *walk)
+{
+    g_clear_pointer(&walk->span, span_unref);
+}
+
+static bool is_under_system_call(const Span *span, const Run *run)
+{
+    for (ContextId id = run->context; id != ROOT_CONTEXT; id = span->tree->contexts[id].parent)
+        if (span->tree->contexts[id].kind == FRAME_SYSTEM_CALL)
+            return true;
+    return false;
+}
+
+static void find_system_call(const CodeWalk *from, ThreadStack *stack)
+{
+    g_auto(CodeWalk) walk = *from;
+    span_ref(walk.span);
+    if (is_in_kernel(walk.run) && is_under_system_call(walk.span, walk.run)) {
+        stack->in_system_call = true;
+        for (int i = 0; i < MOST_KERNEL_RUNS && walk.span && !walk.skipped_gap && is_in_kernel(walk.run); i++)
+            code_walk_back(&walk);
+    }
+
+    if (walk.span && !walk.skipped_gap && run_makes_system_call(walk.run)) {
+        stack->in_system_call = true;
+        stack->system_call = system_call_number(walk.session, walk.span, walk.run);
+    }
+}
+
+static guint count_library_frames(const Image *image, const GArray *frames)
+{
+    g_autoptr(Selection) selection = selection_new();
+    g_ptr_array_add(selection->hidden, g_strdup(HIDE_SYSTEM));
+    g_autoptr(Hiding) system = hiding_new(selection, image);
+
+    guint count = 0;
+    while (count < frames->len &&
+           hiding_covers(system, &g_array_index(frames, Frame, frames->len - 1 - count)))
+        count++;
+    return count > 0 && count < frames->len ? count - 1 : 0;
+}
+
+ThreadStack thread_stack_at(const CodeWalk *walk, Hiding *hiding)
+{
+    if (!walk->span)
+        return (ThreadStack){0};
+
+    const Run *run = walk->run;
+    const ContextTree *tree = walk->span->tree;
+    ThreadStack stack = {
+        .frames = frames_of_stack(walk->session->image, tree, run->context, run_last_place(run)),
+        .position = walk->span->position,
+        .time = run->time,
+        .system_call = UNKNOWN_SYSTEM_CALL,
+    };
+    stack.position.step = run->step + run->instructions - 1;
+
+    for (guint i = 0; i < stack.frames->len; i++) {
+        Frame *frame = &g_array_index(stack.frames, Frame, i);
+        if (tree->contexts[frame->context].depth <= run->uncertain_depth && run->uncertain_depth > 0)
+            frame->marks |= MARK_UNCERTAIN;
+    }
+    hiding_apply(hiding, stack.frames);
+
+    if (walk->skipped_gap)
+        g_array_append_vals(stack.frames, &(Frame){.name = "[gap]", .marks = MARK_GAP}, 1);
+    else
+        find_system_call(walk, &stack);
+    stack.library_frames = count_library_frames(walk->session->image, stack.frames);
+    return stack;
+}
+
+ThreadStack thread_stack_when_blocked(Session *session, uint32_t execution, Hiding *hiding,
+                                      const Progress *progress)
+{
+    Wait wait;
+    if (!wait_after(session, execution, &wait) || wait.is_runnable)
+        return (ThreadStack){0};
+
+    g_auto(CodeWalk) walk = code_walk_start(session, wait.thread, wait.from - 1, progress);
+    return thread_stack_at(&walk, hiding);
+}
+
+void thread_stack_clear(ThreadStack *stack)
+{
+    g_clear_pointer(&stack->frames, g_array_unref);
+}
+
+char *thread_stack_describe(const ThreadStack *stack, guint most)
+{
+    GString *text = g_string_new(NULL);
+    if (stack->in_system_call && system_call_name(stack->system_call))
+        g_string_append_printf(text, "%s in ", system_call_name(stack->system_call));
+
+    guint count = stack->frames ? stack->frames->len - stack->library_frames : 0;
+    for (guint i = 0; i < MIN(count, most); i++)
+        g_string_append_printf(text, "%s%s", i > 0 ? " < " : "",
+                               g_array_index(stack->frames, Frame, count - 1 - i).name);
+    return g_string_free(text, false);
+}

@@ -1,0 +1,147 @@
+#include "model/waits/waker.h"
+
+#include "decode/pt/cpu_timeline.h"
+#include "model/pt/system_call_number.h"
+
+#include <string.h>
+
+// A woken thread soon runs, so each other thread is searched backwards for only this many basic blocks.
+#define MOST_RUNS_SEARCHED 2000000
+
+// Every wake-up in Linux goes through this function.
+#define KERNEL_WAKE_FUNCTION "try_to_wake_up"
+
+#define SLEEPS " nanosleep clock_nanosleep "
+#define EXITS "exit exit_group "
+#define SIGNALS "kill tkill tgkill rt_sigqueueinfo rt_tgsigqueueinfo "
+#define WRITES "write writev sendto sendmsg sendmmsg sendfile splice connect close shutdown "
+#define READS "read readv recvfrom recvmsg recvmmsg splice close shutdown "
+
+// Which system calls can end a wait in which others. Each name has a space on both sides.
+static const struct {
+    const char *waits, *wakes;
+    bool in_same_process;
+} rules[] = {
+    {" futex futex_wait futex_waitv ", " futex futex_wake " EXITS, true},
+    {" read readv recvfrom recvmsg recvmmsg accept accept4 ", " " WRITES EXITS, false},
+    {" poll ppoll select pselect6 epoll_wait epoll_pwait epoll_pwait2 ", " " WRITES SIGNALS EXITS, false},
+    {" write writev sendto sendmsg sendmmsg sendfile ", " " READS EXITS, false},
+    {" wait4 waitid ", " " EXITS, false},
+    {" vfork clone clone3 ", " execve execveat " EXITS, false},
+    {" pause rt_sigsuspend rt_sigtimedwait ", " " SIGNALS EXITS, false},
+    {" flock fcntl ", " flock fcntl close " EXITS, false},
+    {" semop semtimedop ", " semop semtimedop semctl ", false},
+    {" msgrcv mq_timedreceive ", " msgsnd mq_timedsend ", false},
+};
+
+static bool lists(const char *names, unsigned system_call)
+{
+    const char *name = system_call_name(system_call);
+    g_autofree char *word = name ? g_strconcat(" ", name, " ", NULL) : NULL;
+    return word && strstr(names, word);
+}
+
+bool waker_is_timer(const ThreadStack *waiter)
+{
+    return waiter->in_system_call && lists(SLEEPS, waiter->system_call);
+}
+
+typedef struct {
+    Session *session;
+    const Wait *wait;
+    const char *wakes; // the system calls that count, or NULL if the kernel's wake-up function does
+    bool in_same_process;
+    Hiding *hiding;
+    const Progress *progress;
+    Waker best;
+} WakerSearch;
+
+// One system call serves both to wait on a futex and to wake its waiters, and its operation is seldom a
+// constant. So this goes by what followed, and by the name of the function.
+static bool is_itself_a_wait(const WakerSearch *search, const CodeWalk *walk, bool ends_execution)
+{
+    const Execution *execution = schedule_execution(search->session->schedule, walk->span->execution);
+    bool blocked = ends_execution && execution->end_bound == BOUND_RECORDED && !execution->preempted;
+    return blocked || strstr(image_function_name(search->session->image, walk->run->place), "wait");
+}
+
+static bool could_wake(const WakerSearch *search, const CodeWalk *walk, bool ends_execution)
+{
+    const Run *run = walk->run;
+    if (!search->wakes)
+        return run->entered && address_is_kernel(place_address(run->place)) &&
+               strcmp(image_function_name(search->session->image, run->place), KERNEL_WAKE_FUNCTION) == 0;
+    if (!run_makes_system_call(run))
+        return false;
+
+    unsigned number = system_call_number(search->session, walk->span, run);
+    return lists(search->wakes, number) &&
+           !(lists(" futex ", number) && is_itself_a_wait(search, walk, ends_execution));
+}
+
+// Whether the thread was on a CPU at some time in [from, to].
+static bool ran_within(const Schedule *schedule, uint32_t thread, uint64_t from, uint64_t to)
+{
+    const GArray *executions = schedule_thread(schedule, thread)->executions;
+    guint rank = wait_rank_at(schedule, thread, from);
+    return rank < executions->len &&
+           schedule_execution(schedule, g_array_index(executions, uint32_t, rank))->start <= to;
+}
+
+static void search_thread(WakerSearch *search, uint32_t thread)
+{
+    const Schedule *schedule = search->session->schedule;
+    uint64_t since = search->best.thread == NO_INDEX ? search->wait->from : search->best.stack.time + 1;
+    if (!ran_within(schedule, thread, since, search->wait->to))
+        return;
+
+    // The walk's first run ends its execution only if that is over by then.
+    g_auto(CodeWalk) walk = code_walk_start(search->session, thread, search->wait->to, search->progress);
+    uint32_t later_execution = NO_INDEX;
+    if (walk.span && schedule_execution(schedule, walk.span->execution)->end > search->wait->to)
+        later_execution = walk.span->execution;
+
+    for (int i = 0; i < MOST_RUNS_SEARCHED && walk.span && walk.run->time >= since; i++) {
+        if (could_wake(search, &walk, walk.span->execution != later_execution)) {
+            walk.skipped_gap = false;
+            thread_stack_clear(&search->best.stack);
+            search->best = (Waker){.thread = thread,
+                                   .stack = thread_stack_at(&walk, search->hiding),
+                                   .in_kernel = !search->wakes};
+            return;
+        }
+        later_execution = walk.span->execution;
+        code_walk_back(&walk);
+    }
+}
+
+static void search_threads(WakerSearch *search)
+{
+    const Schedule *schedule = search->session->schedule;
+    int32_t pid = schedule_thread(schedule, search->wait->thread)->pid;
+    for (uint32_t thread = 0; thread < schedule->threads->len; thread++)
+        if (thread != search->wait->thread &&
+            (!search->in_same_process || schedule_thread(schedule, thread)->pid == pid))
+            search_thread(search, thread);
+}
+
+Waker waker_find(Session *session, const Wait *wait, const ThreadStack *waiter, Hiding *hiding,
+                 const Progress *progress)
+{
+    WakerSearch search = {
+        .session = session, .wait = wait, .hiding = hiding, .progress = progress, .best.thread = NO_INDEX};
+    if (wait->is_runnable || wait->to == END_OF_TIME)
+        return search.best;
+
+    if (session->recording->pt.traces_kernel)
+        search_threads(&search);
+
+    for (size_t i = 0; i < G_N_ELEMENTS(rules) && search.best.thread == NO_INDEX; i++) {
+        if (waiter->in_system_call && lists(rules[i].waits, waiter->system_call)) {
+            search.wakes = rules[i].wakes;
+            search.in_same_process = rules[i].in_same_process;
+            search_threads(&search);
+        }
+    }
+    return search.best;
+}

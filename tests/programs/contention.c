@@ -1,0 +1,146 @@
+// A request is slow because another thread holds the lock of the cache while it waits for the disk. With the
+// argument `deadlock`, two threads take two locks in opposite orders instead, and the program gives up on
+// them.
+#include "program.h"
+
+#include <pthread.h>
+#include <semaphore.h>
+#include <string.h>
+#include <sys/syscall.h>
+#include <time.h>
+#include <unistd.h>
+
+#define REQUESTS 200
+#define SLOW_REQUEST 120
+
+// A second build makes `render_reply` slower.
+#ifndef REPLY_WORK
+#define REPLY_WORK 20
+#endif
+
+static pthread_mutex_t cache_lock = PTHREAD_MUTEX_INITIALIZER, log_lock = PTHREAD_MUTEX_INITIALIZER;
+static sem_t may_flush, has_lock;
+
+static void sleep_ms(long milliseconds)
+{
+    nanosleep(&(struct timespec){.tv_nsec = milliseconds * 1000000}, NULL);
+}
+
+static NOINLINE void spin(unsigned count)
+{
+    while (count-- > 0)
+        work();
+}
+
+static NOINLINE void write_to_disk(void)
+{
+    sleep_ms(30);
+    work();
+}
+
+static NOINLINE void flush_cache(void)
+{
+    pthread_mutex_lock(&cache_lock);
+    sem_post(&has_lock);
+    write_to_disk();
+    pthread_mutex_unlock(&cache_lock);
+    work();
+}
+
+static void *flusher(void *unused)
+{
+    pthread_setname_np(pthread_self(), "flusher");
+    sem_wait(&may_flush);
+    flush_cache();
+    sleep_ms(10);
+    return unused;
+}
+
+static NOINLINE void parse_request(void)
+{
+    spin(30);
+    work();
+}
+
+static NOINLINE void look_up(void)
+{
+    pthread_mutex_lock(&cache_lock);
+    spin(10);
+    pthread_mutex_unlock(&cache_lock);
+    work();
+}
+
+static NOINLINE void render_reply(void)
+{
+    for (unsigned i = 0; i < REPLY_WORK; i++)
+        work();
+}
+
+static NOINLINE void handle_request(void)
+{
+    parse_request();
+    look_up();
+    render_reply();
+    work();
+}
+
+static void *serve(void *unused)
+{
+    pthread_setname_np(pthread_self(), "server");
+    for (unsigned i = 0; i < REQUESTS; i++) {
+        if (i == SLOW_REQUEST) {
+            sem_post(&may_flush);
+            sem_wait(&has_lock);
+        }
+        handle_request();
+    }
+    return unused;
+}
+
+static NOINLINE void *log_then_cache(void *unused)
+{
+    pthread_mutex_lock(&log_lock);
+    sem_post(&has_lock);
+    sem_wait(&may_flush);
+    pthread_mutex_lock(&cache_lock);
+    return unused;
+}
+
+static NOINLINE void *cache_then_log(void *unused)
+{
+    sem_wait(&has_lock);
+    pthread_mutex_lock(&cache_lock);
+    sem_post(&may_flush);
+    pthread_mutex_lock(&log_lock);
+    return unused;
+}
+
+// The number of the first is a constant that passes through two registers. That of the second comes from
+// memory.
+static NOINLINE void call_by_number(void)
+{
+    static volatile long number = SYS_getuid;
+    syscall(SYS_getppid);
+    syscall(number);
+    work();
+}
+
+int main(int argc, char **argv)
+{
+    sem_init(&may_flush, 0, 0);
+    sem_init(&has_lock, 0, 0);
+    call_by_number();
+
+    int hangs = argc > 1 && strcmp(argv[1], "deadlock") == 0;
+    pthread_t first, second;
+    pthread_create(&first, NULL, hangs ? log_then_cache : flusher, NULL);
+    pthread_create(&second, NULL, hangs ? cache_then_log : serve, NULL);
+    if (hangs) {
+        sleep_ms(300);
+        _exit(0);
+    }
+
+    pthread_join(second, NULL);
+    pthread_join(first, NULL);
+    return 0;
+}

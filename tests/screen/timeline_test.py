@@ -1,0 +1,155 @@
+"""The Timeline view, and three jobs that each take at most ten keys."""
+from tests.support import contention, recordings
+from tests.support.screen import LARGE, SMALL, ScreenTest
+
+
+def facts(screen):
+    return screen.lines()[-2]
+
+
+class JobsTest(ScreenTest):
+    def who_held_the_lock(self, size):
+        screen = self.explore(contention.slow_request().data, size=size)
+        screen.press("J", "5")
+        while "handle_request" not in screen.cursor_line():
+            self.assertRegex(screen.cursor_line(), "look_up|futex")
+            screen.press("Down")
+
+        screen.press("w")
+        self.assertRegex(screen.text(), r"server \d+ waited [23]\d\.\d ms\. It was likely woken by flusher")
+        self.assertRegex(screen.text(), r"flusher \d+  likely waker.*\[syscall futex\].*\n"
+                                        r". +flush_cache  contention\.c:\d+")
+        self.assertRegex(screen.text(), r"server \d+  blocked for .* this wait.*\n. +look_up.*\n. +handle_request")
+
+        screen.press("Enter")
+        self.assertShows(screen, "┌ Timeline", "▏flush_cache", "▏write_to_disk", "clock_nanosleep")
+
+    def what_did_the_slow_call_do(self, size):
+        screen = self.explore(recordings.demo(time_slice=10**9).data, size=size)
+        screen.press("5", "t")
+        self.assertRegex(facts(screen), r"(handle_request|authenticate) \d\d\.\d us · 1\d\.\d us off CPU")
+        self.assertRegex(screen.text(), r"▏read_from_disk 1\d\.\d us +▏verify_password 1\d\.\d us")
+        self.assertRegex(screen.text(), r"▏hash_text × 400")
+        self.assertShows(screen, "clock_nanosleep]", "░ off CPU 15.")
+
+    def what_got_slower(self, size):
+        old, new = contention.slow_request(), contention.slow_request("-DREPLY_WORK=400")
+        screen = self.explore("diff", old.data, new.data, size=size)
+        self.assertIn("render_reply", screen.cursor_line())
+        self.assertRegex(screen.cursor_line(), r"\+2\d\d")
+
+    def test_who_held_the_lock_on_a_small_screen(self):
+        self.who_held_the_lock(SMALL)
+
+    def test_who_held_the_lock_on_a_large_screen(self):
+        self.who_held_the_lock(LARGE)
+
+    def test_what_did_the_slow_call_do_on_a_small_screen(self):
+        self.what_did_the_slow_call_do(SMALL)
+
+    def test_what_did_the_slow_call_do_on_a_large_screen(self):
+        self.what_did_the_slow_call_do(LARGE)
+
+    def test_what_got_slower_on_a_small_screen(self):
+        self.what_got_slower(SMALL)
+
+    def test_what_got_slower_on_a_large_screen(self):
+        self.what_got_slower(LARGE)
+
+
+class TimelineTest(ScreenTest):
+    def open_call(self, name="load_user", size=SMALL):
+        screen = self.explore(recordings.demo(time_slice=10**9).data, size=size)
+        screen.press("7")
+        screen.answer("/", name)
+        self.assertRegex(facts(screen), rf"^ {name} ")
+        return screen
+
+    def test_threads_share_one_axis(self):
+        screen = self.explore(recordings.demo(time_slice=10**9).data, size=LARGE)
+        screen.press("7")
+        self.assertShows(screen, "server 4000", "worker-1 4001", "worker-3 4003", "▏serve", "▏load_user")
+        screen.press("}", "v")
+        self.assertShows(screen, "worker-1 4001", "thread 2 of 4")
+        self.assertHides(screen, "worker-3 4003")
+
+    def test_moves_and_zooms(self):
+        screen = self.open_call()
+        screen.press("Down")
+        self.assertIn("read_from_disk", facts(screen))
+        screen.press("Right", "Down")
+        self.assertIn("400 calls, longest: hash_text", facts(screen))
+
+        screen.press("Enter", "Enter", "Enter")
+        self.assertRegex(facts(screen), r"^ (\d calls, longest: )?hash_text")
+        self.assertHides(screen, "read_from_disk")
+        screen.press("Escape", "Escape", "Escape", "Up", "Left")
+        self.assertIn("read_from_disk", facts(screen))
+
+    def test_a_call_leads_to_flow_the_comparison_and_the_selection(self):
+        screen = self.open_call()
+        screen.press("f")
+        self.assertRegex(screen.text(), r"call  load_user.*\n. load_user .*\n. ▸")
+
+        screen.press("Escape", "Up", "Up", "d")
+        self.assertShows(screen, "A call of handle_request")
+        self.assertIn("load_user", screen.cursor_line())
+
+        screen.press("7", "Space")
+        self.assertRegex(screen.lines()[0], r"one call of handle_request, \d\d\.\d us")
+        self.assertShows(screen, "●handle_request")
+
+    def test_opens_on_a_selected_call(self):
+        screen = self.explore(recordings.demo(time_slice=10**9).data)
+        screen.press("5", "Enter", "Space", "7")
+        self.assertRegex(screen.text(), "●(handle_request|authenticate)")
+        self.assertShows(screen, "hash_text × 400")
+
+    def test_the_mouse_picks_and_zooms(self):
+        screen = self.open_call(size=LARGE)
+        screen.click(*screen.find("verify_password"))
+        self.assertIn("verify_password", facts(screen))
+        screen.click(*screen.find("read_from_disk"), times=2)
+        self.assertHides(screen, "hash_text × 400")
+
+    def test_gaps_show_in_place(self):
+        screen = self.explore(recordings.named("static", overflow_period=2000).data, size=LARGE)
+        screen.press("7")
+        self.assertShows(screen, "▒")
+
+    def test_says_what_it_needs(self):
+        for recording, reason in ((recordings.named("lbr"), "needs a PT trace"),
+                                  (recordings.named("static-per-thread", timing="none"), "has no clock")):
+            screen = self.explore(recording.data)
+            screen.press("7", "Down", "Enter", "w")
+            self.assertShows(screen, reason)
+
+    def test_keys_that_are_typed_ahead_wait_for_the_view(self):
+        screen = self.explore(recordings.demo(time_slice=10**9).data)
+        screen.type("5/load_user\rdt")
+        self.assertRegex(facts(screen), "^ load_user ")
+
+
+class WaitsTest(ScreenTest):
+    def test_executions_tell_where_they_blocked(self):
+        for size in SMALL, LARGE:
+            screen = self.explore(contention.slow_request().data, "--hide", "@system", size=size)
+            screen.answer("/", "flusher")
+            screen.press("Tab")
+            while "blocked 30" not in screen.cursor_line():
+                self.assertNotIn("ended", screen.cursor_line())
+                screen.press("Down")
+            self.assertRegex(screen.text(), r"clock_nanosleep in (sleep_ms < )?write_to_disk < flush_cache")
+
+            screen.press("w")
+            self.assertShows(screen, "Every thread at", "flusher 4001 waited 30", "a timer")
+
+    def test_flow_names_a_system_call_and_threads_follows_it(self):
+        screen = self.explore(contention.slow_request().data, size=LARGE)
+        screen.press("7")
+        screen.answer("/", "[syscall clock_nanosleep]")
+        screen.press("f")
+        self.assertRegex(screen.cursor_line(), r"syscall +clock_nanosleep, 30\.\d ms")
+
+        screen.press("]", "1")
+        self.assertShows(screen, "Executions of flusher", "▼ +30.")

@@ -1,0 +1,308 @@
+#include "ui/views/stacks/dialog.h"
+
+#include "model/text/quantity.h"
+#include "model/waits/moment.h"
+#include "ui/shell/dialog.h"
+#include "ui/shell/label.h"
+#include "ui/shell/list.h"
+#include "ui/views/text/code_text.h"
+
+// Stacks are cut so that about this many threads fit, but to no fewer frames than LEAST_FRAMES.
+#define THREADS_IN_SIGHT 3
+#define LEAST_FRAMES 5
+
+typedef enum {
+    LINE_THREAD,
+    LINE_FRAME,
+    LINE_MORE,  // stands for the outer frames
+    LINE_LATER, // where the waker was when the wait ended
+} StackLineKind;
+
+typedef struct {
+    StackLineKind kind;
+    const ThreadMoment *owner;
+    const ThreadStack *stack; // the one that is listed for the thread
+    guint frame;              // LINE_FRAME: its index. LINE_MORE: how many are left out.
+} StackLine;
+
+typedef struct {
+    Shell *shell;
+    const Session *session;
+    Job *job;
+    Moment *moment; // NULL until the job ends
+    char *failure;  // or NULL
+
+    bool shows_all_frames;
+    guint most_frames; // that `lines` were made with
+    GArray *lines;     // StackLine
+    List list;
+} StacksDialog;
+
+static bool is_waker(const StacksDialog *dialog, const ThreadMoment *row)
+{
+    return row->thread == dialog->moment->waker.thread;
+}
+
+static void add_line(StacksDialog *dialog, StackLine line, StackLineKind kind, guint frame)
+{
+    line.kind = kind;
+    line.frame = frame;
+    g_array_append_val(dialog->lines, line);
+}
+
+// The waker is listed with the stack in which it woke the waiter, since that tells what it had held.
+static void add_thread(StacksDialog *dialog, const ThreadMoment *row)
+{
+    StackLine line = {.owner = row,
+                      .stack = is_waker(dialog, row) ? &dialog->moment->waker.stack : &row->stack};
+    add_line(dialog, line, LINE_THREAD, 0);
+
+    guint count = line.stack->frames ? line.stack->frames->len : 0;
+    if (!dialog->shows_all_frames)
+        count -= line.stack->library_frames;
+    guint shown = count - MIN(count, dialog->most_frames) > 1 ? dialog->most_frames : count;
+    for (guint i = 0; i < shown; i++)
+        add_line(dialog, line, LINE_FRAME, count - 1 - i);
+    if (shown < count)
+        add_line(dialog, line, LINE_MORE, count - shown);
+
+    if (is_waker(dialog, row) && !position_equal(row->stack.position, line.stack->position)) {
+        line.stack = &row->stack;
+        add_line(dialog, line, LINE_LATER, 0);
+    }
+}
+
+static const StackLine *line_at(const StacksDialog *dialog, size_t index)
+{
+    return &g_array_index(dialog->lines, StackLine, index);
+}
+
+// The cursor stays with its thread.
+static void make_lines(StacksDialog *dialog, guint most_frames)
+{
+    const ThreadMoment *current = dialog->lines->len > 0 ? line_at(dialog, dialog->list.cursor)->owner : NULL;
+    dialog->most_frames = most_frames;
+    g_array_set_size(dialog->lines, 0);
+
+    for (guint i = 0; i < dialog->moment->threads->len; i++) {
+        const ThreadMoment *row = &g_array_index(dialog->moment->threads, ThreadMoment, i);
+        if (row == current)
+            dialog->list.cursor = dialog->lines->len;
+        add_thread(dialog, row);
+    }
+    list_set_count(&dialog->list, dialog->lines->len);
+}
+
+static void draw_thread(const StacksDialog *dialog, const StackLine *line, Pen *pen)
+{
+    const ThreadMoment *row = line->owner;
+    pen_format(pen, ROLE_HEADING, " %s  ",
+               label_thread(schedule_thread(dialog->session->schedule, row->thread)).text);
+    if (is_waker(dialog, row)) {
+        pen_text(pen, ROLE_SELECTED, "likely waker");
+        pen_text(pen, ROLE_TEXT, ", at the wake-up");
+    } else {
+        g_autofree char *state = moment_describe_state(dialog->moment, row);
+        pen_text(pen, row->state == THREAD_RUNNING ? ROLE_GOOD : ROLE_TEXT, state);
+    }
+
+    if (line->stack->in_system_call)
+        pen_format(pen, ROLE_BRANCH, "  %s", system_call_label(line->stack->system_call));
+    if (row->thread == dialog->moment->wait.thread)
+        pen_text(pen, ROLE_ACCENT, "  ◂ this wait");
+}
+
+static void draw_frame(const Frame *frame, Pen *pen)
+{
+    StyledText text = {0};
+    styled_text_add_name(&text, frame->marks & (MARK_UNCERTAIN | MARK_GAP) ? ROLE_WARNING : ROLE_TEXT,
+                         frame->name);
+
+    g_autofree char *place = frame->file && frame->line
+                                 ? g_strdup_printf("  %s:%u", code_file_name(frame->file), frame->line)
+                                 : NULL;
+    if (place)
+        styled_text_add_detail(&text, ROLE_SOURCE, place);
+
+    g_autofree char *marks = frames_describe_marks(frame->marks & (uint8_t)~MARK_GAP);
+    g_autofree char *spaced = g_strconcat("  ", marks, NULL);
+    if (*marks)
+        styled_text_add_detail(&text, ROLE_DIM, spaced);
+    styled_text_draw(pen, &text);
+}
+
+static void draw_line(void *data, size_t index, Pen *pen)
+{
+    const StacksDialog *dialog = data;
+    const StackLine *line = line_at(dialog, index);
+    if (line->kind == LINE_THREAD) {
+        draw_thread(dialog, line, pen);
+        return;
+    }
+
+    pen_skip(pen, 3);
+    if (line->kind == LINE_FRAME) {
+        draw_frame(&g_array_index(line->stack->frames, Frame, line->frame), pen);
+    } else if (line->kind == LINE_MORE) {
+        pen_format(pen, ROLE_DIM, "… %s", quantity_of(line->frame, "more frame").text);
+    } else {
+        g_autofree char *where = thread_stack_describe(line->stack, LEAST_FRAMES);
+        pen_format(pen, ROLE_DIM, "when the wait ended, %s: %s", thread_state_name(line->owner->state),
+                   where);
+    }
+}
+
+static void draw_moment(StacksDialog *dialog, Rect box)
+{
+    const Moment *moment = dialog->moment;
+    Label time = label_time(dialog->session, moment->time, 1);
+    g_autofree char *title =
+        g_strdup_printf("Every thread at %s", moment->time == END_OF_TIME ? "the end" : time.text);
+    Rect area = canvas_box(box, title, true);
+    if (moment->has_wait) {
+        g_autofree char *text = moment_describe_wait(moment, dialog->session);
+        rect_take_top(&area, canvas_paragraph(rect_inset(area, 1, 0), ROLE_STRONG, text));
+    }
+
+    guint most_frames = (guint)MAX(area.height / THREADS_IN_SIGHT - 2, LEAST_FRAMES);
+    if (dialog->shows_all_frames)
+        most_frames = G_MAXUINT;
+    if (most_frames != dialog->most_frames)
+        make_lines(dialog, most_frames);
+    list_draw(&dialog->list, area, true, draw_line, dialog);
+}
+
+static void draw(void *data, Rect body, Rect bar)
+{
+    StacksDialog *dialog = data;
+    if (dialog->moment)
+        draw_moment(dialog, body);
+    else
+        canvas_explain(canvas_box(body, "Every thread", true),
+                       dialog->failure ? dialog->failure : "Finding the stacks…", NULL);
+    dialog_draw_hints(dialog->shell, bar, STACKS_DIALOG, NULL, NULL);
+}
+
+// Closes the dialog, and shows the line's thread at the code that its stack is of.
+static void go_to_line(StacksDialog *dialog, ViewId view)
+{
+    const StackLine *line = line_at(dialog, dialog->list.cursor);
+    const Moment *moment = dialog->moment;
+    if (!line->stack->frames) {
+        shell_say(dialog->shell, "This thread had not run any traced code yet");
+        return;
+    }
+
+    bool is_wake = line->stack == &moment->waker.stack;
+    Destination destination = {
+        .kind = moment->has_wait ? TO_INTERVAL : TO_TIME,
+        .thread = line->owner->thread,
+        .position = line->stack->position,
+        .time = is_wake ? line->stack->time : moment->time,
+        .from = moment->wait.from,
+        .to = moment->wait.to,
+    };
+    if (view == VIEW_FLOW)
+        destination.kind = TO_POSITION;
+
+    Shell *shell = dialog->shell;
+    dialog_close(shell, dialog);
+    shell_go(shell, view, &destination);
+}
+
+static void step_thread(StacksDialog *dialog, Direction direction)
+{
+    for (size_t index = dialog->list.cursor + (size_t)direction; index < dialog->lines->len;
+         index += (size_t)direction) {
+        if (line_at(dialog, index)->kind == LINE_THREAD) {
+            list_jump(&dialog->list, index);
+            return;
+        }
+    }
+}
+
+static void take_input(void *data, const Input *input)
+{
+    StacksDialog *dialog = data;
+    Action action = action_for_key(STACKS_DIALOG, input->key);
+    if (input->kind == INPUT_MOUSE) {
+        bool is_on_line = list_mouse(&dialog->list, &input->mouse);
+        if (is_on_line && input->mouse.kind == MOUSE_DOUBLE_CLICK)
+            action = ACTION_OPEN;
+    }
+
+    if (action == ACTION_BACK)
+        dialog_close(dialog->shell, dialog);
+    else if (action == ACTION_NEXT_MODE)
+        dialog->shows_all_frames ^= true;
+    else if (action == ACTION_NEXT_THREAD || action == ACTION_PREVIOUS_THREAD)
+        step_thread(dialog, action == ACTION_NEXT_THREAD ? FORWARDS : BACKWARDS);
+    else if ((action == ACTION_OPEN || action == ACTION_OPEN_FLOW) && dialog->lines->len > 0)
+        go_to_line(dialog, action == ACTION_OPEN ? VIEW_TIMELINE : VIEW_FLOW);
+    else
+        list_act(&dialog->list, action);
+}
+
+static bool must_wait(void *data)
+{
+    const StacksDialog *dialog = data;
+    return dialog->job != NULL;
+}
+
+static void free_dialog(void *data)
+{
+    StacksDialog *dialog = data;
+    job_drop(&dialog->job);
+    moment_free(dialog->moment);
+    g_array_unref(dialog->lines);
+    g_free(dialog->failure);
+    g_free(dialog);
+}
+
+typedef struct {
+    uint32_t thread;
+    uint64_t from, to;
+} MomentRequest;
+
+static bool find_moment(JobWork *work, Progress *progress, GError **error)
+{
+    const MomentRequest *request = work->request;
+    // The point is to see the other threads, even if only one is selected.
+    g_array_set_size(work->selection->tids, 0);
+
+    Wait wait;
+    if (wait_longest(work->session, request->thread, request->from, request->to, &wait))
+        work->result = moment_after_wait(work->session, work->selection, &wait, progress, error);
+    else
+        work->result = moment_at(work->session, work->selection,
+                                 request->from == NO_TIME ? END_OF_TIME : request->from, progress, error);
+    return work->result != NULL;
+}
+
+static void adopt_moment(void *owner, JobWork *work, const GError *error)
+{
+    StacksDialog *dialog = owner;
+    if (error)
+        dialog->failure = g_strdup(error->code == ERROR_CANCELLED ? "Cancelled." : error->message);
+    else
+        dialog->moment = g_steal_pointer(&work->result);
+}
+
+void stacks_dialog_open(Shell *shell, uint32_t thread, uint64_t from, uint64_t to)
+{
+    static const DialogType type = {
+        .draw = draw, .input = take_input, .must_wait = must_wait, .free = free_dialog};
+    static const JobType job = {.run = find_moment,
+                                .finish = adopt_moment,
+                                .free_request = g_free,
+                                .free_result = (GDestroyNotify)moment_free};
+
+    StacksDialog *dialog = g_new(StacksDialog, 1);
+    *dialog = (StacksDialog){.shell = shell,
+                             .session = shell_session(shell),
+                             .lines = g_array_new(false, false, sizeof(StackLine))};
+    dialog_open(shell, &type, dialog);
+
+    MomentRequest request = {.thread = thread, .from = from, .to = to};
+    job_start(shell, &dialog->job, &job, dialog, g_memdup2(&request, sizeof request));
+}

@@ -1,0 +1,127 @@
+#include "ui/views/timeline/chart.h"
+
+#define TRUNK_SHARE 0.6
+
+Chart *chart_new(uint32_t thread, GArray *items)
+{
+    Chart *chart = g_new(Chart, 1);
+    *chart =
+        (Chart){.thread = thread, .items = items, .row_starts = g_array_new(false, false, sizeof(guint))};
+    for (guint i = 0; i < items->len; i++)
+        while (chart->row_starts->len <= g_array_index(items, TimelineItem, i).depth)
+            g_array_append_val(chart->row_starts, i);
+
+    g_array_append_val(chart->row_starts, items->len);
+    return chart;
+}
+
+void chart_free(Chart *chart)
+{
+    g_array_unref(chart->items);
+    g_array_unref(chart->row_starts);
+    g_free(chart);
+}
+
+uint32_t chart_row_count(const Chart *chart)
+{
+    return chart->row_starts->len - 1;
+}
+
+const TimelineItem *chart_row(const Chart *chart, uint32_t depth, size_t *count)
+{
+    *count = 0;
+    if (depth >= chart_row_count(chart))
+        return NULL;
+
+    const guint *starts = &g_array_index(chart->row_starts, guint, depth);
+    *count = starts[1] - starts[0];
+    return &g_array_index(chart->items, TimelineItem, starts[0]);
+}
+
+// 0 if the item contains the time. An item of no duration contains its one time.
+static uint64_t distance(const TimelineItem *item, uint64_t time)
+{
+    uint64_t last = item->end - (item->end > item->start);
+    return time < item->start ? item->start - time : time - MIN(time, last);
+}
+
+const TimelineItem *chart_nearest(const Chart *chart, uint32_t depth, uint64_t time)
+{
+    size_t count;
+    const TimelineItem *row = chart_row(chart, depth, &count), *nearest = NULL;
+    for (size_t i = 0; i < count; i++)
+        if (!nearest || distance(&row[i], time) <= distance(nearest, time))
+            nearest = &row[i];
+    return nearest;
+}
+
+const TimelineItem *chart_item_at(const Chart *chart, uint32_t depth, uint64_t time)
+{
+    for (uint32_t rows = depth < chart_row_count(chart) ? depth + 1 : chart_row_count(chart); rows > 0;
+         rows--) {
+        const TimelineItem *item = chart_nearest(chart, rows - 1, time);
+        if (item && distance(item, time) == 0)
+            return item;
+    }
+    return NULL;
+}
+
+static bool contains(const TimelineItem *caller, const TimelineItem *item)
+{
+    return !caller->is_folded && caller->start <= item->start && item->end <= caller->end;
+}
+
+const TimelineItem *chart_caller(const Chart *chart, const TimelineItem *item)
+{
+    size_t count = 0;
+    const TimelineItem *row = item->depth > 0 ? chart_row(chart, item->depth - 1, &count) : NULL;
+    for (size_t i = 0; i < count; i++)
+        if (contains(&row[i], item))
+            return &row[i];
+    return NULL;
+}
+
+const TimelineItem *chart_longest_callee(const Chart *chart, const TimelineItem *caller)
+{
+    size_t count;
+    const TimelineItem *row = chart_row(chart, caller ? caller->depth + 1 : 0, &count), *longest = NULL;
+    for (size_t i = 0; i < count; i++) {
+        bool is_longer = !longest || call_measure(&row[i].call, MEASURE_ELAPSED) >
+                                         call_measure(&longest->call, MEASURE_ELAPSED);
+        if (is_longer && (!caller || contains(caller, &row[i])))
+            longest = &row[i];
+    }
+    return longest;
+}
+
+const TimelineItem *chart_neighbour(const Chart *chart, const TimelineItem *item, Direction direction)
+{
+    size_t count;
+    const TimelineItem *row = chart_row(chart, item->depth, &count);
+    size_t index = (size_t)(item - row + direction);
+    return index < count ? &row[index] : NULL;
+}
+
+const TimelineItem *chart_find_call(const Chart *chart, const Call *call)
+{
+    for (guint i = 0; i < chart->items->len; i++) {
+        const TimelineItem *item = &g_array_index(chart->items, TimelineItem, i);
+        if (item->kind == ITEM_CALL && item->call.function == call->function &&
+            position_equal(item->call.from, call->from))
+            return item;
+    }
+    return NULL;
+}
+
+const TimelineItem *chart_trunk_end(const Chart *chart)
+{
+    const TimelineItem *item = chart_longest_callee(chart, NULL);
+    while (item) {
+        const TimelineItem *callee = chart_longest_callee(chart, item);
+        if (!callee || callee->is_folded || callee->kind != ITEM_CALL ||
+            (double)timeline_item_duration(callee) < TRUNK_SHARE * (double)timeline_item_duration(item))
+            break;
+        item = callee;
+    }
+    return item;
+}
