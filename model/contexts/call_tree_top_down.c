@@ -9,6 +9,18 @@
 #include "model/stacks/range_split.h"
 
 #define NODES_PER_BLOCK 1024
+#define KNOWN_STEP_BITS 15
+
+// A remembered way down the tree. Threads and contexts go the same ways again and again, and naming frames is
+// slow.
+typedef struct {
+    const Node *from;
+    Place callee;
+    Place place;  // NO_PLACE for the way into the callee; else for the way from there to what is inlined at
+                  // the place
+    uint32_t how; // what else of the context decides its frames
+    Node *to;
+} KnownStep;
 
 typedef struct {
     CallTree *call_tree;
@@ -21,7 +33,8 @@ typedef struct {
     GHashTable *name_by_pointer, *names;
     RangeSplitter *splitter;
     Hiding *hiding;
-    GArray *frames; // Frame; scratch space
+    GArray *frames;         // Frame; scratch space
+    KnownStep *known_steps; // direct-mapped
 } TreeMerger;
 
 static guint node_hash(const void *key)
@@ -84,14 +97,38 @@ static Node *descend(TreeMerger *merger, Node *node, const ContextTree *tree, Co
 }
 
 // Goes down from the node of the context's function to the node of the innermost frame inlined at `place`.
-static Node *enter_inlined(TreeMerger *merger, Node *node, const ContextTree *tree, ContextId context,
-                           Place place)
+static Node *find_inlined(TreeMerger *merger, Node *node, const ContextTree *tree, ContextId context,
+                          Place place)
 {
-    if (place == NO_PLACE)
-        return node;
     if (debug_info_stack(image_binary(merger->image, place_binary(place)), place_address(place)).count <= 1)
         return node;
     return descend(merger, node, tree, context, place, 1);
+}
+
+// Goes down into the context's function, or with a place, from there to the innermost frame inlined at the
+// place.
+static Node *take_step(TreeMerger *merger, Node *node, const ContextTree *tree, ContextId context,
+                       Place place)
+{
+    const Context *frame = &tree->contexts[context];
+    uint32_t how = frame->kind | (uint32_t)frame->flags << 8 |
+                   (uint32_t)frames_entry_marks(tree, context) << 16 | (uint32_t)frame->is_merged << 24;
+    KnownStep *step =
+        &merger->known_steps[hash_three((uintptr_t)node, frame->callee, place) % (1 << KNOWN_STEP_BITS)];
+    if (step->from != node || step->callee != frame->callee || step->place != place || step->how != how) {
+        *step = (KnownStep){.from = node, .callee = frame->callee, .place = place, .how = how};
+        if (place == NO_PLACE)
+            step->to = descend(merger, node, tree, context, NO_PLACE, 0);
+        else
+            step->to = find_inlined(merger, node, tree, context, place);
+    }
+    return step->to;
+}
+
+static Node *enter_inlined(TreeMerger *merger, Node *node, const ContextTree *tree, ContextId context,
+                           Place place)
+{
+    return place == NO_PLACE ? node : take_step(merger, node, tree, context, place);
 }
 
 // Which contexts have weight in or below them. A thread's tree also contains those that the selection left
@@ -177,7 +214,7 @@ static void merge_part(TreeMerger *merger, const ThreadCounts *part)
             continue;
         Node *caller =
             enter_inlined(merger, nodes[parent], tree, parent, context_known_site(&tree->contexts[id]));
-        nodes[id] = descend(merger, caller, tree, id, NO_PLACE, 0);
+        nodes[id] = take_step(merger, caller, tree, id, NO_PLACE);
         add_weight(merger, part, id, nodes[id]);
     }
 
@@ -234,6 +271,7 @@ static TreeMerger merger_start(const Selection *selection, const Image *image)
         .splitter = range_splitter_new(image, false),
         .hiding = hiding_new(selection, image),
         .frames = g_array_new(false, false, sizeof(Frame)),
+        .known_steps = g_new0(KnownStep, 1 << KNOWN_STEP_BITS),
     };
 }
 
@@ -247,6 +285,7 @@ static void merger_clear(TreeMerger *merger)
     range_splitter_free(merger->splitter);
     hiding_free(merger->hiding);
     g_array_unref(merger->frames);
+    g_free(merger->known_steps);
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(TreeMerger, merger_clear)
 

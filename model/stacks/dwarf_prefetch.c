@@ -1,7 +1,12 @@
 #include "model/stacks/dwarf_prefetch.h"
 
 #include "decode/binary/debug_info.h"
+#include "decode/hash.h"
 #include "model/stacks/range_split.h"
+
+enum {
+    RECENT_BITS = 13
+};
 
 // A range, or with `to` as NO_PLACE, all the functions of the binary of `from`.
 typedef struct {
@@ -12,7 +17,8 @@ struct DwarfPrefetch {
     const Image *image;
     RangeSplitter *splitter;
     GThreadPool *pool;
-    GHashTable *requests; // a set of PrefetchRequest, by `from`
+    GHashTable *requests;           // a set of PrefetchRequest, by `from`
+    Place recent[1 << RECENT_BITS]; // a direct-mapped cache in front of that set
 };
 
 static void serve_request(void *item, void *data)
@@ -31,7 +37,7 @@ DwarfPrefetch *dwarf_prefetch_new(const Session *session)
     if (session->threads == 1)
         return NULL;
 
-    DwarfPrefetch *prefetch = g_new(DwarfPrefetch, 1);
+    DwarfPrefetch *prefetch = g_new0(DwarfPrefetch, 1);
     prefetch->image = session->image;
     prefetch->splitter = range_splitter_new(session->image, false);
     prefetch->requests = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);
@@ -56,7 +62,13 @@ void dwarf_prefetch_free(DwarfPrefetch *prefetch)
 
 static void expect(DwarfPrefetch *prefetch, PrefetchRequest request)
 {
-    if (!prefetch || g_hash_table_contains(prefetch->requests, &request))
+    if (!prefetch)
+        return;
+    Place *recent = &prefetch->recent[hash_word(request.from, RECENT_BITS)];
+    if (*recent == request.from)
+        return;
+    *recent = request.from;
+    if (g_hash_table_contains(prefetch->requests, &request))
         return;
 
     PrefetchRequest *kept = g_memdup2(&request, sizeof request);
@@ -66,7 +78,7 @@ static void expect(DwarfPrefetch *prefetch, PrefetchRequest request)
 
 void dwarf_prefetch_expect_frames(DwarfPrefetch *prefetch, const Counters *ranges, uint32_t first)
 {
-    for (uint32_t i = first; i < ranges->count; i++)
+    for (uint32_t i = first; prefetch && i < ranges->count; i++)
         expect(prefetch, (PrefetchRequest){.from = ranges->items[i].from, .to = ranges->items[i].to});
 }
 

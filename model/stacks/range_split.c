@@ -4,6 +4,10 @@
 #include "decode/hash.h"
 #include "decode/x86/instruction.h"
 
+enum {
+    RECENT_BITS = 13
+};
+
 // A range that has been cut.
 typedef struct {
     Place from, to;
@@ -16,6 +20,7 @@ struct RangeSplitter {
     InstructionReader *reader;
     GHashTable *splits; // a set of Split
     GArray *pieces;     // RangePiece
+    Split *recent; // a direct-mapped cache in front of `splits`, since every context asks for the same ranges
 };
 
 static guint split_hash(const void *key)
@@ -39,6 +44,7 @@ RangeSplitter *range_splitter_new(const Image *image, bool by_line)
         .reader = instruction_reader_new(),
         .splits = g_hash_table_new_full(split_hash, split_equal, g_free, NULL),
         .pieces = g_array_sized_new(false, false, sizeof(RangePiece), 1),
+        .recent = g_new0(Split, 1 << RECENT_BITS),
     };
     return splitter;
 }
@@ -50,6 +56,7 @@ void range_splitter_free(RangeSplitter *splitter)
     instruction_reader_free(splitter->reader);
     g_hash_table_unref(splitter->splits);
     g_array_unref(splitter->pieces);
+    g_free(splitter->recent);
     g_free(splitter);
 }
 
@@ -103,7 +110,7 @@ static void cut(RangeSplitter *splitter, Split *split)
     }
 }
 
-const RangePiece *range_split(RangeSplitter *splitter, Place from, Place to, size_t *count)
+static const Split *find_split(RangeSplitter *splitter, Place from, Place to)
 {
     Split wanted = {.from = from, .to = to, .first = splitter->pieces->len};
     Split *split = g_hash_table_lookup(splitter->splits, &wanted);
@@ -112,6 +119,14 @@ const RangePiece *range_split(RangeSplitter *splitter, Place from, Place to, siz
         cut(splitter, split);
         g_hash_table_add(splitter->splits, split);
     }
+    return split;
+}
+
+const RangePiece *range_split(RangeSplitter *splitter, Place from, Place to, size_t *count)
+{
+    Split *split = &splitter->recent[hash_word(from, RECENT_BITS)];
+    if (split->from != from || split->to != to)
+        *split = *find_split(splitter, from, to);
 
     *count = split->count;
     return &g_array_index(splitter->pieces, RangePiece, split->first);
