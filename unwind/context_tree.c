@@ -41,14 +41,36 @@ static bool contexts_equal(const Context *a, const Context *b)
            a->flags == b->flags && a->site_length == b->site_length;
 }
 
-// The slot that contains the context, or the free slot where the context belongs.
-static ContextId *slot_of(const ContextTree *tree, const Context *wanted)
+static uint32_t hash_of(const Context *context)
 {
-    for (uint32_t at = hash_three(wanted->site, wanted->callee, wanted->parent);; at++) {
-        ContextId *slot = &tree->slots[at & tree->slot_mask];
-        if (*slot == ROOT_CONTEXT || contexts_equal(&tree->contexts[*slot], wanted))
-            return slot;
+    return hash_three(context->site, context->callee, context->parent);
+}
+
+// An id needs only the bits of slot_mask. A slot keeps part of the hash in the bits above, which saves
+// loading most contexts that differ.
+static uint32_t slot_value(const ContextTree *tree, ContextId id, uint32_t hash)
+{
+    return (hash & ~tree->slot_mask) | id;
+}
+
+// The context equal to `wanted`, or ROOT_CONTEXT.
+static ContextId find(const ContextTree *tree, const Context *wanted, uint32_t hash)
+{
+    for (uint32_t at = hash;; at++) {
+        uint32_t slot = tree->slots[at & tree->slot_mask];
+        ContextId id = slot & tree->slot_mask;
+        if (id == ROOT_CONTEXT ||
+            (slot == slot_value(tree, id, hash) && contexts_equal(&tree->contexts[id], wanted)))
+            return id;
     }
+}
+
+static void insert(ContextTree *tree, ContextId id, uint32_t hash)
+{
+    uint32_t at = hash;
+    while (tree->slots[at & tree->slot_mask] != ROOT_CONTEXT)
+        at++;
+    tree->slots[at & tree->slot_mask] = slot_value(tree, id, hash);
 }
 
 static void make_room(ContextTree *tree)
@@ -56,16 +78,20 @@ static void make_room(ContextTree *tree)
     if (tree->count < tree->capacity)
         return;
 
-    g_autofree ContextId *old = tree->slots;
-    size_t old_count = (size_t)tree->slot_mask + 1;
+    // Going by id reads the contexts in order, which is much quicker than going by slot.
+    g_autofree bool *is_in_table = g_new0(bool, tree->count);
+    for (size_t i = 0; i <= tree->slot_mask; i++)
+        is_in_table[tree->slots[i] & tree->slot_mask] = true;
+
     tree->capacity *= 2;
     tree->contexts = g_renew(Context, tree->contexts, tree->capacity);
-    tree->slots = g_new0(ContextId, 2 * old_count);
+    g_free(tree->slots);
+    tree->slots = g_new0(ContextId, 2 * (size_t)tree->capacity);
     tree->slot_mask = 2 * tree->capacity - 1;
 
-    for (size_t i = 0; i < old_count; i++)
-        if (old[i] != ROOT_CONTEXT)
-            *slot_of(tree, &tree->contexts[old[i]]) = old[i];
+    for (ContextId id = 1; id < tree->count; id++)
+        if (is_in_table[id])
+            insert(tree, id, hash_of(&tree->contexts[id]));
 }
 
 ContextId context_tree_add_unique(ContextTree *tree, const Context *context)
@@ -80,19 +106,19 @@ ContextId context_tree_add_unique(ContextTree *tree, const Context *context)
 
 ContextId context_tree_intern(ContextTree *tree, const Context *wanted)
 {
-    ContextId found = *slot_of(tree, wanted);
+    uint32_t hash = hash_of(wanted);
+    ContextId found = find(tree, wanted, hash);
     if (found != ROOT_CONTEXT)
         return found;
 
     ContextId added = context_tree_add_unique(tree, wanted);
-
-    *slot_of(tree, &tree->contexts[added]) = added;
+    insert(tree, added, hash);
     return added;
 }
 
 ContextId context_tree_find(const ContextTree *tree, const Context *wanted)
 {
-    return *slot_of(tree, wanted);
+    return find(tree, wanted, hash_of(wanted));
 }
 
 void context_tree_seal(ContextTree *tree)

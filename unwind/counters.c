@@ -7,31 +7,27 @@ enum {
     FIRST_CAPACITY = 8
 };
 
-// The slot of this counter, or the free slot where the counter belongs.
-static uint32_t *slot_of(const Counters *counters, ContextId context, Place from, Place to)
+// A slot contains an item's index plus one in the bits of slot_mask, or 0 if it is free. In the bits above,
+// it keeps part of the hash, which saves loading most items that differ.
+static uint32_t slot_value(const Counters *counters, uint32_t index, uint32_t hash)
 {
-    for (uint32_t at = hash_three(from, to, context);; at++) {
-        uint32_t *slot = &counters->slots[at & counters->slot_mask];
-        if (*slot == 0)
-            return slot;
-
-        const Counter *item = &counters->items[*slot - 1];
-        if (item->from == from && item->to == to && item->context == context)
-            return slot;
-    }
+    return (hash & ~counters->slot_mask) | (index + 1);
 }
 
 static void resize(Counters *counters, uint32_t capacity)
 {
     counters->capacity = capacity;
     counters->items = g_renew(Counter, counters->items, capacity);
-
     g_free(counters->slots);
     counters->slots = g_new0(uint32_t, 2 * (size_t)capacity);
     counters->slot_mask = 2 * capacity - 1;
+
     for (uint32_t i = 0; i < counters->count; i++) {
         const Counter *item = &counters->items[i];
-        *slot_of(counters, item->context, item->from, item->to) = i + 1;
+        uint32_t hash = hash_three(item->from, item->to, item->context), at = hash;
+        while (counters->slots[at & counters->slot_mask] != 0)
+            at++;
+        counters->slots[at & counters->slot_mask] = slot_value(counters, i, hash);
     }
 }
 
@@ -63,12 +59,24 @@ void counters_add(Counters *counters, ContextId context, Place from, Place to, u
     if (counters->count == counters->capacity)
         resize(counters, 2 * counters->capacity);
 
-    uint32_t *slot = slot_of(counters, context, from, to);
-    if (*slot == 0) {
-        counters->items[counters->count] = (Counter){.from = from, .to = to, .context = context};
-        *slot = ++counters->count;
+    uint32_t hash = hash_three(from, to, context);
+    for (uint32_t at = hash;; at++) {
+        uint32_t *slot = &counters->slots[at & counters->slot_mask];
+        if (*slot == 0) {
+            *slot = slot_value(counters, counters->count, hash);
+            counters->items[counters->count++] =
+                (Counter){.from = from, .to = to, .count = count, .context = context};
+            return;
+        }
+
+        uint32_t index = (*slot & counters->slot_mask) - 1;
+        Counter *item = &counters->items[index];
+        if (*slot == slot_value(counters, index, hash) && item->from == from && item->to == to &&
+            item->context == context) {
+            item->count += count;
+            return;
+        }
     }
-    counters->items[*slot - 1].count += count;
 }
 
 static int compare_counters(const void *left, const void *right)
