@@ -62,6 +62,16 @@ class Bench:
                     workloads.total_instructions(recording), "the weight of the stacks")
         return cost
 
+    def count_flat(self, recording, *options):
+        """BOLT's format is the flat profile that needs no debug info, which Debian's libsqlite3 lacks."""
+        return self.ptview(recording.data, "export", "--format=bolt", "--target=libsqlite3.so.0.8.6",
+                           *options)
+
+    def time_calls(self, recording, *options):
+        cost = self.ptview(recording.data, "calls", "--json", *options)
+        expect_same(any(row["calls"] > 0 for row in json.loads(cost.output)), True, "having calls")
+        return cost
+
     def profile(self, recording, data):
         return self.ptview(data, "export", "--format=llvm", "--binary", recording.program)
 
@@ -75,25 +85,70 @@ class Bench:
         return work, cost, None, milliseconds(cost), f"{limit} ms", cost.seconds * 1000 < limit
 
     @staticmethod
-    def small(work, cost):
-        return work, cost, None, megabytes(cost), f"{MOST_MEGABYTES} MB", cost.megabytes < MOST_MEGABYTES
+    def small(work, cost, limit=MOST_MEGABYTES):
+        return work, cost, None, megabytes(cost), f"{limit} MB", cost.megabytes < limit
 
     def beside_libipt(self, label, work, trace, target):
         yield self.faster(f"{label} / pt_blk_next", work(trace, "-j1"), self.block_loop(trace), target)
 
     def threads(self):
-        return self.beside_libipt("threads -j 1, sqlite3", self.count, self.workloads.sqlite(), 10)
+        return self.beside_libipt("threads -j 1, sqlite3", self.count, self.workloads.sqlite("long"), 22)
 
     def folded(self):
-        return self.beside_libipt("folded -j 1, sqlite3", self.fold, self.workloads.sqlite(), 6)
+        return self.beside_libipt("folded -j 1, sqlite3", self.fold, self.workloads.sqlite("long"), 16)
+
+    def flat(self):
+        trace = self.workloads.sqlite("long")
+        return self.beside_libipt("flat profile -j 1, sqlite3", self.count_flat, trace, 8)
+
+    def calls(self):
+        return self.beside_libipt("calls -j 1, sqlite3", self.time_calls, self.workloads.sqlite("long"), 3)
 
     def clang(self):
-        return self.beside_libipt("threads -j 1, clang", self.count, self.workloads.clang(), 4)
+        trace = self.workloads.clang()
+        yield from self.beside_libipt("threads -j 1, clang", self.count, trace, 4.5)
+        yield from self.beside_libipt("folded -j 1, clang", self.fold, trace, 2)
+        yield self.small("folded -j 1, clang", self.fold(trace, "-j1"), 200)
+
+    def python(self):
+        trace = self.workloads.python()
+        yield from self.beside_libipt("threads -j 1, python3", self.count, trace, 10)
+        yield from self.beside_libipt("folded -j 1, python3", self.fold, trace, 5)
+
+    def software(self):
+        """No true count is known here, so ptview's must equal libipt's."""
+        trace = self.workloads.software()
+        peer = self.cost(trace.data, BLOCK_LOOP, *workloads.block_loop_arguments(trace))
+        counted = self.ptview(trace.data, "threads", "--json", "-j1")
+        expect_same(sum(row["instructions"] for row in json.loads(counted.output)), int(peer.output),
+                    "ptview's count")
+        folded = self.ptview(trace.data, "export", "--format=folded", "-j1")
+        yield self.faster("threads -j 1, ptview record / pt_blk_next", counted, peer, 17)
+        yield self.faster("folded -j 1, ptview record / pt_blk_next", folded, peer, 8)
 
     def parallel(self):
-        trace = self.workloads.sqlite()
+        trace = self.workloads.sqlite("long")
         for name, work in (("threads", self.count), ("folded", self.fold)):
             yield self.faster(f"{name} -j 2, sqlite3 / -j 1", work(trace, "-j2"), work(trace, "-j1"), 1.7)
+
+    def shapes(self):
+        shape = self.workloads.shape
+        for name, trace in (("fib(32)", shape("fib", 32)), ("100,000 deep", shape("deep", 100000)),
+                            ("10,000 threads", shape("threads", 10000)),
+                            ("5,000 processes", shape("threads", 0, processes=5000))):
+            pprof = self.ptview(trace.data, "export", "--format=pprof", "-o", "profile")
+            costs = {"folded": self.fold(trace), "pprof": pprof, "calls": self.time_calls(trace)}
+            for command, cost in costs.items():
+                yield self.small(f"{command}, {name}", cost)
+                yield self.within(f"{command}, {name}", cost, 5000)
+
+    def binaries(self):
+        text = self.workloads.jit_files(66000)
+        folded = self.ptview(text, "export", "--format=folded")
+        expect_same(len(folded.output.splitlines()), 66000, "the number of stacks")
+        for command, cost in (("folded", folded), ("info", self.ptview(text, "info"))):
+            yield self.small(f"{command}, 66,000 binaries", cost)
+            yield self.within(f"{command}, 66,000 binaries", cost, 10000)
 
     def beside_profgen(self, option, recording, data, target):
         cost = self.profile(recording, data)
@@ -104,19 +159,21 @@ class Bench:
 
     def llvm(self):
         samples = self.workloads.sampled()
-        return self.beside_profgen("--perfdata", samples, samples.data, 15)
+        return self.beside_profgen("--perfdata", samples, samples.data, 22)
 
     def llvm_text(self):
         samples = self.workloads.sampled()
-        return self.beside_profgen("--perfscript", samples, workloads.as_text(samples), 2)
+        return self.beside_profgen("--perfscript", samples, workloads.as_text(samples), 4)
 
-    def on_screen(self, work):
-        trace = self.workloads.sqlite("gigabyte")
+    def on_screen(self, work, variant="gigabyte"):
+        trace = self.workloads.sqlite(variant)
         measure.warm(trace.data)
         return measure.best_of(lambda: work(trace), self.runs)
 
     def first_screen(self):
         yield self.within("first screen, 1 GB", self.on_screen(keys.first_screen), 200)
+        cost = self.on_screen(keys.first_screen, "switches")
+        yield self.within("first screen, 2 M switch records", cost, 200)
 
     def last(self):
         cost = self.ptview(self.workloads.sqlite("gigabyte").data, "dump", "--instructions", "--last=100")
@@ -153,8 +210,9 @@ class Bench:
         yield from overhead.two_threads(self.runs)
 
 
-ROWS = ("threads", "folded", "clang", "parallel", "llvm", "llvm_text", "first_screen", "last", "keys",
-        "memory", "scaling", "record_last", "record_whole", "record_costs")
+ROWS = ("threads", "folded", "flat", "calls", "clang", "python", "software", "parallel", "llvm", "llvm_text",
+        "first_screen", "last", "keys", "memory", "shapes", "binaries", "scaling", "record_last",
+        "record_whole", "record_costs")
 
 
 def main():

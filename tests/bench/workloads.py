@@ -2,15 +2,17 @@
 import math
 import re
 import shutil
+import struct
 import subprocess
 import sys
 import tempfile
 from pathlib import Path
 
-from tests.support import perf, recordings
+from tests.support import jit_files, perf, recordings
 
 GIGABYTE = 10**9
 SAMPLES = 100000
+AUXTRACE_RECORD = 71
 # perf's defaults, on a machine that is otherwise quiet.
 AS_PERF = {"cpus": 4, "time_slice": 7200000, "psb_period": 16384, "aux_size": 2 << 20}
 MAPPING = re.compile(r"\[(0x\w+)\((0x\w+)\) @ (\w+) .*\]: r-xp (.*)")
@@ -32,24 +34,53 @@ class Workloads:
                 recordings.emulate(program, arguments, run)
                 for variant, options in variants(made):
                     (made / variant).mkdir(parents=True)
-                    recordings.encode(run, made / variant, **AS_PERF, **options)
+                    recordings.encode(run, made / variant, **{**AS_PERF, **options})
                     (made / variant / "program").symlink_to(program)
                 made.rename(self.folder / name)
         return self.folder / name
 
     def sqlite(self, variant="once"):
-        """"once" or "gigabyte", in which one thread replays the run."""
+        """The run "once", with two million "switches", or replayed by one thread: "long", "gigabyte"."""
         def variants(made):
             yield "once", {"streams": True}
+            yield "long", {"streams": True, "replays": 4}
+            yield "switches", {"time_slice": 400}
             yield "gigabyte", {"replays": _replays_for_a_gigabyte(made / "once")}
 
-        queries = (Path(__file__).parent / "queries.sql").read_text()
-        folder = self._recorded("sqlite3", lambda: ["/usr/bin/sqlite3", ":memory:", queries], variants)
+        folder = self._recorded("sqlite3", _sqlite_command, variants)
         return recordings.Recording(folder / variant)
 
     def clang(self):
         command = [shutil.which("clang-19"), "-D_GNU_SOURCE", "-O1", "-c", recordings.PROGRAMS / "workers.c"]
         folder = self._recorded("clang", lambda: command, lambda made: [("once", {"streams": True})])
+        return recordings.Recording(folder / "once")
+
+    def python(self):
+        command = ["/usr/bin/python3", "-I", "-S", Path(__file__).parent / "script.py"]
+        folder = self._recorded("python3", lambda: command, lambda made: [("once", {"streams": True})])
+        return recordings.Recording(folder / "once")
+
+    def software(self):
+        """sqlite3, as `ptview record` sees it."""
+        folder = self.folder / "software"
+        if not (folder / "stream-0.pt").exists():
+            folder.mkdir(parents=True, exist_ok=True)
+            recordings.ptview("record", "--engine=software", "-o", folder / "perf.data", "--",
+                              *_sqlite_command())
+            (folder / "stream-0.pt").write_bytes(b"".join(_trace_pieces(folder / "perf.data")))
+        return recordings.Recording(folder)
+
+    def jit_files(self, count):
+        folder = self.folder / f"jit-{count}"
+        if not (folder / "perf.script").exists():
+            folder.mkdir(parents=True, exist_ok=True)
+            jit_files.write(folder, count)
+        return folder / "perf.script"
+
+    def shape(self, name, size, **options):
+        """A run of tests/programs/shapes.c."""
+        folder = self._recorded(f"{name}-{size}", lambda: [recordings.build("shapes.c"), name, str(size)],
+                                lambda made: [("once", options)])
         return recordings.Recording(folder / "once")
 
     def sampled(self, variant="lbr"):
@@ -76,6 +107,22 @@ class Workloads:
                         "LDFLAGS=-fuse-ld=lld -Wl,--build-id", build / "ptview"],
                        cwd=recordings.ROOT, stdout=subprocess.DEVNULL, check=True)
         return build / "ptview"
+
+
+def _sqlite_command():
+    return ["/usr/bin/sqlite3", ":memory:", (Path(__file__).parent / "queries.sql").read_text()]
+
+
+def _trace_pieces(path):
+    """The packets in a perf.data of one thread."""
+    content = path.read_bytes()
+    at, size = struct.unpack_from("<QQ", content, 40)
+    end = at + size
+    while at < end:
+        kind, _, length = struct.unpack_from("<IHH", content, at)
+        trace_size = struct.unpack_from("<Q", content, at + 8)[0] if kind == AUXTRACE_RECORD else 0
+        yield content[at + length:at + length + trace_size]
+        at += length + trace_size
 
 
 def _replays_for_a_gigabyte(folder):

@@ -12,13 +12,14 @@ INSTRUCTIONS = 3
 def _elf(name: str) -> bytes:
     """One function in .text, with a symbol table."""
     names = b"\0.text\0.symtab\0.strtab\0" + name.encode() + b"\0"
-    symbols = bytes(24) + struct.pack("<IBBHQQ", names.rindex(name.encode()), 0x12, 0, 1, TEXT_OFFSET, len(CODE))
+    name_at = names.rindex(name.encode())
+    symbols = bytes(24) + struct.pack("<IBBHQQ", name_at, 0x12, 0, 1, TEXT_OFFSET, len(CODE))
     symbols_at = TEXT_OFFSET + 16
     names_at = symbols_at + len(symbols)
     sections_at = (names_at + len(names) + 7) // 8 * 8
 
-    header = b"\x7fELF\2\1\1" + bytes(9) + struct.pack("<HHIQQQIHHHHHH", 3, 62, 1, TEXT_OFFSET, 64, sections_at,
-                                                       0, 64, 56, 1, 64, 4, 3)
+    header = b"\x7fELF\2\1\1" + bytes(9)
+    header += struct.pack("<HHIQQQIHHHHHH", 3, 62, 1, TEXT_OFFSET, 64, sections_at, 0, 64, 56, 1, 64, 4, 3)
     segment = struct.pack("<IIQQQQQQ", 1, 5, TEXT_OFFSET, TEXT_OFFSET, TEXT_OFFSET, len(CODE), len(CODE), 8)
     section = struct.Struct("<IIQQQQIIQQ")
     sections = (bytes(64) + section.pack(1, 1, 6, TEXT_OFFSET, TEXT_OFFSET, len(CODE), 0, 0, 16, 0)
