@@ -12,13 +12,13 @@ typedef struct {
     const Row *rows;
     ContextId *joined; // by row: its context in the thread's tree, or NOT_JOINED if the tree had no room
     Callstack *stack;
-    Totals *totals;
+    ThreadTotals *totals;
 } Join;
 
-Totals *totals_new(void)
+ThreadTotals *thread_totals_new(void)
 {
-    Totals *totals = g_new(Totals, 1);
-    *totals = (Totals){
+    ThreadTotals *totals = g_new(ThreadTotals, 1);
+    *totals = (ThreadTotals){
         .weights = g_array_new(false, true, sizeof(uint64_t)),
         .uncertain = g_array_new(false, true, sizeof(bool)),
         .ranges = counters_new(),
@@ -27,7 +27,7 @@ Totals *totals_new(void)
     return totals;
 }
 
-void totals_free(Totals *totals)
+void thread_totals_free(ThreadTotals *totals)
 {
     if (!totals)
         return;
@@ -38,7 +38,7 @@ void totals_free(Totals *totals)
     g_free(totals);
 }
 
-static void fit_totals(Totals *totals, const ContextTree *tree)
+static void fit_totals(ThreadTotals *totals, const ContextTree *tree)
 {
     if (totals->weights->len < tree->count) {
         g_array_set_size(totals->weights, tree->count);
@@ -122,26 +122,9 @@ static ContextId stand_in(ContextTree *tree, const Context *row, ContextId outer
     return context_tree_intern(tree, &frame);
 }
 
-static void add_counts(const Join *join, const Summary *summary)
+ContextId *summary_join(const Summary *summary, Callstack *stack, ThreadTotals *totals, StackState *starts)
 {
-    ContextTree *tree = join->stack->frames.tree;
-    for (guint i = 0; i < summary->rows->len; i++)
-        if (join->joined[i] == NOT_JOINED)
-            join->joined[i] =
-                stand_in(tree, &join->rows[i].context, join->joined[join->rows[i].context.parent]);
-
-    Totals *totals = join->totals;
-    fit_totals(totals, tree);
-    for (guint i = 0; i < summary->rows->len; i++)
-        g_array_index(totals->weights, uint64_t, join->joined[i]) += join->rows[i].weight;
-    if (summary->block_counts.ranges)
-        block_counts_add_to(&summary->block_counts, summary->blocks, join->joined, totals->ranges,
-                            totals->branches);
-}
-
-void summary_join(const Summary *summary, Callstack *stack, Totals *totals, StackState *starts)
-{
-    g_autofree ContextId *joined = g_new(ContextId, summary->rows->len);
+    ContextId *joined = g_new(ContextId, summary->rows->len);
     Join join = {
         .rows = (const Row *)summary->rows->data, .joined = joined, .stack = stack, .totals = totals};
     for (guint i = 0; i < summary->pieces->len; i++) {
@@ -151,7 +134,21 @@ void summary_join(const Summary *summary, Callstack *stack, Totals *totals, Stac
         join_piece(&join, piece);
         callstack_apply(stack, &piece->event);
     }
+    return joined;
+}
 
-    if (totals)
-        add_counts(&join, summary);
+void summary_count(const Summary *summary, ContextId *joined, Callstack *stack, ThreadTotals *totals)
+{
+    const Row *rows = (const Row *)summary->rows->data;
+    ContextTree *tree = stack->frames.tree;
+    for (guint i = 0; i < summary->rows->len; i++)
+        if (joined[i] == NOT_JOINED)
+            joined[i] = stand_in(tree, &rows[i].context, joined[rows[i].context.parent]);
+
+    fit_totals(totals, tree);
+    for (guint i = 0; i < summary->rows->len; i++)
+        g_array_index(totals->weights, uint64_t, joined[i]) += rows[i].weight;
+    if (summary->block_counts.ranges)
+        block_counts_add_to(&summary->block_counts, summary->blocks, joined, totals->ranges,
+                            totals->branches);
 }

@@ -13,13 +13,16 @@ typedef struct {
     GArray *weights;   // uint64_t
     GArray *uncertain; // bool: flow was found in the context after a gap
     Counters *ranges, *branches;
-} Totals;
+} ThreadTotals;
 
-Totals *totals_new(void);
-void totals_free(Totals *totals);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Totals, totals_free)
+ThreadTotals *thread_totals_new(void);
+void thread_totals_free(ThreadTotals *totals);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(ThreadTotals, thread_totals_free)
 
 // Moves `stack` through the summary's spans. `starts` gets the stack at the start of each span. With
-// `totals`, the counts are added to them, and MAX_COUNTED_CONTEXTS applies, so the tree is not fit for a
-// replay.
-void summary_join(const Summary *summary, Callstack *stack, Totals *totals, StackState *starts);
+// `totals`, MAX_COUNTED_CONTEXTS applies, so the tree is not fit for a replay. Returns what summary_count()
+// needs, which the caller frees.
+ContextId *summary_join(const Summary *summary, Callstack *stack, ThreadTotals *totals, StackState *starts);
+
+// Adds the counts of a summary that has just been joined.
+void summary_count(const Summary *summary, ContextId *joined, Callstack *stack, ThreadTotals *totals);

@@ -207,7 +207,7 @@ static bool count_parts_of_threads(ContextCounts *counts, Session *session, Flow
     return true;
 }
 
-static void take_thread(void *data, uint32_t thread, ContextTree *tree, Totals *totals)
+static void take_thread(void *data, uint32_t thread, ContextTree *tree, ThreadTotals *totals)
 {
     ContextCounts *counts = data;
     ThreadCounts part = {
@@ -219,7 +219,7 @@ static void take_thread(void *data, uint32_t thread, ContextTree *tree, Totals *
         .ranges = g_steal_pointer(&totals->ranges),
         .branches = g_steal_pointer(&totals->branches),
     };
-    totals_free(totals);
+    thread_totals_free(totals);
 
     // An outermost frame has no callers to be uncertain of.
     for (ContextId id = 0; id < tree->count; id++)

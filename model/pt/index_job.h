@@ -13,7 +13,7 @@ typedef struct {
 
     // Runs on any thread, one call at a time, and owns the sealed tree and the totals. A thread whose clock
     // has run backwards may come twice.
-    void (*take)(void *data, uint32_t thread, ContextTree *tree, Totals *totals);
+    void (*take)(void *data, uint32_t thread, ContextTree *tree, ThreadTotals *totals);
     void *data;
 } ThreadCounting;
 

@@ -18,10 +18,10 @@ typedef struct {
     RoundThread *result;
     atomic_bool is_given_up; // workers read this
 
-    Callstack stack;     // valid while the result has a stack index
-    Totals *totals;      // likewise, if the thread is being counted
-    uint32_t next_check; // the size of its tree at which to look for recursion
-    size_t last_batch;   // that may contain its flow
+    Callstack stack;      // valid while the result has a stack index
+    ThreadTotals *totals; // likewise, if the thread is being counted
+    uint32_t next_check;  // the size of its tree at which to look for recursion
+    size_t last_batch;    // that may contain its flow
     uint32_t waiting_groups;
     SpanEnds last; // of the last span with flow that was joined
 } OpenThread;
@@ -30,6 +30,7 @@ typedef struct {
     Session *session;
     const IndexJob *job;
     DwarfPrefetch *prefetch;
+    GHashTable *trees; // from stack_index_trees_new()
     OpenThread *threads;
     size_t thread_count;
     OpenThread **by_thread; // NULL for a thread that is not in the round
@@ -140,14 +141,14 @@ static void begin_stack(const Round *round, OpenThread *thread)
     StackIndex *stack_index = stack_index_new();
     callstack_init(&thread->stack, round->session->trace->graph, stack_index->tree, stack_index->decisions);
     thread->result->stack_index = stack_index;
-    thread->totals = round->job->counting ? totals_new() : NULL;
+    thread->totals = round->job->counting ? thread_totals_new() : NULL;
     thread->next_check = CONTEXTS_BEFORE_MERGING;
 }
 
 static void drop_stack(OpenThread *thread)
 {
     callstack_clear(&thread->stack);
-    g_clear_pointer(&thread->totals, totals_free);
+    g_clear_pointer(&thread->totals, thread_totals_free);
     g_clear_pointer(&thread->result->stack_index, stack_index_free);
 }
 
@@ -173,6 +174,7 @@ static void finish_stack(const Round *round, OpenThread *thread)
     // The spans are already in order, unless the clock ran backwards.
     g_array_sort(stack_index->spans, span_record_compare);
     stack_index->merged_sites = g_steal_pointer(&result->merged_sites);
+    stack_index_share_tree(stack_index, round->trees);
     round->session->trace->stack_indexes[result->thread] = g_steal_pointer(&result->stack_index);
 }
 
@@ -220,18 +222,21 @@ static void join_group(const Round *round, OpenThread *thread, SpanGroup *group)
         begin_stack(round, thread);
 
     g_autofree StackState *starts = g_new(StackState, group->records->len);
-    Totals *totals = thread->totals;
-    uint32_t known_ranges = totals ? totals->ranges->count : 0;
-    summary_join(group->summary, &thread->stack, totals, starts);
-    if (totals) {
-        dwarf_prefetch_expect_frames(round->prefetch, totals->ranges, known_ranges);
-    } else {
-        for (guint i = 0; i < group->records->len; i++)
-            g_array_index(group->records, SpanRecord, i).start = starts[i];
-        g_array_append_vals(thread->result->stack_index->spans, group->records->data, group->records->len);
+    g_autofree ContextId *joined = summary_join(group->summary, &thread->stack, thread->totals, starts);
+    check_for_recursion(round, thread);
+    if (thread->is_given_up)
+        return;
+
+    if (thread->totals) {
+        uint32_t known_ranges = thread->totals->ranges->count;
+        summary_count(group->summary, joined, &thread->stack, thread->totals);
+        dwarf_prefetch_expect_frames(round->prefetch, thread->totals->ranges, known_ranges);
+        return;
     }
 
-    check_for_recursion(round, thread);
+    for (guint i = 0; i < group->records->len; i++)
+        g_array_index(group->records, SpanRecord, i).start = starts[i];
+    g_array_append_vals(thread->result->stack_index->spans, group->records->data, group->records->len);
 }
 
 static int compare_groups(const void *left, const void *right, void *unused G_GNUC_UNUSED)
@@ -283,7 +288,8 @@ static bool take_batch(void *data, size_t index, void *result)
     }
 
     join_ready_groups(round, index + 1);
-    if (round->job->counting && !round->job->counting->in_order)
+    // The threads that end with the last batch wait until the workers have freed their caches.
+    if (round->job->counting && !round->job->counting->in_order && index + 1 < round->batches->len)
         hand_over_ended_threads(round, index);
 
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&round->lock);
@@ -359,7 +365,9 @@ bool index_round_run(Session *session, const IndexJob *job, RoundThread *threads
         by_thread[threads[i].thread] = &open[i];
     }
 
-    Round round = {.session = session,
+    g_autoptr(GHashTable) trees = stack_index_trees_new();
+    Round round = {.trees = trees,
+                   .session = session,
                    .job = job,
                    .prefetch = prefetch,
                    .threads = open,

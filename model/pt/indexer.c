@@ -1,4 +1,4 @@
-// A pass is nearly always one round. It takes more if it counts very many threads, or if recursion makes a
+// A pass is nearly always one round. It takes more if it unwinds very many threads, or if recursion makes a
 // round give a thread up.
 #include "model/pt/indexer.h"
 
@@ -8,6 +8,7 @@
 enum {
     // The counts of this many small threads take about 100 MB.
     MAX_COUNTED_THREADS = 512,
+    MAX_UNWOUND_THREADS = 1024, // likewise their trees, until equal ones are shared
 };
 
 // Waits for any other pass to end. Fails if cancelled meanwhile.
@@ -87,7 +88,9 @@ static bool run_job(Session *session, const bool *wanted, const IndexJob *job, P
 
     g_autoptr(DwarfPrefetch) prefetch =
         job->counting && job->counting->prefetches_frames ? dwarf_prefetch_new(session) : NULL;
-    size_t at_once = job->counting ? MAX_COUNTED_THREADS : count;
+    size_t at_once = count;
+    if (job->unwinds)
+        at_once = job->counting ? MAX_COUNTED_THREADS : MAX_UNWOUND_THREADS;
     bool is_complete = true;
     for (size_t first = 0; first < count && is_complete; first += at_once)
         is_complete = index_threads(session, job, threads + first, MIN(at_once, count - first), prefetch,

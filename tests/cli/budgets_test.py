@@ -90,6 +90,10 @@ class ShapeTest(CommandTest):
         stacks = stacks_in(ptview("export", "--format=folded", many.data).stdout)
         self.assertEqual(stacks, {stack: 270 * weight for stack, weight in expected.items()})
 
+        calls = [{row["function"]: row["calls"] for row in ptview_json("calls", recording.data)}
+                 for recording in (one, many)]
+        self.assertEqual(calls[1], {function: 270 * count for function, count in calls[0].items()})
+
 
 class LimitTest(CommandTest):
     def limited(self, megabytes, *arguments, **options):
