@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 #define VERSION_IS_HIDDEN 0x8000 // in a symbol's version: only old programs link to it
+#define LARGEST_READ_FILE 32768
 #define DWARF_REGISTER_EBP 5
 #define DWARF_REGISTER_RBP 6
 
@@ -174,7 +175,9 @@ ElfFile *elf_file_open(const char *path, GError **error)
         return NULL;
 
     g_autoptr(ElfFile) file = file_new(path);
-    file->elf = elf_begin(descriptor, ELF_C_READ_MMAP, NULL);
+    // A process may have only some 65,000 mappings, so small files, which can be that many, are read instead.
+    bool is_small = lseek(descriptor, 0, SEEK_END) <= LARGEST_READ_FILE;
+    file->elf = elf_begin(descriptor, is_small ? ELF_C_READ : ELF_C_READ_MMAP, NULL);
     ElfFile *result = NULL;
     if (elf_kind(file->elf) == ELF_K_NONE) {
         size_t size = 0;

@@ -3,6 +3,7 @@
 #include "decode/binary/binary_state.h"
 #include "decode/image/address_space.h"
 #include "decode/image/jit_code.h"
+#include "decode/image/jit_files.h"
 #include "decode/image/seams.h"
 #include "decode/intern.h"
 #include "decode/sorted.h"
@@ -55,6 +56,8 @@ struct Image {
     Process *merged;       // all processes' mappings in one space
     Process *unknown;      // stands for the processes of which nothing is known
     RangeMap *options;     // to Mapping: from --memory and --binary
+
+    GHashTable *jit_files; // from jit_files_gather()
 
     GMutex lock; // held while periods are worked out
     RangePool *pool;
@@ -150,8 +153,24 @@ static void read_jitdump(Image *image, RangePool *pool, const TaskChange *announ
     }
 }
 
+static void read_gathered_jit_file(Image *image, RangePool *pool, const TaskChange *change, Binary *binary)
+{
+    Mapping mapping = {.start = change->start,
+                       .end = mapped_bounds(change).end,
+                       .binary = binary,
+                       .kind = MAPPING_IN_PLACE,
+                       .pid = change->pid};
+    map_in_process(image, pool, process_of(image, change->pid), change->time, keep_mapping(image, mapping));
+}
+
 static void read_map(Image *image, RangePool *pool, const TaskChange *change)
 {
+    Binary *gathered = g_hash_table_lookup(image->jit_files, change);
+    if (gathered) {
+        read_gathered_jit_file(image, pool, change, gathered);
+        return;
+    }
+
     Binary *binary = catalog_add_mapped(image->catalog, change);
     if (!binary)
         return;
@@ -281,6 +300,7 @@ Image *image_new(const Recording *recording, const ImageOptions *options, GError
         .common = address_space_new(NO_TIME),
         .merged = process_new(),
         .unknown = process_new(),
+        .jit_files = jit_files_gather(catalog),
         .pool = range_pool_new(),
     };
 
@@ -311,6 +331,7 @@ void image_free(Image *image)
     process_free(image->merged);
     address_space_free(image->common);
     g_hash_table_unref(image->processes);
+    g_hash_table_unref(image->jit_files);
     g_ptr_array_unref(image->mappings);
     catalog_free(image->catalog);
     g_free(image);

@@ -12,7 +12,7 @@
 
 enum {
     RECENT_RUNS = 1 << 14,
-    MAX_REPLAYED_THREADS = 512, // at once
+    MAX_REPLAYED_THREADS = 256, // at once
 };
 
 // Equal runs, summed up in a small cache, so that the shared counters are touched less often.

@@ -6,8 +6,8 @@
 #include "model/pt/index_round.h"
 
 enum {
-    // The counts of this many small threads take about 100 MB.
-    MAX_COUNTED_THREADS = 512,
+    // The counts of this many small threads take up to 100 MB.
+    MAX_COUNTED_THREADS = 256,
     MAX_UNWOUND_THREADS = 1024, // likewise their trees, until equal ones are shared
 };
 

@@ -6,7 +6,7 @@ import signal
 import subprocess
 import time
 
-from tests.support import recordings
+from tests.support import jit_files, recordings
 from tests.support.commands import CommandTest
 from tests.support.recordings import PTVIEW, TIMEOUT_SECONDS, ptview, ptview_json
 
@@ -93,6 +93,13 @@ class ShapeTest(CommandTest):
         calls = [{row["function"]: row["calls"] for row in ptview_json("calls", recording.data)}
                  for recording in (one, many)]
         self.assertEqual(calls[1], {function: 270 * count for function, count in calls[0].items()})
+
+    def test_many_files_of_generated_code(self):
+        for count, is_gathered in ((300, False), (20100, True)):
+            run = ptview("export", "--format=folded", jit_files.write(self.new_folder(), count))
+            self.assertEqual(stacks_in(run.stdout),
+                             {(f"jitted_{number}",): jit_files.INSTRUCTIONS for number in range(count)})
+            self.assertEqual(f"because there are over 20000: {count:,}" in run.stderr, is_gathered)
 
 
 class LimitTest(CommandTest):

@@ -29,6 +29,17 @@ static void add_symbol_starts(const CodeMap *map, const Section *section, uint32
             g_array_append_val(starts, symbols[i].address);
 }
 
+typedef struct {
+    const Function *functions;
+    uint64_t address;
+} FunctionSearch;
+
+static bool starts_before(const void *data, size_t index)
+{
+    const FunctionSearch *search = data;
+    return search->functions[index].start < search->address;
+}
+
 // The addresses in a section at which an instruction is known to start, in order.
 static GArray *known_starts(const CodeMap *map, const Section *section, uint32_t index)
 {
@@ -45,9 +56,11 @@ static GArray *known_starts(const CodeMap *map, const Section *section, uint32_t
     g_array_append_val(starts, section->address);
     size_t count;
     const Function *functions = binary_functions(map->binary, &count);
-    for (size_t i = 0; i < count; i++)
-        if (functions[i].start - section->address < section->size)
-            g_array_append_val(starts, functions[i].start);
+    // Generated code has a section for each function, so going over all functions would take quadratic time.
+    FunctionSearch search = {.functions = functions, .address = section->address};
+    for (size_t i = sorted_lower_bound(count, starts_before, &search);
+         i < count && functions[i].start - section->address < section->size; i++)
+        g_array_append_val(starts, functions[i].start);
     sorted_order(starts);
     return starts;
 }
