@@ -1,4 +1,5 @@
 """The recordings that the benchmark decodes. Each is made when first needed, and then kept."""
+import ctypes
 import math
 import re
 import shutil
@@ -67,6 +68,7 @@ class Workloads:
             folder.mkdir(parents=True, exist_ok=True)
             recordings.ptview("record", "--engine=software", "-o", folder / "perf.data", "--",
                               *_sqlite_command())
+            (folder / "vdso").write_bytes(_own_vdso())
             (folder / "stream-0.pt").write_bytes(b"".join(_trace_pieces(folder / "perf.data")))
         return recordings.Recording(folder)
 
@@ -113,6 +115,12 @@ def _sqlite_command():
     return ["/usr/bin/sqlite3", ":memory:", (Path(__file__).parent / "queries.sql").read_text()]
 
 
+def _own_vdso():
+    bounds = re.search(r"^(\w+)-(\w+) .*\[vdso\]$", Path("/proc/self/maps").read_text(), re.MULTILINE)
+    start, end = (int(bound, 16) for bound in bounds.groups())
+    return ctypes.string_at(start, end - start)
+
+
 def _trace_pieces(path):
     """The packets in a perf.data of one thread."""
     content = path.read_bytes()
@@ -149,6 +157,6 @@ def as_text(recording):
 def block_loop_arguments(recording):
     records = "\n".join(perf.script(recording, "--no-itrace", "--show-mmap-events", "-F", "pid"))
     sections = [word for address, size, offset, path in MAPPING.findall(records)
-                for word in (path, offset, size, address)]
+                for word in (recording.folder / "vdso" if path == "[vdso]" else path, offset, size, address)]
     streams = [stream for stream in sorted(recording.folder.glob("*.pt")) if stream.stat().st_size]
     return [*streams, "--", *sections]
