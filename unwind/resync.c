@@ -1,4 +1,4 @@
-// An example. In this program, trace is lost while parse() runs under load(), and resumes in lex():
+// An example. In this program, the trace overflows while parse() runs under load(), and resumes in lex():
 //
 //     main()  { load(); eval(); }         load() { parse(); }
 //     parse() { lex(); }                  eval() { parse(); }

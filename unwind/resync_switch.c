@@ -1,12 +1,11 @@
-// An example. Two tasks call yield(), which saves the stack pointer, loads that of the other task, and
-// returns:
+// An example. Two tasks call yield(), whose swap() loads the other task's stack pointer and returns:
 //
 //     reader() { for (;;) { read(); yield(); } }       writer() { for (;;) { write(); yield(); } }
 //
-//     Flow                     Stack afterwards   Suspended afterwards
-//     switch to writer's entry writer             reader yield swap
-//     swap returns into yield  yield'             reader yield swap, writer yield swap: both could go on
-//     there return to reader         reader             writer yield swap
+//     Flow                       Stack afterwards   Suspended afterwards
+//     switch to writer's entry   writer             reader yield swap
+//     swap returns into yield    yield'             reader yield swap, writer yield swap: both fit
+//     return to reader           reader             writer yield swap
 //
 // The last return rules out the writer. So reader adopts yield', and the switch is paired with the one that
 // parked the reader, which lets its calls be timed whole.

@@ -11,8 +11,7 @@ struct ParkedCalls {
     GTree *tasks;            // ParkedTask, by DecisionId
 
     // Found at first use.
-    GHashTable
-        *parked_elsewhere; // a set of the functions within which other threads park tasks that may move
+    GHashTable *parked_elsewhere; // a set of the functions within which other threads park movable tasks
     bool is_seen_from_birth;
 };
 

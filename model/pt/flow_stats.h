@@ -9,9 +9,8 @@ typedef struct {
     FlowCount *threads;    // by index in the schedule
     BinaryCost *binaries;  // by BinaryId
     uint64_t gaps[GAP_CAUSE_COUNT];
-    bool
-        *is_uncaptured; // by thread: it was to be traced, but ran only at times that the trace does not cover
-    Notes *notes;       // the gaps by cause, and flow that nobody owns or whose owner is in doubt
+    bool *is_uncaptured; // by thread: it ran only at times that the trace does not cover
+    Notes *notes;        // the gaps by cause, and flow that nobody owns or whose owner is in doubt
 } FlowStats;
 
 // Counts the selected PT flow; all is zero without PT. Decodes nothing if the threads are already indexed and

@@ -42,7 +42,8 @@ class Processes(truth.TestCase):
 class Crashes(truth.TestCase):
     def test_threads_marks_the_crash(self):
         recording = recordings.demo(crash=True)
-        self.assertEqual([row["tid"] for row in ptview_json("threads", recording.data) if row["crashed"]], [4000])
+        rows = ptview_json("threads", recording.data)
+        self.assertEqual([row["tid"] for row in rows if row["crashed"]], [4000])
         self.assertRegex(ptview("threads", recording.data).stdout, r"(?m)^# 4000 crashed: ")
 
     def test_an_exit_is_no_crash(self):
