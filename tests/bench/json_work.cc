@@ -30,6 +30,7 @@ static std::string make_value(std::minstd_rand &random, int depth)
     return text + (is_object ? "}" : "]");
 }
 
+// NOLINTNEXTLINE(bugprone-exception-escape): a JSON error should end the benchmark
 int main(int argc, char **argv)
 {
     if (argc != 3)

@@ -5,7 +5,7 @@
 
 #define NOINLINE __attribute__((noinline))
 #define ROUNDS 1000
-#define PICK(bit) ((value & (bit)) ? sink++ : sink--)
+#define PICK(bit) ((value & (bit)) ? sink + 1 : sink - 1)
 
 static volatile long sink;
 
