@@ -55,8 +55,8 @@ class StacksTest(CommandTest):
         for execution in recording.executions[5::len(recording.executions) // 12]:
             time = (execution.start_ns + execution.end_ns) // 2
             rows = ptview_json("stacks", recording.data, "--at", timestamp(time))
-            self.assertEqual({row["tid"] for row in rows if row["state"] == "running"},
-                             {each.tid for each in recording.executions if each.start_ns <= time < each.end_ns})
+            truth = {each.tid for each in recording.executions if each.start_ns <= time < each.end_ns}
+            self.assertEqual({row["tid"] for row in rows if row["state"] == "running"}, truth)
             states.update(row["state"] for row in rows)
         self.assertLessEqual({"running", "runnable", "blocked"}, states)
         self.assertEqual({row["state"] for row in ptview_json("stacks", recording.data)}, {"ended"})
@@ -77,7 +77,8 @@ class StacksTest(CommandTest):
 
     def test_executions_tell_their_waits(self):
         data = contention.slow_request().data
-        rows = ptview_json("executions", data, "--waits", "--hide", "@system", "--tid", self.slow_call(data)["tid"])
+        tid = self.slow_call(data)["tid"]
+        rows = ptview_json("executions", data, "--waits", "--hide", "@system", "--tid", tid)
         longest = max(rows, key=lambda row: row["blocked_ns"] or 0)
         self.assertEqual(longest["blocked_in"], "futex in look_up < handle_request < serve")
         self.assertEqual(longest["blocked_ns"], rows[rows.index(longest) + 1]["start_ns"] - longest["end_ns"])

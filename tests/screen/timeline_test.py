@@ -19,7 +19,8 @@ class JobsTest(ScreenTest):
         self.assertRegex(screen.text(), r"server \d+ waited [23]\d\.\d ms\. It was likely woken by flusher")
         self.assertRegex(screen.text(), r"flusher \d+  likely waker.*\[syscall futex\].*\n"
                                         r". +flush_cache  contention\.c:\d+")
-        self.assertRegex(screen.text(), r"server \d+  blocked for .* this wait.*\n. +look_up.*\n. +handle_request")
+        self.assertRegex(screen.text(),
+                         r"server \d+  blocked for .* this wait.*\n. +look_up.*\n. +handle_request")
 
         screen.press("Enter")
         self.assertShows(screen, "┌ Timeline", "▏flush_cache", "▏write_to_disk", "clock_nanosleep")
