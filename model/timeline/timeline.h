@@ -8,7 +8,7 @@
 #include "model/timeline/item.h"
 #include "model/work/progress.h"
 
-// About 60 MB.
+// About 150 MB at the peak, while the items are folded again.
 #define TIMELINE_BUDGET 400000
 
 // It never changes once built, so any thread may read it.
