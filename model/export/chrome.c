@@ -152,7 +152,8 @@ static void close_slice(ChromeWriter *writer, const char *name, const Call *call
     if (!is_kept)
         return;
 
-    if (writer->written == writer->open->len || call->end - call->start >= writer->limits.min_duration) {
+    if (writer->written == writer->open->len ||
+        call_measure(call, MEASURE_ELAPSED) >= writer->limits.min_duration) {
         add_begin_events(writer, call->thread);
         add_event(writer, false, name,
                   timestamp(writer, call->end, call->first_instruction + call->instructions),

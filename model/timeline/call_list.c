@@ -79,7 +79,7 @@ static void enter(void *data, G_GNUC_UNUSED void *tag, const Call *call)
 static void end_row(CallLister *lister, OpenRow open, const Call *call)
 {
     uint64_t count = lister->rows - open.rows_before; // the call's row and its callees'
-    bool is_kept = call->end - call->start >= lister->list->limits.min_duration;
+    bool is_kept = call_measure(call, MEASURE_ELAPSED) >= lister->list->limits.min_duration;
     if (!is_kept)
         lister->rows = open.rows_before;
 

@@ -66,7 +66,7 @@ static bool add_call(void *data, const Call *call, uint32_t depth)
 
     table_id(table, schedule_thread(printer->session->schedule, call->thread)->tid);
     table_time(table, call->start, printer->session->start_time);
-    add_duration(table, is_timed, call->end - call->start);
+    add_duration(table, is_timed, call_measure(call, MEASURE_ELAPSED));
     add_duration(table, is_timed && printer->clock.knows_off_cpu, call->off_cpu);
     table_count(table, call->instructions);
     table_count(table, depth);
