@@ -112,7 +112,7 @@ static void spill(BlockCounter *counter, const CountSlot *slot)
     if (counts_binary_of(counter, slot->block) &&
         counter->filter->has_range(counter->filter->data, counter->blocks[slot->block].place))
         g_array_append_val(counter->counts.ranges, range);
-    if (slot->next != NO_BLOCK)
+    if (counter->filter->has_branch && slot->next != NO_BLOCK)
         add_branch(counter, range, counter->blocks[slot->next].place);
 }
 

@@ -224,8 +224,8 @@ static void join_group(const Round *round, OpenThread *thread, SpanGroup *group)
     g_autofree StackState *starts = g_new(StackState, group->records->len);
     g_autofree ContextId *joined = summary_join(group->summary, &thread->stack, thread->totals, starts);
     check_for_recursion(round, thread);
-    if (thread->is_given_up)
-        return;
+    if (!thread->result->stack_index)
+        return; // the thread has been given up
 
     if (thread->totals) {
         uint32_t known_ranges = thread->totals->ranges->count;
