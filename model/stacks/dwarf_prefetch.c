@@ -42,6 +42,9 @@ DwarfPrefetch *dwarf_prefetch_new(const Session *session)
     prefetch->splitter = range_splitter_new(session->image, false);
     prefetch->requests = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);
 
+    // GLib would otherwise keep the thread for a while after the pool is freed.
+    g_thread_pool_set_max_unused_threads(0);
+
     g_autoptr(GError) error = NULL;
     prefetch->pool = g_thread_pool_new(serve_request, prefetch, 1, true, &error);
     if (error)
