@@ -93,7 +93,7 @@ class InstallTest(CommandTest):
 
     def test_completion(self):
         self.assertEqual(self.complete(""), {*command_names(), "trace.data"})
-        self.assertEqual(self.complete("-j", "2", "t"), {"threads", "trace.data"})
+        self.assertEqual(self.complete("-j", "2", "t"), {"threads", "timeline", "trace.data"})
         for command in command_names():
             self.assertEqual(self.complete(command, "--"), options_of(command))
         self.assertEqual(self.complete("export", "--format", "f"), {"folded"})
