@@ -159,11 +159,16 @@ class SurroundingsTest(TranslatorTest):
     def test_coroutines(self):
         self.assert_unnoticed("surroundings", "coroutines")
 
+    def assert_emulated(self, case):
+        """The program does not notice, and the one instruction that the runtime carries out is a gap."""
+        self.assertEqual(self.assert_same(PROGRAMS / "surroundings", case), [])
+        self.assertEqual(self.gaps(), 1)
+
     def test_interrupt_return(self):
-        self.assert_unnoticed("surroundings", "interrupt_return")
+        self.assert_emulated("interrupt_return")
 
     def test_transaction(self):
-        self.assert_unnoticed("surroundings", "transaction")
+        self.assert_emulated("transaction")
 
     def test_static_and_dynamic_programs(self):
         for program in "surroundings", "surroundings-static", "surroundings-static-pie":

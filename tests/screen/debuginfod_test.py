@@ -30,7 +30,7 @@ class DebuginfodTest(ScreenTest):
             screen = self.start_stalled(server)
             screen.wait_until(lambda: "50%" in screen.text() or "49%" in screen.text(), "half of the bar")
             screen.send_keys("2", "3", "4", "5", "6", "1", "?")
-            screen.wait_for("Show the keys")
+            screen.wait_for("┌ Keys")
             screen.send_keys("Escape")
             screen.send_keys("C-c")
             screen.wait_idle()
