@@ -8,6 +8,7 @@ import importlib
 import io
 import os
 import resource
+import signal
 import subprocess
 import sys
 import tempfile
@@ -37,7 +38,7 @@ class Test(NamedTuple):
 
 
 def pin_environment(home: str) -> None:
-    """Keeps the caller's locale, folders, umask and settings for perf, GLib or LLVM from the tests."""
+    """Keeps the caller's locale, folders, umask, signals and settings for other tools from the tests."""
     inherited = {name: os.environ[name] for name in INHERITED if name in os.environ}
     os.environ.clear()
     os.environ.update(inherited, HOME=home, LANG="C.UTF-8", TZ="UTC", PTVIEW_BUILD=str(BUILD))
@@ -45,6 +46,12 @@ def pin_environment(home: str) -> None:
     os.environ.update(ASAN_OPTIONS="exitcode=99", UBSAN_OPTIONS="exitcode=99", TSAN_OPTIONS="exitcode=99",
                       G_SLICE="always-malloc")
     os.umask(0o022)
+
+    # A background job or nohup ignores some signals, and every program that a test starts would inherit that.
+    for number in (signal.SIGINT, signal.SIGQUIT, signal.SIGHUP, signal.SIGTERM, signal.SIGTSTP):
+        if signal.getsignal(number) == signal.SIG_IGN:
+            signal.signal(number, signal.SIG_DFL)
+    signal.pthread_sigmask(signal.SIG_SETMASK, [])
 
 
 def unit_tests() -> Iterator[Test]:

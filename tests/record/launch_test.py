@@ -7,6 +7,7 @@ import select
 import signal
 import subprocess
 import termios
+import time
 
 from tests.record.support import (PATIENCE_SECONDS, SOFTWARE, RecordTest, child_of, process_state, program,
                                   wait_until)
@@ -115,7 +116,9 @@ class TerminalTest(RecordTest):
 
     def expect(self, pattern):
         """Reads on past the next match."""
+        deadline = time.monotonic() + PATIENCE_SECONDS
         while not (match := re.search(pattern, self.screen)):
+            self.assertLess(time.monotonic(), deadline, self.screen)
             self.assertTrue(select.select([self.terminal], [], [], PATIENCE_SECONDS)[0], self.screen)
             self.screen += os.read(self.terminal, 4096).decode()
         self.screen = self.screen[match.end():]

@@ -47,7 +47,7 @@ static bool accept_form(Bytes *text, const char *form)
     Bytes rest = *text;
     for (; *form; form++) {
         uint8_t character = bytes_u8(&rest);
-        if (*form == '9' ? !g_ascii_isdigit(character) : character != *form)
+        if (*form == '9' ? !g_ascii_isdigit(character) : character != (uint8_t)*form)
             return false;
     }
     *text = rest;
@@ -281,6 +281,7 @@ static bool is_tid_column(Bytes text, const Word *word)
 // Classifies a line that has neither branch entries nor a record.
 static LineKind classify_words(Bytes text, const Words *words, bool has_callchains, ScriptLine *line)
 {
+    g_assert(words->count > 0);
     const Word *first = &words->at[0];
     bool is_indented = first->text.at > text.at;
     if (is_tid_column(text, first) && words->count == 1) {
@@ -382,10 +383,11 @@ static LineKind classify(Bytes text, bool has_callchains, ScriptLine *line)
     line->has_named_branches = bytes_left(rest) == 0 && has_branch_flags(text);
     if (is_metric(&words) || is_source_line(text, &words))
         return LINE_DETAIL;
-    if (bytes_left(rest) == 0 && words.count == 0)
-        return words.has_later_column ? LINE_BRANCHES : LINE_BLANK;
-    if (bytes_left(rest) == 0)
+    if (bytes_left(rest) == 0) {
+        if (words.count == 0)
+            return words.has_later_column ? LINE_BRANCHES : LINE_BLANK;
         return classify_words(text, &words, has_callchains, line);
+    }
 
     bool is_record = text_accept(rest, "PERF_RECORD_");
     if (!is_record && words.count == 0)
