@@ -1,4 +1,4 @@
-"""Checks that includes follow the order of the folders and form no circle, and that only ui/ prints."""
+"""Checks the order of includes, that they form no circle, that types have one meaning, and who prints."""
 import re
 import sys
 from collections.abc import Iterator
@@ -51,6 +51,7 @@ RANKS = {folder: rank for rank, row in enumerate(ROWS) for folder in row.split()
 LAYERS = sorted({folder.split("/")[0] for folder in RANKS})
 
 INCLUDE = re.compile(r'\s*#\s*include\s+"([^"]*)"')
+TYPE_END = re.compile(r"^} (\w+);", re.M)
 TERMINAL = re.compile(r"<n?curses\w*[./]|\b(printf|puts|perror|g_print|g_printerr)\(|\bstd(out|err)\b")
 
 
@@ -84,5 +85,17 @@ def faults(root: Path) -> Iterator[str]:
         yield "these modules include each other in a circle: " + " <- ".join(error.args[1])
 
 
+def ambiguous_types(root: Path) -> Iterator[str]:
+    """Type names that two headers define. The runtime is a program of its own, with its own names."""
+    defined: dict[str, Path] = {}
+    for path in sorted(file.relative_to(root) for layer in LAYERS for file in (root / layer).rglob("*.h")):
+        if path.is_relative_to("record/runtime"):
+            continue
+        for name in TYPE_END.findall((root / path).read_text()):
+            if defined.setdefault(name, path) != path:
+                yield f"{path}: {name} is also a type in {defined[name]}"
+
+
 if __name__ == "__main__":
-    sys.exit("\n".join(faults(Path(__file__).resolve().parent.parent)) or 0)
+    project = Path(__file__).resolve().parent.parent
+    sys.exit("\n".join([*faults(project), *ambiguous_types(project)]) or 0)

@@ -2,7 +2,7 @@
 //
 //     main() { parse(); emit(); }         parse() { lex(); lex(); }
 //
-//     Flow                Row that gets the instructions   Piece
+//     Flow                SummaryRow that gets the instructions   SummaryPiece
 //     4 instructions      0: ?                             The first begins at a root row, "?".
 //     call lex, 10, ret   1: ? lex (first call site)
 //     2                   0
@@ -75,9 +75,9 @@ struct Summariser {
     FragmentEffect *effects; // by FragmentId
     GArray *used_fragments;  // FragmentId: those that have an effect
 
-    Summary *summary;  // the open summary
-    Piece piece;       // its open piece
-    uint32_t root_row; // of its last fresh piece
+    Summary *summary;   // the open summary
+    SummaryPiece piece; // its open piece
+    uint32_t root_row;  // of its last fresh piece
     ContextId top;
     uint64_t program;
 };
@@ -138,7 +138,7 @@ static uint32_t row_of(Summariser *summariser, ContextId id)
     if (summariser->row_stamps[id].stamp == summariser->stamp)
         return summariser->row_stamps[id].row;
 
-    Row row = {.context = *stack_frames_at(&summariser->frames, id)};
+    SummaryRow row = {.context = *stack_frames_at(&summariser->frames, id)};
     if (id != summariser->root)
         row.context.parent = row_of(summariser, row.context.parent);
     GArray *rows = summariser->summary->rows;
@@ -150,7 +150,7 @@ static uint32_t row_of(Summariser *summariser, ContextId id)
 static void flush_transition(Summariser *summariser, Transition *transition)
 {
     if (transition->weight > 0)
-        g_array_index(summariser->summary->rows, Row, transition->row).weight += transition->weight;
+        g_array_index(summariser->summary->rows, SummaryRow, transition->row).weight += transition->weight;
     transition->weight = 0;
 }
 
@@ -218,7 +218,7 @@ static inline __attribute__((always_inline)) void take_transfers(Summariser *sum
 
     // The instructions after the last transfer.
     uint32_t row = row_of(summariser, top);
-    g_array_index(summariser->summary->rows, Row, row).weight +=
+    g_array_index(summariser->summary->rows, SummaryRow, row).weight +=
         (uint64_t)times * (event->instructions - last->instructions);
     summariser->top = top;
     summariser->piece.top = row;
@@ -260,7 +260,7 @@ static void flush_effect(Summariser *summariser, FragmentId id)
     if (effect->repeats == 0)
         return;
 
-    Piece piece = summariser->piece;
+    SummaryPiece piece = summariser->piece;
     ContextId top = summariser->top;
     summariser->top = effect->top;
     FlowCursor cursor = fragment_start(summariser, id);
@@ -287,7 +287,7 @@ static void flush_caches(Summariser *summariser)
 
 static void begin_piece(Summariser *summariser, bool is_fresh)
 {
-    summariser->piece = (Piece){.first_row = summariser->summary->rows->len, .is_fresh = is_fresh};
+    summariser->piece = (SummaryPiece){.first_row = summariser->summary->rows->len, .is_fresh = is_fresh};
     if (!is_fresh)
         return;
 
@@ -383,8 +383,8 @@ static Summary *summary_new(const Graph *graph)
     Summary *summary = g_new(Summary, 1);
     *summary = (Summary){
         .blocks = graph->blocks,
-        .rows = g_array_new(false, false, sizeof(Row)),
-        .pieces = g_array_new(false, false, sizeof(Piece)),
+        .rows = g_array_new(false, false, sizeof(SummaryRow)),
+        .pieces = g_array_new(false, false, sizeof(SummaryPiece)),
     };
     return summary;
 }
@@ -394,7 +394,7 @@ static Summary *summary_new(const Graph *graph)
 static const FlowEvent *find_seam(const Summariser *summariser, const FlowEvent *event, const FlowEvent *end)
 {
     const GArray *pieces = summariser->summary->pieces;
-    const Piece *last = pieces->len ? &g_array_index(pieces, Piece, pieces->len - 1) : NULL;
+    const SummaryPiece *last = pieces->len ? &g_array_index(pieces, SummaryPiece, pieces->len - 1) : NULL;
     if (!last || !last->has_run || last->event.kind != FLOW_LEAVE || last->event.is_call ||
         event->kind != FLOW_PROGRAM || event->value != summariser->program)
         return NULL;

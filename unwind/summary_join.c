@@ -9,7 +9,7 @@
 #define MAX_CONTEXTS_WITH_OMITTED (MAX_COUNTED_CONTEXTS + MAX_COUNTED_CONTEXTS / 8)
 
 typedef struct {
-    const Row *rows;
+    const SummaryRow *rows;
     ContextId *joined; // by row: its context in the thread's tree, or NOT_JOINED if the tree had no room
     Callstack *stack;
     ThreadTotals *totals;
@@ -75,7 +75,7 @@ static void join_stack(const Join *join, uint32_t top)
     }
 }
 
-static void join_piece(const Join *join, const Piece *piece)
+static void join_piece(const Join *join, const SummaryPiece *piece)
 {
     const ContextTree *tree = join->stack->frames.tree;
     StackTip *tip = &join->stack->state.tip;
@@ -126,9 +126,9 @@ ContextId *summary_join(const Summary *summary, Callstack *stack, ThreadTotals *
 {
     ContextId *joined = g_new(ContextId, summary->rows->len);
     Join join = {
-        .rows = (const Row *)summary->rows->data, .joined = joined, .stack = stack, .totals = totals};
+        .rows = (const SummaryRow *)summary->rows->data, .joined = joined, .stack = stack, .totals = totals};
     for (guint i = 0; i < summary->pieces->len; i++) {
-        const Piece *piece = &g_array_index(summary->pieces, Piece, i);
+        const SummaryPiece *piece = &g_array_index(summary->pieces, SummaryPiece, i);
         if (piece->begins_span)
             *starts++ = stack->state;
         join_piece(&join, piece);
@@ -139,7 +139,7 @@ ContextId *summary_join(const Summary *summary, Callstack *stack, ThreadTotals *
 
 void summary_count(const Summary *summary, ContextId *joined, Callstack *stack, ThreadTotals *totals)
 {
-    const Row *rows = (const Row *)summary->rows->data;
+    const SummaryRow *rows = (const SummaryRow *)summary->rows->data;
     ContextTree *tree = stack->frames.tree;
     for (guint i = 0; i < summary->rows->len; i++)
         if (joined[i] == NOT_JOINED)

@@ -14,17 +14,17 @@ typedef struct {
     bool has_run;    // it contains instructions
     bool entered;    // as in StackTip, at its end
     FlowEvent event; // the event that ends it
-} Piece;
+} SummaryPiece;
 
 // One context of one piece.
 typedef struct {
     Context context; // its parent is the index of a row
     uint64_t weight;
-} Row;
+} SummaryRow;
 
 struct Summary {
     const Block *blocks;
-    GArray *rows;             // Row
-    GArray *pieces;           // Piece
+    GArray *rows;             // SummaryRow
+    GArray *pieces;           // SummaryPiece
     BlockCounts block_counts; // all NULL if no blocks are counted
 };

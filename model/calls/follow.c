@@ -115,20 +115,20 @@ static void set_broken(Follower *follower, Place function, size_t count)
 }
 
 // The point after the last code that ran.
-static FlowPoint point_after_last(const Follower *follower, uint64_t time)
+static CallBoundary point_after_last(const Follower *follower, uint64_t time)
 {
     const LastCode *previous = &follower->previous;
     uint32_t end_step = MIN(previous->run->step + previous->run->instructions, previous->end_step);
-    FlowPoint point = {.last = previous->span->position,
-                       .time = time,
-                       .instructions = previous->instructions + end_step,
-                       .off_cpu = follower->off_cpu,
-                       .gaps = follower->gaps};
+    CallBoundary point = {.last = previous->span->position,
+                          .time = time,
+                          .instructions = previous->instructions + end_step,
+                          .off_cpu = follower->off_cpu,
+                          .gaps = follower->gaps};
     point.last.step = end_step - 1;
     return point;
 }
 
-static void report(Follower *follower, OpenCall *open, const FlowPoint *end, CallEnding ending)
+static void report(Follower *follower, OpenCall *open, const CallBoundary *end, CallEnding ending)
 {
     Call *call = &open->call;
     call->to = end->last;
@@ -184,7 +184,7 @@ static void end_system_call(Follower *follower, uint64_t time, CallEnding ending
     if (!follower->system_call.tag || follower->depth > follower->system_call_level)
         return;
 
-    FlowPoint end = point_after_last(follower, time);
+    CallBoundary end = point_after_last(follower, time);
     report(follower, &follower->system_call, &end, ending);
     follower->system_call.tag = NULL;
 }
@@ -195,7 +195,7 @@ static void close_calls(Follower *follower, uint32_t kept, CallExit exit)
     // A selection cuts a caller off at the last instruction's time, and its callee may have returned only
     // after that.
     follower->last_end = MAX(follower->last_end, exit.time);
-    FlowPoint end = point_after_last(follower, follower->last_end);
+    CallBoundary end = point_after_last(follower, follower->last_end);
     while (follower->depth > kept) {
         end_system_call(follower, end.time, CALL_UNSEEN);
         uint32_t level = --follower->depth;
@@ -471,8 +471,9 @@ static void switch_tasks(Follower *follower, const Slice *slice, const Run *run,
     uint32_t kept = task_switch->keeps_callers && previous->run ? count_kept(follower, slice->span, run) : 0;
     if (previous->run && !task_switch->parks) {
         leave_for(follower, kept, slice->span, run);
-    } else if (task_switch->is_resumed && follower->watcher->joins_parked && follower->depth > kept) {
-        FlowPoint left =
+    } else if (previous->run && task_switch->is_resumed && follower->watcher->joins_parked &&
+               follower->depth > kept) {
+        CallBoundary left =
             point_after_last(follower, previous->span == slice->span ? run->time : previous->run->time);
         parked_calls_add(follower->parked, run->task_switch, left, follower->open + kept,
                          follower->depth - kept);

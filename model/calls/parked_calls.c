@@ -67,7 +67,7 @@ const TaskSwitch *parked_calls_switch(const ParkedCalls *parked, DecisionId id)
     return task_switch_at(parked->decisions, id);
 }
 
-void parked_calls_add(ParkedCalls *parked, DecisionId id, FlowPoint left, const OpenCall *calls,
+void parked_calls_add(ParkedCalls *parked, DecisionId id, CallBoundary left, const OpenCall *calls,
                       uint32_t count)
 {
     ParkedTask *task = g_malloc(sizeof *task + count * sizeof *calls);

@@ -12,7 +12,7 @@
 typedef struct {
     Position last; // the last instruction before the point
     uint64_t time, instructions, off_cpu, gaps;
-} FlowPoint;
+} CallBoundary;
 
 typedef struct {
     Call call;
@@ -23,7 +23,7 @@ typedef struct {
 } OpenCall;
 
 typedef struct {
-    FlowPoint left;
+    CallBoundary left;
     uint32_t count;
     OpenCall calls[]; // outermost first
 } ParkedTask;
@@ -40,7 +40,7 @@ void parked_calls_free(ParkedCalls *parked);
 const TaskSwitch *parked_calls_switch(const ParkedCalls *parked, DecisionId id);
 
 // Keeps a copy of the calls, which the switch `id` has parked.
-void parked_calls_add(ParkedCalls *parked, DecisionId id, FlowPoint left, const OpenCall *calls,
+void parked_calls_add(ParkedCalls *parked, DecisionId id, CallBoundary left, const OpenCall *calls,
                       uint32_t count);
 // Takes out the task that the switch `id` parked, or with NO_DECISION the earliest. NULL if there is none.
 // The caller frees the task with g_free().

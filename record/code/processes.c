@@ -98,7 +98,7 @@ static void replace_space(Process *process, const Process *parent)
     process->space = code_space_new(parent ? parent->space : NULL);
 }
 
-static void take_fork(Processes *processes, Origin origin, const Message *message)
+static void take_fork(Processes *processes, RecordOrigin origin, const Message *message)
 {
     sideband_fork(processes->file, origin, message->fork.parent_pid, message->fork.parent_tid);
     if (message->fork.parent_pid != origin.pid)
@@ -118,7 +118,7 @@ static void answer_with_triggers(Processes *processes, const GArray *offsets, co
     processes->has_trigger |= count > 0;
 }
 
-static void take_map(Processes *processes, Origin origin, const Message *message, SharedThread *thread)
+static void take_map(Processes *processes, RecordOrigin origin, const Message *message, SharedThread *thread)
 {
     const MappedFile *file = mapped_files_add(processes->files, (const char *)(message + 1),
                                               message->map.device, message->map.inode);
@@ -138,7 +138,7 @@ static void take_map(Processes *processes, Origin origin, const Message *message
 }
 
 // The code lies in the recording itself, so the mapping names that. perf then needs nothing else.
-static bool take_code(Processes *processes, Origin origin, const Message *message)
+static bool take_code(Processes *processes, RecordOrigin origin, const Message *message)
 {
     const uint8_t *code = (const uint8_t *)(message + 1);
     size_t size = MIN(message->map.size, message->size - sizeof *message);
@@ -181,7 +181,7 @@ static void warn_of_untraced(Processes *processes, const char *program, Untraced
         processes->observer->warn(warning);
 }
 
-bool processes_take(Processes *processes, Origin origin, const Message *message, SharedThread *thread)
+bool processes_take(Processes *processes, RecordOrigin origin, const Message *message, SharedThread *thread)
 {
     const char *text = (const char *)(message + 1);
     switch ((MessageKind)message->kind) {

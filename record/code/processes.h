@@ -19,7 +19,7 @@ void processes_remove_thread(Processes *processes, int32_t pid);
 
 // Takes messages in order of time. A NUL follows each. For a mapping, this fills in the thread's `triggers`.
 // Returns whether generated code was saved.
-bool processes_take(Processes *processes, Origin origin, const Message *message, SharedThread *thread);
+bool processes_take(Processes *processes, RecordOrigin origin, const Message *message, SharedThread *thread);
 
 uint32_t processes_count(const Processes *processes);
 // Whether some mapped file has the trigger function.

@@ -43,10 +43,10 @@ void annotate_settings(PerfFile *file, const RecordingSettings *settings)
 
 void annotate_pauses(PerfFile *file, int32_t tid, const GArray *pauses)
 {
-    g_autofree RecorderPause *times = g_new(RecorderPause, pauses->len);
+    g_autofree PauseRecord *times = g_new(PauseRecord, pauses->len);
     for (guint i = 0; i < pauses->len; i++) {
-        RecorderPause pause = g_array_index(pauses, RecorderPause, i);
-        times[i] = (RecorderPause){tsc_time(file->scale, pause.start), tsc_time(file->scale, pause.end)};
+        PauseRecord pause = g_array_index(pauses, PauseRecord, i);
+        times[i] = (PauseRecord){tsc_time(file->scale, pause.start), tsc_time(file->scale, pause.end)};
     }
     annotate(file, ANNOTATION_PAUSES, tid, times, pauses->len * sizeof *times);
 }

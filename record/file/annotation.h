@@ -19,7 +19,7 @@ typedef struct {
 // A stretch of time that a thread spent in the recorder, in ticks of the TSC.
 typedef struct {
     uint64_t start, end;
-} RecorderPause;
+} PauseRecord;
 
 typedef enum {
     DROPPED_BY_LAST = 1,
@@ -28,7 +28,7 @@ typedef enum {
 
 // The first of all.
 void annotate_settings(PerfFile *file, const RecordingSettings *settings);
-// `pauses` holds RecorderPause, in order.
+// `pauses` holds PauseRecord, in order.
 void annotate_pauses(PerfFile *file, int32_t tid, const GArray *pauses);
 void annotate_drop(PerfFile *file, DropCause cause);
 void annotate_vdso(PerfFile *file, const void *image, size_t size);

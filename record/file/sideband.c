@@ -9,7 +9,7 @@ typedef struct {
     uint64_t time, cpu, id;
 } Trailer;
 
-static Trailer trailer_of(const PerfFile *file, Origin origin)
+static Trailer trailer_of(const PerfFile *file, RecordOrigin origin)
 {
     return (Trailer){
         .pid = origin.pid,
@@ -24,7 +24,8 @@ static struct iovec text_part(const char *text)
     return (struct iovec){(char *)text, strlen(text) + 1};
 }
 
-static void add_task(PerfFile *file, uint32_t type, Origin origin, int32_t parent_pid, int32_t parent_tid)
+static void add_task(PerfFile *file, uint32_t type, RecordOrigin origin, int32_t parent_pid,
+                     int32_t parent_tid)
 {
     Trailer trailer = trailer_of(file, origin);
     int32_t ids[] = {origin.pid, parent_pid, origin.tid, parent_tid};
@@ -32,17 +33,17 @@ static void add_task(PerfFile *file, uint32_t type, Origin origin, int32_t paren
     perf_file_add(file, type, 0, parts, G_N_ELEMENTS(parts));
 }
 
-void sideband_fork(PerfFile *file, Origin child, int32_t parent_pid, int32_t parent_tid)
+void sideband_fork(PerfFile *file, RecordOrigin child, int32_t parent_pid, int32_t parent_tid)
 {
     add_task(file, PERF_RECORD_FORK, child, parent_pid, parent_tid);
 }
 
-void sideband_exit(PerfFile *file, Origin origin)
+void sideband_exit(PerfFile *file, RecordOrigin origin)
 {
     add_task(file, PERF_RECORD_EXIT, origin, origin.pid, origin.tid);
 }
 
-void sideband_comm(PerfFile *file, Origin origin, const char *comm, bool is_exec)
+void sideband_comm(PerfFile *file, RecordOrigin origin, const char *comm, bool is_exec)
 {
     Trailer trailer = trailer_of(file, origin);
     int32_t ids[] = {origin.pid, origin.tid};
@@ -52,7 +53,7 @@ void sideband_comm(PerfFile *file, Origin origin, const char *comm, bool is_exec
 }
 
 // The build id goes into the record itself, so that a file which is cut short has it too.
-void sideband_map(PerfFile *file, Origin origin, const CodeMapping *mapping)
+void sideband_map(PerfFile *file, RecordOrigin origin, const CodeMapping *mapping)
 {
     struct {
         int32_t pid, tid;
@@ -78,7 +79,7 @@ void sideband_map(PerfFile *file, Origin origin, const CodeMapping *mapping)
     perf_file_add(file, PERF_RECORD_MMAP2, misc, parts, G_N_ELEMENTS(parts));
 }
 
-void sideband_switch(PerfFile *file, Origin origin, uint32_t cpu, Turn turn)
+void sideband_switch(PerfFile *file, RecordOrigin origin, uint32_t cpu, Turn turn)
 {
     static const uint16_t misc[] = {
         [TURN_BLOCKS] = PERF_RECORD_MISC_SWITCH_OUT,

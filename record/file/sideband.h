@@ -11,7 +11,7 @@ enum {
 typedef struct {
     int32_t pid, tid;
     uint64_t tsc;
-} Origin;
+} RecordOrigin;
 
 typedef struct {
     uint8_t size; // 0 when there is none
@@ -30,8 +30,8 @@ typedef enum {
     TURN_IS_PREEMPTED,
 } Turn;
 
-void sideband_fork(PerfFile *file, Origin child, int32_t parent_pid, int32_t parent_tid);
-void sideband_exit(PerfFile *file, Origin origin);
-void sideband_comm(PerfFile *file, Origin origin, const char *comm, bool is_exec);
-void sideband_map(PerfFile *file, Origin origin, const CodeMapping *mapping);
-void sideband_switch(PerfFile *file, Origin origin, uint32_t cpu, Turn turn);
+void sideband_fork(PerfFile *file, RecordOrigin child, int32_t parent_pid, int32_t parent_tid);
+void sideband_exit(PerfFile *file, RecordOrigin origin);
+void sideband_comm(PerfFile *file, RecordOrigin origin, const char *comm, bool is_exec);
+void sideband_map(PerfFile *file, RecordOrigin origin, const CodeMapping *mapping);
+void sideband_switch(PerfFile *file, RecordOrigin origin, uint32_t cpu, Turn turn);

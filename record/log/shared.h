@@ -70,10 +70,10 @@ typedef enum {
     // The thread will write no more. The same holds for a live thread whose tid is gone, which the recorder
     // has to find out by itself. It then reads what is left, frees the thread's chunks, and frees this.
     THREAD_ENDED,
-} ThreadState;
+} SharedThreadState;
 
 typedef struct {
-    _Atomic uint32_t state; // ThreadState
+    _Atomic uint32_t state; // SharedThreadState
     int32_t pid, tid;
 
     // Counts of the bytes that have passed through the thread's queue. The thread zeroes both before it goes

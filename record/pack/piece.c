@@ -15,7 +15,7 @@ typedef struct {
     const uint8_t *log;
     const Mark *mark, *marks_end;
     TscScale scale;
-    Piece piece; // its `end` is the state so far
+    PackedPiece piece; // its `end` is the state so far
 } Packer;
 
 // The marks between two readings of the clock, taken together.
@@ -42,7 +42,7 @@ static uint64_t number_at(const uint8_t *log, unsigned bits)
 // The log tells how long the thread was off the CPU before the reading at `tsc`, but not just when.
 static Absence take_logged_absence(Packer *packer, uint64_t tsc)
 {
-    const TraceState *state = &packer->piece.end;
+    const PackState *state = &packer->piece.end;
     uint64_t ticks = tsc_ticks(packer->scale, event_at(packer->log).value);
     packer->log += sizeof(LogEvent);
     if (tsc <= state->tsc + 2)
@@ -113,10 +113,10 @@ static void take_time(Packer *packer)
 static void take_start(Packer *packer, LogEvent event)
 {
     PacketWriter *writer = &packer->writer;
-    TraceState *state = &packer->piece.end;
+    PackState *state = &packer->piece.end;
     bool was_absent = take_absence(packer, event.tsc).exists;
     if (state->is_paused && event.tsc > state->tsc)
-        g_array_append_vals(packer->piece.pauses, &(RecorderPause){state->tsc, event.tsc}, 1);
+        g_array_append_vals(packer->piece.pauses, &(PauseRecord){state->tsc, event.tsc}, 1);
 
     if (state->is_on && !was_absent && state->address == event.value) {
         packets_time(writer, event.tsc);
@@ -128,7 +128,7 @@ static void take_start(Packer *packer, LogEvent event)
             sync_if_due(packer, 0);
         packets_enable(writer, event.tsc, event.value);
     }
-    *state = (TraceState){.tsc = writer->tsc, .is_on = true};
+    *state = (PackState){.tsc = writer->tsc, .is_on = true};
 }
 
 // The address of the `syscall` is not in the log, so a preemption just before it counts as within the call.
@@ -137,7 +137,7 @@ static void take_system_call(Packer *packer, LogEvent event)
     Absence absence = take_absence(packer, event.tsc);
     packets_time(&packer->writer, absence.exists ? absence.from - 1 : event.tsc);
     packets_disable(&packer->writer);
-    packer->piece.end = (TraceState){.tsc = MAX(event.tsc, packer->writer.tsc)};
+    packer->piece.end = (PackState){.tsc = MAX(event.tsc, packer->writer.tsc)};
 }
 
 static void take_interrupt(Packer *packer, LogEvent event)
@@ -157,7 +157,7 @@ static void take_pause(Packer *packer, LogEvent event)
 // While the thread is not in its own code, an event can only begin a pause or end one.
 static void take_event_while_stopped(Packer *packer, LogEvent event)
 {
-    TraceState *state = &packer->piece.end;
+    PackState *state = &packer->piece.end;
     if (event.kind == LOG_START) {
         take_start(packer, event);
         return;
@@ -168,7 +168,7 @@ static void take_event_while_stopped(Packer *packer, LogEvent event)
         state->is_on = false;
     }
     if (event.kind == LOG_PAUSE && !state->is_paused)
-        *state = (TraceState){.tsc = MAX(state->tsc, event.tsc), .is_paused = true};
+        *state = (PackState){.tsc = MAX(state->tsc, event.tsc), .is_paused = true};
 }
 
 static bool is_running(const Packer *packer)
@@ -211,7 +211,7 @@ static bool take_first_start(Packer *packer, const uint8_t *end)
         if (event.kind != LOG_START)
             continue;
 
-        packer->piece.start = (TraceState){.tsc = event.tsc, .address = event.value, .is_on = true};
+        packer->piece.start = (PackState){.tsc = event.tsc, .address = event.value, .is_on = true};
         packer->piece.end = packer->piece.start;
         packer->writer.tsc = event.tsc;
         packer->writer.last_ip = event.value;
@@ -220,7 +220,7 @@ static bool take_first_start(Packer *packer, const uint8_t *end)
     return false;
 }
 
-Piece piece_pack(const PieceSource *source, uint8_t *buffer)
+PackedPiece piece_pack(const PieceSource *source, uint8_t *buffer)
 {
     Packer packer = {
         .writer = {.at = buffer},
@@ -230,7 +230,7 @@ Piece piece_pack(const PieceSource *source, uint8_t *buffer)
         .marks_end = source->mark_count ? source->marks + source->mark_count : source->marks,
         .scale = source->scale,
         .piece = {.packets = buffer,
-                  .pauses = g_array_new(false, false, sizeof(RecorderPause)),
+                  .pauses = g_array_new(false, false, sizeof(PauseRecord)),
                   .marks = g_array_new(false, false, sizeof(Mark))},
     };
     BranchPacker *pack_branches = branches_packer();
@@ -247,7 +247,7 @@ Piece piece_pack(const PieceSource *source, uint8_t *buffer)
     return packer.piece;
 }
 
-void piece_clear(Piece *piece)
+void piece_clear(PackedPiece *piece)
 {
     g_clear_pointer(&piece->pauses, g_array_unref);
     g_clear_pointer(&piece->marks, g_array_unref);

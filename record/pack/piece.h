@@ -24,19 +24,19 @@ typedef struct {
     uint64_t address; // of the next instruction, at a start or in a pause
     bool is_on;       // the packets so far leave the trace on
     bool is_paused;   // the thread has been in the recorder since `tsc`
-} TraceState;
+} PackState;
 
 typedef struct {
-    TraceState start, end; // `start.is_on` is false if the log holds nothing
-    size_t log_size;       // how much of the log was read
+    PackState start, end; // `start.is_on` is false if the log holds nothing
+    size_t log_size;      // how much of the log was read
 
     // They assume a trace that is on at `start`, with that as the last address and time.
     const uint8_t *packets;
     size_t size;
 
-    GArray *pauses; // RecorderPause: those that begin and end within it
+    GArray *pauses; // PauseRecord: those that begin and end within it
     GArray *marks;  // Mark: the switches that the log itself reports
-} Piece;
+} PackedPiece;
 
 typedef struct {
     const uint8_t *log; // starts with the trace off
@@ -47,9 +47,9 @@ typedef struct {
 } PieceSource;
 
 // The piece's packets lie in `buffer`, of PIECE_CAPACITY bytes. A damaged log is packed up to the damage.
-Piece piece_pack(const PieceSource *source, uint8_t *buffer);
-void piece_clear(Piece *piece);
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Piece, piece_clear)
+PackedPiece piece_pack(const PieceSource *source, uint8_t *buffer);
+void piece_clear(PackedPiece *piece);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(PackedPiece, piece_clear)
 
 // The time of the log's first event, or 0.
 uint64_t piece_start_time(const uint8_t *log);

@@ -26,7 +26,7 @@ void stream_free(Stream *stream)
 
 void stream_claim_marks(StreamEntry *entry)
 {
-    Piece *piece = &entry->piece;
+    PackedPiece *piece = &entry->piece;
     for (guint i = 0; piece->marks && i < piece->marks->len; i++) {
         Mark mark = g_array_index(piece->marks, Mark, i);
         mark.cpu = entry->stand_in_cpu;
@@ -39,17 +39,17 @@ void stream_claim_marks(StreamEntry *entry)
 
 size_t stream_entry_size(const StreamEntry *entry)
 {
-    const Piece *piece = &entry->piece;
+    const PackedPiece *piece = &entry->piece;
     if (entry->is_end)
         return ENTRY_OVERHEAD;
     return ENTRY_OVERHEAD + piece->size + (size_t)piece->marks->len * SWITCH_RECORD_SIZE +
-           piece->pauses->len * sizeof(RecorderPause);
+           piece->pauses->len * sizeof(PauseRecord);
 }
 
 static void write_switch(PerfFile *file, const StreamEntry *entry, uint64_t tsc, Turn turn)
 {
     Stream *stream = entry->stream;
-    Origin origin = {.pid = entry->pid, .tid = stream->tid, .tsc = tsc};
+    RecordOrigin origin = {.pid = entry->pid, .tid = stream->tid, .tsc = tsc};
     sideband_switch(file, origin, stream->cpu, turn);
     stream->is_on_cpu = turn == TURN_BEGINS;
 }
@@ -107,7 +107,7 @@ static struct iovec bytes_so_far(uint8_t *seam, const PacketWriter *writer)
 }
 
 // A piece that ends in a pause leaves the trace on, in case the next goes straight on.
-static void end_pause(PacketWriter *writer, TraceState *state)
+static void end_pause(PacketWriter *writer, PackState *state)
 {
     if (!state->is_on || !state->is_paused)
         return;
@@ -126,9 +126,9 @@ static void close_trace(StreamOutput *output, Stream *stream)
     stream->is_open = false;
 }
 
-static void write_pauses(PerfFile *file, const Stream *stream, const Piece *piece)
+static void write_pauses(PerfFile *file, const Stream *stream, const PackedPiece *piece)
 {
-    RecorderPause between = {stream->state.tsc, piece->start.tsc};
+    PauseRecord between = {stream->state.tsc, piece->start.tsc};
     if (stream->is_open && stream->state.is_paused && between.start < between.end)
         g_array_prepend_val(piece->pauses, between);
     annotate_pauses(file, stream->tid, piece->pauses);
@@ -144,8 +144,8 @@ static void skip_loss(Stream *stream)
 static void write_piece(StreamOutput *output, const StreamEntry *entry)
 {
     Stream *stream = entry->stream;
-    const Piece *piece = &entry->piece;
-    TraceState *state = &stream->state;
+    const PackedPiece *piece = &entry->piece;
+    PackState *state = &stream->state;
     bool was_absent = write_marks(output->file, entry);
     write_pauses(output->file, stream, piece);
     skip_loss(stream);

@@ -12,7 +12,7 @@ typedef struct {
     // How far the file has come.
     uint32_t index; // among the streams that it has, once `offset` is above 0
     uint64_t offset;
-    TraceState state;
+    PackState state;
     uint32_t cpu;   // of the latest switch
     bool is_on_cpu; // the last switch in the file is a switch in
     bool is_open;   // the last entry was a piece, and was written
@@ -29,7 +29,7 @@ typedef struct {
     Stream *stream;
     int32_t pid;
     uint32_t stand_in_cpu; // where the kernel reports no switches: one that no other live thread has
-    Piece piece;           // at a thread's end, it has only marks
+    PackedPiece piece;     // at a thread's end, it has only marks
     bool is_end;
     bool has_exited; // with `is_end`: the thread is gone. Otherwise it outlives the recording
 } StreamEntry;

@@ -1,6 +1,6 @@
 #include "record/software/chunks.h"
 
-static uint32_t chunks_used(const Segment *segment)
+static uint32_t chunks_used(const SharedSegment *segment)
 {
     return MIN(segment->shared->chunks_used, segment->chunk_count);
 }
@@ -114,7 +114,7 @@ void chunks_make_jobs(Collector *collector, const GArray *ready)
     }
 }
 
-void chunks_release(Segment *segment, uint32_t chunk)
+void chunks_release(SharedSegment *segment, uint32_t chunk)
 {
     _Atomic uint32_t *state = &segment->shared->chunks[chunk].state;
     uint32_t packing = CHUNK_PACKING;
@@ -122,7 +122,7 @@ void chunks_release(Segment *segment, uint32_t chunk)
         segment_wake(state);
 }
 
-void chunks_free_thread(Segment *segment, uint32_t thread)
+void chunks_free_thread(SharedSegment *segment, uint32_t thread)
 {
     for (uint32_t i = 0, count = chunks_used(segment); i < count; i++) {
         SharedChunk *chunk = &segment->shared->chunks[i];

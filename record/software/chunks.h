@@ -15,9 +15,9 @@ GArray *chunks_list_ready(const Collector *collector);
 void chunks_make_jobs(Collector *collector, const GArray *ready);
 
 // Lets the thread write the chunk again.
-void chunks_release(Segment *segment, uint32_t chunk);
+void chunks_release(SharedSegment *segment, uint32_t chunk);
 // Frees all chunks of a thread that is gone, and then its SharedThread.
-void chunks_free_thread(Segment *segment, uint32_t thread);
+void chunks_free_thread(SharedSegment *segment, uint32_t thread);
 
 // For each SharedThread, the lowest-numbered chunk that it has not had packed, or NO_CHUNK. The caller frees
 // the list.

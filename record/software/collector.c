@@ -138,7 +138,7 @@ static void flush_if_asleep(Collector *collector, uint32_t index, uint32_t chunk
     give_marks(collector, &job);
     pack_log(collector, &job, buffer);
 
-    TraceState end = job.piece.end;
+    PackState end = job.piece.end;
     if (!job.piece.start.is_on || end.is_on || end.is_paused || end.tsc > known_until) {
         piece_clear(&job.piece);
         return;
@@ -227,7 +227,7 @@ static void forget_thread(Collector *collector, uint32_t index)
     // Another thread of the process goes on under this tid after an exec.
     bool is_replaced = --thread->stream->threads > 0;
     if (thread->exit_tsc && !is_replaced) {
-        Origin origin = {.pid = thread->pid, .tid = thread->stream->tid, .tsc = thread->exit_tsc};
+        RecordOrigin origin = {.pid = thread->pid, .tid = thread->stream->tid, .tsc = thread->exit_tsc};
         sideband_exit(collector->file, origin);
     }
     processes_remove_thread(collector->processes, thread->pid);

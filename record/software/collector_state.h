@@ -32,11 +32,11 @@ typedef struct {
     uint64_t until;    // a time by which the log has ended
     bool follows_loss; // the chunks before it were overwritten
     GArray *marks;     // Mark, once the job is taken
-    Piece piece;       // once it is packed
+    PackedPiece piece; // once it is packed
 } PackJob;
 
 typedef struct {
-    Segment *segment;
+    SharedSegment *segment;
     PerfFile *file;
     Processes *processes;
     KernelSwitches *switches; // or NULL

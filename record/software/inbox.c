@@ -54,7 +54,7 @@ static void take_message(Collector *collector, const Envelope *envelope)
     copy.message.size = envelope->size;
 
     TracedThread *thread = &collector->threads[envelope->thread];
-    Origin origin = {.pid = thread->pid, .tid = thread->stream->tid, .tsc = envelope->tsc};
+    RecordOrigin origin = {.pid = thread->pid, .tid = thread->stream->tid, .tsc = envelope->tsc};
     if (copy.message.kind == MESSAGE_EXIT)
         thread->exit_tsc = origin.tsc;
     if (processes_take(collector->processes, origin, &copy.message, &shared->threads[envelope->thread]))

@@ -44,7 +44,7 @@ static void run_job(Packers *packers, PackJob *job, uint8_t *buffer)
 static void watch(Packers *packers, uint8_t *buffer)
 {
     Collector *collector = packers->collector;
-    Segment *segment = collector->segment;
+    SharedSegment *segment = collector->segment;
     if (segment->shared->doorbell == packers->doorbell) {
         long period = collector->awaits_exits ? EXIT_ROUND_PERIOD_NS : ROUND_PERIOD_NS;
         packers->is_watched = true;
@@ -127,7 +127,7 @@ void packers_await_exits(Packers *packers, gint64 microseconds)
 
 void packers_stop(Packers *packers)
 {
-    Segment *segment = packers->collector->segment;
+    SharedSegment *segment = packers->collector->segment;
     segment->shared->state = RECORDING_ENDED;
     segment_ring_doorbell(segment);
     for (unsigned i = 0; i < packers->count; i++)

@@ -32,7 +32,7 @@ static uint32_t wanted_chunks(uint64_t ring_chunks)
     return (uint32_t)MAX(count, LEAST_CHUNKS);
 }
 
-static bool attach(Segment *segment)
+static bool attach(SharedSegment *segment)
 {
     segment->id = shmget(IPC_PRIVATE, shared_size(segment->chunk_count), IPC_CREAT | SHM_NORESERVE | 0600);
     if (segment->id < 0)
@@ -56,14 +56,14 @@ static void hold_alive_lock(Shared *shared)
     pthread_mutex_lock(&shared->recorder_alive);
 }
 
-bool segment_open(Segment *segment, const char *program, const RecordOptions *options, GError **error)
+bool segment_open(SharedSegment *segment, const char *program, const RecordOptions *options, GError **error)
 {
     uint64_t ring_chunks =
         options->last ? MAX(options->last / CHUNK_SIZE, LEAST_RING_CHUNKS) : WHOLE_RING_CHUNKS;
     if (ring_chunks > memory_in_chunks() / 2)
         return record_fail(error, FAILURE_OWN, "--last is kept in memory, and asks for over half of it");
 
-    *segment = (Segment){.chunk_count = wanted_chunks(ring_chunks)};
+    *segment = (SharedSegment){.chunk_count = wanted_chunks(ring_chunks)};
     while (!attach(segment)) {
         if (segment->chunk_count / 2 < LEAST_CHUNKS)
             return record_fail(error, FAILURE_OWN, "cannot make shared memory for the trace: %s",
@@ -82,7 +82,7 @@ bool segment_open(Segment *segment, const char *program, const RecordOptions *op
     return true;
 }
 
-void segment_close(Segment *segment)
+void segment_close(SharedSegment *segment)
 {
     segment->shared->state = RECORDING_ENDED;
     pthread_mutex_unlock(&segment->shared->recorder_alive);
@@ -94,13 +94,13 @@ void segment_wake(_Atomic uint32_t *word)
     syscall(SYS_futex, word, FUTEX_WAKE, INT_MAX, NULL, NULL, 0);
 }
 
-void segment_ring_doorbell(Segment *segment)
+void segment_ring_doorbell(SharedSegment *segment)
 {
     segment->shared->doorbell++;
     segment_wake(&segment->shared->doorbell);
 }
 
-void segment_await_doorbell(Segment *segment, uint32_t seen, long nanoseconds)
+void segment_await_doorbell(SharedSegment *segment, uint32_t seen, long nanoseconds)
 {
     struct timespec timeout = {.tv_nsec = nanoseconds};
     syscall(SYS_futex, &segment->shared->doorbell, FUTEX_WAIT, seen, &timeout, NULL, 0);

@@ -10,19 +10,19 @@ typedef struct {
     Shared *shared;
     int id;
     uint32_t chunk_count;
-} Segment;
+} SharedSegment;
 
 // Makes all settings but `tick` and `wants_off_cpu`. The calling thread must be the one that closes it.
-bool segment_open(Segment *segment, const char *program, const RecordOptions *options, GError **error);
-void segment_close(Segment *segment);
+bool segment_open(SharedSegment *segment, const char *program, const RecordOptions *options, GError **error);
+void segment_close(SharedSegment *segment);
 
-static inline const uint8_t *segment_log(const Segment *segment, uint32_t chunk)
+static inline const uint8_t *segment_log(const SharedSegment *segment, uint32_t chunk)
 {
     return (const uint8_t *)segment->shared + shared_log_offset(segment->chunk_count, chunk);
 }
 
 // Wakes the traced threads that wait for the word to change.
 void segment_wake(_Atomic uint32_t *word);
-void segment_ring_doorbell(Segment *segment);
+void segment_ring_doorbell(SharedSegment *segment);
 // Returns once the doorbell is no longer `seen`, or after the time.
-void segment_await_doorbell(Segment *segment, uint32_t seen, long nanoseconds);
+void segment_await_doorbell(SharedSegment *segment, uint32_t seen, long nanoseconds);

@@ -23,7 +23,7 @@ enum {
 typedef struct {
     const RecordOptions *options;
     Observer *observer;
-    Segment segment;
+    SharedSegment segment;
     int runtime; // a descriptor
     MappedFiles *files;
     Collector collector;

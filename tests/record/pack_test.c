@@ -114,7 +114,7 @@ static void test_damaged_logs_stay_in_bounds(void)
         memcpy(log, &(LogEvent){.tag = LOG_EVENT, .kind = LOG_START, .tsc = 1, .value = 1}, sizeof(LogEvent));
 
         PieceSource source = {.log = log, .size = LOG_SIZE, .scale = {.multiplier = 1}};
-        g_auto(Piece) piece = piece_pack(&source, packets);
+        g_auto(PackedPiece) piece = piece_pack(&source, packets);
         g_assert_cmpuint(piece.log_size, <, LOG_SIZE + SLACK);
         g_assert_cmpuint(piece.size, <=, piece.log_size * (PIECE_CAPACITY / CHUNK_SIZE));
     }

@@ -12,7 +12,7 @@ const char *styled_text_format(GStringChunk *strings, const char *format, ...)
 void styled_text_add(StyledText *styled, Role role, const char *text)
 {
     g_assert(styled->count < G_N_ELEMENTS(styled->pieces));
-    styled->pieces[styled->count++] = (Piece){.text = text, .role = role};
+    styled->pieces[styled->count++] = (TextPiece){.text = text, .role = role};
 }
 
 void styled_text_add_name(StyledText *styled, Role role, const char *name)
@@ -60,7 +60,7 @@ void styled_text_draw(Pen *pen, const StyledText *whole)
     StyledText styled = styled_text_width(whole) > pen_room(pen) ? without_details(whole) : *whole;
     int excess = styled_text_width(&styled) - pen_room(pen);
 
-    for (const Piece *piece = styled.pieces; piece < styled.pieces + styled.count; piece++) {
+    for (const TextPiece *piece = styled.pieces; piece < styled.pieces + styled.count; piece++) {
         if (piece->kind != PIECE_NAME || excess <= 0) {
             pen_text(pen, piece->role, piece->text);
             continue;

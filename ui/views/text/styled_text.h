@@ -16,10 +16,10 @@ typedef struct {
     const char *text;
     Role role;
     PieceKind kind;
-} Piece;
+} TextPiece;
 
 typedef struct {
-    Piece pieces[12];
+    TextPiece pieces[12];
     size_t count;
 } StyledText;
 
