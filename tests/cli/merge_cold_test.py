@@ -8,6 +8,12 @@ from tests.support.profgen import export, heads
 from tests.support.recordings import ptview
 
 
+def defined_part(profile, layout):
+    """Where nesting moves a context into a top-level function, llvm-profgen's attribute for that function
+    varies with the program's unique names, which contain a hash of the source's path."""
+    return re.sub(r"(?m)^ !Attributes: .*\n", "", profile) if layout == "nested" else profile
+
+
 class MergeColdTest(CommandTest):
     maxDiff = 2000
 
@@ -17,7 +23,8 @@ class MergeColdTest(CommandTest):
             for layout in ("context", "nested"):
                 with self.subTest(build=build, layout=layout):
                     merged = export(recording.data, "--merge-cold", "--layout", layout)
-                    self.assertEqual(merged, profgen.reference(recording, "llvm", layout, merge_cold=True))
+                    expected = profgen.reference(recording, "llvm", layout, merge_cold=True)
+                    self.assertEqual(defined_part(merged, layout), defined_part(expected, layout))
                     self.assertNotEqual(merged, export(recording.data, "--layout", layout))
 
     def test_a_trace_gives_what_llvm_profgen_makes_of_all_its_contexts(self):
