@@ -86,7 +86,7 @@ static void make_lines(StacksDialog *dialog, guint most_frames)
 
     for (guint i = 0; i < dialog->moment->threads->len; i++) {
         const ThreadMoment *row = &g_array_index(dialog->moment->threads, ThreadMoment, i);
-        if (row == current)
+        if (current && row->thread == current->thread)
             dialog->list.cursor = dialog->lines->len;
         add_thread(dialog, row);
     }
