@@ -181,7 +181,8 @@ static void begin_system_call(Follower *follower)
 // Ends the system call, if there is one, once the kernel's frames above it are gone.
 static void end_system_call(Follower *follower, uint64_t time, CallEnding ending)
 {
-    if (!follower->system_call.tag || follower->depth > follower->system_call_level)
+    if (!follower->system_call.tag || !follower->previous.run ||
+        follower->depth > follower->system_call_level)
         return;
 
     CallBoundary end = point_after_last(follower, time);
