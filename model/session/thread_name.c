@@ -7,18 +7,18 @@ static const ThreadName *find_name(const Thread *thread, uint64_t time)
     return name ? name : &g_array_index(thread->names, ThreadName, 0);
 }
 
-const char *thread_name_at(const Session *session, uint32_t index, uint64_t time)
+const char *thread_name_at(const Session *session, uint32_t thread_index, uint64_t time)
 {
-    const Thread *thread = schedule_thread(session->schedule, index);
+    const Thread *thread = schedule_thread(session->schedule, thread_index);
     if (!thread->names || time == NO_TIME)
         return thread->comm;
     return find_name(thread, time)->name;
 }
 
-const char *thread_name_in_code(const Session *session, uint32_t index, uint64_t time, Place place,
+const char *thread_name_in_code(const Session *session, uint32_t thread_index, uint64_t time, Place place,
                                 uint64_t address)
 {
-    const Thread *thread = schedule_thread(session->schedule, index);
+    const Thread *thread = schedule_thread(session->schedule, thread_index);
     if (!thread->names || time == NO_TIME)
         return thread->comm;
 
@@ -30,9 +30,9 @@ const char *thread_name_in_code(const Session *session, uint32_t index, uint64_t
     return name->name;
 }
 
-const char *thread_name_from_exec(const Session *session, uint32_t index, uint64_t time)
+const char *thread_name_from_exec(const Session *session, uint32_t thread_index, uint64_t time)
 {
-    const Thread *thread = schedule_thread(session->schedule, index);
+    const Thread *thread = schedule_thread(session->schedule, thread_index);
     const char *nearest = thread->comm;
     uint64_t least = UINT64_MAX;
     for (guint i = 0; thread->names && i < thread->names->len; i++) {
