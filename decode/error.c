@@ -1,6 +1,10 @@
 #include "decode/error.h"
 
-G_DEFINE_QUARK(ptview_error, ptview_error)
+// G_DEFINE_QUARK() would cache the quark without a lock, and workers fail at the same time.
+GQuark ptview_error_quark(void)
+{
+    return g_quark_from_static_string("ptview_error");
+}
 
 bool error_fail(GError **error, const char *format, ...)
 {

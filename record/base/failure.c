@@ -1,6 +1,10 @@
 #include "record/base/failure.h"
 
-G_DEFINE_QUARK(ptview_record_error, record_error)
+// G_DEFINE_QUARK() would cache the quark without a lock, and workers fail at the same time.
+GQuark record_error_quark(void)
+{
+    return g_quark_from_static_string("ptview_record_error");
+}
 
 bool record_fail(GError **error, Failure failure, const char *format, ...)
 {
