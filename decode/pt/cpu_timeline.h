@@ -9,6 +9,7 @@
 typedef struct {
     uint64_t start, end;
     int32_t pid;
+    uint32_t stay; // the same for a thread's timeslices as long as it runs on no other CPU in between
     bool is_idle;
     bool is_untraced; // the recording follows other tasks
 } Timeslice;

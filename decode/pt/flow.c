@@ -10,6 +10,7 @@ FlowDecoder *flow_decoder_new(Graph *graph)
     FlowDecoder *decoder = g_aligned_alloc0(1, sizeof(FlowDecoder), _Alignof(FlowDecoder));
     decoder->graph = graph;
     decoder->packets = packet_scan_new();
+    decoder->stranded = stranded_calls_new();
     decoder->flow.spans = g_array_new(false, false, sizeof(FlowSpan));
     decoder->flow.losses = g_array_new(false, false, sizeof(FlowLoss));
     flow_reserve(decoder, 1, 1);
@@ -22,6 +23,7 @@ void flow_decoder_free(FlowDecoder *decoder)
         return;
     flow_memo_free(decoder->memo);
     packet_scan_free(decoder->packets);
+    stranded_calls_free(decoder->stranded);
     g_array_unref(decoder->flow.spans);
     g_array_unref(decoder->flow.losses);
     g_free(decoder->flow.path);
@@ -326,6 +328,7 @@ const Flow *flow_decode(FlowDecoder *decoder, const FlowSource *source, const Ps
 
     g_array_set_size(decoder->flow.spans, 0);
     g_array_set_size(decoder->flow.losses, 0);
+    stranded_calls_reset(decoder->stranded, false);
     *now = (FlowProgress){.source = source, .psb = block, .errata = errata_of(source->config->cpu)};
     now->packet = now->next_time = decoder->packets->packets;
     now->uses_memo = decoder->memo && flow_memo_begin_block(decoder);

@@ -109,8 +109,10 @@ void flow_lose(FlowDecoder *decoder, GapCause cause, uint64_t address)
     now->lost_in = place_binary(place);
 
     // Calls and returns pair up within the kernel. Elsewhere a gap hides how many of each there were.
-    if (cause != GAP_MISSING_CODE || !address_is_kernel(address))
+    if (cause != GAP_MISSING_CODE || !address_is_kernel(address)) {
         now->expected = now->interrupted = 0;
+        stranded_calls_reset(decoder->stranded, cause != GAP_OVERFLOW); // which empties the CPU's stack
+    }
 }
 
 void flow_count_loss(FlowDecoder *decoder, uint32_t branches)

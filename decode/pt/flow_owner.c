@@ -57,6 +57,7 @@ static uint64_t handover_time(const FlowProgress *now, uint32_t timeslice)
 static void open_span(FlowDecoder *decoder, Owner owner)
 {
     FlowProgress *now = &decoder->now;
+    flow_strand_calls(decoder);
     flow_close_span(decoder);
 
     FlowSpan span = {

@@ -137,8 +137,10 @@ void flow_arrive(FlowDecoder *decoder, FlowEventKind how, uint64_t address, Exec
     if (target->block != NO_BLOCK) {
         // After a gap, the return stack is still valid only if flow resumes exactly where it left.
         if (now->was_lost) {
-            if (address != now->expected)
-                now->return_depth = 0;
+            if (address != now->expected) {
+                flow_strand_calls(decoder);
+                flow_restore_calls(decoder, address);
+            }
             now->probation_packet = now->packet;
             now->was_lost = false;
         }
@@ -293,8 +295,10 @@ static void run_compressed_return(FlowDecoder *decoder)
     }
 
     now->bit++;
-    if (now->return_depth > 0) {
-        const PendingReturn *pending = &decoder->returns[(now->return_depth - 1) % RETURN_STACK_SIZE];
+    const PendingReturn *pending = now->return_depth > 0
+                                       ? &decoder->returns[(now->return_depth - 1) % RETURN_STACK_SIZE]
+                                       : flow_deduce_return(decoder);
+    if (pending) {
         transfer_directly(decoder, pending->call, pending->bias, false);
         return;
     }

@@ -4,6 +4,7 @@
 //   flow_fast_path.c  does the same at speed, for the common blocks only
 //   flow_memo.c       does the same by table lookup, for code that has run the same way before
 //   flow_owner.c      decides which task owns the flow, and cuts it into spans
+//   flow_stranded_calls.c  keeps the return stacks of tasks that a missing kernel switches out
 //   flow_output.c     writes the path and the events
 #pragma once
 
@@ -41,6 +42,8 @@ typedef struct {
     uint64_t bias;
     BlockId call;
 } PendingReturn;
+
+typedef struct StrandedCalls StrandedCalls;
 
 // A length of the output, to which the output can be cut back.
 typedef struct {
@@ -89,6 +92,7 @@ struct FlowDecoder {
     Graph *graph;
     PacketScan *packets;
     struct FlowMemo *memo; // may be NULL
+    StrandedCalls *stranded;
     Flow flow;
     size_t path_capacity, event_capacity;
     FlowProgress now;
@@ -156,6 +160,19 @@ void flow_run_to_disable(FlowDecoder *decoder, uint64_t target);
 void flow_run_past_ptwrite(FlowDecoder *decoder);
 // Opens a gap if the code loops forever without using the trace.
 void flow_check_for_loop(FlowDecoder *decoder);
+
+// flow_stranded_calls.c
+
+StrandedCalls *stranded_calls_new(void);
+void stranded_calls_free(StrandedCalls *stranded);
+// `is_incomplete` says that the CPU's return stack may hold calls of user code that the decoder has not seen.
+void stranded_calls_reset(StrandedCalls *stranded, bool is_incomplete);
+// If user code has left for a missing kernel, moves its calls out of the return stack, and keeps them.
+void flow_strand_calls(FlowDecoder *decoder);
+// Sets the return stack to the calls that the open span's task left to go on at `address`, or to none.
+void flow_restore_calls(FlowDecoder *decoder, uint64_t address);
+// Where the next basic block's compressed return must go, although the return stack is empty; or NULL.
+const PendingReturn *flow_deduce_return(const FlowDecoder *decoder);
 
 // flow_fast_path.c
 

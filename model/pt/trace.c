@@ -14,6 +14,38 @@ static const StreamOwners *owners_of(const Session *session, uint32_t stream)
     return &g_array_index(session->schedule->owners, StreamOwners, stream);
 }
 
+typedef struct {
+    const GArray *executions; // uint32_t
+    uint32_t wanted;
+} ExecutionQuery;
+
+static bool is_before_wanted(const void *data, size_t rank)
+{
+    const ExecutionQuery *query = data;
+    return g_array_index(query->executions, uint32_t, rank) < query->wanted;
+}
+
+// The index at which the execution is in the list, or would be.
+static uint32_t rank_among(const GArray *executions, uint32_t execution)
+{
+    ExecutionQuery query = {.executions = executions, .wanted = execution};
+    return (uint32_t)sorted_lower_bound(executions->len, is_before_wanted, &query);
+}
+
+// A stay is named by its first timeslice. Those before `index` must have theirs.
+static uint32_t find_stay(const CpuTimeline *timeline, const GArray *executions, uint32_t index,
+                          const Thread *thread)
+{
+    uint32_t rank = rank_among(thread->executions, g_array_index(executions, uint32_t, index));
+    if (rank == 0 || thread->tid == NO_ID)
+        return index;
+
+    uint32_t previous = g_array_index(thread->executions, uint32_t, rank - 1);
+    uint32_t here = rank_among(executions, previous);
+    bool was_here = here < index && g_array_index(executions, uint32_t, here) == previous;
+    return was_here ? timeline->timeslices[here].stay : index;
+}
+
 static FlowSource *new_source(const Session *session, uint32_t stream)
 {
     const GArray *executions = owners_of(session, stream)->executions;
@@ -37,6 +69,7 @@ static FlowSource *new_source(const Session *session, uint32_t stream)
             .start = execution->start,
             .end = execution->end,
             .pid = execution->pid,
+            .stay = source->config->traces_kernel ? find_stay(&source->timeline, executions, i, thread) : i,
             .is_idle = thread->tid == 0,
             .is_untraced = !thread->may_have_flow,
         };

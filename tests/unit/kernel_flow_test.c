@@ -62,6 +62,38 @@ static void test_missing_kernel_costs_no_user_code(void)
                 SHOW_STACKS, "[main] a [main;f] d <missing code> e [main] b <interrupt>");
 }
 
+#define IN_KERNEL "tip:0xffffffff81000010 tnt:TNT "
+
+static const char waiters[] = "fn reader; a: call wait; b: jmp a; end reader;"
+                              "fn writer; c: call wait; d: jmp c; end writer;"
+                              "fn wait; s: syscall; r: ret; end wait; kernel;";
+
+static void test_task_keeps_its_calls_in_a_missing_kernel(void)
+{
+    assert_flow(waiters,
+                "in:7@100 psb:a@110 " IN_KERNEL "out:7@200 in:8@210 tsc@220 tip:c " IN_KERNEL
+                "out:8@300 in:7@310 tsc@320 tip:r tnt:T fup:a pgd out:7@400",
+                SHOW_THREADS,
+                "7: a s <missing code> <missing code> r b <interrupt> 8: <missing code> c s <missing code>");
+}
+
+static void test_return_to_a_call_that_another_task_left(void)
+{
+    assert_flow(waiters,
+                "in:7@100 psb:a@110 " IN_KERNEL "out:7@200 in:8@210 tsc@220 tip:r tnt:T fup:a pgd out:8@300",
+                SHOW_THREADS, "7: a s <missing code> 8: <missing code> r b <interrupt>");
+}
+
+static void test_return_that_fits_two_calls_is_a_gap(void)
+{
+    assert_flow(waiters,
+                "in:7@100 psb:a@110 " IN_KERNEL "out:7@200 in:8@210 tsc@220 tip:c " IN_KERNEL
+                "out:8@300 in:9@310 tsc@320 tip:r tnt:T pgd out:9@400",
+                SHOW_THREADS,
+                "7: a s <missing code> 8: <missing code> c s <missing code> "
+                "9: <missing code> r <return to a caller lost in an earlier gap>");
+}
+
 // A static key turns a two-byte nop into a jump, and back. The copy of the code may have either.
 static void test_patched_code(void)
 {
@@ -88,5 +120,8 @@ int main(int argc, char **argv)
     g_test_add_func("/kernel/switch", test_owner_changes_at_switch_to);
     g_test_add_func("/kernel/psb-within-switch", test_psb_within_a_switch);
     g_test_add_func("/kernel/missing", test_missing_kernel_costs_no_user_code);
+    g_test_add_func("/kernel/missing-own-calls", test_task_keeps_its_calls_in_a_missing_kernel);
+    g_test_add_func("/kernel/missing-shared-call", test_return_to_a_call_that_another_task_left);
+    g_test_add_func("/kernel/missing-ambiguous-call", test_return_that_fits_two_calls_is_a_gap);
     return g_test_run();
 }
