@@ -329,6 +329,7 @@ const Flow *flow_decode(FlowDecoder *decoder, const FlowSource *source, const Ps
     g_array_set_size(decoder->flow.spans, 0);
     g_array_set_size(decoder->flow.losses, 0);
     stranded_calls_reset(decoder->stranded, false);
+    decoder->flow.has_system_calls = false;
     *now = (FlowProgress){.source = source, .psb = block, .errata = errata_of(source->config->cpu)};
     now->packet = now->next_time = decoder->packets->packets;
     now->uses_memo = decoder->memo && flow_memo_begin_block(decoder);

@@ -50,6 +50,8 @@ void flow_emit_block(FlowDecoder *decoder, BlockId block)
     flow_reserve(decoder, 1, 0);
     decoder->flow.path[length->blocks++] = block;
     length->instructions += decoder->graph->tables->instructions[block];
+    // The fast path leaves every system call to the slow path, which emits its blocks here.
+    decoder->flow.has_system_calls |= decoder->graph->blocks[block].exit == INSTRUCTION_FAR_CALL;
 }
 
 void flow_retract(FlowDecoder *decoder, FlowMark mark)

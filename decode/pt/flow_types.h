@@ -98,8 +98,9 @@ typedef struct {
 typedef struct {
     BlockId *path;
     FlowEvent *events;
-    GArray *spans;  // FlowSpan
-    GArray *losses; // FlowLoss
+    GArray *spans;         // FlowSpan
+    GArray *losses;        // FlowLoss
+    bool has_system_calls; // if not, no block of the path ends in one
 
     // For FLOW_FRAGMENTS.
     const FragmentTable *fragments;

@@ -13,6 +13,7 @@
 //     95    (gap)                                main breaks off, CALL_UNSEEN
 #include "model/calls/follow.h"
 
+#include "decode/input/software.h"
 #include "decode/pt/cpu_timeline.h"
 #include "model/calls/clock.h"
 #include "model/calls/parked_calls.h"
@@ -21,6 +22,7 @@
 #include "model/pt/walk.h"
 #include "model/stacks/context_filter.h"
 #include "model/stacks/hiding.h"
+#include "unwind/stack_rules.h"
 
 enum {
     MANY_PARTIAL_CALLS = 10 // with one cause: enough for a warning
@@ -33,6 +35,9 @@ enum {
     BREAK_EDGE,        // of the trace or the selection, as is to be expected
     BREAK_CAUSE_COUNT,
 };
+
+// For what runs once for each call.
+#define INLINE static inline __attribute__((always_inline))
 
 // The watcher's tag for one context.
 typedef struct {
@@ -65,14 +70,16 @@ typedef struct {
     const Context *contexts;
     ContextFilter *filter;
     ParkedCalls *parked;
-    ContextTag *tags;       // by ContextId
+    const GArray *recorder_pauses; // may be NULL
+    ContextTag *tags;              // by ContextId
     GHashTable *broken;     // by function: how many of its calls broke off, and have not been seen since
     guint rank;             // of the current execution, among the thread's
     guint accounted_rank;   // of the execution that `off_cpu` reaches
     uint64_t instructions;  // before the current slice
     uint64_t off_cpu, gaps; // sums so far
 
-    OpenCall *open; // by level, outermost first
+    Call blank_call; // what all calls that begin in the current slice share; quicker to copy than to build
+    OpenCall *open;  // by level, outermost first
     uint32_t depth, capacity;
     uint32_t first_untimed; // the calls from this level on have not seen the clock advance
     bool is_resuming;       // the frames that open now belong to a task whose calls have been counted
@@ -115,7 +122,7 @@ static void set_broken(Follower *follower, Place function, size_t count)
 }
 
 // The point after the last code that ran.
-static CallBoundary point_after_last(const Follower *follower, uint64_t time)
+INLINE CallBoundary point_after_last(const Follower *follower, uint64_t time)
 {
     const LastCode *previous = &follower->previous;
     uint32_t end_step = MIN(previous->run->step + previous->run->instructions, previous->end_step);
@@ -128,13 +135,14 @@ static CallBoundary point_after_last(const Follower *follower, uint64_t time)
     return point;
 }
 
-static void report(Follower *follower, OpenCall *open, const CallBoundary *end, CallEnding ending)
+INLINE void report(Follower *follower, OpenCall *open, const CallBoundary *end, CallEnding ending)
 {
     Call *call = &open->call;
     call->to = end->last;
     call->end = end->time;
     call->instructions = end->instructions - open->instructions_before;
-    call->in_recorder = session_time_in_recorder(follower->session, call->thread, call->start, end->time);
+    if (follower->recorder_pauses && call->start < end->time)
+        call->in_recorder = software_time_paused(follower->recorder_pauses, call->start, end->time);
     call->off_cpu = end->off_cpu - open->off_cpu_before;
     call->ending = (uint8_t)ending;
     call->misses_code = end->gaps != open->gaps_before;
@@ -337,7 +345,7 @@ static uint32_t count_kept(const Follower *follower, const Span *span, const Run
     return depth - begins_anew;
 }
 
-static void *find_tag(Follower *follower, ContextId id)
+INLINE void *find_tag(Follower *follower, ContextId id)
 {
     ContextTag *known = &follower->tags[id];
     if (known->is_known)
@@ -352,7 +360,7 @@ static void *find_tag(Follower *follower, ContextId id)
     return known->tag;
 }
 
-static void begin_call(Follower *follower, OpenCall *open, const Slice *slice, const Run *run)
+INLINE void begin_call(Follower *follower, OpenCall *open, const Slice *slice, const Run *run)
 {
     open->tag = find_tag(follower, open->context);
     if (!open->tag)
@@ -370,20 +378,19 @@ static void begin_call(Follower *follower, OpenCall *open, const Slice *slice, c
     bool was_broken = !has_start && count_broken(follower, function) > 0;
     if (was_broken)
         set_broken(follower, function, count_broken(follower, function) - 1);
-    bool was_counted =
-        was_broken || follower->is_resuming || follower->contexts[open->context].flags & CONTEXT_INHERITED;
+    bool is_rest = !has_start && (was_broken || follower->is_resuming ||
+                                  follower->contexts[open->context].flags & CONTEXT_INHERITED);
 
     open->instructions_before = follower->instructions + step - slice->first_step;
     open->off_cpu_before = follower->off_cpu;
     open->gaps_before = follower->gaps;
-    open->call = (Call){.function = function,
-                        .from = slice->span->position,
-                        .start = run->time,
-                        .first_instruction = open->instructions_before,
-                        .thread = follower->thread,
-                        .has_start = has_start,
-                        .is_rest = !has_start && was_counted};
+    open->call = follower->blank_call;
+    open->call.function = function;
     open->call.from.step = step;
+    open->call.start = run->time;
+    open->call.first_instruction = open->instructions_before;
+    open->call.has_start = has_start;
+    open->call.is_rest = is_rest;
 
     if (follower->watcher->enter && !follower->has_stopped)
         follower->watcher->enter(follower->watcher->data, open->tag, &open->call);
@@ -649,6 +656,9 @@ static void begin_thread(Follower *follower, const Span *span)
 {
     follower->thread = span->thread;
     follower->contexts = span->tree->contexts;
+    follower->recorder_pauses =
+        software_pauses(follower->session->recording->software,
+                        schedule_thread(follower->session->schedule, span->thread)->tid);
     follower->parked = parked_calls_new(follower->session, span->thread);
     follower->filter = context_filter_new(follower->selection, follower->session->image, span->tree);
     follower->tags = g_new0(ContextTag, span->tree->count);
@@ -676,6 +686,7 @@ static const Run *begin_slice(Follower *follower, const Slice *slice)
         begin_thread(follower, span);
     }
     go_to_execution(follower, span->execution);
+    follower->blank_call = (Call){.from = span->position, .thread = span->thread};
 
     const Run *run = span->runs + slice->first_run, *end = span->runs + slice->end_run;
     for (; run < end && run->kind != RUN_CODE; run++)
@@ -697,6 +708,58 @@ static const Run *begin_slice(Follower *follower, const Slice *slice)
     return run + 1;
 }
 
+// The call or stub at the top ends as flow goes on at `run`, which comes right after the last code.
+INLINE void close_top(Follower *follower, const Run *run, CallEnding ending)
+{
+    follower->last_end = MAX(follower->last_end, run->time);
+    OpenCall *open = &follower->open[--follower->depth];
+    if (open->tag) {
+        CallBoundary end = point_after_last(follower, follower->last_end);
+        report(follower, open, &end, ending);
+    }
+}
+
+INLINE void open_top(Follower *follower, const Slice *slice, const Run *run)
+{
+    OpenCall *open = &follower->open[follower->depth];
+    open->context = run->context;
+    begin_call(follower, open, slice, run);
+    follower->first_untimed = MIN(follower->first_untimed, follower->depth);
+    follower->depth++;
+}
+
+// The quick way for the three commonest steps within a slice: a call, a return, and a stub's jump to its
+// function. False if the run needs take_code(), which does the same for these.
+INLINE bool take_plain_step(Follower *follower, const Slice *slice, const Run *run)
+{
+    const Run *last = follower->previous.run;
+    if (run != last + 1 || last->target != run->place || run->switched || run->task_switch != NO_DECISION ||
+        follower->system_call.tag || run->context == ROOT_CONTEXT || last->context == ROOT_CONTEXT)
+        return false;
+
+    const Context *from = &follower->contexts[last->context], *to = &follower->contexts[run->context];
+    if (last->exit == INSTRUCTION_RETURN) {
+        if (from->parent != run->context || from->kind != FRAME_CALL || run->entered ||
+            !context_returns_to(from, run->place))
+            return false;
+        close_top(follower, run, CALL_RETURNED);
+        return true;
+    }
+
+    if (from->flags & CONTEXT_STUB && to->parent == from->parent && to != from)
+        close_top(follower, run, CALL_JUMPED_OUT);
+    else if (to->parent != last->context || follower->depth == follower->capacity)
+        return false;
+    open_top(follower, slice, run);
+    return true;
+}
+
+static bool needs_step(const Follower *follower, const Run *run)
+{
+    return run->context != follower->previous.run->context || run->entered || run->switched ||
+           run->task_switch != NO_DECISION || follower->is_after_gap || follower->system_call.tag;
+}
+
 static bool follow_slice(void *data, const Slice *slice)
 {
     Follower *follower = data;
@@ -705,8 +768,7 @@ static bool follow_slice(void *data, const Slice *slice)
         if (run->kind == RUN_CODE) {
             if (run->time != follower->previous.run->time)
                 take_new_time(follower, slice->span, run);
-            if (run->context != follower->previous.run->context || run->entered || run->switched ||
-                run->task_switch != NO_DECISION || follower->is_after_gap || follower->system_call.tag)
+            if (!take_plain_step(follower, slice, run) && needs_step(follower, run))
                 take_code(follower, slice, run);
             follower->previous.run = run;
             if (run->exit == INSTRUCTION_FAR_CALL)

@@ -1,8 +1,8 @@
 #include "model/calls/histogram.h"
 
-#include "decode/sorted.h"
-
+#include <glib.h>
 #include <math.h>
+#include <string.h>
 
 #define EXACT_BITS 7 // a bucket's values agree in this many leading bits
 
@@ -24,38 +24,35 @@ static void insert_bucket(Histogram *histogram, uint32_t index, uint64_t floor)
     *bucket = (Bucket){.floor = floor};
 }
 
-typedef struct {
-    const Bucket *buckets;
-    uint64_t floor;
-} BucketQuery;
-
-static bool is_lower_bucket(const void *data, size_t index)
-{
-    const BucketQuery *query = data;
-    return query->buckets[index].floor < query->floor;
-}
-
 // The index of the bucket, which is added if it is new.
-static uint32_t find_bucket(Histogram *histogram, uint64_t floor)
+static __attribute__((noinline)) uint32_t find_bucket(Histogram *histogram, uint64_t floor)
 {
-    // Most calls take the same time as the call before, or less than one tick of the clock.
-    if (histogram->count > 0 && histogram->buckets[histogram->recent].floor == floor)
-        return histogram->recent;
-    if (histogram->count > 0 && histogram->buckets[0].floor == floor)
+    const Bucket *buckets = histogram->buckets;
+    if (histogram->bucket_count == 0 || floor <= buckets[0].floor) {
+        if (histogram->bucket_count == 0 || floor < buckets[0].floor)
+            insert_bucket(histogram, 0, floor);
         return 0;
+    }
 
-    BucketQuery query = {.buckets = histogram->buckets, .floor = floor};
-    uint32_t index = (uint32_t)sorted_lower_bound(histogram->bucket_count, is_lower_bucket, &query);
-    if (index == histogram->bucket_count || histogram->buckets[index].floor != floor)
-        insert_bucket(histogram, index, floor);
+    // A conditional move, since a branch would often be mispredicted.
+    uint32_t index = 0;
+    for (uint32_t count = histogram->bucket_count; count > 1; count -= count / 2)
+        index = buckets[index + count / 2].floor <= floor ? index + count / 2 : index;
+    if (buckets[index].floor != floor)
+        insert_bucket(histogram, ++index, floor);
     return index;
 }
 
 void histogram_add(Histogram *histogram, uint64_t value)
 {
-    uint32_t index = find_bucket(histogram, floor_of(value));
-    histogram->recent = index;
+    // Most calls take less than one tick of the clock.
+    if (value == 0 && histogram->count > 0 && histogram->buckets[0].floor == 0) {
+        histogram->buckets[0].count++;
+        histogram->count++;
+        return;
+    }
 
+    uint32_t index = find_bucket(histogram, floor_of(value));
     histogram->buckets[index].count++;
     histogram->buckets[index].sum += value;
     histogram->count++;

@@ -16,7 +16,6 @@ typedef struct {
     Bucket *buckets; // by floor
     uint32_t bucket_count, capacity;
     uint64_t count, sum, most;
-    uint32_t recent; // the bucket that was added to last
 } Histogram;
 
 void histogram_add(Histogram *histogram, uint64_t value);

@@ -137,7 +137,7 @@ static void *replay_block(void *data, void *worker, size_t index)
         if (!part_of(replay, execution) || !flow_range_has_execution(replay->flow_range, execution))
             continue;
 
-        g_autoptr(HeldSpan) span = span_build(replay->session, timed, flow, i, SPAN_BLOCKS);
+        g_autoptr(HeldSpan) span = span_build(replay->session, timed, flow, i, SPAN_BLOCKS, NULL);
         Slice slice;
         if (span && !span->is_partial && flow_range_slice(replay->flow_range, span, &slice))
             count_slice(replayer, replay->parts[span->thread], &slice);

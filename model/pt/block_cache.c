@@ -44,6 +44,7 @@ static DecodedBlock *copy_flow(const TimedBlock *timed, const Flow *flow)
         .events = g_memdup2(flow->events, event_bytes),
         .spans = g_array_copy(flow->spans),
         .losses = g_array_copy(flow->losses),
+        .has_system_calls = flow->has_system_calls,
     };
     block->bytes = path_bytes + event_bytes;
     return block;
@@ -109,4 +110,24 @@ DecodedBlock *block_cache_get(Session *session, const TimedBlock *timed)
     keep(cache, block);
     g_mutex_unlock(&cache->lock);
     return block;
+}
+
+const Flow *block_cache_visit(Session *session, FlowDecoder *decoder, const TimedBlock *timed,
+                              DecodedBlock **held)
+{
+    BlockCache *cache = session->trace->cache;
+    g_mutex_lock(&cache->lock);
+    *held = find(cache, timed);
+    g_mutex_unlock(&cache->lock);
+    if (*held)
+        return &(*held)->flow;
+
+    const Flow *flow = trace_decode(session, decoder, timed);
+    if (flow->spans->len > 1) {
+        g_autoptr(DecodedBlock) copy = copy_flow(timed, flow);
+        g_mutex_lock(&cache->lock);
+        keep(cache, copy);
+        g_mutex_unlock(&cache->lock);
+    }
+    return flow;
 }

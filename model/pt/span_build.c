@@ -4,15 +4,27 @@
 #include "model/pt/stack_index.h"
 
 enum {
-    SETTLED_BITS = 10
+    CACHE_BITS = 13,
+    ONE_SPAN_CACHE_BITS = 10,
 };
 
 // A cached result of stack_settle(): this call, return or jump leads from `top` to `result`.
 typedef struct {
     uint64_t blocks; // the event's `from` and `to`
     ContextId top, result;
+    uint32_t thread; // in whose tree those contexts are
     bool enters;
+
+    // For the run that ends in the transfer, as in Run.
+    uint8_t mode, exit;
+    bool taken;
+    Place next; // the place of `to`
 } SettledTransfer;
+
+struct TransferCache {
+    size_t mask;
+    SettledTransfer slots[]; // direct-mapped
+};
 
 typedef struct {
     const Block *blocks;
@@ -20,15 +32,38 @@ typedef struct {
     SpanDetail detail;
     Callstack stack;
     const MergedSites *merged_sites; // may be NULL
-    Run *runs;
-    ContextId *anchors; // per run, StackTip.anchor: its depth is known only once the tree is sealed
+    Run *runs; // until the tree is sealed, `uncertain_depth` holds StackTip.anchor, whose depth is not yet
+               // known
+    bool has_anchors;
     size_t count;
     Run *unfinished;         // the last code run, until it is known where flow went from there
     const Block *last_block; // of that run
     uint64_t time, bias;
     uint32_t step;
-    SettledTransfer settled[1 << SETTLED_BITS]; // direct-mapped
+    TransferCache *cache;
 } SpanBuilder;
+
+static TransferCache *cache_of_size(unsigned bits)
+{
+    TransferCache *cache = g_malloc0(sizeof(TransferCache) + (sizeof(SettledTransfer) << bits));
+    cache->mask = ((size_t)1 << bits) - 1;
+    return cache;
+}
+
+TransferCache *transfer_cache_new(void)
+{
+    return cache_of_size(CACHE_BITS);
+}
+
+static SettledTransfer *slot_for(TransferCache *cache, const FlowEvent *event, ContextId top)
+{
+    return &cache->slots[(hash_word(event->value, CACHE_BITS) ^ top) & cache->mask];
+}
+
+static bool slot_holds(const SettledTransfer *slot, const FlowEvent *event, ContextId top, uint32_t thread)
+{
+    return slot->blocks == event->value && slot->top == top && slot->thread == thread;
+}
 
 // Tells the last code run where flow went next.
 static void finish_run(SpanBuilder *builder, Place next)
@@ -43,7 +78,7 @@ static void finish_run(SpanBuilder *builder, Place next)
 
 static Run *add_run(SpanBuilder *builder, RunKind kind, Place place)
 {
-    builder->anchors[builder->count] = builder->stack.state.tip.anchor;
+    builder->has_anchors |= builder->stack.state.tip.anchor != ROOT_CONTEXT;
     Run *run = &builder->runs[builder->count++];
     *run = (Run){
         .address = place == NO_PLACE ? 0 : place_address(place) + builder->bias,
@@ -51,6 +86,7 @@ static Run *add_run(SpanBuilder *builder, RunKind kind, Place place)
         .time = builder->time,
         .step = builder->step,
         .context = builder->stack.state.tip.top,
+        .uncertain_depth = builder->stack.state.tip.anchor,
         .task_switch = builder->stack.state.task_switch,
         .kind = kind,
     };
@@ -137,15 +173,24 @@ static bool settle_transfer(SpanBuilder *builder, const FlowEvent *event)
     if (event->kind > FLOW_JUMP || tip->anchor != ROOT_CONTEXT || tip->entered || builder->stack.resync)
         return false;
 
-    SettledTransfer *settled =
-        &builder->settled[(hash_word(event->value, SETTLED_BITS) ^ tip->top) % (1 << SETTLED_BITS)];
-    if (settled->blocks != event->value || settled->top != tip->top) {
+    uint32_t thread = builder->execution->thread;
+    SettledTransfer *settled = slot_for(builder->cache, event, tip->top);
+    if (!slot_holds(settled, event, tip->top, thread)) {
         StackTip after = *tip;
         FlowEvent unwound = event_to_unwind(builder, event);
         if (!stack_settle(&builder->stack.frames, &after, &unwound))
             return false;
-        *settled = (SettledTransfer){
-            .blocks = event->value, .top = tip->top, .result = after.top, .enters = after.entered};
+
+        const Block *from = &builder->blocks[event->from], *to = &builder->blocks[event->to];
+        *settled = (SettledTransfer){.blocks = event->value,
+                                     .top = tip->top,
+                                     .result = after.top,
+                                     .thread = thread,
+                                     .enters = after.entered,
+                                     .mode = from->mode,
+                                     .exit = from->exit,
+                                     .taken = block_took_branch(from, to->place),
+                                     .next = to->place};
     }
 
     tip->top = settled->result;
@@ -200,13 +245,69 @@ static void take_event(SpanBuilder *builder, const Session *session, const FlowE
         add_run(builder, RUN_EXEC, NO_PLACE);
 }
 
+// Whether nothing is pending, so that the next run depends only on its code and its context.
+static bool is_at_rest(const SpanBuilder *builder)
+{
+    const StackState *state = &builder->stack.state;
+    return !builder->unfinished && state->tip.anchor == ROOT_CONTEXT && !state->switched &&
+           state->task_switch == NO_DECISION && !builder->stack.resync;
+}
+
+// The inner loop for SPAN_TRANSFERS. It does what add_code() and take_event() do, for as long as each event
+// is a cached transfer after one run of code. It takes the events after `last`, and returns the last one
+// taken.
+static const FlowEvent *add_cached_transfers(SpanBuilder *builder, const Flow *flow, const FlowEvent *last,
+                                             const FlowEvent *end)
+{
+    if (last + 1 == end || last[1].blocks == last->blocks)
+        return last;
+
+    TransferCache *cache = builder->cache;
+    const uint64_t time = builder->time, bias = builder->bias;
+    const uint32_t thread = builder->execution->thread;
+    StackTip tip = builder->stack.state.tip;
+    uint32_t step = builder->step;
+    Place place = builder->blocks[flow->path[last->blocks]].place;
+    Run *run = builder->runs + builder->count;
+    for (const FlowEvent *event = last + 1; event < end && event->kind <= FLOW_JUMP; last = event++) {
+        uint32_t instructions = event->instructions - last->instructions;
+        const SettledTransfer *settled = slot_for(cache, event, tip.top);
+        if (instructions == 0 || instructions > UINT8_MAX || !slot_holds(settled, event, tip.top, thread))
+            break;
+
+        *run++ = (Run){
+            .address = place_address(place) + bias,
+            .place = place,
+            .target = settled->taken ? settled->next : NO_PLACE,
+            .time = time,
+            .step = step,
+            .context = tip.top,
+            .task_switch = NO_DECISION,
+            .instructions = (uint8_t)instructions,
+            .kind = RUN_CODE,
+            .mode = settled->mode,
+            .exit = settled->exit,
+            .taken = settled->taken,
+            .entered = tip.entered,
+        };
+        step += instructions;
+        place = settled->next;
+        tip.top = settled->result;
+        tip.entered = settled->enters;
+    }
+
+    builder->stack.state.tip = tip;
+    builder->step = step;
+    builder->count = (size_t)(run - builder->runs);
+    return last;
+}
+
 static void add_runs(SpanBuilder *builder, const Session *session, const Flow *flow, Position position)
 {
     const FlowSpan *span = &g_array_index(flow->spans, FlowSpan, position.span);
     size_t most_runs =
         (size_t)(span->end_block - span->first_block) + (span->end_event - span->first_event) + 1;
     builder->runs = g_new(Run, most_runs);
-    builder->anchors = g_new(ContextId, most_runs);
     builder->time = trace_clamp_time(builder->execution, span->start_time);
     builder->bias = span->bias;
 
@@ -216,18 +317,21 @@ static void add_runs(SpanBuilder *builder, const Session *session, const Flow *f
         add_run(builder, RUN_GAP, NO_PLACE)->cause = cause;
 
     uint32_t done = span->first_block;
-    for (uint32_t i = span->first_event; i < span->end_event; i++) {
-        const FlowEvent *event = &flow->events[i];
+    bool may_hurry = builder->detail == SPAN_TRANSFERS && !flow->has_system_calls;
+    const FlowEvent *end = flow->events + span->end_event;
+    for (const FlowEvent *event = flow->events + span->first_event; event < end; event++) {
         if (event->blocks > done)
             add_code(builder, flow->path + done, flow->path + event->blocks);
-        done = event->blocks;
         take_event(builder, session, event);
+        if (may_hurry && is_at_rest(builder))
+            event = add_cached_transfers(builder, flow, event, end);
+        done = event->blocks;
     }
     finish_run(builder, NO_PLACE);
 }
 
 const Span *span_build(const Session *session, const TimedBlock *block, const Flow *flow, uint32_t index,
-                       SpanDetail detail)
+                       SpanDetail detail, TransferCache *cache)
 {
     const FlowSpan *source = &g_array_index(flow->spans, FlowSpan, index);
     Graph *graph = session->trace->graph;
@@ -253,6 +357,8 @@ const Span *span_build(const Session *session, const TimedBlock *block, const Fl
         callstack_init(&builder.stack, graph, span->own_tree, decisions);
     }
 
+    g_autofree TransferCache *own_cache = cache && record ? NULL : cache_of_size(ONE_SPAN_CACHE_BITS);
+    builder.cache = own_cache ? own_cache : cache;
     add_runs(&builder, session, flow, span->position);
     callstack_clear(&builder.stack);
     if (span->own_tree)
@@ -265,11 +371,12 @@ const Span *span_build(const Session *session, const TimedBlock *block, const Fl
     span->run_count = builder.count;
     span->instructions = builder.step;
 
-    g_autofree ContextId *anchors = builder.anchors;
-    for (size_t i = 0; i < builder.count; i++)
-        if (anchors[i] != ROOT_CONTEXT)
+    for (size_t i = 0; builder.has_anchors && i < builder.count; i++) {
+        ContextId anchor = builder.runs[i].uncertain_depth;
+        if (anchor != ROOT_CONTEXT)
             builder.runs[i].uncertain_depth =
-                span->tree->contexts[context_tree_outermost_proven(span->tree, anchors[i])].depth - 1;
+                span->tree->contexts[context_tree_outermost_proven(span->tree, anchor)].depth - 1;
+    }
 
     span->flow_log = flow_log_new();
     flow_log_add_span(span->flow_log, session, block->stream, flow, index);

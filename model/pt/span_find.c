@@ -37,7 +37,7 @@ static const Span *search_block(SpanSearch *search, const TimedBlock *timed, int
         if (trace_span_execution(search->session, timed->stream, &g_array_index(spans, FlowSpan, i)) !=
             search->execution)
             continue;
-        const Span *span = span_build(search->session, timed, &decoded->flow, (uint32_t)i, SPAN_BLOCKS);
+        const Span *span = span_build(search->session, timed, &decoded->flow, (uint32_t)i, SPAN_BLOCKS, NULL);
         if (span)
             return span;
     }
@@ -238,11 +238,6 @@ const Span *span_at_time(Session *session, uint32_t thread, uint64_t time, const
 
 const Span *span_at(Session *session, Position position)
 {
-    return span_at_detail(session, position, SPAN_BLOCKS);
-}
-
-const Span *span_at_detail(Session *session, Position position, SpanDetail detail)
-{
     if (position.stream >= session->recording->streams->len ||
         psb_find_between(trace_stream(session, position.stream), position.offset, position.offset + 1) ==
             NO_OFFSET)
@@ -252,5 +247,5 @@ const Span *span_at_detail(Session *session, Position position, SpanDetail detai
     g_autoptr(DecodedBlock) decoded = block_cache_get(session, &timed);
     if (position.span >= decoded->flow.spans->len)
         return NULL;
-    return span_build(session, &timed, &decoded->flow, position.span, detail);
+    return span_build(session, &timed, &decoded->flow, position.span, SPAN_BLOCKS, NULL);
 }

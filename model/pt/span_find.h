@@ -6,7 +6,6 @@
 // Each returns a new reference, or NULL if there is no such span or the search is cancelled. span_next() and
 // span_previous() continue across the thread's executions; span_within_execution() does not.
 const Span *span_at(Session *session, Position position);
-const Span *span_at_detail(Session *session, Position position, SpanDetail detail);
 const Span *span_next(Session *session, const Span *span, const Progress *progress);
 const Span *span_previous(Session *session, const Span *span, const Progress *progress);
 const Span *span_within_execution(Session *session, const Span *span, bool backwards,

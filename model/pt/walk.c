@@ -1,7 +1,9 @@
 #include "model/pt/walk.h"
 
+#include "model/pt/block_cache.h"
 #include "model/pt/flow_range.h"
 #include "model/pt/indexer.h"
+#include "model/pt/span_build.h"
 #include "model/pt/span_find.h"
 #include "model/work/pipeline.h"
 
@@ -126,13 +128,42 @@ static void walk_lazily(Walker *walker, const GArray *threads)
     }
 }
 
-static void *decode_record(void *data, void *worker G_GNUC_UNUSED, size_t index)
+// What one thread needs to build spans.
+typedef struct {
+    FlowDecoder *decoder;
+    TransferCache *transfers;
+} WalkWorker;
+
+static void *start_worker(void *data)
 {
     const Walker *walker = data;
+    WalkWorker *worker = g_new(WalkWorker, 1);
+    *worker = (WalkWorker){.decoder = flow_decoder_new(walker->session->trace->graph),
+                           .transfers = transfer_cache_new()};
+    return worker;
+}
+
+static void finish_worker(void *data G_GNUC_UNUSED, void *state)
+{
+    g_autofree WalkWorker *worker = state;
+    flow_decoder_free(worker->decoder);
+    g_free(worker->transfers);
+}
+
+static void *decode_record(void *data, void *state, size_t index)
+{
+    const Walker *walker = data;
+    const WalkWorker *worker = state;
     const SpanRecord *record = walker->records->pdata[index];
     uint32_t stream = schedule_execution(walker->session->schedule, record->execution)->stream;
-    Position position = {.offset = record->offset, .stream = stream, .span = record->span};
-    return (void *)span_at_detail(walker->session, position, walker->walk->detail);
+    TimedBlock timed = trace_block_at(walker->session, stream, record->offset);
+
+    g_autoptr(DecodedBlock) held = NULL;
+    const Flow *flow = block_cache_visit(walker->session, worker->decoder, &timed, &held);
+    if (record->span >= flow->spans->len)
+        return NULL;
+    return (void *)span_build(walker->session, &timed, flow, record->span, walker->walk->detail,
+                              worker->transfers);
 }
 
 static bool visit_decoded(void *walker, size_t index G_GNUC_UNUSED, void *result)
@@ -158,6 +189,8 @@ static bool walk_stack_indexes(Walker *walker, const GArray *threads, GError **e
     walker->records = records;
     Pipeline pipeline = {.count = records->len,
                          .data = walker,
+                         .start = start_worker,
+                         .finish = finish_worker,
                          .produce = decode_record,
                          .consume = visit_decoded,
                          .discard = (GDestroyNotify)span_unref};
