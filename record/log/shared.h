@@ -25,6 +25,9 @@ enum {
     SHARED_PATH_SIZE = 4096,
     SHARED_QUEUE_SIZE = 32 << 10,
     CHUNK_SIZE = 256 << 10, // a log ends at least 64 bytes short of this, so a reader may load ahead
+    // The logs start at a multiple of this, and all attach the segment at one, so that it can have huge
+    // pages.
+    SHARED_ALIGNMENT = 2 << 20,
 };
 
 typedef enum {
@@ -129,10 +132,15 @@ typedef struct {
     SharedChunk chunks[]; // their logs follow
 } Shared;
 
+static inline size_t shared_align(size_t address)
+{
+    return (address + SHARED_ALIGNMENT - 1) & -(size_t)SHARED_ALIGNMENT;
+}
+
 static inline size_t shared_log_offset(uint32_t chunk_count, uint32_t chunk)
 {
-    size_t first = (offsetof(Shared, chunks) + chunk_count * sizeof(SharedChunk) + 4095) & ~(size_t)4095;
-    return first + (size_t)chunk * CHUNK_SIZE;
+    return shared_align(offsetof(Shared, chunks) + chunk_count * sizeof(SharedChunk)) +
+           (size_t)chunk * CHUNK_SIZE;
 }
 
 static inline size_t shared_size(uint32_t chunk_count)

@@ -197,6 +197,8 @@ void collector_run_round(Collector *collector, uint8_t *buffer)
             kernel_switches_read(collector->switches, collector->file->scale, take_switch, collector);
     chunks_make_jobs(collector, ready);
 
+    if (collector->is_flight && g_queue_is_empty(&collector->jobs))
+        segment_prepare_chunks(collector->segment);
     if (inspects) {
         inspect_rings(collector, known_until, buffer);
         perf_file_flush(collector->file);

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <linux/futex.h>
+#include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/shm.h>
 #include <sys/syscall.h>
@@ -15,6 +16,9 @@ enum {
     LEAST_CHUNKS = 64,
     FULL_FLIGHT_RINGS = 256, // so many threads can fill their rings, if memory allows
     ADDRESS_SPACE_SHARE = 8, // of a limited address space, the chunks take one part in so many
+    CHUNKS_IN_HUGE_PAGE = SHARED_ALIGNMENT / CHUNK_SIZE,
+    MOST_CHUNKS_AHEAD = 8 * CHUNKS_IN_HUGE_PAGE,
+    COLLAPSE_PAGES = 25, // MADV_COLLAPSE
 };
 
 static uint64_t memory_in_chunks(void)
@@ -32,13 +36,24 @@ static uint32_t wanted_chunks(uint64_t ring_chunks)
     return (uint32_t)MAX(count, LEAST_CHUNKS);
 }
 
+// Returns -1 on failure, as shmat does.
+static void *attach_aligned(int id, size_t size)
+{
+    void *room = mmap(NULL, size + SHARED_ALIGNMENT, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (room == MAP_FAILED)
+        return room;
+
+    munmap(room, size + SHARED_ALIGNMENT);
+    return shmat(id, (char *)room + (shared_align((size_t)room) - (size_t)room), 0);
+}
+
 static bool attach(SharedSegment *segment)
 {
     segment->id = shmget(IPC_PRIVATE, shared_size(segment->chunk_count), IPC_CREAT | SHM_NORESERVE | 0600);
     if (segment->id < 0)
         return false;
 
-    segment->shared = shmat(segment->id, NULL, 0);
+    segment->shared = attach_aligned(segment->id, shared_size(segment->chunk_count));
     int number = errno;
     shmctl(segment->id, IPC_RMID, NULL);
     errno = number;
@@ -87,6 +102,31 @@ void segment_close(SharedSegment *segment)
     segment->shared->state = RECORDING_ENDED;
     pthread_mutex_unlock(&segment->shared->recorder_alive);
     shmdt(segment->shared);
+}
+
+// From Linux 6.1 on, a range that has a page can be made into a huge one, which spares the program TLB
+// misses.
+static void make_huge_page(void *start)
+{
+    madvise(start, 1, MADV_POPULATE_READ);
+    if (madvise(start, SHARED_ALIGNMENT, COLLAPSE_PAGES) != 0)
+        madvise(start, SHARED_ALIGNMENT, MADV_POPULATE_READ);
+}
+
+void segment_prepare_chunks(SharedSegment *segment)
+{
+    uint32_t used = MIN(segment->shared->chunks_used, segment->chunk_count);
+    uint32_t growth = used - MIN(segment->chunks_seen, used);
+    segment->chunks_seen = used;
+    if (growth == 0 || used < CHUNKS_IN_HUGE_PAGE / 2)
+        return;
+
+    uint32_t wanted = used + MIN(2 * growth + CHUNKS_IN_HUGE_PAGE, MOST_CHUNKS_AHEAD);
+    uint32_t end = MIN(wanted, segment->chunk_count) / CHUNKS_IN_HUGE_PAGE;
+    uint32_t page = MAX(segment->pages_prepared, used / CHUNKS_IN_HUGE_PAGE + 1);
+    for (; page < end; page++)
+        make_huge_page((void *)segment_log(segment, page * CHUNKS_IN_HUGE_PAGE));
+    segment->pages_prepared = page;
 }
 
 void segment_wake(_Atomic uint32_t *word)

@@ -10,6 +10,7 @@ typedef struct {
     Shared *shared;
     int id;
     uint32_t chunk_count;
+    uint32_t chunks_seen, pages_prepared; // see segment_prepare_chunks()
 } SharedSegment;
 
 // Makes all settings but `tick` and `wants_off_cpu`. The calling thread must be the one that closes it.
@@ -20,6 +21,9 @@ static inline const uint8_t *segment_log(const SharedSegment *segment, uint32_t 
 {
     return (const uint8_t *)segment->shared + shared_log_offset(segment->chunk_count, chunk);
 }
+
+// While rings grow, has the kernel make the pages of their next chunks, which the program would wait for.
+void segment_prepare_chunks(SharedSegment *segment);
 
 // Wakes the traced threads that wait for the word to change.
 void segment_wake(_Atomic uint32_t *word);

@@ -26,7 +26,17 @@ static int segment_id(void)
 
 void recorder_attach(void)
 {
-    long address = KERNEL(SYS_shmat, segment_id());
+    struct shmid_ds segment = {0};
+    if (KERNEL(SYS_shmctl, segment_id(), IPC_STAT, &segment) != 0)
+        return;
+
+    // The process has one thread, so room that it has just freed stays free.
+    size_t room_size = segment.shm_segsz + SHARED_ALIGNMENT;
+    long room = KERNEL(SYS_mmap, 0, room_size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1);
+    if (is_error(room))
+        return;
+    kernel_free((void *)room, room_size);
+    long address = KERNEL(SYS_shmat, segment_id(), shared_align((size_t)room));
     if (is_error(address))
         return;
 
