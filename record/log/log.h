@@ -1,8 +1,8 @@
 // The branch log: what a traced thread writes into its chunks, and the packer turns into PT.
 //
 // A log is a run of unaligned, little-endian records, each led by a tag byte. A zero byte ends it. The writer
-// clears a chunk before it opens it, and stores a record's tag last, so a log can be read whenever and
-// however its thread stops.
+// stores a record's tag last, when the zero after the record is in place, so a log can be read whenever and
+// however its thread stops. What lies beyond is stale: clearing chunks would cost a tenth of the run.
 //
 // Each chunk stands alone: it starts with the trace off, so its first branch comes after a LOG_START.
 #pragma once

@@ -157,9 +157,20 @@ static bool try_interrupt_return(Thread *thread)
     return true;
 }
 
+// Two busy targets in one chain would take turns at its head for ever, so promotions get rarer.
+static void allow_mismatches(Thread *thread)
+{
+    enum {
+        FIRST_ALLOWANCE = 32,
+        PROMOTIONS_PER_STEP = 32
+    };
+    if (thread->mismatches_left < 0)
+        thread->mismatches_left = (int32_t)(FIRST_ALLOWANCE + thread->promotions++ / PROMOTIONS_PER_STEP);
+}
+
 void dispatch_exit(Thread *thread)
 {
-    Exit *exit = &thread->cache->exits[thread->exit];
+    Exit *exit = cache_exit(thread->cache, thread->exit);
     unskew_exit(thread, exit);
     if (!is_canonical(thread->pc)) {
         rewind_indirect_branch(thread);
@@ -171,6 +182,7 @@ void dispatch_exit(Thread *thread)
     case EXIT_BRANCH:
         run(thread, (Arrival){.entry = exit->entry, .exit = exit});
     case EXIT_LOOKUP_MISS:
+        allow_mismatches(thread);
         run(thread, (Arrival){.entry = exit->entry});
     case EXIT_POLL:
     case EXIT_POLL_IN_RETURN:
@@ -222,8 +234,8 @@ void dispatch_fault(Thread *thread)
 void dispatch_tick(void)
 {
     Thread *thread = thread_current();
-    const Cache *cache = thread->cache;
-    const Exit *poll = &cache->exits[thread->exit];
+    Cache *cache = thread->cache;
+    const Exit *poll = cache_exit(cache, thread->exit);
 
     // The tick sets the log's limit anew, so whatever else may have cleared it is looked at afterwards.
     uint64_t pc = poll->kind == EXIT_POLL ? poll->target : trace_last_target(thread);

@@ -10,10 +10,10 @@
 #define HUGE_PAGE (2 * MEGABYTE)
 
 // The parts of a region. Stubs are apart so that hot code is dense, and data so that no store hits code.
-#define STUBS_OFFSET (36 * MEGABYTE)
+#define STUBS_OFFSET (30 * MEGABYTE)
 #define LITERALS_OFFSET (56 * MEGABYTE)
 #define UNITS_OFFSET (62 * MEGABYTE)
-#define REGION_SIZE (64 * MEGABYTE)
+#define REGION_SIZE ((size_t)1 << REGION_SIZE_BITS)
 // More than the units that are translated in one go take of any part.
 #define REGION_RESERVE (MEGABYTE / 2)
 #define NEAR_DISTANCE (1024 * MEGABYTE)
@@ -211,6 +211,8 @@ static Region *add_region(Cache *cache, uint8_t *base)
     };
     region->to_leave_cache = add_far_jump(region, leave_cache);
     region->to_tick_from_cache = add_far_jump(region, tick_from_cache);
+    for (EntryKind kind = 0; (int)kind < LOOKUP_TABLE_COUNT; kind++)
+        region->to_miss[kind] = add_far_jump(region, miss_routine(kind).in_chain);
 
     atomic_signal_fence(memory_order_release);
     cache->region_count++;

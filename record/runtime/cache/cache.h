@@ -48,7 +48,7 @@ typedef enum {
     EXIT_TRIGGER,
 } ExitKind;
 
-// A way out of a unit. Its stub stores the exit's index and leaves the cache.
+// A way out of a unit. Its stub stores the exit's number and leaves the cache.
 typedef struct {
     uint64_t target;    // the program's next instruction
     uint8_t *field;     // of the branch that leads to the stub. A poll goes on after it
@@ -93,11 +93,12 @@ typedef struct {
     uint64_t *literals;
     uint32_t *units; // in the order of their code
     uint32_t unit_count;
-    const uint8_t *to_leave_cache, *to_tick_from_cache;
+    const uint8_t *to_leave_cache, *to_tick_from_cache, *to_miss[LOOKUP_TABLE_COUNT];
 } Region;
 
 enum {
     MAX_REGIONS = 16,
+    REGION_SIZE_BITS = 26,
     MAX_UNITS = 1 << 19,
     MAX_EXITS = 1 << 21,
     MAX_PLACES = 1 << 22,
@@ -143,6 +144,21 @@ typedef struct {
 } MissRoutine;
 
 MissRoutine miss_routine(EntryKind kind);
+
+// An exit's number is its index in `exits`. But a poll is taken a million times a second, so its exit lies
+// beside its stub, which the processor has just fetched. Its number is then a region and an offset.
+static inline uint32_t cache_number_of_poll(const Cache *cache, const Region *region, const Exit *poll)
+{
+    uint32_t offset = (uint32_t)((const uint8_t *)poll - region->base);
+    return (uint32_t)(region - cache->regions + 1) << REGION_SIZE_BITS | offset;
+}
+
+static inline Exit *cache_exit(Cache *cache, uint32_t number)
+{
+    if (number < MAX_EXITS)
+        return &cache->exits[number];
+    return (Exit *)(cache->regions[(number >> REGION_SIZE_BITS) - 1].base + number % (1 << REGION_SIZE_BITS));
+}
 
 static inline const uint8_t **cache_table(const Cache *cache, EntryKind kind)
 {

@@ -30,6 +30,27 @@ Unit *unit_find(Cache *cache, uint64_t pc, EntryKind kind)
     return NULL;
 }
 
+static void put_first_in_bucket(Cache *cache, Unit *unit)
+{
+    _Atomic uint32_t *bucket = bucket_of(cache, unit->pc, unit->kind);
+    unit->next_in_bucket = *bucket;
+    atomic_store_explicit(bucket, (uint32_t)(unit - cache->units), memory_order_release);
+}
+
+static void take_from_bucket(Cache *cache, const Unit *unit)
+{
+    _Atomic uint32_t *bucket = bucket_of(cache, unit->pc, unit->kind);
+    Unit *before = &cache->units[*bucket];
+    if (before == unit) {
+        *bucket = unit->next_in_bucket;
+        return;
+    }
+
+    while (&cache->units[before->next_in_bucket] != unit)
+        before = &cache->units[before->next_in_bucket];
+    before->next_in_bucket = unit->next_in_bucket;
+}
+
 // Makes the table's entry lead through the listed units of its bucket. A thread may be on the chain
 // meanwhile, so each link is in place before the one that leads to it.
 static void make_chain(Cache *cache, const Unit *member)
@@ -72,10 +93,23 @@ void unit_publish(Cache *cache, Unit *unit)
     unit->next_in_page = *page_bucket;
     *page_bucket = index;
 
+    // A return may never come, so its unit leaves the head of the chain to one that has been used.
     _Atomic uint32_t *bucket = bucket_of(cache, unit->pc, unit->kind);
-    unit->next_in_bucket = *bucket;
-    atomic_store_explicit(bucket, index, memory_order_release);
+    if (unit->kind == ENTRY_RETURN && *bucket) {
+        Unit *first = &cache->units[*bucket];
+        unit->next_in_bucket = first->next_in_bucket;
+        first->next_in_bucket = index;
+    } else {
+        put_first_in_bucket(cache, unit);
+    }
     unit_list(cache, unit);
+}
+
+void unit_promote(Cache *cache, Unit *unit)
+{
+    take_from_bucket(cache, unit);
+    put_first_in_bucket(cache, unit);
+    make_chain(cache, unit);
 }
 
 void unit_link(Cache *cache, Unit *unit, Exit *exit, const uint8_t *code)
@@ -108,17 +142,7 @@ void unit_kill(Cache *cache, Unit *unit)
         return;
     unit->is_dead = true;
     unit_unlink(cache, unit);
-
-    _Atomic uint32_t *bucket = bucket_of(cache, unit->pc, unit->kind);
-    Unit *before = &cache->units[*bucket];
-    if (before == unit) {
-        *bucket = unit->next_in_bucket;
-        return;
-    }
-
-    while (&cache->units[before->next_in_bucket] != unit)
-        before = &cache->units[before->next_in_bucket];
-    before->next_in_bucket = unit->next_in_bucket;
+    take_from_bucket(cache, unit);
 }
 
 // Also drops the dead units that it meets from their pages' lists.

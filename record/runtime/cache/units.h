@@ -9,6 +9,8 @@ Unit *unit_find(Cache *cache, uint64_t pc, EntryKind kind);
 void unit_publish(Cache *cache, Unit *unit);
 // Puts a unit back in its lookup table, if it has one, after units_unlink().
 void unit_list(Cache *cache, Unit *unit);
+// Puts a unit of a lookup table first in its chain.
+void unit_promote(Cache *cache, Unit *unit);
 
 // Points an exit's branch at `code`, which is or leads to the unit's.
 void unit_link(Cache *cache, Unit *unit, Exit *exit, const uint8_t *code);

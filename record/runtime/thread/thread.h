@@ -23,13 +23,14 @@ typedef struct {
     bool is_on, is_paused;
     uint8_t *start; // the log after the latest LOG_START, and its address
     uint64_t start_pc;
-    uint32_t step;     // the bytes of log between two readings of the clock
-    uint64_t last_tsc; // the latest reading
-    int64_t off_cpu;   // the wall clock less the thread's CPU clock, when last compared
+    uint32_t step;         // the bytes of log between two readings of the clock
+    uint32_t tick_inverse; // 2^32 over the TSC ticks that should lie between them
+    uint64_t last_tsc;     // the latest reading
+    int64_t off_cpu;       // the wall clock less the thread's CPU clock, when last compared
 } TraceState;
 
 typedef struct Thread {
-    // Translated code and the assembly use the fields down to `has_signal`.
+    // Translated code and the assembly use the fields down to `mismatches_left`.
     uint64_t registers[REGISTER_COUNT], flags; // the program's, while the runtime runs
     uint8_t *log;                              // the end of the log, whenever r11 does not hold it
     uint8_t *volatile log_limit;               // a poll that finds the log past this calls the runtime
@@ -39,7 +40,9 @@ typedef struct Thread {
     struct Thread *self;
     uint32_t exit;                // the Exit by which the thread left the cache
     volatile uint32_t has_signal; // `signals.caught` waits to be delivered
+    int32_t mismatches_left;      // in the lookup tables' chains, until one counts as a miss
 
+    uint32_t promotions;         // how often one has
     uint64_t pc;                 // the program's next instruction, while the runtime runs
     struct Cache *_Atomic cache; // the cache that the thread is using, which may not be freed
     TraceState trace;

@@ -5,7 +5,6 @@
 #include "record/runtime/trace/recorder.h"
 
 #include <linux/mman.h>
-#include <string.h>
 
 void ring_close_chunk(SharedThread *entry, uint32_t size)
 {
@@ -36,7 +35,8 @@ static bool grow(SharedThread *entry)
         chunk->next = newest->next;
         newest->next = i;
         entry->runtime.chunk = i;
-        KERNEL(SYS_madvise, shared_log(shared, i), CHUNK_SIZE, MADV_POPULATE_WRITE); // quicker than faults
+        // This is quicker than faults. As a read, it maps many pages at once, and writable all the same.
+        KERNEL(SYS_madvise, shared_log(shared, i), CHUNK_SIZE, MADV_POPULATE_READ);
         return true;
     }
     return false;
@@ -68,7 +68,7 @@ uint8_t *ring_open_chunk(SharedThread *entry)
 
     SharedChunk *chunk = &shared->chunks[entry->runtime.chunk];
     uint8_t *log = shared_log(shared, entry->runtime.chunk);
-    memset(log, LOG_END, CHUNK_SIZE);
+    *log = LOG_END;
     chunk->thread = (uint32_t)(entry - shared->threads);
     chunk->sequence = entry->runtime.next_sequence++;
     chunk->state = CHUNK_OPEN;

@@ -68,6 +68,7 @@ void trace_begin(Thread *thread, SharedThread *entry)
         thread->trace.is_paused = false; // the exec has stopped it, and loading the program will pause it
     }
 
+    thread->trace.tick_inverse = UINT32_MAX / shared->tick;
     if (shared->wants_off_cpu)
         thread->trace.off_cpu = total_off_cpu();
     thread->trace.last_tsc = __builtin_ia32_rdtsc();

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "record/log/log.h"
+#include "record/runtime/system/kernel.h"
 #include "record/runtime/thread/thread.h"
 #include "record/runtime/trace/recorder.h"
 
@@ -32,6 +33,7 @@ void trace_pause(Thread *thread);
 // Ends the record at the end of the log, whose other bytes are in place.
 static inline void trace_commit(Thread *thread, uint8_t tag, size_t size)
 {
+    thread->log[size] = LOG_END;
     atomic_signal_fence(memory_order_release);
     thread->log[0] = tag;
     thread->log += size;
@@ -73,9 +75,12 @@ static inline bool trace_tick(Thread *thread, uint64_t pc)
     trace_commit(thread, LOG_TIME, LOG_TIME_SIZE);
     trace->last_tsc = tsc;
 
+    // The processor fetches ahead of the log by itself, but only within a page.
+    __builtin_prefetch(thread->log + PAGE_BYTES);
+
     // The log's growth stands in for time, at the rate of the recent past. This has no branch to mispredict.
     uint64_t step = trace->step, lateness = elapsed < 4 * tick ? elapsed : 4 * tick;
-    step += step / 8 - (uint32_t)(step * lateness / 8) / (uint32_t)tick;
+    step += step / 8 - (step * lateness * trace->tick_inverse >> 32) / 8;
     step = step < MIN_CLOCK_STEP ? MIN_CLOCK_STEP : step;
     trace->step = (uint32_t)(step > MAX_CLOCK_STEP ? MAX_CLOCK_STEP : step);
     trace_set_limit(thread);

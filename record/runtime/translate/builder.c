@@ -16,19 +16,31 @@ void build_place(Builder *builder, unsigned skew, Register borrowed)
     builder->copied_code_end = NULL;
 }
 
+static uint32_t add_exit(Builder *builder, bool is_poll)
+{
+    if (!is_poll)
+        return builder->cache->exit_count++;
+
+    Region *region = builder->region;
+    Exit *poll = (Exit *)(region->stubs + -(uintptr_t)region->stubs % _Alignof(Exit));
+    region->stubs = (uint8_t *)(poll + 1);
+    return cache_number_of_poll(builder->cache, region, poll);
+}
+
 void build_exit(Builder *builder, Exit exit)
 {
     Region *region = builder->region;
+    bool is_poll = exit.kind == EXIT_POLL || exit.kind == EXIT_POLL_IN_RETURN;
+    uint32_t number = add_exit(builder, is_poll);
     exit.field = builder->code.next - 4;
     exit.to_stub = (int32_t)(region->stubs - exit.field);
+    *cache_exit(builder->cache, number) = exit;
     set_branch_target(exit.field, region->stubs);
 
     Emitter stub = {region->stubs};
-    emit_store_constant(&stub, offsetof(Thread, exit), builder->cache->exit_count);
-    bool is_poll = exit.kind == EXIT_POLL || exit.kind == EXIT_POLL_IN_RETURN;
+    emit_store_constant(&stub, offsetof(Thread, exit), number);
     emit_jump(&stub, is_poll ? region->to_tick_from_cache : region->to_leave_cache);
     region->stubs = stub.next;
-    builder->cache->exits[builder->cache->exit_count++] = exit;
 }
 
 Exit builder_exit(const Builder *builder, ExitKind kind, uint64_t target)
@@ -68,8 +80,8 @@ void emit_log_tag(Emitter *code, uint8_t tag)
     if (tag == LOG_END)
         return;
 
-    EMIT(code, 0x41, 0xc6, 0x03, tag); // mov byte [r11], tag
-    EMIT(code, 0x4d, 0x8d, 0x5b, 1);   // lea r11, [r11 + 1]
+    EMIT(code, 0x41, 0xc7, 0x03, tag, LOG_END, 0, 0); // mov dword [r11], tag and the new end
+    EMIT(code, 0x4d, 0x8d, 0x5b, 1);                  // lea r11, [r11 + 1]
 }
 
 void build_flush(Builder *builder)

@@ -16,12 +16,15 @@ static void build_restore(Builder *builder)
 }
 
 // An indirect branch comes with rax displaced and its target last in the log. Targets with the same low bits
-// form a chain, so the entry compares the rest.
+// form a chain, so the entry compares the rest. Now and then a mismatch counts as a miss, for the runtime to
+// put the target first in its chain.
 static void build_lookup_entry(Builder *builder)
 {
     Emitter *code = &builder->code, stub = {builder->region->stubs};
     const uint8_t *mismatch = stub.next;
     builder->unit->chain = build_literal(builder, 0);
+    emit_decrement(&stub, offsetof(Thread, mismatches_left));
+    emit_jump_if(&stub, CONDITION_NEGATIVE, builder->region->to_miss[builder->unit->kind]);
     emit_jump_through(&stub, builder->unit->chain);
     builder->region->stubs = stub.next;
 

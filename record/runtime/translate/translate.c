@@ -161,11 +161,22 @@ static bool translate_source(Translator *translator, EntryKind kind)
     return true;
 }
 
+// Spares a visit to the runtime, for a branch that needs no link code and whose target is translated.
+static void link_ahead(Cache *cache, Exit *exit)
+{
+    if (exit->kind != EXIT_BRANCH || exit->tag != LOG_END || exit->skew & SKEW_LOG_SAVED)
+        return;
+
+    Unit *unit = unit_find(cache, exit->target, exit->entry);
+    if (unit && !unit->is_generated && is_within_reach(exit->field, (uint64_t)unit->code))
+        unit_link(cache, unit, exit, unit->code);
+}
+
 static Unit *translate(Translator *translator, EntryKind kind)
 {
     Cache *cache = translator->cache;
     Source *source = &translator->source;
-    uint32_t first = cache->unit_count;
+    uint32_t first = cache->unit_count, first_exit = cache->exit_count;
     for (int calls = 0; translate_source(translator, kind) && calls < MAX_CALLS_AT_ONCE; calls++) {
         uint64_t return_address = source->pc + source->size;
         kind = ENTRY_RETURN;
@@ -177,6 +188,8 @@ static Unit *translate(Translator *translator, EntryKind kind)
     // Units run into those after them, so none is reachable until all are complete.
     for (uint32_t i = first; i < cache->unit_count; i++)
         unit_publish(cache, &cache->units[i]);
+    for (uint32_t i = first_exit; i < cache->exit_count; i++)
+        link_ahead(cache, &cache->exits[i]);
     return &cache->units[first];
 }
 
@@ -256,6 +269,8 @@ static Unit *find_or_translate(Thread *thread, Arrival arrival, uint64_t *bad_ad
     if (arrival.exit)
         link_to_existing(cache, arrival.exit, unit);
     unit_list(cache, unit);
+    if (unit->chain)
+        unit_promote(cache, unit);
     return unit;
 }
 

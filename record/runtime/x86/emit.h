@@ -12,6 +12,7 @@ enum {
 typedef enum {
     CONDITION_ABOVE_OR_EQUAL = 3,
     CONDITION_NOT_EQUAL = 5,
+    CONDITION_NEGATIVE = 8,
 } Condition;
 
 // Where the next instruction goes. Bytes past it may be overwritten too.
@@ -120,6 +121,13 @@ static inline void emit_store_constant(Emitter *emitter, size_t offset, uint32_t
     EMIT(emitter, 0x65, 0xc7, 0x04, 0x25);
     emit_32(emitter, offset);
     emit_32(emitter, value);
+}
+
+// dec dword gs:[offset]
+static inline void emit_decrement(Emitter *emitter, size_t offset)
+{
+    EMIT(emitter, 0x65, 0xff, 0x0c, 0x25);
+    emit_32(emitter, offset);
 }
 
 // mov name, value
