@@ -140,8 +140,8 @@ static void take_interrupt(FlowDecoder *decoder, const PacketEvent *packet)
     }
 
     // Within a gap, only an interrupt of user code is worth showing: it may be the fault that ended the
-    // thread.
-    if (has_code || !address_is_kernel(packet->value))
+    // thread. Where the kernel is not traced, its addresses are met only by a wild branch.
+    if (has_code || !address_is_kernel(packet->value) || image_recording(decoder->graph->image)->software)
         flow_emit(decoder, FLOW_INTERRUPT, memory_map_place(decoder->now.memory_map, packet->value));
     divert(decoder, packet, FLOW_ENTER);
 }

@@ -96,9 +96,32 @@ CachedTarget flow_successor(FlowDecoder *decoder, BlockId from, uint64_t bias, b
     return (CachedTarget){.address = address, .bias = bias, .block = next};
 }
 
+// The software engine knows all code that runs. So if its trace stops at an unmapped address, the fetch has
+// faulted there, and nothing is missing.
+static bool is_failed_fetch(const FlowDecoder *decoder, const CachedTarget *target)
+{
+    if (target->binary != UNMAPPED_BINARY || !image_recording(decoder->graph->image)->software)
+        return false;
+
+    // The packet that is being taken may be the one, if direct branches have led here.
+    const PacketEvent *first = decoder->packets->packets, *end = first + decoder->packets->packet_count;
+    for (const PacketEvent *packet = MAX(decoder->now.packet, first + 1) - 1; packet < end; packet++) {
+        bool stops = packet->kind == PACKET_INTERRUPT || packet->kind == PACKET_END;
+        if (stops && packet->value == target->address && packet->bit == decoder->now.bit)
+            return true;
+        if (packet >= decoder->now.packet && packet->kind != PACKET_TIME)
+            break;
+    }
+    return false;
+}
+
 static void move_to(FlowDecoder *decoder, const CachedTarget *target)
 {
     FlowProgress *now = &decoder->now;
+    if (target->block == NO_BLOCK && is_failed_fetch(decoder, target)) {
+        now->status = STATUS_OFF;
+        return;
+    }
     if (target->block == NO_BLOCK) {
         size_t size = 0;
         Binary *binary = image_binary(decoder->graph->image, target->binary);

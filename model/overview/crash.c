@@ -36,7 +36,9 @@ static const Run *previous_user_run(RunReader *reader)
             const Run *run = &reader->span->runs[--reader->index];
             bool is_missing_kernel = run->place == NO_PLACE && run->cause == GAP_MISSING_CODE &&
                                      run->kind == RUN_GAP && reader->session->recording->pt.traces_kernel;
-            if (!is_missing_kernel && !address_is_kernel(place_address(run->place)))
+            bool is_kernel =
+                address_is_kernel(place_address(run->place)) && !reader->session->recording->software;
+            if (!is_missing_kernel && !is_kernel)
                 return run;
         }
 
@@ -95,8 +97,9 @@ static bool can_fault(const Session *session, const Crash *crash)
 
 static bool is_unmapped(const Run *run)
 {
-    bool names_code = run->kind == RUN_INTERRUPT || (run->kind == RUN_GAP && run->cause == GAP_MISSING_CODE);
-    return names_code && run->place != NO_PLACE && place_binary(run->place) == UNMAPPED_BINARY;
+    // An interrupt always has an address, so its NO_PLACE is a null pointer.
+    bool is_missing = run->kind == RUN_GAP && run->cause == GAP_MISSING_CODE && run->place != NO_PLACE;
+    return (run->kind == RUN_INTERRUPT || is_missing) && place_binary(run->place) == UNMAPPED_BINARY;
 }
 
 static void read_system_call(RunReader *reader, const Run *run, ThreadEnd *end)

@@ -50,6 +50,10 @@ typedef enum {
     // Only with `wants_off_cpu`. Of the time between the two latest readings of the TSC (a LOG_TIME's or any
     // other event's), the thread spent `value` nanoseconds off the CPU. `tsc` repeats the later reading.
     LOG_OFF_CPU,
+    // The `xbegin` at `value` starts a transaction. The trace stays on.
+    LOG_TRANSACTION,
+    // The transaction aborts before the instruction at `value`. A LOG_INDIRECT to its handler comes next.
+    LOG_ABORT,
 } LogEventKind;
 
 typedef struct __attribute__((packed)) {

@@ -10,6 +10,8 @@ enum {
     PACKET_CYC = 0x03,
     PACKET_TSC = 0x19,
     PACKET_MODE_64_BIT = 0x0199,
+    PACKET_MODE_IN_TRANSACTION = 0x2199,
+    PACKET_MODE_ABORT = 0x2299,
     PACKET_CBR = 0x0302,
     PACKET_PSBEND = 0x2302,
 };
@@ -65,4 +67,10 @@ void packets_interrupt(PacketWriter *writer, uint64_t address)
 {
     packets_ip(writer, PACKET_FUP, address);
     packets_disable(writer);
+}
+
+void packets_transaction(PacketWriter *writer, bool aborts, uint64_t address)
+{
+    packets_put(writer, aborts ? PACKET_MODE_ABORT : PACKET_MODE_IN_TRANSACTION, 2);
+    packets_ip(writer, PACKET_FUP, address);
 }

@@ -1,6 +1,7 @@
 // Writes Intel PT packets. Any function may store up to eight bytes past the end of what it adds.
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 #include <string.h>
 
@@ -45,3 +46,5 @@ void packets_enable(PacketWriter *writer, uint64_t tsc, uint64_t address);
 void packets_disable(PacketWriter *writer);
 // The trace goes off before the instruction at `address`.
 void packets_interrupt(PacketWriter *writer, uint64_t address);
+// A transaction begins or aborts before the instruction at `address`. After an abort comes a TIP.
+void packets_transaction(PacketWriter *writer, bool aborts, uint64_t address);

@@ -154,6 +154,12 @@ static void take_pause(Packer *packer, LogEvent event)
     packer->piece.end.is_paused = true;
 }
 
+static void take_transaction(Packer *packer, LogEvent event)
+{
+    arrive(packer, event.tsc, event.value);
+    packets_transaction(&packer->writer, event.kind == LOG_ABORT, event.value);
+}
+
 // While the thread is not in its own code, an event can only begin a pause or end one.
 static void take_event_while_stopped(Packer *packer, LogEvent event)
 {
@@ -196,6 +202,8 @@ static bool take_record(Packer *packer)
         take_interrupt(packer, event);
     else if (event.kind == LOG_PAUSE)
         take_pause(packer, event);
+    else if (event.kind == LOG_TRANSACTION || event.kind == LOG_ABORT)
+        take_transaction(packer, event);
     else
         return event.kind == LOG_OFF_CPU;
     return true;

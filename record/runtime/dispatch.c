@@ -129,8 +129,9 @@ static void abort_transaction(Thread *thread, const Exit *exit)
 {
     int32_t distance = 0;
     program_read(&distance, thread->pc + exit->size - sizeof distance, sizeof distance);
-    trace_stop(thread, LOG_INTERRUPT, thread->pc);
-    thread->pc += exit->size + (uint64_t)distance;
+    uint64_t handler = thread->pc + exit->size + (uint64_t)distance;
+    trace_aborted_transaction(thread, exit->size, handler);
+    thread->pc = handler;
     thread->registers[RAX] = 0;
 }
 
@@ -150,7 +151,7 @@ static bool try_interrupt_return(Thread *thread)
         (uint16_t)frame.code_segment != USER_CODE_SEGMENT)
         return false;
 
-    trace_stop(thread, LOG_INTERRUPT, thread->pc);
+    trace_indirect_branch(thread, frame.pc);
     thread->pc = frame.pc;
     thread->flags = frame.flags;
     thread->registers[RSP] = frame.sp;

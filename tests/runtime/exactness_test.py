@@ -75,3 +75,13 @@ class CrashTest(TranslatorTest):
 
     def test_without_room_for_the_handler(self):
         self.assertRegex(self.check_crash("crash_without_room_for_handler", "bad_stack_at_call"), "^mov")
+
+    def test_ends_at_a_branch_to_a_bad_address(self):
+        for scenario, name in ("crash_by_call", "call"), ("crash_by_jump", "jmp"), ("crash_by_return", "ret"):
+            for address in "0", "1234", "ffff888000001000":
+                with self.subTest(scenario=scenario, address=address):
+                    self.assert_unnoticed("faults", scenario, address, status=139)
+                    last = self.instructions("--last=10")[-1]
+                    self.assertEqual((last["function"], last["instruction"].split()[0]), (scenario, name))
+                    self.assertEqual((last["crash"]["kind"], last["crash"]["bad_address"]),
+                                     ("wild-branch", address))

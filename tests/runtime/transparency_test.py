@@ -40,8 +40,7 @@ class FaultTest(TranslatorTest):
         self.assert_unnoticed("faults", "exact_state")
 
     def test_bad_targets(self):
-        # A trace has a gap at a branch to where there is no code.
-        self.assertEqual(self.assert_same(PROGRAMS / "faults", "bad_targets"), [])
+        self.assert_unnoticed("faults", "bad_targets")
 
     def test_resumed(self):
         self.assert_unnoticed("faults", "resumed")
@@ -159,16 +158,17 @@ class SurroundingsTest(TranslatorTest):
     def test_coroutines(self):
         self.assert_unnoticed("surroundings", "coroutines")
 
-    def assert_emulated(self, case):
-        """The program does not notice, and the one instruction that the runtime carries out is a gap."""
-        self.assertEqual(self.assert_same(PROGRAMS / "surroundings", case), [])
-        self.assertEqual(self.gaps(), 1)
+    def assert_emulated(self, case, *expected):
+        """The trace has the instruction that the runtime carries out, and then the one that it leads to."""
+        self.assert_unnoticed("surroundings", case)
+        names = [row["instruction"].split()[0] for row in self.instructions() if row["function"] == case]
+        self.assertIn(expected, zip(names, names[1:]))
 
     def test_interrupt_return(self):
-        self.assert_emulated("interrupt_return")
+        self.assert_emulated("interrupt_return", "iretq", "add")
 
     def test_transaction(self):
-        self.assert_emulated("transaction")
+        self.assert_emulated("transaction", "xbegin", "inc")
 
     def test_static_and_dynamic_programs(self):
         for program in "surroundings", "surroundings-static", "surroundings-static-pie":

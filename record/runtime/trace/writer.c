@@ -129,6 +129,23 @@ void trace_pause(Thread *thread)
     thread->trace.is_paused = true;
 }
 
+void trace_indirect_branch(Thread *thread, uint64_t target)
+{
+    memcpy(thread->log + 1, &target, LOG_INDIRECT_SIZE - 1);
+    trace_commit(thread, LOG_INDIRECT, LOG_INDIRECT_SIZE);
+}
+
+void trace_aborted_transaction(Thread *thread, size_t size, uint64_t handler)
+{
+    log_event(thread, LOG_TRANSACTION, thread->pc);
+    log_event(thread, LOG_ABORT, thread->pc + size);
+    trace_indirect_branch(thread, handler);
+
+    // A replay of the log starts after its last event.
+    thread->trace.start = thread->log;
+    thread->trace.start_pc = handler;
+}
+
 void trace_resume(Thread *thread)
 {
     SharedThread *entry = thread->trace.shared;

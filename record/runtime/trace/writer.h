@@ -30,6 +30,11 @@ void trace_stop(Thread *thread, LogEventKind kind, uint64_t value);
 // Marks the time until trace_resume() as the recorder's, whether the trace is on or off.
 void trace_pause(Thread *thread);
 
+// These log instructions that the runtime carries out, with the trace on. One branches to `target`. The other
+// is an `xbegin` of that size at the thread's pc, which aborts at once.
+void trace_indirect_branch(Thread *thread, uint64_t target);
+void trace_aborted_transaction(Thread *thread, size_t size, uint64_t handler);
+
 // Ends the record at the end of the log, whose other bytes are in place.
 static inline void trace_commit(Thread *thread, uint8_t tag, size_t size)
 {

@@ -183,6 +183,23 @@ static void crash_without_room_for_handler(void)
     bad_stack_at_call(map_pages(4, PROT_NONE) + (size_t)3 * PAGE);
 }
 
+static uintptr_t bad_address;
+
+static void crash_by_call(void)
+{
+    __asm__ volatile("call *%0" : : "r"(bad_address));
+}
+
+static void crash_by_jump(void)
+{
+    __asm__ volatile("jmp *%0" : : "r"(bad_address));
+}
+
+static void crash_by_return(void)
+{
+    __asm__ volatile("push %0; ret" : : "r"(bad_address));
+}
+
 int main(int count, char **arguments)
 {
     static const Scenario SCENARIOS[] = {
@@ -194,8 +211,12 @@ int main(int count, char **arguments)
         SCENARIO(crash_with_signals_blocked),
         SCENARIO(crash_after_handler),
         SCENARIO(crash_without_room_for_handler),
+        SCENARIO(crash_by_call),
+        SCENARIO(crash_by_jump),
+        SCENARIO(crash_by_return),
         {0},
     };
+    bad_address = count > 2 ? strtoul(arguments[2], NULL, 16) : 0;
     setrlimit(RLIMIT_CORE, &(struct rlimit){0});
     return run_scenario(SCENARIOS, arguments[count > 1]);
 }
