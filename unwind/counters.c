@@ -54,7 +54,7 @@ void counters_clear(Counters *counters)
     counters->count = 0;
 }
 
-void counters_add(Counters *counters, ContextId context, Place from, Place to, uint64_t count)
+uint32_t counters_add(Counters *counters, ContextId context, Place from, Place to, uint64_t count)
 {
     if (counters->count == counters->capacity)
         resize(counters, 2 * counters->capacity);
@@ -66,7 +66,7 @@ void counters_add(Counters *counters, ContextId context, Place from, Place to, u
             *slot = slot_value(counters, counters->count, hash);
             counters->items[counters->count++] =
                 (Counter){.from = from, .to = to, .count = count, .context = context};
-            return;
+            return counters->count - 1;
         }
 
         uint32_t index = (*slot & counters->slot_mask) - 1;
@@ -74,7 +74,7 @@ void counters_add(Counters *counters, ContextId context, Place from, Place to, u
         if (*slot == slot_value(counters, index, hash) && item->from == from && item->to == to &&
             item->context == context) {
             item->count += count;
-            return;
+            return index;
         }
     }
 }

@@ -28,7 +28,23 @@ static uint64_t keep_pieces(ContextFilter *filter, RangeSplitter *splitter, Weig
     return total;
 }
 
-// A context that does not match as a whole may still match in the lines or inlined frames of its ranges.
+// Adds what is selected of a range to the part. A context that does not match as a whole may still match in
+// the lines or inlined frames of its ranges.
+static void narrow_range(ContextFilter *filter, RangeSplitter *splitter, WeightUnit unit,
+                         const Counter *range, ThreadCounts *part)
+{
+    if (context_filter_matches(filter, range->context, NO_PLACE))
+        counters_add(part->ranges, range->context, range->from, range->to, range->count);
+    else
+        part->weights[range->context] += keep_pieces(filter, splitter, unit, range, part->ranges);
+}
+
+static void narrow_branch(ContextFilter *filter, const Counter *branch, ThreadCounts *part)
+{
+    if (context_filter_matches(filter, branch->context, branch->from))
+        counters_add(part->branches, branch->context, branch->from, branch->to, branch->count);
+}
+
 static void narrow_weights(ContextFilter *filter, RangeSplitter *splitter, WeightUnit unit,
                            ThreadCounts *part)
 {
@@ -38,24 +54,35 @@ static void narrow_weights(ContextFilter *filter, RangeSplitter *splitter, Weigh
 
     g_autoptr(Counters) ranges = part->ranges;
     part->ranges = counters_new();
-    for (uint32_t i = 0; i < ranges->count; i++) {
-        const Counter *range = &ranges->items[i];
-        if (context_filter_matches(filter, range->context, NO_PLACE))
-            counters_add(part->ranges, range->context, range->from, range->to, range->count);
-        else
-            part->weights[range->context] += keep_pieces(filter, splitter, unit, range, part->ranges);
-    }
+    for (uint32_t i = 0; i < ranges->count; i++)
+        narrow_range(filter, splitter, unit, &ranges->items[i], part);
 }
 
 static void narrow_branches(ContextFilter *filter, ThreadCounts *part)
 {
     g_autoptr(Counters) branches = part->branches;
     part->branches = counters_new();
-    for (uint32_t i = 0; i < branches->count; i++) {
-        const Counter *branch = &branches->items[i];
-        if (context_filter_matches(filter, branch->context, branch->from))
-            counters_add(part->branches, branch->context, branch->from, branch->to, branch->count);
+    for (uint32_t i = 0; i < branches->count; i++)
+        narrow_branch(filter, &branches->items[i], part);
+}
+
+// The caller frees the result.
+static StoredCounts narrow_stored(ContextFilter *filter, RangeSplitter *splitter, WeightUnit unit,
+                                  ThreadCounts *part)
+{
+    StoredCounts kept = {0};
+    for (ContextId id = 0; part->stored.ranges && id < part->tree->count; id++) {
+        size_t count;
+        const Counter *ranges = counter_store_read(part->stored.ranges, id, &count);
+        for (size_t i = 0; i < count; i++)
+            narrow_range(filter, splitter, unit, &ranges[i], part);
+
+        const Counter *branches = counter_store_read(part->stored.branches, id, &count);
+        for (size_t i = 0; i < count; i++)
+            narrow_branch(filter, &branches[i], part);
+        stored_counts_relieve(&kept, part->ranges, part->branches);
     }
+    return kept;
 }
 
 void context_counts_narrow(ContextCounts *counts, const Selection *selection, const Image *image)
@@ -69,6 +96,10 @@ void context_counts_narrow(ContextCounts *counts, const Selection *selection, co
         g_autoptr(ContextFilter) filter = context_filter_new(selection, image, part->tree);
         narrow_weights(filter, splitter, counts->unit, part);
         narrow_branches(filter, part);
+
+        StoredCounts kept = narrow_stored(filter, splitter, counts->unit, part);
+        stored_counts_clear(&part->stored);
+        part->stored = kept;
     }
 }
 

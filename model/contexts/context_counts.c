@@ -9,6 +9,7 @@ static void clear_part(void *data)
     g_free(part->uncertain);
     counters_free(part->ranges);
     counters_free(part->branches);
+    stored_counts_clear(&part->stored);
     context_tree_free(part->owned_tree);
 }
 

@@ -5,7 +5,7 @@
 #include "model/session/session.h"
 #include "model/stacks/range_split.h"
 #include "model/work/progress.h"
-#include "unwind/counters.h"
+#include "unwind/counter_store.h"
 
 // Which code gets range and branch counters, beside the weight that every context gets. All zeros means none.
 typedef struct {
@@ -13,7 +13,8 @@ typedef struct {
     bool everywhere;      // ranges in all code
     bool in_binary;       // ranges in `binary`, and branches that leave from it or arrive in it
     BinaryId binary;
-    Place function; // not NO_PLACE: with `in_binary`, only in the function with this entry
+    Place function;       // not NO_PLACE: with `in_binary`, only in the function with this entry
+    bool stores_counters; // with `in_binary`: the caller also reads ThreadCounts.stored
 
     WeightUnit unit; // a time or WEIGHT_CALLS; otherwise the source chooses between instructions and samples
 } CountScope;
@@ -27,6 +28,7 @@ typedef struct {
     // A range lies within one function. Its weight is part of the context's; see range_piece_weight().
     Counters *ranges;
     Counters *branches;      // taken branches, under the context that they leave
+    StoredCounts stored;     // more ranges and branches, if the scope allows
     ContextTree *owned_tree; // `tree` again, if the counts must free it
 } ThreadCounts;
 

@@ -53,6 +53,8 @@ static void add_sum(const Replay *replay, const RunSum *sum)
         counters_add(part->ranges, sum->context, sum->first, last, sum->count);
     if (sum->target != NO_PLACE && count_scope_has_branch(replay->scope, image, last, sum->target))
         counters_add(part->branches, sum->context, last, sum->target, sum->count);
+    if (replay->scope->stores_counters)
+        stored_counts_relieve(&part->stored, part->ranges, part->branches);
 }
 
 static void add_evicted(Replay *replay, Replayer *replayer)
@@ -207,7 +209,8 @@ static bool count_parts_of_threads(ContextCounts *counts, Session *session, Flow
     return true;
 }
 
-static void take_thread(void *data, uint32_t thread, ContextTree *tree, ThreadTotals *totals)
+static void take_thread(void *data, uint32_t thread, ContextTree *tree, ThreadTotals *totals,
+                        StoredCounts stored)
 {
     ContextCounts *counts = data;
     ThreadCounts part = {
@@ -218,6 +221,7 @@ static void take_thread(void *data, uint32_t thread, ContextTree *tree, ThreadTo
         .uncertain = g_array_steal(g_array_set_size(totals->uncertain, tree->count), NULL),
         .ranges = g_steal_pointer(&totals->ranges),
         .branches = g_steal_pointer(&totals->branches),
+        .stored = stored,
     };
     thread_totals_free(totals);
 
@@ -236,6 +240,7 @@ static bool count_whole_threads(ContextCounts *counts, Session *session, const F
     ThreadCounting counting = {
         .filter = scope->with_debug_info || scope->everywhere || scope->in_binary ? &filter.blocks : NULL,
         .prefetches_frames = scope->with_debug_info,
+        .stores_counters = scope->stores_counters,
         .in_order = !counts->sink.take || counts->sink.in_order,
         .take = take_thread,
         .data = counts,

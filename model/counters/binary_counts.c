@@ -80,7 +80,7 @@ const GArray *binary_counts_functions(BinaryCounts *counts)
     if (counts->functions)
         return counts->functions;
 
-    const Counters *ranges = counts->counts->counted->ranges;
+    const Counters *ranges = counter_store_totals(counts->counts->counted->ranges);
     g_autoptr(Counters) sums = counters_new();
     for (uint32_t i = 0; i < ranges->count; i++)
         counters_add(sums, ROOT_CONTEXT, NO_PLACE, image_function_entry(counts->image, ranges->items[i].from),
@@ -98,18 +98,30 @@ const GArray *binary_counts_functions(BinaryCounts *counts)
     return counts->functions;
 }
 
-GArray *binary_counts_contexts(BinaryCounts *counts, Place function, Place place)
+// The instructions that a context ran in a function, or with a `place`, how often it ran that.
+static uint64_t count_context(BinaryCounts *counts, ContextId context, Place function, Place place)
 {
-    const Counters *ranges = counts->counts->counted->ranges;
-    g_autoptr(Counters) sums = counters_new();
-    for (uint32_t i = 0; i < ranges->count; i++) {
-        const Counter *range = &ranges->items[i];
+    size_t count;
+    const Counter *ranges = counter_store_read(counts->counts->counted->ranges, context, &count);
+    uint64_t sum = 0;
+    for (const Counter *range = ranges; range < ranges + count; range++) {
         if (place == NO_PLACE) {
             if (image_function_entry(counts->image, range->from) == function)
-                counters_add(sums, range->context, NO_PLACE, NO_PLACE, instructions_in(counts, range));
+                sum += instructions_in(counts, range);
         } else if (range->from <= place && place <= range->to) {
-            counters_add(sums, range->context, NO_PLACE, NO_PLACE, range->count);
+            sum += range->count;
         }
+    }
+    return sum;
+}
+
+GArray *binary_counts_contexts(BinaryCounts *counts, Place function, Place place)
+{
+    g_autoptr(Counters) sums = counters_new();
+    for (ContextId context = 0; context < counter_store_end(counts->counts->counted->ranges); context++) {
+        uint64_t sum = count_context(counts, context, function, place);
+        if (sum > 0)
+            counters_add(sums, context, NO_PLACE, NO_PLACE, sum);
     }
 
     g_autoptr(GArray) ranked = sort_counters(sums, compare_counters);
@@ -171,27 +183,45 @@ static void list_instructions(const BinaryCounts *counts, Place entry, GArray *r
     }
 }
 
-// Adds the ranges of `context` to the instructions. Returns whether the function ran in any context.
-static bool add_ranges(FunctionCounts *function, const Counters *ranges, ContextId context)
+// The counters of one context, or of ALL_CONTEXTS together.
+static const Counter *counters_of(CounterStore *store, ContextId context, size_t *count)
 {
-    GArray *rows = function->instructions;
-    InstructionCount *first = (InstructionCount *)rows->data;
-    bool ran = false;
-    for (uint32_t i = 0; i < ranges->count; i++) {
-        const Counter *range = &ranges->items[i];
-        bool is_wanted = context == ALL_CONTEXTS || context == range->context;
+    if (context != ALL_CONTEXTS)
+        return counter_store_read(store, context, count);
+    *count = counter_store_totals(store)->count;
+    return counter_store_totals(store)->items;
+}
 
-        // From the range's last instruction back to its first.
-        InstructionCount *row = sorted_floor(rows, range->to);
-        for (ptrdiff_t at = row ? row - first : -1;
-             at >= 0 && first[at].place + first[at].instruction.length > range->from; at--) {
-            ran = true;
-            if (is_wanted)
-                first[at].count += range->count;
-            function->highest = MAX(function->highest, first[at].count);
-        }
+// Adds `count` to the instructions that a range covers. Returns whether there are any.
+static bool add_range(FunctionCounts *function, const Counter *range, uint64_t count)
+{
+    InstructionCount *first = (InstructionCount *)function->instructions->data;
+    bool covers_any = false;
+
+    // From the range's last instruction back to its first.
+    InstructionCount *row = sorted_floor(function->instructions, range->to);
+    for (ptrdiff_t at = row ? row - first : -1;
+         at >= 0 && first[at].place + first[at].instruction.length > range->from; at--) {
+        covers_any = true;
+        first[at].count += count;
+        function->highest = MAX(function->highest, first[at].count);
     }
-    return ran;
+    return covers_any;
+}
+
+// Adds the ranges of `context` to the instructions. Returns whether the function ran in any context.
+static bool add_ranges(FunctionCounts *function, CounterStore *store, ContextId context)
+{
+    size_t count;
+    const Counter *ranges = counters_of(store, context, &count);
+    for (size_t i = 0; i < count; i++)
+        add_range(function, &ranges[i], ranges[i].count);
+
+    ranges = counters_of(store, ALL_CONTEXTS, &count);
+    for (size_t i = 0; i < count; i++)
+        if (add_range(function, &ranges[i], 0))
+            return true;
+    return false;
 }
 
 static int compare_sources(const void *one, const void *other)
@@ -202,13 +232,14 @@ static int compare_sources(const void *one, const void *other)
     return compare_counters(a, b);
 }
 
-static void add_branches(FunctionCounts *function, const Counters *branches, ContextId context)
+static void add_branches(FunctionCounts *function, CounterStore *store, ContextId context)
 {
+    size_t count;
+    const Counter *branches = counters_of(store, context, &count);
     g_autoptr(Counters) sums = counters_new();
-    for (uint32_t i = 0; i < branches->count; i++) {
-        const Counter *branch = &branches->items[i];
+    for (const Counter *branch = branches; branch < branches + count; branch++) {
         const InstructionCount *row = sorted_floor(function->instructions, branch->from);
-        if (row && row->place == branch->from && (context == ALL_CONTEXTS || context == branch->context))
+        if (row && row->place == branch->from)
             counters_add(sums, ROOT_CONTEXT, branch->from, branch->to, branch->count);
     }
 

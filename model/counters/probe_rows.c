@@ -73,10 +73,11 @@ static void add_group(GArray *rows, ProbeContexts *contexts, const GArray *hits,
 static void add_by_context(GArray *rows, const TargetCounts *counts, const ProbeQuery *query)
 {
     g_autoptr(ProbeContexts) contexts = probe_contexts_new(counts, true);
-    const ContextGroups *groups = probe_contexts_groups(contexts);
+    ContextGroups *groups = probe_contexts_groups(contexts);
     for (guint b = 0; b < groups->items->len; b++) {
-        probe_contexts_enter(contexts, context_groups_at(groups, b));
-        g_autoptr(GArray) hits = context_group_probe_hits(context_groups_at(groups, b), counts->target, true);
+        const ContextGroup *group = context_groups_at(groups, b);
+        probe_contexts_enter(contexts, group);
+        g_autoptr(GArray) hits = context_group_probe_hits(group, counts->target, true);
         add_group(rows, contexts, hits, query);
     }
 }

@@ -95,7 +95,7 @@ static void write_group(FILE *out, const ContextGroup *group, const char *indent
 
 typedef struct {
     char *context;
-    const ContextGroup *group;
+    size_t group;
 } NamedGroup;
 
 static int compare_named_groups(const void *a, const void *b)
@@ -104,7 +104,7 @@ static int compare_named_groups(const void *a, const void *b)
 }
 
 // Writes the groups in the order of their contexts' text, which `name` appends.
-static void write_named_groups(FILE *out, const ContextGroups *groups,
+static void write_named_groups(FILE *out, ContextGroups *groups,
                                void (*name)(void *data, const ContextGroup *group, GString *text), void *data)
 {
     size_t count = groups->items->len;
@@ -112,13 +112,13 @@ static void write_named_groups(FILE *out, const ContextGroups *groups,
     for (size_t i = 0; i < count; i++) {
         GString *text = g_string_new(NULL);
         name(data, context_groups_at(groups, i), text);
-        named[i] = (NamedGroup){.context = g_string_free(text, false), .group = context_groups_at(groups, i)};
+        named[i] = (NamedGroup){.context = g_string_free(text, false), .group = i};
     }
 
     qsort(named, count, sizeof *named, compare_named_groups);
     for (size_t i = 0; i < count; i++) {
         fprintf(out, "[%s]\n", named[i].context);
-        write_group(out, named[i].group, "  ");
+        write_group(out, context_groups_at(groups, named[i].group), "  ");
         g_free(named[i].context);
     }
 }
@@ -130,10 +130,10 @@ static void name_by_addresses(void *contexts, const ContextGroup *group, GString
         g_string_append_printf(text, "%s0x%" PRIx64, i ? " @ " : "", g_array_index(calls, uint64_t, i));
 }
 
-static void name_by_lines(void *profile, const ContextGroup *group, GString *text)
+static void name_by_lines(void *names, const ContextGroup *group, GString *text)
 {
     g_autoptr(GArray) sites = g_array_new(false, false, sizeof(Site));
-    body_path(((Profile *)profile)->bodies->pdata[group->context], sites);
+    named_contexts_path(names, group->context, sites);
     sites_append(text, (const Site *)sites->data, sites->len);
 }
 
@@ -150,9 +150,9 @@ bool llvm_ranges_write(const ExportJob *job, FILE *out, GError **error)
         g_autoptr(ProbeContexts) contexts = probe_contexts_new(counts, false);
         write_named_groups(out, probe_contexts_groups(contexts), name_by_addresses, contexts);
     } else {
-        g_autoptr(Profile) profile = profile_new(true, false);
-        g_autoptr(ContextGroups) groups = by_line_groups(counts, profile);
-        write_named_groups(out, groups, name_by_lines, profile);
+        g_autoptr(NamedContexts) names = named_contexts_new();
+        g_autoptr(ContextGroups) groups = by_line_groups(counts, names);
+        write_named_groups(out, groups, name_by_lines, names);
     }
     return true;
 }

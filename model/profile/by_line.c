@@ -94,16 +94,32 @@ Profile *by_line_flat(const TargetCounts *counts, Notes *notes)
     return profile;
 }
 
-// Finds the body to which each instruction belongs, under one chain of call sites at a time.
+// What is known of a context before its lines are counted.
+typedef struct {
+    uint64_t head;
+    bool is_listed; // even if it gets no lines
+    bool was_inlined;
+} ContextFacts;
+
+// Finds the context to which each instruction belongs, under one chain of call sites at a time.
 typedef struct {
     Target *target;
-    Profile *profile;
+    NamedContexts *names;
+    GArray *facts;   // ContextFacts, by context
     GArray *callers; // Site: the frames of the current chain
     GArray *sites;   // Site: scratch
     bool callers_are_known;
-    const Origin *last_origin; // the last lookup, since neighbouring instructions mostly share their body
-    Body *last_body;
-} BodyFinder;
+    const Origin *last_origin; // the last lookup, since neighbouring instructions mostly share their context
+    ContextId last_context;
+} ContextFinder;
+
+static ContextFacts *list_context(GArray *facts, ContextId context)
+{
+    if (context >= facts->len)
+        g_array_set_size(facts, context + 1);
+    g_array_index(facts, ContextFacts, context).is_listed = true;
+    return &g_array_index(facts, ContextFacts, context);
+}
 
 static void append_sites(GArray *sites, const Target *target, const Origin *origin, uint32_t count)
 {
@@ -114,7 +130,7 @@ static void append_sites(GArray *sites, const Target *target, const Origin *orig
     }
 }
 
-static void enter_chain(BodyFinder *finder, const ContextTree *chains, ContextId chain)
+static void enter_chain(ContextFinder *finder, const ContextTree *chains, ContextId chain)
 {
     g_autoptr(GArray) addresses = g_array_new(false, false, sizeof(uint64_t));
     context_sites(chains, chain, addresses);
@@ -135,14 +151,14 @@ static bool are_inlined_alike(const Origin *a, const Origin *b)
     return a->depth && a->depth == b->depth && memcmp(a->sites, b->sites, (a->depth - 1) * sizeof(Site)) == 0;
 }
 
-static Body *body_of(BodyFinder *finder, const Origin *origin)
+static ContextId context_of(ContextFinder *finder, const Origin *origin)
 {
     if (!origin->depth || !finder->callers_are_known)
-        return profile_root(finder->profile);
+        return ROOT_CONTEXT;
     const Site *leaf = &origin->sites[origin->depth - 1];
-    if (finder->last_origin && finder->last_body->name == leaf->name &&
+    if (finder->last_origin && named_contexts_at(finder->names, finder->last_context).name == leaf->name &&
         are_inlined_alike(origin, finder->last_origin))
-        return finder->last_body;
+        return finder->last_context;
 
     GArray *sites = finder->sites;
     g_array_set_size(sites, 0);
@@ -151,15 +167,15 @@ static Body *body_of(BodyFinder *finder, const Origin *origin)
     sites_compress(sites);
     g_array_append_vals(sites, leaf, 1);
 
-    Body *body = body_use(profile_path(finder->profile, (const Site *)sites->data, sites->len));
-    body->was_inlined |= origin->depth > 1;
+    ContextId context = named_contexts_find(finder->names, sites);
+    list_context(finder->facts, context)->was_inlined |= origin->depth > 1;
     finder->last_origin = origin;
-    finder->last_body = body;
-    return body;
+    finder->last_context = context;
+    return context;
 }
 
-// Counts each piece of the range, cut where the inline stack changes, under its own body.
-static void group_range(BodyFinder *finder, const Counter *range, Counters *into)
+// Counts each piece of the range, cut where the inline stack changes, under its own context.
+static void group_range(ContextFinder *finder, const Counter *range, CounterStore *into)
 {
     Target *target = finder->target;
     const CodeInstruction *first = code_map_at(target->code, range->from);
@@ -169,48 +185,66 @@ static void group_range(BodyFinder *finder, const Counter *range, Counters *into
         const Origin *next_origin = next ? target_origin(target, next) : NULL;
         if (next && are_inlined_alike(origin, next_origin))
             continue;
-        counters_add(into, body_of(finder, origin)->id, first->address, insn->address, range->count);
+        counter_store_add(into, context_of(finder, origin), first->address, insn->address, range->count);
         first = next;
         origin = next_origin;
     }
 }
 
-// A branch counts under the body that it leaves. A branch from outside has no such body: it counts under the
-// function that it arrives in if that function's callers are known, and otherwise under the root.
-static void group_branch(BodyFinder *finder, const Counter *branch, Counters *into)
+// A branch counts under the context that it leaves. A branch from outside has no such context: it counts
+// under the function that it arrives in if that function's callers are known, and otherwise under the root.
+static void group_branch(ContextFinder *finder, const Counter *branch, CounterStore *into)
 {
-    Body *body = profile_root(finder->profile);
+    ContextId context = ROOT_CONTEXT;
     const Origin *arrival = origin_at(finder->target, branch->to);
     if (branch->from != OUTSIDE_ADDRESS) {
-        body = body_of(finder, origin_at(finder->target, branch->from));
+        context = context_of(finder, origin_at(finder->target, branch->from));
     } else if (branch->context != ROOT_CONTEXT && arrival->depth) {
-        body = body_of(finder, arrival);
-        for (uint32_t i = 1; i < arrival->depth && body->parent && body->parent->parent; i++)
-            body = body_use(body->parent);
+        context = context_of(finder, arrival);
+        for (uint32_t i = 1; i < arrival->depth; i++) {
+            ContextId parent = named_contexts_at(finder->names, context).parent;
+            if (parent == ROOT_CONTEXT)
+                break;
+            context = parent;
+            list_context(finder->facts, context);
+        }
     }
 
-    counters_add(into, body->id, branch->from, branch->to, branch->count);
+    counter_store_add(into, context, branch->from, branch->to, branch->count);
 }
 
-ContextGroups *by_line_groups(const TargetCounts *counts, Profile *profile)
+static ContextGroups *group_by_context(const TargetCounts *counts, NamedContexts *names, GArray *facts)
 {
     g_autoptr(ContextGroups) by_chain = context_groups_regroup(counts, NULL);
-    g_autoptr(Counters) ranges = counters_new();
-    g_autoptr(Counters) branches = counters_new();
+    StoredCounts by_context = {.ranges = counter_store_new(), .branches = counter_store_new()};
     g_autoptr(GArray) callers = g_array_new(false, false, sizeof(Site));
     g_autoptr(GArray) sites = g_array_new(false, false, sizeof(Site));
-    BodyFinder finder = {.target = counts->target, .profile = profile, .callers = callers, .sites = sites};
+    ContextFinder finder = {
+        .target = counts->target, .names = names, .facts = facts, .callers = callers, .sites = sites};
 
     for (guint b = 0; b < by_chain->items->len; b++) {
         const ContextGroup *group = context_groups_at(by_chain, b);
         enter_chain(&finder, counts->counted->tree, group->context);
         for (size_t i = 0; i < group->range_count; i++)
-            group_range(&finder, &group->ranges[i], ranges);
+            group_range(&finder, &group->ranges[i], by_context.ranges);
         for (size_t i = 0; i < group->branch_count; i++)
-            group_branch(&finder, &group->branches[i], branches);
+            group_branch(&finder, &group->branches[i], by_context.branches);
     }
-    return context_groups_new(ranges, branches);
+    return context_groups_new(by_context);
 }
+
+ContextGroups *by_line_groups(const TargetCounts *counts, NamedContexts *names)
+{
+    g_autoptr(GArray) facts = g_array_new(false, true, sizeof(ContextFacts));
+    return group_by_context(counts, names, facts);
+}
+
+typedef struct {
+    const TargetCounts *counts;
+    NamedContexts *names;
+    GArray *facts; // ContextFacts, by context
+    ContextGroups *groups;
+} LineProfileBuilder;
 
 static void add_context_ranges(Body *body, Target *target, const ContextGroup *group)
 {
@@ -236,34 +270,35 @@ static uint64_t count_instructions(const Target *target, const ContextGroup *gro
     return count;
 }
 
-// Adds a branch that leaves `body` to the head count of the context that it enters.
-static void add_head(Profile *profile, Body *body, const TargetCounts *counts, const Counter *branch)
+// Adds a branch that leaves `context` to the head count of the context that it enters.
+static void add_head(const LineProfileBuilder *builder, ContextId context, const Counter *branch)
 {
-    Target *target = counts->target;
+    Target *target = builder->counts->target;
     const char *callee = target_callee(target, branch->to);
     if (!callee)
         return;
 
-    if (!body->parent) {
-        body = profile_function(profile, callee);
+    if (context == ROOT_CONTEXT) {
+        context = named_contexts_child(builder->names, ROOT_CONTEXT, 0, callee);
     } else if (branch->from != OUTSIDE_ADDRESS) {
         // llvm-profgen keeps the whole discriminator here, which can separate a head count from its body.
         // That is copied for samples only.
         const Origin *origin = origin_at(target, branch->from);
-        LineLocation site =
-            counts->is_exact ? leaf_location(target, origin) : origin->sites[origin->depth - 1].location;
-        body = profile_child(profile, body, site, callee);
+        LineLocation site = builder->counts->is_exact ? leaf_location(target, origin)
+                                                      : origin->sites[origin->depth - 1].location;
+        context = named_contexts_child(builder->names, context, site, callee);
     }
-    body_use(body)->head += branch->count;
+    list_context(builder->facts, context)->head += branch->count;
 }
 
-static void add_heads(Profile *profile, const TargetCounts *counts, const ContextGroups *groups)
+static void add_heads(const LineProfileBuilder *builder)
 {
-    for (guint g = 0; g < groups->items->len; g++) {
-        const ContextGroup *group = context_groups_at(groups, g);
+    for (guint g = 0; g < builder->groups->items->len; g++) {
+        const ContextGroup *group = context_groups_at(builder->groups, g);
         for (size_t i = 0; i < group->branch_count; i++)
-            add_head(profile, profile->bodies->pdata[group->context], counts, &group->branches[i]);
+            add_head(builder, group->context, &group->branches[i]);
     }
+    g_array_set_size(builder->facts, named_contexts_count(builder->names));
 }
 
 static void add_call_targets(Body *body, Target *target, const ContextGroup *group)
@@ -288,66 +323,96 @@ static uint64_t infer_calls(const Body *body)
     return calls == 0 && body->total > 0 ? 1 : calls;
 }
 
-// Moves a cold context's counts to its function's body in `merged`. Its attribute is dropped.
-static void move_to_function(Body *context, Profile *merged)
+// The calls that are inferred for a context, as a link in the list of its caller's callees.
+typedef struct {
+    uint64_t calls;
+    ContextId first_callee, next_callee; // ROOT_CONTEXT ends the list
+} InferredCalls;
+
+// Counts a context, in a body that belongs to no profile and has the context's id. `group` may be NULL.
+static Body count_context(const LineProfileBuilder *builder, ContextId id, const ContextGroup *group,
+                          InferredCalls *inferred)
 {
-    context->was_inlined = false;
-    body_add(profile_function(merged, context->name), context);
-    g_clear_pointer(&context->lines, g_array_unref);
-    context->total = 0;
-    context->head = 0;
-}
-
-// Builds the contexts whose total reaches `threshold`, and sums the others by function into `merged`. It
-// finishes one context at a time, callees before their callers, so a cold context's lines are freed at once.
-static Profile *build_contexts(const TargetCounts *counts, uint64_t threshold, Profile *merged, Notes *notes)
-{
-    Profile *profile = profile_new(true, false);
-    g_autoptr(ContextGroups) groups = by_line_groups(counts, profile);
-    add_heads(profile, counts, groups);
-
-    g_autofree uint64_t *inferred_calls = g_new0(uint64_t, profile->bodies->len); // by id
-    guint groups_left = groups->items->len;
-    for (guint id = profile->bodies->len - 1; id > 0; id--) {
-        Body *body = profile->bodies->pdata[id];
-        if (groups_left > 0 && context_groups_at(groups, groups_left - 1)->context == id) {
-            groups_left--;
-            add_context_ranges(body, counts->target, context_groups_at(groups, groups_left));
-            add_call_targets(body, counts->target, context_groups_at(groups, groups_left));
-        }
-
-        for (const Body *callee = body->first_child; callee; callee = callee->next_sibling)
-            if (inferred_calls[callee->id] != NOT_INFERRED)
-                body_add_call(body, callee->site, callee->name, inferred_calls[callee->id]);
-        inferred_calls[id] = infer_calls(body);
-        if (!body->lines)
-            continue;
-
-        body_lift_calls(body);
-        if (body->total < threshold)
-            move_to_function(body, merged);
+    NamedContext context = named_contexts_at(builder->names, id);
+    const ContextFacts *facts = &g_array_index(builder->facts, ContextFacts, id);
+    Body body = {.name = context.name, .id = id, .head = facts->head, .was_inlined = facts->was_inlined};
+    if (facts->is_listed)
+        body_use(&body);
+    if (group) {
+        add_context_ranges(&body, builder->counts->target, group);
+        add_call_targets(&body, builder->counts->target, group);
     }
 
-    // What is left is the root's group, whose context is unknown.
-    if (groups_left > 0)
-        note_undescribed(notes, count_instructions(counts->target, context_groups_at(groups, 0)));
-    return profile;
+    for (ContextId at = inferred[id].first_callee; at != ROOT_CONTEXT; at = inferred[at].next_callee) {
+        NamedContext callee = named_contexts_at(builder->names, at);
+        body_add_call(&body, callee.site, callee.name, inferred[at].calls);
+    }
+
+    inferred[id].calls = infer_calls(&body);
+    if (inferred[id].calls != NOT_INFERRED) {
+        inferred[id].next_callee = inferred[context.parent].first_callee;
+        inferred[context.parent].first_callee = id;
+    }
+    if (body.lines)
+        body_lift_calls(&body);
+    return body;
+}
+
+// Counts one context at a time, callees before their callers. Those whose total is below `threshold` are
+// summed by function into `merged`, without their attribute. Returns the others (Body), by falling id.
+static GArray *count_contexts(const LineProfileBuilder *builder, uint64_t threshold, Profile *merged)
+{
+    GArray *kept = g_array_new(false, false, sizeof(Body));
+    g_autofree InferredCalls *inferred = g_new0(InferredCalls, builder->facts->len);
+    guint groups_left = builder->groups->items->len;
+    for (ContextId id = builder->facts->len - 1; id > ROOT_CONTEXT; id--) {
+        const ContextGroup *group = NULL;
+        if (groups_left > 0 && g_array_index(builder->groups->items, ContextId, groups_left - 1) == id)
+            group = context_groups_at(builder->groups, --groups_left);
+
+        Body body = count_context(builder, id, group, inferred);
+        if (!body.lines)
+            continue;
+        if (body.total >= threshold) {
+            g_array_append_val(kept, body);
+            continue;
+        }
+
+        body.was_inlined = false;
+        body_add(profile_function(merged, body.name), &body);
+        g_array_unref(body.lines);
+    }
+    return kept;
 }
 
 // The first pass of --merge-cold.
-static uint64_t find_threshold(const TargetCounts *counts)
+static uint64_t find_threshold(const LineProfileBuilder *builder)
 {
     g_autoptr(Profile) by_function = profile_new(true, false);
-    g_autoptr(Notes) repeated_later = notes_new();
-    profile_free(build_contexts(counts, UINT64_MAX, by_function, repeated_later));
+    g_array_unref(count_contexts(builder, UINT64_MAX, by_function));
     return cold_contexts_threshold(by_function);
 }
 
 Profile *by_line_contexts(const TargetCounts *counts, bool merge_cold, Notes *notes)
 {
-    uint64_t threshold = merge_cold ? find_threshold(counts) : 0;
+    g_autoptr(NamedContexts) names = named_contexts_new();
+    g_autoptr(GArray) facts = g_array_new(false, true, sizeof(ContextFacts));
+    g_autoptr(ContextGroups) groups = group_by_context(counts, names, facts);
+    LineProfileBuilder builder = {.counts = counts, .names = names, .facts = facts, .groups = groups};
+    add_heads(&builder);
+
+    // The root's group has no known context.
+    if (groups->items->len > 0 && context_groups_at(groups, 0)->context == ROOT_CONTEXT)
+        note_undescribed(notes, count_instructions(counts->target, context_groups_at(groups, 0)));
+
     g_autoptr(Profile) merged = profile_new(true, false);
-    Profile *profile = build_contexts(counts, threshold, merged, notes);
+    g_autoptr(GArray) kept = count_contexts(&builder, merge_cold ? find_threshold(&builder) : 0, merged);
+    Profile *profile = profile_new(true, false);
+    for (guint i = kept->len; i-- > 0;) {
+        const Body *counted = &g_array_index(kept, Body, i);
+        body_add(named_contexts_body(names, counted->id, profile), counted);
+        g_array_unref(counted->lines);
+    }
     profile_add(profile, merged);
     return profile;
 }

@@ -2,12 +2,12 @@
 #pragma once
 
 #include "model/profile/context_groups.h"
-#include "model/profile/profile.h"
+#include "model/profile/named_contexts.h"
 
 // Both add what was lost to `notes`.
 Profile *by_line_flat(const TargetCounts *counts, Notes *notes);
 Profile *by_line_contexts(const TargetCounts *counts, bool merge_cold, Notes *notes);
 
 // Cuts the ranges wherever the inline stack changes, and groups the counters by context. A group's context is
-// the id of a body in `profile`, and the root stands for an unknown context.
-ContextGroups *by_line_groups(const TargetCounts *counts, Profile *profile);
+// one of `names`, and the root stands for an unknown context.
+ContextGroups *by_line_groups(const TargetCounts *counts, NamedContexts *names);

@@ -1,6 +1,7 @@
 #include "model/profile/by_probe.h"
 
 #include "model/profile/cold_contexts.h"
+#include "model/profile/named_contexts.h"
 #include "model/profile/probe_contexts.h"
 
 GArray *context_group_probe_hits(const ContextGroup *group, Target *target, bool with_zeros)
@@ -95,6 +96,7 @@ typedef struct {
     const TargetCounts *counts;
     Profile *profile;
     ProbeContexts *contexts;
+    NamedContexts *names;
     GHashTable *bodies; // ProbeNode * -> NodeBody *, for the current group
     uint64_t hits_by_fault[PROBE_FAULT_COUNT];
     uint64_t truncated; // hits whose context was cut short
@@ -102,33 +104,41 @@ typedef struct {
     // For --merge-cold. Several groups can add to one context, so the first pass also finds each context's
     // total.
     Profile *merged; // receives the counts of cold contexts, by function; NULL if all contexts are kept
-    bool *is_hot;    // by the id of a context's body; NULL in the first pass, which takes all for cold
+    GArray *totals;  // uint64_t by context, in the first pass only
+    bool *is_hot;    // by context; NULL in the first pass, which takes all for cold
 } ProbeProfileBuilder;
 
 // A probe node under the current group's chain of calls.
 typedef struct {
-    Body *context;
+    ContextId context;
+    Body *receiver;
     bool is_truncated;
     bool has_zeros; // all of the node's probes have a line, so that those never hit are listed with 0
 } NodeBody;
 
-// The body that receives a context's counts: its own, or its function's if the context is cold.
-static Body *receiver(const ProbeProfileBuilder *builder, Body *context)
+static bool is_kept(const ProbeProfileBuilder *builder, ContextId context)
 {
-    if (!builder->merged || (builder->is_hot && builder->is_hot[context->id]))
-        return body_use(context);
-    return body_use(profile_function(builder->merged, context->name));
+    return !builder->merged || (builder->is_hot && builder->is_hot[context]);
+}
+
+// The body that receives a context's counts: its own, or its function's if the context is cold.
+static Body *receiver(const ProbeProfileBuilder *builder, ContextId context)
+{
+    if (is_kept(builder, context))
+        return body_use(named_contexts_body(builder->names, context, builder->profile));
+    return body_use(profile_function(builder->merged, named_contexts_at(builder->names, context).name));
 }
 
 // As body_add_call().
-static void add_count(const ProbeProfileBuilder *builder, Body *context, LineLocation location,
+static void add_count(const ProbeProfileBuilder *builder, const NodeBody *node, LineLocation location,
                       const char *callee, uint64_t count)
 {
-    body_add_call(receiver(builder, context), location, callee, count);
+    body_add_call(node->receiver, location, callee, count);
+    if (!builder->totals)
+        return;
 
-    bool is_first_pass = builder->merged && !builder->is_hot;
-    if (is_first_pass)
-        context->total += count;
+    g_array_set_size(builder->totals, named_contexts_count(builder->names));
+    g_array_index(builder->totals, uint64_t, node->context) += count;
 }
 
 static NodeBody *find_body(ProbeProfileBuilder *builder, const Probe *probe)
@@ -139,36 +149,37 @@ static NodeBody *find_body(ProbeProfileBuilder *builder, const Probe *probe)
 
     found = g_new0(NodeBody, 1);
     const GArray *sites = probe_contexts_sites(builder->contexts, probe, &found->is_truncated);
-    found->context = profile_path(builder->profile, (const Site *)sites->data, sites->len);
+    found->context = named_contexts_find(builder->names, sites);
+    found->receiver = receiver(builder, found->context);
     g_hash_table_insert(builder->bodies, (void *)probe->node, found);
 
-    Body *body = receiver(builder, found->context);
-    body->checksum = probe->node->function->checksum;
-    if (body == found->context && probe->node->parent)
-        body->was_inlined = true;
+    found->receiver->checksum = probe->node->function->checksum;
+    if (is_kept(builder, found->context) && probe->node->parent)
+        found->receiver->was_inlined = true;
     return found;
 }
 
 static void add_block_probe(ProbeProfileBuilder *builder, const Probe *probe, uint64_t count)
 {
     NodeBody *found = find_body(builder, probe);
-    Body *context = found->context, *body = receiver(builder, context);
     if (found->is_truncated)
         builder->truncated += count;
 
     for (guint i = 0; !found->has_zeros && i < probe->node->probes->len; i++)
-        body_line(body, probe_location(probe->node->probes->pdata[i]));
+        body_line(found->receiver, probe_location(probe->node->probes->pdata[i]));
     found->has_zeros = true;
 
-    add_count(builder, context, probe_location(probe), NULL, count);
+    add_count(builder, found, probe_location(probe), NULL, count);
     if (probe->index != ENTRY_PROBE_INDEX)
         return;
-    body->head += count;
+    found->receiver->head += count;
 
     // An inlined call has no probe of its own, so the callee's entry probe counts for the call site too.
-    if (probe->node->parent && context->parent->parent) {
-        receiver(builder, context->parent)->checksum = probe->node->parent->function->checksum;
-        add_count(builder, context->parent, context->site, context->name, count);
+    NamedContext context = named_contexts_at(builder->names, found->context);
+    if (probe->node->parent && context.parent != ROOT_CONTEXT) {
+        NodeBody caller = {.context = context.parent, .receiver = receiver(builder, context.parent)};
+        caller.receiver->checksum = probe->node->parent->function->checksum;
+        add_count(builder, &caller, context.site, context.name, count);
     }
 }
 
@@ -193,8 +204,7 @@ static void add_ranges(ProbeProfileBuilder *builder, const ContextGroup *group)
         if (probe->kind == PROBE_BLOCK)
             add_block_probe(builder, probe, hit->count);
         else if (is_counted_by_range(builder, probe) && probe == target_call_probe(target, probe->address))
-            add_count(builder, find_body(builder, probe)->context, location_make(probe->index, 0), NULL,
-                      hit->count);
+            add_count(builder, find_body(builder, probe), location_make(probe->index, 0), NULL, hit->count);
     }
 }
 
@@ -205,17 +215,17 @@ static void add_branch(ProbeProfileBuilder *builder, const Counter *branch)
     if (!probe)
         return;
 
-    Body *context = find_body(builder, probe)->context;
+    const NodeBody *found = find_body(builder, probe);
     const char *callee = target_callee(target, branch->to);
     if (!is_counted_by_range(builder, probe))
-        add_count(builder, context, location_make(probe->index, 0), callee, branch->count);
+        add_count(builder, found, location_make(probe->index, 0), callee, branch->count);
     else if (callee)
-        body_add_target(receiver(builder, context), location_make(probe->index, 0), callee, branch->count);
+        body_add_target(found->receiver, location_make(probe->index, 0), callee, branch->count);
 }
 
 static void add_groups(ProbeProfileBuilder *builder)
 {
-    const ContextGroups *groups = probe_contexts_groups(builder->contexts);
+    ContextGroups *groups = probe_contexts_groups(builder->contexts);
     for (guint g = 0; g < groups->items->len; g++) {
         const ContextGroup *group = context_groups_at(groups, g);
         probe_contexts_enter(builder->contexts, group);
@@ -226,21 +236,24 @@ static void add_groups(ProbeProfileBuilder *builder)
     }
 }
 
-// The first pass of --merge-cold. It works on a copy of the builder, so that losses are counted only once,
-// and leaves the profile with every context but no counts. The caller frees the result.
+// The first pass of --merge-cold. It works on a copy of the builder, so that losses are counted only once.
+// The hot contexts get their bodies, in the order that they would have without merging. The caller frees the
+// result.
 static bool *find_hot_contexts(ProbeProfileBuilder builder)
 {
     g_autoptr(Profile) by_function = profile_new(true, true);
+    g_autoptr(GArray) totals = g_array_new(false, true, sizeof(uint64_t));
     builder.merged = by_function;
+    builder.totals = totals;
     add_groups(&builder);
+    g_array_set_size(totals, named_contexts_count(builder.names));
 
     uint64_t threshold = cold_contexts_threshold(by_function);
-    const GPtrArray *contexts = builder.profile->bodies;
-    bool *is_hot = g_new(bool, contexts->len);
-    for (guint id = 0; id < contexts->len; id++) {
-        Body *context = contexts->pdata[id];
-        is_hot[id] = context->total >= threshold;
-        context->total = 0;
+    bool *is_hot = g_new(bool, totals->len);
+    for (ContextId id = 0; id < totals->len; id++) {
+        is_hot[id] = g_array_index(totals, uint64_t, id) >= threshold;
+        if (is_hot[id])
+            named_contexts_body(builder.names, id, builder.profile);
     }
     return is_hot;
 }
@@ -259,8 +272,12 @@ Profile *by_probe_contexts(const TargetCounts *counts, bool infer_tail_calls, bo
 {
     g_autoptr(ProbeContexts) contexts = probe_contexts_new(counts, infer_tail_calls);
     g_autoptr(GHashTable) bodies = g_hash_table_new_full(NULL, NULL, NULL, g_free);
-    ProbeProfileBuilder builder = {
-        .counts = counts, .profile = profile_new(true, true), .contexts = contexts, .bodies = bodies};
+    g_autoptr(NamedContexts) names = named_contexts_new();
+    ProbeProfileBuilder builder = {.counts = counts,
+                                   .profile = profile_new(true, true),
+                                   .contexts = contexts,
+                                   .names = names,
+                                   .bodies = bodies};
     if (merge_cold)
         add_groups_merging_cold(&builder);
     else

@@ -2,42 +2,25 @@
 
 #include "decode/sorted.h"
 
-static GArray *sort_counters(const Counters *counters)
+static bool has_counters(CounterStore *store, ContextId context)
 {
-    g_autofree Counter *items = counters_sorted(counters);
-    GArray *sorted = g_array_sized_new(false, false, sizeof(Counter), counters->count + 1);
-    return g_array_append_vals(sorted, items, counters->count);
+    size_t count;
+    counter_store_read(store, context, &count);
+    return count > 0;
 }
 
-// Advances `at` over the counters of one context, and returns the first of them.
-static const Counter *take_context(const GArray *counters, guint *at, ContextId context, size_t *count)
-{
-    guint start = *at;
-    while (*at < counters->len && g_array_index(counters, Counter, *at).context == context)
-        ++*at;
-    *count = *at - start;
-    return &g_array_index(counters, Counter, start);
-}
-
-static ContextId context_at(const GArray *counters, guint at)
-{
-    return at < counters->len ? g_array_index(counters, Counter, at).context : UINT32_MAX;
-}
-
-ContextGroups *context_groups_new(const Counters *ranges, const Counters *branches)
+ContextGroups *context_groups_new(StoredCounts stored)
 {
     ContextGroups *groups = g_new(ContextGroups, 1);
-    *groups = (ContextGroups){.items = g_array_new(false, false, sizeof(ContextGroup)),
-                              .ranges = sort_counters(ranges),
-                              .branches = sort_counters(branches)};
+    *groups = (ContextGroups){.items = g_array_new(false, false, sizeof(ContextId)),
+                              .stored = stored,
+                              .ranges = g_array_sized_new(false, false, sizeof(Counter), 1),
+                              .branches = g_array_sized_new(false, false, sizeof(Counter), 1)};
 
-    for (guint range = 0, branch = 0; range < ranges->count || branch < branches->count;) {
-        ContextGroup group = {
-            .context = MIN(context_at(groups->ranges, range), context_at(groups->branches, branch))};
-        group.ranges = take_context(groups->ranges, &range, group.context, &group.range_count);
-        group.branches = take_context(groups->branches, &branch, group.context, &group.branch_count);
-        g_array_append_val(groups->items, group);
-    }
+    ContextId end = MAX(counter_store_end(stored.ranges), counter_store_end(stored.branches));
+    for (ContextId context = 0; context < end; context++)
+        if (has_counters(stored.ranges, context) || has_counters(stored.branches, context))
+            g_array_append_val(groups->items, context);
     return groups;
 }
 
@@ -47,36 +30,84 @@ void context_groups_free(ContextGroups *groups)
         return;
 
     g_array_unref(groups->items);
+    stored_counts_clear(&groups->stored);
     g_array_unref(groups->ranges);
     g_array_unref(groups->branches);
     g_free(groups);
 }
 
-static Counters *regroup(const Target *target, const Counters *counters, const ContextId *contexts)
+static int compare_places(const void *one, const void *other)
 {
-    Counters *result = counters_new();
-    for (uint32_t i = 0; i < counters->count; i++) {
-        const Counter *item = &counters->items[i];
+    const Counter *a = one, *b = other;
+    return a->from != b->from ? sorted_compare(a->from, b->from) : sorted_compare(a->to, b->to);
+}
+
+static void unpack(CounterStore *store, ContextId context, GArray *sorted)
+{
+    size_t count;
+    const Counter *counters = counter_store_read(store, context, &count);
+    g_array_set_size(sorted, 0);
+    g_array_append_vals(sorted, counters, (guint)count);
+    g_array_sort(sorted, compare_places);
+}
+
+const ContextGroup *context_groups_at(ContextGroups *groups, size_t index)
+{
+    ContextId context = g_array_index(groups->items, ContextId, index);
+    unpack(groups->stored.ranges, context, groups->ranges);
+    unpack(groups->stored.branches, context, groups->branches);
+    groups->current = (ContextGroup){.context = context,
+                                     .ranges = (const Counter *)groups->ranges->data,
+                                     .branches = (const Counter *)groups->branches->data,
+                                     .range_count = groups->ranges->len,
+                                     .branch_count = groups->branches->len};
+    return &groups->current;
+}
+
+static void add_by_address(const Target *target, const Counter *items, size_t count, ContextId context,
+                           CounterStore *into)
+{
+    for (const Counter *item = items; item < items + count; item++) {
         if (!target_instruction(target, item->to))
             continue;
         uint64_t from = target_instruction(target, item->from) ? place_address(item->from) : OUTSIDE_ADDRESS;
-        counters_add(result, contexts ? contexts[item->context] : item->context, from,
-                     place_address(item->to), item->count);
+        counter_store_add(into, context, from, place_address(item->to), item->count);
+    }
+}
+
+static CounterStore *regroup(const Target *target, CounterStore *store, const ContextId *contexts)
+{
+    CounterStore *result = counter_store_new();
+    for (ContextId id = 0; id < counter_store_end(store); id++) {
+        size_t count;
+        const Counter *items = counter_store_read(store, id, &count);
+        add_by_address(target, items, count, contexts ? contexts[id] : id, result);
     }
     return result;
 }
 
 ContextGroups *context_groups_regroup(const TargetCounts *counts, const ContextId *contexts)
 {
-    g_autoptr(Counters) ranges = regroup(counts->target, counts->counted->ranges, contexts);
-    g_autoptr(Counters) branches = regroup(counts->target, counts->counted->branches, contexts);
-    return context_groups_new(ranges, branches);
+    return context_groups_new((StoredCounts){
+        .ranges = regroup(counts->target, counts->counted->ranges, contexts),
+        .branches = regroup(counts->target, counts->counted->branches, contexts),
+    });
+}
+
+static CounterStore *flatten(const Target *target, const CounterStore *store)
+{
+    CounterStore *result = counter_store_new();
+    const Counters *totals = counter_store_totals(store);
+    add_by_address(target, totals->items, totals->count, ROOT_CONTEXT, result);
+    return result;
 }
 
 ContextGroups *context_groups_flatten(const TargetCounts *counts)
 {
-    g_autofree ContextId *roots = g_new0(ContextId, counts->counted->tree->count);
-    return context_groups_regroup(counts, roots);
+    return context_groups_new((StoredCounts){
+        .ranges = flatten(counts->target, counts->counted->ranges),
+        .branches = flatten(counts->target, counts->counted->branches),
+    });
 }
 
 // Where a range begins or ends. A sweep over the boundaries in address order sums the overlapping ranges.

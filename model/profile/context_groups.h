@@ -12,24 +12,25 @@ typedef struct {
     size_t range_count, branch_count;
 } ContextGroup;
 
+// Only the current group is unpacked, so one thread at a time may use the groups.
 typedef struct {
-    GArray *items;             // ContextGroup, by context
-    GArray *ranges, *branches; // Counter: the storage that the groups point into
+    GArray *items; // ContextId: those that have counters, in order
+    StoredCounts stored;
+    ContextGroup current;
+    GArray *ranges, *branches; // Counter: those of the current group
 } ContextGroups;
 
 // `contexts` maps each context of the counts to a new one. With NULL the contexts stay as they are.
 ContextGroups *context_groups_regroup(const TargetCounts *counts, const ContextId *contexts);
 // One group, under the root, with all counts.
 ContextGroups *context_groups_flatten(const TargetCounts *counts);
-// From counters whose places are plain addresses already.
-ContextGroups *context_groups_new(const Counters *ranges, const Counters *branches);
+// Takes over counters whose places are plain addresses already.
+ContextGroups *context_groups_new(StoredCounts stored);
 void context_groups_free(ContextGroups *groups);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ContextGroups, context_groups_free)
 
-static inline const ContextGroup *context_groups_at(const ContextGroups *groups, size_t index)
-{
-    return &g_array_index(groups->items, ContextGroup, index);
-}
+// The group is valid until another is asked for.
+const ContextGroup *context_groups_at(ContextGroups *groups, size_t index);
 
 // The instructions that start from `first` to `last` each ran `count` times.
 typedef struct {

@@ -20,7 +20,7 @@ static BranchSums *sums_at(FlatCounts *flat, uint64_t address)
 // The branches of all contexts, with plain addresses.
 static GArray *flatten_branches(const TargetCounts *counts)
 {
-    const Counters *branches = counts->counted->branches;
+    const Counters *branches = counter_store_totals(counts->counted->branches);
     g_autoptr(Counters) summed = counters_new();
     for (uint32_t i = 0; i < branches->count; i++) {
         const Counter *branch = &branches->items[i];

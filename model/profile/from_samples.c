@@ -17,7 +17,7 @@ typedef struct {
     const Selection *selection;
     const Event *event;
     Scope *process; // NULL unless the selection has context patterns, which match stacks of the whole process
-    SampleTotals total;
+    SampleTotals total; // but for the counts, which go to `counts`
 } SampleCounting;
 
 typedef struct {
@@ -163,9 +163,10 @@ static void *count_batch(void *data, void *state, const SampleGroup *groups, siz
 
 static void merge_batch(void *data, const void *result)
 {
-    SampleTotals *total = &((SampleCounting *)data)->total;
+    SampleCounting *counting = data;
+    SampleTotals *total = &counting->total;
     const SampleTotals *batch = result;
-    counted_tree_merge(total->counted, batch->counted);
+    chain_counts_add(counting->counts->counted, batch->counted);
     fault_counts_merge(&total->faults, &batch->faults);
     total->sources += batch->sources;
     total->false_sources += batch->false_sources;
@@ -231,8 +232,7 @@ bool counts_from_samples(TargetCounts *counts, Session *session, const Selection
                                .session = session,
                                .selection = selection,
                                .event = &g_array_index(session->recording->events, Event, event),
-                               .process = process,
-                               .total.counted = counts->counted};
+                               .process = process};
     g_autoptr(DwarfPrefetch) prefetch = dwarf_prefetch_new(session);
     dwarf_prefetch_expect_functions(prefetch, binary_info(counts->target->binary)->id);
 

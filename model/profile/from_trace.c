@@ -1,6 +1,5 @@
 #include "model/profile/from_trace.h"
 
-#include "decode/hash.h"
 #include "model/contexts/collect.h"
 #include "model/contexts/context_counts.h"
 #include "model/contexts/count_flat.h"
@@ -16,9 +15,9 @@ typedef struct {
     TargetCounts *counts;
     const Image *image;
 
-    // Both are keyed by (chain, a function's entry, that entry again).
-    Counters *entered;   // how often the function's first instruction ran
-    Counters *explained; // how many branches from the target led there
+    // By (chain, a function's entry, that entry again): how often the function's first instruction ran, less
+    // the branches from the target that led there. It may be negative.
+    CounterStore *surplus;
 } ChainConverter;
 
 // The chain `parent`, extended by a call at `site`.
@@ -64,9 +63,9 @@ static void add_range(ChainConverter *converter, const Counter *range, ContextId
     if (!target_instruction(target, range->from) || !target_instruction(target, range->to))
         return;
 
-    counters_add(converter->counts->counted->ranges, chain, range->from, range->to, range->count);
+    counter_store_add(converter->counts->counted->ranges, chain, range->from, range->to, range->count);
     if (is_entry(converter, range->from))
-        counters_add(converter->entered, chain, range->from, range->from, range->count);
+        counter_store_add(converter->surplus, chain, range->from, range->from, range->count);
 }
 
 static void add_branch(ChainConverter *converter, const Counter *branch, ContextId chain)
@@ -79,8 +78,8 @@ static void add_branch(ChainConverter *converter, const Counter *branch, Context
     if (!source && (!arrives || enters))
         return;
 
-    counters_add(counts->counted->branches, source ? chain : ROOT_CONTEXT, branch->from, branch->to,
-                 branch->count);
+    counter_store_add(counts->counted->branches, source ? chain : ROOT_CONTEXT, branch->from, branch->to,
+                      branch->count);
     if (!enters)
         return;
 
@@ -88,12 +87,29 @@ static void add_branch(ChainConverter *converter, const Counter *branch, Context
                    image_function_entry(converter->image, branch->from) == branch->to;
     if (counts->has_stacks && !is_loop)
         chain = chain_through(counts->counted->tree, chain, branch->from);
-    counters_add(converter->explained, chain, branch->to, branch->to, branch->count);
+    counter_store_add(converter->surplus, chain, branch->to, branch->to, -branch->count);
+}
+
+// `chains` is by context of the part's tree.
+static void add_stored(ChainConverter *converter, const ThreadCounts *part, const ContextId *chains)
+{
+    for (ContextId id = 0; id < part->tree->count; id++) {
+        size_t count;
+        const Counter *ranges = counter_store_read(part->stored.ranges, id, &count);
+        for (size_t i = 0; i < count; i++)
+            add_range(converter, &ranges[i], chains[id]);
+
+        const Counter *branches = counter_store_read(part->stored.branches, id, &count);
+        for (size_t i = 0; i < count; i++)
+            add_branch(converter, &branches[i], chains[id]);
+    }
 }
 
 static void add_thread(ChainConverter *converter, const ThreadCounts *part)
 {
     g_autofree ContextId *chains = find_chains(converter->counts, part->tree);
+    if (part->stored.ranges)
+        add_stored(converter, part, chains);
     for (uint32_t i = 0; i < part->ranges->count; i++)
         add_range(converter, &part->ranges->items[i], chains[part->ranges->items[i].context]);
     for (uint32_t i = 0; i < part->branches->count; i++)
@@ -102,58 +118,34 @@ static void add_thread(ChainConverter *converter, const ThreadCounts *part)
         converter->counts->has_gaps |= part->uncertain[id] || part->tree->contexts[id].kind == FRAME_GAP;
 }
 
-static guint entry_hash(const void *data)
+static void add_threads(void *converter, ContextCounts *counts)
 {
-    const Counter *entry = data;
-    return hash_three(entry->context, entry->from, 0);
-}
-
-static gboolean entry_equal(const void *one, const void *other)
-{
-    const Counter *a = one, *b = other;
-    return a->context == b->context && a->from == b->from;
-}
-
-// The function's balance, which starts at 0. `balances` maps Place * to int64_t *.
-static int64_t *balance_of(GHashTable *balances, const Place *function)
-{
-    int64_t *balance = g_hash_table_lookup(balances, function);
-    if (!balance) {
-        balance = g_new0(int64_t, 1);
-        g_hash_table_insert(balances, (void *)function, balance);
-    }
-    return balance;
+    for (guint i = 0; i < counts->parts->len; i++)
+        add_thread(converter, &g_array_index(counts->parts, ThreadCounts, i));
 }
 
 // A function can also begin through a stub, as a signal handler, or called by code that is not selected. Each
 // such beginning becomes a branch from outside, so that head counts are exact.
 static void add_unexplained_entries(ChainConverter *converter)
 {
-    const Counters *entered = converter->entered, *explained = converter->explained;
-
     // Where contexts were folded or lost, a branch may explain a beginning in another context. So a function
-    // gets no more branches than its balance: its beginnings less its branches, over all contexts.
-    g_autoptr(GHashTable) balances = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, g_free);
-    g_autoptr(GHashTable) branches = g_hash_table_new(entry_hash, entry_equal); // set of Counter
-    for (uint32_t i = 0; i < entered->count; i++)
-        *balance_of(balances, &entered->items[i].from) += (int64_t)entered->items[i].count;
-    for (uint32_t i = 0; i < explained->count; i++) {
-        *balance_of(balances, &explained->items[i].from) -= (int64_t)explained->items[i].count;
-        g_hash_table_add(branches, &explained->items[i]);
-    }
+    // gets no more branches than its balance: its surplus over all contexts.
+    g_autoptr(Counters) balances = counters_new();
+    counters_merge(balances, counter_store_totals(converter->surplus));
 
-    for (uint32_t i = 0; i < entered->count; i++) {
-        const Counter *entry = &entered->items[i];
-        const Counter *branch = g_hash_table_lookup(branches, entry);
-        int64_t surplus = (int64_t)entry->count - (branch ? (int64_t)branch->count : 0);
-        int64_t *balance = balance_of(balances, &entry->from);
-        int64_t count = MIN(*balance, surplus);
-        if (count <= 0)
-            continue;
+    for (ContextId chain = 0; chain < counter_store_end(converter->surplus); chain++) {
+        size_t entry_count;
+        const Counter *entries = counter_store_read(converter->surplus, chain, &entry_count);
+        for (const Counter *entry = entries; entry < entries + entry_count; entry++) {
+            uint32_t index = counters_add(balances, ROOT_CONTEXT, entry->from, entry->to, 0);
+            int64_t count = MIN((int64_t)balances->items[index].count, (int64_t)entry->count);
+            if (count <= 0)
+                continue;
 
-        *balance -= count;
-        counters_add(converter->counts->counted->branches, entry->context, NO_PLACE, entry->from,
-                     (uint64_t)count);
+            balances->items[index].count -= (uint64_t)count;
+            counter_store_add(converter->counts->counted->branches, chain, NO_PLACE, entry->from,
+                              (uint64_t)count);
+        }
     }
 }
 
@@ -198,24 +190,23 @@ static bool check_fit(const Target *target, Session *session, const Selection *s
 bool counts_from_trace(TargetCounts *counts, Session *session, const Selection *selection, Place function,
                        Notes *notes, Progress *progress, GError **error)
 {
-    CountScope scope = {.in_binary = true, .binary = counts->target->id, .function = function};
+    counts->has_gaps = session->recording->pt.address_filter != NULL;
+    g_autoptr(CounterStore) surplus = counter_store_new();
+    ChainConverter converter = {.counts = counts, .image = session->image, .surplus = surplus};
+    CountsSink sink = {.take = add_threads, .data = &converter, .in_order = true};
+
+    CountScope scope = {
+        .in_binary = true, .binary = counts->target->id, .function = function, .stores_counters = true};
     g_autoptr(ContextCounts) context_counts = NULL;
     if (counts->has_stacks || selection->contexts->len > 0)
-        context_counts = context_counts_collect(session, selection, &scope, progress, error);
+        context_counts = context_counts_stream(session, selection, &scope, &sink, progress, error);
     else
         context_counts = count_flat(session, selection, &scope, progress, error);
     if (!context_counts || !check_fit(counts->target, session, selection, progress, error))
         return false;
 
     notes_merge(notes, context_counts->notes);
-    counts->has_gaps = session->recording->pt.address_filter != NULL;
-
-    g_autoptr(Counters) entered = counters_new();
-    g_autoptr(Counters) explained = counters_new();
-    ChainConverter converter = {
-        .counts = counts, .image = session->image, .entered = entered, .explained = explained};
-    for (guint i = 0; i < context_counts->parts->len; i++)
-        add_thread(&converter, &g_array_index(context_counts->parts, ThreadCounts, i));
+    add_threads(&converter, context_counts); // those that no sink has taken
     add_unexplained_entries(&converter);
     return true;
 }

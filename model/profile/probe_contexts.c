@@ -72,7 +72,7 @@ void probe_contexts_free(ProbeContexts *contexts)
     g_free(contexts);
 }
 
-const ContextGroups *probe_contexts_groups(const ProbeContexts *contexts)
+ContextGroups *probe_contexts_groups(const ProbeContexts *contexts)
 {
     return contexts->groups;
 }

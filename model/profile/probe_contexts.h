@@ -11,7 +11,7 @@ ProbeContexts *probe_contexts_new(const TargetCounts *counts, bool infer_tail_ca
 void probe_contexts_free(ProbeContexts *contexts);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ProbeContexts, probe_contexts_free)
 
-const ContextGroups *probe_contexts_groups(const ProbeContexts *contexts);
+ContextGroups *probe_contexts_groups(const ProbeContexts *contexts);
 
 // Makes a group the current one, and returns the addresses (uint64_t) of its calls, outermost first.
 const GArray *probe_contexts_enter(ProbeContexts *contexts, const ContextGroup *group);

@@ -65,14 +65,6 @@ Body *profile_child(Profile *profile, Body *parent, LineLocation site, const cha
     return body;
 }
 
-Body *profile_path(Profile *profile, const Site *sites, size_t count)
-{
-    Body *body = profile_root(profile);
-    for (size_t i = 0; i < count; i++)
-        body = profile_child(profile, body, i ? sites[i - 1].location : 0, sites[i].name);
-    return body;
-}
-
 Body *profile_function(Profile *profile, const char *name)
 {
     return profile_child(profile, profile_root(profile), 0, name);

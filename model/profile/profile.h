@@ -47,9 +47,8 @@ static inline Body *profile_root(const Profile *profile)
     return profile->bodies->pdata[0];
 }
 
-// Both find a body, and add it if it is missing. The last site's location is not used.
+// Finds a body, and adds it if it is missing.
 Body *profile_child(Profile *profile, Body *parent, LineLocation site, const char *name);
-Body *profile_path(Profile *profile, const Site *sites, size_t count);
 
 // The top-level body of a function, which in a context profile is its one-frame context. Added if missing.
 Body *profile_function(Profile *profile, const char *name);

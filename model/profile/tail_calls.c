@@ -89,7 +89,7 @@ static void learn_branch(TailCalls *calls, const Counter *counter)
     }
 }
 
-TailCalls *tail_calls_new(Target *target, const ContextGroups *groups)
+TailCalls *tail_calls_new(Target *target, ContextGroups *groups)
 {
     TailCalls *calls = g_new(TailCalls, 1);
     *calls = (TailCalls){
@@ -101,8 +101,11 @@ TailCalls *tail_calls_new(Target *target, const ContextGroups *groups)
         .visiting = g_hash_table_new(NULL, NULL),
     };
 
-    for (guint i = 0; i < groups->branches->len; i++)
-        learn_branch(calls, &g_array_index(groups->branches, Counter, i));
+    for (guint g = 0; g < groups->items->len; g++) {
+        const ContextGroup *group = context_groups_at(groups, g);
+        for (size_t i = 0; i < group->branch_count; i++)
+            learn_branch(calls, &group->branches[i]);
+    }
     return calls;
 }
 

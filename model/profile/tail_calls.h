@@ -7,7 +7,7 @@
 
 typedef struct TailCalls TailCalls;
 
-TailCalls *tail_calls_new(Target *target, const ContextGroups *groups);
+TailCalls *tail_calls_new(Target *target, ContextGroups *groups);
 void tail_calls_free(TailCalls *calls);
 
 // Appends to `path` the addresses (uint64_t) of the jumps that must have led from the call at `site` to the

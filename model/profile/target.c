@@ -223,13 +223,15 @@ static void add_sampled_function(Target *target, Place place)
 static bool was_sampled(Target *target, const char *function)
 {
     if (!target->sampled_functions) {
-        const CountedTree *sampled = target->sampled;
+        const ChainCounts *sampled = target->sampled;
+        const Counters *ranges = counter_store_totals(sampled->ranges);
+        const Counters *branches = counter_store_totals(sampled->branches);
         target->sampled_functions = g_hash_table_new(NULL, NULL);
-        for (uint32_t i = 0; i < sampled->ranges->count; i++)
-            add_sampled_function(target, sampled->ranges->items[i].from);
-        for (uint32_t i = 0; i < sampled->branches->count; i++) {
-            add_sampled_function(target, sampled->branches->items[i].from);
-            add_sampled_function(target, sampled->branches->items[i].to);
+        for (uint32_t i = 0; i < ranges->count; i++)
+            add_sampled_function(target, ranges->items[i].from);
+        for (uint32_t i = 0; i < branches->count; i++) {
+            add_sampled_function(target, branches->items[i].from);
+            add_sampled_function(target, branches->items[i].to);
         }
         for (ContextId id = ROOT_CONTEXT + 1; id < sampled->tree->count; id++)
             add_sampled_function(target, sampled->tree->contexts[id].site);

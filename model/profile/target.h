@@ -5,8 +5,8 @@
 
 #include "decode/binary/probes.h"
 #include "decode/sorted.h"
+#include "model/profile/chain_counts.h"
 #include "model/profile/sites.h"
-#include "unwind/counted_tree.h"
 #include "unwind/lbr/scope.h"
 
 // One contiguous part of a function. Hot/cold splitting gives a function several.
@@ -37,7 +37,7 @@ typedef struct {
 
     // The counts, if they come from samples; NULL for PT. Samples are held to llvm-profgen's results, even
     // where those are wrong, and PT to the truth.
-    const CountedTree *sampled;
+    const ChainCounts *sampled;
     GHashTable *sampled_functions; // set of interned names; NULL until first use
 
     bool has_flow_discriminators; // built with LLVM's flow-sensitive (FS) discriminators

@@ -40,7 +40,7 @@ TargetCounts *target_counts_collect(Session *session, const Selection *selection
         return NULL;
 
     g_autoptr(TargetCounts) counts = g_new0(TargetCounts, 1);
-    counts->counted = counted_tree_new();
+    counts->counted = chain_counts_new();
     counts->is_exact = source.is_pt;
     counts->has_stacks = query->with_stacks && (source.is_pt || event->has_callchain);
     counts->target = target_new(session->image, query->binary, error);
@@ -60,11 +60,11 @@ TargetCounts *target_counts_collect(Session *session, const Selection *selection
 
 static bool is_filled(const TargetCounts *counts)
 {
-    const Counters *branches = counts->counted->branches;
+    const Counters *branches = counter_store_totals(counts->counted->branches);
     for (uint32_t i = 0; i < branches->count; i++)
         if (target_instruction(counts->target, branches->items[i].to))
             return true;
-    return counts->counted->ranges->count > 0;
+    return counter_store_totals(counts->counted->ranges)->count > 0;
 }
 
 bool target_counts_check_filled(const TargetCounts *counts, Session *session, const Selection *selection,

@@ -4,7 +4,7 @@ void target_counts_free(TargetCounts *counts)
 {
     if (!counts)
         return;
-    counted_tree_free(counts->counted);
+    chain_counts_free(counts->counted);
     target_free(counts->target);
     g_free(counts);
 }
@@ -16,6 +16,19 @@ static Place translate(const TargetCounts *into, const TargetCounts *from, Place
     if (place_binary(place) != from->target->id)
         return NO_PLACE;
     return place_make(into->target->id, place_address(place));
+}
+
+// `ids` maps each context of `from` to the same context in `into`.
+static void add_translated(CounterStore *sum, CounterStore *source, const ContextId *ids,
+                           const TargetCounts *into, const TargetCounts *from)
+{
+    for (ContextId id = 0; id < counter_store_end(source); id++) {
+        size_t count;
+        const Counter *items = counter_store_read(source, id, &count);
+        for (const Counter *item = items; item < items + count; item++)
+            counter_store_add(sum, ids[id], translate(into, from, item->from),
+                              translate(into, from, item->to), item->count);
+    }
 }
 
 void target_counts_add(TargetCounts *into, const TargetCounts *from)
@@ -31,15 +44,8 @@ void target_counts_add(TargetCounts *into, const TargetCounts *from)
         ids[id] = context_tree_intern(into->counted->tree, &call);
     }
 
-    const Counters *sources[] = {from->counted->ranges, from->counted->branches};
-    Counters *sums[] = {into->counted->ranges, into->counted->branches};
-    for (size_t kind = 0; kind < G_N_ELEMENTS(sources); kind++) {
-        for (uint32_t i = 0; i < sources[kind]->count; i++) {
-            const Counter *item = &sources[kind]->items[i];
-            counters_add(sums[kind], ids[item->context], translate(into, from, item->from),
-                         translate(into, from, item->to), item->count);
-        }
-    }
+    add_translated(into->counted->ranges, from->counted->ranges, ids, into, from);
+    add_translated(into->counted->branches, from->counted->branches, ids, into, from);
 }
 
 void context_sites(const ContextTree *tree, ContextId context, GArray *sites)

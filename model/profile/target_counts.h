@@ -3,7 +3,6 @@
 #pragma once
 
 #include "model/profile/target.h"
-#include "unwind/counted_tree.h"
 
 // Ends a message that says why the target does not fit the recording.
 #define WRONG_TARGET_REMEDY                                                                                  \
@@ -16,7 +15,7 @@ typedef struct {
     // in the target. Both ends of a range are instructions of the target, and so is at least one end of a
     // branch. A branch from outside counts under the context that it arrives in, and any other branch under
     // the context that it leaves.
-    CountedTree *counted;
+    ChainCounts *counted;
     bool has_stacks; // otherwise every context is the root
     bool is_exact;   // from PT
     bool has_gaps;   // PT that may have missed some of the target's flow

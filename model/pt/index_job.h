@@ -2,6 +2,7 @@
 #pragma once
 
 #include "model/pt/trace.h"
+#include "unwind/counter_store.h"
 #include "unwind/summary_join.h"
 
 // Asks for threads' counts per context. They are handed over thread by thread, as soon as each is complete,
@@ -9,11 +10,12 @@
 typedef struct {
     const BlockFilter *filter; // the ranges and branches to count, or NULL
     bool prefetches_frames;    // the inlined frames of the ranges will be asked for
+    bool stores_counters;      // a thread's counters may move from its totals to stores
     bool in_order; // hand threads over by their index, at the cost of keeping more of them at once
 
-    // Runs on any thread, one call at a time, and owns the sealed tree and the totals. A thread whose clock
-    // has run backwards may come twice.
-    void (*take)(void *data, uint32_t thread, ContextTree *tree, ThreadTotals *totals);
+    // Runs on any thread, one call at a time, and owns the sealed tree, the totals and the stores. A thread
+    // whose clock has run backwards may come twice.
+    void (*take)(void *data, uint32_t thread, ContextTree *tree, ThreadTotals *totals, StoredCounts stored);
     void *data;
 } ThreadCounting;
 

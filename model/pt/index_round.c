@@ -8,9 +8,10 @@
 #include "model/work/pipeline.h"
 
 enum {
-    // A batch with summaries larger than this waits for its turn before it goes on, so that there are never
-    // many such batches in memory.
+    // A batch with summaries larger than this waits for its turn, and has them joined before it goes on. So
+    // they take little memory, however many contexts the batch has.
     LARGE_BATCH_ROWS = 1 << 17,
+    LARGE_BATCH_ROWS_WITH_BRANCHES = 1 << 14, // such a row has about ten counters
 };
 
 // A thread while it is being indexed.
@@ -20,8 +21,9 @@ typedef struct {
 
     Callstack stack;      // valid while the result has a stack index
     ThreadTotals *totals; // likewise, if the thread is being counted
-    uint32_t next_check;  // the size of its tree at which to look for recursion
-    size_t last_batch;    // that may contain its flow
+    StoredCounts stored;
+    uint32_t next_check; // the size of its tree at which to look for recursion
+    size_t last_batch;   // that may contain its flow
     uint32_t waiting_groups;
     SpanEnds last; // of the last span with flow that was joined
 } OpenThread;
@@ -109,33 +111,6 @@ static void index_block(const Round *round, RoundWorker *worker, const TimedBloc
     }
 }
 
-static void wait_for_turn(Round *round, size_t batch)
-{
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&round->lock);
-    while (round->taken_batches < batch)
-        g_cond_wait(&round->batch_taken, &round->lock);
-}
-
-static void *index_batch(void *data, void *state, size_t index)
-{
-    Round *round = data;
-    RoundWorker *worker = state;
-    if (!round->session->trace->without_memo)
-        flow_decoder_use_memo(worker->decoder);
-
-    const GPtrArray *batch = round->batches->pdata[index];
-    for (guint i = 0; i < batch->len; i++) {
-        if (span_grouper_rows(&worker->grouper) > LARGE_BATCH_ROWS)
-            wait_for_turn(round, index);
-        index_block(round, worker, batch->pdata[i]);
-    }
-
-    const SpanVisitor *visitor = round->job->visitor;
-    if (visitor)
-        visitor->end_batch(visitor->data, worker->visitor);
-    return span_grouper_take(&worker->grouper);
-}
-
 static void begin_stack(const Round *round, OpenThread *thread)
 {
     StackIndex *stack_index = stack_index_new();
@@ -149,6 +124,7 @@ static void drop_stack(OpenThread *thread)
 {
     callstack_clear(&thread->stack);
     g_clear_pointer(&thread->totals, thread_totals_free);
+    stored_counts_clear(&thread->stored);
     g_clear_pointer(&thread->result->stack_index, stack_index_free);
 }
 
@@ -166,7 +142,8 @@ static void finish_stack(const Round *round, OpenThread *thread)
     const ThreadCounting *counting = round->job->counting;
     if (counting) {
         counting->take(counting->data, result->thread, g_steal_pointer(&stack_index->tree),
-                       g_steal_pointer(&thread->totals));
+                       g_steal_pointer(&thread->totals), thread->stored);
+        thread->stored = (StoredCounts){0};
         drop_stack(thread);
         return;
     }
@@ -231,6 +208,8 @@ static void join_group(const Round *round, OpenThread *thread, SpanGroup *group)
         uint32_t known_ranges = thread->totals->ranges->count;
         summary_count(group->summary, joined, &thread->stack, thread->totals);
         dwarf_prefetch_expect_frames(round->prefetch, thread->totals->ranges, known_ranges);
+        if (round->job->counting->stores_counters)
+            stored_counts_relieve(&thread->stored, thread->totals->ranges, thread->totals->branches);
         return;
     }
 
@@ -247,14 +226,25 @@ static int compare_groups(const void *left, const void *right, void *unused G_GN
     return span_record_compare(a->records->data, b->records->data);
 }
 
-// Joins every waiting group whose execution began before the next batch does: the thread's earlier executions
-// cannot lie in the batches to come. Untimed trace is joined in the stream's order.
-static void join_ready_groups(const Round *round, size_t next_batch)
+// The time of a batch's first block; NO_TIME after the last batch.
+static uint64_t batch_time(const Round *round, size_t batch)
 {
-    uint64_t next_time = NO_TIME;
-    if (next_batch < round->batches->len)
-        next_time =
-            ((const TimedBlock *)((GPtrArray *)round->batches->pdata[next_batch])->pdata[0])->sort_time;
+    if (batch == round->batches->len)
+        return NO_TIME;
+    return ((const TimedBlock *)((GPtrArray *)round->batches->pdata[batch])->pdata[0])->sort_time;
+}
+
+// Takes over the groups. Then joins every waiting group whose execution began before `next_time`, which is
+// that of the first block to come: the thread's earlier executions cannot lie in those blocks. Untimed trace
+// is joined in the stream's order.
+static void join_ready_groups(const Round *round, GPtrArray *groups, uint64_t next_time)
+{
+    while (groups->len > 0) {
+        SpanGroup *group = g_ptr_array_steal_index_fast(groups, 0);
+        thread_of(round, group->execution)->waiting_groups++;
+        g_sequence_insert_sorted(round->waiting, group, compare_groups, NULL);
+    }
+    g_ptr_array_unref(groups);
 
     while (!g_sequence_is_empty(round->waiting)) {
         GSequenceIter *first = g_sequence_get_begin_iter(round->waiting);
@@ -270,6 +260,47 @@ static void join_ready_groups(const Round *round, size_t next_batch)
     }
 }
 
+// False if the round is ending, so that the batch will never be taken.
+static bool wait_for_turn(Round *round, size_t batch)
+{
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&round->lock);
+    while (round->taken_batches < batch)
+        g_cond_wait(&round->batch_taken, &round->lock);
+    return round->taken_batches == batch;
+}
+
+// The time of the first block to come, which is `next` of this batch or the first of the next batch.
+static uint64_t time_within_batch(const Round *round, size_t batch, const TimedBlock *next)
+{
+    uint64_t later = batch_time(round, batch + 1);
+    return later == NO_TIME ? next->sort_time : MIN(next->sort_time, later);
+}
+
+static void *index_batch(void *data, void *state, size_t index)
+{
+    Round *round = data;
+    RoundWorker *worker = state;
+    if (!round->session->trace->without_memo)
+        flow_decoder_use_memo(worker->decoder);
+
+    const ThreadCounting *counting = round->job->counting;
+    size_t large = counting && counting->stores_counters ? LARGE_BATCH_ROWS_WITH_BRANCHES : LARGE_BATCH_ROWS;
+    const GPtrArray *batch = round->batches->pdata[index];
+    for (guint i = 0; i < batch->len; i++) {
+        // While it is this batch's turn, no other thread joins.
+        const TimedBlock *timed = batch->pdata[i];
+        if (span_grouper_rows(&worker->grouper) > large && wait_for_turn(round, index))
+            join_ready_groups(round, span_grouper_take(&worker->grouper),
+                              time_within_batch(round, index, timed));
+        index_block(round, worker, timed);
+    }
+
+    const SpanVisitor *visitor = round->job->visitor;
+    if (visitor)
+        visitor->end_batch(visitor->data, worker->visitor);
+    return span_grouper_take(&worker->grouper);
+}
+
 static void hand_over_ended_threads(const Round *round, size_t batch)
 {
     for (OpenThread *thread = round->threads; thread < round->threads + round->thread_count; thread++)
@@ -280,14 +311,7 @@ static void hand_over_ended_threads(const Round *round, size_t batch)
 static bool take_batch(void *data, size_t index, void *result)
 {
     Round *round = data;
-    g_autoptr(GPtrArray) groups = result;
-    while (groups->len > 0) {
-        SpanGroup *group = g_ptr_array_steal_index_fast(groups, 0);
-        thread_of(round, group->execution)->waiting_groups++;
-        g_sequence_insert_sorted(round->waiting, group, compare_groups, NULL);
-    }
-
-    join_ready_groups(round, index + 1);
+    join_ready_groups(round, result, batch_time(round, index + 1));
     // The threads that end with the last batch wait until the workers have freed their caches.
     if (round->job->counting && !round->job->counting->in_order && index + 1 < round->batches->len)
         hand_over_ended_threads(round, index);

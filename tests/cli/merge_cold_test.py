@@ -47,6 +47,37 @@ class MergeColdTest(CommandTest):
                             "takes no --merge-cold")
 
 
+class ManyContextsTest(CommandTest):
+    """With so many counters, those of a thread are packed while it is being counted."""
+    LEVELS = 14
+
+    def record(self, flags):
+        lines = ["volatile int sink;", "__attribute__((noinline)) void level0(void) { sink++; }"]
+        lines += [f"__attribute__((noinline)) void level{depth + 1}(void) {{ level{depth}();\n"
+                  f" if (sink % 3 == 0)\n sink += 4;\n level{depth}();\n sink++; }}"
+                  for depth in range(self.LEVELS)]
+        lines.append(f"int main(void) {{ for (int i = 0; i < 9999; i++) level0();\n level{self.LEVELS}(); }}")
+        source = self.new_folder() / "paths.c"
+        source.write_text("\n".join(lines))
+        return recordings.record(recordings.build(source, compiler="clang-19", flags=flags), details=False)
+
+    def test_merging_gives_the_profile_of_llvm_profgen(self):
+        for flags in (recordings.PROBES, ("-O2", "-g")):
+            with self.subTest(flags=flags):
+                recording = self.record(flags)
+                whole, merged = export(recording.data), export(recording.data, "--merge-cold")
+                self.assertEqual(whole.count("@ level0]"), 2**self.LEVELS + 1)
+                self.assertEqual(merged, profgen.run(recording.program, "llvm-sample-profile", whole,
+                                                     "--gen-cs-nested-profile=0", merge_cold=True))
+
+    def test_selections_keep_every_context(self):
+        trace = self.record(recordings.PROBES).data
+        whole = export(trace)
+        for selection in ("--time=+1ns,", "--context=main"):
+            self.assertEqual(export(trace, selection), whole)
+        self.assertEqual(export(trace, "--context=level1").count("@ level0]"), 2**self.LEVELS)
+
+
 class AdviceTest(CommandTest):
     def warnings(self, recording, *options):
         return ptview("export", recording.data, "--format", "llvm", "-o", "/dev/null", *options).stderr
