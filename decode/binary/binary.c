@@ -264,6 +264,7 @@ static const GArray *functions_of(Binary *binary)
 
         binary->stub_names = g_string_chunk_new(1024);
         binary->functions = function_table_build(&table, binary->file, binary->stub_names);
+        binary->function_index = address_index_new(binary->functions);
         binary->display_names = g_new0(const char *, binary->functions->len);
         g_once_init_leave(&binary->has_functions, 1);
     }
@@ -272,7 +273,8 @@ static const GArray *functions_of(Binary *binary)
 
 const Function *binary_function_at(Binary *binary, uint64_t address)
 {
-    return sorted_containing(functions_of(binary), address);
+    functions_of(binary);
+    return address_index_find(binary->function_index, address);
 }
 
 const Function *binary_functions(Binary *binary, size_t *count)

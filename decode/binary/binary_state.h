@@ -1,6 +1,7 @@
 // The state of a Binary, which the catalog creates and the searches fill in. Private to decode/.
 #pragma once
 
+#include "decode/address_index.h"
 #include "decode/binary/binary_types.h"
 #include "decode/binary/patches.h"
 #include "decode/binary/saved_code.h"
@@ -55,6 +56,7 @@ struct Binary {
 
     gsize has_functions;
     GArray *functions; // Function
+    AddressIndex *function_index;
     GStringChunk *stub_names;
     const char **display_names; // of the functions, each set at first use
 

@@ -44,6 +44,7 @@ static void binary_free(Binary *binary)
     debug_info_release(binary);
     g_clear_pointer(&binary->unwind_entries, g_array_unref);
     g_free(binary->display_names);
+    g_free(binary->function_index);
     g_clear_pointer(&binary->stub_names, g_string_chunk_free);
     g_clear_pointer(&binary->functions, g_array_unref);
     g_clear_pointer(&binary->symbols, g_array_unref);

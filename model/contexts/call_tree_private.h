@@ -8,7 +8,11 @@ typedef struct Node Node;
 
 struct Node {
     CallTreeNode shown; // first, so that a pointer to either struct is a pointer to the other
-    Node **children;
+    union {
+        Node **children;
+        Node *listed_child; // while a top-down tree is being built: the head of a list of its first children
+    };
+    Node *listed_sibling;
     uint32_t child_count;
     uint32_t rank; // the index among its parent's children
 };

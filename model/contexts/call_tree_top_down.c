@@ -8,33 +8,43 @@
 #include "model/stacks/hiding.h"
 #include "model/stacks/range_split.h"
 
-#define NODES_PER_BLOCK 1024
-#define KNOWN_STEP_BITS 15
+enum {
+    NODES_PER_BLOCK = 1024,
+    RECENT_STEPS = 1 << 15,
+    MAX_LISTED_CHILDREN = 6, // most nodes have so few children that a list finds them sooner than a table
+};
 
-// A remembered way down the tree. Threads and contexts go the same ways again and again, and naming frames is
-// slow.
+// What a node keeps of a Frame.
 typedef struct {
-    const Node *from;
+    const char *name; // interned
+    Place function;
+    uint8_t marks;
+} NodeFrame;
+
+// A way down the tree, from any node. Contexts go the same ways again and again, and naming frames is slow.
+typedef struct {
     Place callee;
     Place place;  // NO_PLACE for the way into the callee; else for the way from there to what is inlined at
                   // the place
     uint32_t how; // what else of the context decides its frames
-    Node *to;
-} KnownStep;
+    uint32_t count;
+    NodeFrame frames[];
+} Step;
 
 typedef struct {
     CallTree *call_tree;
     const Image *image;
     GPtrArray *nodes;     // Node: all but the root, each after its parent
     Node *block;          // the memory that the next node comes from
-    GHashTable *children; // the same nodes, as a set by parent and name
+    GHashTable *children; // the nodes that their parents do not list, as a set by parent and name
     // Names are interned, so that they compare as pointers. `names` is the set of interned names, and
     // `name_by_pointer` leads to them from the pointers seen so far, which saves hashing the text.
     GHashTable *name_by_pointer, *names;
     RangeSplitter *splitter;
     Hiding *hiding;
-    GArray *frames;         // Frame; scratch space
-    KnownStep *known_steps; // direct-mapped
+    GArray *frames;            // Frame; scratch space
+    GHashTable *steps;         // a set of Step
+    const Step **recent_steps; // a direct-mapped cache in front of `steps`
 } TreeMerger;
 
 static guint node_hash(const void *key)
@@ -64,45 +74,76 @@ static const char *intern_name(TreeMerger *merger, const char *name)
     return interned;
 }
 
-static Node *child_for(TreeMerger *merger, Node *parent, const Frame *frame)
+static NodeFrame node_frame(TreeMerger *merger, const Frame *frame)
 {
-    CallTreeNode wanted = {
-        .name = intern_name(merger, frame->name), .parent = &parent->shown, .depth = parent->shown.depth + 1};
-    Node *node = g_hash_table_lookup(merger->children, &wanted);
-    if (!node) {
-        if (merger->nodes->len % NODES_PER_BLOCK == 0)
-            merger->block = call_tree_alloc_block(merger->call_tree, NODES_PER_BLOCK, sizeof(Node));
-        node = &merger->block[merger->nodes->len % NODES_PER_BLOCK];
-        node->shown = wanted;
-        parent->child_count++;
-        g_ptr_array_add(merger->nodes, node);
+    return (NodeFrame){
+        .name = intern_name(merger, frame->name), .function = frame->function, .marks = frame->marks};
+}
+
+// NULL if there is none.
+static Node *find_child(const TreeMerger *merger, const Node *parent, const char *name)
+{
+    for (Node *child = parent->listed_child; child; child = child->listed_sibling)
+        if (child->shown.name == name)
+            return child;
+    if (parent->child_count <= MAX_LISTED_CHILDREN)
+        return NULL;
+    return g_hash_table_lookup(merger->children, &(CallTreeNode){.name = name, .parent = &parent->shown});
+}
+
+static Node *add_child(TreeMerger *merger, Node *parent, const char *name)
+{
+    if (merger->nodes->len % NODES_PER_BLOCK == 0)
+        merger->block = call_tree_alloc_block(merger->call_tree, NODES_PER_BLOCK, sizeof(Node));
+    Node *node = &merger->block[merger->nodes->len % NODES_PER_BLOCK];
+    node->shown = (CallTreeNode){.name = name, .parent = &parent->shown, .depth = parent->shown.depth + 1};
+    g_ptr_array_add(merger->nodes, node);
+
+    if (++parent->child_count <= MAX_LISTED_CHILDREN) {
+        node->listed_sibling = parent->listed_child;
+        parent->listed_child = node;
+    } else {
         g_hash_table_add(merger->children, node);
     }
-
-    call_tree_merge_frame(node, frame->function, frame->marks);
     return node;
 }
 
-// Goes down from `node` through the context's frames at `place`, less the first `skipped` and the hidden
-// ones.
-static Node *descend(TreeMerger *merger, Node *node, const ContextTree *tree, ContextId context, Place place,
-                     guint skipped)
+static Node *child_for(TreeMerger *merger, Node *parent, NodeFrame frame)
 {
-    g_array_set_size(merger->frames, 0);
-    frames_append(merger->frames, merger->image, tree, context, place);
-    hiding_remove(merger->hiding, merger->frames, skipped);
-    for (guint i = skipped; i < merger->frames->len; i++)
-        node = child_for(merger, node, &g_array_index(merger->frames, Frame, i));
+    Node *node = find_child(merger, parent, frame.name);
+    if (!node)
+        node = add_child(merger, parent, frame.name);
+    call_tree_merge_frame(node, frame.function, frame.marks);
     return node;
 }
 
-// Goes down from the node of the context's function to the node of the innermost frame inlined at `place`.
-static Node *find_inlined(TreeMerger *merger, Node *node, const ContextTree *tree, ContextId context,
-                          Place place)
+static guint step_hash(const void *key)
 {
-    if (debug_info_stack(image_binary(merger->image, place_binary(place)), place_address(place)).count <= 1)
-        return node;
-    return descend(merger, node, tree, context, place, 1);
+    const Step *step = key;
+    return hash_three(step->callee, step->place, step->how);
+}
+
+static gboolean step_equal(const void *a, const void *b)
+{
+    const Step *one = a, *other = b;
+    return one->callee == other->callee && one->place == other->place && one->how == other->how;
+}
+
+// Names the frames of a step of the context, less the hidden ones.
+static const Step *add_step(TreeMerger *merger, const Step *key, const ContextTree *tree, ContextId context)
+{
+    guint skipped = key->place != NO_PLACE; // the function's own frame
+    GArray *frames = g_array_set_size(merger->frames, 0);
+    frames_append(frames, merger->image, tree, context, key->place);
+    if (frames->len > skipped)
+        hiding_remove(merger->hiding, frames, skipped);
+
+    Step *step = g_malloc(sizeof(Step) + frames->len * sizeof(NodeFrame));
+    *step = *key;
+    for (guint i = skipped; i < frames->len; i++)
+        step->frames[step->count++] = node_frame(merger, &g_array_index(frames, Frame, i));
+    g_hash_table_add(merger->steps, step);
+    return step;
 }
 
 // Goes down into the context's function, or with a place, from there to the innermost frame inlined at the
@@ -111,24 +152,28 @@ static Node *take_step(TreeMerger *merger, Node *node, const ContextTree *tree, 
                        Place place)
 {
     const Context *frame = &tree->contexts[context];
-    uint32_t how = frame->kind | (uint32_t)frame->flags << 8 |
-                   (uint32_t)frames_entry_marks(tree, context) << 16 | (uint32_t)frame->is_merged << 24;
-    KnownStep *step =
-        &merger->known_steps[hash_three((uintptr_t)node, frame->callee, place) % (1 << KNOWN_STEP_BITS)];
-    if (step->from != node || step->callee != frame->callee || step->place != place || step->how != how) {
-        *step = (KnownStep){.from = node, .callee = frame->callee, .place = place, .how = how};
-        if (place == NO_PLACE)
-            step->to = descend(merger, node, tree, context, NO_PLACE, 0);
-        else
-            step->to = find_inlined(merger, node, tree, context, place);
-    }
-    return step->to;
+    Step key = {.callee = frame->callee,
+                .place = place,
+                .how = frame->kind | (uint32_t)frame->flags << 8 |
+                       (uint32_t)frames_entry_marks(tree, context) << 16 | (uint32_t)frame->is_merged << 24};
+    const Step **recent = &merger->recent_steps[step_hash(&key) % RECENT_STEPS];
+    if (!*recent || !step_equal(*recent, &key))
+        *recent = g_hash_table_lookup(merger->steps, &key);
+    if (!*recent)
+        *recent = add_step(merger, &key, tree, context);
+
+    for (uint32_t i = 0; i < (*recent)->count; i++)
+        node = child_for(merger, node, (*recent)->frames[i]);
+    return node;
 }
 
 static Node *enter_inlined(TreeMerger *merger, Node *node, const ContextTree *tree, ContextId context,
                            Place place)
 {
-    return place == NO_PLACE ? node : take_step(merger, node, tree, context, place);
+    if (place == NO_PLACE || context == ROOT_CONTEXT ||
+        !debug_info_exists(image_binary(merger->image, place_binary(place))))
+        return node;
+    return take_step(merger, node, tree, context, place);
 }
 
 // Which contexts have weight in or below them. A thread's tree also contains those that the selection left
@@ -151,7 +196,7 @@ static Node *node_for_weight(TreeMerger *merger, const ThreadCounts *part, Conte
         return node;
 
     Frame frame = hiding_stand_in(merger->hiding, merger->image, part->tree, context);
-    return child_for(merger, node, &frame);
+    return child_for(merger, node, node_frame(merger, &frame));
 }
 
 static void add_weight(TreeMerger *merger, const ThreadCounts *part, ContextId context, Node *node)
@@ -200,22 +245,40 @@ static void mark_uncertain(const ThreadCounts *part, Node **nodes)
     }
 }
 
+static bool has_node(const void *nodes, ContextId id)
+{
+    return ((Node *const *)nodes)[id] != NULL;
+}
+
+// Finds the node of a context whose parent has one.
+static void merge_context(TreeMerger *merger, const ThreadCounts *part, ContextId id, Node **nodes)
+{
+    const Context *context = &part->tree->contexts[id];
+    Node *caller = enter_inlined(merger, nodes[context->parent], part->tree, context->parent,
+                                 context_known_site(context));
+    nodes[id] = take_step(merger, caller, part->tree, id, NO_PLACE);
+    add_weight(merger, part, id, nodes[id]);
+}
+
 static void merge_part(TreeMerger *merger, const ThreadCounts *part)
 {
     const ContextTree *tree = part->tree;
     g_autofree bool *live = find_live_contexts(part);
-    g_autofree ContextId *order = context_tree_order(tree);
+    g_autoptr(GArray) path = g_array_new(false, false, sizeof(ContextId));
     g_autofree Node **nodes = g_new0(Node *, tree->count); // of each context's function
     nodes[ROOT_CONTEXT] = merger->call_tree->root;
+    add_weight(merger, part, ROOT_CONTEXT, nodes[ROOT_CONTEXT]);
 
-    for (uint32_t i = 0; i < tree->count; i++) {
-        ContextId id = order[i], parent = tree->contexts[id].parent;
-        if (!live[id])
+    // Contexts that were found together lie together, so the order of their ids is kind to the CPU's caches.
+    for (ContextId id = 1; id < tree->count; id++) {
+        if (!live[id] || nodes[id])
             continue;
-        Node *caller =
-            enter_inlined(merger, nodes[parent], tree, parent, context_known_site(&tree->contexts[id]));
-        nodes[id] = take_step(merger, caller, tree, id, NO_PLACE);
-        add_weight(merger, part, id, nodes[id]);
+        if (!nodes[tree->contexts[id].parent]) {
+            context_tree_path(tree, tree->contexts[id].parent, has_node, nodes, path);
+            for (guint i = path->len; i-- > 0;)
+                merge_context(merger, part, g_array_index(path, ContextId, i), nodes);
+        }
+        merge_context(merger, part, id, nodes);
     }
 
     mark_uncertain(part, nodes);
@@ -235,7 +298,7 @@ static void add_nodes_of(TreeMerger *merger, CallTree *other)
          node = call_tree_next(other, node, true)) {
         Frame frame = {.name = node->name, .marks = node->marks & MARK_GAP};
         g_ptr_array_set_size(path, (gint)node->depth);
-        g_ptr_array_add(path, child_for(merger, path->pdata[node->depth - 1], &frame));
+        g_ptr_array_add(path, child_for(merger, path->pdata[node->depth - 1], node_frame(merger, &frame)));
     }
 }
 
@@ -271,7 +334,8 @@ static TreeMerger merger_start(const Selection *selection, const Image *image)
         .splitter = range_splitter_new(image, false),
         .hiding = hiding_new(selection, image),
         .frames = g_array_new(false, false, sizeof(Frame)),
-        .known_steps = g_new0(KnownStep, 1 << KNOWN_STEP_BITS),
+        .steps = g_hash_table_new_full(step_hash, step_equal, g_free, NULL),
+        .recent_steps = g_new0(const Step *, RECENT_STEPS),
     };
 }
 
@@ -285,7 +349,8 @@ static void merger_clear(TreeMerger *merger)
     range_splitter_free(merger->splitter);
     hiding_free(merger->hiding);
     g_array_unref(merger->frames);
-    g_free(merger->known_steps);
+    g_hash_table_unref(merger->steps);
+    g_free(merger->recent_steps);
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(TreeMerger, merger_clear)
 

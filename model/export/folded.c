@@ -6,25 +6,48 @@
 #include <inttypes.h>
 #include <string.h>
 
+enum {
+    FLUSH_BYTES =
+        1 << 16 // a compiler's stacks take hundreds of megabytes, so they are written in large pieces
+};
+
 typedef struct {
     const ExportJob *job;
     FILE *out;
+    GString *lines; // not yet written
+    bool has_failed;
     WeightUnit unit; // of the job's own trace
     uint64_t total;
     GTree *sums; // a stack's text -> uint64_t *; NULL for a sole trace, whose stacks are written as they come
 } FoldedWriter;
 
-static gboolean write_stack(void *stack, void *weight, void *out)
+static void flush_lines(FoldedWriter *writer)
 {
-    fputs(stack, out);
-    fprintf(out, " %" PRIu64 "\n", *(const uint64_t *)weight);
-    return ferror(out); // ends a traversal
+    fwrite(writer->lines->str, 1, writer->lines->len, writer->out);
+    g_string_truncate(writer->lines, 0);
+    writer->has_failed = ferror(writer->out);
+}
+
+static void write_stack(FoldedWriter *writer, const char *stack, size_t length, uint64_t weight)
+{
+    char ending[sizeof " 18446744073709551615\n"];
+    g_string_append_len(writer->lines, stack, (gssize)length);
+    g_string_append_len(writer->lines, ending, snprintf(ending, sizeof ending, " %" PRIu64 "\n", weight));
+    if (writer->lines->len >= FLUSH_BYTES)
+        flush_lines(writer);
+}
+
+static gboolean write_sum(void *stack, void *weight, void *data)
+{
+    FoldedWriter *writer = data;
+    write_stack(writer, stack, strlen(stack), *(const uint64_t *)weight);
+    return writer->has_failed; // ends a traversal
 }
 
 static void add_stack(FoldedWriter *writer, const GString *stack, uint64_t weight)
 {
     if (!writer->sums) {
-        write_stack(stack->str, &weight, writer->out);
+        write_stack(writer, stack->str, stack->len, weight);
         return;
     }
 
@@ -40,7 +63,7 @@ static bool add_stacks(FoldedWriter *writer, CallTree *call_tree, GError **error
     const CallTreeNode *node = call_tree_root(call_tree);
     g_autoptr(GString) stack = g_string_new(NULL);
     g_autoptr(GArray) lengths = g_array_new(false, true, sizeof(size_t)); // of `stack`, by depth
-    while (!ferror(writer->out)) {
+    while (!writer->has_failed) {
         node = call_tree_next(call_tree, node, true);
         if (!node)
             break;
@@ -88,13 +111,15 @@ bool folded_write(const ExportJob *job, FILE *out, GError **error)
 {
     g_autoptr(GTree) sums =
         job->more.count > 0 ? g_tree_new_full(compare_stacks, NULL, g_free, g_free) : NULL;
-    FoldedWriter writer = {.job = job, .out = out, .sums = sums};
+    g_autoptr(GString) lines = g_string_new(NULL);
+    FoldedWriter writer = {.job = job, .out = out, .lines = lines, .sums = sums};
     if (!export_each_trace(job, add_trace, &writer, error))
         return false;
     if (writer.total == 0)
         return export_fail_empty(job, error);
 
     if (sums)
-        g_tree_foreach(sums, write_stack, out);
+        g_tree_foreach(sums, write_sum, &writer);
+    flush_lines(&writer);
     return true;
 }
