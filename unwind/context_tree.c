@@ -5,17 +5,33 @@
 #include <string.h>
 
 enum {
-    FIRST_CAPACITY = 16
+    FIRST_CAPACITY = 16,
+    FIRST_SLOTS = 4,
+    MAX_LISTED_CHILDREN = 4,
+};
+
+// Most contexts have few children, which lie near them in memory. A short list then finds a child without the
+// cache miss that a large hash table costs. ROOT_CONTEXT ends the list.
+struct ContextLinks {
+    ContextId first_child, next_sibling;
+};
+
+struct ContextSlot {
+    ContextId id;  // ROOT_CONTEXT if the slot is free
+    uint32_t hash; // saves loading the contexts that differ
 };
 
 ContextTree *context_tree_new(void)
 {
-    ContextTree *tree = g_new0(ContextTree, 1);
-    tree->capacity = FIRST_CAPACITY;
-    tree->contexts = g_new0(Context, tree->capacity);
-    tree->slots = g_new0(ContextId, 2 * (size_t)tree->capacity);
-    tree->slot_mask = 2 * tree->capacity - 1;
-    tree->count = 1;
+    ContextTree *tree = g_new(ContextTree, 1);
+    *tree = (ContextTree){
+        .contexts = g_new0(Context, FIRST_CAPACITY),
+        .count = 1,
+        .capacity = FIRST_CAPACITY,
+        .links = g_new0(ContextLinks, FIRST_CAPACITY),
+        .slots = g_new0(ContextSlot, FIRST_SLOTS),
+        .slot_mask = FIRST_SLOTS - 1,
+    };
     return tree;
 }
 
@@ -24,6 +40,7 @@ void context_tree_free(ContextTree *tree)
     if (!tree)
         return;
     g_free(tree->contexts);
+    g_free(tree->links);
     g_free(tree->slots);
     g_free(tree);
 }
@@ -31,6 +48,8 @@ void context_tree_free(ContextTree *tree)
 void context_tree_clear(ContextTree *tree)
 {
     memset(tree->slots, 0, ((size_t)tree->slot_mask + 1) * sizeof *tree->slots);
+    tree->used_slots = 0;
+    tree->links[ROOT_CONTEXT] = (ContextLinks){0};
     tree->count = 1;
     tree->is_sealed = false;
 }
@@ -46,79 +65,92 @@ static uint32_t hash_of(const Context *context)
     return hash_three(context->site, context->callee, context->parent);
 }
 
-// An id needs only the bits of slot_mask. A slot keeps part of the hash in the bits above, which saves
-// loading most contexts that differ.
-static uint32_t slot_value(const ContextTree *tree, ContextId id, uint32_t hash)
+// The context equal to `wanted`, or ROOT_CONTEXT. Then `*fits_list` tells where it would go.
+static inline ContextId find(const ContextTree *tree, const Context *wanted, bool *fits_list)
 {
-    return (hash & ~tree->slot_mask) | id;
-}
-
-// The context equal to `wanted`, or ROOT_CONTEXT.
-static ContextId find(const ContextTree *tree, const Context *wanted, uint32_t hash)
-{
-    for (uint32_t at = hash;; at++) {
-        uint32_t slot = tree->slots[at & tree->slot_mask];
-        ContextId id = slot & tree->slot_mask;
-        if (id == ROOT_CONTEXT ||
-            (slot == slot_value(tree, id, hash) && contexts_equal(&tree->contexts[id], wanted)))
+    unsigned listed = 0;
+    for (ContextId id = tree->links[wanted->parent].first_child; id != ROOT_CONTEXT;
+         id = tree->links[id].next_sibling, listed++)
+        if (contexts_equal(&tree->contexts[id], wanted))
             return id;
+
+    *fits_list = listed < MAX_LISTED_CHILDREN;
+    if (*fits_list)
+        return ROOT_CONTEXT;
+
+    uint32_t hash = hash_of(wanted);
+    for (uint32_t at = hash;; at++) {
+        ContextSlot slot = tree->slots[at & tree->slot_mask];
+        if (slot.id == ROOT_CONTEXT ||
+            (slot.hash == hash && contexts_equal(&tree->contexts[slot.id], wanted)))
+            return slot.id;
     }
 }
 
-static void insert(ContextTree *tree, ContextId id, uint32_t hash)
+static void fill_slot(ContextTree *tree, ContextSlot slot)
 {
-    uint32_t at = hash;
-    while (tree->slots[at & tree->slot_mask] != ROOT_CONTEXT)
+    uint32_t at = slot.hash;
+    while (tree->slots[at & tree->slot_mask].id != ROOT_CONTEXT)
         at++;
-    tree->slots[at & tree->slot_mask] = slot_value(tree, id, hash);
+    tree->slots[at & tree->slot_mask] = slot;
 }
 
-static void make_room(ContextTree *tree)
+static void add_to_table(ContextTree *tree, ContextId id)
 {
-    if (tree->count < tree->capacity)
-        return;
-
-    // Going by id reads the contexts in order, which is much quicker than going by slot.
-    g_autofree bool *is_in_table = g_new0(bool, tree->count);
-    for (size_t i = 0; i <= tree->slot_mask; i++)
-        is_in_table[tree->slots[i] & tree->slot_mask] = true;
-
-    tree->capacity *= 2;
-    tree->contexts = g_renew(Context, tree->contexts, tree->capacity);
-    g_free(tree->slots);
-    tree->slots = g_new0(ContextId, 2 * (size_t)tree->capacity);
-    tree->slot_mask = 2 * tree->capacity - 1;
-
-    for (ContextId id = 1; id < tree->count; id++)
-        if (is_in_table[id])
-            insert(tree, id, hash_of(&tree->contexts[id]));
+    if (++tree->used_slots > tree->slot_mask / 2) {
+        g_autofree ContextSlot *old = tree->slots;
+        size_t old_count = (size_t)tree->slot_mask + 1;
+        tree->slots = g_new0(ContextSlot, 2 * old_count);
+        tree->slot_mask = 2 * tree->slot_mask + 1;
+        for (size_t i = 0; i < old_count; i++)
+            if (old[i].id != ROOT_CONTEXT)
+                fill_slot(tree, old[i]);
+    }
+    fill_slot(tree, (ContextSlot){.id = id, .hash = hash_of(&tree->contexts[id])});
 }
 
 ContextId context_tree_add_unique(ContextTree *tree, const Context *context)
 {
     g_assert(!tree->is_sealed);
 
-    Context copy = *context; // `context` may point into the array that make_room() moves
-    make_room(tree);
+    Context copy = *context; // `context` may point into the array that is about to move
+    if (tree->count == tree->capacity) {
+        tree->capacity *= 2;
+        tree->contexts = g_renew(Context, tree->contexts, tree->capacity);
+        tree->links = g_renew(ContextLinks, tree->links, tree->capacity);
+    }
+
     tree->contexts[tree->count] = copy;
+    tree->links[tree->count] = (ContextLinks){0};
     return tree->count++;
 }
 
 ContextId context_tree_intern(ContextTree *tree, const Context *wanted)
 {
-    uint32_t hash = hash_of(wanted);
-    ContextId found = find(tree, wanted, hash);
-    if (found != ROOT_CONTEXT)
-        return found;
+    g_assert(wanted->parent < tree->count);
 
-    ContextId added = context_tree_add_unique(tree, wanted);
-    insert(tree, added, hash);
-    return added;
+    bool fits_list;
+    ContextId id = find(tree, wanted, &fits_list);
+    if (id != ROOT_CONTEXT)
+        return id;
+
+    id = context_tree_add_unique(tree, wanted);
+    if (fits_list) {
+        ContextLinks *parent = &tree->links[tree->contexts[id].parent];
+        tree->links[id].next_sibling = parent->first_child;
+        parent->first_child = id;
+    } else {
+        add_to_table(tree, id);
+    }
+    return id;
 }
 
 ContextId context_tree_find(const ContextTree *tree, const Context *wanted)
 {
-    return find(tree, wanted, hash_of(wanted));
+    g_assert(wanted->parent < tree->count);
+
+    bool fits_list;
+    return find(tree, wanted, &fits_list);
 }
 
 void context_tree_seal(ContextTree *tree)

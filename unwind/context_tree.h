@@ -50,6 +50,9 @@ static inline Place context_known_site(const Context *context)
     return context->is_merged ? NO_PLACE : context->site;
 }
 
+typedef struct ContextLinks ContextLinks;
+typedef struct ContextSlot ContextSlot;
+
 // Callers are sometimes found late. So a parent may have a higher id than its child, and two contexts may
 // stand for the same stack. Stacks can be very deep: walk them with loops, not recursion.
 typedef struct {
@@ -57,8 +60,10 @@ typedef struct {
     uint32_t count;
     bool is_sealed;
 
-    uint32_t capacity, slot_mask;
-    ContextId *slots; // an open-addressed hash table of the contexts; ROOT_CONTEXT marks a free slot
+    uint32_t capacity;
+    ContextLinks *links; // by ContextId
+    ContextSlot *slots;  // an open-addressed hash table of the children that do not fit their parent's list
+    uint32_t slot_mask, used_slots;
 } ContextTree;
 
 ContextTree *context_tree_new(void);

@@ -158,6 +158,12 @@ static void flush_transition(Summariser *summariser, Transition *transition)
 static bool learn_transition(Summariser *summariser, Transition *transition, ContextId top,
                              const FlowEvent *event)
 {
+    // In cold code the next event misses too, and its blocks are not in the CPU's caches.
+    if (event[1].kind <= FLOW_JUMP) {
+        __builtin_prefetch(&summariser->graph->blocks[event[1].from]);
+        __builtin_prefetch(&summariser->graph->blocks[event[1].to]);
+    }
+
     StackTip tip = {.top = top};
     FlowEvent unwound = event_to_unwind(summariser, event);
     if (!stack_settle(&summariser->frames, &tip, &unwound))

@@ -63,6 +63,9 @@ struct Binary {
     gsize has_unwind_entries;
     GArray *unwind_entries; // UnwindEntry; NULL unless found
 
+    gsize has_sought_dwarf;
+    ElfFile *dwarf_file; // `file`, `debug_file` or NULL
+
     gsize has_debug_info;
     DebugInfo *debug_info; // or NULL
     gint missing_split_units;

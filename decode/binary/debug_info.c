@@ -49,9 +49,14 @@ struct DebugInfo {
 
 static ElfFile *file_with_dwarf(Binary *binary)
 {
-    if (elf_file_has_dwarf(binary_file(binary)))
-        return binary_file(binary);
-    return elf_file_has_dwarf(binary_debug_file(binary)) ? binary_debug_file(binary) : NULL;
+    if (g_once_init_enter(&binary->has_sought_dwarf)) {
+        if (elf_file_has_dwarf(binary_file(binary)))
+            binary->dwarf_file = binary_file(binary);
+        else if (elf_file_has_dwarf(binary_debug_file(binary)))
+            binary->dwarf_file = binary_debug_file(binary);
+        g_once_init_leave(&binary->has_sought_dwarf, 1);
+    }
+    return binary->dwarf_file;
 }
 
 bool debug_info_exists(Binary *binary)
