@@ -2,6 +2,7 @@
 import collections
 import re
 import subprocess
+import tempfile
 import threading
 import time
 from pathlib import Path
@@ -33,15 +34,19 @@ class MemoryWatch(threading.Thread):
 
 
 def run_once(command, folder=None):
-    start = time.perf_counter()
-    process = subprocess.Popen([str(word) for word in command], cwd=folder, stdout=subprocess.PIPE,
-                               stderr=subprocess.PIPE)
-    watch = MemoryWatch(process.pid)
-    output, errors = process.communicate()
-    seconds = time.perf_counter() - start
-    if process.returncode != 0:
-        raise RuntimeError(f"{command[0]} exited with {process.returncode}:\n{errors.decode()}")
-    return Cost(seconds, watch.megabytes, output.decode())
+    """The output goes to a file: through a pipe, a large one would wait for Python to read it."""
+    with tempfile.TemporaryFile() as output:
+        start = time.perf_counter()
+        process = subprocess.Popen([str(word) for word in command], cwd=folder, stdout=output,
+                                   stderr=subprocess.PIPE)
+        watch = MemoryWatch(process.pid)
+        errors = process.communicate()[1]
+        seconds = time.perf_counter() - start
+        if process.returncode != 0:
+            raise RuntimeError(f"{command[0]} exited with {process.returncode}:\n{errors.decode()}")
+
+        output.seek(0)
+        return Cost(seconds, watch.megabytes, output.read().decode())
 
 
 def best_of(measure, runs):
