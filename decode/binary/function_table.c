@@ -189,10 +189,16 @@ static void link_split_parts(const SymbolTable *table, GArray *parts)
     }
 }
 
-static bool is_covered(const GArray *parts, uint64_t address)
+// For addresses in rising order. `passed` counts the parts that start at or below the previous address.
+static bool is_covered(const GArray *parts, guint *passed, uint64_t address)
 {
-    const Part *part = sorted_floor(parts, address);
-    return part && (part->function.start == address || (!part->is_unsized && address < part->function.end));
+    while (*passed < parts->len && g_array_index(parts, Part, *passed).function.start <= address)
+        ++*passed;
+    if (*passed == 0)
+        return false;
+
+    const Part *part = &g_array_index(parts, Part, *passed - 1);
+    return part->function.start == address || (!part->is_unsized && address < part->function.end);
 }
 
 // Adds the PLT's stubs, and the code that only the unwind tables know.
@@ -202,12 +208,13 @@ static void add_unnamed_parts(ElfFile *file, GStringChunk *names, GArray *parts)
     plt_read(file, parts, names, stubs);
 
     g_autoptr(GArray) entries = eh_frame_read(file);
-    g_autoptr(GArray) added = g_array_new(false, false, sizeof(Part));
+    g_autoptr(GArray) added = g_array_sized_new(false, false, sizeof(Part), entries->len);
+    guint passed = 0;
     for (guint i = 0; i < entries->len; i++) {
         const UnwindEntry *it = &g_array_index(entries, UnwindEntry, i);
         uint64_t entry = it->starts_inside ? UNKNOWN_ENTRY : it->start;
         Part part = {.function = {.start = it->start, .end = it->end, .entry = entry}};
-        if (!is_covered(parts, it->start) && !sorted_containing(stubs, it->start))
+        if (!is_covered(parts, &passed, it->start) && !sorted_containing(stubs, it->start))
             g_array_append_val(added, part);
     }
     sorted_merge(parts, added);

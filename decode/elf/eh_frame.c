@@ -62,7 +62,7 @@ static Bytes next_record(Bytes *records)
     return bytes_cut(records, size);
 }
 
-// What a cie information entry (CIE) says about the FDEs that point to it.
+// What a common information entry (CIE) says about the FDEs that point to it.
 typedef struct {
     uint64_t offset;
     uint8_t code_encoding, lsda_encoding;
@@ -186,7 +186,7 @@ uint64_t eh_frame_landing_pad(const ElfFile *file, const UnwindEntry *entry, uin
     uint64_t base = entry->start;
     if (base_encoding != DW_EH_PE_omit)
         base = read_pointer(&source, &bytes, base_encoding);
-    if (bytes_u8(&bytes) != DW_EH_PE_omit) // the offset of the source of types
+    if (bytes_u8(&bytes) != DW_EH_PE_omit) // the offset of the table of types
         bytes_uleb(&bytes);
 
     uint8_t encoding = bytes_u8(&bytes);

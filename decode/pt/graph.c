@@ -15,6 +15,7 @@ enum {
     LONGEST_SPECULATION_TRAP = 64, // the bytes that a retpoline's call jumps over
     LONGEST_STACK_SWITCH = 1024,   // bytes of a function that switches stacks
     FIRST_SLOTS = 1024,
+    NEIGHBOUR_BITS = 6,
     MAX_REVISION = 0xffffff,  // that a Block can hold
     ADDRESS_LIMIT_SHARE = 16, // under a limit, the blocks get one part in this many
 };
@@ -55,6 +56,9 @@ Graph *graph_new(const Image *image, GError **error)
         return NULL;
     }
 
+    // A large program's blocks are visited in no order, and would miss the TLB in small pages.
+    madvise(tables, tables_size(capacity), MADV_HUGEPAGE);
+
     GraphBuilder *builder = g_new0(GraphBuilder, 1);
     g_mutex_init(&builder->lock);
     builder->count = 1;
@@ -91,7 +95,10 @@ void graph_free(Graph *graph)
 static Slot *slot_of(const Graph *graph, Place place, Revision revision, unsigned mode, unsigned cut)
 {
     const GraphBuilder *builder = graph->builder;
-    uint32_t hash = hash_three(place, mode, cut | (uint64_t)revision << 8);
+    // Neighbours in the code are read one after the other, so they begin their search at the same slot, which
+    // is then in the CPU's cache. The hash's top bits tell them apart.
+    uint32_t hash = hash_three(place >> NEIGHBOUR_BITS, mode, cut | (uint64_t)revision << 8) ^
+                    (uint32_t)place << (32 - NEIGHBOUR_BITS);
     for (uint32_t at = hash;; at++) {
         Slot *slot = &builder->slots[at & builder->slot_mask];
         const Block *block = &graph->blocks[slot->block];

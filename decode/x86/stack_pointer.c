@@ -55,13 +55,22 @@ static bool writes_stack_pointer(const Move *move)
            (move->opcode <= OPCODE_STORE && !move->has_memory && move->other == RSP);
 }
 
+// Whether the bytes begin as a move with rsp as its register operand would. One branch for all three tests,
+// since REX.W alone is too common to predict.
+static bool may_name_stack_pointer(const uint8_t *code)
+{
+    unsigned is_wide = (code[0] & 0xf8) == REX_W, is_move = code[1] >> 4 == OPCODE_LOAD >> 4;
+    unsigned as_reg = (code[2] >> 3 & 7) == RSP, as_other = (code[2] & 0xc7) == (0xc0 | RSP);
+    return is_wide & is_move & (as_reg | as_other);
+}
+
 // A quick test of every byte, which spares nearly all functions the sweep.
 static bool may_load_stack_pointer(const uint8_t *code, size_t size)
 {
     Move move;
-    for (size_t at = 0; at < size; at++)
-        if (read_move(code + at, size - at, &move) && move.opcode != OPCODE_LEA &&
-            writes_stack_pointer(&move))
+    for (size_t at = 0; at + SHORTEST_MOVE <= size; at++)
+        if (G_UNLIKELY(may_name_stack_pointer(code + at)) && read_move(code + at, size - at, &move) &&
+            move.opcode != OPCODE_LEA && writes_stack_pointer(&move))
             return true;
     return false;
 }
