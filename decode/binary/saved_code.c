@@ -69,9 +69,10 @@ static bool agrees_with_originals(const SavedCode *code, const SavedPiece *piece
     return true;
 }
 
-Revision saved_code_add(SavedCode *code, uint64_t address, const uint8_t *bytes, uint64_t size)
+Revision saved_code_add(SavedCode *code, uint64_t address, const uint8_t *bytes, uint64_t size,
+                        uint64_t overhang)
 {
-    SavedPiece piece = {.address = address, .size = size, .bytes = bytes};
+    SavedPiece piece = {.address = address, .size = size + overhang, .bytes = bytes};
     if (agrees_with_originals(code, &piece)) {
         SavedPiece *kept = g_memdup2(&piece, sizeof piece);
         g_ptr_array_add(code->originals, kept);

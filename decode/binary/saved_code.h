@@ -12,8 +12,10 @@ typedef struct SavedCode SavedCode;
 SavedCode *saved_code_new(void);
 void saved_code_free(SavedCode *code);
 
-// Returns the piece's revision. The bytes must outlive `code`.
-Revision saved_code_add(SavedCode *code, uint64_t address, const uint8_t *bytes, uint64_t size);
+// Returns the piece's revision. `overhang` more bytes follow it, for an instruction that begins in it and
+// ends beyond. The bytes must outlive `code`.
+Revision saved_code_add(SavedCode *code, uint64_t address, const uint8_t *bytes, uint64_t size,
+                        uint64_t overhang);
 
 // Revision 0 as Segment, by address, which is their offset too. One may reach past the start of the next.
 GArray *saved_code_segments(const SavedCode *code);

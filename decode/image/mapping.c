@@ -33,8 +33,8 @@ Mapping mapping_of_change(const TaskChange *change, Binary *binary)
     }
 
     if (change->saved_code)
-        mapping.revision =
-            saved_code_add(binary->saved_code, change->start, change->saved_code, change->size);
+        mapping.revision = saved_code_add(binary->saved_code, change->start, change->saved_code, change->size,
+                                          change->saved_overhang);
     return mapping;
 }
 

@@ -75,6 +75,7 @@ typedef struct {
     bool is_whole_module; // `start` is where the file's lowest segment lies; size and offset are unknown
     const char *copy;     // where the recording keeps a copy of the file, or NULL
     const uint8_t *saved_code; // the `size` bytes of generated code, if the recording has them
+    uint8_t saved_overhang;    // how many of the bytes after the mapping follow those
     BuildId build_id;          // from the record, or else from the file's table
 } TaskChange;
 ASSERT_SORTED_BY(TaskChange, time);

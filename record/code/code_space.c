@@ -12,6 +12,7 @@ typedef struct {
     unsigned owners;
     uint8_t bytes[PAGE_SIZE];
     uint8_t is_known[PAGE_SIZE / 8]; // a bit for each byte
+    uint8_t is_seam[PAGE_SIZE / 8];  // the same: a saved piece begins here, or ends just before
 } Page;
 
 struct CodeSpace {
@@ -107,22 +108,59 @@ static Page *page_at(CodeSpace *space, uint64_t address)
     return page;
 }
 
+static bool has_bit(const uint8_t *bits, uint64_t address)
+{
+    return bits[address % PAGE_SIZE / 8] >> address % 8 & 1;
+}
+
+static void set_bit(uint8_t *bits, uint64_t address, bool value)
+{
+    uint8_t *byte = &bits[address % PAGE_SIZE / 8];
+    *byte = (uint8_t)((*byte & ~(1U << address % 8)) | (unsigned)value << address % 8);
+}
+
+// A reader takes an instruction from the piece in which it begins, so code across a seam is news too.
+static bool is_news(CodeSpace *space, uint64_t address, const uint8_t *code, size_t size)
+{
+    const Page *page = NULL;
+    for (uint64_t at = address; at < address + size; at++) {
+        if (!page || at % PAGE_SIZE == 0)
+            page = page_at(space, at);
+        if (!has_bit(page->is_known, at) || page->bytes[at % PAGE_SIZE] != code[at - address] ||
+            (at > address && has_bit(page->is_seam, at)))
+            return true;
+    }
+    return false;
+}
+
 bool code_space_put(CodeSpace *space, uint64_t address, const uint8_t *code, size_t size)
 {
-    bool is_news = false;
-    Page *page = NULL;
-    for (size_t i = 0; i < size; i++) {
-        size_t at = (address + i) % PAGE_SIZE;
-        if (!page || at == 0)
-            page = page_at(space, address + i);
+    if (!is_news(space, address, code, size))
+        return false;
 
-        uint8_t bit = (uint8_t)(1U << at % 8);
-        is_news |= !(page->is_known[at / 8] & bit) || page->bytes[at] != code[i];
-        page->is_known[at / 8] |= bit;
-        page->bytes[at] = code[i];
+    Page *page = NULL;
+    for (uint64_t at = address; at < address + size; at++) {
+        if (!page || at % PAGE_SIZE == 0)
+            page = page_at(space, at);
+        page->bytes[at % PAGE_SIZE] = code[at - address];
+        set_bit(page->is_known, at, true);
+        set_bit(page->is_seam, at, at == address);
     }
-    space->has_generated_code |= is_news;
-    return is_news;
+
+    set_bit(page_at(space, address + size)->is_seam, address + size, true);
+    space->has_generated_code = true;
+    return true;
+}
+
+size_t code_space_get(CodeSpace *space, uint64_t address, uint8_t *code, size_t capacity)
+{
+    for (size_t i = 0; i < capacity; i++) {
+        const Page *page = page_at(space, address + i);
+        if (!has_bit(page->is_known, address + i))
+            return i;
+        code[i] = page->bytes[(address + i) % PAGE_SIZE];
+    }
+    return capacity;
 }
 
 bool code_space_has_generated_code(const CodeSpace *space)

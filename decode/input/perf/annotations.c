@@ -119,10 +119,13 @@ static void annotate_mapping(GArray *changes, const MappingAnnotation *annotatio
     if (map->kind != TASK_MAP || map->is_kernel)
         return;
 
-    if (annotation->copy)
+    size_t saved = bytes_left(&annotation->code);
+    if (annotation->copy) {
         map->copy = annotation->copy;
-    else if (bytes_left(&annotation->code) == map->size && map->start + map->size > map->start)
+    } else if (map->size > 0 && saved >= map->size && map->start + saved > map->start) {
         map->saved_code = annotation->code.at;
+        map->saved_overhang = (uint8_t)MIN(saved - map->size, UINT8_MAX);
+    }
 }
 
 bool perf_annotations_finish(PerfReader *reader, GError **error)
