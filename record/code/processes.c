@@ -142,13 +142,22 @@ static bool take_code(Processes *processes, RecordOrigin origin, const Message *
 {
     const uint8_t *code = (const uint8_t *)(message + 1);
     size_t size = MIN(message->map.size, message->size - sizeof *message);
-    if (!code_space_put(process_of(processes, origin.pid)->space, message->map.start, code, size))
+    CodeSpace *space = process_of(processes, origin.pid)->space;
+    if (!code_space_put(space, message->map.start, code, size))
         return false;
+
+    // The piece may end within an instruction that was saved before, and still runs.
+    enum {
+        MOST_OVERHANG = 14
+    };
+    g_autofree uint8_t *saved = g_malloc(size + MOST_OVERHANG);
+    memcpy(saved, code, size);
+    size_t overhang = code_space_get(space, message->map.start + size, saved + size, MOST_OVERHANG);
 
     CodeMapping mapping = {
         .start = message->map.start,
         .size = size,
-        .offset = annotate_code(processes->file, code, size),
+        .offset = annotate_code(processes->file, saved, size + overhang),
         .path = processes->file_path,
     };
     sideband_map(processes->file, origin, &mapping);
@@ -168,6 +177,8 @@ static const char *untraced_reason(UntracedReason reason)
         return "it runs under another user, root or namespace";
     case UNTRACED_DEBUGGED:
         return "a debugger or tracer has started it";
+    case UNTRACED_LIMITED:
+        return "the limit on its memory (ulimit -v or -d) leaves no room for the translator";
     case UNTRACED_INSTRUCTION:
         return "it uses gs, far branches, single-stepping or a tight sandbox";
     }

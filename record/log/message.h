@@ -33,6 +33,7 @@ typedef enum {
     UNTRACED_OUT_OF_REACH, // under another user, root or namespace, from where the recorder cannot be reached
     UNTRACED_INSTRUCTION,  // it went on to use gs, a far branch, the trap flag, APX or a tight sandbox
     UNTRACED_DEBUGGED,     // another traced process, a debugger say, is its ptrace parent
+    UNTRACED_LIMITED,      // its hard limits on memory leave no room for the runtime
 } UntracedReason;
 
 enum {

@@ -115,6 +115,11 @@ typedef struct {
     // dies, which threads take as RECORDING_ENDED.
     pthread_mutex_t recorder_alive;
 
+    // The runtime's own, set as the command starts.
+    struct {
+        uint64_t address_space_ceiling, data_ceiling;
+    } runtime;
+
     _Alignas(64) _Atomic uint32_t state; // RecordingState
     _Atomic uint32_t ring_chunks;        // at least 2
     _Atomic int32_t triggered_tid;       // set before `state` by the thread that met the trigger

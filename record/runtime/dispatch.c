@@ -45,6 +45,7 @@ static void leave_for_good(Thread *thread)
     lock_release(&runtime_lock);
 
     trace_end(thread);
+    thread->cache = NULL;
     signals_hand_back(thread, mask);
     thread->resume = (const void *)thread->pc;
     enter_natively();

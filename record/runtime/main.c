@@ -5,6 +5,7 @@
 #include "record/runtime/load/load.h"
 #include "record/runtime/signals/settings.h"
 #include "record/runtime/syscalls/exec.h"
+#include "record/runtime/syscalls/limits.h"
 #include "record/runtime/syscalls/proc_self.h"
 #include "record/runtime/system/kernel.h"
 #include "record/runtime/system/text.h"
@@ -42,6 +43,7 @@ static _Noreturn void launch_command(Thread *thread)
     int pid = (int)KERNEL(SYS_getpid);
     trace_begin(thread, recorder_add_thread(pid, pid));
     proc_self_start(-1);
+    limits_start();
 
     long error = exec_command(thread, shared->command, initial_stack.arguments);
     if (error == -ENOEXEC) {
@@ -74,7 +76,6 @@ static _Noreturn void start_program(Thread *thread, int fd)
 
     cache_replace();
     load_program(thread, fd, name, &initial_stack);
-    KERNEL(SYS_close, fd);
     thread->flags = INITIAL_FLAGS;
     dispatch_resume(thread);
 }

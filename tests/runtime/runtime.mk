@@ -1,7 +1,7 @@
 # The programs that the translator's tests record, and `make compat [ONLY=word]`.
 RUNTIME_TESTS := build/runtime/tests
 RUNTIME_PROGRAM_NAMES := signals faults processes threads generated surroundings untraceable paces stepper \
-	decoder_judge exceptions surroundings-static surroundings-static-pie one.so two.so exit32
+	memory large_array decoder_judge exceptions surroundings-static surroundings-static-pie one.so two.so exit32
 RUNTIME_PROGRAMS := $(addprefix $(RUNTIME_TESTS)/,$(RUNTIME_PROGRAM_NAMES))
 RUNTIME_PROGRAM_HEADERS := $(wildcard tests/runtime/programs/*.h)
 TEST_TOOLS += $(RUNTIME_PROGRAMS)
@@ -27,6 +27,7 @@ $(RUNTIME_TESTS)/exceptions: tests/runtime/programs/exceptions.cc
 $(RUNTIME_TESTS)/paces: tests/runtime/programs/awkward.S
 $(RUNTIME_TESTS)/paces: RUNTIME_PROGRAM_FLAGS := -static
 $(RUNTIME_TESTS)/faults: tests/runtime/programs/faulting.S
+$(RUNTIME_TESTS)/large_array: RUNTIME_PROGRAM_FLAGS := -no-pie -mcmodel=medium
 $(RUNTIME_TESTS)/signals: RUNTIME_PROGRAM_FLAGS := -lm
 $(RUNTIME_TESTS)/generated: RUNTIME_PROGRAM_FLAGS := -Wl,-z,execstack
 $(RUNTIME_TESTS)/decoder_judge: record/runtime/x86/instruction.c record/runtime/x86/instruction.h

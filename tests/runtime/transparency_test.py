@@ -135,8 +135,28 @@ class GeneratedCodeTest(TranslatorTest):
     def test_reloaded_libraries(self):
         self.assert_unnoticed("generated", "reloaded_libraries", PROGRAMS / "one.so", PROGRAMS / "two.so")
 
+    def test_stubs_with_data(self):
+        self.assert_unnoticed("generated", "stubs_with_data")
+
+    def test_in_a_plain_file(self):
+        self.assert_unnoticed("generated", "in_a_plain_file")
+
     def test_more_than_the_cache_holds(self):
         self.assert_same(PROGRAMS / "generated", "more_than_the_cache_holds", options=["--last=1M"])
+
+
+class MemoryTest(TranslatorTest):
+    def test_fixed_addresses(self):
+        self.assert_unnoticed("memory", "fixed_addresses")
+
+    def test_over_translated_code(self):
+        self.assert_unnoticed("memory", "over_translated_code")
+
+    def test_large_array(self):
+        self.assert_unnoticed("large_array")
+
+    def test_lowered_limits(self):
+        self.assert_unnoticed("memory", "lowered_limits")
 
 
 class SurroundingsTest(TranslatorTest):
@@ -173,6 +193,11 @@ class SurroundingsTest(TranslatorTest):
     def test_static_and_dynamic_programs(self):
         for program in "surroundings", "surroundings-static", "surroundings-static-pie":
             self.assert_unnoticed(program, "auxiliary_vector")
+
+    def test_one_free_descriptor(self):
+        self.assertEqual(self.assert_same("sh", "-c", 'ulimit -n 4; exec "$0" heap_and_vdso',
+                                          PROGRAMS / "surroundings"), [])
+        self.assertIn("heap_and_vdso", self.call_counts())
 
     def test_own_preload(self):
         self.assert_same("env", f"LD_PRELOAD={PROGRAMS / 'one.so'}", PROGRAMS / "surroundings", "own_file")

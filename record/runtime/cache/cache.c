@@ -5,6 +5,7 @@
 #include "record/runtime/x86/emit.h"
 
 #include <sys/mman.h>
+#include <time.h>
 
 #define MEGABYTE ((size_t)1 << 20)
 #define HUGE_PAGE (2 * MEGABYTE)
@@ -24,11 +25,18 @@
 
 // Linux aligns a mapping for huge pages if its size is a multiple of theirs.
 #define CACHE_SIZE ((sizeof(Cache) / HUGE_PAGE + 1) * HUGE_PAGE)
-#define TABLES_SIZE HUGE_PAGE
-// Above what programs that are not position-independent take, and below AddressSanitizer's shadow.
-#define TABLES_HINT 0x7f000000
+#define TABLES_SIZE (sizeof(void *) * LOOKUP_TABLE_COUNT * LOOKUP_TABLE_SIZE)
+// Above what most programs that are not position-independent take, and below AddressSanitizer's shadow.
+#define HIGHEST_TABLES 0x7f000000
+// Below all programs, for one whose arrays fill the rest.
+#define LOWEST_TABLES (HUGE_PAGE - TABLES_SIZE)
 
 Cache *_Atomic current_cache;
+
+// What the program has last made a cache leave.
+static struct {
+    uint64_t start, end;
+} unwanted;
 
 Cache *cache_use(Thread *thread)
 {
@@ -57,18 +65,39 @@ static void prefer_huge_pages(void *start, size_t size)
            page_floor(size - SMALL_PART) - PAGE_BYTES, MADV_HUGEPAGE);
 }
 
-static void *map_tables(void)
+static bool is_unwanted(uint64_t address, size_t size)
 {
-    // A cache that is being replaced has the first place.
-    uint64_t hint =
-        TABLES_HINT + (current_cache && (uint64_t)current_cache->tables == TABLES_HINT ? TABLES_SIZE : 0);
-    long address = KERNEL(SYS_mmap, hint, TABLES_SIZE, PROT_READ | PROT_WRITE,
-                          MAP_PRIVATE | MAP_ANONYMOUS | MAP_32BIT, -1);
-    if (is_error(address))
+    return address < unwanted.end && unwanted.start < address + size;
+}
+
+// Returns NULL unless the memory can be had at just that address.
+static void *map_at(uint64_t address, size_t size)
+{
+    if (is_unwanted(address, size))
         return NULL;
 
-    KERNEL(SYS_madvise, address, TABLES_SIZE, MADV_HUGEPAGE);
-    return (void *)address;
+    long result = KERNEL(SYS_mmap, address, size, PROT_READ | PROT_WRITE,
+                         MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1);
+    if (!is_error(result) && (uint64_t)result != address)
+        kernel_free((void *)result, size);
+    return (uint64_t)result == address ? (void *)address : NULL;
+}
+
+static size_t tables_size(uint64_t address)
+{
+    return HUGE_PAGE - address % HUGE_PAGE;
+}
+
+static void *map_tables(void)
+{
+    void *tables = NULL;
+    for (uint64_t address = HIGHEST_TABLES; address > 0 && !tables; address -= HUGE_PAGE)
+        tables = map_at(address, HUGE_PAGE);
+    if (!tables)
+        return map_at(LOWEST_TABLES, TABLES_SIZE);
+
+    KERNEL(SYS_madvise, tables, HUGE_PAGE, MADV_HUGEPAGE);
+    return tables;
 }
 
 static Cache *cache_new(void)
@@ -96,7 +125,7 @@ static void cache_free(Cache *cache)
 {
     for (uint32_t i = 0; i < cache->region_count; i++)
         kernel_free(cache->regions[i].base, REGION_SIZE);
-    kernel_free(cache->tables, TABLES_SIZE);
+    kernel_free(cache->tables, tables_size((uint64_t)cache->tables));
     kernel_free(cache, CACHE_SIZE);
 }
 
@@ -126,6 +155,44 @@ void cache_collect(void)
             *link = cache->older;
             cache_free(cache);
         }
+    }
+}
+
+static bool is_in_the_way(const Cache *cache, uint64_t start, uint64_t end)
+{
+    for (uint32_t i = 0; i < cache->region_count; i++)
+        if (start < (uint64_t)cache->regions[i].base + REGION_SIZE && (uint64_t)cache->regions[i].base < end)
+            return true;
+
+    uint64_t tables = (uint64_t)cache->tables;
+    return start < tables + tables_size(tables) && tables < end;
+}
+
+static bool is_any_in_the_way(uint64_t start, uint64_t end)
+{
+    for (const Cache *cache = current_cache; cache; cache = cache->older)
+        if (is_in_the_way(cache, start, end))
+            return true;
+    return false;
+}
+
+void cache_make_way(uint64_t start, uint64_t end)
+{
+    // A child that shared the memory and was killed never leaves its cache.
+    enum {
+        MOST_WAITS = 2000,
+        WAIT_NANOSECONDS = 1000 * 1000
+    };
+    for (int waits = 0; start < end && waits < MOST_WAITS && is_any_in_the_way(start, end); waits++) {
+        unwanted.start = start;
+        unwanted.end = end;
+        if (is_in_the_way(current_cache, start, end))
+            cache_replace();
+
+        lock_release(&runtime_lock);
+        KERNEL(SYS_nanosleep, &(struct timespec){.tv_nsec = WAIT_NANOSECONDS});
+        lock_take(&runtime_lock);
+        cache_collect();
     }
 }
 
@@ -179,7 +246,7 @@ static uint8_t *map_region_near(uint64_t pc)
             continue;
 
         uint8_t *base = map_region(is_below ? origin - distance : origin + distance);
-        if (base && is_near(base, pc))
+        if (base && is_near(base, pc) && !is_unwanted((uint64_t)base, REGION_SIZE))
             return base;
         kernel_free(base, REGION_SIZE);
     }

@@ -131,6 +131,9 @@ bool cache_is_full(const Cache *cache);
 void cache_replace(void);
 // Frees the replaced caches that no thread uses.
 void cache_collect(void);
+// Moves the code and the tables out of addresses that the program wants, by replacing the cache. It gives up
+// the lock while it waits for other threads. The caller's must be using no cache.
+void cache_make_way(uint64_t start, uint64_t end);
 
 // Returns a region with room for some units, near `pc` if that can be had. Needs the lock.
 Region *cache_region_for(Cache *cache, uint64_t pc, bool is_generated);

@@ -1,5 +1,6 @@
 #include "record/runtime/load/elf_file.h"
 
+#include "record/runtime/cache/cache.h"
 #include "record/runtime/cache/code_map.h"
 #include "record/runtime/system/kernel.h"
 #include "record/runtime/system/text.h"
@@ -38,20 +39,23 @@ const Elf64_Phdr *elf_segment(const ElfFile *file, uint32_t type)
     return NULL;
 }
 
-bool elf_open_interpreter(const ElfFile *program, ElfFile *interpreter)
+bool elf_interpreter_path(const ElfFile *program, char *path)
 {
-    char path[PATH_MAX] = "";
     const Elf64_Phdr *name = elf_segment(program, PT_INTERP);
-    if (name->p_filesz >= sizeof path || !read_exactly(program->fd, path, name->p_filesz, name->p_offset))
+    if (!name || name->p_filesz >= PATH_MAX ||
+        !read_exactly(program->fd, path, name->p_filesz, name->p_offset))
         return false;
+    path[name->p_filesz] = '\0';
+    return true;
+}
 
+long elf_open(ElfFile *file, const char *path)
+{
     long fd = KERNEL(SYS_open, path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-    if (fd < 0)
-        return false;
-    if (elf_read(interpreter, (int)fd) == ELF_LOADABLE)
-        return true;
+    if (fd < 0 || elf_read(file, (int)fd) == ELF_LOADABLE)
+        return fd;
     KERNEL(SYS_close, fd);
-    return false;
+    return -ENOEXEC;
 }
 
 static uint64_t map_or_fail(uint64_t address, uint64_t size, int protection, int flags, int fd,
@@ -95,6 +99,7 @@ static void map_segment(const ElfFile *file, const Elf64_Phdr *segment, uint64_t
                      (segment->p_flags & PF_W ? PROT_WRITE : 0) | (segment->p_flags & PF_X ? PROT_EXEC : 0);
     uint64_t address = bias + segment->p_vaddr, start = page_floor(address);
     uint64_t end_of_file = address + segment->p_filesz, end = page_ceiling(address + segment->p_memsz);
+    cache_make_way(start, end);
 
     if (segment->p_filesz > 0) {
         uint64_t offset = segment->p_offset - (address - start), mapped_end = page_ceiling(end_of_file);

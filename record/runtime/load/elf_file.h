@@ -26,8 +26,11 @@ ElfVerdict elf_read(ElfFile *file, int fd);
 // The first segment of that type, or NULL.
 const Elf64_Phdr *elf_segment(const ElfFile *file, uint32_t type);
 
-// Reads the headers of the interpreter that a program names. The caller closes its `fd`, unless this fails.
-bool elf_open_interpreter(const ElfFile *program, ElfFile *interpreter);
+// Writes to `path`, which has PATH_MAX bytes. False if the program names no interpreter, or is damaged.
+bool elf_interpreter_path(const ElfFile *program, char *path);
+
+// Reads the headers of a file that can be loaded. Returns its `fd`, which the caller closes, or an error.
+long elf_open(ElfFile *file, const char *path);
 
 // Maps the file, and returns what that added to its addresses. Needs the lock.
 uint64_t elf_map(const ElfFile *file, Thread *thread);

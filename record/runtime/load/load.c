@@ -4,6 +4,7 @@
 #include "record/runtime/load/elf_file.h"
 #include "record/runtime/system/kernel.h"
 
+#include <limits.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
@@ -128,8 +129,12 @@ void load_program(Thread *thread, int fd, const char *name, const InitialStack *
     set_value(stack, AT_ENTRY, thread->pc);
     set_value(stack, AT_EXECFN, (uint64_t)name);
 
-    if (elf_segment(&program, PT_INTERP)) {
-        if (!elf_open_interpreter(&program, &interpreter))
+    // The program's limit may leave room for only one descriptor.
+    char interpreter_path[PATH_MAX];
+    bool has_interpreter = elf_interpreter_path(&program, interpreter_path);
+    KERNEL(SYS_close, fd);
+    if (has_interpreter) {
+        if (elf_open(&interpreter, interpreter_path) < 0)
             fail("cannot open the program's interpreter");
         uint64_t base = elf_map(&interpreter, thread);
         KERNEL(SYS_close, interpreter.fd);

@@ -17,5 +17,5 @@ InitialStack initial_stack_at(uint64_t *top);
 uint64_t initial_stack_value(const InitialStack *stack, uint64_t type);
 
 // Maps the program in `fd` and its interpreter, makes the stack tell of them, and sets the thread's registers
-// for their start. `name` is what was passed to exec, and must last.
+// for their start. `name` is what was passed to exec, and must last. Closes `fd`.
 void load_program(Thread *thread, int fd, const char *name, const InitialStack *stack);

@@ -2,6 +2,7 @@
 
 #include "record/runtime/signals/settings.h"
 #include "record/runtime/syscalls/exec_target.h"
+#include "record/runtime/syscalls/limits.h"
 #include "record/runtime/syscalls/proc_self.h"
 #include "record/runtime/system/kernel.h"
 #include "record/runtime/system/text.h"
@@ -46,6 +47,14 @@ static long exec_with_signals(Thread *thread, ExecCall call)
         interruptible_syscall(SYS_execveat, (uint64_t[6]){(uint64_t)call.folder_fd, call.path, call.arguments,
                                                           call.environment, (uint64_t)call.flags});
     signals_cancel_exec(thread);
+    return result;
+}
+
+static long exec_natively(Thread *thread, ExecCall call)
+{
+    limits_prepare_native_exec();
+    long result = exec_with_signals(thread, call);
+    limits_cancel_native_exec();
     return result;
 }
 
@@ -164,6 +173,8 @@ static bool try_exec_traced(Thread *thread, ExecTarget *target, const char *name
     target->reason = UNTRACED_OUT_OF_REACH;
     if (is_debugged()) {
         target->reason = UNTRACED_DEBUGGED;
+    } else if (!limits_leave_room()) {
+        target->reason = UNTRACED_LIMITED;
     } else if (proc_self_has_runtime() && recorder_is_in_reach()) {
         *error = exec_traced(thread, target, name, call);
         // A security module may allow the program and not the runtime.
@@ -179,13 +190,13 @@ long exec_program(Thread *thread, ExecCall call)
 {
     char path[PATH_MAX], name[PATH_MAX];
     if (!program_read_text(path, call.path, sizeof path) || !name_file(name, path, call))
-        return exec_with_signals(thread, call);
+        return exec_natively(thread, call);
 
     const char *file = proc_exe_target(call.folder_fd, path);
     if (file)
         call.path = (uint64_t)file;
     if (!thread->trace.shared || !recorder_is_recording())
-        return exec_with_signals(thread, call);
+        return exec_natively(thread, call);
 
     ExecTarget target;
     exec_target_find(&target, file ? file : name);
@@ -200,5 +211,5 @@ long exec_program(Thread *thread, ExecCall call)
 
     if (target.kind == TARGET_UNTRACEABLE)
         recorder_send_text(thread, (Message){.kind = MESSAGE_UNTRACED, .untraced = target.reason}, name);
-    return exec_with_signals(thread, call);
+    return exec_natively(thread, call);
 }

@@ -6,6 +6,7 @@
 #include "record/runtime/system/text.h"
 
 #include <fcntl.h>
+#include <limits.h>
 #include <string.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
@@ -79,20 +80,27 @@ static bool read_script(Script *script, int fd)
     return true;
 }
 
+static bool has_interpreter(const ElfFile *program)
+{
+    char path[PATH_MAX];
+    if (!elf_interpreter_path(program, path))
+        return false;
+
+    ElfFile interpreter;
+    long fd = elf_open(&interpreter, path);
+    if (fd >= 0)
+        KERNEL(SYS_close, fd);
+    return fd >= 0 || (fd == -EMFILE && may_execute(path, &(struct stat){0}));
+}
+
 static void judge_elf_file(ExecTarget *target, int fd, const struct stat *status)
 {
-    ElfFile program, interpreter;
+    ElfFile program;
     ElfVerdict verdict = elf_read(&program, fd);
     if (verdict == ELF_FOREIGN)
         set_untraceable(target, UNTRACED_FOREIGN);
-    if (verdict != ELF_LOADABLE)
+    if (verdict != ELF_LOADABLE || (elf_segment(&program, PT_INTERP) && !has_interpreter(&program)))
         return;
-
-    if (elf_segment(&program, PT_INTERP)) {
-        if (!elf_open_interpreter(&program, &interpreter))
-            return;
-        KERNEL(SYS_close, interpreter.fd);
-    }
 
     if (gains_privileges(fd, status))
         set_untraceable(target, UNTRACED_PRIVILEGED);

@@ -1,6 +1,8 @@
 #include "record/runtime/syscalls/memory.h"
 
+#include "record/runtime/cache/cache.h"
 #include "record/runtime/cache/code_map.h"
+#include "record/runtime/load/elf_file.h"
 #include "record/runtime/system/kernel.h"
 #include "record/runtime/thread/switch.h"
 
@@ -38,13 +40,27 @@ static bool concerns_code(long number, const uint64_t *arguments)
     }
 }
 
+// A reader finds code by a file's segments. What lies elsewhere, as in a Lisp's saved heap, must be saved.
+static bool is_code_segment(int fd, uint64_t offset, uint64_t size)
+{
+    ElfFile file;
+    if (elf_read(&file, fd) != ELF_LOADABLE)
+        return false;
+
+    for (const Elf64_Phdr *segment = file.segments; segment < file.segments + file.header.e_phnum; segment++)
+        if (segment->p_type == PT_LOAD && segment->p_flags & PF_X && segment->p_offset < offset + size &&
+            offset < segment->p_offset + segment->p_filesz)
+            return true;
+    return false;
+}
+
 static void note_mmap(Thread *thread, const uint64_t *arguments, uint64_t start)
 {
     uint64_t end = start + page_ceiling(arguments[1]), flags = arguments[3];
     int protection = (int)arguments[2];
     if (!(protection & PROT_EXEC))
         code_map_replace(start, end, CODE_NONE);
-    else if (flags & MAP_ANONYMOUS)
+    else if (flags & MAP_ANONYMOUS || !is_code_segment((int)arguments[4], arguments[5], end - start))
         code_map_replace(start, end, CODE_GENERATED);
     else // Someone else can write to a shared mapping.
         code_map_add_file(thread, start, end, protection | (flags & MAP_SHARED ? PROT_WRITE : 0),
@@ -80,9 +96,26 @@ static void note_success(Thread *thread, long number, const uint64_t *arguments,
         code_map_protect(start - (arguments[2] & PROT_GROWSDOWN ? STACK_REACH : 0), end, (int)arguments[2]);
 }
 
+typedef struct {
+    uint64_t start, size;
+} Range;
+
+// The addresses that a call takes for the program's own, whatever is there.
+static Range claimed_range(long number, const uint64_t *arguments)
+{
+    bool is_fixed_mmap = number == SYS_mmap && arguments[3] & (MAP_FIXED | MAP_FIXED_NOREPLACE);
+    if (is_fixed_mmap || number == SYS_munmap)
+        return (Range){arguments[0], page_ceiling(arguments[1])};
+    if (number == SYS_mremap && arguments[3] & MREMAP_FIXED)
+        return (Range){arguments[4], page_ceiling(arguments[2])};
+    return (Range){0};
+}
+
 long memory_syscall(Thread *thread, long number, const uint64_t *arguments)
 {
+    Range claimed = claimed_range(number, arguments);
     lock_take(&runtime_lock);
+    cache_make_way(claimed.start, claimed.start + claimed.size);
     if (!concerns_code(number, arguments)) {
         lock_release(&runtime_lock);
         return interruptible_syscall(number, arguments);

@@ -4,6 +4,7 @@
 #include "record/runtime/signals/settings.h"
 #include "record/runtime/syscalls/clone.h"
 #include "record/runtime/syscalls/exec.h"
+#include "record/runtime/syscalls/limits.h"
 #include "record/runtime/syscalls/memory.h"
 #include "record/runtime/syscalls/proc_self.h"
 #include "record/runtime/syscalls/seccomp.h"
@@ -163,6 +164,11 @@ static long make_call(Thread *thread, long number, const uint64_t *arguments, vo
         return path_syscall(thread, number, arguments, 1);
     case SYS_write:
         return write_syscall(thread, arguments);
+
+    case SYS_getrlimit:
+    case SYS_setrlimit:
+    case SYS_prlimit64:
+        return limits_syscall(number, arguments);
 
     case SYS_prctl:
         return prctl_syscall(thread, arguments);

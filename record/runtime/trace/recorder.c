@@ -6,13 +6,11 @@
 #include <linux/futex.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <sys/resource.h>
 #include <sys/shm.h>
 #include <time.h>
 
 enum {
     WAIT_NANOSECONDS = 50 * 1000 * 1000, // between looks at whether the recorder lives
-    OWN_ADDRESS_SPACE = 512 << 20,       // a generous bound on what the runtime maps, beside the segment
 };
 
 Shared *shared;
@@ -57,15 +55,13 @@ bool recorder_is_recording(void)
 bool recorder_is_in_reach(void)
 {
     struct shmid_ds segment = {0};
-    struct rlimit address_space = {0};
     size_t size = shared_size(shared->chunk_count);
-    if (KERNEL(SYS_shmctl, segment_id(), IPC_STAT, &segment) != 0 || segment.shm_segsz < size ||
-        KERNEL(SYS_getrlimit, RLIMIT_AS, &address_space) != 0)
+    if (KERNEL(SYS_shmctl, segment_id(), IPC_STAT, &segment) != 0 || segment.shm_segsz < size)
         return false;
 
     // Capabilities that let another user in do not outlast an exec.
     long user = KERNEL(SYS_geteuid);
-    return (user == 0 || user == segment.shm_perm.uid) && address_space.rlim_cur >= size + OWN_ADDRESS_SPACE;
+    return user == 0 || user == segment.shm_perm.uid;
 }
 
 void recorder_ring_doorbell(void)

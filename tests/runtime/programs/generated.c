@@ -2,6 +2,7 @@
 #include "tests/runtime/programs/scenario.h"
 
 #include <dlfcn.h>
+#include <fcntl.h>
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdint.h>
@@ -185,6 +186,41 @@ static void more_than_the_cache_holds(void)
     SHOW(pthread_join(thread, NULL));
 }
 
+// Mono keeps data after a call that never returns there. Read as code, it reaches into the next stub.
+static void stubs_with_data(void)
+{
+    enum {
+        STUB_SIZE = 6,
+        HELPER = 64
+    };
+    uint8_t *code = map_memory(PAGE, ALL_ACCESS);
+    code[HELPER] = 0x58; // pop rax
+    write_function(code + HELPER + 1, 7);
+    for (int at = 0; at <= STUB_SIZE; at += STUB_SIZE) {
+        code[at] = 0xe8; // call
+        code[at + 1] = (uint8_t)(HELPER - at - 5);
+        code[at + 5] = 0xc2; // ret, with two bytes to come
+    }
+
+    SHOW(call(code + STUB_SIZE) + call(code) + call(code + STUB_SIZE));
+    code[5] = 0xeb; // jmp, with one
+    code[STUB_SIZE + 1]++;
+    code[HELPER] = 0x90;
+    code[HELPER + 1] = 0x58;
+    write_function(code + HELPER + 2, 9);
+    SHOW(call(code) + call(code + STUB_SIZE) + call(code));
+}
+
+// As a Lisp maps its saved heap.
+static void in_a_plain_file(void)
+{
+    uint8_t page[PAGE] = {0};
+    write_function(page + 100, 13);
+    int fd = open("heap", O_RDWR | O_CREAT, 0600);
+    REQUIRE(write(fd, page, sizeof page) == PAGE);
+    SHOW(call((uint8_t *)mmap(NULL, PAGE, PROT_READ | PROT_EXEC, MAP_PRIVATE, fd, 0) + 100));
+}
+
 int main(int count, char **arguments)
 {
     static const Scenario SCENARIOS[] = {
@@ -199,6 +235,8 @@ int main(int count, char **arguments)
         SCENARIO(reloaded_libraries),
         SCENARIO(changed_by_another_thread),
         SCENARIO(more_than_the_cache_holds),
+        SCENARIO(stubs_with_data),
+        SCENARIO(in_a_plain_file),
         {0},
     };
     own_arguments = arguments;
