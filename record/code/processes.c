@@ -180,7 +180,7 @@ static const char *untraced_reason(UntracedReason reason)
     case UNTRACED_LIMITED:
         return "the limit on its memory (ulimit -v or -d) leaves no room for the translator";
     case UNTRACED_INSTRUCTION:
-        return "it uses gs, far branches, single-stepping or a tight sandbox";
+        return "it uses a tight sandbox, gs, far branches, single-stepping or executable data";
     }
     return "the translator cannot follow it";
 }

@@ -126,6 +126,9 @@ class GeneratedCodeTest(TranslatorTest):
     def test_patched_text(self):
         self.assert_unnoticed("generated", "patched_text")
 
+    def test_patched_through_proc(self):
+        self.assert_unnoticed("generated", "patched_through_proc")
+
     def test_on_the_stack(self):
         self.assert_unnoticed("generated", "on_the_stack")
 
@@ -213,6 +216,9 @@ class UntraceableTest(TranslatorTest):
 
     def test_trap_flag(self):
         self.assert_one_warning(PROGRAMS / "untraceable", "steps_itself")
+
+    def test_executable_data(self):
+        self.assert_one_warning(PROGRAMS / "untraceable", "runs_its_data")
 
     def test_only_a_sandbox_that_would_stop_the_runtime(self):
         self.assert_unnoticed("untraceable", "loose_sandbox")

@@ -1,5 +1,6 @@
 #include "record/runtime/syscalls/proc_self.h"
 
+#include "record/runtime/cache/code_map.h"
 #include "record/runtime/system/kernel.h"
 #include "record/runtime/system/text.h"
 #include "record/runtime/thread/program_memory.h"
@@ -8,6 +9,7 @@
 
 #include <fcntl.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
 
@@ -17,6 +19,7 @@ enum {
 
 static char program_path[PATH_MAX];
 static struct stat runtime_file;
+static int memory_fd = -1; // of /proc/self/mem, if the program has opened that
 
 void proc_self_start(int program_fd)
 {
@@ -82,6 +85,20 @@ static bool follows_link(long number, const uint64_t *arguments)
     }
 }
 
+static void note_open(Thread *thread, const char *path, int fd)
+{
+    // This is how pthread_setname_np names another thread.
+    bool is_comm = text_after(path, "/proc/self/task/") && text_equals(path_base_name(path), "comm");
+    thread->comm_tid = is_comm ? path_folder_number(path) : 0;
+    thread->comm_fd = fd;
+
+    if (!text_after(path, "/proc/") || !text_equals(path_base_name(path), "mem"))
+        return;
+    if (text_after(path, "/proc/self/") || text_after(path, "/proc/thread-self/") ||
+        path_folder_number(path) == KERNEL(SYS_getpid))
+        memory_fd = fd;
+}
+
 long path_syscall(Thread *thread, long number, const uint64_t *arguments, int path_index)
 {
     char path[PATH_MAX];
@@ -98,18 +115,31 @@ long path_syscall(Thread *thread, long number, const uint64_t *arguments, int pa
         changed[path_index] = (uint64_t)target;
     long result = interruptible_syscall(number, changed);
 
-    // This is how pthread_setname_np names another thread.
-    if ((number == SYS_open || number == SYS_openat) && result >= 0) {
-        bool is_comm = text_after(path, "/proc/self/task/") && text_equals(path_base_name(path), "comm");
-        thread->comm_tid = is_comm ? path_folder_number(path) : 0;
-        thread->comm_fd = (int)result;
-    }
+    if ((number == SYS_open || number == SYS_openat) && result >= 0)
+        note_open(thread, path, (int)result);
     return result;
 }
 
-long write_syscall(Thread *thread, const uint64_t *arguments)
+// Hot patchers write to code this way, as it needs no mprotect. The code then counts as generated.
+static void note_write_to_memory(uint64_t start, uint64_t end)
 {
-    long result = interruptible_syscall(SYS_write, arguments);
+    lock_take(&runtime_lock);
+    for (uint64_t page = page_floor(start); page < end; page += PAGE_BYTES)
+        if (code_map_overlaps(page, page + PAGE_BYTES))
+            code_map_protect(page, page + PAGE_BYTES, PROT_WRITE | PROT_EXEC);
+    lock_release(&runtime_lock);
+}
+
+long write_syscall(Thread *thread, long number, const uint64_t *arguments)
+{
+    long result = interruptible_syscall(number, arguments);
+    if (result > 0 && (int)arguments[0] == memory_fd) {
+        long end =
+            number == SYS_write ? KERNEL(SYS_lseek, memory_fd, 0, SEEK_CUR) : (long)arguments[3] + result;
+        if (end >= result)
+            note_write_to_memory((uint64_t)(end - result), (uint64_t)end);
+    }
+
     if (!thread->comm_tid || (int)arguments[0] != thread->comm_fd || result <= 0)
         return result;
 

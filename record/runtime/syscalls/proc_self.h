@@ -20,6 +20,7 @@ const char *proc_exe_target(int folder_fd, const char *path);
 // A call with a path, which is argument `path_index`. If that is not the first, the first is its folder.
 long path_syscall(Thread *thread, long number, const uint64_t *arguments, int path_index);
 
-// Calls that may name a thread.
-long write_syscall(Thread *thread, const uint64_t *arguments);
+// For write and pwrite64, which may name a thread or change code.
+long write_syscall(Thread *thread, long number, const uint64_t *arguments);
+
 void send_own_name(Thread *thread, MessageKind kind);

@@ -18,6 +18,7 @@
 #include <linux/io_uring.h>
 #include <linux/seccomp.h>
 #include <sys/mman.h>
+#include <sys/personality.h>
 #include <sys/prctl.h>
 #include <sys/ptrace.h>
 #include <sys/wait.h>
@@ -35,6 +36,8 @@ bool syscall_can_be_followed(const Thread *thread)
     switch (registers[RAX]) {
     case SYS_arch_prctl:
         return request != ARCH_SET_GS;
+    case SYS_personality: // -1 only asks
+        return request == -1 || !(request & READ_IMPLIES_EXEC);
     case SYS_seccomp:
         if (request == SECCOMP_SET_MODE_FILTER)
             return seccomp_filter_suits_runtime(registers[RDX]);
@@ -163,7 +166,8 @@ static long make_call(Thread *thread, long number, const uint64_t *arguments, vo
     case SYS_readlinkat:
         return path_syscall(thread, number, arguments, 1);
     case SYS_write:
-        return write_syscall(thread, arguments);
+    case SYS_pwrite64:
+        return write_syscall(thread, number, arguments);
 
     case SYS_getrlimit:
     case SYS_setrlimit:

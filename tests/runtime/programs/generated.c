@@ -129,6 +129,16 @@ static void patched_text(void)
     SHOW(patchable());
 }
 
+static void patched_through_proc(void)
+{
+    uint8_t code[16] = {0};
+    int fd = open("/proc/self/mem", O_RDWR);
+    SHOW(patchable());
+    write_function(code, 5);
+    skip_unless(pwrite(fd, code, 6, (off_t)patchable) == 6, "this kernel lets nobody write to code that way");
+    SHOW(patchable());
+}
+
 static void on_the_stack(void)
 {
     uint8_t code[16];
@@ -231,6 +241,7 @@ int main(int count, char **arguments)
         SCENARIO(rewrites_itself),
         SCENARIO(far_operands),
         SCENARIO(patched_text),
+        SCENARIO(patched_through_proc),
         SCENARIO(on_the_stack),
         SCENARIO(reloaded_libraries),
         SCENARIO(changed_by_another_thread),

@@ -5,6 +5,8 @@
 #include <linux/filter.h>
 #include <linux/seccomp.h>
 #include <signal.h>
+#include <sys/mman.h>
+#include <sys/personality.h>
 #include <sys/prctl.h>
 #include <sys/ptrace.h>
 #include <sys/syscall.h>
@@ -85,10 +87,23 @@ static void debugs_its_child(void)
     SHOW(status);
 }
 
+static void runs_its_data(void)
+{
+    skip_unless(personality(READ_IMPLIES_EXEC) != -1, "the personality cannot be changed");
+    unsigned char *data = mmap(NULL, 1, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    *data = 0xc3; // ret
+    ((void (*)(void))data)();
+    puts("returned");
+}
+
 int main(int count, char **arguments)
 {
-    static const Scenario SCENARIOS[] = {SCENARIO(uses_gs),          SCENARIO(steps_itself),
-                                         SCENARIO(loose_sandbox),    SCENARIO(tight_sandbox),
-                                         SCENARIO(debugs_its_child), {0}};
+    static const Scenario SCENARIOS[] = {SCENARIO(uses_gs),
+                                         SCENARIO(steps_itself),
+                                         SCENARIO(loose_sandbox),
+                                         SCENARIO(tight_sandbox),
+                                         SCENARIO(debugs_its_child),
+                                         SCENARIO(runs_its_data),
+                                         {0}};
     return run_scenario(SCENARIOS, arguments[count > 1]);
 }
