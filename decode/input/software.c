@@ -12,6 +12,7 @@ SoftwareFacts *software_facts_new(void)
         .vdso = g_byte_array_new(),
         .names = g_hash_table_new_full(NULL, NULL, NULL, text_free),
         .pauses = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref),
+        .stack_loads = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref),
     };
     return facts;
 }
@@ -20,6 +21,7 @@ void software_facts_free(SoftwareFacts *facts)
 {
     if (!facts)
         return;
+    g_hash_table_unref(facts->stack_loads);
     g_hash_table_unref(facts->pauses);
     g_hash_table_unref(facts->names);
     g_byte_array_unref(facts->vdso);
@@ -71,4 +73,23 @@ uint64_t software_total_paused(const SoftwareFacts *facts)
     for (void *pauses; g_hash_table_iter_next(&threads, NULL, &pauses);)
         total += paused_until(pauses, UINT64_MAX);
     return total;
+}
+
+bool software_add_stack_load(SoftwareFacts *facts, int32_t tid, StackLoad load)
+{
+    GArray *loads = g_hash_table_lookup(facts->stack_loads, GINT_TO_POINTER(tid));
+    if (!loads) {
+        loads = g_array_new(false, false, sizeof(StackLoad));
+        g_hash_table_insert(facts->stack_loads, GINT_TO_POINTER(tid), loads);
+    }
+
+    if (loads->len > 0 && load.time < g_array_index(loads, StackLoad, loads->len - 1).time)
+        return false;
+    g_array_append_val(loads, load);
+    return true;
+}
+
+const GArray *software_stack_loads(const SoftwareFacts *facts, int32_t tid)
+{
+    return facts ? g_hash_table_lookup(facts->stack_loads, GINT_TO_POINTER(tid)) : NULL;
 }

@@ -11,14 +11,22 @@ typedef struct {
 } RecorderPause;
 ASSERT_SORTED_BY(RecorderPause, start);
 
+// An instruction has replaced the stack pointer, as a switch of user-level threads does.
 typedef struct {
-    uint64_t clock_step; // about how many nanoseconds lie between two readings of the clock
-    bool times_calls;    // it was also read at every call and return
-    bool knows_switches; // they are the kernel's; otherwise they are estimates
-    bool lacks_start;    // --last dropped the older trace
-    GByteArray *vdso;    // its whole image; may be empty
-    GHashTable *names;   // from a pid to a GString: the process's perf-PID.map
-    GHashTable *pauses;  // from a tid to a GArray of RecorderPause, which are disjoint and in order
+    uint64_t time;
+    uint64_t from, to; // the stack pointer before and after
+} StackLoad;
+ASSERT_SORTED_BY(StackLoad, time);
+
+typedef struct {
+    uint64_t clock_step;     // about how many nanoseconds lie between two readings of the clock
+    bool times_calls;        // it was also read at every call and return
+    bool knows_switches;     // they are the kernel's; otherwise they are estimates
+    bool lacks_start;        // --last dropped the older trace
+    GByteArray *vdso;        // its whole image; may be empty
+    GHashTable *names;       // from a pid to a GString: the process's perf-PID.map
+    GHashTable *pauses;      // from a tid to a GArray of RecorderPause, which are disjoint and in order
+    GHashTable *stack_loads; // from a tid to a GArray of StackLoad, in order
 } SoftwareFacts;
 
 SoftwareFacts *software_facts_new(void);
@@ -33,3 +41,8 @@ const GArray *software_pauses(const SoftwareFacts *facts, int32_t tid);
 uint64_t software_time_paused(const GArray *pauses, uint64_t from, uint64_t to);
 // The sum of all threads' pauses.
 uint64_t software_total_paused(const SoftwareFacts *facts);
+
+// False, without adding it, unless it follows the thread's earlier loads.
+bool software_add_stack_load(SoftwareFacts *facts, int32_t tid, StackLoad load);
+// NULL if the thread has none, as with NULL facts.
+const GArray *software_stack_loads(const SoftwareFacts *facts, int32_t tid);

@@ -15,6 +15,7 @@ typedef enum {
     ANNOTATION_NAMES,
     ANNOTATION_CODE,
     ANNOTATION_COPY,
+    ANNOTATION_STACK_LOADS,
 } AnnotationKind;
 
 typedef struct {
@@ -49,6 +50,19 @@ void annotate_pauses(PerfFile *file, int32_t tid, const GArray *pauses)
         times[i] = (PauseRecord){tsc_time(file->scale, pause.start), tsc_time(file->scale, pause.end)};
     }
     annotate(file, ANNOTATION_PAUSES, tid, times, pauses->len * sizeof *times);
+}
+
+void annotate_stack_loads(PerfFile *file, int32_t tid, const GArray *loads)
+{
+    StackLoadRecord part[MOST_PAYLOAD / sizeof(StackLoadRecord)]; // so that no load lies across two records
+    for (guint first = 0; first < loads->len; first += G_N_ELEMENTS(part)) {
+        size_t count = MIN(loads->len - first, G_N_ELEMENTS(part));
+        for (size_t i = 0; i < count; i++) {
+            part[i] = g_array_index(loads, StackLoadRecord, first + i);
+            part[i].time = tsc_time(file->scale, part[i].time);
+        }
+        annotate(file, ANNOTATION_STACK_LOADS, tid, part, count * sizeof *part);
+    }
 }
 
 void annotate_drop(PerfFile *file, DropCause cause)

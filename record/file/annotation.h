@@ -21,6 +21,12 @@ typedef struct {
     uint64_t start, end;
 } PauseRecord;
 
+// An instruction has replaced the stack pointer.
+typedef struct {
+    uint64_t time; // in ticks of the TSC
+    uint64_t from, to;
+} StackLoadRecord;
+
 typedef enum {
     DROPPED_BY_LAST = 1,
     DROPPED_BY_MAX_SIZE,
@@ -30,6 +36,8 @@ typedef enum {
 void annotate_settings(PerfFile *file, const RecordingSettings *settings);
 // `pauses` holds PauseRecord, in order.
 void annotate_pauses(PerfFile *file, int32_t tid, const GArray *pauses);
+// `loads` holds StackLoadRecord, in order.
+void annotate_stack_loads(PerfFile *file, int32_t tid, const GArray *loads);
 void annotate_drop(PerfFile *file, DropCause cause);
 void annotate_vdso(PerfFile *file, const void *image, size_t size);
 // The text of the process's perf-PID.map.

@@ -19,6 +19,7 @@ enum {
     // Tags with both bits are no branches:
     LOG_TIME = 0x81,  // seven bytes of TSC follow, and six of the address of the instruction that runs next
     LOG_EVENT = 0x83, // the first byte of a LogEvent
+    LOG_STACK_LOAD = 0x85, // the first byte of a LogStackLoad
 };
 
 enum {
@@ -62,3 +63,9 @@ typedef struct __attribute__((packed)) {
     uint64_t tsc;
     uint64_t value;
 } LogEvent;
+
+// An instruction has replaced the stack pointer. Its time is that of the LOG_TIME or event that comes next.
+typedef struct __attribute__((packed)) {
+    uint8_t tag; // LOG_STACK_LOAD
+    uint64_t from, to;
+} LogStackLoad;

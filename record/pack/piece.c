@@ -15,7 +15,8 @@ typedef struct {
     const uint8_t *log;
     const Mark *mark, *marks_end;
     TscScale scale;
-    PackedPiece piece; // its `end` is the state so far
+    const uint8_t *stack_load; // a LogStackLoad that waits for its time, or NULL
+    PackedPiece piece;         // its `end` is the state so far
 } Packer;
 
 // The marks between two readings of the clock, taken together.
@@ -75,6 +76,15 @@ static Absence take_absence(Packer *packer, uint64_t tsc)
     return absence;
 }
 
+static void time_stack_load(Packer *packer)
+{
+    LogStackLoad load;
+    memcpy(&load, packer->stack_load, sizeof load);
+    StackLoadRecord record = {.time = packer->writer.tsc, .from = load.from, .to = load.to};
+    g_array_append_val(packer->piece.stack_loads, record);
+    packer->stack_load = NULL;
+}
+
 // The thread has run up to the instruction at `address`, and the clock says `tsc`. If it was preempted since
 // the reading before, this is the first place since then whose address is known.
 static void arrive(Packer *packer, uint64_t tsc, uint64_t address)
@@ -88,6 +98,8 @@ static void arrive(Packer *packer, uint64_t tsc, uint64_t address)
     }
     packets_time(writer, tsc);
     packer->piece.end.tsc = writer->tsc;
+    if (packer->stack_load)
+        time_stack_load(packer);
 }
 
 static void sync_if_due(Packer *packer, uint64_t address)
@@ -189,6 +201,11 @@ static bool take_record(Packer *packer)
         take_time(packer);
         return true;
     }
+    if (*packer->log == LOG_STACK_LOAD && is_running(packer)) {
+        packer->stack_load = packer->log;
+        packer->log += sizeof(LogStackLoad);
+        return true;
+    }
     if (*packer->log != LOG_EVENT)
         return false;
 
@@ -239,6 +256,7 @@ PackedPiece piece_pack(const PieceSource *source, uint8_t *buffer)
         .scale = source->scale,
         .piece = {.packets = buffer,
                   .pauses = g_array_new(false, false, sizeof(PauseRecord)),
+                  .stack_loads = g_array_new(false, false, sizeof(StackLoadRecord)),
                   .marks = g_array_new(false, false, sizeof(Mark))},
     };
     BranchPacker *pack_branches = branches_packer();
@@ -258,6 +276,7 @@ PackedPiece piece_pack(const PieceSource *source, uint8_t *buffer)
 void piece_clear(PackedPiece *piece)
 {
     g_clear_pointer(&piece->pauses, g_array_unref);
+    g_clear_pointer(&piece->stack_loads, g_array_unref);
     g_clear_pointer(&piece->marks, g_array_unref);
 }
 

@@ -34,8 +34,9 @@ typedef struct {
     const uint8_t *packets;
     size_t size;
 
-    GArray *pauses; // PauseRecord: those that begin and end within it
-    GArray *marks;  // Mark: the switches that the log itself reports
+    GArray *pauses;      // PauseRecord: those that begin and end within it
+    GArray *stack_loads; // StackLoadRecord
+    GArray *marks;       // Mark: the switches that the log itself reports
 } PackedPiece;
 
 typedef struct {

@@ -43,7 +43,7 @@ size_t stream_entry_size(const StreamEntry *entry)
     if (entry->is_end)
         return ENTRY_OVERHEAD;
     return ENTRY_OVERHEAD + piece->size + (size_t)piece->marks->len * SWITCH_RECORD_SIZE +
-           piece->pauses->len * sizeof(PauseRecord);
+           piece->pauses->len * sizeof(PauseRecord) + piece->stack_loads->len * sizeof(StackLoadRecord);
 }
 
 static void write_switch(PerfFile *file, const StreamEntry *entry, uint64_t tsc, Turn turn)
@@ -148,6 +148,7 @@ static void write_piece(StreamOutput *output, const StreamEntry *entry)
     PackState *state = &stream->state;
     bool was_absent = write_marks(output->file, entry);
     write_pauses(output->file, stream, piece);
+    annotate_stack_loads(output->file, stream->tid, piece->stack_loads);
     skip_loss(stream);
 
     uint8_t seam[SEAM_CAPACITY];

@@ -187,6 +187,7 @@ void dispatch_exit(Thread *thread)
         allow_mismatches(thread);
         run(thread, (Arrival){.entry = exit->entry});
     case EXIT_POLL:
+    case EXIT_POLL_AFTER_STACK_LOAD:
     case EXIT_POLL_IN_RETURN:
         if (!thread->has_signal)
             trace_pause(thread);
@@ -239,8 +240,11 @@ void dispatch_tick(void)
     Cache *cache = thread->cache;
     const Exit *poll = cache_exit(cache, thread->exit);
 
+    if (poll->kind == EXIT_POLL_AFTER_STACK_LOAD)
+        trace_stack_load(thread, thread->replaced_rsp, thread->registers[RSP]);
+
     // The tick sets the log's limit anew, so whatever else may have cleared it is looked at afterwards.
-    uint64_t pc = poll->kind == EXIT_POLL ? poll->target : trace_last_target(thread);
+    uint64_t pc = poll->kind == EXIT_POLL_IN_RETURN ? trace_last_target(thread) : poll->target;
     bool is_done = !thread->has_signal && trace_tick(thread, pc);
     is_done = is_done && !thread->has_signal && cache == current_cache && !is_process_untranslated;
     thread->resume = is_done ? poll->field + sizeof(int32_t) : leave_cache;

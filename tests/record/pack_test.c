@@ -74,7 +74,7 @@ static GString *spell_packets(uint8_t *begin, uint8_t *end)
 
 static void check_packer(BranchPacker *pack)
 {
-    static const uint8_t stoppers[] = {LOG_END, LOG_TIME, LOG_EVENT};
+    static const uint8_t stoppers[] = {LOG_END, LOG_TIME, LOG_EVENT, LOG_STACK_LOAD};
     g_autoptr(GRand) random = g_rand_new_with_seed(1);
     for (unsigned round = 0; round < ROUNDS; round++) {
         uint8_t log[LOG_SIZE + SLACK], packets[2 * sizeof log];
@@ -103,8 +103,8 @@ static void test_fastest_loop(void)
 // A traced program can overwrite its log. The sanitizers watch the ends of both buffers.
 static void test_damaged_logs_stay_in_bounds(void)
 {
-    static const uint8_t likely[] = {LOG_EVENT, LOG_TIME,    LOG_INDIRECT, LOG_TAKEN,
-                                     LOG_PAUSE, LOG_OFF_CPU, 0x7f};
+    static const uint8_t likely[] = {LOG_EVENT, LOG_TIME,    LOG_INDIRECT,   LOG_TAKEN,
+                                     LOG_PAUSE, LOG_OFF_CPU, LOG_STACK_LOAD, 0x7f};
     g_autoptr(GRand) random = g_rand_new_with_seed(2);
     g_autofree uint8_t *log = g_malloc(LOG_SIZE + SLACK);
     g_autofree uint8_t *packets = g_malloc(PIECE_CAPACITY);

@@ -12,6 +12,7 @@ typedef enum {
     ANNOTATION_NAMES,
     ANNOTATION_CODE,
     ANNOTATION_COPY,
+    ANNOTATION_STACK_LOADS,
 } AnnotationKind;
 
 typedef enum {
@@ -42,6 +43,18 @@ static bool read_pauses(SoftwareFacts *facts, int32_t tid, Bytes payload)
         uint64_t start = bytes_u64(&payload);
         uint64_t end = bytes_u64(&payload);
         is_whole &= !payload.failed && software_add_pause(facts, tid, start, end);
+    }
+    return is_whole;
+}
+
+static bool read_stack_loads(SoftwareFacts *facts, int32_t tid, Bytes payload)
+{
+    bool is_whole = true;
+    while (bytes_left(&payload) > 0) {
+        StackLoad load = {.time = bytes_u64(&payload)};
+        load.from = bytes_u64(&payload);
+        load.to = bytes_u64(&payload);
+        is_whole &= !payload.failed && software_add_stack_load(facts, tid, load);
     }
     return is_whole;
 }
@@ -94,6 +107,8 @@ bool perf_annotations_read(PerfReader *reader, Bytes body)
         return read_settings(reader, payload);
     case ANNOTATION_PAUSES:
         return read_pauses(facts, task, payload);
+    case ANNOTATION_STACK_LOADS:
+        return read_stack_loads(facts, task, payload);
     case ANNOTATION_DROP:
         return read_drop(reader->recording, payload);
     case ANNOTATION_VDSO:

@@ -36,6 +36,7 @@ typedef enum {
     EXIT_BRANCH,      // to a unit that has not been linked yet
     EXIT_LOOKUP_MISS, // the target is the last in the log
     EXIT_POLL,
+    EXIT_POLL_AFTER_STACK_LOAD, // always taken; the Thread has the stack pointer from before
     EXIT_POLL_IN_RETURN, // the same, with all done but for the stack pointer; the target is the last in the
                          // log
     EXIT_STALE,          // the unit's source has changed

@@ -44,6 +44,7 @@ typedef struct Thread {
 
     uint32_t promotions;         // how often one has
     uint64_t pc;                 // the program's next instruction, while the runtime runs
+    uint64_t replaced_rsp;       // translated code stores it before an instruction that loads another
     struct Cache *_Atomic cache; // the cache that the thread is using, which may not be freed
     TraceState trace;
     SignalState signals;

@@ -11,6 +11,8 @@ static size_t record_size(uint8_t tag)
 {
     if (tag == LOG_TIME)
         return LOG_TIME_SIZE;
+    if (tag == LOG_STACK_LOAD)
+        return sizeof(LogStackLoad);
     return tag & LOG_INDIRECT ? LOG_INDIRECT_SIZE : 1;
 }
 

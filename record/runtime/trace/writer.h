@@ -14,6 +14,8 @@ enum {
     MAX_CLOCK_STEP = 2048,
     // Between readings that lie this many microseconds apart, the thread may have been off the CPU.
     SUSPECT_MICROSECONDS = 20,
+    // A load that moves the stack pointer by less stays on its stack, as after alloca.
+    MIN_STACK_DISTANCE = 256,
 };
 
 // Starts the log of a new thread, or after an exec goes on with the log of `entry`. NULL means unrecorded.
@@ -57,6 +59,18 @@ static inline void trace_set_limit(Thread *thread)
 {
     uint8_t *limit = thread->log + thread->trace.step;
     thread->log_limit = limit < thread->trace.chunk_limit ? limit : thread->trace.chunk_limit;
+}
+
+// A reading of the clock must follow.
+static inline void trace_stack_load(Thread *thread, uint64_t from, uint64_t to)
+{
+    uint64_t distance = from < to ? to - from : from - to;
+    if (!thread->trace.shared || distance < MIN_STACK_DISTANCE)
+        return;
+
+    LogStackLoad load = {.tag = LOG_END, .from = from, .to = to};
+    memcpy(thread->log, &load, sizeof load);
+    trace_commit(thread, LOG_STACK_LOAD, sizeof load);
 }
 
 // Logs the time at a poll before `pc`. Returns false instead if there is more to do than that.

@@ -30,7 +30,7 @@ static uint32_t add_exit(Builder *builder, bool is_poll)
 void build_exit(Builder *builder, Exit exit)
 {
     Region *region = builder->region;
-    bool is_poll = exit.kind == EXIT_POLL || exit.kind == EXIT_POLL_IN_RETURN;
+    bool is_poll = exit.kind >= EXIT_POLL && exit.kind <= EXIT_POLL_IN_RETURN;
     uint32_t number = add_exit(builder, is_poll);
     exit.field = builder->code.next - 4;
     exit.to_stub = (int32_t)(region->stubs - exit.field);

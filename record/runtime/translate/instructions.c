@@ -59,6 +59,44 @@ static void build_copy(Builder *builder, const Instruction *instruction, const u
         emit_32(&(Emitter){displacement}, operand_address(builder, instruction) - (uint64_t)code->next);
 }
 
+// Whether it is a 64-bit mov or xchg to rsp. An epilogue has one too, but from rbp or from its own frame.
+static bool loads_stack_pointer(const Instruction *instruction, const uint8_t *bytes)
+{
+    enum {
+        REX_W = 0x48,
+        OPCODE_XCHG = 0x87,
+        OPCODE_STORE = 0x89,
+        OPCODE_LOAD = 0x8b,
+    };
+    if (!instruction_names(instruction, RSP) || instruction->modrm_offset != 2 || (bytes[0] & 0xf8) != REX_W)
+        return false;
+
+    Register named = (bytes[2] >> 3 & 7) | (bytes[0] & 4) << 1;
+    bool has_sib = instruction->has_memory_operand && (bytes[2] & 7) == RSP;
+    Register other = (bytes[has_sib ? 3 : 2] & 7) | instruction->base_extension;
+    bool is_rsp_other = !instruction->has_memory_operand && other == RSP;
+    switch (bytes[1]) {
+    case OPCODE_XCHG:
+        return named == RSP || is_rsp_other;
+    case OPCODE_STORE:
+        return is_rsp_other && named != RBP;
+    case OPCODE_LOAD:
+        return named == RSP && (instruction->is_rip_relative || (other != RSP && other != RBP));
+    default:
+        return false;
+    }
+}
+
+// Logs the stack pointer before and after, which tells user-level threads apart.
+static void build_stack_load(Builder *builder, const Instruction *instruction, const uint8_t *bytes)
+{
+    emit_store(&builder->code, offsetof(Thread, replaced_rsp), RSP);
+    build_copy(builder, instruction, bytes);
+    build_flush(builder);
+    emit_jump(&builder->code, builder->code.next);
+    build_exit(builder, (Exit){.kind = EXIT_POLL_AFTER_STACK_LOAD, .target = next_pc(builder, instruction)});
+}
+
 // Single-stepping would show the program the cache, so it goes on untranslated if it sets the trap flag.
 static void build_pop_flags(Builder *builder, const Instruction *instruction, const uint8_t *bytes)
 {
@@ -271,6 +309,12 @@ void build_instruction(Builder *builder, const Instruction *instruction, const u
 {
     switch (instruction->flow) {
     case FLOW_NEXT:
+        // The interpreters that a JIT generates load the stack pointer at every return.
+        if (!builder->unit->is_generated && loads_stack_pointer(instruction, bytes))
+            build_stack_load(builder, instruction, bytes);
+        else
+            build_copy(builder, instruction, bytes);
+        break;
     case FLOW_FAULT:
         build_copy(builder, instruction, bytes);
         break;
