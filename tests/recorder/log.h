@@ -45,17 +45,17 @@ typedef struct {
 #define WORD_EVENT (UINT32_C(1) << 31)      // no id; a LogEvent follows
 
 typedef enum {
-    EVENT_EXEC,   // `name` is the program's
-    EVENT_RENAME, // to `name`
-    EVENT_MAP,    // `value` is the mapping's id
-    EVENT_THREAD, // started the thread whose tid is `value`
-    EVENT_FORK,   // started the process whose pid is `value`
-    EVENT_SIGNAL, // a handler comes next
-    EVENT_SIGNAL_RETURN,
-    EVENT_SLEEP, // for `value` nanoseconds
-    EVENT_WAKE,  // may have woken others; `value` numbers the wake-ups of the run, from 1
-    EVENT_WAIT,  // was blocked until wake-up `value`
-    EVENT_EXIT,  // of this thread alone
+    EVENT_EXEC,          // `name` is the program's
+    EVENT_RENAME,        // to `name`
+    EVENT_MAP,           // `value` is the mapping's id
+    EVENT_THREAD,        // started the thread whose tid is `value`
+    EVENT_FORK,          // started the process whose pid is `value`
+    EVENT_SIGNAL,        // a handler comes next
+    EVENT_SIGNAL_RETURN, // `value` is where the signal came, if the handler sent the thread elsewhere; else 0
+    EVENT_SLEEP,         // for `value` nanoseconds
+    EVENT_WAKE,          // may have woken others; `value` numbers the wake-ups of the run, from 1
+    EVENT_WAIT,          // was blocked until wake-up `value`
+    EVENT_EXIT,          // of this thread alone
 } LogEventKind;
 
 typedef struct {

@@ -12,6 +12,8 @@
 
 static Mapping *mappings;
 static Instruction *instructions;
+static const LogInstruction *logged_instructions;
+static size_t instruction_count;
 
 static const void *map_file(const char *name, size_t *size)
 {
@@ -59,8 +61,10 @@ void run_load(void)
         mappings[id] = place(&origins[id]);
 
     const LogInstruction *logged = map_file("instructions", &size);
-    instructions = g_new0(Instruction, size / sizeof *logged);
-    for (size_t id = 1; id < size / sizeof *logged; id++) {
+    logged_instructions = logged;
+    instruction_count = size / sizeof *logged;
+    instructions = g_new0(Instruction, instruction_count);
+    for (size_t id = 1; id < instruction_count; id++) {
         if (logged[id].mapping)
             instructions[id] = locate(&logged[id], &origins[logged[id].mapping]);
         else if (logged[id].address)
@@ -71,6 +75,14 @@ void run_load(void)
 const Mapping *run_mapping(uint64_t id)
 {
     return &mappings[id];
+}
+
+const Instruction *run_instruction_at(uint64_t logged_address)
+{
+    for (size_t id = 1; id < instruction_count; id++)
+        if (logged_instructions[id].address == logged_address)
+            return &instructions[id];
+    return NULL;
 }
 
 Cursor run_thread(uint64_t tid)

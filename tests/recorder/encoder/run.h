@@ -45,6 +45,8 @@ typedef struct {
 
 void run_load(void);
 const Mapping *run_mapping(uint64_t id);
+// By its address under qemu. NULL if it never ran.
+const Instruction *run_instruction_at(uint64_t logged_address);
 
 // At the first step of a thread; tid 0 is the run's first thread.
 Cursor run_thread(uint64_t tid);

@@ -160,22 +160,35 @@ static void write_invocation(const Stack *stack, const Frame *frame, Progress en
             clock_nanoseconds(end.time) - start, end.instructions - frame->start.instructions);
 }
 
-// A return through a slot that no call wrote ends a signal handler, or else starts a new stack.
-static void return_without_call(Stack *stack)
+// Whether the address lies between two of the open frames.
+static bool is_amid_frames(const Stack *stack, uint64_t address)
+{
+    uint64_t slot = stack->top;
+    while (slot && slot < address)
+        slot = frame_at(stack, slot)->outer_slot;
+    return slot && slot != stack->top;
+}
+
+// A return through a slot that no call wrote ends a signal handler, raises an exception as OCaml does, or
+// else starts a new stack.
+static void return_without_call(Stack *stack, uint64_t slot, const Instruction *target)
 {
     const Frame *innermost = frame_at(stack, stack->top);
     stack->is_signalled = innermost && innermost->is_signal;
     if (stack->is_signalled)
         stack->context = innermost->caller;
-    else
+    else if (!target->starts_function && is_amid_frames(stack, slot))
+        leave_frames_below(stack, slot);
+    else if (target->starts_function || !stack->context || stack->context->function != target->function)
         stack_abandon(stack);
 }
 
-void stack_return(Stack *stack, uint64_t slot, uint64_t target_address, Progress now)
+void stack_return(Stack *stack, uint64_t slot, const Instruction *target, uint64_t target_address,
+                  Progress now)
 {
     Frame *frame = frame_at(stack, slot);
     if (!frame || !frame->is_open) {
-        return_without_call(stack);
+        return_without_call(stack, slot, target);
         return;
     }
     if (invocations && frame->callee->in_program && frame->return_address == target_address)

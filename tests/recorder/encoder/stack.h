@@ -49,7 +49,8 @@ void stack_go_to(Stack *stack, const Instruction *target);
 
 void stack_call(Stack *stack, uint64_t slot, uint64_t return_address, const Instruction *target,
                 Progress now);
-void stack_return(Stack *stack, uint64_t slot, uint64_t target_address, Progress now);
+void stack_return(Stack *stack, uint64_t slot, const Instruction *target, uint64_t target_address,
+                  Progress now);
 
 // Drops the frames that the next call or return, from `ahead` on, shows to have been left by a jump.
 void stack_drop_dead_frames(Stack *stack, Cursor ahead);

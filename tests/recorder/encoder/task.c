@@ -53,7 +53,7 @@ static void take_branch(Task *task, const Instruction *branch, uint64_t slot, co
     if (branch->class == CLASS_CALL || branch->class == CLASS_INDIRECT_CALL)
         stack_call(&task->stack, slot, next, target, progress);
     else if (branch->class == CLASS_RETURN)
-        stack_return(&task->stack, slot, to, progress);
+        stack_return(&task->stack, slot, target, to, progress);
     else if (branch->class == CLASS_INDIRECT_JUMP)
         stack_drop_dead_frames(&task->stack, task->cursor);
     stack_go_to(&task->stack, target);
@@ -69,15 +69,17 @@ static void interrupt_before(Task *task, const Instruction *instruction)
         tracer_interrupt(task->tracer, instruction_address(instruction, task->copy));
 }
 
-// Where the thread goes on after the signal handler that starts at `ahead`; NULL if it never does.
+// Where the thread was to go on when the signal handler came that starts at `ahead`; NULL if nothing tells.
 static const Instruction *find_resumption(Cursor ahead)
 {
     for (int depth = 0; ahead.step.kind != STEP_END; cursor_advance(&ahead)) {
         if (ahead.step.kind == STEP_CODE && depth == 0)
             return ahead.step.first;
         if (ahead.step.kind == STEP_EVENT) {
-            uint64_t kind = step_event(&ahead.step).kind;
-            depth += (kind == EVENT_SIGNAL) - (kind == EVENT_SIGNAL_RETURN);
+            LogEvent event = step_event(&ahead.step);
+            depth += (event.kind == EVENT_SIGNAL) - (event.kind == EVENT_SIGNAL_RETURN);
+            if (depth == 0 && event.kind == EVENT_SIGNAL_RETURN && event.value)
+                return run_instruction_at(event.value);
         }
     }
     return NULL;

@@ -1,6 +1,7 @@
 // A plugin for qemu-x86_64 that logs what a program runs: qemu-x86_64 -plugin plugin.so,folder=DIR PROGRAM
 #include "tests/recorder/plugin/mappings.h"
 #include "tests/recorder/plugin/qemu.h"
+#include "tests/recorder/plugin/signal_frame.h"
 #include "tests/recorder/plugin/syscalls.h"
 #include "tests/recorder/plugin/timer.h"
 #include "tests/recorder/plugin/writer.h"
@@ -64,6 +65,7 @@ static void on_block(unsigned cpu, void *data)
     if (first->handling != HANDLES_NOTHING) {
         writer_end_block(first->handling != HANDLES_FAULT);
         writer_add_event(EVENT_SIGNAL, 0, NULL);
+        signal_frame_expect();
     } else if (!is_repeat || !last_begun->is_first) {
         writer_end_block(!is_repeat);
     }
@@ -74,8 +76,10 @@ static void on_block(unsigned cpu, void *data)
 // that are not the instruction's, such as those of a signal's delivery.
 static void on_access(G_GNUC_UNUSED unsigned cpu, uint32_t kind, uint64_t address, void *data)
 {
-    if (data == last_begun && qemu_plugin_mem_is_store(kind) == (last_begun->class != CLASS_RETURN))
+    if (data == last_begun && qemu_plugin_mem_is_store(kind) == (last_begun->class != CLASS_RETURN)) {
         writer_note_slot(address);
+        signal_frame_note_slot(address);
+    }
 }
 
 static void watch(QemuInstruction *instruction, Translated *translated)

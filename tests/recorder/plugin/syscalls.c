@@ -1,6 +1,7 @@
 #include "tests/recorder/plugin/syscalls.h"
 
 #include "tests/recorder/plugin/mappings.h"
+#include "tests/recorder/plugin/signal_frame.h"
 #include "tests/recorder/plugin/timer.h"
 #include "tests/recorder/plugin/turns.h"
 #include "tests/recorder/plugin/writer.h"
@@ -49,6 +50,14 @@ Handling syscalls_handling_at(uint64_t address)
 static void *guest_pointer(uint64_t address)
 {
     return (void *)address;
+}
+
+// The kernel's sigaction begins with the handler, the flags and the restorer.
+static void note_handler(uint64_t signal, const uint64_t *action)
+{
+    handlers[signal] = action[0];
+    if (action[2])
+        signal_frame_set_restorer(action[2]);
 }
 
 static void log_sleep(uint64_t address)
@@ -173,7 +182,7 @@ void syscalls_return(G_GNUC_UNUSED uint64_t plugin, G_GNUC_UNUSED unsigned cpu, 
                      int64_t result)
 {
     if (number == SYS_rt_sigreturn && result != QEMU_SYSCALL_RESTARTS)
-        writer_add_event(EVENT_SIGNAL_RETURN, 0, NULL);
+        writer_add_event(EVENT_SIGNAL_RETURN, signal_frame_take_redirection(), NULL);
     if (is_setting_the_timer(number))
         timer_end_setting(guest_pointer(arguments[1]));
     if (result < 0)
@@ -188,7 +197,7 @@ void syscalls_return(G_GNUC_UNUSED uint64_t plugin, G_GNUC_UNUSED unsigned cpu, 
     else if (number == SYS_wait4 && result > 0)
         writer_add_event(EVENT_WAIT, run_counters->last_exit, NULL);
     else if (number == SYS_rt_sigaction && arguments[1])
-        handlers[arguments[0]] = *(uint64_t *)guest_pointer(arguments[1]);
+        note_handler(arguments[0], guest_pointer(arguments[1]));
     else if (number == SYS_prctl && arguments[0] == PR_SET_NAME)
         writer_add_event(EVENT_RENAME, 0, guest_pointer(arguments[1]));
     else if (number == SYS_nanosleep)
