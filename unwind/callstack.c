@@ -103,8 +103,11 @@ static void take_return(Callstack *stack, const Block *from, BlockId to_id)
     }
 
     // A signal handler returns into the trampoline that calls sigreturn, which takes over the handler's
-    // frame.
+    // frame. If the handler's caller is uncertain, the return may rather show the true one.
+    StackTip tip = stack->state.tip;
+    bool is_guessed = tip.anchor != ROOT_CONTEXT && stack_frames_real(&stack->frames, tip.anchor) == real;
     if (is_known && frame_at(stack, real)->kind == FRAME_INTERRUPT &&
+        (!is_guessed || to->exit == INSTRUCTION_FAR_CALL) &&
         !context_returns_to(frame_at(stack, real), to->place)) {
         Context trampoline = *frame_at(stack, real);
         trampoline.callee = block_callee(to);
@@ -142,6 +145,36 @@ static ContextId find_catching_frame(const Callstack *stack, const Block *to)
     return ROOT_CONTEXT;
 }
 
+// The innermost frame, from the caller of `top` outwards, that has made its call from the block's split-off
+// part.
+static ContextId find_frame_in_part(const Callstack *stack, ContextId top, const Block *block)
+{
+    unsigned count = 0;
+    for (; !stack_frames_end_at(&stack->frames, top) && count < MAX_SEARCHED_FRAMES; count++) {
+        const Context *frame = frame_at(stack, top);
+        if (frame->site != NO_PLACE && image_function_entry(stack->image, frame->site) == block->function)
+            return frame->parent;
+        top = frame->parent;
+    }
+    return ROOT_CONTEXT;
+}
+
+// An exception or a longjmp lands in code whose function is not known, such as an interpreter in assembly.
+static void land_in_split_off_part(Callstack *stack, BlockId to_id)
+{
+    const Block *to = &stack->frames.blocks[to_id];
+    ContextId frame = find_frame_in_part(stack, stack->state.tip.top, to);
+    if (frame == ROOT_CONTEXT) {
+        resync(stack, RESYNC_LOST, to_id);
+        stack->state.switched = true;
+        return;
+    }
+
+    pop_to(stack, frame);
+    if (find_frame_in_part(stack, frame, to) != ROOT_CONTEXT)
+        doubt_callers(stack);
+}
+
 // Takes a jump into the middle of another function or onto another stack, as longjmp and exceptions make.
 static void take_nonlocal_jump(Callstack *stack, const Block *from, BlockId to_id)
 {
@@ -153,8 +186,11 @@ static void take_nonlocal_jump(Callstack *stack, const Block *from, BlockId to_i
         return;
     }
 
-    if (from->flags & BLOCK_SWITCHES_STACK && !(to->flags & (BLOCK_NO_FUNCTION | BLOCK_SPLIT_OFF))) {
-        resync(stack, RESYNC_SWITCH, to_id);
+    if (from->flags & BLOCK_SWITCHES_STACK && !(to->flags & BLOCK_NO_FUNCTION)) {
+        if (to->flags & BLOCK_SPLIT_OFF)
+            land_in_split_off_part(stack, to_id);
+        else
+            resync(stack, RESYNC_SWITCH, to_id);
         return;
     }
 

@@ -187,10 +187,14 @@ ResyncDecision resync_switch_stacks(Resync *resync, StackTip tip, BlockId to_id,
 
     // A switch of coroutines goes on at a return address. Where only the running stack has that address, and
     // no other task has ever gone on there, code has merely borrowed another stack, as Go's runtime does.
+    // But once tasks are about, a scheduler that is left by a jump may have taken one from another thread.
     Landing landing = {.to = to};
     ContextId own =
         task_stack_find_landing(&resync->frames, (TaskStack){.top = tip.top, .base = resync->base}, landing);
-    if (own != ROOT_CONTEXT && !suspended_stacks_have_landing(resync->suspended, landing) &&
+    bool may_have_borrowed = !resync->has_switched ||
+                             own == resync_frame(resync, stack_frames_real(&resync->frames, tip.top))->parent;
+    if (own != ROOT_CONTEXT && may_have_borrowed &&
+        !suspended_stacks_have_landing(resync->suspended, landing) &&
         !g_hash_table_contains(resync->switch_places, GSIZE_TO_POINTER(to->place)))
         return pop_to(resync, tip, own);
     if (own != ROOT_CONTEXT && has_grown_stack(resync, tip.top))

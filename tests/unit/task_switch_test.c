@@ -38,6 +38,15 @@ static void test_exception_raised_by_a_return(void)
                 "[main] a [main;catcher] [main;catcher;raise] [main;catcher] h [main] b");
 }
 
+// LuaJIT's interpreter is such a part: its unwind entry starts with a frame in place.
+static void test_landing_in_a_part_of_an_unknown_function(void)
+{
+    assert_flow(
+        "fn main; a: call vm.cold; b: syscall; end main;"
+        "fn vm.cold; call raise; ret; h: ret; end vm.cold; fn raise; mov rsp, rcx; jmp rax; end raise",
+        "psb:a tip:h tip:b pgd", SHOW_STACKS, "[main] a [main;vm] [main;vm;raise] [main;vm] h [main] b");
+}
+
 static void test_epilogue_is_no_switch(void)
 {
     assert_flow("fn main; a: call f; end main; fn g; b: syscall; end g;"
@@ -53,5 +62,6 @@ int main(int argc, char **argv)
     g_test_add_func("/task-switch/identified", test_returns_tell_tasks_apart);
     g_test_add_func("/task-switch/raise-by-return", test_exception_raised_by_a_return);
     g_test_add_func("/task-switch/epilogue", test_epilogue_is_no_switch);
+    g_test_add_func("/task-switch/split-off-landing", test_landing_in_a_part_of_an_unknown_function);
     return g_test_run();
 }
