@@ -13,7 +13,7 @@ typedef enum {
 // tail calls and signal handlers. In a call that is not whole, the fields describe the part that was seen.
 typedef struct {
     Place function;       // its entry
-    Position from, to;    // its first instruction and its last
+    Position from, to;    // its first instruction and its last, or the last before it moved to another thread
     uint64_t start, end;  // NO_TIME if the trace is untimed
     uint64_t in_recorder; // nanoseconds of that time in which the software engine held the thread up
     uint64_t off_cpu;     // nanoseconds of the rest
@@ -21,8 +21,8 @@ typedef struct {
     uint64_t start_error; // it may have begun this much later, if the clock advances unevenly
     uint64_t first_instruction; // how many of the thread's selected instructions came before the call
     uint64_t instructions;      // its own, without those that other user-level threads ran meanwhile
-    uint32_t thread;
-    uint8_t ending; // CallEnding
+    uint32_t thread;            // on which it began
+    uint8_t ending;             // CallEnding
     bool has_start;
     bool is_rest;     // it continues a call that broke off earlier, and was reported then
     bool misses_code; // some of it ran in missing code, which `instructions` leaves out

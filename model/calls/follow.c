@@ -18,6 +18,7 @@
 #include "model/calls/clock.h"
 #include "model/calls/parked_calls.h"
 #include "model/pt/span_find.h"
+#include "model/pt/stack_index.h"
 #include "model/pt/system_call_number.h"
 #include "model/pt/walk.h"
 #include "model/stacks/context_filter.h"
@@ -28,16 +29,11 @@ enum {
     MANY_PARTIAL_CALLS = 10 // with one cause: enough for a warning
 };
 
-// Why calls break off. The first values are those of GapCause.
-enum {
-    BREAK_TASK_SWITCH = GAP_CAUSE_COUNT,
-    BREAK_UNEXPLAINED, // flow went on in a way that the stack does not explain
-    BREAK_EDGE,        // of the trace or the selection, as is to be expected
-    BREAK_CAUSE_COUNT,
-};
-
 // For what runs once for each call.
 #define INLINE static inline __attribute__((always_inline))
+
+// The tag of a call that the watcher skips, but whose start tells when a task was parked.
+static char unreported;
 
 // The watcher's tag for one context.
 typedef struct {
@@ -62,14 +58,17 @@ typedef struct {
     bool has_stopped;
     uint64_t gaps_by_cause[GAP_CAUSE_COUNT];
     CallClock clock;
+    ParkedCalls *parked;
     unsigned break_cause; // of the calls that break off now
     uint64_t breaks_by_cause[BREAK_CAUSE_COUNT];
 
     // Of the current thread.
     uint32_t thread;
     const Context *contexts;
+    const GArray *decisions; // ResyncDecision
     ContextFilter *filter;
-    ParkedCalls *parked;
+    bool parks_tasks;
+    bool joins_tasks;              // and the watcher wants their calls joined
     const GArray *recorder_pauses; // may be NULL
     ContextTag *tags;              // by ContextId
     GHashTable *broken;     // by function: how many of its calls broke off, and have not been seen since
@@ -82,6 +81,7 @@ typedef struct {
     OpenCall *open;  // by level, outermost first
     uint32_t depth, capacity;
     uint32_t first_untimed; // the calls from this level on have not seen the clock advance
+    uint32_t resumed_depth; // so many frames are older than the stint, and `parked` has their calls
     bool is_resuming;       // the frames that open now belong to a task whose calls have been counted
     LastCode previous;
     uint64_t last_end; // of any call
@@ -99,6 +99,7 @@ typedef struct {
     uint64_t time;
     uint32_t first_returned, end_returned; // the calls at these levels return
     CallEnding others;                     // how the other calls end
+    const Run *landing;                    // where flow goes on, if that is known
 } CallExit;
 
 static const Context *context_of(const Follower *follower, uint32_t level)
@@ -135,24 +136,32 @@ INLINE CallBoundary point_after_last(const Follower *follower, uint64_t time)
     return point;
 }
 
+INLINE void deliver(Follower *follower, void *tag, const Call *call, unsigned cause)
+{
+    if (tag == &unreported)
+        return;
+    if (call->ending == CALL_UNSEEN)
+        follower->breaks_by_cause[cause] += call->has_start;
+    if (!follower->has_stopped)
+        follower->has_stopped = !follower->watcher->leave(follower->watcher->data, tag, call);
+}
+
+static void deliver_parked(void *data, void *tag, const Call *call, unsigned cause)
+{
+    deliver(data, tag, call, cause);
+}
+
 INLINE void report(Follower *follower, OpenCall *open, const CallBoundary *end, CallEnding ending)
 {
     Call *call = &open->call;
+    open_call_measure(open, end, ending);
     call->to = end->last;
-    call->end = end->time;
-    call->instructions = end->instructions - open->instructions_before;
     if (follower->recorder_pauses && call->start < end->time)
         call->in_recorder = software_time_paused(follower->recorder_pauses, call->start, end->time);
-    call->off_cpu = end->off_cpu - open->off_cpu_before;
-    call->ending = (uint8_t)ending;
-    call->misses_code = end->gaps != open->gaps_before;
 
-    if (ending == CALL_UNSEEN) {
+    if (ending == CALL_UNSEEN)
         set_broken(follower, call->function, count_broken(follower, call->function) + 1);
-        follower->breaks_by_cause[follower->break_cause] += call->has_start;
-    }
-    if (!follower->has_stopped)
-        follower->has_stopped = !follower->watcher->leave(follower->watcher->data, open->tag, call);
+    deliver(follower, open->tag, call, follower->break_cause);
 }
 
 // The last code that ran has ended with a system call.
@@ -198,6 +207,23 @@ static void end_system_call(Follower *follower, uint64_t time, CallEnding ending
     follower->system_call.tag = NULL;
 }
 
+// Flow leaves frames that are older than the stint.
+static void unwind_task(Follower *follower, uint32_t kept, CallExit exit, const CallBoundary *end)
+{
+    Unwinding unwinding = {.at = *end, .kind = UNWIND_BREAK, .cause = follower->break_cause};
+    if (exit.landing && exit.first_returned < MIN(exit.end_returned, follower->resumed_depth)) {
+        unwinding.kind = UNWIND_RETURN;
+        unwinding.place = exit.landing->place;
+        unwinding.function = follower->contexts[exit.landing->context].callee;
+    } else if (exit.others == CALL_JUMPED_OUT && kept > 0) {
+        unwinding.kind = UNWIND_JUMP;
+        unwinding.function = context_of(follower, kept - 1)->callee;
+    }
+
+    parked_calls_unwind(follower->parked, unwinding);
+    follower->resumed_depth = kept;
+}
+
 // Ends all open calls but the outermost `kept`.
 static void close_calls(Follower *follower, uint32_t kept, CallExit exit)
 {
@@ -205,6 +231,8 @@ static void close_calls(Follower *follower, uint32_t kept, CallExit exit)
     // after that.
     follower->last_end = MAX(follower->last_end, exit.time);
     CallBoundary end = point_after_last(follower, follower->last_end);
+    if (kept < follower->resumed_depth)
+        unwind_task(follower, kept, exit, &end);
     while (follower->depth > kept) {
         end_system_call(follower, end.time, CALL_UNSEEN);
         uint32_t level = --follower->depth;
@@ -302,6 +330,11 @@ static void leave_for(Follower *follower, uint32_t kept, const Span *span, const
     if (follower->depth <= kept)
         return;
 
+    // sigreturn comes back to where the signal came, and so leaves the frame that made it.
+    if (follower->system_call.tag && context_of(follower, follower->depth - 1)->flags & CONTEXT_RETURNED &&
+        run->kind == RUN_CODE && !follower->is_after_gap)
+        end_system_call(follower, follower->previous.run->time, CALL_RETURNED);
+
     const LastCode *previous = &follower->previous;
     bool is_followed = is_target(follower, span, run);
     bool is_adjacent =
@@ -316,6 +349,7 @@ static void leave_for(Follower *follower, uint32_t kept, const Span *span, const
     } else if (!is_followed) {
         exit = exit_out_of_sight(follower, kept, run);
     }
+    exit.landing = run->kind == RUN_CODE ? run : NULL;
     close_calls(follower, kept, exit);
 }
 
@@ -357,6 +391,8 @@ INLINE void *find_tag(Follower *follower, ContextId id)
         !hiding_covers_function(follower->hiding, context->callee) &&
         context_filter_matches(follower->filter, id, NO_PLACE))
         known->tag = follower->watcher->tag(follower->watcher->data, context->callee);
+    if (!known->tag && follower->joins_tasks && parked_calls_leaves_stack(follower->parked, id))
+        known->tag = &unreported;
     return known->tag;
 }
 
@@ -412,63 +448,24 @@ static uint32_t prepare_levels(Follower *follower, const Run *run)
     return depth;
 }
 
-// Ends the calls of a parked task from index `first` on, at the point where the task was left.
-static void close_parked(Follower *follower, ParkedTask *task, uint32_t first, const Run *landing)
+// Opens the frames of the task that goes on at the run. `is_counted` says that their calls were seen before.
+static void open_task(Follower *follower, const Slice *slice, const Run *run, bool is_counted)
 {
-    follower->break_cause = BREAK_TASK_SWITCH;
-    while (task->count > first) {
-        OpenCall *open = &task->calls[--task->count];
-        if (!open->tag)
-            continue;
-
-        const Context *frame = &follower->contexts[open->context];
-        CallEnding ending = CALL_UNSEEN;
-        if (landing && parked_calls_can_trust(follower->parked, frame->callee))
-            ending = frame->site + frame->site_length == landing->place ? CALL_RETURNED : CALL_JUMPED_OUT;
-        report(follower, open, &task->left, ending);
-    }
-    follower->break_cause = BREAK_UNEXPLAINED;
+    follower->is_resuming = is_counted;
+    for (uint32_t depth = prepare_levels(follower, run); follower->depth < depth; follower->depth++)
+        begin_call(follower, &follower->open[follower->depth], slice, run);
+    follower->is_resuming = false;
 }
 
-// The index of the task's innermost call of the function, or `count`.
-static uint32_t find_parked_call(const Follower *follower, const ParkedTask *task, Place function)
+// Hands over the calls that began in the stint, from level `kept` on, as their task is parked.
+static void park_calls(Follower *follower, uint32_t kept, CallBoundary end, DecisionId id)
 {
-    for (uint32_t i = task->count; i-- > 0;)
-        if (follower->contexts[task->calls[i].context].callee == function)
-            return i;
-    return task->count;
-}
-
-// Moves the parked task's calls to the levels up to `depth`, innermost first. A level that gets none has no
-// tag.
-static void resume_calls(Follower *follower, ParkedTask *task, uint32_t depth, const Slice *slice,
-                         const Run *run)
-{
-    for (uint32_t level = depth; level-- > 0;) {
-        OpenCall *open = &follower->open[level];
-        ContextId context = open->context;
-        Place function = follower->contexts[context].callee;
-        open->tag = NULL;
-        uint32_t index = find_parked_call(follower, task, function);
-        if (index == task->count)
-            continue;
-
-        // The calls within the frame that goes on are those of the switch itself.
-        close_parked(follower, task, index + 1, level + 1 == depth ? run : NULL);
-        if (!parked_calls_can_trust(follower->parked, function))
-            continue;
-
-        *open = task->calls[--task->count];
-        open->context = context;
-        open->call.parked +=
-            run->time - task->left.time -
-            session_time_in_recorder(follower->session, follower->thread, task->left.time, run->time);
-        open->instructions_before +=
-            follower->instructions + run->step - slice->first_step - task->left.instructions;
-        open->off_cpu_before += follower->off_cpu - task->left.off_cpu;
-        open->gaps_before += follower->gaps - task->left.gaps;
-    }
-    close_parked(follower, task, 0, NULL);
+    uint32_t first = MAX(kept, follower->resumed_depth), count = follower->depth - first;
+    if (kept > 0)
+        parked_calls_split_off(follower->parked, end, follower->open + first, count, id);
+    else
+        parked_calls_end_stint(follower->parked, end, follower->open + first, count, id);
+    follower->depth = first;
 }
 
 // The thread leaves one user-level thread for another, or for the same again.
@@ -477,35 +474,48 @@ static void switch_tasks(Follower *follower, const Slice *slice, const Run *run,
 {
     const LastCode *previous = &follower->previous;
     uint32_t kept = task_switch->keeps_callers && previous->run ? count_kept(follower, slice->span, run) : 0;
-    if (previous->run && !task_switch->parks) {
+    if (previous->run && !task_switch->parks)
         leave_for(follower, kept, slice->span, run);
-    } else if (previous->run && task_switch->is_resumed && follower->watcher->joins_parked &&
-               follower->depth > kept) {
-        CallBoundary left =
-            point_after_last(follower, previous->span == slice->span ? run->time : previous->run->time);
-        parked_calls_add(follower->parked, run->task_switch, left, follower->open + kept,
-                         follower->depth - kept);
-        follower->depth = kept;
-    } else {
-        break_off(follower, kept, BREAK_TASK_SWITCH);
-    }
+    if (previous->run && follower->joins_tasks)
+        park_calls(
+            follower, kept,
+            point_after_last(follower, previous->span == slice->span ? run->time : previous->run->time),
+            run->task_switch);
+    break_off(follower, kept, BREAK_TASK_UNKNOWN);
     account_for_pauses(follower);
 
-    g_autofree ParkedTask *task = NULL;
-    uint32_t depth = prepare_levels(follower, run);
-    if (task_switch->resumes != NO_DECISION)
-        task = parked_calls_take(follower->parked, task_switch->resumes);
-    if (task)
-        resume_calls(follower, task, depth, slice, run);
+    bool is_known =
+        !task_switch->is_foreign || (follower->parks_tasks && parked_calls_have_seen_tasks(follower->parked));
+    open_task(follower, slice, run, previous->run && is_known);
+    if (!follower->joins_tasks || kept > 0 || !previous->run)
+        return;
 
-    follower->is_resuming =
-        previous->run && (!task_switch->is_foreign || parked_calls_migrate(follower->parked));
-    for (; follower->depth < depth; follower->depth++)
-        if (!task || !follower->open[follower->depth].tag)
-            begin_call(follower, &follower->open[follower->depth], slice, run);
-    follower->is_resuming = false;
-    if (task)
-        follower->first_untimed = depth;
+    CallBoundary start = point_after_last(follower, run->time);
+    parked_calls_begin_stint(follower->parked, start, run);
+    follower->resumed_depth = run->entered ? 0 : follower->depth;
+}
+
+// Whether a frame that is older than the stint returns to none of the open frames. The first pass then did
+// not know the task's callers, or took the task for another.
+static bool corrects_task(const Follower *follower, const Span *span, const Run *run)
+{
+    return follower->resumed_depth > 0 && has_returned(follower) &&
+           returning_level(follower) < follower->resumed_depth &&
+           (run->task_switch != NO_DECISION || count_kept(follower, span, run) == 0);
+}
+
+static void correct_task(Follower *follower, const Slice *slice, const Run *run)
+{
+    const LastCode *previous = &follower->previous;
+    close_calls(follower, 0,
+                (CallExit){.time = previous->span == slice->span ? run->time : previous->run->time,
+                           .first_returned = returning_level(follower),
+                           .end_returned = follower->depth,
+                           .others = CALL_UNSEEN,
+                           .landing = run});
+    account_for_pauses(follower);
+    open_task(follower, slice, run, true);
+    follower->resumed_depth = run->entered ? 0 : follower->depth;
 }
 
 // A call begins at the last time that is known, and so truly somewhere between that time and the next.
@@ -543,9 +553,11 @@ static void take_code(Follower *follower, const Slice *slice, const Run *run)
 {
     const TaskSwitch *task_switch = NULL;
     if (run->task_switch != NO_DECISION && !slice->span->is_partial)
-        task_switch = parked_calls_switch(follower->parked, run->task_switch);
+        task_switch = task_switch_at(follower->decisions, run->task_switch);
 
-    if (task_switch && (task_switch->parks || !task_switch->keeps_callers)) {
+    if (corrects_task(follower, slice->span, run)) {
+        correct_task(follower, slice, run);
+    } else if (task_switch && (task_switch->parks || !task_switch->keeps_callers)) {
         end_system_call(follower, follower->system_call.call.start, CALL_UNSEEN);
         switch_tasks(follower, slice, run, task_switch);
     } else {
@@ -583,8 +595,11 @@ static void take_gap(Follower *follower, const Span *span, const Run *gap)
     follower->gaps_by_cause[gap->cause] += !gap->goes_on;
     if (follower->previous.run && follower->depth > 0 && has_returned(follower))
         leave_for(follower, count_kept(follower, span, gap), span, gap);
-    if (follower->previous.run && !keeps_calls(follower, gap))
+    if (follower->previous.run && !keeps_calls(follower, gap)) {
         break_off(follower, 0, gap->cause);
+        if (follower->watcher->joins_parked)
+            parked_calls_note_gap(follower->parked, follower->previous.run->time, gap->cause);
+    }
 
     // A system call stands for the missing kernel well enough.
     if (follower->previous.run && !follower->is_after_gap && !follower->system_call.tag) {
@@ -630,13 +645,15 @@ static void end_stretch(Follower *follower)
                         (CallExit){.time = previous->run->time, .others = CALL_RETURNED});
     }
 
-    break_off(follower, 0, BREAK_EDGE);
-    while (follower->parked) {
-        g_autofree ParkedTask *task = parked_calls_take(follower->parked, NO_DECISION);
-        if (!task)
-            break;
-        close_parked(follower, task, 0, NULL);
+    if (previous->run && follower->joins_tasks) {
+        for (uint32_t level = follower->resumed_depth; level < follower->depth; level++) {
+            Place function = context_of(follower, level)->callee;
+            set_broken(follower, function, count_broken(follower, function) + 1);
+        }
+        park_calls(follower, 0, point_after_last(follower, MAX(follower->last_end, previous->run->time)),
+                   NO_DECISION);
     }
+    break_off(follower, 0, BREAK_EDGE);
 
     span_unref(previous->span);
     *previous = (LastCode){0};
@@ -647,7 +664,6 @@ static void end_thread(Follower *follower)
 {
     end_stretch(follower);
     g_clear_pointer(&follower->filter, context_filter_free);
-    g_clear_pointer(&follower->parked, parked_calls_free);
     g_clear_pointer(&follower->tags, g_free);
     g_clear_pointer(&follower->broken, g_hash_table_unref);
 }
@@ -659,7 +675,9 @@ static void begin_thread(Follower *follower, const Span *span)
     follower->recorder_pauses =
         software_pauses(follower->session->recording->software,
                         schedule_thread(follower->session->schedule, span->thread)->tid);
-    follower->parked = parked_calls_new(follower->session, span->thread);
+    follower->decisions = follower->session->trace->stack_indexes[span->thread]->decisions;
+    follower->parks_tasks = parked_calls_begin_thread(follower->parked, span->thread);
+    follower->joins_tasks = follower->parks_tasks && follower->watcher->joins_parked;
     follower->filter = context_filter_new(follower->selection, follower->session->image, span->tree);
     follower->tags = g_new0(ContextTag, span->tree->count);
     follower->rank = follower->accounted_rank = 0;
@@ -740,7 +758,7 @@ INLINE bool take_plain_step(Follower *follower, const Slice *slice, const Run *r
     const Context *from = &follower->contexts[last->context], *to = &follower->contexts[run->context];
     if (last->exit == INSTRUCTION_RETURN) {
         if (from->parent != run->context || from->kind != FRAME_CALL || run->entered ||
-            !context_returns_to(from, run->place))
+            !context_returns_to(from, run->place) || follower->depth <= follower->resumed_depth)
             return false;
         close_top(follower, run, CALL_RETURNED);
         return true;
@@ -788,8 +806,12 @@ static void note_partial_calls(const Follower *follower, Notes *notes)
         if (breaks[cause] >= MANY_PARTIAL_CALLS)
             notes_count(notes, breaks[cause], "calls that are partial because of gaps from %s",
                         gap_cause_name(cause));
-    if (breaks[BREAK_TASK_SWITCH] >= MANY_PARTIAL_CALLS)
-        notes_count(notes, breaks[BREAK_TASK_SWITCH],
+    if (breaks[BREAK_NEVER_RESUMED] >= MANY_PARTIAL_CALLS)
+        notes_count(
+            notes, breaks[BREAK_NEVER_RESUMED],
+            "calls that are partial because their user-level thread was parked, and was not seen to go on");
+    if (breaks[BREAK_TASK_UNKNOWN] >= MANY_PARTIAL_CALLS)
+        notes_count(notes, breaks[BREAK_TASK_UNKNOWN],
                     "calls that are partial because their user-level thread was parked, and never went on or "
                     "could not be told from others");
     if (breaks[BREAK_UNEXPLAINED] >= MANY_PARTIAL_CALLS)
@@ -831,10 +853,14 @@ bool calls_follow(Session *session, const Selection *selection, const CallWatche
                          .break_cause = BREAK_UNEXPLAINED,
                          .system_calls.session = session,
                          .thread = NO_INDEX};
+    follower.parked = parked_calls_new(
+        session, selection,
+        (TaskOutput){.session = session, .watcher = watcher, .data = &follower, .report = deliver_parked});
     Walk walk = {.needs_stacks = true, .detail = SPAN_TRANSFERS, .visit = follow_slice, .data = &follower};
     bool is_done = walk_flow(session, selection, &walk, progress, error);
     follower.has_stopped |= !is_done;
     end_thread(&follower);
+    parked_calls_finish(follower.parked);
     g_free(follower.open);
     system_call_reader_clear(&follower.system_calls);
 

@@ -1,29 +1,29 @@
 #include "model/calls/parked_calls.h"
 
-#include "decode/sorted.h"
+#include "decode/x86/stack_pointer.h"
+#include "model/calls/task_pairing.h"
 #include "model/pt/indexer.h"
-#include "model/pt/span_find.h"
+#include "model/pt/stack_index.h"
+
+enum {
+    LONGEST_STACK_SWITCH = 1024 // bytes of a function before its call on another stack
+};
 
 struct ParkedCalls {
     Session *session;
-    uint32_t thread;
-    const GArray *decisions; // ResyncDecision
-    GTree *tasks;            // ParkedTask, by DecisionId
+    const Selection *selection;
+    TaskOutput output;
+    InstructionReader *reader;
+    GHashTable *leaves_stack; // by call site: a bool
 
-    // Found at first use.
-    GHashTable *parked_elsewhere; // a set of the functions within which other threads park movable tasks
-    bool is_seen_from_birth;
+    int32_t pid;
+    bool has_process;
+    TaskPairing *pairing; // NULL if the process parks no tasks
+
+    const Context *contexts;
+    Stint stint;
+    uint64_t previous_start; // of the thread's stint before
 };
-
-static bool has_switch(const StackIndex *index, bool must_be_foreign)
-{
-    for (DecisionId id = 1; index && id <= index->decisions->len; id++) {
-        const TaskSwitch *task_switch = task_switch_at(index->decisions, id);
-        if (must_be_foreign ? task_switch->is_foreign : task_switch->parks)
-            return true;
-    }
-    return false;
-}
 
 bool parked_calls_prepare(Session *session, const Selection *selection, Progress *progress, GError **error)
 {
@@ -32,120 +32,164 @@ bool parked_calls_prepare(Session *session, const Selection *selection, Progress
 
     g_autoptr(Selection) everything = selection_new();
     for (uint32_t thread = 0; thread < session->schedule->threads->len; thread++)
-        if (has_switch(session->trace->stack_indexes[thread], false))
+        if (thread_parks_tasks(session, thread))
             return indexer_index_stacks(session, everything, progress, error);
     return true;
 }
 
-static int compare_ids(const void *a, const void *b, void *unused G_GNUC_UNUSED)
+ParkedCalls *parked_calls_new(Session *session, const Selection *selection, TaskOutput output)
 {
-    return sorted_compare(GPOINTER_TO_UINT(a), GPOINTER_TO_UINT(b));
-}
-
-ParkedCalls *parked_calls_new(Session *session, uint32_t thread)
-{
-    const StackIndex *index = session->trace->stack_indexes[thread];
     ParkedCalls *parked = g_new(ParkedCalls, 1);
     *parked = (ParkedCalls){.session = session,
-                            .thread = thread,
-                            .decisions = index->decisions,
-                            .tasks = g_tree_new_full(compare_ids, NULL, NULL, g_free)};
+                            .selection = selection,
+                            .output = output,
+                            .reader = instruction_reader_new(),
+                            .leaves_stack = g_hash_table_new(NULL, NULL)};
+    parked->output.scheduler_calls = g_hash_table_new(NULL, NULL);
     return parked;
 }
 
-void parked_calls_free(ParkedCalls *parked)
+void parked_calls_finish(ParkedCalls *parked)
 {
-    if (!parked)
-        return;
-    g_tree_unref(parked->tasks);
-    g_clear_pointer(&parked->parked_elsewhere, g_hash_table_unref);
+    task_pairing_finish(parked->pairing);
+    g_clear_pointer(&parked->stint.unwindings, g_array_unref);
+    g_hash_table_unref(parked->output.scheduler_calls);
+    g_hash_table_unref(parked->leaves_stack);
+    instruction_reader_free(parked->reader);
     g_free(parked);
 }
 
-const TaskSwitch *parked_calls_switch(const ParkedCalls *parked, DecisionId id)
+static void begin_process(ParkedCalls *parked, uint32_t thread)
 {
-    return task_switch_at(parked->decisions, id);
-}
+    const Schedule *schedule = parked->session->schedule;
+    g_clear_pointer(&parked->pairing, task_pairing_finish);
+    parked->pid = schedule_thread(schedule, thread)->pid;
+    parked->has_process = true;
 
-void parked_calls_add(ParkedCalls *parked, DecisionId id, CallBoundary left, const OpenCall *calls,
-                      uint32_t count)
-{
-    ParkedTask *task = g_malloc(sizeof *task + count * sizeof *calls);
-    task->left = left;
-    task->count = count;
-    memcpy(task->calls, calls, count * sizeof *calls);
-    g_tree_insert(parked->tasks, GUINT_TO_POINTER(id), task);
-}
-
-ParkedTask *parked_calls_take(ParkedCalls *parked, DecisionId id)
-{
-    GTreeNode *node = id == NO_DECISION ? g_tree_node_first(parked->tasks)
-                                        : g_tree_lookup_node(parked->tasks, GUINT_TO_POINTER(id));
-    if (!node)
-        return NULL;
-
-    ParkedTask *task = g_tree_node_value(node);
-    g_tree_steal(parked->tasks, g_tree_node_key(node));
-    return task;
-}
-
-static void add_parked_functions(GHashTable *functions, const StackIndex *index)
-{
-    const Context *contexts = index->tree->contexts;
-    g_autofree bool *is_added = g_new0(bool, index->tree->count);
-    is_added[ROOT_CONTEXT] = true;
-    for (DecisionId id = 1; id <= index->decisions->len; id++) {
-        const TaskSwitch *task_switch = task_switch_at(index->decisions, id);
-        for (ContextId at = task_switch->left; task_switch->parks && !is_added[at];
-             at = contexts[at].parent) {
-            g_hash_table_add(functions, GSIZE_TO_POINTER(contexts[at].callee));
-            is_added[at] = true;
+    for (; thread < schedule->threads->len && schedule_thread(schedule, thread)->pid == parked->pid;
+         thread++) {
+        if (thread_parks_tasks(parked->session, thread)) {
+            parked->pairing =
+                task_pairing_new(parked->session, parked->selection, parked->pid, &parked->output);
+            return;
         }
     }
 }
 
-// The trace has the thread's birth, or else begins at the entry of a function, as a program does.
-static bool is_seen_from_birth(Session *session, uint32_t index)
+bool parked_calls_begin_thread(ParkedCalls *parked, uint32_t thread)
 {
-    const Thread *thread = schedule_thread(session->schedule, index);
-    if (thread->birth_time != NO_TIME)
-        return !holes_miss_execution(session, g_array_index(thread->executions, uint32_t, 0));
+    if (!parked->has_process || schedule_thread(parked->session->schedule, thread)->pid != parked->pid)
+        begin_process(parked, thread);
 
-    g_autoptr(HeldSpan) first = span_first_of_thread(session, index, NULL);
-    return first && first->runs[0].entered;
+    g_clear_pointer(&parked->stint.unwindings, g_array_unref);
+    parked->contexts = parked->session->trace->stack_indexes[thread]->tree->contexts;
+    parked->stint = (Stint){.thread = thread};
+    parked->previous_start = NO_TIME;
+    return parked->pairing && thread_parks_tasks(parked->session, thread);
 }
 
-static void look_at_process(ParkedCalls *parked)
+void parked_calls_note_gap(ParkedCalls *parked, uint64_t time, GapCause cause)
 {
-    if (parked->parked_elsewhere)
-        return;
-    Session *session = parked->session;
-    parked->parked_elsewhere = g_hash_table_new(NULL, NULL);
-    parked->is_seen_from_birth = is_seen_from_birth(session, parked->thread);
+    if (parked->pairing)
+        task_pairing_add_gap(parked->pairing, time, cause);
+}
 
-    // Tasks move if any thread resumes a task that it has not parked.
-    int32_t pid = schedule_thread(session->schedule, parked->thread)->pid;
-    bool tasks_move = false;
-    for (uint32_t i = 0; i < session->schedule->threads->len && !tasks_move; i++)
-        tasks_move = schedule_thread(session->schedule, i)->pid == pid &&
-                     has_switch(session->trace->stack_indexes[i], true);
+static bool follows_load(const ParkedCalls *parked, Place site)
+{
+    Binary *binary = image_binary(parked->session->image, place_binary(site));
+    const Function *function = binary_function_at(binary, place_address(site));
+    if (!function || (int64_t)function->start < 0) // the kernel's other stacks are no tasks
+        return false;
 
-    for (uint32_t i = 0; i < session->schedule->threads->len && tasks_move; i++) {
-        const StackIndex *index = session->trace->stack_indexes[i];
-        if (index && i != parked->thread && schedule_thread(session->schedule, i)->pid == pid)
-            add_parked_functions(parked->parked_elsewhere, index);
+    size_t size = 0, offset = place_address(site) - function->start;
+    const uint8_t *code = binary_code(binary, function->start, &size);
+    return code && offset <= MIN(size, LONGEST_STACK_SWITCH) &&
+           stack_pointer_is_replaced(parked->reader, code, offset, false);
+}
+
+bool parked_calls_leaves_stack(ParkedCalls *parked, ContextId context)
+{
+    const Context *frame = &parked->contexts[context];
+    if (frame->kind != FRAME_CALL || frame->site == NO_PLACE)
+        return false;
+
+    void *answer;
+    if (!g_hash_table_lookup_extended(parked->leaves_stack, GSIZE_TO_POINTER(frame->site), NULL, &answer)) {
+        answer = GINT_TO_POINTER(follows_load(parked, frame->site));
+        g_hash_table_insert(parked->leaves_stack, GSIZE_TO_POINTER(frame->site), answer);
     }
+    return answer != NULL;
 }
 
-bool parked_calls_can_trust(ParkedCalls *parked, Place function)
+bool parked_calls_have_seen_tasks(const ParkedCalls *parked)
 {
-    look_at_process(parked);
-    return parked->is_seen_from_birth &&
-           !g_hash_table_contains(parked->parked_elsewhere, GSIZE_TO_POINTER(function));
+    return task_pairing_has_seen_tasks(parked->pairing, parked->stint.thread);
 }
 
-bool parked_calls_migrate(ParkedCalls *parked)
+static TaskFrame frame_for(ParkedCalls *parked, const OpenCall *open)
 {
-    look_at_process(parked);
-    return g_hash_table_size(parked->parked_elsewhere) > 0;
+    const Context *context = &parked->contexts[open->context];
+    TaskFrame frame = {
+        .function = context->callee,
+        .is_tail_call = context->kind == FRAME_TAIL_CALL || context->kind == FRAME_FOLDED,
+        .has_left_stack =
+            open->tag && open->call.has_start && parked_calls_leaves_stack(parked, open->context),
+    };
+    if (open->tag)
+        frame.open = *open;
+    if (!frame.is_tail_call && context_known_site(context) != NO_PLACE)
+        frame.return_address = context->site + context->site_length;
+    return frame;
+}
+
+static void add_stint(ParkedCalls *parked, Stint stint, const OpenCall *calls, uint32_t count, DecisionId id)
+{
+    stint.ends_in_switch = id != NO_DECISION;
+    stint.frames = g_array_sized_new(false, false, sizeof(TaskFrame), count);
+    for (uint32_t i = 0; i < count; i++) {
+        TaskFrame frame = frame_for(parked, &calls[i]);
+        g_array_append_val(stint.frames, frame);
+    }
+
+    stint.parking = task_pairing_parking(parked->pairing, &stint, id);
+    task_pairing_add(parked->pairing, &stint);
+}
+
+void parked_calls_end_stint(ParkedCalls *parked, CallBoundary end, const OpenCall *calls, uint32_t count,
+                            DecisionId id)
+{
+    parked->stint.end = end;
+    add_stint(parked, parked->stint, calls, count, id);
+    parked->previous_start = parked->stint.start.time;
+    parked->stint = (Stint){.thread = parked->stint.thread, .start = end};
+}
+
+void parked_calls_split_off(ParkedCalls *parked, CallBoundary end, const OpenCall *calls, uint32_t count,
+                            DecisionId id)
+{
+    Stint stint = {.thread = parked->stint.thread, .start = parked->stint.start, .end = end};
+    add_stint(parked, stint, calls, count, id);
+}
+
+void parked_calls_begin_stint(ParkedCalls *parked, CallBoundary start, const Run *run)
+{
+    Stint *stint = &parked->stint;
+    stint->start = start;
+    if (run->entered)
+        return;
+
+    stint->landing = run->place;
+    stint->landing_function = parked->contexts[run->context].callee;
+    stint->resumes = task_pairing_resumed(parked->pairing, stint, parked->previous_start, run->task_switch);
+}
+
+void parked_calls_unwind(ParkedCalls *parked, Unwinding unwinding)
+{
+    Stint *stint = &parked->stint;
+    if (stint->landing == NO_PLACE)
+        return;
+
+    if (!stint->unwindings)
+        stint->unwindings = g_array_new(false, false, sizeof(Unwinding));
+    g_array_append_val(stint->unwindings, unwinding);
 }

@@ -1,52 +1,37 @@
-// The open calls of user-level threads that wait for their turn, and whether such a call can be trusted to be
-// the same call when its task goes on. The first pass pairs a thread's own switches
-// (unwind/suspended_stacks.h), but cannot see tasks that were parked before the trace began or that move
-// between threads.
+// Cuts the flow that the follower passes into stints (stint.h), and has the calls that were parked joined and
+// reported. Threads must come in the schedule's order.
 #pragma once
 
-#include "model/calls/call.h"
-#include "model/work/progress.h"
-#include "unwind/resync_decision.h"
+#include "model/calls/task.h"
+#include "model/pt/span.h"
 
-// A point in a thread's selected flow, with the thread's sums up to there.
-typedef struct {
-    Position last; // the last instruction before the point
-    uint64_t time, instructions, off_cpu, gaps;
-} CallBoundary;
-
-typedef struct {
-    Call call;
-    void *tag; // NULL for a frame that is not reported
-    // The thread's sums at the call's start, plus what was added to them while the call was parked.
-    uint64_t instructions_before, off_cpu_before, gaps_before;
-    ContextId context;
-} OpenCall;
-
-typedef struct {
-    CallBoundary left;
-    uint32_t count;
-    OpenCall calls[]; // outermost first
-} ParkedTask;
-
-// If a selected thread parks tasks, gives every thread its stack index, which parked_calls_new() then needs.
+// If a selected thread parks tasks, gives every thread its stack index, which the functions below then need.
 bool parked_calls_prepare(Session *session, const Selection *selection, Progress *progress, GError **error);
 
 typedef struct ParkedCalls ParkedCalls;
 
-// The thread must have its stack index.
-ParkedCalls *parked_calls_new(Session *session, uint32_t thread);
-void parked_calls_free(ParkedCalls *parked);
+// `output` needs no `scheduler_calls`.
+ParkedCalls *parked_calls_new(Session *session, const Selection *selection, TaskOutput output);
+// Reports the calls that are left, and frees `parked`.
+void parked_calls_finish(ParkedCalls *parked);
 
-const TaskSwitch *parked_calls_switch(const ParkedCalls *parked, DecisionId id);
+// Returns whether the thread parks tasks. If not, only parked_calls_note_gap() may be called for it.
+bool parked_calls_begin_thread(ParkedCalls *parked, uint32_t thread);
+void parked_calls_note_gap(ParkedCalls *parked, uint64_t time, GapCause cause);
 
-// Keeps a copy of the calls, which the switch `id` has parked.
-void parked_calls_add(ParkedCalls *parked, DecisionId id, CallBoundary left, const OpenCall *calls,
-                      uint32_t count);
-// Takes out the task that the switch `id` parked, or with NO_DECISION the earliest. NULL if there is none.
-// The caller frees the task with g_free().
-ParkedTask *parked_calls_take(ParkedCalls *parked, DecisionId id);
+// Whether the context's call follows a load of the stack pointer. Such a call must be begun, even with no
+// tag.
+bool parked_calls_leaves_stack(ParkedCalls *parked, ContextId context);
+// Whether a task that the thread resumes, but has not parked, has had its calls counted elsewhere.
+bool parked_calls_have_seen_tasks(const ParkedCalls *parked);
 
-// Whether no other task can pass for one that this thread has parked within `function`.
-bool parked_calls_can_trust(ParkedCalls *parked, Place function);
-// Whether tasks come to this thread from other threads, where their calls have been counted already.
-bool parked_calls_migrate(ParkedCalls *parked);
+// Ends the thread's stint, with the calls that began in it and are still open. `id` is the switch that parks
+// the task, or NO_DECISION if the thread's flow ends.
+void parked_calls_end_stint(ParkedCalls *parked, CallBoundary end, const OpenCall *calls, uint32_t count,
+                            DecisionId id);
+// Parks these calls as a task of their own. Their callers go on, and so does the stint.
+void parked_calls_split_off(ParkedCalls *parked, CallBoundary end, const OpenCall *calls, uint32_t count,
+                            DecisionId id);
+// Begins the next stint, which the run's switch leads to.
+void parked_calls_begin_stint(ParkedCalls *parked, CallBoundary start, const Run *run);
+void parked_calls_unwind(ParkedCalls *parked, Unwinding unwinding);

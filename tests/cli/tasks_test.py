@@ -1,4 +1,6 @@
 """The calls of user-level threads: each is counted once, and timed only if its task is known."""
+import collections
+
 from tests.support import recordings, scenarios, truth
 from tests.support.recordings import ptview, ptview_json
 
@@ -7,8 +9,12 @@ def tasks(servers, **options):
     return recordings.record(recordings.build("tasks.c"), [servers], **options)
 
 
-def calls(recording, function):
-    return ptview_json("calls", recording.data, "--function", function)
+def moving_tasks(servers, **options):
+    return recordings.record(recordings.build("moving_tasks.c"), [servers], timing="cyc", **options)
+
+
+def calls(recording, function, *options):
+    return ptview_json("calls", recording.data, "--function", function, *options)
 
 
 class ParkedCalls(truth.TestCase):
@@ -38,8 +44,40 @@ class ParkedCalls(truth.TestCase):
         self.assertIn("user-level thread", ptview("calls", recording.data, "--function", "handle").stderr)
         self.check_whole(recording, "sweep", 20)
 
+    def test_tasks_that_move_between_threads(self):
+        for cuts in {}, {"psb_period": 16, "interrupt_period": 100, "time_slice": 500}:
+            recording = moving_tasks(1, **cuts)
+            for function in "handle", "sweep":
+                self.check_whole(recording, function, 20)
+                self.assertEqual(len(calls(recording, function)), 21)
+            tids = collections.Counter(call["tid"] for call in calls(recording, "handle"))
+            self.assertEqual(len(tids), 2)
+
+    def test_moving_tasks_that_cannot_be_told_apart(self):
+        recording = moving_tasks(3)
+        self.assertEqual([call["whole"] for call in calls(recording, "handle")], [False] * 3 * 21)
+        self.check_whole(recording, "sweep", 20)
+
+    def test_one_thread_alone_does_not_tell_moving_tasks(self):
+        recording = moving_tasks(1)
+        listed = [call for thread in recording.threads
+                  for call in calls(recording, "sweep", "--tid", thread.tid)]
+        self.assertEqual([call["whole"] for call in listed], [False] * 21)
+
     def test_stacks_do_not_grow(self):
         recording = tasks(3)
         stacks = truth.within(truth.own_functions(recording), truth.folded(recording))
         self.assertEqual(max(stacks, key=len)[:2], ("main", "run"))
         self.assertEqual(max(map(len, stacks)), 5)
+
+
+class Preemption(truth.TestCase):
+    def test_a_call_that_a_signal_handler_injects(self):
+        recording = recordings.record(recordings.build("preempted.c"), timing="cyc")
+        self.check_instructions(recording)
+        self.assertEqual(ptview("calls", recording.data).stderr, "")
+        self.assertEqual([call["whole"] for call in calls(recording, "preempt")], [True] * 20)
+        self.assertEqual([call["whole"] for call in calls(recording, "[syscall rt_sigreturn]")], [True] * 20)
+        stacks = truth.within({"main", "step", "on_alarm", "preempt"}, truth.folded(recording))
+        self.assertEqual({stack for stack in stacks if "preempt" in stack} - {("main", "preempt")},
+                         {("main", "step", "preempt")})

@@ -1,0 +1,37 @@
+"""The stack pointers in a software recording tell tasks apart that wait under the same stack."""
+import collections
+import json
+
+from tests.record.support import RecordTest
+from tests.support import recordings
+
+
+class Tasks(RecordTest):
+    def calls(self, function, *options):
+        return json.loads(self.ptview("calls", self.trace, "--function", function, "--json", *options).stdout)
+
+    def test_scheduler_built_on_longjmp(self):
+        self.record(recordings.build("tasks.c"), 3)
+        calls = self.calls("handle")
+        self.assertEqual(collections.Counter(call["whole"] for call in calls), {True: 3 * 20, False: 3})
+
+        # The tasks take turns, so the calls end in the order in which they began.
+        whole = sorted((call for call in calls if call["whole"]), key=lambda call: call["start_ns"])
+        ends = [[int(part, 16) for part in call["to"].split(".")] for call in whole]
+        self.assertEqual(ends, sorted(ends))
+
+    def test_tasks_that_move_between_threads(self):
+        self.record(recordings.build("moving_tasks.c"), 3)
+        calls = self.calls("handle")
+        self.assertEqual(len(calls), 3 * 21)
+
+        # Each task does its own amount of work before and after it waits, so a wrong pair has another sum.
+        sums = collections.Counter(call["instructions"] for call in calls if call["whole"])
+        self.assertEqual(list(sums.values()), [20] * 3)
+        small, middle, large = sorted(sums)
+        self.assertEqual(large - middle, 4 * (middle - small))
+
+        # A task that leaves the selected thread comes back to the same stack pointer, but in another call.
+        for tid in {call["tid"] for call in calls}:
+            alone = {call["instructions"] for call in self.calls("handle", "--tid", tid) if call["whole"]}
+            self.assertLessEqual(alone, set(sums))
