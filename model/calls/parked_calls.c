@@ -183,13 +183,13 @@ void parked_calls_begin_stint(ParkedCalls *parked, CallBoundary start, const Run
     stint->resumes = task_pairing_resumed(parked->pairing, stint, parked->previous_start, run->task_switch);
 }
 
-void parked_calls_unwind(ParkedCalls *parked, Unwinding unwinding)
+void parked_calls_unwind(ParkedCalls *parked, TaskUnwinding unwinding)
 {
     Stint *stint = &parked->stint;
     if (stint->landing == NO_PLACE)
         return;
 
     if (!stint->unwindings)
-        stint->unwindings = g_array_new(false, false, sizeof(Unwinding));
+        stint->unwindings = g_array_new(false, false, sizeof(TaskUnwinding));
     g_array_append_val(stint->unwindings, unwinding);
 }

@@ -34,4 +34,4 @@ void parked_calls_split_off(ParkedCalls *parked, CallBoundary end, const OpenCal
                             DecisionId id);
 // Begins the next stint, which the run's switch leads to.
 void parked_calls_begin_stint(ParkedCalls *parked, CallBoundary start, const Run *run);
-void parked_calls_unwind(ParkedCalls *parked, Unwinding unwinding);
+void parked_calls_unwind(ParkedCalls *parked, TaskUnwinding unwinding);

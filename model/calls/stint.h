@@ -3,18 +3,8 @@
 // calls that begin within each. task.h joins a task's stints, and so the parts of its calls.
 #pragma once
 
-#include "decode/pt/gap.h"
-#include "model/calls/call.h"
+#include "model/calls/call_breaks.h"
 #include "unwind/context_tree.h"
-
-// Why calls break off. The first values are those of GapCause.
-enum {
-    BREAK_NEVER_RESUMED = GAP_CAUSE_COUNT,
-    BREAK_TASK_UNKNOWN, // it cannot be told whether the call's task is the one that went on
-    BREAK_UNEXPLAINED,  // flow went on in a way that the stack does not explain
-    BREAK_EDGE,         // of the trace or the selection, as is to be expected
-    BREAK_CAUSE_COUNT,
-};
 
 // A point in a thread's selected flow, with the thread's sums up to there.
 typedef struct {
@@ -62,7 +52,7 @@ typedef struct {
     UnwindKind kind;
     Place place, function; // where flow goes on
     unsigned cause;        // of an UNWIND_BREAK
-} Unwinding;
+} TaskUnwinding;
 
 // Names one parking of a task, where that is known without a look at its stack.
 typedef uint64_t ParkingId;
@@ -75,7 +65,7 @@ typedef struct {
 
     Place landing, landing_function; // where a task went on; NO_PLACE if the stint resumes none
     ParkingId resumes;
-    GArray *unwindings; // Unwinding; may be NULL
+    GArray *unwindings; // TaskUnwinding; may be NULL
 
     GArray *frames; // TaskFrame, outermost first: those that began in the stint and are open at its end
     ParkingId parking;

@@ -148,7 +148,7 @@ static guint count_after_landing(const Task *task, const Stint *stint, TaskFit *
 }
 
 // Beyond the known frames, anything fits.
-static guint count_after_unwinding(const Task *task, guint count, const Unwinding *unwinding)
+static guint count_after_unwinding(const Task *task, guint count, const TaskUnwinding *unwinding)
 {
     if (count == 0 || unwinding->kind == UNWIND_BREAK)
         return 0;
@@ -173,7 +173,7 @@ TaskFit task_fit(const Task *task, const Stint *stint)
     TaskFit fit;
     guint count = count_after_landing(task, stint, &fit);
     for (guint i = 0; stint->unwindings && i < stint->unwindings->len && count != NOT_FOUND; i++)
-        count = count_after_unwinding(task, count, &g_array_index(stint->unwindings, Unwinding, i));
+        count = count_after_unwinding(task, count, &g_array_index(stint->unwindings, TaskUnwinding, i));
     return count == NOT_FOUND ? FIT_NONE : fit;
 }
 
@@ -239,7 +239,7 @@ static void know_function(Task *task, Place function)
         g_array_append_vals(task->frames, &(TaskFrame){.function = function}, 1);
 }
 
-static void unwind(Task *task, const Unwinding *unwinding, TaskOutput *output)
+static void unwind(Task *task, const TaskUnwinding *unwinding, TaskOutput *output)
 {
     guint kept = count_after_unwinding(task, task->frames->len, unwinding);
     CallEnding ending = unwinding->kind == UNWIND_RETURN ? CALL_RETURNED : CALL_JUMPED_OUT;
@@ -266,7 +266,7 @@ bool task_run(Task *task, const Stint *stint, bool is_local, TaskOutput *output)
     task->end = stint->end;
     task->ends_in_switch = stint->ends_in_switch;
     for (guint i = 0; stint->unwindings && i < stint->unwindings->len; i++)
-        unwind(task, &g_array_index(stint->unwindings, Unwinding, i), output);
+        unwind(task, &g_array_index(stint->unwindings, TaskUnwinding, i), output);
 
     guint scheduler = stint_scheduler_frame(stint);
     task->scheduler = scheduler > 0 ? task->frames->len + scheduler : 0;

@@ -1,7 +1,7 @@
 // The stack of a user-level thread, with its open calls, as it goes from stint to stint.
 #pragma once
 
-#include "model/calls/follow.h"
+#include "model/calls/call_watcher.h"
 #include "model/calls/stint.h"
 
 // Where the calls of tasks go when they end.

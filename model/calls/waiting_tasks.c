@@ -124,20 +124,21 @@ Task *waiting_tasks_take(WaitingTasks *waiting, const Stint *stint)
 {
     admit_parked(waiting, stint->start.time);
     g_autoptr(GPtrArray) candidates = find_candidates(waiting, stint);
-    Group *sole = candidates->len == 1 ? candidates->pdata[0] : NULL;
 
     Task *task = NULL;
-    if (sole && sole->count == 1 && sole->tasks->len == 1)
-        task = g_ptr_array_steal_index(sole->tasks, 0);
     for (guint i = 0; i < candidates->len; i++) {
         Group *group = candidates->pdata[i];
+        if (candidates->len == 1 && group->count == 1 && group->tasks->len == 1)
+            task = g_ptr_array_steal_index(group->tasks, 0);
         task_note_landing(group->stack, stint, waiting->output);
         end_tasks(group->tasks, BREAK_TASK_UNKNOWN, waiting->output);
     }
 
     // If the stacks differ, it is not even known which group has one task less.
-    if (!sole)
+    if (candidates->len != 1)
         return task_new();
+
+    Group *sole = candidates->pdata[0];
     if (!task)
         task = task_copy_stack(sole->stack);
     sole->count--;
