@@ -1,5 +1,8 @@
 // Each call is written as a begin event and an end event, rather than one event with a duration. Such pairs
-// nest the same way in every reader, even when a coarse clock gives many events the same time.
+// keep their nesting when a coarse clock gives many events the same time.
+//
+// speedscope, though, goes by time alone, and loses its stack where a begin and an end are at the same time.
+// So such events are set apart by a step, which is a tiny fraction of a nanosecond. Other readers drop it.
 #include "model/export/chrome.h"
 
 #include "model/calls/clock.h"
@@ -10,11 +13,13 @@
 
 #define FIRST_SPARE_ID (1 << 22) // above every pid
 #define FLUSH_BYTES 65536
+#define DIGITS_OF_A_DOUBLE 15 // in which readers keep a time
+#define MOST_STEP_DIGITS 6
 
 // An open call whose begin event may have to wait, until it is known that the call is long enough.
 typedef struct {
     const char *name;
-    uint64_t time;
+    uint64_t time; // in steps; final once the begin event is written
     bool has_start;
 } OpenSlice;
 
@@ -32,6 +37,11 @@ typedef struct {
     GArray *open;  // OpenSlice: the open calls within the limit of depth
     guint written; // how many of those have their begin event
     uint64_t time; // up to which the recorder's pauses are written
+
+    int step_digits; // the decimals of a nanosecond that a step has
+    uint64_t steps_per_ns;
+    uint64_t last_steps; // the time of the track's last event
+    bool last_was_begin;
 } ChromeWriter;
 
 static void *name_function(void *data, Place function)
@@ -67,6 +77,8 @@ static void begin_track(ChromeWriter *writer, uint32_t index)
     g_string_append(writer->text,
                     writer->thread == NO_INDEX ? "{\"displayTimeUnit\":\"ns\",\"traceEvents\":[\n" : ",\n");
     writer->thread = index;
+    writer->last_steps = 0;
+    writer->last_was_begin = true;
 
     const char *name = thread->comm;
     if (!name)
@@ -78,24 +90,31 @@ static void begin_track(ChromeWriter *writer, uint32_t index)
     }
 }
 
-// Appends nanoseconds as microseconds, the format's unit, with three decimals.
-static void append_time(GString *text, uint64_t ns)
+// Appends a time as microseconds, the format's unit. A whole number of nanoseconds has three decimals.
+static void append_time(ChromeWriter *writer, uint64_t steps)
 {
+    bool is_whole = steps % writer->steps_per_ns == 0;
+    int decimals = is_whole ? 3 : 3 + writer->step_digits;
+    uint64_t rest = is_whole ? steps / writer->steps_per_ns : steps;
+
     char digits[24], *first = digits + sizeof digits;
-    for (int place = 0; ns > 0 || place <= 3; place++, ns /= 10) {
-        if (place == 3)
+    for (int place = 0; rest > 0 || place <= decimals; place++, rest /= 10) {
+        if (place == decimals)
             *--first = '.';
-        *--first = (char)('0' + ns % 10);
+        *--first = (char)('0' + rest % 10);
     }
-    g_string_append_len(text, first, digits + sizeof digits - first);
+    g_string_append_len(writer->text, first, digits + sizeof digits - first);
 }
 
 // End events have a name too, which speedscope needs. `rest` contains any further members.
 static void add_event(ChromeWriter *writer, bool is_begin, const char *name, uint64_t time, const char *rest)
 {
+    writer->last_steps = MAX(time, writer->last_steps + (is_begin != writer->last_was_begin));
+    writer->last_was_begin = is_begin;
+
     GString *text = writer->text;
     g_string_append(text, is_begin ? ",\n{\"ph\":\"B\",\"ts\":" : ",\n{\"ph\":\"E\",\"ts\":");
-    append_time(text, time);
+    append_time(writer, writer->last_steps);
     g_string_append(text, writer->track);
     g_string_append(g_string_append(text, ",\"name\":"), name);
     g_string_append(text, rest);
@@ -107,10 +126,11 @@ static uint64_t since_start(const ChromeWriter *writer, uint64_t time)
     return time - MIN(time, writer->session->start_time);
 }
 
-// Without a clock, the instruction count stands in for the time.
+// In steps. Without a clock, the instruction count stands in for the time.
 static uint64_t timestamp(const ChromeWriter *writer, uint64_t time, uint64_t instructions)
 {
-    return writer->clock.timing == TIMING_NONE ? instructions : since_start(writer, time);
+    return (writer->clock.timing == TIMING_NONE ? instructions : since_start(writer, time)) *
+           writer->steps_per_ns;
 }
 
 static void flush(ChromeWriter *writer)
@@ -136,9 +156,10 @@ static void add_begin_events(ChromeWriter *writer, uint32_t thread)
         begin_track(writer, thread);
 
     for (; writer->written < writer->open->len; writer->written++) {
-        const OpenSlice *slice = &g_array_index(writer->open, OpenSlice, writer->written);
+        OpenSlice *slice = &g_array_index(writer->open, OpenSlice, writer->written);
         add_event(writer, true, slice->name, slice->time,
                   slice->has_start ? "" : ",\"args\":{\"start\":\"not seen\"}");
+        slice->time = writer->last_steps;
     }
 }
 
@@ -155,8 +176,12 @@ static void close_slice(ChromeWriter *writer, const char *name, const Call *call
     if (writer->written == writer->open->len ||
         call_measure(call, MEASURE_ELAPSED) >= writer->limits.min_duration) {
         add_begin_events(writer, call->thread);
+
+        // With the fraction of its begin event, the slice keeps its length in whole nanoseconds.
+        uint64_t fraction =
+            g_array_index(writer->open, OpenSlice, writer->open->len - 1).time % writer->steps_per_ns;
         add_event(writer, false, name,
-                  timestamp(writer, call->end, call->first_instruction + call->instructions),
+                  timestamp(writer, call->end, call->first_instruction + call->instructions) + fraction,
                   endings[call->ending]);
         writer->written--;
     }
@@ -219,6 +244,19 @@ static void add_pause(void *data, Pause pause)
     add_interval(writer, "\"[off CPU]\"", pause);
 }
 
+// The longer the trace, the fewer digits are left for steps.
+static void choose_step(ChromeWriter *writer)
+{
+    writer->step_digits = DIGITS_OF_A_DOUBLE;
+    for (uint64_t length = since_start(writer, writer->session->end_time); length > 0; length /= 10)
+        writer->step_digits--;
+    writer->step_digits = CLAMP(writer->step_digits, 0, MOST_STEP_DIGITS);
+
+    writer->steps_per_ns = 1;
+    for (int digit = 0; digit < writer->step_digits; digit++)
+        writer->steps_per_ns *= 10;
+}
+
 bool chrome_write(const ExportJob *job, FILE *out, GError **error)
 {
     g_autoptr(GString) text = g_string_new(NULL);
@@ -237,6 +275,8 @@ bool chrome_write(const ExportJob *job, FILE *out, GError **error)
                            .names = names,
                            .clock = clock,
                            .thread = NO_INDEX};
+    choose_step(&writer);
+
     CallWatcher watcher = {
         .data = &writer, .tag = name_function, .leave = leave, .enter = enter, .pause = add_pause};
     if (!calls_follow(job->session, job->selection, &watcher, job->notes, job->progress, error))

@@ -17,14 +17,20 @@ class ChromeTest(CommandTest):
         return json.loads(text, parse_float=decimal.Decimal)["traceEvents"]
 
     def slices(self, recording, *options):
-        """Fails unless each track's events nest, and are in order of time."""
+        """Fails unless each track's events nest, and are in order of time.
+
+        speedscope needs more: it reads times as doubles, and cannot order a begin and an end of one time.
+        """
+        phases = {}
         stacks, times, slices = collections.defaultdict(list), collections.Counter(), []
         for event in self.events(recording, *options):
             if event["ph"] == "M":
                 continue
             tid, stack = event["tid"], stacks[event["tid"]]
             self.assertGreaterEqual(event["ts"], times[tid], event)
-            times[tid] = event["ts"]
+            if phases.get(tid, "B") != event["ph"]:
+                self.assertGreater(float(event["ts"]), float(times[tid]), event)
+            times[tid], phases[tid] = event["ts"], event["ph"]
             if event["ph"] == "B":
                 stack.append(event)
                 continue
