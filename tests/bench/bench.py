@@ -183,6 +183,11 @@ class Bench:
     def keys(self):
         yield self.within("slowest key while indexing, 1 GB", self.on_screen(keys.slowest_key), 50)
 
+    def timeline(self):
+        cost = self.on_screen(keys.slowest_zoom)
+        yield self.within("slowest zoom or pan in Timeline, 1 GB", cost, 100)
+        yield self.small("Timeline, 1 GB", cost)
+
     def memory(self):
         yield self.small("folded, 1 GB of sqlite3", self.fold(self.workloads.sqlite("gigabyte")))
         samples = self.workloads.sampled("gigabyte")
@@ -211,8 +216,8 @@ class Bench:
 
 
 ROWS = ("threads", "folded", "flat", "calls", "clang", "python", "software", "parallel", "llvm", "llvm_text",
-        "first_screen", "last", "keys", "memory", "shapes", "binaries", "scaling", "record_last",
-        "record_whole", "record_costs")
+        "first_screen", "last", "keys", "timeline", "memory", "shapes", "binaries", "scaling",
+        "record_last", "record_whole", "record_costs")
 
 
 def main():

@@ -7,13 +7,15 @@ import time
 
 from tests.bench.measure import Cost, MemoryWatch
 from tests.support.recordings import PTVIEW
-from tests.support.screen import CURSOR_STYLE
+from tests.support.screen import CURSOR_STYLE, IDLE_QUERY
 
-PATIENCE_SECONDS = 60
+PATIENCE_SECONDS = 600
 PAUSE_SECONDS = 0.02
 ROUNDS = 10
 # Keys, and what only their result draws. What is on the screen already is not sent again.
 TOUR = (("3", "-down"), ("1", "Executions of"), ("2", "Stack"), ("j", CURSOR_STYLE))
+# From the whole trace down to single calls and back, with a pan each way at every zoom.
+ZOOMS = "+LLH" * 24 + "-HHL" * 24
 
 
 class Explorer:
@@ -24,6 +26,7 @@ class Explorer:
         self.process = subprocess.Popen([PTVIEW, recording.data], stdin=its_end, stdout=its_end,
                                         stderr=its_end, env=variables, start_new_session=True)
         os.close(its_end)
+        self.idle_queries = 0
         self.memory = MemoryWatch(self.process.pid)
         thread = recording.threads[0]
         self.wait_for(f"{thread.comm} {thread.tid}")
@@ -57,6 +60,11 @@ class Explorer:
         self.wait_for(result)
         return time.perf_counter() - start
 
+    def finish(self, keys):
+        """Returns the seconds from the keys until all the work that they cause is done and drawn."""
+        self.idle_queries += 1
+        return self.press(keys + IDLE_QUERY, f"ptview idle {self.idle_queries}")
+
     def cost(self, seconds):
         return Cost(seconds, self.memory.megabytes, "")
 
@@ -76,3 +84,10 @@ def slowest_key(recording):
     """The tour starts with the Contexts view, which sets all cores to work."""
     with Explorer(recording) as explorer:
         return explorer.cost(max(explorer.press(key, result) for _ in range(ROUNDS) for key, result in TOUR))
+
+
+def slowest_zoom(recording):
+    """In the Timeline view, once it has followed all calls."""
+    with Explorer(recording) as explorer:
+        explorer.finish("7")
+        return explorer.cost(max(explorer.finish(key) for key in ZOOMS))
