@@ -60,6 +60,9 @@ struct Binary {
     GStringChunk *stub_names;
     const char **display_names; // of the functions, each set at first use
 
+    gsize has_overloaded_names;
+    GHashTable *overloaded_names; // a set of interned names
+
     gsize has_unwind_entries;
     GArray *unwind_entries; // UnwindEntry; NULL unless found
 

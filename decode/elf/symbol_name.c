@@ -4,7 +4,6 @@
 
 #include <glib.h>
 #include <libiberty/demangle.h>
-#include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -55,10 +54,21 @@ const char *symbol_display_name(const char *symbol)
     return intern(name);
 }
 
+bool symbol_has_signature(const char *symbol)
+{
+    return symbol && g_str_has_prefix(symbol, "_Z") && strlen(symbol) <= LONGEST_MANGLED_NAME &&
+           !g_str_has_suffix(symbol, "@plt");
+}
+
 const char *symbol_signature(const char *symbol)
 {
-    char *demangled =
-        g_str_has_prefix(symbol, "_Z") ? cplus_demangle(symbol, DMGL_AUTO | DMGL_PARAMS | DMGL_ANSI) : NULL;
+    if (!symbol_has_signature(symbol))
+        return symbol_display_name(symbol);
+
+    g_autofree char *bare = g_strdup(symbol);
+    cut_suffixes(bare);
+    int options = DMGL_AUTO | DMGL_PARAMS | DMGL_ANSI | DMGL_RET_DROP | DMGL_NO_RECURSE_LIMIT;
+    char *demangled = cplus_demangle(bare, options);
     const char *signature = demangled ? intern(demangled) : symbol_display_name(symbol);
     free(demangled);
     return signature;

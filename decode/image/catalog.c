@@ -43,6 +43,7 @@ static void binary_free(Binary *binary)
 {
     debug_info_release(binary);
     g_clear_pointer(&binary->unwind_entries, g_array_unref);
+    g_clear_pointer(&binary->overloaded_names, g_hash_table_unref);
     g_free(binary->display_names);
     g_free(binary->function_index);
     g_clear_pointer(&binary->stub_names, g_string_chunk_free);

@@ -2,9 +2,11 @@
 
 #include "decode/binary/debug_info.h"
 #include "decode/sorted.h"
+#include "decode/x86/system_call.h"
 #include "model/pt/stack_index.h"
 #include "model/pt/walk.h"
 #include "model/stacks/hiding.h"
+#include "model/stacks/overloads.h"
 #include "model/stacks/source_text.h"
 
 enum {
@@ -61,6 +63,7 @@ static CalleeNode *add_node(Comparer *comparer, CalleeNode *parent, Place functi
     CalleeNode *node = g_new(CalleeNode, 1);
     *node = (CalleeNode){
         .row = {.name = image_callee_name(comparer->session->image, function),
+                .label = overload_label(comparer->session->image, function),
                 .depth = parent ? parent->row.depth + 1 : 0},
         .function = function,
         .parent = parent,
@@ -110,12 +113,13 @@ static CalleeNode *find_node(Comparer *comparer, const ContextTree *tree, Contex
     return node;
 }
 
-// The call's own frame and its callers all lead to the first node.
+// The call's own frame and its callers all lead to the first node. A system call has no frame of its own.
 static void begin_side(Comparer *comparer, const ContextTree *tree, ContextId context)
 {
     comparer->node_of = g_new0(CalleeNode *, tree->count);
     comparer->node_of[ROOT_CONTEXT] = comparer->nodes->pdata[0];
-    while (context != ROOT_CONTEXT && tree->contexts[context].callee != comparer->call->function)
+    while (context != ROOT_CONTEXT && tree->contexts[context].callee != comparer->call->function &&
+           !place_is_system_call(comparer->call->function))
         context = tree->contexts[context].parent;
     for (; context != ROOT_CONTEXT; context = tree->contexts[context].parent)
         comparer->node_of[context] = comparer->nodes->pdata[0];
@@ -180,6 +184,16 @@ static void count_run(Comparer *comparer, const Span *span, const Run *run)
     }
 }
 
+// A system call begins with the last instruction of a run.
+static void count_system_call(Comparer *comparer)
+{
+    CalleeRow *row = &comparer->current->row;
+    row->costs[comparer->side].calls++;
+    row->costs[comparer->side].instructions++;
+    if (comparer->side == SIDE_THIS)
+        row->first = comparer->call->from;
+}
+
 static bool is_within_call(const Comparer *comparer, const ContextTree *tree, ContextId context)
 {
     while (context != ROOT_CONTEXT && tree->contexts[context].callee != comparer->call->function)
@@ -213,7 +227,9 @@ static bool count_slice(void *data, const Slice *slice)
         comparer->is_first_run = false;
         if (run->kind == RUN_CODE && run->task_switch != NO_DECISION && !is_first)
             take_task_switch(comparer, span, run);
-        if (run->kind == RUN_CODE && comparer->parked_by == NO_DECISION)
+        if (is_first && place_is_system_call(comparer->call->function))
+            count_system_call(comparer);
+        else if (run->kind == RUN_CODE && comparer->parked_by == NO_DECISION)
             count_run(comparer, span, run);
     }
     return true;

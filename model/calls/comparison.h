@@ -1,4 +1,5 @@
-// Compares a call with a typical call of the same function: which callees and which code took the extra time.
+// Compares a call with another of the same function, by default a typical one: which callees and which code
+// took the extra time.
 #pragma once
 
 #include "model/calls/call.h"
@@ -6,7 +7,7 @@
 
 typedef enum {
     SIDE_THIS,
-    SIDE_TYPICAL,
+    SIDE_TYPICAL, // or the call that the user chose in its place
     SIDE_COUNT,
 } Side;
 
@@ -21,8 +22,8 @@ int64_t cost_growth(const Cost costs[SIDE_COUNT], Measure measure);
 // A function under its callers within the call, with all that the function called. Recursion is folded into
 // the outermost level.
 typedef struct {
-    const char *name;
-    uint32_t depth; // 0 for the function that is compared
+    const char *name, *label; // the latter as overload_label() gives it
+    uint32_t depth;           // 0 for the function that is compared
     Cost costs[SIDE_COUNT];
     Position first; // where it first ran in this call, if it did
 } CalleeRow;

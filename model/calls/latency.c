@@ -3,7 +3,7 @@
 #include "decode/hash.h"
 #include "decode/sorted.h"
 #include "model/calls/follow.h"
-#include "model/calls/overloads.h"
+#include "model/stacks/overloads.h"
 
 enum {
     SLOW_FACTOR = 4,

@@ -2,6 +2,7 @@
 
 #include "model/calls/follow.h"
 #include "model/pt/flow_range.h"
+#include "model/pt/system_call_number.h"
 
 typedef struct {
     const Selection *selection;
@@ -53,12 +54,14 @@ bool selected_range_find(Session *session, const Selection *selection, SelectedR
 
     // Most ranges that are no call show it by their first instruction, which saves following them.
     const Run *first = run_at(ends.from, selection->from);
-    if (!ends.from->is_partial && (!first->entered || first->step != selection->from.step))
+    bool may_begin_call =
+        (first->entered && first->step == selection->from.step) || run_makes_system_call(first);
+    if (!ends.from->is_partial && !may_begin_call)
         return true;
 
     g_autoptr(Notes) notes = notes_new();
     CallFinder finder = {.selection = selection, .range = range};
-    CallWatcher watcher = {.data = &finder, .tag = tag_all, .leave = try_call};
+    CallWatcher watcher = {.data = &finder, .tag = tag_all, .leave = try_call, .with_system_calls = true};
     if (!calls_follow(session, positions, &watcher, notes, progress, error))
         return false;
 

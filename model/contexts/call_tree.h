@@ -5,20 +5,26 @@
 #include "model/contexts/call_tree_node.h"
 #include "model/contexts/context_counts.h"
 
+// All zeros give the source's own weight, and merge overloads.
+typedef struct {
+    WeightUnit unit; // as in CountScope
+    bool splits_overloads;
+    const Image *compared; // as for overloads_label_frames()
+} CallTreeOptions;
+
 // The top-down tree of a selection. The session must outlive it. What was lost is added to `notes`, which may
 // be NULL. An empty tree is no error.
 CallTree *call_tree_collect(Session *session, const Selection *selection, Notes *notes, Progress *progress,
                             GError **error);
-// The same with a weight other than the source's own; see CountScope.unit.
-CallTree *call_tree_weigh(Session *session, const Selection *selection, WeightUnit unit, Notes *notes,
+CallTree *call_tree_weigh(Session *session, const Selection *selection, CallTreeOptions options, Notes *notes,
                           Progress *progress, GError **error);
 // The same from counts that were collected `with_debug_info`. Of the selection, only the hidden frames
 // matter. Neither need outlive the tree.
 CallTree *call_tree_new(const ContextCounts *counts, const Selection *selection, const Image *image);
-// The same, with a node of no weight for each stack that only `other` has. The session of `other` must
-// outlive it.
+// The same, with a node of no weight for each stack that only `other` has, and with overloads split. The
+// session of `other` must outlive it.
 CallTree *call_tree_new_beside(const ContextCounts *counts, const Selection *selection, const Image *image,
-                               CallTree *other);
+                               CallTree *other, const Image *other_image);
 // The bottom-up tree of a top-down tree, which must outlive it. Nodes are made as they are asked for.
 CallTree *call_tree_invert(const CallTree *top_down);
 void call_tree_free(CallTree *call_tree);

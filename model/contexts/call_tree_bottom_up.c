@@ -46,12 +46,14 @@ CallTree *call_tree_invert(const CallTree *top_down)
     return call_tree;
 }
 
-static CallerGroup *add_group(CallTree *call_tree, const Node *parent, const char *name)
+static CallerGroup *add_group(CallTree *call_tree, const Node *parent, const CallTreeNode *caller)
 {
     CallerGroup *group = g_new0(CallerGroup, 1);
     group->node = call_tree_alloc_block(call_tree, 1, sizeof(Node));
-    group->node->shown =
-        (CallTreeNode){.name = name, .parent = &parent->shown, .depth = parent->shown.depth + 1};
+    group->node->shown = (CallTreeNode){.name = caller->name,
+                                        .plain_name = caller->plain_name,
+                                        .parent = &parent->shown,
+                                        .depth = parent->shown.depth + 1};
     group->stacks = g_array_new(false, false, sizeof(InvertedStack));
     g_hash_table_insert(call_tree->unopened, group->node, group->stacks);
     return group;
@@ -86,7 +88,7 @@ void call_tree_open_callers(CallTree *call_tree, Node *node)
         InvertedStack stack = g_array_index(stacks, InvertedStack, i);
         CallerGroup *group = g_hash_table_lookup(groups, stack.caller->name);
         if (!group) {
-            group = add_group(call_tree, node, stack.caller->name);
+            group = add_group(call_tree, node, stack.caller);
             g_hash_table_insert(groups, (char *)stack.caller->name, group);
             g_ptr_array_add(children, group->node);
         }

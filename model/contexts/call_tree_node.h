@@ -11,7 +11,8 @@ typedef struct CallTreeNode CallTreeNode;
 // function at the top when it was called that way. In both, `total` is the weight that the node's pattern
 // selects.
 struct CallTreeNode {
-    const char *name;           // not escaped; NULL for the root
+    const char *name; // not escaped; NULL for the root. An overload that is split off has its parameters.
+    const char *plain_name;     // the same, never with parameters
     const CallTreeNode *parent; // NULL for the root
     uint64_t self, total;
     Place function; // as in Frame; where several functions share the name, the lowest

@@ -6,6 +6,7 @@
 #include "model/contexts/call_tree_private.h"
 #include "model/contexts/collect.h"
 #include "model/stacks/hiding.h"
+#include "model/stacks/overloads.h"
 #include "model/stacks/range_split.h"
 
 enum {
@@ -17,6 +18,7 @@ enum {
 // What a node keeps of a Frame.
 typedef struct {
     const char *name; // interned
+    const char *plain_name;
     Place function;
     uint8_t marks;
 } NodeFrame;
@@ -34,6 +36,7 @@ typedef struct {
 typedef struct {
     CallTree *call_tree;
     const Image *image;
+    CallTreeOptions options;
     GPtrArray *nodes;     // Node: all but the root, each after its parent
     Node *block;          // the memory that the next node comes from
     GHashTable *children; // the nodes that their parents do not list, as a set by parent and name
@@ -76,8 +79,10 @@ static const char *intern_name(TreeMerger *merger, const char *name)
 
 static NodeFrame node_frame(TreeMerger *merger, const Frame *frame)
 {
-    return (NodeFrame){
-        .name = intern_name(merger, frame->name), .function = frame->function, .marks = frame->marks};
+    return (NodeFrame){.name = intern_name(merger, frame_label(frame)),
+                       .plain_name = frame->name,
+                       .function = frame->function,
+                       .marks = frame->marks};
 }
 
 // NULL if there is none.
@@ -91,12 +96,15 @@ static Node *find_child(const TreeMerger *merger, const Node *parent, const char
     return g_hash_table_lookup(merger->children, &(CallTreeNode){.name = name, .parent = &parent->shown});
 }
 
-static Node *add_child(TreeMerger *merger, Node *parent, const char *name)
+static Node *add_child(TreeMerger *merger, Node *parent, NodeFrame frame)
 {
     if (merger->nodes->len % NODES_PER_BLOCK == 0)
         merger->block = call_tree_alloc_block(merger->call_tree, NODES_PER_BLOCK, sizeof(Node));
     Node *node = &merger->block[merger->nodes->len % NODES_PER_BLOCK];
-    node->shown = (CallTreeNode){.name = name, .parent = &parent->shown, .depth = parent->shown.depth + 1};
+    node->shown = (CallTreeNode){.name = frame.name,
+                                 .plain_name = frame.plain_name,
+                                 .parent = &parent->shown,
+                                 .depth = parent->shown.depth + 1};
     g_ptr_array_add(merger->nodes, node);
 
     if (++parent->child_count <= MAX_LISTED_CHILDREN) {
@@ -112,7 +120,7 @@ static Node *child_for(TreeMerger *merger, Node *parent, NodeFrame frame)
 {
     Node *node = find_child(merger, parent, frame.name);
     if (!node)
-        node = add_child(merger, parent, frame.name);
+        node = add_child(merger, parent, frame);
     call_tree_merge_frame(node, frame.function, frame.marks);
     return node;
 }
@@ -137,6 +145,8 @@ static const Step *add_step(TreeMerger *merger, const Step *key, const ContextTr
     frames_append(frames, merger->image, tree, context, key->place);
     if (frames->len > skipped)
         hiding_remove(merger->hiding, frames, skipped);
+    if (merger->options.splits_overloads)
+        overloads_label_frames(merger->image, merger->options.compared, frames);
 
     Step *step = g_malloc(sizeof(Step) + frames->len * sizeof(NodeFrame));
     *step = *key;
@@ -296,7 +306,7 @@ static void add_nodes_of(TreeMerger *merger, CallTree *other)
     g_ptr_array_add(path, merger->call_tree->root);
     for (const CallTreeNode *node = call_tree_next(other, call_tree_root(other), true); node;
          node = call_tree_next(other, node, true)) {
-        Frame frame = {.name = node->name, .marks = node->marks & MARK_GAP};
+        Frame frame = {.name = node->plain_name, .signature = node->name, .marks = node->marks & MARK_GAP};
         g_ptr_array_set_size(path, (gint)node->depth);
         g_ptr_array_add(path, child_for(merger, path->pdata[node->depth - 1], node_frame(merger, &frame)));
     }
@@ -322,11 +332,12 @@ static void link_nodes(TreeMerger *merger)
     call_tree_sort_children(merger->call_tree, merger->call_tree->root);
 }
 
-static TreeMerger merger_start(const Selection *selection, const Image *image)
+static TreeMerger merger_start(const Selection *selection, const Image *image, CallTreeOptions options)
 {
     return (TreeMerger){
         .call_tree = call_tree_alloc(WEIGHT_INSTRUCTIONS),
         .image = image,
+        .options = options,
         .nodes = g_ptr_array_new(),
         .children = g_hash_table_new(node_hash, node_equal),
         .name_by_pointer = g_hash_table_new(NULL, NULL),
@@ -362,9 +373,10 @@ static void merge_counts(TreeMerger *merger, const ContextCounts *counts)
 }
 
 CallTree *call_tree_new_beside(const ContextCounts *counts, const Selection *selection, const Image *image,
-                               CallTree *other)
+                               CallTree *other, const Image *other_image)
 {
-    g_auto(TreeMerger) merger = merger_start(selection, image);
+    CallTreeOptions options = {.splits_overloads = other != NULL, .compared = other_image};
+    g_auto(TreeMerger) merger = merger_start(selection, image, options);
     merge_counts(&merger, counts);
     if (other)
         add_nodes_of(&merger, other);
@@ -374,7 +386,7 @@ CallTree *call_tree_new_beside(const ContextCounts *counts, const Selection *sel
 
 CallTree *call_tree_new(const ContextCounts *counts, const Selection *selection, const Image *image)
 {
-    return call_tree_new_beside(counts, selection, image, NULL);
+    return call_tree_new_beside(counts, selection, image, NULL, NULL);
 }
 
 static void take_counts(void *merger, ContextCounts *counts)
@@ -382,11 +394,11 @@ static void take_counts(void *merger, ContextCounts *counts)
     merge_counts(merger, counts);
 }
 
-CallTree *call_tree_weigh(Session *session, const Selection *selection, WeightUnit unit, Notes *notes,
+CallTree *call_tree_weigh(Session *session, const Selection *selection, CallTreeOptions options, Notes *notes,
                           Progress *progress, GError **error)
 {
-    g_auto(TreeMerger) merger = merger_start(selection, session->image);
-    CountScope scope = {.with_debug_info = true, .unit = unit};
+    g_auto(TreeMerger) merger = merger_start(selection, session->image, options);
+    CountScope scope = {.with_debug_info = true, .unit = options.unit};
     CountsSink sink = {.take = take_counts, .data = &merger};
     g_autoptr(ContextCounts) counts =
         context_counts_stream(session, selection, &scope, &sink, progress, error);
@@ -404,5 +416,5 @@ CallTree *call_tree_weigh(Session *session, const Selection *selection, WeightUn
 CallTree *call_tree_collect(Session *session, const Selection *selection, Notes *notes, Progress *progress,
                             GError **error)
 {
-    return call_tree_weigh(session, selection, WEIGHT_INSTRUCTIONS, notes, progress, error);
+    return call_tree_weigh(session, selection, (CallTreeOptions){0}, notes, progress, error);
 }

@@ -1,16 +1,21 @@
 #include "model/contexts/short_names.h"
 
 #include "decode/elf/symbol_name.h"
+#include "decode/intern.h"
 #include "model/contexts/name_hint.h"
 #include "model/session/context_pattern.h"
 
 #include <string.h>
 
+// Whether `name` is `full` without some of its outer scopes, or without the ABI tag at its end.
 static bool is_short_for(const char *name, const char *full)
 {
-    size_t length = strlen(name), full_length = strlen(full);
-    return length > 0 && full_length > length && strchr(":.", full[full_length - length - 1]) &&
-           g_str_has_suffix(full, name);
+    size_t length = strlen(name), end = strlen(full);
+    if (g_str_has_suffix(full, "]") && g_strrstr(full, "[abi:") && !g_str_has_suffix(name, "]"))
+        end = (size_t)(g_strrstr(full, "[abi:") - full);
+    if (length == 0 || length > end || strncmp(full + end - length, name, length) != 0)
+        return false;
+    return length < end ? strchr(":.", full[end - length - 1]) != NULL : full[end] != '\0';
 }
 
 // Symbols answer most cases without decoding anything. True if none has the name, and some has it as a short
@@ -35,8 +40,8 @@ static bool may_be_short(const Image *image, const char *name)
     return has_longer;
 }
 
-const char *short_name_expand(Session *session, const Selection *selection, const char *name, Notes *notes,
-                              Progress *progress)
+static const char *expand_plain_name(Session *session, const Selection *selection, const char *name,
+                                     Notes *notes, Progress *progress)
 {
     if (!may_be_short(session->image, name))
         return name;
@@ -61,6 +66,19 @@ const char *short_name_expand(Session *session, const Selection *selection, cons
 
     notes_remark(notes, "%s is taken for %s", name, only);
     return only;
+}
+
+const char *short_name_expand(Session *session, const Selection *selection, const char *name, Notes *notes,
+                              Progress *progress)
+{
+    const char *parameters = strchr(name, '(');
+    if (!parameters || parameters == name || g_str_has_suffix(name, "operator()"))
+        return expand_plain_name(session, selection, name, notes, progress);
+
+    g_autofree char *plain = g_strndup(name, (size_t)(parameters - name));
+    const char *full = expand_plain_name(session, selection, plain, notes, progress);
+    g_autofree char *signature = g_strconcat(full, parameters, NULL);
+    return full == plain ? name : intern(signature);
 }
 
 // NULL if no name in the pattern is short.

@@ -17,9 +17,9 @@ static gboolean row_equal(const void *a, const void *b)
     return one->parent == other->parent && g_str_equal(one->name, other->name);
 }
 
-static DiffRow *row_for(Diff *diff, const DiffRow *parent, const char *name)
+static DiffRow *row_for(Diff *diff, const DiffRow *parent, const CallTreeNode *node)
 {
-    DiffRow wanted = {.name = name, .parent = parent};
+    DiffRow wanted = {.name = node->name, .plain_name = node->plain_name, .parent = parent};
     DiffRow *row = g_hash_table_lookup(diff->all_rows, &wanted);
     if (!row) {
         row = g_memdup2(&wanted, sizeof wanted);
@@ -42,38 +42,44 @@ static void add_tree(Diff *diff, CallTree *tree, bool is_new, bool by_context)
     for (const CallTreeNode *node = call_tree_next(tree, call_tree_root(tree), true); node;
          node = call_tree_next(tree, node, true)) {
         g_ptr_array_set_size(callers, (gint)node->depth);
-        DiffRow *row = row_for(diff, by_context ? callers->pdata[node->depth - 1] : NULL, node->name);
+        DiffRow *row = row_for(diff, by_context ? callers->pdata[node->depth - 1] : NULL, node);
         g_ptr_array_add(callers, row);
         *figure_of(row, is_new, call_tree_unit(tree)) += node->self;
     }
 }
 
-// Adds one side's weights, and sets `*unit` to theirs.
-static bool add_weights(Diff *diff, const DiffSide *side, bool is_new, DiffOptions options, WeightUnit *unit,
-                        Progress *progress, GError **error)
+static CallTree *weigh(const DiffSide *side, const DiffSide *other, WeightUnit unit, Progress *progress,
+                       GError **error)
 {
-    g_autoptr(CallTree) tree =
-        call_tree_weigh(side->session, side->selection, options.unit, side->notes, progress, error);
-    if (!tree)
-        return false;
+    CallTreeOptions options = {.unit = unit, .splits_overloads = true, .compared = other->session->image};
 
-    add_tree(diff, tree, is_new, options.by_context);
-    *unit = call_tree_unit(tree);
-    if (is_new)
-        diff->new_total = call_tree_root(tree)->total;
-    else
-        diff->old_total = call_tree_root(tree)->total;
-    return true;
+    // The count of calls would repeat the notes of the weights.
+    Notes *notes = unit == WEIGHT_CALLS ? NULL : side->notes;
+    return call_tree_weigh(side->session, side->selection, options, notes, progress, error);
 }
 
-static bool add_calls(Diff *diff, const DiffSide *side, bool is_new, bool by_context, Progress *progress,
-                      GError **error)
+static bool add_weights(Diff *diff, const DiffSide *old, const DiffSide *new, DiffOptions options,
+                        Progress *progress, GError **error)
 {
-    g_autoptr(CallTree) tree =
-        call_tree_weigh(side->session, side->selection, WEIGHT_CALLS, NULL, progress, error);
-    if (tree)
-        add_tree(diff, tree, is_new, by_context);
-    return tree != NULL;
+    g_autoptr(CallTree) old_tree = weigh(old, new, options.unit, progress, error);
+    if (!old_tree)
+        return false;
+    add_tree(diff, old_tree, false, options.by_context);
+    WeightUnit old_unit = call_tree_unit(old_tree);
+    uint64_t old_total = call_tree_root(old_tree)->total;
+    g_clear_pointer(&old_tree, call_tree_free);
+
+    g_autoptr(CallTree) new_tree = weigh(new, old, options.unit, progress, error);
+    if (!new_tree || !diff_check_units(old->session, old_unit, new->session, call_tree_unit(new_tree), error))
+        return false;
+    add_tree(diff, new_tree, true, options.by_context);
+
+    if (options.unit != WEIGHT_CALLS) {
+        diff->unit = old_unit;
+        diff->old_total = old_total;
+        diff->new_total = call_tree_root(new_tree)->total;
+    }
+    return true;
 }
 
 static uint64_t change_of(const DiffRow *row)
@@ -121,15 +127,12 @@ Diff *diff_collect(const DiffSide *old, const DiffSide *new, DiffOptions options
     diff->rows = g_ptr_array_new();
     diff->all_rows = g_hash_table_new_full(row_hash, row_equal, g_free, NULL);
 
-    WeightUnit old_unit;
-    if (!add_weights(diff, old, false, options, &old_unit, progress, error) ||
-        !add_weights(diff, new, true, options, &diff->unit, progress, error) ||
-        !diff_check_units(old->session, old_unit, new->session, diff->unit, error))
+    if (!add_weights(diff, old, new, options, progress, error))
         return NULL;
 
     diff->has_calls = diff->unit != WEIGHT_SAMPLES && diff->unit != WEIGHT_SAMPLED_INSTRUCTIONS;
-    if (diff->has_calls && (!add_calls(diff, old, false, options.by_context, progress, error) ||
-                            !add_calls(diff, new, true, options.by_context, progress, error)))
+    options.unit = WEIGHT_CALLS;
+    if (diff->has_calls && !add_weights(diff, old, new, options, progress, error))
         return NULL;
 
     order_rows(diff);

@@ -19,8 +19,8 @@ typedef struct {
 typedef struct DiffRow DiffRow;
 
 struct DiffRow {
-    const char *name;
-    const DiffRow *parent; // the caller's row; NULL for an outermost frame, and in rows per function
+    const char *name, *plain_name; // as in CallTreeNode
+    const DiffRow *parent;         // the caller's row; NULL for an outermost frame, and in rows per function
     uint64_t old_weight, new_weight; // its own, without its callees'
     uint64_t old_calls, new_calls;
 };

@@ -86,8 +86,9 @@ static bool add_stacks(FoldedWriter *writer, CallTree *call_tree, GError **error
 static bool add_trace(void *data, const ExportJob *part, GError **error)
 {
     FoldedWriter *writer = data;
-    g_autoptr(CallTree) call_tree = call_tree_weigh(part->session, part->selection, part->options.unit,
-                                                    part->notes, part->progress, error);
+    g_autoptr(CallTree) call_tree =
+        call_tree_weigh(part->session, part->selection, (CallTreeOptions){.unit = part->options.unit},
+                        part->notes, part->progress, error);
     if (!call_tree)
         return false;
     if (part == writer->job)

@@ -45,7 +45,7 @@ static const SelectionOption options[OPTION_COUNT] = {
                         .is_repeatable = true},
     [OPTION_HIDE] = {"hide", "PATTERN",
                      "count these frames for their callers: a binary, a function, a prefix as in 'std::*', "
-                     "@system, @kernel or @inlined; repeatable",
+                     "@system, @kernel, @headers or @inlined; repeatable",
                      .is_repeatable = true},
 };
 

@@ -4,8 +4,7 @@
 
 #include "model/session/context_pattern.h"
 #include "model/stacks/hiding.h"
-
-#include <string.h>
+#include "model/stacks/overloads.h"
 
 // The set of pattern steps that the next frame may match. From FIRST_SET on, a state is an index into `sets`.
 typedef uint32_t State;
@@ -140,7 +139,7 @@ static bool try_steps(ContextFilter *filter, const void *indexes, size_t count, 
         uint32_t index = ((const uint32_t *)indexes)[i], following = index + 1;
         const FilterStep *step = &g_array_index(filter->steps, FilterStep, index);
         if ((step->step->line != 0 && step->step->line != frame->line) ||
-            strcmp(step->step->name, frame->name) != 0)
+            !overload_frame_is_named(filter->image, frame, step->step->name))
             continue;
         if (step->is_last)
             return true;

@@ -83,6 +83,7 @@ void frames_append(GArray *frames, const Image *image, const ContextTree *tree, 
             g_array_set_size(frames, frames->len - 1);
         } else if (i > 0) {
             frame.name = source.frames[i].name;
+            frame.inlined_symbol = source.frames[i].symbol;
             frame.marks = MARK_INLINED;
         }
         frame.file = source.frames[i].file;

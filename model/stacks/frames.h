@@ -15,14 +15,22 @@ enum {
 };
 
 typedef struct {
-    const char *name; // never NULL, not escaped; lives as long as the image
-    const char *file; // NULL when unknown
-    uint32_t line;    // of `place` in this frame; 0 when unknown
-    Place place;      // the frame's call site, or the current instruction; NO_PLACE when unknown
-    Place function;   // the entry of the function that contains the code; NO_PLACE with MARK_GAP
+    const char *name;           // never NULL, not escaped; lives as long as the image
+    const char *inlined_symbol; // with MARK_INLINED; else NULL
+    const char *signature;      // NULL unless overloads_label_frames() finds that the name needs it
+    const char *file;           // NULL when unknown
+    uint32_t line;              // of `place` in this frame; 0 when unknown
+    Place place;                // the frame's call site, or the current instruction; NO_PLACE when unknown
+    Place function;             // the entry of the function that contains the code; NO_PLACE with MARK_GAP
     ContextId context;
     uint8_t marks; // MARK_*. Only a walk over the flow knows MARK_UNCERTAIN, so these functions never set it.
 } Frame;
+
+// What to show for the frame.
+static inline const char *frame_label(const Frame *frame)
+{
+    return frame->signature ? frame->signature : frame->name;
+}
 
 // The whole stack (Frame, outermost first) of the instruction at `place`, which may be NO_PLACE.
 GArray *frames_of_stack(const Image *image, const ContextTree *tree, ContextId context, Place place);

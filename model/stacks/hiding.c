@@ -13,24 +13,27 @@ typedef enum {
 
 struct Hiding {
     const Image *image;
-    bool hides_system, hides_kernel, hides_inlined;
+    bool hides_system, hides_kernel, hides_headers, hides_inlined;
     GPtrArray *names;        // char *: the patterns that are no class
     uint8_t *binaries;       // Decision, by BinaryId
     GHashTable *by_name;     // a frame's name, by its pointer -> Decision
     GHashTable *by_function; // a function's entry -> Decision
 };
 
+const char *const hiding_foreign_classes[] = {HIDE_SYSTEM, HIDE_KERNEL, HIDE_HEADERS, NULL};
+
 bool hiding_check_pattern(const char *pattern, GError **error)
 {
-    static const char *const classes[] = {HIDE_SYSTEM, HIDE_KERNEL, HIDE_INLINED, NULL};
+    static const char *const classes[] = {HIDE_SYSTEM, HIDE_KERNEL, HIDE_HEADERS, HIDE_INLINED, NULL};
     if (*pattern == '\0')
         return error_usage(
             error,
             "--hide takes a binary, a function, a prefix such as 'std::*', or a class such as " HIDE_SYSTEM);
     if (*pattern == '@' && !g_strv_contains(classes, pattern))
-        return error_usage(
-            error, "--hide has no class '%s'; choose from " HIDE_SYSTEM ", " HIDE_KERNEL ", " HIDE_INLINED,
-            pattern);
+        return error_usage(error,
+                           "--hide has no class '%s'; choose from " HIDE_SYSTEM ", " HIDE_KERNEL
+                           ", " HIDE_HEADERS ", " HIDE_INLINED,
+                           pattern);
     return true;
 }
 
@@ -54,6 +57,8 @@ Hiding *hiding_new(const Selection *selection, const Image *image)
             hiding->hides_system = true;
         else if (g_str_equal(pattern, HIDE_KERNEL))
             hiding->hides_kernel = true;
+        else if (g_str_equal(pattern, HIDE_HEADERS))
+            hiding->hides_headers = true;
         else if (g_str_equal(pattern, HIDE_INLINED))
             hiding->hides_inlined = true;
         else
@@ -102,6 +107,14 @@ static bool is_system_code(const BinaryInfo *binary)
     return false;
 }
 
+// clang names the C++ library's headers by a path through its own directory, and rustc by a made-up one.
+static bool is_system_header(const char *file)
+{
+    bool is_beside_compiler = g_str_has_prefix(file, "/usr/lib") || g_str_has_prefix(file, "/usr/bin/");
+    return g_str_has_prefix(file, "/usr/include/") || (is_beside_compiler && strstr(file, "/include/")) ||
+           g_str_has_prefix(file, "/rustc/");
+}
+
 static bool covers_binary(Hiding *hiding, BinaryId id)
 {
     if (hiding->binaries[id] == UNDECIDED) {
@@ -132,6 +145,8 @@ bool hiding_covers(Hiding *hiding, const Frame *frame)
     if (!hiding || frame->marks & MARK_GAP)
         return false;
     if (hiding->hides_inlined && frame->marks & MARK_INLINED)
+        return true;
+    if (hiding->hides_headers && frame->marks & MARK_INLINED && frame->file && is_system_header(frame->file))
         return true;
     return covers_binary(hiding, place_binary(frame->function)) || covers_name(hiding, frame->name);
 }

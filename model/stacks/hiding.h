@@ -7,7 +7,11 @@
 
 #define HIDE_SYSTEM "@system"
 #define HIDE_KERNEL "@kernel"
+#define HIDE_HEADERS "@headers"
 #define HIDE_INLINED "@inlined"
+
+// The classes that leave just the user's own code. It ends with NULL.
+extern const char *const hiding_foreign_classes[];
 
 // A pattern is one of the classes above, a binary's base name, a function's name, or the start of either name
 // followed by '*'. Fails with a usage error.

@@ -4,6 +4,7 @@
 #include "model/timeline/call_list.h"
 
 #include "model/calls/follow.h"
+#include "model/timeline/last_wait.h"
 
 typedef struct {
     Call call;
@@ -22,6 +23,7 @@ typedef struct {
     const Selection *selection;
     bool is_second_pass, has_overflowed, has_stopped;
 
+    LastWait last_wait;
     CallDepth depth;
     GArray *open;     // OpenRow
     uint64_t entered; // calls
@@ -106,8 +108,11 @@ static bool leave(void *data, G_GNUC_UNUSED void *tag, const Call *call)
     g_array_set_size(lister->open, lister->open->len - 1);
     call_depth_leave(&lister->depth);
 
-    if (open.has_row)
-        end_row(lister, open, call);
+    if (open.has_row) {
+        Call shown = *call;
+        last_wait_lengthen(&lister->last_wait, &shown);
+        end_row(lister, open, &shown);
+    }
     return !lister->has_stopped;
 }
 
@@ -123,7 +128,13 @@ bool call_list_run(Session *session, const Selection *selection, const CallList 
     g_autoptr(GArray) buffer = g_array_new(false, false, sizeof(CallRow));
     g_autoptr(GArray) large = g_array_new(false, false, sizeof(CallRow));
     const CallLister fresh = {
-        .list = list, .selection = selection, .open = open, .buffer = buffer, .large = large};
+        .list = list,
+        .selection = selection,
+        .last_wait = {.session = session, .selection = selection, .progress = progress, .thread = NO_INDEX},
+        .open = open,
+        .buffer = buffer,
+        .large = large,
+    };
 
     CallLister lister = fresh;
     CallWatcher watcher = {

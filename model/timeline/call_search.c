@@ -1,5 +1,6 @@
 #include "model/timeline/call_search.h"
 
+#include "model/stacks/overloads.h"
 #include "model/timeline/follow_items.h"
 
 typedef struct {
@@ -15,7 +16,7 @@ static bool function_matches(CallSearcher *searcher, Place function)
     void *answer;
     if (!g_hash_table_lookup_extended(searcher->answers, GSIZE_TO_POINTER(function), NULL, &answer)) {
         const CallSearch *search = searcher->search;
-        answer = GINT_TO_POINTER(search->matches(image_callee_name(searcher->image, function), search->text));
+        answer = GINT_TO_POINTER(search->matches(overload_label(searcher->image, function), search->text));
         g_hash_table_insert(searcher->answers, GSIZE_TO_POINTER(function), answer);
     }
     return answer != NULL;

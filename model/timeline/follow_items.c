@@ -2,12 +2,16 @@
 
 #include "model/calls/clock.h"
 #include "model/calls/follow.h"
+#include "model/timeline/last_wait.h"
 
 typedef struct {
     const Session *session;
     TimelineVisitor *visit;
     void *data;
     bool knows_off_cpu, has_stopped;
+
+    LastWait last_wait;
+    uint32_t hung_thread; // the last whose last wait has its item
 
     uint32_t depth;   // how many calls are open
     uint32_t thread;  // of the last event
@@ -49,14 +53,6 @@ static void enter(void *data, G_GNUC_UNUSED void *tag, const Call *call)
     follower->depth++;
 }
 
-static bool leave(void *data, G_GNUC_UNUSED void *tag, const Call *call)
-{
-    ItemFollower *follower = data;
-    follower->depth--;
-    emit(follower, &(TimelineItem){.call = *call, .calls = 1, .kind = ITEM_CALL});
-    return !follower->has_stopped;
-}
-
 // The member for a pause or a gap. It gives way to a call that ended within its time.
 static Call interval_of(ItemFollower *follower, Pause time)
 {
@@ -77,6 +73,20 @@ static void take_pause(void *data, Pause pause)
     emit(follower, &item);
 }
 
+static bool leave(void *data, G_GNUC_UNUSED void *tag, const Call *call)
+{
+    ItemFollower *follower = data;
+    TimelineItem item = {.call = *call, .calls = 1, .kind = ITEM_CALL};
+    if (last_wait_lengthen(&follower->last_wait, &item.call) && follower->hung_thread != call->thread) {
+        follower->hung_thread = call->thread;
+        take_pause(follower, follower->last_wait.pause);
+    }
+
+    follower->depth--;
+    emit(follower, &item);
+    return !follower->has_stopped;
+}
+
 static void take_gap(void *data, Pause time, GapCause cause)
 {
     emit(data,
@@ -86,11 +96,15 @@ static void take_gap(void *data, Pause time, GapCause cause)
 bool timeline_follow(Session *session, const Selection *selection, TimelineVisitor *visit, void *data,
                      Notes *notes, Progress *progress, GError **error)
 {
-    ItemFollower follower = {.visit = visit,
-                             .data = data,
-                             .knows_off_cpu = call_clock(session).knows_off_cpu,
-                             .session = session,
-                             .thread = NO_INDEX};
+    ItemFollower follower = {
+        .visit = visit,
+        .data = data,
+        .knows_off_cpu = call_clock(session).knows_off_cpu,
+        .session = session,
+        .last_wait = {.session = session, .selection = selection, .progress = progress, .thread = NO_INDEX},
+        .hung_thread = NO_INDEX,
+        .thread = NO_INDEX,
+    };
     CallWatcher watcher = {
         .data = &follower,
         .tag = tag_all,

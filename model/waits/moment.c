@@ -63,15 +63,20 @@ static void find_state(const Session *session, uint64_t time, ThreadMoment *row)
         return;
     }
 
+    bool is_exiting = row->stack.in_system_call && system_call_exits(row->stack.system_call);
     Wait wait;
     if (wait_longest(session, row->thread, time, time, &wait)) {
         row->state = wait.is_runnable ? THREAD_RUNNABLE : THREAD_BLOCKED;
+        if (is_exiting)
+            row->state = THREAD_ENDED;
         row->since = wait.from;
         return;
     }
 
     // Without switch records an execution may hide any number of waits.
     guint rank = wait_rank_at(schedule, row->thread, time);
+    if (rank == executions->len && is_exiting)
+        row->state = THREAD_ENDED;
     if (rank == executions->len || !call_clock(session).knows_off_cpu)
         return;
     const Execution *execution = schedule_execution(schedule, g_array_index(executions, uint32_t, rank));
@@ -95,6 +100,21 @@ static void clear_row(void *row)
     thread_stack_clear(&((ThreadMoment *)row)->stack);
 }
 
+static void add_waiter_and_wakers(Moment *moment, Session *session, Hiding *hiding, Progress *progress)
+{
+    ThreadMoment waiter = thread_at(session, moment->wait.thread, moment->time, hiding, progress);
+    moment->waker = waker_find(session, &moment->wait, &waiter.stack, hiding, progress);
+    if (moment->waker.thread != NO_INDEX)
+        moment->first_waker = waker_find_first(session, &moment->wait, &moment->waker, hiding, progress);
+
+    const uint32_t wakers[] = {moment->waker.thread, moment->first_waker.thread};
+    for (size_t i = 0; i < G_N_ELEMENTS(wakers) && wakers[i] != NO_INDEX; i++) {
+        ThreadMoment waker = thread_at(session, wakers[i], moment->time, hiding, progress);
+        g_array_append_val(moment->threads, waker);
+    }
+    g_array_append_val(moment->threads, waiter);
+}
+
 static Moment *collect(Session *session, const Selection *selection, uint64_t time, const Wait *wait,
                        Progress *progress, GError **error)
 {
@@ -115,22 +135,16 @@ static Moment *collect(Session *session, const Selection *selection, uint64_t ti
         .has_wait = wait != NULL,
         .wait = wait ? *wait : (Wait){.thread = NO_INDEX},
         .waker.thread = NO_INDEX,
+        .first_waker.thread = NO_INDEX,
     };
     g_array_set_clear_func(moment->threads, clear_row);
 
     g_autoptr(Hiding) hiding = hiding_new(selection, session->image);
-    if (wait) {
-        ThreadMoment waiter = thread_at(session, wait->thread, moment->time, hiding, progress);
-        g_array_append_val(moment->threads, waiter);
-        moment->waker = waker_find(session, wait, &waiter.stack, hiding, progress);
-    }
-    if (moment->waker.thread != NO_INDEX) {
-        ThreadMoment waker = thread_at(session, moment->waker.thread, moment->time, hiding, progress);
-        g_array_prepend_val(moment->threads, waker);
-    }
+    if (wait)
+        add_waiter_and_wakers(moment, session, hiding, progress);
 
     for (uint32_t thread = 0; thread < session->schedule->threads->len; thread++) {
-        bool is_listed = thread == moment->wait.thread || thread == moment->waker.thread;
+        bool is_listed = thread == moment->wait.thread || moment_waker(moment, thread);
         if (is_listed || !has_flow(session, thread) ||
             !is_selected(selection, schedule_thread(session->schedule, thread)))
             continue;
@@ -159,8 +173,23 @@ void moment_free(Moment *moment)
         return;
 
     thread_stack_clear(&moment->waker.stack);
+    thread_stack_clear(&moment->first_waker.stack);
     g_array_unref(moment->threads);
     g_free(moment);
+}
+
+const Waker *moment_waker(const Moment *moment, uint32_t thread)
+{
+    if (thread == moment->waker.thread)
+        return &moment->waker;
+    return thread == moment->first_waker.thread ? &moment->first_waker : NULL;
+}
+
+const char *moment_waker_title(const Moment *moment, const Waker *waker)
+{
+    if (waker == &moment->first_waker)
+        return "likely first waker";
+    return waker->in_interrupt ? "likely interrupted by the waker" : "likely waker";
 }
 
 char *moment_describe_state(const Moment *moment, const ThreadMoment *row)
@@ -194,7 +223,8 @@ static char *describe_wake(const Moment *moment, const Session *session)
 
     if (waker->thread != NO_INDEX) {
         g_autofree char *name = name_thread(session, waker->thread);
-        return g_strdup_printf("It was likely woken by %s, which called %s %s before the wait ended", name,
+        return g_strdup_printf("It was likely woken by %s%s, which called %s %s before the wait ended",
+                               waker->in_interrupt ? "an interrupt in " : "", name,
                                waker->in_kernel ? "the kernel's wake-up function"
                                                 : system_call_name(waker->stack.system_call),
                                quantity_duration(wait->to - waker->stack.time).text);
@@ -215,5 +245,11 @@ char *moment_describe_wait(const Moment *moment, const Session *session)
         return g_strdup_printf("%s did not run again.", name);
 
     g_autofree char *wake = describe_wake(moment, session);
-    return g_strdup_printf("%s waited %s. %s.", name, quantity_duration(wait->to - wait->from).text, wake);
+    GString *text = g_string_new(NULL);
+    g_string_printf(text, "%s waited %s. %s.", name, quantity_duration(wait->to - wait->from).text, wake);
+    if (moment->first_waker.thread != NO_INDEX) {
+        g_autofree char *first = name_thread(session, moment->first_waker.thread);
+        g_string_append_printf(text, " That thread had been waiting too, so the likely cause is %s.", first);
+    }
+    return g_string_free(text, false);
 }

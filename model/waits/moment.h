@@ -23,12 +23,13 @@ typedef struct {
 
 typedef struct {
     uint64_t time;   // END_OF_TIME in a trace without a clock
-    GArray *threads; // ThreadMoment: those with flow. A likely waker comes first, then its waiter.
+    GArray *threads; // ThreadMoment: those with flow. The likely wakers come first, then the waiter.
 
     // Only at the end of a wait:
     bool has_wait;
     Wait wait;
     Waker waker;
+    Waker first_waker; // as waker_find_first() gives it
 } Moment;
 
 // Covers the selection's processes and threads, without the frames that it hides. END_OF_TIME stands for the
@@ -41,6 +42,11 @@ Moment *moment_after_wait(Session *session, const Selection *selection, const Wa
                           GError **error);
 void moment_free(Moment *moment);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Moment, moment_free)
+
+// The thread as the moment's waker or first waker, or NULL if it is neither.
+const Waker *moment_waker(const Moment *moment, uint32_t thread);
+// As in "likely waker".
+const char *moment_waker_title(const Moment *moment, const Waker *waker);
 
 // Both return text for people, which is not escaped and which the caller frees.
 

@@ -3,10 +3,16 @@
 #include "decode/pt/cpu_timeline.h"
 #include "model/pt/span_find.h"
 #include "model/pt/system_call_number.h"
+#include "model/stacks/overloads.h"
 #include "model/waits/wait.h"
+
+#include <string.h>
 
 // A traced system call is followed back to its `syscall` instruction only this far.
 #define MOST_KERNEL_RUNS 200000
+
+// Every thread leaves the CPU in this function, so it tells nothing of the reason.
+#define KERNEL_SWITCH_FUNCTION "__schedule"
 
 static bool is_in_kernel(const Run *run)
 {
@@ -81,17 +87,46 @@ static void find_system_call(const CodeWalk *from, ThreadStack *stack)
     }
 }
 
+unsigned code_walk_system_call(const CodeWalk *walk)
+{
+    ThreadStack stack = {.system_call = UNKNOWN_SYSTEM_CALL};
+    find_system_call(walk, &stack);
+    return stack.system_call;
+}
+
+// For a stack that has none of the user's code, as that of a kernel thread.
+static guint count_scheduler_frames(const GArray *frames)
+{
+    for (guint i = 1; i < frames->len; i++)
+        if (g_str_equal(g_array_index(frames, Frame, i).name, KERNEL_SWITCH_FUNCTION))
+            return frames->len - i;
+    return 0;
+}
+
 static guint count_library_frames(const Image *image, const GArray *frames)
 {
     g_autoptr(Selection) selection = selection_new();
-    g_ptr_array_add(selection->hidden, g_strdup(HIDE_SYSTEM));
-    g_autoptr(Hiding) system = hiding_new(selection, image);
+    for (const char *const *name = hiding_foreign_classes; *name; name++)
+        g_ptr_array_add(selection->hidden, g_strdup(*name));
+    g_autoptr(Hiding) foreign = hiding_new(selection, image);
 
     guint count = 0;
     while (count < frames->len &&
-           hiding_covers(system, &g_array_index(frames, Frame, frames->len - 1 - count)))
+           hiding_covers(foreign, &g_array_index(frames, Frame, frames->len - 1 - count)))
         count++;
-    return count > 0 && count < frames->len ? count - 1 : 0;
+    if (count == frames->len)
+        return count_scheduler_frames(frames);
+    return count - MIN(count, 1);
+}
+
+static bool is_joining(const GArray *frames)
+{
+    for (guint i = 0; i < frames->len; i++) {
+        const char *name = g_array_index(frames, Frame, i).name;
+        if (strstr(name, "pthread_") && strstr(name, "join"))
+            return true;
+    }
+    return false;
 }
 
 ThreadStack thread_stack_at(const CodeWalk *walk, Hiding *hiding)
@@ -114,7 +149,9 @@ ThreadStack thread_stack_at(const CodeWalk *walk, Hiding *hiding)
         if (tree->contexts[frame->context].depth <= run->uncertain_depth && run->uncertain_depth > 0)
             frame->marks |= MARK_UNCERTAIN;
     }
+    stack.is_joining = is_joining(stack.frames);
     hiding_apply(hiding, stack.frames);
+    overloads_label_frames(walk->session->image, NULL, stack.frames);
 
     if (walk->skipped_gap)
         g_array_append_vals(stack.frames, &(Frame){.name = "[gap]", .marks = MARK_GAP}, 1);
@@ -140,6 +177,12 @@ void thread_stack_clear(ThreadStack *stack)
     g_clear_pointer(&stack->frames, g_array_unref);
 }
 
+bool system_call_exits(unsigned number)
+{
+    const char *name = system_call_name(number);
+    return name && (g_str_equal(name, "exit") || g_str_equal(name, "exit_group"));
+}
+
 char *thread_stack_describe(const ThreadStack *stack, guint most)
 {
     GString *text = g_string_new(NULL);
@@ -149,6 +192,6 @@ char *thread_stack_describe(const ThreadStack *stack, guint most)
     guint count = stack->frames ? stack->frames->len - stack->library_frames : 0;
     for (guint i = 0; i < MIN(count, most); i++)
         g_string_append_printf(text, "%s%s", i > 0 ? " < " : "",
-                               g_array_index(stack->frames, Frame, count - 1 - i).name);
+                               frame_label(&g_array_index(stack->frames, Frame, count - 1 - i)));
     return g_string_free(text, false);
 }

@@ -19,17 +19,20 @@ typedef struct {
 // Starts at the thread's last code at or before `time`.
 CodeWalk code_walk_start(Session *session, uint32_t thread, uint64_t time, const Progress *progress);
 void code_walk_back(CodeWalk *walk);
+// The number of the system call that the walk's run makes or runs in, or UNKNOWN_SYSTEM_CALL.
+unsigned code_walk_system_call(const CodeWalk *walk);
 void code_walk_clear(CodeWalk *walk);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(CodeWalk, code_walk_clear)
 
 // Start with all zeros, which is the stack of a thread that has run no code.
 typedef struct {
     GArray *frames; // Frame, outermost first; or NULL. It ends in "[gap]" if the flow is lost at that time.
-    // How many of the innermost frames lie inside a system library, below the function by which the program's
-    // own code entered it. They say little about why a thread waits.
+    // How many of the innermost frames lie inside a system library or the kernel, below the function by which
+    // the program's own code entered it. They say little about why a thread waits.
     guint library_frames;
     Position position;
-    uint64_t time; // of the code
+    uint64_t time;   // of the code
+    bool is_joining; // it is in a function that waits for a thread's end, even if that is hidden
     bool in_system_call;
     unsigned system_call; // its number, or UNKNOWN_SYSTEM_CALL
 } ThreadStack;
@@ -42,6 +45,9 @@ ThreadStack thread_stack_when_blocked(Session *session, uint32_t execution, Hidi
                                       const Progress *progress);
 void thread_stack_clear(ThreadStack *stack);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(ThreadStack, thread_stack_clear)
+
+// Whether the system call ends its thread, which may still leave the CPU and come back before it is gone.
+bool system_call_exits(unsigned number);
 
 // As in "futex in take_lock < handle_request": the system call, and the innermost `most` frames outside the
 // library frames. Not escaped; the caller frees it.

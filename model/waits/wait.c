@@ -47,6 +47,19 @@ uint64_t wait_exit_time(const Session *session, uint32_t thread, uint64_t since)
     return END_OF_TIME;
 }
 
+// An exit is recorded as it begins, so the thread may run again after it. END_OF_TIME if the tid's last task
+// did not exit.
+static uint64_t last_exit_time(const Session *session, int32_t tid)
+{
+    const GArray *changes = session->recording->changes;
+    for (guint i = changes->len; i-- > 0;) {
+        const TaskChange *change = &g_array_index(changes, TaskChange, i);
+        if (change->tid == tid && (change->kind == TASK_EXIT || change->kind == TASK_FORK))
+            return change->kind == TASK_EXIT ? change->time : END_OF_TIME;
+    }
+    return END_OF_TIME;
+}
+
 static bool wait_after_rank(const Session *session, uint32_t thread, guint rank, Wait *wait)
 {
     const Schedule *schedule = session->schedule;
@@ -60,7 +73,7 @@ static bool wait_after_rank(const Session *session, uint32_t thread, guint rank,
     if (rank + 1 < owner->executions->len)
         wait->to = pause_after(schedule, owner, rank).to;
     else
-        wait->to = wait_exit_time(session, thread, execution->start);
+        wait->to = last_exit_time(session, owner->tid);
     return wait->to > wait->from;
 }
 

@@ -8,30 +8,38 @@
 // A woken thread soon runs, so each other thread is searched backwards for only this many basic blocks.
 #define MOST_RUNS_SEARCHED 2000000
 
+// So many threads that each woke the next are followed back, at most.
+#define LONGEST_CHAIN 64
+
 // Every wake-up in Linux goes through this function.
 #define KERNEL_WAKE_FUNCTION "try_to_wake_up"
 
 #define SLEEPS " nanosleep clock_nanosleep "
+#define FUTEX_WAITS " futex futex_wait futex_waitv "
 #define EXITS "exit exit_group "
 #define SIGNALS "kill tkill tgkill rt_sigqueueinfo rt_tgsigqueueinfo "
 #define WRITES "write writev sendto sendmsg sendmmsg sendfile splice connect close shutdown "
 #define READS "read readv recvfrom recvmsg recvmmsg splice close shutdown "
 
-// Which system calls can end a wait in which others. Each name has a space on both sides.
+// Which system calls can end a wait in which others. Each name has a space on both sides. The first rule that
+// finds a waker counts.
 static const struct {
     const char *waits, *wakes;
-    bool in_same_process;
+    bool in_same_process, only_when_joining;
 } rules[] = {
-    {" futex futex_wait futex_waitv ", " futex futex_wake " EXITS, true},
-    {" read readv recvfrom recvmsg recvmmsg accept accept4 ", " " WRITES EXITS, false},
-    {" poll ppoll select pselect6 epoll_wait epoll_pwait epoll_pwait2 ", " " WRITES SIGNALS EXITS, false},
-    {" write writev sendto sendmsg sendmmsg sendfile ", " " READS EXITS, false},
-    {" wait4 waitid ", " " EXITS, false},
-    {" vfork clone clone3 ", " execve execveat " EXITS, false},
-    {" pause rt_sigsuspend rt_sigtimedwait ", " " SIGNALS EXITS, false},
-    {" flock fcntl ", " flock fcntl close " EXITS, false},
-    {" semop semtimedop ", " semop semtimedop semctl ", false},
-    {" msgrcv mq_timedreceive ", " msgsnd mq_timedsend ", false},
+    {FUTEX_WAITS, " " EXITS, .in_same_process = true, .only_when_joining = true},
+    {FUTEX_WAITS, " futex futex_wake ", .in_same_process = true},
+    {FUTEX_WAITS, " " EXITS, .in_same_process = true},
+    {" read readv recvfrom recvmsg recvmmsg accept accept4 ", " " WRITES EXITS, .in_same_process = false},
+    {" poll ppoll select pselect6 epoll_wait epoll_pwait epoll_pwait2 ", " " WRITES SIGNALS EXITS,
+     .in_same_process = false},
+    {" write writev sendto sendmsg sendmmsg sendfile ", " " READS EXITS, .in_same_process = false},
+    {" wait4 waitid ", " " EXITS, .in_same_process = false},
+    {" vfork clone clone3 ", " execve execveat " EXITS, .in_same_process = false},
+    {" pause rt_sigsuspend rt_sigtimedwait ", " " SIGNALS EXITS, .in_same_process = false},
+    {" flock fcntl ", " flock fcntl close " EXITS, .in_same_process = false},
+    {" semop semtimedop ", " semop semtimedop semctl ", .in_same_process = false},
+    {" msgrcv mq_timedreceive ", " msgsnd mq_timedsend ", .in_same_process = false},
 };
 
 static bool lists(const char *names, unsigned system_call)
@@ -49,7 +57,8 @@ bool waker_is_timer(const ThreadStack *waiter)
 typedef struct {
     Session *session;
     const Wait *wait;
-    const char *wakes; // the system calls that count, or NULL if the kernel's wake-up function does
+    bool in_kernel;    // look for the kernel's wake-up function, not for a system call itself
+    const char *wakes; // the system calls that count; NULL, with `in_kernel`, for anything
     bool in_same_process;
     Hiding *hiding;
     const Progress *progress;
@@ -65,12 +74,24 @@ static bool is_itself_a_wait(const WakerSearch *search, const CodeWalk *walk, bo
     return blocked || strstr(image_function_name(search->session->image, walk->run->place), "wait");
 }
 
+// Such code runs on a thread's stack, but not on its behalf.
+static bool is_in_interrupt(const CodeWalk *walk)
+{
+    const Context *contexts = walk->span->tree->contexts;
+    for (ContextId id = walk->run->context; id != ROOT_CONTEXT; id = contexts[id].parent)
+        if (contexts[id].kind == FRAME_INTERRUPT && address_is_kernel(place_address(contexts[id].callee)))
+            return true;
+    return false;
+}
+
 static bool could_wake(const WakerSearch *search, const CodeWalk *walk, bool ends_execution)
 {
     const Run *run = walk->run;
-    if (!search->wakes)
+    if (search->in_kernel)
         return run->entered && address_is_kernel(place_address(run->place)) &&
-               strcmp(image_function_name(search->session->image, run->place), KERNEL_WAKE_FUNCTION) == 0;
+               strcmp(image_function_name(search->session->image, run->place), KERNEL_WAKE_FUNCTION) == 0 &&
+               (!search->wakes ||
+                (!is_in_interrupt(walk) && lists(search->wakes, code_walk_system_call(walk))));
     if (!run_makes_system_call(run))
         return false;
 
@@ -107,7 +128,8 @@ static void search_thread(WakerSearch *search, uint32_t thread)
             thread_stack_clear(&search->best.stack);
             search->best = (Waker){.thread = thread,
                                    .stack = thread_stack_at(&walk, search->hiding),
-                                   .in_kernel = !search->wakes};
+                                   .in_kernel = search->in_kernel,
+                                   .in_interrupt = search->in_kernel && is_in_interrupt(&walk)};
             return;
         }
         later_execution = walk.span->execution;
@@ -115,8 +137,12 @@ static void search_thread(WakerSearch *search, uint32_t thread)
     }
 }
 
+// Does nothing once there is a waker.
 static void search_threads(WakerSearch *search)
 {
+    if (search->best.thread != NO_INDEX)
+        return;
+
     const Schedule *schedule = search->session->schedule;
     int32_t pid = schedule_thread(schedule, search->wait->thread)->pid;
     for (uint32_t thread = 0; thread < schedule->threads->len; thread++)
@@ -125,23 +151,69 @@ static void search_threads(WakerSearch *search)
             search_thread(search, thread);
 }
 
+static void search_by_rules(WakerSearch *search, const ThreadStack *waiter)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(rules); i++) {
+        if (waiter->in_system_call && lists(rules[i].waits, waiter->system_call) &&
+            (waiter->is_joining || !rules[i].only_when_joining)) {
+            search->wakes = rules[i].wakes;
+            search->in_same_process = rules[i].in_same_process;
+            search_threads(search);
+        }
+    }
+}
+
 Waker waker_find(Session *session, const Wait *wait, const ThreadStack *waiter, Hiding *hiding,
                  const Progress *progress)
 {
     WakerSearch search = {
         .session = session, .wait = wait, .hiding = hiding, .progress = progress, .best.thread = NO_INDEX};
-    if (wait->is_runnable || wait->to == END_OF_TIME)
+    if (wait->is_runnable || wait->to == END_OF_TIME || waker_is_timer(waiter))
         return search.best;
 
-    if (session->recording->pt.traces_kernel)
-        search_threads(&search);
+    // The kernel wakes other threads too while this one waits for a CPU, so a wake-up that fits comes first.
+    if (session->recording->pt.traces_kernel) {
+        search.in_kernel = true;
+        search_by_rules(&search, waiter);
 
-    for (size_t i = 0; i < G_N_ELEMENTS(rules) && search.best.thread == NO_INDEX; i++) {
-        if (waiter->in_system_call && lists(rules[i].waits, waiter->system_call)) {
-            search.wakes = rules[i].wakes;
-            search.in_same_process = rules[i].in_same_process;
-            search_threads(&search);
-        }
+        search.wakes = NULL;
+        search.in_same_process = false;
+        search_threads(&search);
     }
+
+    search.in_kernel = false;
+    search_by_rules(&search, waiter);
     return search.best;
+}
+
+// The wait from which the waker itself had only just come, if that took up most of `wait` until the wake-up.
+static bool find_own_wait(const Session *session, const Wait *wait, const Waker *waker, Wait *own)
+{
+    uint64_t woke = waker->stack.time;
+    if (waker->in_interrupt || !wait_longest(session, waker->thread, wait->from, woke, own) || own->to > woke)
+        return false;
+    return own->to - MAX(own->from, wait->from) > (woke - wait->from) / 2;
+}
+
+Waker waker_find_first(Session *session, const Wait *wait, const Waker *waker, Hiding *hiding,
+                       const Progress *progress)
+{
+    Waker first = {.thread = NO_INDEX};
+    const Waker *woken = waker;
+    Wait own;
+    for (int link = 0; link < LONGEST_CHAIN && find_own_wait(session, wait, woken, &own); link++) {
+        g_auto(CodeWalk) walk = code_walk_start(session, own.thread, own.to - 1, progress);
+        g_auto(ThreadStack) waiting = thread_stack_at(&walk, hiding);
+        Waker earlier = waker_find(session, &own, &waiting, hiding, progress);
+        if (earlier.thread == NO_INDEX || earlier.thread == wait->thread || earlier.thread == waker->thread ||
+            earlier.in_interrupt || earlier.stack.time < wait->from) {
+            thread_stack_clear(&earlier.stack);
+            break;
+        }
+
+        thread_stack_clear(&first.stack);
+        first = earlier;
+        woken = &first;
+    }
+    return first;
 }

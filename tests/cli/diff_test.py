@@ -1,5 +1,6 @@
 """`diff`, the slowest calls, and short names."""
 import collections
+import re
 
 from tests.support import recordings
 from tests.support.commands import CommandTest, folded
@@ -24,23 +25,35 @@ class DiffTest(CommandTest):
     def test_functions_are_matched_by_name(self):
         old, new = old_and_new()
         table = ptview_json("diff", old, new)
-        self.assertEqual(+collections.Counter({row["function"]: row["old"] for row in table}),
-                         own_weights(folded(old)))
-        self.assertEqual(+collections.Counter({row["function"]: row["new"] for row in table}),
-                         own_weights(folded(new)))
+        for side, trace in ("old", old), ("new", new):
+            weights = collections.Counter()
+            for row in table:
+                weights[row["function"]] += row[side]
+            self.assertEqual(+weights, own_weights(folded(trace)))
         changes = [abs(row["new"] - row["old"]) for row in table]
         self.assertEqual(changes, sorted(changes, reverse=True))
 
-        calls = {row["function"]: (row["old_calls"], row["new_calls"]) for row in table}
-        self.assertEqual([calls[f"shop::{name}"] for name in ("add", "handle", "close")],
-                         [(6, 20001), (1, 1), (0, 1)])
+        calls = {row["signature"]: (row["old_calls"], row["new_calls"]) for row in table}
+        self.assertEqual([calls[f"shop::{name}"] for name in ("add(int)", "add(char const*)", "handle",
+                                                             "close")],
+                         [(5, 20000), (1, 1), (1, 1), (0, 1)])
 
     def test_by_context(self):
         old, new = old_and_new()
         options = ("--measure", "elapsed", "--hide", "@system")
         table = ptview_json("diff", old, new, "--by-context", *options)
-        self.assertEqual(+collections.Counter({row["context"]: row["new"] for row in table}),
-                         folded(new, *options))
+        weights = collections.Counter()
+        for row in table:
+            weights[re.sub(r"\(.*\)", "", row["context"])] += row["new"]
+        self.assertEqual(+weights, folded(new, *options))
+        self.assertIn("_start;main;shop::handle;shop::add(int)", [row["context"] for row in table])
+
+    def test_a_new_overload_does_not_rename_the_old_function(self):
+        program = recordings.build("overloads.cc", compiler="g++", flags=("-O1", "-g", "-DONE_ADD"))
+        table = ptview_json("diff", recordings.record(program).data, old_and_new()[0])
+        self.assertEqual({row["signature"]: (row["old_calls"], row["new_calls"])
+                          for row in table if row["function"] == "shop::add"},
+                         {"shop::add(int)": (5, 5), "shop::add(char const*)": (0, 1)})
 
     def test_samples_have_no_calls_and_do_not_compare_with_pt(self):
         samples = recordings.named("lbr").data
@@ -71,6 +84,23 @@ class SlowCallTest(CommandTest):
         self.assertEqual((culprit["depth"], culprit["calls"], culprit["typical_calls"]), (2, 1, 0))
         self.assertIn("block", {row["kind"] for row in table})
 
+    def test_compare_two_chosen_calls(self):
+        one, other = self.by_duration[100], self.by_duration[3]
+        top = ptview_json(*self.command, "--compare", "--call", one["from"], "--against", other["from"])[0]
+        self.assertEqual([top[key] for key in ("elapsed_ns", "instructions", "typical_elapsed_ns",
+                                               "typical_instructions")],
+                         [one["duration_ns"], one["instructions"], other["duration_ns"],
+                          other["instructions"]])
+        self.assert_refused([*self.command, "--compare", "--against", one["to"]], 1, "no whole call")
+        self.assert_refused([*self.command, "--compare", "--call", "first"], 2, "not a position")
+        self.assert_refused([*self.command, "--call", one["from"]], 2, "needs --compare")
+
+    def test_a_system_call_has_no_callers_among_its_callees(self):
+        command = (*self.command[:3], "[syscall clock_nanosleep]")
+        [slowest], [row] = ptview_json(*command, "--slowest", 1), ptview_json(*command, "--compare")
+        self.assertEqual((row["calls"], row["instructions"], row["elapsed_ns"], row["off_cpu_ns"]),
+                         (1, 1, slowest["duration_ns"], slowest["off_cpu_ns"]))
+
 
 class NameTest(CommandTest):
     def setUp(self):
@@ -83,6 +113,30 @@ class NameTest(CommandTest):
         self.assertIn("shop::add(int)", ptview("calls", self.trace).stdout)
         self.assertEqual(len(ptview_json("calls", self.trace, "--function", "shop::add(char const *)")), 1)
         self.assertIn("2 functions are named", ptview("calls", self.trace, "--function", "shop::add").stderr)
+
+    def test_overloads_have_their_own_contexts_and_rows(self):
+        def totals(*options):
+            return {row.get("signature"): row["total"] for row in ptview_json("contexts", self.trace, *options)
+                    if row["function"] == "shop::add"}
+
+        apart = totals("--signatures")
+        self.assertEqual(set(apart), {"shop::add(int)", "shop::add(char const*)"})
+        self.assertEqual(totals(), {None: sum(apart.values())})
+        self.assertEqual(totals("--context", "handle;add(char const *)"),
+                         {None: apart["shop::add(char const*)"]})
+        self.assertEqual([row["signature"] for row in ptview_json("timeline", self.trace)
+                          if row["function"] == "shop::add"],
+                         ["shop::add(int)"] * 5 + ["shop::add(char const*)"])
+
+    def test_what_was_inlined_from_system_headers_can_be_hidden(self):
+        shown = folded(self.trace, "--context", "settle", "--hide", "@system")
+        self.assertIn("std::max<long>", own_weights(shown))
+        self.assertEqual(own_weights(folded(self.trace, "--context", "settle", "--hide", "@headers")),
+                         {"bank::settle[abi:v2]": sum(shown.values())})
+
+    def test_a_short_name_needs_no_abi_tag(self):
+        self.assertIn("settle is taken for bank::settle[abi:v2]",
+                      ptview("calls", self.trace, "--function", "settle").stderr)
 
     def test_a_short_name_finds_the_only_function(self):
         self.assertEqual(len(ptview_json("calls", self.trace, "--function", "handle")), 1)

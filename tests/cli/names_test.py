@@ -32,7 +32,7 @@ class PrivateNameTest(CommandTest):
 
     def test_names_that_are_nearly_right_get_a_hint(self):
         for name, hint in (("shop::sum", "shop::sum<int> or shop::sum<long>"),
-                           ("_ZN4shop4openEl", "shop::open"), ("shop::open(long)", "shop::open")):
+                           ("_ZN4shop4openEl", "shop::open"), ("shop::open(char)", "shop::open")):
             hint = f"did you mean {hint}"
             self.assertIn(hint, ptview("contexts", self.trace, "--context", f"main;{name}").stderr)
             if "(" not in name:  # `calls` takes a signature

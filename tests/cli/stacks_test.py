@@ -38,6 +38,20 @@ class StacksTest(CommandTest):
         self.assertRegex(ptview("stacks", data, "--waiter", call["tid"]).stdout,
                          r"waited [23]\d\.\d ms\. It was likely woken by flusher \d+, which called futex")
 
+    def test_a_waker_that_had_waited_too_leads_to_the_holder(self):
+        data = contention.queue().data
+        first, second = sorted(ptview_json("calls", data, "--function", "look_up"),
+                               key=lambda call: call["start_ns"] + call["duration_ns"])
+        rows = ptview_json("stacks", data, "--waiter", second["tid"], "--hide", "@system")
+        self.assertEqual([(row["likely_waker"], row["likely_first_waker"], row["wake_stack"])
+                          for row in rows[:3]],
+                         [(True, False, ["serve_once", "handle_request", "look_up"]),
+                          (False, True, ["flusher", "flush_cache"]), (False, False, None)])
+        self.assertEqual([rows[0]["tid"], rows[2]["tid"]], [first["tid"], second["tid"]])
+
+        rows = ptview_json("stacks", data, "--waiter", first["tid"])
+        self.assertFalse(any(row["likely_first_waker"] for row in rows))
+
     def test_a_sleep_has_no_waker(self):
         data = contention.slow_request().data
         flusher = by_name(ptview_json("threads", data))["flusher"]["tid"]
@@ -48,6 +62,7 @@ class StacksTest(CommandTest):
         rows = ptview_json("stacks", contention.deadlock().data, "--hide", "@system")
         self.assertEqual([(row["stack"], row["system_call"]) for row in rows[1:]],
                          [(["log_then_cache"], "futex"), (["cache_then_log"], "futex")])
+        self.assertEqual([row["state"] for row in rows], ["ended", "blocked", "blocked"])
 
     def test_states_are_those_of_the_true_schedule(self):
         recording = recordings.named("per-cpu", time_slice=2000, cpus=2)

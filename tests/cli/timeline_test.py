@@ -87,6 +87,14 @@ class TimelineTest(CommandTest):
         calls = ptview_json("calls", data, "--function", "[syscall clock_nanosleep]")
         self.assertEqual([round(call["duration_ns"] / 1e6) for call in calls], [30, 10])
 
+    def test_a_deadlock_lasts_to_the_end(self):
+        rows = ptview_json("timeline", contention.deadlock().data, "--hide", "@system")
+        self.assert_nests(rows)
+        for function in "log_then_cache", "cache_then_log":
+            [row] = [row for row in rows if row["function"] == function]
+            self.assertAlmostEqual(row["off_cpu_ns"], 300e6, delta=1e6)
+            self.assertFalse(row["whole"])
+
     def test_hidden_frames_take_no_level(self):
         rows = ptview_json("timeline", contention.slow_request().data, "--hide", "@system")
         [callers] = [callers for row, callers in with_callers(rows)

@@ -1,6 +1,6 @@
 // A request is slow because another thread holds the lock of the cache while it waits for the disk. With the
 // argument `deadlock`, two threads take two locks in opposite orders instead, and the program gives up on
-// them.
+// them. With `queue`, two requests wait for the cache at once, and the first passes the lock to the second.
 #include "program.h"
 
 #include <pthread.h>
@@ -125,11 +125,35 @@ static NOINLINE void call_by_number(void)
     work();
 }
 
+static void *serve_once(void *unused)
+{
+    handle_request();
+    return unused;
+}
+
+static void queue_up(void)
+{
+    pthread_t holder, waiters[2];
+    pthread_create(&holder, NULL, flusher, NULL);
+    sem_post(&may_flush);
+    sem_wait(&has_lock);
+
+    for (int i = 0; i < 2; i++)
+        pthread_create(&waiters[i], NULL, serve_once, NULL);
+    for (int i = 0; i < 2; i++)
+        pthread_join(waiters[i], NULL);
+    pthread_join(holder, NULL);
+}
+
 int main(int argc, char **argv)
 {
     sem_init(&may_flush, 0, 0);
     sem_init(&has_lock, 0, 0);
     call_by_number();
+    if (argc > 1 && strcmp(argv[1], "queue") == 0) {
+        queue_up();
+        return 0;
+    }
 
     int hangs = argc > 1 && strcmp(argv[1], "deadlock") == 0;
     pthread_t first, second;

@@ -49,6 +49,24 @@ class CallsTest(ScreenTest):
     def test_finds_the_slow_request_on_a_large_screen(self):
         self.find_the_slow_request(LARGE)
 
+    def test_any_call_can_be_the_baseline(self):
+        screen = self.open_requests()
+        screen.press("Enter", "Down")
+        figures = screen.cursor_line().split()[1:-3]
+        screen.press("b", "Up", "d")
+        self.assertEqual(screen.line_with("(the baseline)").split()[1:-3], figures)
+        self.assertRegex(screen.line_with("│ handle_request"), r"[+−]\d+(\.\d+ us| ns) ")
+        self.assertRegex(screen.line_with("load_user  "), r" 1 +1 ")
+
+        screen.press("Escape", "Down", "b", "d")
+        self.assertShows(screen, "(a typical call)")
+        self.assertHides(screen, "baseline")
+
+    def test_the_comparison_starts_at_the_culprit(self):
+        screen = self.open_requests()
+        screen.press("d")
+        self.assertIn("load_user", screen.cursor_line())
+
     def test_a_selected_call_can_be_deselected_or_looked_into(self):
         screen = self.open_requests()
         screen.press("Enter", "Down", "Space", "Space")

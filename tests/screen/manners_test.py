@@ -175,7 +175,7 @@ class NamesTest(ScreenTest):
         self.assert_borders_line_up(screen)
         screen.press("3")
         self.assertShows(screen, "注文を処理する", "paint\\x1b[31mred", "shop::Table<…>::find_slot")
-        self.assertRegex(screen.text(), "first::mod.*….*::last_step")
+        self.assertRegex(screen.text(), r" …mod\w+::.*last_step")
         for _ in range(3):
             self.assert_borders_line_up(screen)
             screen.press("v")

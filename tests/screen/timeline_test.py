@@ -10,10 +10,7 @@ def facts(screen):
 class JobsTest(ScreenTest):
     def who_held_the_lock(self, size):
         screen = self.explore(contention.slow_request().data, size=size)
-        screen.press("J", "5")
-        while "handle_request" not in screen.cursor_line():
-            self.assertRegex(screen.cursor_line(), "look_up|futex")
-            screen.press("Down")
+        screen.press("J", "5", "/", "h", "a", "Enter")
 
         screen.press("w")
         self.assertRegex(screen.text(), r"server \d+ waited [23]\d\.\d ms\. It was likely woken by flusher")
@@ -24,6 +21,7 @@ class JobsTest(ScreenTest):
 
         screen.press("Enter")
         self.assertShows(screen, "┌ Timeline", "▏flush_cache", "▏write_to_disk", "clock_nanosleep")
+        self.assertRegex(facts(screen), "^ flush_cache 3")
 
     def what_did_the_slow_call_do(self, size):
         screen = self.explore(recordings.demo(time_slice=10**9).data, size=size)
@@ -100,6 +98,13 @@ class TimelineTest(ScreenTest):
         self.assertRegex(screen.lines()[0], r"one call of handle_request, \d\d\.\d us")
         self.assertShows(screen, "●handle_request")
 
+    def test_two_calls_can_be_chosen_and_compared(self):
+        screen = self.open_call()
+        screen.press("b", "n", "d")
+        self.assertShows(screen, "A call of load_user", "(the baseline)")
+        starts = {screen.lines()[row].split()[8] for row in (4, 5)}
+        self.assertEqual(len(starts), 2, screen.text())
+
     def test_opens_on_a_selected_call(self):
         screen = self.explore(recordings.demo(time_slice=10**9).data)
         screen.press("5", "Enter", "Space", "7")
@@ -112,6 +117,15 @@ class TimelineTest(ScreenTest):
         self.assertIn("verify_password", facts(screen))
         screen.click(*screen.find("read_from_disk"), times=2)
         self.assertHides(screen, "hash_text × 400")
+
+    def test_a_search_finds_a_call_that_is_shorter_than_a_tick(self):
+        data = recordings.named("static").data
+        rows = recordings.ptview_json("timeline", data, "--context", "main")
+        name = next(row["function"] for row in rows if row["duration_ns"] == 0 and row["whole"])
+        screen = self.explore(data, size=LARGE)
+        screen.press("7")
+        screen.answer("/", name)
+        self.assertRegex(facts(screen), f"^ (Among short calls: )?\\S*{name}")
 
     def test_gaps_show_in_place(self):
         screen = self.explore(recordings.named("static", overflow_period=2000).data, size=LARGE)
@@ -144,6 +158,23 @@ class WaitsTest(ScreenTest):
 
             screen.press("w")
             self.assertShows(screen, "Every thread at", "flusher 4001 waited 30", "a timer")
+
+    def test_a_queue_leads_to_the_holder_of_the_lock(self):
+        data = contention.queue().data
+        last = max(recordings.ptview_json("calls", data, "--function", "look_up"),
+                   key=lambda call: call["start_ns"] + call["duration_ns"])
+        screen = self.explore(data, "--from", last["from"], "--to", last["to"])
+        screen.press("7", "w")
+        self.assertRegex(screen.cursor_line(), r"flusher \d+  likely first waker")
+        screen.press("Enter")
+        self.assertRegex(facts(screen), "^ flush_cache 3")
+
+    def test_a_deadlock_fills_the_timeline(self):
+        screen = self.explore(contention.deadlock().data)
+        screen.press("J", "7")
+        self.assertShows(screen, "▏log_then_cache ≥ 300 ms", "▏cache_then_log ≥ 300 ms")
+        screen.press("Tab", "w")
+        self.assertRegex(screen.text(), r"(?s)blocked for 300 ms.*log_then_cache.*300 ms.*cache_then_log")
 
     def test_flow_names_a_system_call_and_threads_follows_it(self):
         screen = self.explore(contention.slow_request().data, size=LARGE)

@@ -19,7 +19,7 @@ class WeightsTest(ScreenTest):
         screen.press("3")
         self.assertShows(screen, "start_thread")
         screen.press("J")
-        self.assertShows(screen, "hiding @system @kernel", "handle_request")
+        self.assertShows(screen, "just my code", "handle_request")
         self.assertHides(screen, "start_thread")
         screen.press("5")
         self.assertShows(screen, "handle_request")
@@ -30,7 +30,7 @@ class WeightsTest(ScreenTest):
         self.assertShows(screen, "instructions hidden")
         self.assertNotIn("start_thread", "".join(line[-LARGE[0] * 2 // 5:] for line in screen.lines()))
         screen.press("J")
-        self.assertHides(screen, "instructions hidden", "hiding")
+        self.assertHides(screen, "instructions hidden", "just my code")
 
     def test_what_got_slower_between_two_builds(self):
         screen = self.explore("diff", *old_and_new(), "--hide", "@system")
@@ -43,6 +43,21 @@ class WeightsTest(ScreenTest):
         self.assertRegex(screen.line_with("shop::close"), "shop::close  new")
         screen.press("v", "v")
         self.assertShows(screen, "+shop::handle")
+
+    def test_overloads_have_their_own_rows(self):
+        screen = self.explore(old_and_new()[0], "--hide", "@system", size=LARGE)
+        screen.press("3")
+        screen.answer("/", "add(char")
+        self.assertShows(screen, "shop::add(int)")
+        screen.press("d")
+        self.assertIn("shop::add(char const*)", screen.cursor_line())
+
+        screen.press("Space", "3", "s")
+        self.assertShows(screen, "selected only")
+        self.assertHides(screen, "shop::add(int)")
+        screen.press("7")
+        screen.answer("/", "add(char")
+        self.assertIn("shop::add(char const*)", screen.lines()[-2])
 
     def test_a_context_that_is_gone_is_listed(self):
         screen = self.explore("diff", *reversed(old_and_new()), "--hide", "@system")

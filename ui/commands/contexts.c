@@ -19,7 +19,7 @@ static void add_node(Table *table, const CallTreeNode *node, WeightUnit unit, ui
         g_string_append_printf(label, "  (%s)", marks);
 
     table_id(table, node->depth);
-    table_text(table, node->name);
+    table_text(table, node->plain_name);
     measure_add_cell(table, unit, node->total);
     table_text(table, quantity_percent(node->total, whole).text);
     measure_add_cell(table, unit, node->self);
@@ -29,15 +29,17 @@ static void add_node(Table *table, const CallTreeNode *node, WeightUnit unit, ui
     table_flag(table, node->marks & MARK_TAIL_CALL);
     table_flag(table, node->marks & MARK_INTERRUPT);
     table_flag(table, node->marks & MARK_UNCERTAIN);
+    table_text(table, node->name);
 }
 
 static bool print_call_tree(const Request *request, CallTree *call_tree, uint64_t max_depth, GError **error)
 {
-    static const Column columns[] = {
+    const char *signature_key = arguments_has(request->arguments, "signatures") ? "signature" : NULL;
+    const Column columns[] = {
         {"depth", NULL, true},      {"function", NULL, false},  {"total", "TOTAL", true},
         {NULL, "%", true},          {"self", "SELF", true},     {NULL, "%", true},
         {NULL, "FUNCTION", false},  {"inlined", NULL, false},   {"tail_call", NULL, false},
-        {"interrupt", NULL, false}, {"uncertain", NULL, false},
+        {"interrupt", NULL, false}, {"uncertain", NULL, false}, {signature_key, NULL, false},
     };
     g_autoptr(Table) table = table_new(columns, G_N_ELEMENTS(columns), request->json);
     g_autoptr(GString) label = g_string_new(NULL);
@@ -73,13 +75,13 @@ static bool check(const Arguments *arguments, GError **error)
 static bool run(const Request *request, GError **error)
 {
     uint64_t depth;
-    WeightUnit unit;
+    CallTreeOptions options = {.splits_overloads = arguments_has(request->arguments, "signatures")};
     if (!read_depth(request->arguments, &depth, error) ||
-        !measure_option_read(request->arguments, &unit, error))
+        !measure_option_read(request->arguments, &options.unit, error))
         return false;
 
-    g_autoptr(CallTree) top_down =
-        call_tree_weigh(request->session, request->selection, unit, request->notes, request->progress, error);
+    g_autoptr(CallTree) top_down = call_tree_weigh(request->session, request->selection, options,
+                                                   request->notes, request->progress, error);
     if (!top_down)
         return false;
     if (!arguments_has(request->arguments, "bottom-up"))
@@ -92,6 +94,7 @@ static bool run(const Request *request, GError **error)
 static const Option options[] = {
     {"bottom-up", .help = "list all functions by their own weight, each over its callers"},
     {"depth", "N", .help = "show only N levels (default: all, or 2 with --bottom-up)"},
+    {"signatures", .help = "tell overloads apart by their parameters, as the explorer does"},
     MEASURE_OPTION,
     {0},
 };

@@ -14,7 +14,7 @@ static void add_row(Table *table, const Diff *diff, const DiffRow *row, bool by_
     g_autofree char *ratio = weight_describe_ratio(row->old_weight, row->new_weight);
     g_autofree char *context = by_context ? diff_row_context(row) : NULL;
 
-    table_text(table, row->name);
+    table_text(table, row->plain_name);
     table_text(table, change);
     table_text(table, ratio);
     measure_add_cell(table, diff->unit, row->old_weight);
@@ -22,6 +22,7 @@ static void add_row(Table *table, const Diff *diff, const DiffRow *row, bool by_
     table_count_if(table, diff->has_calls, row->old_calls);
     table_count_if(table, diff->has_calls, row->new_calls);
     table_text(table, by_context ? context : row->name);
+    table_text(table, row->name);
 }
 
 static bool print_diff(const Request *request, const Diff *diff, bool by_context, GError **error)
@@ -35,6 +36,7 @@ static bool print_diff(const Request *request, const Diff *diff, bool by_context
         {"old_calls", "OLD CALLS", true},
         {"new_calls", "NEW CALLS", true},
         {by_context ? "context" : NULL, by_context ? "CONTEXT" : "FUNCTION", false},
+        {"signature", NULL, false},
     };
     g_autoptr(Table) table = table_new(columns, G_N_ELEMENTS(columns), request->json);
     for (guint i = 0; i < diff->rows->len && !table_has_failed(table); i++)
@@ -94,11 +96,10 @@ const Command diff_command = {
     .name = "diff",
     .traces = TRACES_TWO,
     .summary = "what changed between two recordings",
-    .details = "Lists each function's own weight and calls in both recordings, the largest change first. "
-               "Functions are matched by "
-               "name, so the recordings may be of different builds. On a terminal, and without --json or "
-               "--by-context, it opens "
-               "the explorer's Contexts view, coloured by change.",
+    .details =
+        "Lists each function's own weight and calls in both recordings, the largest change first. "
+        "Functions are matched by name, so the recordings may be of different builds. On a terminal, and "
+        "without --json or --by-context, it opens the explorer's Contexts view, coloured by change.",
     .options = options,
     .has_json = true,
     .reads_one_source = true,

@@ -34,9 +34,18 @@ static guint count_uncertain(const ThreadStack *stack)
 static bool print_json(const Request *request, const Moment *moment, GError **error)
 {
     static const Column columns[] = {
-        {.key = "pid"},      {.key = "tid"},          {.key = "comm"},        {.key = "state"},
-        {.key = "stack"},    {.key = "uncertain"},    {.key = "system_call"}, {.key = "time_ns"},
-        {.key = "since_ns"}, {.key = "likely_waker"}, {.key = "wake_stack"},
+        {.key = "pid"},
+        {.key = "tid"},
+        {.key = "comm"},
+        {.key = "state"},
+        {.key = "stack"},
+        {.key = "uncertain"},
+        {.key = "system_call"},
+        {.key = "time_ns"},
+        {.key = "since_ns"},
+        {.key = "likely_waker"},
+        {.key = "likely_first_waker"},
+        {.key = "wake_stack"},
     };
     g_autoptr(Table) table = table_new(columns, G_N_ELEMENTS(columns), true);
     for (guint i = 0; i < moment->threads->len; i++) {
@@ -54,8 +63,9 @@ static bool print_json(const Request *request, const Moment *moment, GError **er
         table_time(table, row->since, request->session->start_time);
 
         table_flag(table, row->thread == moment->waker.thread);
-        if (row->thread == moment->waker.thread)
-            add_names(table, &moment->waker.stack);
+        table_flag(table, row->thread == moment->first_waker.thread);
+        if (moment_waker(moment, row->thread))
+            add_names(table, &moment_waker(moment, row->thread)->stack);
         else
             table_null(table);
     }
@@ -70,7 +80,7 @@ static void append_stack(GString *text, const ThreadStack *stack)
 
     for (guint i = frame_count(stack); i-- > 0;) {
         const Frame *frame = &g_array_index(stack->frames, Frame, i);
-        escape_append(g_string_append(text, "    "), frame->name);
+        escape_append(g_string_append(text, "    "), frame_label(frame));
         if (frame->file && frame->line) {
             g_autofree char *file = g_path_get_basename(frame->file);
             escape_append(g_string_append(text, "  "), file);
@@ -93,9 +103,10 @@ static void append_thread(GString *text, const Session *session, const Moment *m
     if (thread->tid != NO_ID)
         g_string_append_printf(text, " %d", thread->tid);
 
-    if (row->thread == moment->waker.thread) {
-        g_string_append(text, ": likely waker, at the wake-up\n");
-        append_stack(text, &moment->waker.stack);
+    const Waker *waker = moment_waker(moment, row->thread);
+    if (waker) {
+        g_string_append_printf(text, ": %s, at the wake-up\n", moment_waker_title(moment, waker));
+        append_stack(text, &waker->stack);
         g_string_append(text, "  when the wait ended");
     }
     g_autofree char *state = moment_describe_state(moment, row);
@@ -215,8 +226,8 @@ const Command stacks_command = {
     .summary = "where every thread was at one time, or at the end",
     .details =
         "Prints each thread's state and stack from a PT trace. The end is when the last thread to run traced "
-        "code "
-        "left the CPU, which shows a deadlock as it hung, or the end of --time. A thread that has ended has "
+        "code left the CPU, which shows a deadlock as it hung, or the end of --time. A thread that has ended "
+        "has "
         "its last stack.",
     .options = options,
     .has_json = true,

@@ -1,6 +1,7 @@
 // `timeline`: every call, in the order of their starts.
 #include "model/calls/clock.h"
 #include "model/calls/follow.h"
+#include "model/stacks/overloads.h"
 #include "model/timeline/call_list.h"
 #include "ui/cli/call_limits.h"
 #include "ui/cli/request.h"
@@ -10,22 +11,29 @@
 #define MOST_INDENTED 40
 
 typedef struct {
+    const char *plain, *label;
+} FunctionNames;
+
+typedef struct {
     const Session *session;
     CallClock clock;
     bool json;
     Table *table;
-    GHashTable *names; // function -> const char *
+    GHashTable *names; // function -> FunctionNames
     GString *text;
 } TimelinePrinter;
 
-static const char *name_of(TimelinePrinter *printer, Place function)
+static const FunctionNames *names_of(TimelinePrinter *printer, Place function)
 {
-    const char *name = g_hash_table_lookup(printer->names, GSIZE_TO_POINTER(function));
-    if (!name) {
-        name = image_callee_name(printer->session->image, function);
-        g_hash_table_insert(printer->names, GSIZE_TO_POINTER(function), (char *)name);
+    FunctionNames *names = g_hash_table_lookup(printer->names, GSIZE_TO_POINTER(function));
+    if (!names) {
+        const Image *image = printer->session->image;
+        names = g_new(FunctionNames, 1);
+        *names = (FunctionNames){.plain = image_callee_name(image, function),
+                                 .label = overload_label(image, function)};
+        g_hash_table_insert(printer->names, GSIZE_TO_POINTER(function), names);
     }
-    return name;
+    return names;
 }
 
 static void add_duration(Table *table, bool is_known, uint64_t ns)
@@ -51,7 +59,7 @@ static const char *indented_name(TimelinePrinter *printer, const Call *call, uin
         remark = call->ending == CALL_UNSEEN ? "  (end not seen)" : "  (jumped out)";
 
     g_string_printf(printer->text, "%*s%s%s", (int)MIN(depth, MOST_INDENTED), "",
-                    name_of(printer, call->function), remark);
+                    names_of(printer, call->function)->label, remark);
     if (call->in_recorder > 0)
         g_string_append_printf(printer->text, "  (%s in the recorder)",
                                quantity_duration(call->in_recorder).text);
@@ -70,9 +78,11 @@ static bool add_call(void *data, const Call *call, uint32_t depth)
     add_duration(table, is_timed && printer->clock.knows_off_cpu, call->off_cpu);
     table_count(table, call->instructions);
     table_count(table, depth);
-    table_text(table, printer->json ? name_of(printer, call->function) : indented_name(printer, call, depth));
+    table_text(table, printer->json ? names_of(printer, call->function)->plain
+                                    : indented_name(printer, call, depth));
 
     if (printer->json) {
+        table_text(table, names_of(printer, call->function)->label);
         table_count(table, call->in_recorder);
         table_flag(table, call_is_whole(call));
         add_position(table, call->from);
@@ -100,6 +110,7 @@ static bool run(const Request *request, GError **error)
         {"instructions", "INSTRUCTIONS", true},
         {"depth", "DEPTH", true},
         {"function", "FUNCTION", false},
+        {"signature", NULL, false},
         {"in_recorder_ns", NULL, true},
         {"whole", NULL, false},
         {"from", NULL, false},
@@ -113,7 +124,7 @@ static bool run(const Request *request, GError **error)
 
     g_autoptr(Table) table =
         table_new(columns, request->json ? G_N_ELEMENTS(columns) : TEXT_COLUMNS, request->json);
-    g_autoptr(GHashTable) names = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) names = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     g_autoptr(GString) text = g_string_new(NULL);
     TimelinePrinter printer = {.session = request->session,
                                .clock = call_clock(request->session),

@@ -109,6 +109,7 @@ typedef enum {
 
     // Calls
     ACTION_COMPARE,
+    ACTION_SET_BASELINE,
     ACTION_OPEN_FLOW,
 
     // Export

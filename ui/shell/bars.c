@@ -3,6 +3,7 @@
 #include "ui/shell/state.h"
 
 #include "decode/binary/download.h"
+#include "model/stacks/hiding.h"
 #include "model/text/quantity.h"
 
 #define PROGRESS_BAR_WIDTH 10
@@ -28,6 +29,14 @@ static void draw_selection(const Shell *shell, Pen *pen, int title_width)
     pen_take_right(pen, 1);
 }
 
+static bool is_just_my_code(const GPtrArray *patterns)
+{
+    guint count = 0;
+    while (count < patterns->len && g_strv_contains(hiding_foreign_classes, patterns->pdata[count]))
+        count++;
+    return count == patterns->len && count == g_strv_length((char **)hiding_foreign_classes);
+}
+
 // Takes its room from the right end of what is left of the title bar.
 static void draw_hidden(const GPtrArray *patterns, Pen *pen)
 {
@@ -35,6 +44,8 @@ static void draw_hidden(const GPtrArray *patterns, Pen *pen)
     for (guint i = 0; i < patterns->len; i++)
         g_string_append_printf(text, " %s", (const char *)patterns->pdata[i]);
     g_string_append_c(text, ' ');
+    if (is_just_my_code(patterns))
+        g_string_assign(text, " just my code ");
 
     Pen right = pen_take_right(pen, MIN(text_width(text->str), pen_room(pen) / 2));
     pen_text(&right, ROLE_TAB, text->str);

@@ -103,7 +103,8 @@ Pen pen_take_right(Pen *pen, int width);
 // Text that does not fit ends in an ellipsis.
 void pen_text(Pen *pen, Role role, const char *text);
 void pen_format(Pen *pen, Role role, const char *format, ...) G_GNUC_PRINTF(3, 4);
-// For a function's name or a path. A name that does not fit loses its template arguments, then its middle.
+// For a function's name or a path. A name that does not fit is shortened by name_fit(), and then loses its
+// middle.
 void pen_name(Pen *pen, Role role, const char *name);
 // Each moves on by exactly `width` cells.
 void pen_left(Pen *pen, Role role, int width, const char *text);

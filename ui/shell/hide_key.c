@@ -34,8 +34,8 @@ static void hide(Shell *shell, Selection *selection)
     for (guint i = 0; i < patterns->len; i++)
         g_ptr_array_add(selection->hidden, g_strdup(patterns->pdata[i]));
     if (selection->hidden->len == 0) {
-        g_ptr_array_add(selection->hidden, g_strdup(HIDE_SYSTEM));
-        g_ptr_array_add(selection->hidden, g_strdup(HIDE_KERNEL));
+        for (const char *const *name = hiding_foreign_classes; *name; name++)
+            g_ptr_array_add(selection->hidden, g_strdup(*name));
         shell_say(shell, "System libraries, the loader and the kernel now count for their callers");
     }
 

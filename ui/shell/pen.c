@@ -2,6 +2,7 @@
 #include "ui/shell/canvas.h"
 
 #include "ui/shell/glyphs.h"
+#include "ui/shell/name_fit.h"
 #include "ui/shell/theme.h"
 
 #include <curses.h>
@@ -9,7 +10,7 @@
 
 #define EIGHTHS 8
 // A name with less room than this loses its end instead of its middle.
-#define LEAST_ROOM_FOR_TAIL 12
+#define LEAST_ROOM_FOR_TAIL 18
 
 Pen pen_at(Rect area, int row)
 {
@@ -117,44 +118,13 @@ void pen_format(Pen *pen, Role role, const char *format, ...)
     pen_text(pen, role, text);
 }
 
-// The '>' that closes the '<' at `open`, or NULL.
-static const char *closing_bracket(const char *open)
-{
-    size_t depth = 0;
-    for (const char *at = open; *at; at++) {
-        if (*at == '<')
-            depth++;
-        else if (*at == '>' && at[-1] != '-' && --depth == 0)
-            return at;
-    }
-    return NULL;
-}
-
-// Replaces template arguments by "<…>". They always follow a name; other brackets, as in Rust's
-// <Type as Trait>::method, say what the function is, and stay.
-static char *without_arguments(const char *name)
-{
-    GString *text = g_string_new(NULL);
-    for (const char *at = name; *at; at++) {
-        g_string_append_c(text, *at);
-        bool follows_name = at != name && (g_ascii_isalnum(at[-1]) || at[-1] == '_');
-        if (*at != '<' || !follows_name || g_str_has_suffix(text->str, "operator<"))
-            continue;
-
-        const char *close = closing_bracket(at);
-        g_string_append(text, close ? "…>" : at + 1);
-        if (!close)
-            break;
-        at = close;
-    }
-    return g_string_free(text, false);
-}
-
 void pen_name(Pen *pen, Role role, const char *name)
 {
-    g_autofree char *shorter = text_width(name) > pen_room(pen) ? without_arguments(name) : NULL;
-    int tail_width = pen_room(pen) >= LEAST_ROOM_FOR_TAIL ? pen_room(pen) * 2 / 3 : 0;
-    put_eliding(pen, role, shorter ? shorter : name, tail_width);
+    g_autofree char *shorter = name_fit(name, pen_room(pen));
+
+    // The end of a list of parameters says less than the name before it.
+    bool keeps_tail = pen_room(pen) >= LEAST_ROOM_FOR_TAIL && !strchr(shorter, '(');
+    put_eliding(pen, role, shorter, keeps_tail ? pen_room(pen) * 2 / 3 : 0);
 }
 
 void pen_left(Pen *pen, Role role, int width, const char *text)

@@ -27,6 +27,11 @@ char *shell_describe_selection(const Shell *shell, const Selection *selection, c
 // Adds a --context pattern to the selection, or removes it if it is there.
 void shell_toggle_context(Shell *shell, const char *pattern);
 
+// The call that the user chose to compare the other calls of a function with, or NULL.
+const Call *shell_baseline(const Shell *shell, Place function);
+// Makes a whole call the baseline, or drops it if it is that already, and tells the user.
+void shell_toggle_baseline(Shell *shell, const Call *call);
+
 // The shell builds the stack index (model/pt/stack_index.h) in the background from the start. This asks for
 // one thread to be indexed first, and resumes the work if it was cancelled. NOTICE_INDEXED follows.
 void shell_want_stack_index(Shell *shell, uint32_t thread);

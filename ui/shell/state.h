@@ -55,6 +55,7 @@ struct Shell {
     Indexing indexing;
     Job *range_job;
     SelectedRange *range; // or NULL
+    Call baseline;        // not whole if there is none
 
     char *message; // shown in place of the hint bar, or NULL
     Role message_role;

@@ -1,8 +1,8 @@
 // `calls`: a table of each function's latency, or a list of the calls of one function.
 #include "model/calls/follow.h"
 #include "model/calls/latency.h"
-#include "model/calls/overloads.h"
 #include "model/contexts/short_names.h"
+#include "model/stacks/overloads.h"
 #include "ui/cli/arguments.h"
 #include "ui/commands/calls/compare.h"
 #include "ui/commands/calls/list.h"
@@ -35,6 +35,8 @@ enum {
     OPTION_SORT,
     OPTION_SLOWEST,
     OPTION_COMPARE,
+    OPTION_CALL,
+    OPTION_AGAINST,
 };
 
 static const Option options[] = {
@@ -46,6 +48,10 @@ static const Option options[] = {
     [OPTION_SORT] = {"sort", "KEY", "the order of the functions (default: excess)", .choice = order_choice},
     [OPTION_SLOWEST] = {"slowest", "N", .help = "with --function, list only the N slowest calls"},
     [OPTION_COMPARE] = {"compare", .help = "with --function, compare the slowest call with a typical one"},
+    [OPTION_CALL] = {"call", "POSITION",
+                     .help = "with --compare, take the call that starts here for the slowest"},
+    [OPTION_AGAINST] = {"against", "POSITION",
+                        .help = "with --compare, take the call that starts here for the typical one"},
     {0},
 };
 
@@ -193,7 +199,8 @@ static bool check(const Arguments *arguments, GError **error)
 
     size_t index;
     uint64_t slowest;
-    return read_choice(arguments, &options[OPTION_MEASURE], &index, error) &&
+    return calls_check_comparison(arguments, error) &&
+           read_choice(arguments, &options[OPTION_MEASURE], &index, error) &&
            read_choice(arguments, &options[OPTION_SORT], &index, error) &&
            arguments_number(arguments, "slowest", INT32_MAX, &slowest, error);
 }

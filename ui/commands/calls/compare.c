@@ -1,8 +1,9 @@
 #include "ui/commands/calls/compare.h"
 
 #include "model/calls/comparison.h"
+#include "model/calls/follow.h"
 #include "model/calls/latency.h"
-#include "model/calls/overloads.h"
+#include "model/stacks/overloads.h"
 
 #include <inttypes.h>
 
@@ -17,6 +18,8 @@ typedef struct {
     Position first;
     bool has_times;
 } ComparisonRow;
+
+static const char *const choosing_options[SIDE_COUNT] = {[SIDE_THIS] = "call", [SIDE_TYPICAL] = "against"};
 
 static const Column columns[] = {
     {"kind", NULL, false},
@@ -76,14 +79,22 @@ static void describe_call(Table *table, const Session *session, const char *whic
                   schedule_thread(session->schedule, call->thread)->tid, from, to);
 }
 
+static bool is_chosen(const Request *request, Side side)
+{
+    return arguments_has(request->arguments, choosing_options[side]);
+}
+
 static void add_comparison(Table *table, const Request *request, const LatencyTable *latencies,
                            const Comparison *comparison)
 {
-    describe_call(table, request->session, "the slowest", &comparison->calls[SIDE_THIS]);
-    describe_call(table, request->session, "a typical", &comparison->calls[SIDE_TYPICAL]);
+    describe_call(table, request->session, is_chosen(request, SIDE_THIS) ? "this" : "the slowest",
+                  &comparison->calls[SIDE_THIS]);
+    describe_call(table, request->session,
+                  is_chosen(request, SIDE_TYPICAL) ? "in place of a typical" : "a typical",
+                  &comparison->calls[SIDE_TYPICAL]);
     for (guint i = 0; i < comparison->callees->len; i++) {
         const CalleeRow *callee = &g_array_index(comparison->callees, CalleeRow, i);
-        g_autofree char *label = g_strdup_printf("%*s%s", 2 * (int)callee->depth, "", callee->name);
+        g_autofree char *label = g_strdup_printf("%*s%s", 2 * (int)callee->depth, "", callee->label);
         ComparisonRow row = {.kind = "callee",
                              .name = callee->name,
                              .label = label,
@@ -126,6 +137,83 @@ static const Latency *find_function(const Image *image, const LatencyTable *late
     return found;
 }
 
+bool calls_check_comparison(const Arguments *arguments, GError **error)
+{
+    for (Side side = 0; side < SIDE_COUNT; side++) {
+        const char *option = choosing_options[side], *text = arguments_value(arguments, option);
+        Position position;
+        if (text && !arguments_has(arguments, "compare"))
+            return error_usage(error, "--%s needs --compare", option);
+        if (text && !position_parse(text, &position))
+            return error_usage(error, "--%s '%s' is not a position; --function lists them under FROM", option,
+                               text);
+    }
+    return true;
+}
+
+typedef struct {
+    const Image *image;
+    const char *name;
+    Position from;
+    Call *call;
+    bool is_found;
+} CallChoice;
+
+static void *tag_named(void *data, Place function)
+{
+    const CallChoice *choice = data;
+    return overload_is_named(choice->image, function, choice->name) ? data : NULL;
+}
+
+static bool try_call(void *data, G_GNUC_UNUSED void *tag, const Call *call)
+{
+    CallChoice *choice = data;
+    choice->is_found = call_is_whole(call) && position_equal(call->from, choice->from);
+    if (choice->is_found)
+        *choice->call = *call;
+    return !choice->is_found;
+}
+
+// Replaces `call` if the side's option chooses another.
+static bool choose_call(const Request *request, const char *name, Side side, Call *call, GError **error)
+{
+    const char *text = arguments_value(request->arguments, choosing_options[side]);
+    CallChoice choice = {.image = request->session->image, .name = name, .call = call};
+    if (!text || !position_parse(text, &choice.from))
+        return true;
+
+    g_autoptr(Notes) repeated = notes_new();
+    CallWatcher watcher = {.data = &choice,
+                           .tag = tag_named,
+                           .leave = try_call,
+                           .with_system_calls = true,
+                           .joins_parked = true};
+    if (!calls_follow(request->session, request->selection, &watcher, repeated, request->progress, error))
+        return false;
+    if (!choice.is_found)
+        return error_fail(error, "--%s: no whole call of %s starts at %s; --function lists them under FROM",
+                          choosing_options[side], name, text);
+    return true;
+}
+
+static Comparison *compare(const Request *request, const char *name, const Latency *latency, Measure measure,
+                           GError **error)
+{
+    Call call = g_array_index(latency->slowest, Call, 0), typical = latency->typical;
+    if (!choose_call(request, name, SIDE_THIS, &call, error) ||
+        !choose_call(request, name, SIDE_TYPICAL, &typical, error))
+        return NULL;
+
+    if (call.function != typical.function) {
+        error_fail(error,
+                   "the two calls are of different functions named %s; give the parameters too, as in '%s'",
+                   name, overload_signature(request->session->image, call.function));
+        return NULL;
+    }
+    return comparison_new(request->session, request->selection, &call, &typical, measure, request->progress,
+                          error);
+}
+
 bool calls_print_comparison(const Request *request, const char *name, Measure measure, GError **error)
 {
     g_autoptr(LatencyTable) latencies =
@@ -142,9 +230,7 @@ bool calls_print_comparison(const Request *request, const char *name, Measure me
 
     g_autoptr(Table) table = table_new(columns, G_N_ELEMENTS(columns), request->json);
     if (latency && latency->slowest->len > 0) {
-        g_autoptr(Comparison) comparison =
-            comparison_new(request->session, request->selection, &g_array_index(latency->slowest, Call, 0),
-                           &latency->typical, measure, request->progress, error);
+        g_autoptr(Comparison) comparison = compare(request, name, latency, measure, error);
         if (!comparison)
             return false;
         add_comparison(table, request, latencies, comparison);

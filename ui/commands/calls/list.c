@@ -2,7 +2,7 @@
 
 #include "decode/sorted.h"
 #include "model/calls/follow.h"
-#include "model/calls/overloads.h"
+#include "model/stacks/overloads.h"
 
 typedef struct {
     const Session *session;

@@ -11,6 +11,7 @@
 typedef struct {
     const Comparison *comparison;
     Measure measure;
+    const char *other; // the heading of the other call's figures
     bool has_off_cpu, is_wide;
     int name_width;
 } ComparisonPainter;
@@ -31,10 +32,10 @@ static void draw_pair(Pen *pen, int width, Measure measure, uint64_t own, uint64
     pen_right(pen, ROLE_DIM, FIGURE_WIDTH, measure_quantity(measure, typical).text);
 }
 
-static void draw_pair_heading(Pen *pen, int width, const char *heading)
+static void draw_pair_heading(const ComparisonPainter *painter, Pen *pen, int width, const char *heading)
 {
     pen_right(pen, ROLE_HEADING, width, heading);
-    pen_right(pen, ROLE_DIM, FIGURE_WIDTH, "typical");
+    pen_right(pen, ROLE_DIM, FIGURE_WIDTH, painter->other);
 }
 
 static const Cost *whole_costs(const ComparisonPainter *painter)
@@ -55,7 +56,7 @@ static void draw_callee(void *data, size_t index, Pen *pen)
         role = ROLE_STRONG;
     Pen name = pen_take(pen, painter->name_width);
     pen_skip(&name, 1 + (int)MIN(row->depth, (uint32_t)painter->name_width / 2));
-    pen_name(&name, role, row->name);
+    pen_name(&name, role, row->label);
 
     draw_growth(pen, painter->measure, row->costs, whole_costs(painter));
     if (painter->has_off_cpu)
@@ -80,9 +81,9 @@ static void draw_callees(Calls *view, ComparisonPainter painter, Rect box)
     pen_right(&pen, ROLE_HEADING, FIGURE_WIDTH + 1, "Extra");
     if (painter.has_off_cpu)
         pen_right(&pen, ROLE_HEADING, FIGURE_WIDTH, "Off CPU");
-    draw_pair_heading(&pen, FIGURE_WIDTH, "Calls");
+    draw_pair_heading(&painter, &pen, FIGURE_WIDTH, "Calls");
     if (painter.is_wide)
-        draw_pair_heading(&pen, PAIR_WIDTH, "Instructions");
+        draw_pair_heading(&painter, &pen, PAIR_WIDTH, "Instructions");
 
     list_draw(&view->lists[PANE_CALLEES], area, view->pane == PANE_CALLEES, draw_callee, &painter);
 }
@@ -114,7 +115,7 @@ static void draw_blocks(Calls *view, ComparisonPainter painter, Rect box)
 {
     Rect area = canvas_box(box, "Blocks that ran more, by extra instructions", view->pane == PANE_BLOCKS);
     if (painter.comparison->blocks->len == 0) {
-        canvas_explain(area, "No block ran more than in the typical call.",
+        canvas_explain(area, "No block ran more than in the other call.",
                        painter.measure == MEASURE_INSTRUCTIONS
                            ? NULL
                            : "Any extra time went to waiting, stalls or code that is not traced.");
@@ -125,7 +126,7 @@ static void draw_blocks(Calls *view, ComparisonPainter painter, Rect box)
     Pen figures = pen_take_right(&pen, 3 * FIGURE_WIDTH + 2);
     pen_text(&pen, ROLE_HEADING, " Block");
     pen_right(&figures, ROLE_HEADING, FIGURE_WIDTH + 1, "Extra");
-    draw_pair_heading(&figures, FIGURE_WIDTH, "Runs");
+    draw_pair_heading(&painter, &figures, FIGURE_WIDTH, "Runs");
     list_draw(&view->lists[PANE_BLOCKS], area, view->pane == PANE_BLOCKS, draw_block, &painter);
 }
 
@@ -135,16 +136,17 @@ void calls_draw_comparison(Calls *view, Rect area)
     ComparisonPainter painter = {
         .comparison = comparison,
         .measure = view->table->measure,
+        .other = calls_is_typical(view, &comparison->calls[SIDE_TYPICAL]) ? "typical" : "baseline",
         .has_off_cpu = view->table->clock.knows_off_cpu && comparison->calls[SIDE_THIS].off_cpu > 0,
     };
 
     if (area.height >= 3 * SUMMARY_HEIGHT) {
-        g_autofree char *title = g_strdup_printf("A call of %s", calls_function(view)->name);
+        g_autofree char *title = g_strdup_printf("A call of %s", calls_function(view)->label);
         Rect inside = canvas_box(rect_take_top(&area, SUMMARY_HEIGHT), title, false);
         calls_draw_call_headings(view, pen_at(inside, 0));
         Pen pen = pen_at(inside, 1);
         calls_draw_call(view, &comparison->calls[SIDE_THIS], &pen);
-        calls_draw_typical(view, pen_at(inside, 2));
+        calls_draw_baseline(view, &comparison->calls[SIDE_TYPICAL], pen_at(inside, 2));
     }
 
     if (area.height < 2 * (BOX_ROWS + 2) && area.width < SIDE_BY_SIDE_FROM) {

@@ -186,7 +186,7 @@ static void draw_slowest(Calls *view, Rect box)
 
     calls_draw_call_headings(view, pen_at(rect_take_top(&area, 1), 0));
     if (area.height > 2)
-        calls_draw_typical(view, pen_at(rect_take_top(&area, 1), 0));
+        calls_draw_baseline(view, calls_baseline(view), pen_at(rect_take_top(&area, 1), 0));
 
     if (!has_focus)
         view->lists[PANE_SLOWEST] = (List){.count = latency->slowest->len};

@@ -77,8 +77,8 @@ void calls_draw_call(const Calls *view, const Call *call, Pen *pen)
         pen_text(pen, ROLE_WARNING, "  code missing");
 }
 
-void calls_draw_typical(const Calls *view, Pen pen)
+void calls_draw_baseline(const Calls *view, const Call *call, Pen pen)
 {
-    draw_figures(view, &calls_function(view)->typical, ROLE_GOOD, &pen);
-    pen_text(&pen, ROLE_GOOD, "(a typical call)");
+    draw_figures(view, call, ROLE_GOOD, &pen);
+    pen_text(&pen, ROLE_GOOD, calls_is_typical(view, call) ? "(a typical call)" : "(the baseline)");
 }

@@ -5,4 +5,5 @@
 
 void calls_draw_call_headings(const Calls *view, Pen pen);
 void calls_draw_call(const Calls *view, const Call *call, Pen *pen);
-void calls_draw_typical(const Calls *view, Pen pen);
+// The call that the others are compared with.
+void calls_draw_baseline(const Calls *view, const Call *call, Pen pen);

@@ -19,14 +19,20 @@ const Call *calls_call(const Calls *view)
     return &g_array_index(function->slowest, Call, row);
 }
 
-static bool is_same_position(Position a, Position b)
+const Call *calls_baseline(const Calls *view)
 {
-    return position_in_same_span(a, b) && a.step == b.step;
+    const Call *chosen = shell_baseline(view->shell, calls_function(view)->function);
+    return chosen ? chosen : &calls_function(view)->typical;
+}
+
+bool calls_is_typical(const Calls *view, const Call *call)
+{
+    return position_equal(call->from, calls_function(view)->typical.from);
 }
 
 bool calls_is_selected(const Calls *view, const Call *call)
 {
     const Selection *selection = shell_selection(view->shell);
-    return selection->has_from && selection->has_to && is_same_position(selection->from, call->from) &&
-           is_same_position(selection->to, call->to);
+    return selection->has_from && selection->has_to && position_equal(selection->from, call->from) &&
+           position_equal(selection->to, call->to);
 }

@@ -42,4 +42,8 @@ typedef struct {
 const Latency *calls_function(const Calls *view);
 // The call under the cursor, or in the list of functions the function's slowest. NULL if there is none.
 const Call *calls_call(const Calls *view);
+// What the current function's calls are compared with: the user's baseline, or else a typical call.
+const Call *calls_baseline(const Calls *view);
+// Whether the call is the current function's typical one.
+bool calls_is_typical(const Calls *view, const Call *call);
 bool calls_is_selected(const Calls *view, const Call *call);

@@ -212,7 +212,7 @@ static void adopt_comparison(void *owner, JobWork *work, const GError *error)
     view->lists[PANE_CALLEES].cursor = find_culprit(view->comparison, view->table->measure);
 }
 
-// Compares any call of the current function with the typical one.
+// Compares any call of the current function with the baseline.
 static void compare_call(Calls *view, const Call *call)
 {
     static const JobType type = {
@@ -225,7 +225,7 @@ static void compare_call(Calls *view, const Call *call)
         show_slowest(view);
 
     ComparisonRequest request = {
-        .call = *call, .typical = calls_function(view)->typical, .measure = view->table->measure};
+        .call = *call, .typical = *calls_baseline(view), .measure = view->table->measure};
     job_start(view->shell, &view->comparing, &type, view, g_memdup2(&request, sizeof request));
 }
 
@@ -255,7 +255,7 @@ static void open_row(Calls *view)
         if (row->costs[SIDE_THIS].instructions > 0)
             open_flow(view, row->first);
         else
-            shell_say(view->shell, "%s ran only in the typical call", row->name);
+            shell_say(view->shell, "%s ran only in the other call", row->name);
     }
 }
 
@@ -265,7 +265,7 @@ static void toggle_function(Calls *view)
         shell_say(view->shell, "A system call is no context. Select its caller, or one of its calls.");
         return;
     }
-    g_autofree char *pattern = context_pattern_of_names(&calls_function(view)->name, 1);
+    g_autofree char *pattern = context_pattern_of_names(&calls_function(view)->label, 1);
     shell_toggle_context(view->shell, pattern);
 }
 
@@ -334,6 +334,8 @@ static bool offers(void *data, Action action)
         return view->pane >= PANE_CALLEES && view->lists[PANE_BLOCKS].count > 0;
     case ACTION_SHOW_STACKS:
         return calls_call(view) && view->table->clock.knows_off_cpu;
+    case ACTION_SET_BASELINE:
+        return view->pane != PANE_FUNCTIONS;
     case ACTION_COMPARE:
         return view->pane <= PANE_SLOWEST && calls_call(view);
     default:
@@ -363,6 +365,9 @@ static bool act(void *data, Action action)
         return true;
     case ACTION_COMPARE:
         start_comparison(view);
+        return true;
+    case ACTION_SET_BASELINE:
+        shell_toggle_baseline(view->shell, calls_call(view));
         return true;
     case ACTION_OPEN_TIMELINE:
         shell_go(view->shell, VIEW_TIMELINE, &(Destination){.kind = TO_CALL, .call = *calls_call(view)});
@@ -415,9 +420,9 @@ static bool row_matches(void *data, size_t row, const char *text)
 {
     const Calls *view = data;
     if (view->pane == PANE_FUNCTIONS)
-        return search_matches(((const Latency *)view->table->functions->pdata[row])->name, text);
+        return search_matches(((const Latency *)view->table->functions->pdata[row])->label, text);
     if (view->pane == PANE_CALLEES)
-        return search_matches(g_array_index(view->comparison->callees, CalleeRow, row).name, text);
+        return search_matches(g_array_index(view->comparison->callees, CalleeRow, row).label, text);
     if (view->pane == PANE_BLOCKS)
         return search_matches(g_array_index(view->comparison->blocks, BlockRow, row).name, text);
 

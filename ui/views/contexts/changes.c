@@ -21,8 +21,10 @@ bool changes_collect(CallTrees *call_trees, Session *session, const Invocation *
 {
     g_autoptr(Selection) old_selection = old_selection_for(call_trees->selection, invocation);
     g_autoptr(Notes) old_notes = notes_new();
+    CallTreeOptions options = {
+        .unit = call_trees->unit, .splits_overloads = true, .compared = session->image};
     call_trees->old_top_down =
-        call_tree_weigh(invocation->old_session, old_selection, call_trees->unit, old_notes, progress, error);
+        call_tree_weigh(invocation->old_session, old_selection, options, old_notes, progress, error);
     if (!call_trees->old_top_down)
         return false;
 
@@ -35,8 +37,8 @@ bool changes_collect(CallTrees *call_trees, Session *session, const Invocation *
     notes_merge(call_trees->notes, counts->notes);
     diff_add_notes(call_trees->notes, old_notes, invocation->old_session);
 
-    call_trees->top_down =
-        call_tree_new_beside(counts, call_trees->selection, session->image, call_trees->old_top_down);
+    call_trees->top_down = call_tree_new_beside(counts, call_trees->selection, session->image,
+                                                call_trees->old_top_down, invocation->old_session->image);
     call_trees->old_bottom_up = call_tree_invert(call_trees->old_top_down);
     call_trees->in_old_top_down = tree_matcher_new(call_trees->old_top_down);
     call_trees->in_old_bottom_up = tree_matcher_new(call_trees->old_bottom_up);

@@ -10,10 +10,12 @@
 #define COUNT_WIDTH 15
 #define CHANGE_WIDTH 10
 #define INDENT 2
+#define AMPLE_NAME_WIDTH 32
 #define FACT_LABEL_WIDTH 10
 
 // From these widths on there are bars, counts beside the percentages, and the side pane.
 #define BARS_FROM 60
+#define BARS_BESIDE_CHANGES_FROM 100
 #define COUNTS_FROM 110
 #define SIDE_PANE_FROM 140
 // From this height on there are the footer and the warning.
@@ -181,10 +183,11 @@ static void draw_row(void *data, size_t row, Pen *pen)
 static void draw_tree(Contexts *view, Rect area)
 {
     TreeCursor *tree_cursor = contexts_tree_cursor(view);
+    int bars_from = contexts_has_changes(view) ? BARS_BESIDE_CHANGES_FROM : BARS_FROM;
     TreePainter painter = {.view = view,
                            .tree_cursor = tree_cursor,
                            .whole = MAX(call_tree_root(tree_cursor->call_tree)->total, 1),
-                           .bar_width = area.width < BARS_FROM ? 0 : area.width / 10,
+                           .bar_width = area.width < bars_from ? 0 : area.width / 10,
                            .has_counts = area.width >= COUNTS_FROM};
 
     Pen pen = pen_at(rect_take_top(&area, 1), 0);
@@ -197,7 +200,8 @@ static void draw_tree(Contexts *view, Rect area)
         pen_right(&pen, ROLE_HEADING, weight_width, "Self");
     }
     pen_skip(&pen, painter.bar_width + 2);
-    uint32_t levels = (uint32_t)MAX(pen_room(&pen) / 2 / INDENT, 2); // that fit in half the room
+    int room = pen_room(&pen), guides_width = CLAMP(room - AMPLE_NAME_WIDTH, room / 4, room / 2);
+    uint32_t levels = (uint32_t)MAX(guides_width / INDENT, 2);
     uint32_t depth = tree_cursor_current(tree_cursor)->depth;
     pen_text(&pen, ROLE_HEADING,
              tree_cursor->is_bottom_up ? "Function, then its callers" : "Function, then its callees");
@@ -294,12 +298,15 @@ static void draw_footer(const Contexts *view, const CallTreeNode *node, Rect row
                                  : describe_weight(view, node->total);
     g_autofree char *figures =
         g_strdup_printf("  total %s · self %s ", total, weight_quantity(shown_unit(view), node->self).text);
+    g_autofree char *brief = g_strdup_printf("  %s ", total);
+    const char *fitting = text_width(figures) * 3 < row.width * 2 ? figures : brief;
+
     Pen pen = pen_at(row, 0);
-    Pen right = pen_take_right(&pen, text_width(figures) * 3 < row.width * 2 ? text_width(figures) : 0);
+    Pen right = pen_take_right(&pen, text_width(fitting) * 3 < row.width * 2 ? text_width(fitting) : 0);
 
     pen_skip(&pen, 1);
     pen_name(&pen, ROLE_FUNCTION, node->name);
-    pen_text(&right, ROLE_DIM, figures);
+    pen_text(&right, ROLE_DIM, fitting);
 }
 
 static void draw_note(const Contexts *view, Rect box)

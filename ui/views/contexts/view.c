@@ -90,8 +90,10 @@ static bool collect(JobWork *work, Progress *progress, GError **error)
     if (request->invocation->old_session)
         changes_collect(call_trees, work->session, request->invocation, progress, error);
     else
-        call_trees->top_down = call_tree_weigh(work->session, work->selection, request->unit,
-                                               call_trees->notes, progress, error);
+        call_trees->top_down =
+            call_tree_weigh(work->session, work->selection,
+                            (CallTreeOptions){.unit = request->unit, .splits_overloads = true},
+                            call_trees->notes, progress, error);
     if (!call_trees->top_down)
         return false;
 
@@ -210,6 +212,11 @@ static void destroy(void *data)
     g_free(view);
 }
 
+static bool has_name(const CallTreeNode *node, const char *name)
+{
+    return g_str_equal(node->name, name) || g_str_equal(node->plain_name, name);
+}
+
 // Adds a pattern for the function with exactly that name, or else for all whose names contain the text.
 static void add_matching_names(GPtrArray *patterns, CallTree *bottom_up, const char *text)
 {
@@ -217,10 +224,10 @@ static void add_matching_names(GPtrArray *patterns, CallTree *bottom_up, const c
     const CallTreeNode *const *functions = call_tree_children(bottom_up, call_tree_root(bottom_up), &count);
     bool is_exact = false;
     for (size_t i = 0; i < count; i++)
-        is_exact |= strcmp(functions[i]->name, text) == 0;
+        is_exact |= has_name(functions[i], text);
 
     for (size_t i = 0; i < count; i++) {
-        if (is_exact ? strcmp(functions[i]->name, text) == 0 : search_matches(functions[i]->name, text))
+        if (is_exact ? has_name(functions[i], text) : search_matches(functions[i]->name, text))
             g_ptr_array_add(patterns, context_pattern_of_names(&functions[i]->name, 1));
     }
 }
@@ -269,7 +276,7 @@ static void open_function(Contexts *view, const CallTreeNode *node, ViewId targe
     g_autofree char *pattern =
         view->layout == LAYOUT_BOTTOM_UP ? NULL : call_tree_pattern(view->top_down->call_tree, node);
     Destination destination = {
-        .kind = TO_FUNCTION, .function = node->function, .name = node->name, .context = pattern};
+        .kind = TO_FUNCTION, .function = node->function, .name = node->plain_name, .context = pattern};
     shell_go(view->shell, target, &destination);
 }
 

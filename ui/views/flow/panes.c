@@ -195,7 +195,7 @@ static void draw_frame(void *data, size_t row, Pen *pen)
     bool is_doubtful = frame->marks & (MARK_UNCERTAIN | MARK_GAP);
     pen_text(pen, is_doubtful ? ROLE_WARNING : ROLE_DIM, frame_sign(frame));
     StyledText text = {0}, notes = {0};
-    styled_text_add_name(&text, is_doubtful ? ROLE_WARNING : ROLE_FUNCTION, frame->name);
+    styled_text_add_name(&text, is_doubtful ? ROLE_WARNING : ROLE_FUNCTION, frame_label(frame));
 
     g_autofree char *repeats = g_strdup_printf(" × %s", quantity_count(stack_row.repeats).text);
     if (stack_row.repeats > 1)

@@ -9,8 +9,8 @@
 static size_t count_repeats(const FlowSnapshot *snapshot, size_t first, size_t length)
 {
     size_t end = first + length;
-    while (end < snapshot->stack->len &&
-           strcmp(snapshot_frame(snapshot, end)->name, snapshot_frame(snapshot, end - length)->name) == 0)
+    while (end < snapshot->stack->len && strcmp(frame_label(snapshot_frame(snapshot, end)),
+                                                frame_label(snapshot_frame(snapshot, end - length))) == 0)
         end++;
     return (end - first) / length;
 }

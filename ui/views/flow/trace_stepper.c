@@ -1,6 +1,7 @@
 // The stepper for PT: it turns Flow's requests into moves of a Cursor, and keeps the listing around it.
 #include "model/cursor/cursor_moves.h"
 #include "model/pt/span_find.h"
+#include "model/stacks/overloads.h"
 #include "ui/views/flow/trace_rows.h"
 
 #include <string.h>
@@ -349,7 +350,10 @@ static GArray *read_stack(void *data, bool *is_partial)
     TraceStepper *stepper = data;
     cursor_complete(&stepper->cursor);
     *is_partial = stepper->cursor.span->is_partial;
-    return cursor_stack(&stepper->cursor);
+
+    GArray *stack = cursor_stack(&stepper->cursor);
+    overloads_label_frames(stepper->cursor.session->image, NULL, stack);
+    return stack;
 }
 
 static void describe(void *data, int reach)

@@ -9,7 +9,7 @@
 
 // Stacks are cut so that about this many threads fit, but to no fewer frames than LEAST_FRAMES.
 #define THREADS_IN_SIGHT 3
-#define LEAST_FRAMES 5
+#define LEAST_FRAMES 4
 
 typedef enum {
     LINE_THREAD,
@@ -38,11 +38,6 @@ typedef struct {
     List list;
 } StacksDialog;
 
-static bool is_waker(const StacksDialog *dialog, const ThreadMoment *row)
-{
-    return row->thread == dialog->moment->waker.thread;
-}
-
 static void add_line(StacksDialog *dialog, StackLine line, StackLineKind kind, guint frame)
 {
     line.kind = kind;
@@ -53,8 +48,8 @@ static void add_line(StacksDialog *dialog, StackLine line, StackLineKind kind, g
 // The waker is listed with the stack in which it woke the waiter, since that tells what it had held.
 static void add_thread(StacksDialog *dialog, const ThreadMoment *row)
 {
-    StackLine line = {.owner = row,
-                      .stack = is_waker(dialog, row) ? &dialog->moment->waker.stack : &row->stack};
+    const Waker *waker = moment_waker(dialog->moment, row->thread);
+    StackLine line = {.owner = row, .stack = waker ? &waker->stack : &row->stack};
     add_line(dialog, line, LINE_THREAD, 0);
 
     guint count = line.stack->frames ? line.stack->frames->len : 0;
@@ -66,7 +61,7 @@ static void add_thread(StacksDialog *dialog, const ThreadMoment *row)
     if (shown < count)
         add_line(dialog, line, LINE_MORE, count - shown);
 
-    if (is_waker(dialog, row) && !position_equal(row->stack.position, line.stack->position)) {
+    if (waker && !position_equal(row->stack.position, line.stack->position)) {
         line.stack = &row->stack;
         add_line(dialog, line, LINE_LATER, 0);
     }
@@ -77,16 +72,18 @@ static const StackLine *line_at(const StacksDialog *dialog, size_t index)
     return &g_array_index(dialog->lines, StackLine, index);
 }
 
-// The cursor stays with its thread.
+// The cursor starts on the first waker, if there is one, and then stays with its thread.
 static void make_lines(StacksDialog *dialog, guint most_frames)
 {
-    const ThreadMoment *current = dialog->lines->len > 0 ? line_at(dialog, dialog->list.cursor)->owner : NULL;
+    uint32_t current = dialog->moment->first_waker.thread;
+    if (dialog->lines->len > 0)
+        current = line_at(dialog, dialog->list.cursor)->owner->thread;
     dialog->most_frames = most_frames;
     g_array_set_size(dialog->lines, 0);
 
     for (guint i = 0; i < dialog->moment->threads->len; i++) {
         const ThreadMoment *row = &g_array_index(dialog->moment->threads, ThreadMoment, i);
-        if (current && row->thread == current->thread)
+        if (row->thread == current)
             dialog->list.cursor = dialog->lines->len;
         add_thread(dialog, row);
     }
@@ -98,25 +95,31 @@ static void draw_thread(const StacksDialog *dialog, const StackLine *line, Pen *
     const ThreadMoment *row = line->owner;
     pen_format(pen, ROLE_HEADING, " %s  ",
                label_thread(schedule_thread(dialog->session->schedule, row->thread)).text);
-    if (is_waker(dialog, row)) {
-        pen_text(pen, ROLE_SELECTED, "likely waker");
+    const Waker *waker = moment_waker(dialog->moment, row->thread);
+    if (waker) {
+        pen_text(pen, ROLE_SELECTED, moment_waker_title(dialog->moment, waker));
         pen_text(pen, ROLE_TEXT, ", at the wake-up");
     } else {
         g_autofree char *state = moment_describe_state(dialog->moment, row);
         pen_text(pen, row->state == THREAD_RUNNING ? ROLE_GOOD : ROLE_TEXT, state);
     }
 
-    if (line->stack->in_system_call)
-        pen_format(pen, ROLE_BRANCH, "  %s", system_call_label(line->stack->system_call));
-    if (row->thread == dialog->moment->wait.thread)
-        pen_text(pen, ROLE_ACCENT, "  ◂ this wait");
+    const char *mark = row->thread == dialog->moment->wait.thread ? "  ◂ this wait" : "";
+    if (line->stack->in_system_call) {
+        pen_skip(pen, 2);
+        Pen name = *pen;
+        name.end -= text_width(mark);
+        pen_name(&name, ROLE_BRANCH, system_call_label(line->stack->system_call));
+        pen->x = name.x;
+    }
+    pen_text(pen, ROLE_ACCENT, mark);
 }
 
 static void draw_frame(const Frame *frame, Pen *pen)
 {
     StyledText text = {0};
     styled_text_add_name(&text, frame->marks & (MARK_UNCERTAIN | MARK_GAP) ? ROLE_WARNING : ROLE_TEXT,
-                         frame->name);
+                         frame_label(frame));
 
     g_autofree char *place = frame->file && frame->line
                                  ? g_strdup_printf("  %s:%u", code_file_name(frame->file), frame->line)
@@ -146,7 +149,7 @@ static void draw_line(void *data, size_t index, Pen *pen)
     } else if (line->kind == LINE_MORE) {
         pen_format(pen, ROLE_DIM, "… %s", quantity_of(line->frame, "more frame").text);
     } else {
-        g_autofree char *where = thread_stack_describe(line->stack, LEAST_FRAMES);
+        g_autofree char *where = thread_stack_describe(line->stack, 1);
         pen_format(pen, ROLE_DIM, "when the wait ended, %s: %s", thread_state_name(line->owner->state),
                    where);
     }
@@ -193,7 +196,7 @@ static void go_to_line(StacksDialog *dialog, ViewId view)
         return;
     }
 
-    bool is_wake = line->stack == &moment->waker.stack;
+    bool is_wake = line->stack != &line->owner->stack;
     Destination destination = {
         .kind = moment->has_wait ? TO_INTERVAL : TO_TIME,
         .thread = line->owner->thread,

@@ -3,6 +3,7 @@
 #include "decode/intern.h"
 #include "model/samples/sample_place.h"
 #include "model/waits/thread_stack.h"
+#include "ui/shell/name_fit.h"
 
 // So many rows above and below the screen are named too, so that scrolling seldom waits.
 #define MARGIN_ROWS 50
@@ -39,7 +40,8 @@ static bool name_executions(JobWork *work, Progress *progress, G_GNUC_UNUSED GEr
         g_auto(ThreadStack) stack =
             thread_stack_when_blocked(work->session, GPOINTER_TO_UINT(index), hiding, progress);
         g_autofree char *text = thread_stack_describe(&stack, MOST_FRAMES);
-        g_hash_table_iter_replace(&iterator, (char *)intern(text));
+        g_autofree char *shorter = name_without_arguments(text);
+        g_hash_table_iter_replace(&iterator, (char *)intern(shorter));
     }
     return true;
 }

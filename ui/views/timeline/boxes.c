@@ -2,9 +2,14 @@
 
 #include "decode/x86/system_call.h"
 #include "model/calls/clock.h"
+#include "model/stacks/overloads.h"
 #include "ui/shell/label.h"
 
 #define LEAST_NAME_WIDTH 3
+// A name is shortened to this width, at most, to make room for a duration.
+#define AMPLE_NAME_WIDTH 24
+// The room that a long name leaves for the first facts.
+#define FACTS_WIDTH 30
 
 const char *timeline_item_name(const TimelineView *view, const TimelineItem *item)
 {
@@ -12,7 +17,7 @@ const char *timeline_item_name(const TimelineView *view, const TimelineItem *ite
         return "off CPU";
     if (item->kind == ITEM_GAP)
         return "gap";
-    return image_callee_name(view->session->image, item->call.function);
+    return overload_label(view->session->image, item->call.function);
 }
 
 static bool is_system_call(const TimelineItem *item)
@@ -31,6 +36,12 @@ static Role role_of(const TimelineView *view, const TimelineItem *item)
     if (is_system_call(item))
         return ROLE_SYSTEM_CALL;
     return ROLE_FLAME + g_str_hash(timeline_item_name(view, item)) % FLAME_COLOURS;
+}
+
+// The box of such a call is clearly wider than its duration.
+static bool was_held_up(const TimelineItem *item)
+{
+    return item->kind == ITEM_CALL && item->call.in_recorder > call_measure(&item->call, MEASURE_ELAPSED) / 2;
 }
 
 // With a space before it. A call that the trace cuts lasted at least as long as was seen.
@@ -67,10 +78,10 @@ static void draw_call_label(const TimelineView *view, const TimelineItem *item, 
     if (bare_name && text_width(name) > pen_room(pen))
         name = bare_name;
 
-    // A count matters more than the end of the name; a duration does not.
+    // A count matters more than the end of the name; a duration only than the rest of a long one.
     g_autofree char *figure = item->calls > 1 ? g_strdup_printf(" × %s", quantity_count(item->calls).text)
                                               : describe_duration(item);
-    int least_name = item->calls > 1 ? MIN(text_width(name), 2 * LEAST_NAME_WIDTH) : text_width(name);
+    int least_name = MIN(text_width(name), item->calls > 1 ? 2 * LEAST_NAME_WIDTH : AMPLE_NAME_WIDTH);
     bool has_figure = least_name + text_width(figure) <= pen_room(pen);
 
     Pen name_pen = *pen;
@@ -79,6 +90,11 @@ static void draw_call_label(const TimelineView *view, const TimelineItem *item, 
     pen->x = name_pen.x;
     if (has_figure)
         pen_text(pen, role, figure);
+
+    g_autofree char *hold_up =
+        g_strdup_printf(" + %s in the recorder", quantity_duration(item->call.in_recorder).text);
+    if (has_figure && item->calls == 1 && was_held_up(item) && text_width(hold_up) <= pen_room(pen))
+        pen_text(pen, role, hold_up);
 }
 
 static void draw_calls(const TimelineView *view, const TimelineItem *item, Pen *pen)
@@ -137,46 +153,64 @@ void timeline_draw_row(const TimelineView *view, const Chart *chart, uint32_t de
         draw_item(view, cursor, pen);
 }
 
-static void append_call_facts(GString *text, const Call *call)
+// Draws a fact whole, or else not at all.
+G_GNUC_PRINTF(3, 4) static void draw_fact(Pen *pen, Role role, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *text = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+
+    if (text_width(" · ") + text_width(text) <= pen_room(pen))
+        pen_format(pen, role, " · %s", text);
+}
+
+static void draw_call_facts(const Call *call, Pen *pen)
 {
     if (call->off_cpu > 0)
-        g_string_append_printf(text, " · %s off CPU", quantity_duration(call->off_cpu).text);
-    if (call->in_recorder > 0)
-        g_string_append_printf(text, " · %s more in the recorder", quantity_duration(call->in_recorder).text);
+        draw_fact(pen, ROLE_TEXT, "%s off CPU", quantity_duration(call->off_cpu).text);
     if (!call_is_whole(call))
-        g_string_append_printf(text, " · %s not seen", call->has_start ? "end" : "start");
+        draw_fact(pen, ROLE_TEXT, "%s not seen", call->has_start ? "end" : "start");
     if (call->ending == CALL_JUMPED_OUT)
-        g_string_append(text, " · jumped out");
+        draw_fact(pen, ROLE_TEXT, "jumped out");
     if (call->misses_code)
-        g_string_append(text, " · code missing");
+        draw_fact(pen, ROLE_TEXT, "code missing");
     if (!place_is_system_call(call->function))
-        g_string_append_printf(text, " · %s instr",
-                               measure_quantity(MEASURE_INSTRUCTIONS, call->instructions).text);
+        draw_fact(pen, ROLE_TEXT, "%s instr",
+                  measure_quantity(MEASURE_INSTRUCTIONS, call->instructions).text);
 }
 
 void timeline_draw_facts(const TimelineView *view, const TimelineItem *item, Pen pen)
 {
     pen_skip(&pen, 1);
-    if (item->calls > 1 || item->is_mixed)
+    bool is_one_of_many = item->calls > 1 || item->is_mixed;
+    bool was_sought = is_one_of_many && item->kind == ITEM_CALL &&
+                      item->call.function == view->aimed_call.function &&
+                      position_equal(item->call.from, view->aimed_call.from);
+    if (was_sought)
+        pen_text(&pen, ROLE_TEXT, "Among short calls: ");
+    else if (is_one_of_many)
         pen_format(&pen, ROLE_TEXT, "%s%s, longest: ", quantity_of(item->calls, "call").text,
                    item->has_gap ? " and gaps" : "");
 
     g_autofree char *duration = describe_duration(item);
-    g_autoptr(GString) facts = g_string_new(duration);
-    if (item->kind == ITEM_GAP)
-        g_string_append_printf(facts, " · %s", gap_cause_name(item->cause));
-    if (item->kind == ITEM_CALL)
-        append_call_facts(facts, &item->call);
-
     Pen name = pen;
-    name.end -= MIN(text_width(facts->str), pen_room(&pen) / 2);
+    name.end -= MIN(FACTS_WIDTH, pen_room(&pen) / 2);
     pen_name(&name, ROLE_FUNCTION, timeline_item_name(view, item));
     pen.x = name.x;
-    pen_text(&pen, ROLE_TEXT, facts->str);
+    pen_text(&pen, ROLE_TEXT, duration);
 
-    Label start = label_time(view->session, item->call.start, view->axis.cell_ns);
-    g_autofree char *where =
-        g_strdup_printf(" · at %s · depth %s", start.text, quantity_count(item->depth).text);
-    if (text_width(where) <= pen_room(&pen))
-        pen_text(&pen, ROLE_DIM, where);
+    Quantity in_recorder = quantity_duration(item->call.in_recorder);
+    if (was_held_up(item))
+        draw_fact(&pen, ROLE_TEXT, "%s more in the recorder", in_recorder.text);
+    if (item->kind == ITEM_GAP)
+        draw_fact(&pen, ROLE_TEXT, "%s", gap_cause_name(item->cause));
+    if (item->kind == ITEM_CALL)
+        draw_call_facts(&item->call, &pen);
+
+    draw_fact(&pen, ROLE_DIM, "at %s", label_time(view->session, item->call.start, view->axis.cell_ns).text);
+    if (!was_sought) // else it may lie deeper than its item
+        draw_fact(&pen, ROLE_DIM, "depth %s", quantity_count(item->depth).text);
+    if (item->call.in_recorder > 0 && !was_held_up(item))
+        draw_fact(&pen, ROLE_DIM, "%s more in the recorder", in_recorder.text);
 }

@@ -102,15 +102,24 @@ const TimelineItem *chart_neighbour(const Chart *chart, const TimelineItem *item
     return index < count ? &row[index] : NULL;
 }
 
-const TimelineItem *chart_find_call(const Chart *chart, const Call *call)
+const TimelineItem *chart_reveal_call(Chart *chart, const Call *call)
 {
+    TimelineItem *around = NULL;
     for (guint i = 0; i < chart->items->len; i++) {
-        const TimelineItem *item = &g_array_index(chart->items, TimelineItem, i);
+        TimelineItem *item = &g_array_index(chart->items, TimelineItem, i);
         if (item->kind == ITEM_CALL && item->call.function == call->function &&
             position_equal(item->call.from, call->from))
             return item;
+        if (item->is_folded && item->calls > 0 && item->start <= call->start && call->end <= item->end)
+            around = item;
     }
-    return NULL;
+
+    if (around) {
+        around->is_mixed |= around->call.function != call->function;
+        around->kind = ITEM_CALL;
+        around->call = *call;
+    }
+    return around;
 }
 
 const TimelineItem *chart_trunk_end(const Chart *chart)

@@ -29,8 +29,9 @@ const TimelineItem *chart_caller(const Chart *chart, const TimelineItem *item);
 const TimelineItem *chart_longest_callee(const Chart *chart, const TimelineItem *caller);
 // The next item of the same depth.
 const TimelineItem *chart_neighbour(const Chart *chart, const TimelineItem *item, Direction direction);
-// The item whose longest member is this call.
-const TimelineItem *chart_find_call(const Chart *chart, const Call *call);
+// The item of this call. If the call is folded away, it now stands for that item in place of the longest
+// member.
+const TimelineItem *chart_reveal_call(Chart *chart, const Call *call);
 // Follows the longest callees for as long as each takes most of its caller's time. That leads past the
 // start-up code and the main loop, to where the chart begins to vary.
 const TimelineItem *chart_trunk_end(const Chart *chart);

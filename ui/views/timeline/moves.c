@@ -1,7 +1,10 @@
 #include "ui/views/timeline/moves.h"
 
+#include "model/calls/clock.h"
+
 // How much closer a folded item that already fills the window is looked at.
 #define FOLDED_ZOOM_STEPS 3
+#define LEAST_TICKS_IN_SIGHT 4
 
 void timeline_go_to_time(TimelineView *view, uint32_t thread, uint64_t time)
 {
@@ -21,7 +24,11 @@ void timeline_show_time(TimelineView *view, uint64_t from, uint64_t to)
 void timeline_show_call(TimelineView *view, const Call *call)
 {
     timeline_go_to_time(view, call->thread, call->start);
-    timeline_show_time(view, call->start, call->end);
+
+    // Within a tick of the clock there is nothing to see.
+    uint64_t least = call_clock(view->session).tick * LEAST_TICKS_IN_SIGHT;
+    uint64_t margin = (least - MIN(least, call->end - call->start)) / 2;
+    timeline_show_time(view, call->start - MIN(call->start, margin), call->end + margin);
     view->aim = AIM_CALL;
     view->aimed_call = *call;
 }

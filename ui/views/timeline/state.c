@@ -1,11 +1,12 @@
 #include "ui/views/timeline/state.h"
 
+#include "model/stacks/overloads.h"
 #include "ui/views/text/advice.h"
 
-const Chart *timeline_view_chart(const TimelineView *view, uint32_t thread)
+Chart *timeline_view_chart(const TimelineView *view, uint32_t thread)
 {
     for (guint i = 0; view->charts && i < view->charts->len; i++) {
-        const Chart *chart = view->charts->pdata[i];
+        Chart *chart = view->charts->pdata[i];
         if (chart->thread == thread)
             return chart;
     }
@@ -68,6 +69,17 @@ static bool build_timeline(JobWork *work, Progress *progress, GError **error)
     return work->result != NULL;
 }
 
+// A snapshot, or a short program in a long recording, would be a sliver of the whole trace.
+static void zoom_to_flow(TimelineView *view)
+{
+    const Timeline *timeline = view->timeline;
+    bool has_window = view->axis.is_zoomed || view->fit_from < view->fit_to;
+    if (!has_window && timeline->end - timeline->start < (view->axis.end - view->axis.start) / 2) {
+        view->fit_from = timeline->start;
+        view->fit_to = timeline->end + 1;
+    }
+}
+
 static void adopt_timeline(void *owner, JobWork *work, const GError *error)
 {
     TimelineView *view = owner;
@@ -87,6 +99,7 @@ static void adopt_timeline(void *owner, JobWork *work, const GError *error)
         view->thread = g_array_index(view->timeline->threads, uint32_t, 0);
         view->aim = AIM_TRUNK;
     }
+    zoom_to_flow(view);
 }
 
 void timeline_view_build(TimelineView *view)
@@ -128,6 +141,14 @@ static void free_request(void *data)
     g_free(request);
 }
 
+// The first name from a binary is slow to find, and drawing must not wait for it.
+static void look_up_names(const Image *image, const GArray *items)
+{
+    for (guint i = 0; i < items->len; i++)
+        if (g_array_index(items, TimelineItem, i).kind == ITEM_CALL)
+            overload_label(image, g_array_index(items, TimelineItem, i).call.function);
+}
+
 static bool make_charts(JobWork *work, Progress *progress, GError **error)
 {
     const ChartRequest *request = work->request;
@@ -141,6 +162,7 @@ static bool make_charts(JobWork *work, Progress *progress, GError **error)
             timeline_window(work->session, work->selection, request->timeline, window, progress, error);
         if (!items)
             return false;
+        look_up_names(work->session->image, items);
         g_ptr_array_add(work->result, chart_new(window.thread, items));
     }
     return true;
@@ -156,13 +178,24 @@ static void adopt_charts(void *owner, JobWork *work, const GError *error)
     view->charts = g_steal_pointer(&work->result);
 }
 
-static void follow_aim(TimelineView *view, const Chart *chart)
+static const TimelineItem *find_wide_caller(const TimelineView *view, const Chart *chart,
+                                            const TimelineItem *item)
+{
+    uint64_t half = (view->query.to - view->query.from) / 2;
+    while (item && (item->is_folded || timeline_item_duration(item) < half) && chart_caller(chart, item))
+        item = chart_caller(chart, item);
+    return item;
+}
+
+static void follow_aim(TimelineView *view, Chart *chart)
 {
     const TimelineItem *item = timeline_view_item(view);
     if (view->aim == AIM_TRUNK)
         timeline_view_point(view, chart_trunk_end(chart));
+    else if (view->aim == AIM_WIDE)
+        timeline_view_point(view, find_wide_caller(view, chart, item));
     else if (view->aim == AIM_CALL)
-        timeline_view_point(view, chart_find_call(chart, &view->aimed_call));
+        timeline_view_point(view, chart_reveal_call(chart, &view->aimed_call));
     else if (view->aim != AIM_NONE && item)
         timeline_view_point(view,
                             chart_neighbour(chart, item, view->aim == AIM_FORWARDS ? FORWARDS : BACKWARDS));
@@ -210,7 +243,7 @@ void timeline_view_update_charts(TimelineView *view, guint most)
     };
     choose_threads(view, most, &query);
     if (is_same_query(&query, &view->query)) {
-        const Chart *chart = timeline_view_chart(view, view->thread);
+        Chart *chart = timeline_view_chart(view, view->thread);
         if (chart && !view->charting)
             follow_aim(view, chart);
         return;

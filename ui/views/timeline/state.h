@@ -20,6 +20,7 @@ typedef struct {
 typedef enum {
     AIM_NONE,
     AIM_TRUNK,     // the end of the chart's trunk
+    AIM_WIDE,      // the innermost item at the cursor's time that fills half the window
     AIM_CALL,      // `aimed_call`
     AIM_BACKWARDS, // the item before the cursor's, which was out of sight
     AIM_FORWARDS,
@@ -61,7 +62,7 @@ typedef struct {
 } TimelineView;
 
 // NULL if the thread has none.
-const Chart *timeline_view_chart(const TimelineView *view, uint32_t thread);
+Chart *timeline_view_chart(const TimelineView *view, uint32_t thread);
 // The item under the cursor, or NULL.
 const TimelineItem *timeline_view_item(const TimelineView *view);
 // Puts the cursor on an item of its chart. Does nothing for NULL.

@@ -47,8 +47,10 @@ static void go(void *data, const Destination *destination)
     }
 
     timeline_go_to_time(view, destination->thread, destination->time);
-    if (destination->kind == TO_INTERVAL)
+    if (destination->kind == TO_INTERVAL) {
         timeline_show_time(view, destination->from, destination->to);
+        view->aim = AIM_WIDE;
+    }
 }
 
 static void *create(Shell *shell)
@@ -101,14 +103,17 @@ static void open_flow(TimelineView *view, const TimelineItem *item)
 
 static bool act_on_item(TimelineView *view, const TimelineItem *item, Action action)
 {
-    bool needs_call = action == ACTION_SELECT || action == ACTION_COMPARE;
+    bool compares = action == ACTION_COMPARE || action == ACTION_SET_BASELINE;
+    bool needs_call = action == ACTION_SELECT || compares;
     if (needs_call && item->kind != ITEM_CALL)
         shell_say(view->shell, "This is no call. %s goes to the call around it.",
                   action_key(VIEW_TIMELINE, ACTION_UP).text);
     else if (action == ACTION_SELECT)
         toggle_selected(view, item);
-    else if (action == ACTION_COMPARE && !call_is_whole(&item->call))
+    else if (compares && !call_is_whole(&item->call))
         shell_say(view->shell, "This call was not seen from its start to its end, so it cannot be compared");
+    else if (action == ACTION_SET_BASELINE)
+        shell_toggle_baseline(view->shell, &item->call);
     else if (action == ACTION_COMPARE)
         shell_go(view->shell, VIEW_CALLS, &(Destination){.kind = TO_CALL, .call = item->call});
     else if (action == ACTION_OPEN_FLOW)

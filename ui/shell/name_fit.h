@@ -1,0 +1,14 @@
+// Shortens a function's name so that what is left says most. With less and less room:
+//
+//     shop::Table<int, long>::find[abi:cxx11](std::string const&)
+//     shop::Table<…>::find(std::string const&)
+//     shop::Table<…>::find(string const&)
+//     …Table<…>::find(string const&)
+//     …find(string const&)
+//     find(string const&)
+#pragma once
+
+// The first of those forms that fits in `width` cells, or else the last. The caller frees it.
+char *name_fit(const char *name, int width);
+// The second form, for a text with several names. The caller frees it.
+char *name_without_arguments(const char *name);
