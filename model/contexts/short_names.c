@@ -99,8 +99,30 @@ static char *expand_pattern(Session *session, const Selection *selection, const 
     return g_string_free(text, !has_changed);
 }
 
-void short_names_expand_contexts(Session *session, Selection *selection, Notes *notes, Progress *progress)
+static bool names_binary(const Image *image, const char *name)
 {
+    for (size_t id = 0; id < image_binary_count(image); id++)
+        if (g_str_equal(binary_info(image_binary(image, (BinaryId)id))->name, name))
+            return true;
+    return false;
+}
+
+static void expand_hidden(Session *session, Selection *selection, Notes *notes, Progress *progress)
+{
+    for (guint i = 0; i < selection->hidden->len; i++) {
+        char *pattern = selection->hidden->pdata[i];
+        if (*pattern == '@' || g_str_has_suffix(pattern, "*") || names_binary(session->image, pattern))
+            continue;
+
+        selection->hidden->pdata[i] =
+            g_strdup(expand_plain_name(session, selection, pattern, notes, progress));
+        g_free(pattern);
+    }
+}
+
+void short_names_expand_selection(Session *session, Selection *selection, Notes *notes, Progress *progress)
+{
+    expand_hidden(session, selection, notes, progress);
     for (guint i = 0; i < selection->contexts->len; i++) {
         g_autoptr(ContextPattern) pattern = context_pattern_parse(selection->contexts->pdata[i], NULL);
         char *expanded = pattern ? expand_pattern(session, selection, pattern, notes, progress) : NULL;

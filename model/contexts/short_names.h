@@ -11,5 +11,5 @@
 const char *short_name_expand(Session *session, const Selection *selection, const char *name, Notes *notes,
                               Progress *progress);
 
-// Does that to each name in the selection's context patterns.
-void short_names_expand_contexts(Session *session, Selection *selection, Notes *notes, Progress *progress);
+// Does that to each name in the selection's context patterns, and to each function that it hides.
+void short_names_expand_selection(Session *session, Selection *selection, Notes *notes, Progress *progress);

@@ -90,6 +90,44 @@ static bool matches_a_pattern(const Hiding *hiding, const char *name)
     return false;
 }
 
+// A library is mapped under its whole version, as libz.so.1.2.13, but known by less of it.
+static bool names_library(const char *pattern, const char *name)
+{
+    return strstr(pattern, ".so") && g_str_has_prefix(name, pattern) && name[strlen(pattern)] == '.';
+}
+
+static bool matches_binary(const Hiding *hiding, const BinaryInfo *binary)
+{
+    for (guint i = 0; i < hiding->names->len; i++)
+        if (names_library(hiding->names->pdata[i], binary->name))
+            return true;
+    return matches_a_pattern(hiding, binary->name);
+}
+
+static void note_if_no_library(const char *pattern, const Image *image, Notes *notes)
+{
+    const char *meant = NULL;
+    for (size_t id = 0; id < image_binary_count(image); id++) {
+        const char *name = binary_info(image_binary(image, (BinaryId)id))->name;
+        if (g_str_equal(name, pattern) || names_library(pattern, name))
+            return;
+        if (g_str_has_prefix(name, pattern) && g_str_has_prefix(name + strlen(pattern), ".so"))
+            meant = name;
+    }
+
+    if (meant)
+        notes_remark(notes, "--hide %s names no binary; did you mean %s?", pattern, meant);
+    else if (g_str_has_suffix(pattern, ".so") || strstr(pattern, ".so."))
+        notes_remark(notes, "--hide %s names no binary; `ptview info` lists them", pattern);
+}
+
+void hiding_note_wrong_libraries(const Selection *selection, const Image *image, Notes *notes)
+{
+    for (guint i = 0; i < selection->hidden->len; i++)
+        if (!g_str_has_suffix(selection->hidden->pdata[i], "*"))
+            note_if_no_library(selection->hidden->pdata[i], image, notes);
+}
+
 // The loader, the vdso, and the libraries in the distribution's directories. A program is never one of them,
 // wherever it is installed.
 static bool is_system_code(const BinaryInfo *binary)
@@ -120,8 +158,7 @@ static bool covers_binary(Hiding *hiding, BinaryId id)
     if (hiding->binaries[id] == UNDECIDED) {
         const BinaryInfo *binary = binary_info(image_binary(hiding->image, id));
         bool is_hidden = (hiding->hides_kernel && binary->kind == BINARY_KERNEL) ||
-                         (hiding->hides_system && is_system_code(binary)) ||
-                         matches_a_pattern(hiding, binary->name);
+                         (hiding->hides_system && is_system_code(binary)) || matches_binary(hiding, binary);
         hiding->binaries[id] = is_hidden ? HIDDEN : SHOWN;
     }
     return hiding->binaries[id] == HIDDEN;

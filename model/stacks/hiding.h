@@ -16,6 +16,8 @@ extern const char *const hiding_foreign_classes[];
 // A pattern is one of the classes above, a binary's base name, a function's name, or the start of either name
 // followed by '*'. Fails with a usage error.
 bool hiding_check_pattern(const char *pattern, GError **error);
+// Notes each pattern that seems to mean a library, but names none of the image's.
+void hiding_note_wrong_libraries(const Selection *selection, const Image *image, Notes *notes);
 
 typedef struct Hiding Hiding;
 

@@ -34,9 +34,8 @@ class DiffTest(CommandTest):
         self.assertEqual(changes, sorted(changes, reverse=True))
 
         calls = {row["signature"]: (row["old_calls"], row["new_calls"]) for row in table}
-        self.assertEqual([calls[f"shop::{name}"] for name in ("add(int)", "add(char const*)", "handle",
-                                                             "close")],
-                         [(5, 20000), (1, 1), (1, 1), (0, 1)])
+        names = "add(int)", "add(char const*)", "handle", "close"
+        self.assertEqual([calls[f"shop::{name}"] for name in names], [(5, 20000), (1, 1), (1, 1), (0, 1)])
 
     def test_by_context(self):
         old, new = old_and_new()
@@ -54,6 +53,12 @@ class DiffTest(CommandTest):
         self.assertEqual({row["signature"]: (row["old_calls"], row["new_calls"])
                           for row in table if row["function"] == "shop::add"},
                          {"shop::add(int)": (5, 5), "shop::add(char const*)": (0, 1)})
+
+    def test_a_function_that_no_longer_waits_is_not_gone(self):
+        program = recordings.build("overloads.cc", compiler="g++", flags=("-O1", "-g"))
+        sliced = recordings.record(program, ["20000"], processes=2, cpus=1)
+        rows = ptview("diff", sliced.data, old_and_new()[0], "--measure", "off-cpu").stdout
+        self.assertRegex(rows, r" to 0 .* shop::add\(int\)")
 
     def test_samples_have_no_calls_and_do_not_compare_with_pt(self):
         samples = recordings.named("lbr").data
@@ -116,8 +121,8 @@ class NameTest(CommandTest):
 
     def test_overloads_have_their_own_contexts_and_rows(self):
         def totals(*options):
-            return {row.get("signature"): row["total"] for row in ptview_json("contexts", self.trace, *options)
-                    if row["function"] == "shop::add"}
+            table = ptview_json("contexts", self.trace, *options)
+            return {row.get("signature"): row["total"] for row in table if row["function"] == "shop::add"}
 
         apart = totals("--signatures")
         self.assertEqual(set(apart), {"shop::add(int)", "shop::add(char const*)"})
@@ -144,6 +149,11 @@ class NameTest(CommandTest):
                          folded(self.trace, "--context", "shop::handle"))
         self.assertIn("handle is taken for shop::handle",
                       ptview("contexts", self.trace, "--context", "handle").stderr)
+
+    def test_a_short_name_can_be_hidden(self):
+        hidden = folded(self.trace, "--hide", "handle")
+        self.assertEqual(hidden, folded(self.trace, "--hide", "shop::handle"))
+        self.assertNotEqual(hidden, folded(self.trace))
 
     def test_an_ambiguous_short_name_finds_none(self):
         for options in (), ("--compare",):

@@ -86,6 +86,8 @@ class TimelineTest(CommandTest):
         self.assertEqual(row["calls"], 2)
         calls = ptview_json("calls", data, "--function", "[syscall clock_nanosleep]")
         self.assertEqual([round(call["duration_ns"] / 1e6) for call in calls], [30, 10])
+        self.assertIn("the system call is named '[syscall futex]'",
+                      ptview("calls", data, "--function", "futex").stderr)
 
     def test_a_deadlock_lasts_to_the_end(self):
         rows = ptview_json("timeline", contention.deadlock().data, "--hide", "@system")

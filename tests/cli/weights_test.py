@@ -4,7 +4,7 @@ import collections
 from tests.cli.pprof_test import Profile
 from tests.support import recordings
 from tests.support.commands import CommandTest, folded, rows
-from tests.support.recordings import ptview_json
+from tests.support.recordings import ptview, ptview_json
 
 
 def times_of(trace, *options, start=0, end=2**64):
@@ -99,6 +99,13 @@ class HideTest(CommandTest):
                          weight_under(self.all, "read_from_disk"))
         self.assertFalse(any(node["inlined"]
                              for node in ptview_json("contexts", self.trace, "--hide", "@inlined")))
+
+    def test_a_library_needs_not_its_whole_version_and_a_wrong_one_gets_a_warning(self):
+        self.assertEqual(folded(self.trace, "--hide", "libc.so"), folded(self.trace, "--hide", "libc.so.6"))
+        self.assertEqual(ptview("contexts", self.trace, "--hide", "libc.so").stderr, "")
+        for pattern, advice in ("libc", "did you mean libc.so.6?"), ("libssl.so.3", "`ptview info` lists"):
+            self.assertIn(f"--hide {pattern} names no binary; {advice}",
+                          ptview("contexts", self.trace, "--hide", pattern).stderr)
 
     def test_a_pattern_may_skip_hidden_frames_or_name_them(self):
         wanted = weight_under(self.all, "load_user")

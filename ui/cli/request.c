@@ -4,6 +4,7 @@
 #include "model/contexts/short_names.h"
 #include "model/open/open.h"
 #include "model/open/selection_text.h"
+#include "model/stacks/hiding.h"
 #include "ui/cli/meter.h"
 #include "ui/cli/output.h"
 #include "ui/cli/signals.h"
@@ -73,7 +74,8 @@ bool request_open_trace(const Request *request, guint index, OpenTrace *trace, N
     if (!parse_selection(request->arguments, trace->session, trace->selection, notes, error))
         return false;
 
-    short_names_expand_contexts(trace->session, trace->selection, notes, request->progress);
+    short_names_expand_selection(trace->session, trace->selection, notes, request->progress);
+    hiding_note_wrong_libraries(trace->selection, trace->session->image, notes);
     notes_merge(notes, trace->session->recording->notes);
     if (request->arguments->command->reads_one_source)
         session_note_other_sources(trace->session, trace->selection, notes);

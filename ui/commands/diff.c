@@ -8,10 +8,18 @@
 
 #include <unistd.h>
 
+// A function that was called in both runs is neither new nor gone, even if it waited in only one.
+static char *describe_ratio(const DiffRow *row)
+{
+    if (row->old_calls > 0 && row->new_calls > 0 && (row->old_weight == 0) != (row->new_weight == 0))
+        return g_strdup(row->old_weight == 0 ? "from 0" : "to 0");
+    return weight_describe_ratio(row->old_weight, row->new_weight);
+}
+
 static void add_row(Table *table, const Diff *diff, const DiffRow *row, bool by_context)
 {
     g_autofree char *change = weight_describe_change(diff->unit, row->old_weight, row->new_weight);
-    g_autofree char *ratio = weight_describe_ratio(row->old_weight, row->new_weight);
+    g_autofree char *ratio = describe_ratio(row);
     g_autofree char *context = by_context ? diff_row_context(row) : NULL;
 
     table_text(table, row->plain_name);
