@@ -4,6 +4,7 @@ import re
 from tests.cli.diff_test import old_and_new
 from tests.support import recordings
 from tests.support.flow_screen import FlowScreenTest, cursor_text, flow_lines
+from tests.support.screen import LARGE
 
 
 def shape(*arguments, flags=recordings.PLAIN):
@@ -51,6 +52,12 @@ class LegibilityTest(FlowScreenTest):
         screen.press("3")
         self.assertRegex(screen.text(), "…?handle")
         self.assertHides(screen, "shop::h…")
+
+    def test_a_narrow_name_without_a_symbol_keeps_its_offset(self):
+        program = recordings.build("workers.c", flags=(*recordings.STATIC, "-s"))
+        screen = self.explore(recordings.record(program).data, size=LARGE)
+        screen.press("3", "v", "v")
+        self.assertRegex(screen.text(), r"▏[a-z]{0,5}…4[0-9a-f]{5}▏")
 
     def test_a_diff_shows_the_figures_of_its_current_row(self):
         screen = self.explore("diff", *old_and_new(), "--hide", "@system", size=(70, 24))

@@ -22,6 +22,7 @@ class JobsTest(ScreenTest):
         screen.press("Enter")
         self.assertShows(screen, "┌ Timeline", "▏flush_cache", "▏write_to_disk", "clock_nanosleep")
         self.assertRegex(facts(screen), "^ flush_cache 3")
+        self.assertShows(screen, "2 of 3 threads", "▏look_up 30")
 
     def what_did_the_slow_call_do(self, size):
         screen = self.explore(recordings.demo(time_slice=10**9).data, size=size)
@@ -111,6 +112,30 @@ class TimelineTest(ScreenTest):
         self.assertRegex(screen.text(), "●(handle_request|authenticate)")
         self.assertShows(screen, "hash_text × 400")
 
+    def test_flow_goes_to_a_call_that_was_selected(self):
+        screen = self.open_call()
+        screen.press("Space", "2")
+        self.assertRegex(screen.text(), r"call  load_user.*\n. load_user .*\n.▌▸")
+
+    def test_a_preemption_is_named(self):
+        screen = self.explore(recordings.named("per-cpu").data, size=LARGE)
+        screen.press("Down", "Tab")
+        while "preempted" not in screen.cursor_line():
+            self.assertNotIn("ended", screen.cursor_line())
+            screen.press("Down")
+        screen.press("w", "Enter")
+        self.assertRegex(facts(screen), "^ preempted ")
+
+        # Longer calls reach into the window too, but little of them shows.
+        screen.press("Home", "End")
+        self.assertRegex(facts(screen), "^ preempted ")
+
+    def test_rows_go_to_calls_that_have_labels(self):
+        screen = self.explore(contention.deadlock().data)
+        screen.press("7")
+        self.assertShows(screen, "▏nanosleep 300 ms")
+        self.assertEqual(screen.text().count("off CPU 300 ms ░"), 3, screen.text())
+
     def test_the_mouse_picks_and_zooms(self):
         screen = self.open_call(size=LARGE)
         screen.click(*screen.find("verify_password"))
@@ -168,6 +193,21 @@ class WaitsTest(ScreenTest):
         self.assertRegex(screen.cursor_line(), r"flusher \d+  likely first waker")
         screen.press("Enter")
         self.assertRegex(facts(screen), "^ flush_cache 3")
+
+    def test_the_waker_shows_beside_the_waiter_until_all_are_asked_for(self):
+        screen = self.explore(contention.slow_request().data, size=LARGE)
+        screen.type("J5/look_up\rw\r")
+        screen.press("Tab", "Home")
+        self.assertRegex(facts(screen), "^ serve ")
+        self.assertShows(screen, "▏flush_cache")
+        self.assertHides(screen, "contention 4000")
+        screen.press("v")
+        self.assertShows(screen, "contention 4000")
+
+    def test_a_lane_leads_to_the_longest_wait_of_its_thread(self):
+        screen = self.explore(contention.slow_request().data)
+        screen.press("Down", "Down", "w")
+        self.assertRegex(screen.text(), r"server \d+ waited [23]\d\.\d ms\. It was likely woken by flusher")
 
     def test_a_deadlock_fills_the_timeline(self):
         screen = self.explore(contention.deadlock().data)

@@ -11,7 +11,8 @@ static const Binding bindings[] = {
     {VIEW_THREADS, ACTION_SELECT_RANGE, "r", "range", "Start a time range at the cursor, or end it"},
     {VIEW_THREADS, ACTION_ZOOM_IN, "+ =", "zoom", "Zoom in on the time cursor"},
     {VIEW_THREADS, ACTION_ZOOM_OUT, "- _", "zoom", "Zoom out"},
-    {VIEW_THREADS, ACTION_SHOW_STACKS, "w", "waker", "Show every thread at the end of the execution's wait"},
+    {VIEW_THREADS, ACTION_SHOW_STACKS, "w", "waker",
+     "Show every thread at the end of this wait, or the longest"},
     {VIEW_THREADS, ACTION_NEXT_MODE, "v", "lanes", "Show lanes by thread or by CPU"},
 
     {VIEW_THREADS, ACTION_PAN_LEFT, "H <", "pan", "Pan back"},

@@ -124,7 +124,14 @@ void pen_name(Pen *pen, Role role, const char *name)
 
     // The end of a list of parameters says less than the name before it.
     bool keeps_tail = pen_room(pen) >= LEAST_ROOM_FOR_TAIL && !strchr(shorter, '(');
-    put_eliding(pen, role, shorter, keeps_tail ? pen_room(pen) * 2 / 3 : 0);
+    int tail_width = keeps_tail ? pen_room(pen) * 2 / 3 : 0;
+
+    // Only its offset tells one function without a symbol from another.
+    const char *offset = strstr(shorter, "+0x");
+    int offset_width = offset ? text_width("…") + text_width(offset + strlen("+0x")) : 0;
+    if (offset_width <= pen_room(pen))
+        tail_width = MAX(tail_width, offset_width);
+    put_eliding(pen, role, shorter, tail_width);
 }
 
 void pen_left(Pen *pen, Role role, int width, const char *text)

@@ -39,13 +39,14 @@ typedef enum {
     TO_SAMPLE,    // `sample`, and within it the `occurrence`th time that `place` ran, unless that is 0
     TO_FUNCTION,  // `function`, `name` and `context`
     TO_CALL,      // `call`
-    TO_INTERVAL,  // `thread` at `time`, with `from` to `to` in sight
+    TO_INTERVAL,  // `thread` at `time`, with `from` to `to` in sight, and only `other_thread` beside it
 } DestinationKind;
 
 // Where one view sends the user in another.
 typedef struct {
     DestinationKind kind;
     uint32_t thread, execution; // indexes into the schedule
+    uint32_t other_thread;      // NO_INDEX for all
     uint64_t time, from, to;
     Call call;
     Position position;

@@ -22,6 +22,8 @@ typedef struct {
     Panes panes;
     int reach;
     uint32_t thread; // the shell's current thread, as last seen
+    bool has_range;  // likewise, whether the selection starts at a position, and at which
+    Position range_start;
 } FlowView;
 
 typedef struct {
@@ -66,6 +68,8 @@ static void report(FlowView *view, const FlowSnapshot *snapshot)
         selection->has_from = selection->has_to = true;
         selection->from = snapshot->from;
         selection->to = snapshot->to;
+        view->has_range = true;
+        view->range_start = snapshot->from;
         shell_select(view->shell, selection);
     }
 }
@@ -186,7 +190,31 @@ static void destroy(void *data)
     g_free(view);
 }
 
-// notice() and go() leave it to the next drawing to start a job, since a destination may follow a notice.
+// go() and notice() leave it to the next drawing to start a job, since a destination may follow a notice.
+static void go(void *data, const Destination *destination)
+{
+    FlowView *view = data;
+    FlowRequest request = {.kind = REQUEST_GO, .destination = *destination};
+    // These strings are the caller's, and would not last until the job runs.
+    request.destination.name = request.destination.context = NULL;
+
+    view->thread = shell_current_thread(view->shell);
+    view->panes.stack_has_focus = false;
+    g_array_append_val(view->queue, request);
+}
+
+// Goes to the start of a call or range that was selected elsewhere.
+static void follow_selected_range(FlowView *view)
+{
+    const Selection *selection = shell_selection(view->shell);
+    bool is_new =
+        selection->has_from && !(view->has_range && position_equal(selection->from, view->range_start));
+    view->has_range = selection->has_from;
+    view->range_start = selection->from;
+    if (is_new)
+        go(view, &(Destination){.kind = TO_POSITION, .position = selection->from});
+}
+
 static void notice(void *data, unsigned notices)
 {
     FlowView *view = data;
@@ -198,18 +226,7 @@ static void notice(void *data, unsigned notices)
         request = (FlowRequest){.kind = REQUEST_SELECTION,
                                 .selection = selection_copy(shell_selection(view->shell))};
     g_array_append_val(view->queue, request);
-}
-
-static void go(void *data, const Destination *destination)
-{
-    FlowView *view = data;
-    FlowRequest request = {.kind = REQUEST_GO, .destination = *destination};
-    // These strings are the caller's, and would not last until the job runs.
-    request.destination.name = request.destination.context = NULL;
-
-    view->thread = shell_current_thread(view->shell);
-    view->panes.stack_has_focus = false;
-    g_array_append_val(view->queue, request);
+    follow_selected_range(view);
 }
 
 // Another view may have pointed at another thread meanwhile.

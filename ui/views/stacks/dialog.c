@@ -148,6 +148,8 @@ static void draw_line(void *data, size_t index, Pen *pen)
         draw_frame(&g_array_index(line->stack->frames, Frame, line->frame), pen);
     } else if (line->kind == LINE_MORE) {
         pen_format(pen, ROLE_DIM, "… %s", quantity_of(line->frame, "more frame").text);
+    } else if (line->owner->state == THREAD_ENDED) {
+        pen_text(pen, ROLE_DIM, "it exited before the wait ended");
     } else {
         g_autofree char *where = thread_stack_describe(line->stack, 1);
         pen_format(pen, ROLE_DIM, "when the wait ended, %s: %s", thread_state_name(line->owner->state),
@@ -186,6 +188,14 @@ static void draw(void *data, Rect body, Rect bar)
     dialog_draw_hints(dialog->shell, bar, STACKS_DIALOG, NULL, NULL);
 }
 
+// The waiter goes with any other thread, and with the waiter goes the likely cause. NO_INDEX without one.
+static uint32_t thread_beside(const Moment *moment, uint32_t thread)
+{
+    if (thread != moment->wait.thread)
+        return moment->wait.thread;
+    return moment->first_waker.thread != NO_INDEX ? moment->first_waker.thread : moment->waker.thread;
+}
+
 // Closes the dialog, and shows the line's thread at the code that its stack is of.
 static void go_to_line(StacksDialog *dialog, ViewId view)
 {
@@ -200,6 +210,7 @@ static void go_to_line(StacksDialog *dialog, ViewId view)
     Destination destination = {
         .kind = moment->has_wait ? TO_INTERVAL : TO_TIME,
         .thread = line->owner->thread,
+        .other_thread = thread_beside(moment, line->owner->thread),
         .position = line->stack->position,
         .time = is_wake ? line->stack->time : moment->time,
         .from = moment->wait.from,

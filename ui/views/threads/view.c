@@ -338,7 +338,8 @@ static void open_in_flow(Threads *view)
     shell_go(view->shell, VIEW_FLOW, &destination);
 }
 
-// The wait is the one at the time cursor, or else the one that follows the current execution.
+// The wait is the one at the time cursor, or else the one that follows the current execution. Until the user
+// has pointed at a time, it is the thread's longest.
 static void show_stacks(Threads *view)
 {
     LaneItem item;
@@ -347,8 +348,14 @@ static void show_stacks(Threads *view)
         return;
     }
 
-    bool is_between =
-        view->axis.cursor < item.start && view->item_list.cursor > 0 && !view->lanes->options.by_cpu;
+    bool by_cpu = view->lanes->options.by_cpu;
+    if (!by_cpu && !view->items_have_focus && view->item_list.cursor == 0 &&
+        view->axis.cursor <= item.start) {
+        stacks_dialog_open(view->shell, item.thread, NO_TIME, view->session->end_time);
+        return;
+    }
+
+    bool is_between = view->axis.cursor < item.start && view->item_list.cursor > 0 && !by_cpu;
     uint64_t time = is_between ? view->axis.cursor : item.end;
     stacks_dialog_open(view->shell, item.thread, time, time);
 }

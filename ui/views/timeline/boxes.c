@@ -3,6 +3,7 @@
 #include "decode/x86/system_call.h"
 #include "model/calls/clock.h"
 #include "model/stacks/overloads.h"
+#include "model/waits/wait.h"
 #include "ui/shell/label.h"
 
 #define LEAST_NAME_WIDTH 3
@@ -11,10 +12,20 @@
 // The room that a long name leaves for the first facts.
 #define FACTS_WIDTH 30
 
+// Whether the item is one time off the CPU, in which the thread could have run.
+static bool is_preemption(const TimelineView *view, const TimelineItem *item)
+{
+    const Call *longest = &item->call;
+    Wait wait;
+    return item->off_cpu <= longest->end - longest->start &&
+           wait_longest(view->session, longest->thread, longest->start, longest->end, &wait) &&
+           wait.is_runnable;
+}
+
 const char *timeline_item_name(const TimelineView *view, const TimelineItem *item)
 {
     if (item->kind == ITEM_OFF_CPU)
-        return "off CPU";
+        return is_preemption(view, item) ? "preempted" : "off CPU";
     if (item->kind == ITEM_GAP)
         return "gap";
     return overload_label(view->session->image, item->call.function);

@@ -2,11 +2,14 @@
 
 #define TRUNK_SHARE 0.6
 
-Chart *chart_new(uint32_t thread, GArray *items)
+Chart *chart_new(TimelineWindow window, GArray *items)
 {
     Chart *chart = g_new(Chart, 1);
-    *chart =
-        (Chart){.thread = thread, .items = items, .row_starts = g_array_new(false, false, sizeof(guint))};
+    *chart = (Chart){.thread = window.thread,
+                     .from = window.from,
+                     .to = window.to,
+                     .items = items,
+                     .row_starts = g_array_new(false, false, sizeof(guint))};
     for (guint i = 0; i < items->len; i++)
         while (chart->row_starts->len <= g_array_index(items, TimelineItem, i).depth)
             g_array_append_val(chart->row_starts, i);
@@ -25,6 +28,16 @@ void chart_free(Chart *chart)
 uint32_t chart_row_count(const Chart *chart)
 {
     return chart->row_starts->len - 1;
+}
+
+uint32_t chart_rows_with_items_of(const Chart *chart, uint64_t duration)
+{
+    for (guint i = chart->items->len; i-- > 0;) {
+        const TimelineItem *item = &g_array_index(chart->items, TimelineItem, i);
+        if (timeline_item_duration(item) >= duration)
+            return item->depth + 1;
+    }
+    return 0;
 }
 
 const TimelineItem *chart_row(const Chart *chart, uint32_t depth, size_t *count)
@@ -81,13 +94,19 @@ const TimelineItem *chart_caller(const Chart *chart, const TimelineItem *item)
     return NULL;
 }
 
+// Of the item's longest member.
+static uint64_t time_in_sight(const Chart *chart, const TimelineItem *item)
+{
+    uint64_t from = MAX(item->call.start, chart->from), to = MIN(item->call.end, chart->to);
+    return MIN(call_measure(&item->call, MEASURE_ELAPSED), to - MIN(from, to));
+}
+
 const TimelineItem *chart_longest_callee(const Chart *chart, const TimelineItem *caller)
 {
     size_t count;
     const TimelineItem *row = chart_row(chart, caller ? caller->depth + 1 : 0, &count), *longest = NULL;
     for (size_t i = 0; i < count; i++) {
-        bool is_longer = !longest || call_measure(&row[i].call, MEASURE_ELAPSED) >
-                                         call_measure(&longest->call, MEASURE_ELAPSED);
+        bool is_longer = !longest || time_in_sight(chart, &row[i]) > time_in_sight(chart, longest);
         if (is_longer && (!caller || contains(caller, &row[i])))
             longest = &row[i];
     }

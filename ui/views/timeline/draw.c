@@ -9,6 +9,7 @@
 #define RULER_ROWS 2
 #define RULER_FROM_HEIGHT 8
 #define LEAST_CHART_ROWS 4 // with its heading
+#define LEAST_LABEL_CELLS 4
 
 // Names the thread, and the innermost of the callers that are scrolled out above.
 static void draw_heading(const TimelineView *view, const Chart *chart, const TimelineItem *focus,
@@ -40,14 +41,26 @@ static void add_screen_row(TimelineView *view, uint32_t thread, uint32_t depth)
     g_array_append_val(view->rows, row);
 }
 
+// How many rows say something: those with a label, one of slivers to show that more lies below, and the
+// cursor's.
+static uint32_t count_telling_rows(const TimelineView *view, const Chart *chart)
+{
+    uint32_t count = chart_rows_with_items_of(chart, LEAST_LABEL_CELLS * view->axis.cell_ns) + 1;
+    const TimelineItem *cursor = chart->thread == view->thread ? timeline_view_item(view) : NULL;
+    if (cursor)
+        count = MAX(count, cursor->depth + 1);
+    return MIN(count, chart_row_count(chart));
+}
+
 // A chart that is too deep for its area shows the rows around the cursor, or around the end of its trunk.
 static void draw_chart(TimelineView *view, const Chart *chart, Rect area)
 {
     const TimelineItem *cursor = chart->thread == view->thread ? timeline_view_item(view) : NULL;
     const TimelineItem *focus = cursor ? cursor : chart_trunk_end(chart);
     uint32_t rows = (uint32_t)area.height - 1, count = chart_row_count(chart);
+    uint32_t telling = count_telling_rows(view, chart);
     uint32_t top_depth =
-        focus ? MIN(focus->depth - MIN(focus->depth, rows / 4), count - MIN(count, rows)) : 0;
+        focus ? MIN(focus->depth - MIN(focus->depth, rows / 4), telling - MIN(telling, rows)) : 0;
 
     Pen heading = pen_at(area, 0);
     if (top_depth + rows < count) {
@@ -65,26 +78,36 @@ static void draw_chart(TimelineView *view, const Chart *chart, Rect area)
 }
 
 // Deals the rows out in turns to the charts that need more. Once each has a few, the cursor's gets two a
-// turn.
-static void share_rows(const TimelineView *view, int rows, int heights[MOST_CHARTS])
+// turn. Returns how many are left.
+static int share_rows(const TimelineView *view, int rows, const uint32_t wanted[MOST_CHARTS],
+                      int heights[MOST_CHARTS])
 {
     for (int before = -1; rows > 0 && rows != before;) {
         before = rows;
         for (guint i = 0; i < view->charts->len; i++) {
             const Chart *chart = view->charts->pdata[i];
-            int needed = (int)MIN(chart_row_count(chart), (uint32_t)view->graph.height) + 1 - heights[i];
+            int needed = (int)MIN(wanted[i], (uint32_t)view->graph.height) + 1 - heights[i];
             int turn = chart->thread == view->thread && heights[i] >= LEAST_CHART_ROWS ? 2 : 1;
             int given = MIN(MIN(needed, rows), turn);
             heights[i] += given;
             rows -= given;
         }
     }
+    return rows;
 }
 
 static void draw_charts(TimelineView *view, Rect area)
 {
+    uint32_t telling[MOST_CHARTS] = {0}, all[MOST_CHARTS] = {0};
+    for (guint i = 0; i < view->charts->len; i++) {
+        telling[i] = count_telling_rows(view, view->charts->pdata[i]);
+        all[i] = chart_row_count(view->charts->pdata[i]);
+    }
+
     int heights[MOST_CHARTS] = {0};
-    share_rows(view, area.height, heights);
+    int spare = share_rows(view, area.height, telling, heights);
+    share_rows(view, spare, all, heights);
+
     for (guint i = 0; i < view->charts->len; i++)
         if (heights[i] > 0)
             draw_chart(view, view->charts->pdata[i], rect_take_top(&area, heights[i]));
@@ -96,6 +119,9 @@ static void draw_note(const TimelineView *view, Rect box)
     g_autoptr(GString) note = g_string_new(NULL);
     if (view->building)
         g_string_append(note, "following calls… · ");
+    else if (timeline_view_chart(view, view->other_thread) &&
+             view->query.thread_count < view->timeline->threads->len)
+        g_string_append_printf(note, "2 of %u threads · ", view->timeline->threads->len);
     else if (view->query.thread_count < view->timeline->threads->len)
         g_string_append_printf(note, "thread %u of %u · ", timeline_view_rank(view) + 1,
                                view->timeline->threads->len);

@@ -8,6 +8,10 @@
 
 void timeline_go_to_time(TimelineView *view, uint32_t thread, uint64_t time)
 {
+    // Where two threads are shown, both stay.
+    if (thread == view->other_thread)
+        view->other_thread = view->thread;
+
     view->thread = thread;
     view->depth = NO_INDEX;
     view->climbed = 0;
@@ -55,11 +59,12 @@ static void step_thread(TimelineView *view, Direction direction)
 {
     if (!view->timeline)
         return;
-    guint rank = timeline_view_rank(view) + (guint)direction;
-    if (rank >= view->timeline->threads->len)
-        return;
 
-    timeline_go_to_time(view, g_array_index(view->timeline->threads, uint32_t, rank), view->axis.cursor);
+    guint rank = timeline_view_rank(view) + (guint)direction;
+    if (timeline_view_chart(view, view->other_thread))
+        timeline_go_to_time(view, view->other_thread, view->axis.cursor);
+    else if (rank < view->timeline->threads->len)
+        timeline_go_to_time(view, g_array_index(view->timeline->threads, uint32_t, rank), view->axis.cursor);
     shell_point_at(view->shell, VIEW_TIMELINE, view->thread, view->axis.cursor);
 }
 

@@ -163,7 +163,7 @@ static bool make_charts(JobWork *work, Progress *progress, GError **error)
         if (!items)
             return false;
         look_up_names(work->session->image, items);
-        g_ptr_array_add(work->result, chart_new(window.thread, items));
+        g_ptr_array_add(work->result, chart_new(window, items));
     }
     return true;
 }
@@ -189,6 +189,10 @@ static const TimelineItem *find_wide_caller(const TimelineView *view, const Char
 
 static void follow_aim(TimelineView *view, Chart *chart)
 {
+    // Until the timeline is built, a chart lacks a wait that began before its window.
+    if (view->aim == AIM_WIDE && !view->timeline && !chart_item_at(chart, NO_INDEX, view->axis.cursor))
+        return;
+
     const TimelineItem *item = timeline_view_item(view);
     if (view->aim == AIM_TRUNK)
         timeline_view_point(view, chart_trunk_end(chart));
@@ -206,6 +210,13 @@ static void choose_threads(TimelineView *view, guint most, ChartQuery *query)
 {
     if (!view->timeline || view->shows_one_thread) {
         query->threads[query->thread_count++] = view->thread;
+        return;
+    }
+
+    uint32_t other = view->other_thread;
+    if (other != NO_INDEX && view->timeline->items[other] && most > 1) {
+        query->threads[query->thread_count++] = MIN(view->thread, other);
+        query->threads[query->thread_count++] = MAX(view->thread, other);
         return;
     }
 

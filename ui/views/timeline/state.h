@@ -48,7 +48,8 @@ typedef struct {
     GArray *zooms;             // TimeAxis: where Esc leads, the last first
     uint64_t fit_from, fit_to; // a time to zoom to once the width is known; equal if there is none
     bool shows_one_thread;
-    guint top_rank; // of the first chart, among the timeline's threads
+    uint32_t other_thread; // the only one to show beside the cursor's, or NO_INDEX for all
+    guint top_rank;        // of the first chart, among the timeline's threads
 
     // The cursor is on the deepest item of at most this depth that contains the axis's cursor.
     uint32_t thread, depth;

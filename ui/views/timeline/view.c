@@ -41,6 +41,7 @@ static void go(void *data, const Destination *destination)
     TimelineView *view = data;
     g_array_set_size(view->zooms, 0);
     view->shows_one_thread = destination->kind == TO_CALL;
+    view->other_thread = destination->kind == TO_INTERVAL ? destination->other_thread : NO_INDEX;
     if (destination->kind == TO_CALL) {
         timeline_show_call(view, &destination->call);
         return;
@@ -61,6 +62,7 @@ static void *create(Shell *shell)
         .session = shell_session(shell),
         .zooms = g_array_new(false, false, sizeof(TimeAxis)),
         .thread = NO_INDEX,
+        .other_thread = NO_INDEX,
         .aim = AIM_TRUNK,
         .rows = g_array_new(false, false, sizeof(ScreenRow)),
     };
@@ -144,7 +146,8 @@ static bool act(void *data, Action action)
         return false;
 
     if (action == ACTION_NEXT_MODE) {
-        view->shows_one_thread ^= true;
+        view->shows_one_thread = !view->shows_one_thread && view->other_thread == NO_INDEX;
+        view->other_thread = NO_INDEX;
         return true;
     }
     if (action == ACTION_GO_TO_TIME) {
