@@ -3,6 +3,9 @@
 // them. With `queue`, two requests wait for the cache at once, and the first passes the lock to the second.
 #include "program.h"
 
+#include <limits.h>
+#include <linux/futex.h>
+#include <poll.h>
 #include <pthread.h>
 #include <semaphore.h>
 #include <string.h>
@@ -20,10 +23,20 @@
 
 static pthread_mutex_t cache_lock = PTHREAD_MUTEX_INITIALIZER, log_lock = PTHREAD_MUTEX_INITIALIZER;
 static sem_t may_flush, has_lock;
+static int cache_waiters = 1;
 
 static void sleep_ms(long milliseconds)
 {
     nanosleep(&(struct timespec){.tv_nsec = milliseconds * 1000000}, NULL);
+}
+
+// On a busy machine, no sleep is sure to last until the other threads have blocked. Moving a futex's sleepers
+// to the same futex counts them, and the recorder gives `poll` no duration.
+static NOINLINE void await_waiters(pthread_mutex_t *lock, int count)
+{
+    do
+        poll(NULL, 0, 20);
+    while (syscall(SYS_futex, lock, FUTEX_REQUEUE_PRIVATE, 0, (long)INT_MAX, lock) < count);
 }
 
 static NOINLINE void spin(unsigned count)
@@ -42,6 +55,7 @@ static NOINLINE void flush_cache(void)
 {
     pthread_mutex_lock(&cache_lock);
     sem_post(&has_lock);
+    await_waiters(&cache_lock, cache_waiters);
     write_to_disk();
     pthread_mutex_unlock(&cache_lock);
     work();
@@ -134,6 +148,7 @@ static void *serve_once(void *unused)
 static void queue_up(void)
 {
     pthread_t holder, waiters[2];
+    cache_waiters = 2;
     pthread_create(&holder, NULL, flusher, NULL);
     sem_post(&may_flush);
     sem_wait(&has_lock);
@@ -160,6 +175,8 @@ int main(int argc, char **argv)
     pthread_create(&first, NULL, hangs ? log_then_cache : flusher, NULL);
     pthread_create(&second, NULL, hangs ? cache_then_log : serve, NULL);
     if (hangs) {
+        await_waiters(&cache_lock, 1);
+        await_waiters(&log_lock, 1);
         sleep_ms(300);
         _exit(0);
     }
