@@ -124,6 +124,10 @@ static SourceFrame function_of(DwarfUnit *unit, Scope *scope)
         Dwarf_Attribute attribute;
         function->declaration_line =
             number_of(dwarf_attr_integrate(&scope->die, DW_AT_decl_line, &attribute));
+
+        // After link-time optimisation the declaration lies in another unit, whose files have other numbers.
+        if (dwarf_attr_integrate(&scope->die, DW_AT_decl_file, &attribute) && attribute.cu == scope->die.cu)
+            function->declaration_file = line_table_file(unit->lines, number_of(&attribute));
     }
     return *function;
 }

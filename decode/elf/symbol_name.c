@@ -1,5 +1,6 @@
 #include "decode/elf/symbol_name.h"
 
+#include "decode/elf/new_mangling.h"
 #include "decode/intern.h"
 
 #include <glib.h>
@@ -37,6 +38,14 @@ static void cut_suffixes(char *name)
         *dot = '\0';
 }
 
+const char *symbol_without_suffixes(const char *symbol)
+{
+    g_autofree char *bare = g_strdup(symbol);
+    if (*bare)
+        cut_suffixes(bare);
+    return intern(bare);
+}
+
 const char *symbol_display_name(const char *symbol)
 {
     if (!*symbol)
@@ -45,8 +54,11 @@ const char *symbol_display_name(const char *symbol)
     g_autofree char *bare = g_strdup(symbol);
     cut_suffixes(bare);
     char *demangled = NULL;
-    if (bare[0] == '_' && strlen(bare) <= LONGEST_MANGLED_NAME)
+    if (bare[0] == '_' && strlen(bare) <= LONGEST_MANGLED_NAME) {
         demangled = cplus_demangle(bare, DMGL_AUTO | (bare[1] == 'Z' ? DMGL_NO_RECURSE_LIMIT : 0));
+        if (!demangled)
+            demangled = new_mangling_name(bare);
+    }
 
     g_autofree char *name =
         g_strconcat(demangled ? demangled : bare, g_str_has_suffix(symbol, "@plt") ? "@plt" : "", NULL);

@@ -117,7 +117,7 @@ static FunctionCopy *find_copy(CoverageBuilder *builder, const FunctionCopy *cal
     FunctionCopy wanted = {.caller = caller, .id = id};
     FunctionCopy *copy = g_hash_table_lookup(builder->copies, &wanted);
     if (!copy) {
-        wanted.name = gcc_names_function(frame, symbol);
+        wanted.name = gcc_names_covered_function(frame, symbol);
         copy = g_memdup2(&wanted, sizeof wanted);
         g_hash_table_add(builder->copies, copy);
     }
@@ -201,12 +201,16 @@ static void add_function(CoverageBuilder *builder, const FunctionCopy *copy)
     if (!has_line(first))
         return;
 
-    bool is_declared_above = first->declaration_line > 0 && first->declaration_line <= first->line;
-    CoveredFunction function = {.line = is_declared_above ? first->declaration_line : first->line,
-                                .name = copy->name,
-                                .calls = copy->calls};
-    g_array_append_val(find_file(builder, first->file)->functions, function);
-    raise_line(builder, copy, first->file, function.line, copy->calls);
+    // Where the declaration's file is unknown, it is taken to be that of the first instruction.
+    const char *file = first->file;
+    CoveredFunction function = {.line = first->line, .name = copy->name, .calls = copy->calls};
+    if (first->declaration_line > 0 && (first->declaration_file || first->declaration_line <= first->line)) {
+        file = first->declaration_file ? first->declaration_file : first->file;
+        function.line = first->declaration_line;
+    }
+
+    g_array_append_val(find_file(builder, file)->functions, function);
+    raise_line(builder, copy, file, function.line, copy->calls);
 }
 
 static int compare_lines(const void *a, const void *b)

@@ -84,6 +84,13 @@ class LcovTest(CommandTest):
                          {"main": 1, "outer": 10, "middle": 10, "inner": 10, "leaf": 20, "odd": 1})
         self.assertEqual(found.lines[line_of("inlined.c", "    middle();")], 10)
 
+    def test_a_function_keeps_its_dots_and_the_file_that_declares_it(self):
+        for compiler in ("gcc", "clang-19"):
+            with self.subTest(compiler):
+                program = recordings.build("odd_names.c", compiler=compiler, flags=UNOPTIMISED)
+                found = coverage(export(recordings.record(program)).stdout, "odd_names.c")
+                self.assertEqual(found.functions, {"main": 1, "shop.add": 2, "shop.pay": 1, "reduce": 1})
+
     def test_genhtml_renders_it(self):
         folder = self.new_folder()
         tracefile = export(profgen.trace("lines")).stdout

@@ -22,10 +22,25 @@ static void test_display_names(void)
         {"_ZN4core3fmt5write17h0123456789abcdefE", "core::fmt::write"},
         {"_RNvCs1234_4shop6settle", "shop::settle"},
         {"runtime.main.func1", "runtime.main.func1"},
+        {"_ZNH4shop4Cart3addERS0_i", "shop::Cart::add"},
         {"_Zbroken", "_Zbroken"},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++)
         g_assert_true(symbol_display_name(cases[i][0]) == intern(cases[i][1]));
+}
+
+// A newer libiberty reads more of these, so only what any version must give is checked.
+static void test_constrained_templates(void)
+{
+    const char *of_int = symbol_display_name("_Z5twiceITk3NumiET_S0_");
+    g_assert_true(g_str_has_prefix(of_int, "twice<"));
+    g_assert_true(of_int != symbol_display_name("_Z5twiceITk3NumlET_S0_"));
+
+    const char *member = symbol_display_name("_ZN4shop3BoxIiE3putITk3NumlEEvT_.cold");
+    g_assert_true(g_str_has_prefix(member, "shop::Box<int>::put<"));
+
+    const char *lambda = symbol_display_name("_ZZ5twiceITk3NumiET_S0_ENKUlvE_clEv");
+    g_assert_true(g_str_has_prefix(lambda, "_ZZ") || strstr(lambda, "lambda"));
 }
 
 static void test_assembly_symbols(void)
@@ -143,6 +158,7 @@ int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
     g_test_add_func("/function/display-names", test_display_names);
+    g_test_add_func("/function/constrained-templates", test_constrained_templates);
     g_test_add_func("/function/assembly-symbols", test_assembly_symbols);
     g_test_add_data_func("/function/cold-parts/bfd", SPECIMEN("parts-bfd"), test_cold_parts);
     g_test_add_data_func("/function/cold-parts/lld", SPECIMEN("parts-lld"), test_cold_parts);
