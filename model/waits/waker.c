@@ -84,18 +84,25 @@ static bool is_in_interrupt(const CodeWalk *walk)
     return false;
 }
 
+static bool is_kernel_wake_up(const WakerSearch *search, const Run *run)
+{
+    return run->entered && address_is_kernel(place_address(run->place)) &&
+           strcmp(image_function_name(search->session->image, run->place), KERNEL_WAKE_FUNCTION) == 0;
+}
+
 static bool could_wake(const WakerSearch *search, const CodeWalk *walk, bool ends_execution)
 {
     const Run *run = walk->run;
-    if (search->in_kernel)
-        return run->entered && address_is_kernel(place_address(run->place)) &&
-               strcmp(image_function_name(search->session->image, run->place), KERNEL_WAKE_FUNCTION) == 0 &&
-               (!search->wakes ||
-                (!is_in_interrupt(walk) && lists(search->wakes, code_walk_system_call(walk))));
-    if (!run_makes_system_call(run))
+    if (search->in_kernel && is_kernel_wake_up(search, run))
+        return !search->wakes ||
+               (!is_in_interrupt(walk) && lists(search->wakes, code_walk_system_call(walk)));
+    if (!search->wakes || !run_makes_system_call(run))
         return false;
 
+    // The trace of a single task ends early in its exit, before the kernel wakes those that wait for it.
     unsigned number = system_call_number(search->session, walk->span, run);
+    if (search->in_kernel && !system_call_exits(number))
+        return false;
     return lists(search->wakes, number) &&
            !(lists(" futex ", number) && is_itself_a_wait(search, walk, ends_execution));
 }
@@ -124,12 +131,13 @@ static void search_thread(WakerSearch *search, uint32_t thread)
 
     for (int i = 0; i < MOST_RUNS_SEARCHED && walk.span && walk.run->time >= since; i++) {
         if (could_wake(search, &walk, walk.span->execution != later_execution)) {
+            bool in_kernel = is_kernel_wake_up(search, walk.run);
             walk.skipped_gap = false;
             thread_stack_clear(&search->best.stack);
             search->best = (Waker){.thread = thread,
                                    .stack = thread_stack_at(&walk, search->hiding),
-                                   .in_kernel = search->in_kernel,
-                                   .in_interrupt = search->in_kernel && is_in_interrupt(&walk)};
+                                   .in_kernel = in_kernel,
+                                   .in_interrupt = in_kernel && is_in_interrupt(&walk)};
             return;
         }
         later_execution = walk.span->execution;
