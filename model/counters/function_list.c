@@ -1,6 +1,7 @@
 #include "model/counters/function_list.h"
 
 #include "model/profile/target_choice.h"
+#include "model/stacks/overloads.h"
 
 GPtrArray *countable_binaries(const Image *image)
 {
@@ -41,7 +42,7 @@ static void add_idle_functions(FunctionList *list, const Image *image, Binary *b
         if (!function_is_counted(part) || !g_hash_table_add(listed, GSIZE_TO_POINTER(entry)))
             continue;
 
-        CountedFunction idle = {.entry = entry, .name = image_function_name(image, entry)};
+        CountedFunction idle = {.entry = entry, .name = overload_label(image, entry)};
         g_array_append_val(list->functions, idle);
     }
 }
@@ -62,10 +63,11 @@ FunctionList *function_list_new(BinaryCounts *counts, const Image *image, Binary
 
     g_autoptr(GHashTable) listed = g_hash_table_new(NULL, NULL);
     for (guint i = 0; i < ran->len; i++) {
-        const CountedFunction *function = &g_array_index(ran, CountedFunction, i);
-        g_hash_table_add(listed, GSIZE_TO_POINTER(function->entry));
-        g_array_append_vals(list->functions, function, 1);
-        list->instructions += function->instructions;
+        CountedFunction function = g_array_index(ran, CountedFunction, i);
+        function.name = overload_label(image, function.entry);
+        g_hash_table_add(listed, GSIZE_TO_POINTER(function.entry));
+        g_array_append_val(list->functions, function);
+        list->instructions += function.instructions;
     }
 
     add_idle_functions(list, image, binary, listed);

@@ -2,8 +2,6 @@
 
 #include <string.h>
 
-#define HIDDEN_NAME "[hidden]"
-
 // Remembered answers. A hash table gives UNDECIDED for a key that it lacks.
 typedef enum {
     UNDECIDED,

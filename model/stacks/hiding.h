@@ -10,6 +10,9 @@
 #define HIDE_HEADERS "@headers"
 #define HIDE_INLINED "@inlined"
 
+// The name of the frame that stands in for a stack with no shown frame.
+#define HIDDEN_NAME "[hidden]"
+
 // The classes that leave just the user's own code. It ends with NULL.
 extern const char *const hiding_foreign_classes[];
 

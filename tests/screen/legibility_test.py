@@ -2,7 +2,7 @@
 import re
 
 from tests.cli.diff_test import old_and_new
-from tests.support import recordings
+from tests.support import contention, recordings
 from tests.support.flow_screen import FlowScreenTest, cursor_text, flow_lines
 from tests.support.screen import LARGE
 
@@ -17,6 +17,22 @@ class LegibilityTest(FlowScreenTest):
         screen.press("3")
         self.assertShows(screen, "▾ _start  tail call", "▾ main", "▾ fib")
         self.assertHides(screen, "level 2")
+
+    def test_the_loader_stays_closed_even_where_it_is_heaviest(self):
+        screen = self.explore(shape("fib", "14").data)
+        screen.press("3")
+        self.assertRegex(screen.lines()[5], r" [5-9]\d\.\d% .*├─▸ ")
+        self.assertShows(screen, "▾ main", "▾ fib")
+
+    def test_a_diff_opens_only_the_way_to_the_largest_change(self):
+        old, new = contention.slow_request(), contention.slow_request("-DREPLY_WORK=400")
+        screen = self.explore("diff", old.data, new.data)
+        self.assertShows(screen, "▾ handle_request", "▸ parse_request", "▸ look_up")
+
+    def test_flow_says_that_a_stack_is_hidden(self):
+        screen = self.explore(shape("fib", "14").data, size=LARGE)
+        screen.press("J", "2")
+        self.assertShows(screen, "[hidden]", "All frames of this stack are hidden.")
 
     def test_deep_recursion_shows_its_depth(self):
         screen = self.explore(shape("deep", "500").data, "--hide", "@system")

@@ -58,6 +58,8 @@ class WeightsTest(ScreenTest):
         screen.press("7")
         screen.answer("/", "add(char")
         self.assertIn("shop::add(char const*)", screen.lines()[-2])
+        screen.press("4")
+        self.assertShows(screen, "shop::add(int)", "shop::add(char const*)")
 
     def test_a_context_that_is_gone_is_listed(self):
         screen = self.explore("diff", *reversed(old_and_new()), "--hide", "@system")

@@ -46,6 +46,12 @@ void tree_cursor_reveal(TreeCursor *tree_cursor, const CallTreeNode *node)
     list_rows(tree_cursor, node);
 }
 
+void tree_cursor_close_others(TreeCursor *tree_cursor)
+{
+    g_hash_table_remove_all(tree_cursor->open);
+    tree_cursor_reveal(tree_cursor, tree_cursor_current(tree_cursor));
+}
+
 // Two functions may share a name, as the loader's _start and the program's do.
 bool tree_cursor_recurses(const CallTreeNode *node)
 {
@@ -53,15 +59,47 @@ bool tree_cursor_recurses(const CallTreeNode *node)
            strcmp(node->name, node->parent->name) == 0;
 }
 
+static bool share_a_binary(const CallTreeNode *a, const CallTreeNode *b)
+{
+    return place_binary(a->function) == place_binary(b->function);
+}
+
+// The loader starts a process, does its work, and then jumps to the program. Without symbols only that jump
+// tells it.
+static bool is_loader_work(CallTree *call_tree, const CallTreeNode *node)
+{
+    if (node->depth != 2 || !share_a_binary(node, node->parent))
+        return false;
+
+    size_t count;
+    const CallTreeNode *const *siblings = call_tree_children(call_tree, node->parent, &count);
+    for (size_t i = 0; i < count; i++)
+        if (siblings[i]->marks & MARK_TAIL_CALL && !share_a_binary(siblings[i], node))
+            return true;
+    return false;
+}
+
+static uint64_t weight_past_the_loader(CallTree *call_tree)
+{
+    const CallTreeNode *root = call_tree_root(call_tree);
+    uint64_t weight = root->total;
+    for (const CallTreeNode *node = root; node; node = call_tree_next(call_tree, node, node->depth < 2))
+        if (is_loader_work(call_tree, node))
+            weight -= node->total;
+    return weight;
+}
+
 static void open_heavy_nodes(TreeCursor *tree_cursor)
 {
-    const CallTreeNode *node = call_tree_root(tree_cursor->call_tree);
-    double least = OPEN_SHARE * (double)node->total;
+    CallTree *call_tree = tree_cursor->call_tree;
+    const CallTreeNode *node = call_tree_root(call_tree);
+    double least = OPEN_SHARE * (double)weight_past_the_loader(call_tree);
     while (node && g_hash_table_size(tree_cursor->open) < MOST_OPEN_AT_FIRST) {
-        // Recursion stays closed, as it would push all else off the screen.
-        if ((double)node->total >= least && !tree_cursor_recurses(node))
+        // Recursion stays closed, as it would push all else off the screen. So would the loader, in a short
+        // run.
+        if ((double)node->total >= least && !tree_cursor_recurses(node) && !is_loader_work(call_tree, node))
             open_node(tree_cursor, node);
-        node = call_tree_next(tree_cursor->call_tree, node, tree_cursor_is_open(tree_cursor, node));
+        node = call_tree_next(call_tree, node, tree_cursor_is_open(tree_cursor, node));
     }
 }
 

@@ -24,6 +24,8 @@ bool tree_cursor_is_open(const TreeCursor *tree_cursor, const CallTreeNode *node
 bool tree_cursor_recurses(const CallTreeNode *node);
 // Moves the cursor to a node, and opens its ancestors.
 void tree_cursor_reveal(TreeCursor *tree_cursor, const CallTreeNode *node);
+// Leaves open only the ancestors of the cursor's node.
+void tree_cursor_close_others(TreeCursor *tree_cursor);
 bool tree_cursor_act(TreeCursor *tree_cursor, Action action);
 // Top-down, this also searches inside closed nodes. Bottom-up, every function has a row anyway.
 bool tree_cursor_search(TreeCursor *tree_cursor, const char *text, Direction direction);

@@ -129,8 +129,9 @@ static void adopt_whole(void *owner, JobWork *work, const GError *error)
     Contexts *view = owner;
     adopt_call_trees(view, &view->whole, work, error);
 
-    if (!error && contexts_has_changes(view))
-        changes_go_to_next(view, NULL, FORWARDS);
+    // What is heavy but has not changed would hide the way to the largest change.
+    if (!error && contexts_has_changes(view) && changes_go_to_next(view, NULL, FORWARDS))
+        tree_cursor_close_others(contexts_tree_cursor(view));
 }
 
 static void adopt_selected(void *owner, JobWork *work, const GError *error)

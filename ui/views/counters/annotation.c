@@ -2,6 +2,7 @@
 
 #include "model/counters/function_list.h"
 #include "model/counters/line_counts.h"
+#include "model/stacks/overloads.h"
 #include "model/text/quantity.h"
 #include "ui/views/text/code_text.h"
 
@@ -195,7 +196,7 @@ Annotation *annotation_new(BinaryCounts *counts, const Image *image, SourceTexts
     *annotation = (Annotation){
         .strings = g_string_chunk_new(4096),
         .function = function,
-        .name = image_function_name(image, function),
+        .name = overload_label(image, function),
         .code = g_array_new(false, false, sizeof(CodeRow)),
         .source = g_array_new(false, false, sizeof(SourceRow)),
     };

@@ -1,5 +1,6 @@
 #include "ui/views/flow/panes.h"
 
+#include "model/stacks/hiding.h"
 #include "model/text/quantity.h"
 #include "ui/views/flow/stack_rows.h"
 
@@ -292,6 +293,8 @@ static void draw_source_lines(const Panes *panes, const SourceText *source, uint
 
 static char *explain_lack_of_source(const FlowSnapshot *snapshot, const Frame *frame, const Session *session)
 {
+    if (frame && g_strcmp0(frame->name, HIDDEN_NAME) == 0)
+        return g_strdup("All frames of this stack are hidden.");
     if (!frame || frame->place == NO_PLACE)
         return g_strdup("It is not known which code ran here.");
 
