@@ -108,6 +108,9 @@ class GeneratedCodeTest(TranslatorTest):
     def test_rewritten(self):
         self.assert_unnoticed("generated", "rewritten")
 
+    def test_rewritten_behind_a_jump(self):
+        self.assert_unnoticed("generated", "rewritten_behind_a_jump")
+
     def test_writable_or_executable(self):
         self.assert_unnoticed("generated", "writable_or_executable")
 

@@ -119,12 +119,14 @@ void unit_link(Cache *cache, Unit *unit, Exit *exit, const uint8_t *code)
     unit->first_link = (uint32_t)(exit - cache->exits);
     atomic_signal_fence(memory_order_release);
     set_branch_target(exit->field, code);
+    set_jump_skipped(exit->field, true);
 }
 
 static void unit_unlink(Cache *cache, Unit *unit)
 {
     for (uint32_t i = unit->first_link; i; i = cache->exits[i].next_link) {
         Exit *exit = &cache->exits[i];
+        set_jump_skipped(exit->field, false);
         set_branch_target(exit->field, exit->field + exit->to_stub);
         exit->is_linked = false;
     }

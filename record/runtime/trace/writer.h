@@ -73,6 +73,20 @@ static inline void trace_stack_load(Thread *thread, uint64_t from, uint64_t to)
     trace_commit(thread, LOG_STACK_LOAD, sizeof load);
 }
 
+// Stores complete in order, so one that misses the cache holds up all of the program's. This fetches what the
+// step after the next will write, and starts the processor's own prefetcher on the next page.
+static inline void trace_prefetch(const Thread *thread)
+{
+    enum {
+        LINE_SIZE = 64,
+        LINES = 12
+    };
+    __builtin_prefetch(thread->log + PAGE_BYTES);
+#pragma GCC unroll LINES
+    for (size_t line = 0; line < LINES; line++)
+        __builtin_prefetch(thread->log + thread->trace.step + line * LINE_SIZE);
+}
+
 // Logs the time at a poll before `pc`. Returns false instead if there is more to do than that.
 static inline bool trace_tick(Thread *thread, uint64_t pc)
 {
@@ -94,8 +108,7 @@ static inline bool trace_tick(Thread *thread, uint64_t pc)
     trace_commit(thread, LOG_TIME, LOG_TIME_SIZE);
     trace->last_tsc = tsc;
 
-    // The processor fetches ahead of the log by itself, but only within a page.
-    __builtin_prefetch(thread->log + PAGE_BYTES);
+    trace_prefetch(thread);
 
     // The log's growth stands in for time, at the rate of the recent past. This has no branch to mispredict.
     uint64_t step = trace->step, lateness = elapsed < 4 * tick ? elapsed : 4 * tick;

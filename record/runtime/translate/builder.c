@@ -95,6 +95,7 @@ void build_flush(Builder *builder)
 
 void build_exit_past_limit(Builder *builder, Exit exit)
 {
+    emit_branch_alignment(&builder->code, WITH_GS_SIZE + JUMP_IF_SIZE);
     emit_compare(&builder->code, R11, offsetof(Thread, log_limit));
     emit_jump_if(&builder->code, CONDITION_ABOVE_OR_EQUAL, builder->code.next);
     build_exit(builder, exit);

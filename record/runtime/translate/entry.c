@@ -9,16 +9,27 @@ static void build_drop_of_real_return(Builder *builder)
     EMIT(&builder->code, 0x48, 0x8d, 0x64, 0x24, 8); // lea rsp, [rsp + 8]
 }
 
-static void build_restore(Builder *builder)
+// Whether the source may read the flags that it is entered with. Generated code may have
+// been rewritten to do so.
+static bool needs_flags(const Source *source)
 {
-    emit_flags_from_rax(&builder->code);
+    for (size_t i = 0; i < source->count && !source->is_generated; i++)
+        if (source->instructions[i].flag_use != FLAGS_IGNORED)
+            return source->instructions[i].flag_use != FLAGS_OVERWRITTEN;
+    return true;
+}
+
+static void build_restore(Builder *builder, const Source *source)
+{
+    if (needs_flags(source))
+        emit_flags_from_rax(&builder->code);
     emit_load(&builder->code, RAX, offsetof(Thread, displaced_rax));
 }
 
 // An indirect branch comes with rax displaced and its target last in the log. Targets with the same low bits
 // form a chain, so the entry compares the rest. Now and then a mismatch counts as a miss, for the runtime to
 // put the target first in its chain.
-static void build_lookup_entry(Builder *builder)
+static void build_lookup_entry(Builder *builder, const Source *source)
 {
     Emitter *code = &builder->code, stub = {builder->region->stubs};
     const uint8_t *mismatch = stub.next;
@@ -34,10 +45,11 @@ static void build_lookup_entry(Builder *builder)
         emit_flags_to_rax(code);
     EMIT(code, 0x41, 0x81, 0x7b, (uint8_t)-4); // cmp dword [r11 - 4], bits 16 to 47
     emit_32(code, builder->pc >> 16);
+    emit_branch_alignment(code, JUMP_IF_SIZE);
     emit_jump_if(code, CONDITION_NOT_EQUAL, mismatch);
     if (!is_return)
         build_poll(builder, SKEW_IN_CHECK);
-    build_restore(builder);
+    build_restore(builder, source);
 }
 
 // Compares the source with what was translated, which is right however it is written: by another mapping,
@@ -67,7 +79,7 @@ static void build_source_check(Builder *builder, const Source *source)
                (Exit){.kind = EXIT_STALE, .target = source->pc, .skew = SKEW_IN_CHECK, .borrowed = RCX});
 
     emit_load(code, RCX, offsetof(Thread, displaced_other));
-    build_restore(builder);
+    build_restore(builder, source);
 }
 
 void build_entry(Builder *builder, const Source *source)
@@ -78,7 +90,7 @@ void build_entry(Builder *builder, const Source *source)
     if (is_called)
         build_drop_of_real_return(builder);
     if (unit->kind < LOOKUP_TABLE_COUNT)
-        build_lookup_entry(builder);
+        build_lookup_entry(builder, source);
 
     unit->body_offset = (uint8_t)(builder->code.next - unit->code);
     if (is_called && shared && shared->clock == CLOCK_AT_CALLS)

@@ -116,7 +116,7 @@ static EntryKind entry_for(const Builder *builder, uint64_t target)
 
 static void build_link(Builder *builder, uint64_t target, EntryKind entry)
 {
-    emit_patchable_alignment(&builder->code, 1);
+    emit_branch_alignment(&builder->code, JUMP_SIZE);
     emit_jump(&builder->code, builder->code.next);
     build_exit(builder, (Exit){.kind = EXIT_BRANCH, .target = target, .entry = (uint8_t)entry});
 }
@@ -147,13 +147,14 @@ static void build_conditional(Builder *builder, const Instruction *instruction)
     uint64_t target = branch_target(builder, instruction);
     unsigned condition = instruction->opcode & 15;
     if (target > builder->pc) {
-        emit_patchable_alignment(code, 2);
+        emit_branch_alignment(code, JUMP_IF_SIZE);
         emit_jump_if(code, condition, code->next);
         build_taken_exit(builder, target);
         return;
     }
 
     // A branch backwards is mostly taken, so that side is kept in line.
+    emit_branch_alignment(code, SHORT_JUMP_SIZE);
     EMIT(code, (uint8_t)(0x70 | (condition ^ 1)), 0);
     uint8_t *taken_side = code->next;
     if (builder->is_log_saved)
@@ -170,7 +171,7 @@ static void build_counted(Builder *builder, const Instruction *instruction, cons
     EMIT(code, 2, 0xeb, 0); // if taken, skip the short jump over the exit
 
     uint8_t *taken_side = code->next;
-    emit_patchable_alignment(code, 1);
+    emit_branch_alignment(code, JUMP_SIZE);
     emit_jump(code, code->next);
     build_taken_exit(builder, branch_target(builder, instruction));
     taken_side[-1] = (uint8_t)(code->next - taken_side);
@@ -193,7 +194,7 @@ static void build_call(Builder *builder, const Instruction *instruction)
     build_place(builder, 0, RAX);
     build_push_of_return(builder, next_pc(builder, instruction));
 
-    emit_patchable_alignment(&builder->code, 1);
+    emit_branch_alignment(&builder->code, JUMP_SIZE);
     build_place(builder, SKEW_PUSHED, RAX);
     EMIT(&builder->code, 0xe8); // call
     emit_relative(&builder->code, builder->code.next);
@@ -258,8 +259,13 @@ static void build_indirect_tag(Builder *builder)
 // push, jmp or call [table + rax * 8], for a return, a jump and a call.
 static void build_table_access(Builder *builder, EntryKind table)
 {
+    enum {
+        SIZE = 7
+    };
     static const uint8_t MODRM[] = {
         [ENTRY_RETURN] = 0x34, [ENTRY_INDIRECT_JUMP] = 0x24, [ENTRY_INDIRECT_CALL] = 0x14};
+    if (table != ENTRY_RETURN)
+        emit_branch_alignment(&builder->code, SIZE);
     EMIT(&builder->code, 0xff, MODRM[table], 0xc5);
     emit_32(&builder->code, (uint64_t)cache_table(builder->cache, table));
 }
@@ -294,6 +300,7 @@ static void build_return(Builder *builder, const Instruction *instruction, const
     emit_flags_to_rax(&builder->code);
     build_exit_past_limit(
         builder, (Exit){.kind = EXIT_POLL_IN_RETURN, .skew = SKEW_IN_CHECK | SKEW_PUSHED, .size = popped});
+    emit_branch_alignment(&builder->code, 1 + sizeof popped);
     EMIT(&builder->code, 0xc2, (uint8_t)popped, (uint8_t)(popped >> 8)); // ret popped
 }
 

@@ -5,7 +5,7 @@
 
 // The further a unit runs past branches, the more of it is never used, or is translated again in other units.
 enum {
-    MAX_CONDITIONALS = 6
+    MAX_CONDITIONALS = 3
 };
 
 static bool is_around(uint64_t address, uint64_t pc)

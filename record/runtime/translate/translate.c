@@ -61,7 +61,7 @@ static size_t poll_position(const Source *source)
 {
     for (size_t i = 0; i < source->count; i++) {
         const Instruction *instruction = &source->instructions[i];
-        if (instruction->overwrites_flags)
+        if (instruction->flag_use == FLAGS_OVERWRITTEN)
             return i;
         if (instruction->flow > FLOW_JUMP) // its target polls, or the runtime has the thread anyway
             return SIZE_MAX;
@@ -71,16 +71,27 @@ static size_t poll_position(const Source *source)
     return 0;
 }
 
+// The processor runs a comparison and the conditional branch after it as one.
+static void align_fused_pair(Builder *builder, const Instruction *comparison, const Instruction *branch)
+{
+    if (comparison->flag_use != FLAGS_OVERWRITTEN || branch->flow != FLOW_CONDITIONAL)
+        return;
+    size_t branch_size = branch->immediate < 0 ? SHORT_JUMP_SIZE : JUMP_IF_SIZE;
+    emit_branch_alignment(&builder->code, comparison->size + branch_size);
+}
+
 static void build_instructions(Builder *builder, const Source *source, size_t count)
 {
     size_t poll = builder->needs_poll ? poll_position(source) : SIZE_MAX;
     for (size_t i = 0; i < count; i++) {
         const Instruction *instruction = &source->instructions[i];
-        if (i == poll && instruction->overwrites_flags)
+        if (i == poll && instruction->flag_use == FLAGS_OVERWRITTEN)
             build_poll(builder, 0);
         else if (i == poll)
             build_poll_keeping_flags(builder);
 
+        if (i + 1 < count)
+            align_fused_pair(builder, instruction, instruction + 1);
         build_instruction(builder, instruction, source->bytes + (builder->pc - source->pc));
         builder->pc += instruction->size;
     }
@@ -217,11 +228,22 @@ static void link_to_existing(Cache *cache, Exit *exit, Unit *unit)
     } else if (start == code.next) {
         start = unit->code;
     } else {
+        emit_branch_alignment(&code, JUMP_SIZE);
         emit_jump(&code, unit->code);
     }
 
     region->code = code.next;
     unit_link(cache, unit, exit, start);
+}
+
+// New code starts where the processor fetches most of it at once, unless the exit's jump can be skipped.
+static void align_new_code(Region *region, const Exit *exit)
+{
+    enum {
+        ALIGNMENT = 16
+    };
+    if (!exit || exit->field + sizeof(int32_t) != region->code)
+        region->code += -(uintptr_t)region->code % ALIGNMENT;
 }
 
 static Unit *translate_and_link(Thread *thread, Arrival arrival, uint64_t *bad_address)
@@ -236,6 +258,7 @@ static Unit *translate_and_link(Thread *thread, Arrival arrival, uint64_t *bad_a
     translator.thread = thread;
     translator.cache = cache;
     translator.region = cache_region_for(cache, thread->pc, translator.source.is_generated);
+    align_new_code(translator.region, arrival.exit);
 
     // A unit that follows the link code spares it a jump.
     if (arrival.exit && cache_region_at(cache, arrival.exit->field) == translator.region) {

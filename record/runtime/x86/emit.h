@@ -6,7 +6,11 @@
 #include <string.h>
 
 enum {
-    CACHE_LINE_SIZE = 64
+    FETCH_BLOCK_SIZE = 32,
+    SHORT_JUMP_SIZE = 2,
+    JUMP_SIZE = 5, // of a call, too
+    JUMP_IF_SIZE = 6,
+    WITH_GS_SIZE = 9,
 };
 
 typedef enum {
@@ -50,10 +54,11 @@ static inline bool is_within_reach(const void *from, uint64_t target)
     return distance > INT32_MIN + MARGIN && distance < INT32_MAX - MARGIN;
 }
 
+typedef int32_t __attribute__((aligned(1), may_alias)) UnalignedField;
+
 // Points the 32-bit field that ends a branch at `target`, with one store.
 static inline void set_branch_target(uint8_t *field, const void *target)
 {
-    typedef int32_t __attribute__((aligned(1), may_alias)) UnalignedField;
     *(volatile UnalignedField *)field = (int32_t)((const uint8_t *)target - (field + 4));
 }
 
@@ -66,12 +71,46 @@ static inline uint8_t *emit_relative(Emitter *emitter, const void *target)
     return field;
 }
 
-// Pads so that the field after an opcode of that size lies in one cache line. Other threads may then run the
-// branch while it is patched.
-static inline void emit_patchable_alignment(Emitter *emitter, size_t opcode_size)
+// Turns a jump that leads to the next instruction into a nop of its size, or back, with one store.
+static inline void set_jump_skipped(uint8_t *field, bool is_skipped)
 {
-    while (((uintptr_t)emitter->next + opcode_size) % CACHE_LINE_SIZE > CACHE_LINE_SIZE - 4)
-        EMIT(emitter, 0x90); // nop
+    enum {
+        START_OF_JUMP = 0xe9,
+        START_OF_NOP = 0x441f0f,
+    };
+    volatile UnalignedField *start = (volatile UnalignedField *)(field - 1);
+    if (*start == (is_skipped ? START_OF_JUMP : START_OF_NOP) && field[3] == 0)
+        *start = is_skipped ? START_OF_NOP : START_OF_JUMP;
+}
+
+static inline void emit_nops(Emitter *emitter, size_t size)
+{
+    enum {
+        LONGEST = 8
+    };
+    static const uint8_t NOPS[LONGEST + 1][16] = {
+        [1] = {0x90},
+        [2] = {0x66, 0x90},
+        [3] = {0x0f, 0x1f, 0x00},
+        [4] = {0x0f, 0x1f, 0x40},
+        [5] = {0x0f, 0x1f, 0x44},
+        [6] = {0x66, 0x0f, 0x1f, 0x44},
+        [7] = {0x0f, 0x1f, 0x80},
+        [8] = {0x0f, 0x1f, 0x84},
+    };
+    for (; size > LONGEST; size -= LONGEST)
+        emit_copy(emitter, NOPS[LONGEST], LONGEST);
+    emit_copy(emitter, NOPS[size], size);
+}
+
+// Pads so that a branch of that size, with any comparison that it fuses with, ends before its fetch block
+// does. Other threads may then run it while it is patched, and Skylake and its kin keep it in their cache of
+// decoded instructions.
+static inline void emit_branch_alignment(Emitter *emitter, size_t size)
+{
+    size_t room = FETCH_BLOCK_SIZE - (uintptr_t)emitter->next % FETCH_BLOCK_SIZE;
+    if (size >= room)
+        emit_nops(emitter, room);
 }
 
 static inline uint8_t *emit_jump(Emitter *emitter, const void *target)

@@ -334,6 +334,27 @@ static bool overwrites_flags(const Decoder *decoder)
     return pair == 0x84 || pair == 0xa8 || (pair == 0xf6 && decoder->modrm_reg == 0);
 }
 
+// True for the commonest moves, and for push, pop, lea and nop.
+static bool ignores_flags(const Decoder *decoder)
+{
+    unsigned opcode = decoder->instruction->opcode;
+    if (decoder->map == MAP_0F && !decoder->is_vector) // movzx and movsx, a long nop, or endbr64
+        return (opcode & ~9u) == 0xb6 || opcode == 0x1f || (opcode == 0x1e && decoder->modrm_reg == 7);
+
+    return decoder->map == MAP_ONE_BYTE &&
+           ((opcode >= 0x50 && opcode <= 0x63) || (opcode >= 0x88 && opcode <= 0x8d) || opcode == 0x90 ||
+            opcode >> 4 == 0xb);
+}
+
+static FlagUse flag_use_of(const Decoder *decoder)
+{
+    if (decoder->instruction->flow != FLOW_NEXT)
+        return FLAGS_UNKNOWN;
+    if (overwrites_flags(decoder))
+        return FLAGS_OVERWRITTEN;
+    return ignores_flags(decoder) ? FLAGS_IGNORED : FLAGS_UNKNOWN;
+}
+
 bool instruction_decode(const uint8_t *bytes, size_t available, Instruction *instruction)
 {
     *instruction = (Instruction){0};
@@ -359,6 +380,6 @@ bool instruction_decode(const uint8_t *bytes, size_t available, Instruction *ins
 
     instruction->size = (uint8_t)(decoder.next + size - bytes);
     instruction->flow = flow_of(&decoder, shape);
-    instruction->overwrites_flags = instruction->flow == FLOW_NEXT && overwrites_flags(&decoder);
+    instruction->flag_use = flag_use_of(&decoder);
     return instruction->size <= available;
 }

@@ -52,8 +52,16 @@ typedef enum {
     FLOW_UNSUPPORTED, // far branches, uses of gs, and APX
 } Flow;
 
+// What an instruction does with the six status flags.
+typedef enum {
+    FLAGS_UNKNOWN,
+    FLAGS_IGNORED,     // it neither reads nor sets any
+    FLAGS_OVERWRITTEN, // it sets all, and reads none
+} FlagUse;
+
 typedef struct {
     Flow flow;
+    FlagUse flag_use;
     uint8_t size;
     uint8_t opcode;         // its last byte
     uint8_t modrm_offset;   // 0 if there is no ModRM byte
@@ -62,7 +70,6 @@ typedef struct {
     bool has_fs, has_short_address;
     bool is_rip_relative;
     bool has_memory_operand;
-    bool overwrites_flags; // sets all six status flags, and reads none
     // A bit for each Register that a field names. One that names a vector register, or is part of the opcode,
     // may be counted too. Implicit operands are not; they are never r8 to r15.
     uint16_t registers;

@@ -104,7 +104,8 @@ static const char *judge(const Instruction *ours, const ZydisDecodedInstruction 
 
     const ZydisAccessedFlags *flags = theirs->cpu_flags;
     unsigned written = flags->modified | flags->set_0 | flags->set_1 | flags->undefined;
-    if (ours->overwrites_flags && (flags->tested || (written & STATUS_FLAGS) != STATUS_FLAGS))
+    unsigned expected = ours->flag_use == FLAGS_OVERWRITTEN ? STATUS_FLAGS : 0;
+    if (ours->flag_use != FLAGS_UNKNOWN && (flags->tested || (written & STATUS_FLAGS) != expected))
         return "flags";
     return judge_operands(ours, theirs, operands);
 }

@@ -47,6 +47,21 @@ static void rewritten(void)
     }
 }
 
+// The translation of the jump's target lies right behind it, so the jump is skipped until the target changes.
+static void rewritten_behind_a_jump(void)
+{
+    enum {
+        TARGET = 64
+    };
+    uint8_t *code = map_memory(PAGE, ALL_ACCESS);
+    code[0] = 0xeb; // jmp
+    code[1] = TARGET - 2;
+    for (int i = 0; i < 4; i++) {
+        write_function(code + TARGET, i);
+        SHOW(call(code) + call(code));
+    }
+}
+
 static void writable_or_executable(void)
 {
     uint8_t *code = map_memory(PAGE, PROT_NONE);
@@ -235,6 +250,7 @@ int main(int count, char **arguments)
 {
     static const Scenario SCENARIOS[] = {
         SCENARIO(rewritten),
+        SCENARIO(rewritten_behind_a_jump),
         SCENARIO(writable_or_executable),
         SCENARIO(mapped_twice),
         SCENARIO(moved),
