@@ -1,7 +1,7 @@
 """Runs real software with and without the recorder, and requires the same output and status and no gap.
 
 Each argument is a word; only cases whose names contain one of them run. A case whose programs are not
-installed is skipped, and names the Debian package that has them.
+installed is skipped, and names the Debian packages that have them.
 """
 import json
 import os
@@ -26,7 +26,7 @@ PYTHON_TESTS = "/usr/lib/python3.11/test"
 class Case(NamedTuple):
     name: str
     package: str
-    needs: str  # a command or a path
+    needs: str  # commands or paths
     script: str  # for bash, in a copy of the folder `software`
     options: tuple[str, ...] = WHOLE
     prepare: str = ""  # the same, but never recorded
@@ -75,6 +75,8 @@ CASES = [
     Case("pypy", "pypy3", "pypy3", "pypy3 -c 'print(sum(i * i % 7 for i in range(2000000)))'", FLIGHT),
     Case("ffmpeg", "ffmpeg", "ffmpeg",
          "ffmpeg -v error -f lavfi -i testsrc=d=1 -threads 3 -c:v libx264 -f md5 -", FLIGHT),
+    Case("nginx", "nginx curl", "nginx curl", "bash nginx.sh", FLIGHT),
+    Case("terminal", "expect vim zsh", "expect vim zsh", "expect terminal.exp", FLIGHT),
     cpython("test_signal"),
     cpython("test_threading"),
     cpython("test_subprocess"),
@@ -112,12 +114,16 @@ def find_fault(case: Case, folder: Path) -> str | None:
     return f"{gaps} gaps\n{threads.stderr}" if gaps else None
 
 
+def is_installed(need: str) -> bool:
+    return os.path.exists(need) if os.path.isabs(need) else shutil.which(need) is not None
+
+
 def main(words: list[str]) -> int:
     failures = 0
     for case in CASES:
         if words and not any(word in case.name for word in words):
             continue
-        if not (os.path.exists(case.needs) if os.path.isabs(case.needs) else shutil.which(case.needs)):
+        if not all(is_installed(need) for need in case.needs.split()):
             print(f"{case.name}: skipped; install {case.package}", flush=True)
             continue
 
