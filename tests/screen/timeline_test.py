@@ -82,7 +82,7 @@ class TimelineTest(ScreenTest):
 
         screen.press("Enter", "Enter", "Enter")
         self.assertRegex(facts(screen), r"^ (\d calls, longest: )?hash_text")
-        self.assertHides(screen, "read_from_disk")
+        self.assertHides(screen, "▏read_from_disk")
         screen.press("Escape", "Escape", "Escape", "Up", "Left")
         self.assertIn("read_from_disk", facts(screen))
 
@@ -201,8 +201,14 @@ class WaitsTest(ScreenTest):
         self.assertRegex(facts(screen), "^ serve ")
         self.assertShows(screen, "▏flush_cache")
         self.assertHides(screen, "contention 4000")
+        self.assertEqual(screen.lines()[-1].count("Esc back"), 1)
         screen.press("v")
         self.assertShows(screen, "contention 4000")
+
+    def test_another_thread_shows_its_wait_although_its_callers_are_far_longer(self):
+        screen = self.explore(contention.slow_request().data, size=(80, 18))
+        screen.type("5/look_up\rw\r")
+        self.assertShows(screen, "▏flush_cache 30", "▏[syscall futex] 30")
 
     def test_a_lane_leads_to_the_longest_wait_of_its_thread(self):
         screen = self.explore(contention.slow_request().data)

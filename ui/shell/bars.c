@@ -167,6 +167,14 @@ static void add_hint(GArray *hints, const Binding *binding, int rank)
     append_first_key(last, binding->keys);
 }
 
+static bool has_hint(const GArray *hints, Action action)
+{
+    for (guint i = 0; i < hints->len; i++)
+        if (g_array_index(hints, Hint, i).action == action)
+            return true;
+    return false;
+}
+
 // The rank of a hint for every view, or -1 if it does not apply now. A view's own hints rank by their order,
 // from 2 up.
 static int common_rank(const Shell *shell, Action action)
@@ -247,7 +255,7 @@ void dialog_draw_hints(Shell *shell, Rect bar, ViewId scope, bool (*offers)(void
             continue;
         if (binding->view == scope && (!offers || offers(data, binding->action)))
             add_hint(hints, binding, (int)hints->len + 2);
-        else if (binding->view == EVERY_VIEW && scope < VIEW_COUNT &&
+        else if (binding->view == EVERY_VIEW && scope < VIEW_COUNT && !has_hint(hints, binding->action) &&
                  common_rank(shell, binding->action) >= 0)
             add_hint(hints, binding, common_rank(shell, binding->action));
     }

@@ -1,6 +1,8 @@
 #include "ui/views/timeline/chart.h"
 
 #define TRUNK_SHARE 0.6
+// A call that lasts this many windows is taken for a main loop.
+#define MAIN_LOOP_WINDOWS 3
 
 Chart *chart_new(TimelineWindow window, GArray *items)
 {
@@ -94,11 +96,16 @@ const TimelineItem *chart_caller(const Chart *chart, const TimelineItem *item)
     return NULL;
 }
 
+static uint64_t width_in_sight(const Chart *chart, const TimelineItem *item)
+{
+    uint64_t from = MAX(item->call.start, chart->from), to = MIN(item->call.end, chart->to);
+    return to - MIN(from, to);
+}
+
 // Of the item's longest member.
 static uint64_t time_in_sight(const Chart *chart, const TimelineItem *item)
 {
-    uint64_t from = MAX(item->call.start, chart->from), to = MIN(item->call.end, chart->to);
-    return MIN(call_measure(&item->call, MEASURE_ELAPSED), to - MIN(from, to));
+    return MIN(call_measure(&item->call, MEASURE_ELAPSED), width_in_sight(chart, item));
 }
 
 const TimelineItem *chart_longest_callee(const Chart *chart, const TimelineItem *caller)
@@ -141,13 +148,30 @@ const TimelineItem *chart_reveal_call(Chart *chart, const Call *call)
     return around;
 }
 
+const TimelineItem *chart_wide_item(const Chart *chart, const TimelineItem *item)
+{
+    uint64_t window = chart->to - chart->from;
+    while (item && (item->is_folded || timeline_item_duration(item) < window / 2) &&
+           chart_caller(chart, item))
+        item = chart_caller(chart, item);
+
+    // A main loop is no answer to what filled the window.
+    while (item && call_measure(&item->call, MEASURE_ELAPSED) / MAIN_LOOP_WINDOWS > window) {
+        const TimelineItem *callee = chart_longest_callee(chart, item);
+        if (!callee || callee->kind != ITEM_CALL || width_in_sight(chart, callee) < window / 2)
+            break;
+        item = callee;
+    }
+    return item;
+}
+
 const TimelineItem *chart_trunk_end(const Chart *chart)
 {
     const TimelineItem *item = chart_longest_callee(chart, NULL);
     while (item) {
         const TimelineItem *callee = chart_longest_callee(chart, item);
         if (!callee || callee->is_folded || callee->kind != ITEM_CALL ||
-            (double)timeline_item_duration(callee) < TRUNK_SHARE * (double)timeline_item_duration(item))
+            (double)width_in_sight(chart, callee) < TRUNK_SHARE * (double)width_in_sight(chart, item))
             break;
         item = callee;
     }

@@ -36,6 +36,9 @@ const TimelineItem *chart_neighbour(const Chart *chart, const TimelineItem *item
 // The item of this call. If the call is folded away, it now stands for that item in place of the longest
 // member.
 const TimelineItem *chart_reveal_call(Chart *chart, const Call *call);
-// Follows the longest callees for as long as each takes most of its caller's time. That leads past the
+// The item itself, or else its innermost caller, that fills half the window; or if that is far longer than
+// the window, such an item below it.
+const TimelineItem *chart_wide_item(const Chart *chart, const TimelineItem *item);
+// Follows the longest callees for as long as each takes most of its caller's width. That leads past the
 // start-up code and the main loop, to where the chart begins to vary.
 const TimelineItem *chart_trunk_end(const Chart *chart);

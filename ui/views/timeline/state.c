@@ -149,6 +149,15 @@ static void look_up_names(const Image *image, const GArray *items)
             overload_label(image, g_array_index(items, TimelineItem, i).call.function);
 }
 
+// The widest window that is decoded again is the slowest. A box of two cells has no room for a label, so
+// little is lost if the timeline answers that window too.
+static uint64_t folding_resolution(const Timeline *timeline, uint64_t cell_ns)
+{
+    if (timeline && cell_ns >= timeline->resolution / 2)
+        return MAX(cell_ns, timeline->resolution);
+    return cell_ns;
+}
+
 static bool make_charts(JobWork *work, Progress *progress, GError **error)
 {
     const ChartRequest *request = work->request;
@@ -156,8 +165,10 @@ static bool make_charts(JobWork *work, Progress *progress, GError **error)
     work->result = g_ptr_array_new_with_free_func((GDestroyNotify)chart_free);
 
     for (uint32_t i = 0; i < query->thread_count; i++) {
-        TimelineWindow window = {
-            .thread = query->threads[i], .from = query->from, .to = query->to, .cell_ns = query->cell_ns};
+        TimelineWindow window = {.thread = query->threads[i],
+                                 .from = query->from,
+                                 .to = query->to,
+                                 .cell_ns = folding_resolution(request->timeline, query->cell_ns)};
         GArray *items =
             timeline_window(work->session, work->selection, request->timeline, window, progress, error);
         if (!items)
@@ -178,26 +189,21 @@ static void adopt_charts(void *owner, JobWork *work, const GError *error)
     view->charts = g_steal_pointer(&work->result);
 }
 
-static const TimelineItem *find_wide_caller(const TimelineView *view, const Chart *chart,
-                                            const TimelineItem *item)
-{
-    uint64_t half = (view->query.to - view->query.from) / 2;
-    while (item && (item->is_folded || timeline_item_duration(item) < half) && chart_caller(chart, item))
-        item = chart_caller(chart, item);
-    return item;
-}
-
 static void follow_aim(TimelineView *view, Chart *chart)
 {
-    // Until the timeline is built, a chart lacks a wait that began before its window.
-    if (view->aim == AIM_WIDE && !view->timeline && !chart_item_at(chart, NO_INDEX, view->axis.cursor))
+    // Until the timeline is built, a chart's calls are cut to its window, and it lacks a wait that began
+    // earlier. So this aim is followed again then, unless the user has moved on.
+    if (view->aim == AIM_WIDE && !view->timeline) {
+        timeline_view_point(view,
+                            chart_wide_item(chart, chart_item_at(chart, view->depth, view->axis.cursor)));
         return;
+    }
 
     const TimelineItem *item = timeline_view_item(view);
     if (view->aim == AIM_TRUNK)
         timeline_view_point(view, chart_trunk_end(chart));
     else if (view->aim == AIM_WIDE)
-        timeline_view_point(view, find_wide_caller(view, chart, item));
+        timeline_view_point(view, chart_wide_item(chart, item));
     else if (view->aim == AIM_CALL)
         timeline_view_point(view, chart_reveal_call(chart, &view->aimed_call));
     else if (view->aim != AIM_NONE && item)

@@ -20,7 +20,7 @@ typedef struct {
 typedef enum {
     AIM_NONE,
     AIM_TRUNK,     // the end of the chart's trunk
-    AIM_WIDE,      // the innermost item at the cursor's time that fills half the window
+    AIM_WIDE,      // the chart_wide_item() of the item at the cursor's time
     AIM_CALL,      // `aimed_call`
     AIM_BACKWARDS, // the item before the cursor's, which was out of sight
     AIM_FORWARDS,

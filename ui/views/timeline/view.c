@@ -145,6 +145,9 @@ static bool act(void *data, Action action)
     if (!view->charts)
         return false;
 
+    if (view->aim == AIM_WIDE && !view->charting)
+        view->aim = AIM_NONE;
+
     if (action == ACTION_NEXT_MODE) {
         view->shows_one_thread = !view->shows_one_thread && view->other_thread == NO_INDEX;
         view->other_thread = NO_INDEX;
