@@ -24,7 +24,9 @@ static void leave_all(Follower *follower)
 {
     const Run *last = follower->previous.run;
     if (!last || last->exit != INSTRUCTION_FAR_RETURN || follower->is_after_gap) {
-        open_calls_break_off(follower, 0, BREAK_UNEXPLAINED);
+        // Where the kernel is not traced, a new program follows directly on `execve`.
+        bool follows_system_call = last && !follower->is_after_gap && run_makes_system_call(last);
+        open_calls_break_off(follower, 0, follows_system_call ? BREAK_EDGE : BREAK_UNEXPLAINED);
         return;
     }
 

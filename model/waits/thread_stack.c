@@ -186,10 +186,14 @@ bool system_call_exits(unsigned number)
 char *thread_stack_describe(const ThreadStack *stack, guint most)
 {
     GString *text = g_string_new(NULL);
-    if (stack->in_system_call && system_call_name(stack->system_call))
-        g_string_append_printf(text, "%s in ", system_call_name(stack->system_call));
+    const char *system_call = stack->in_system_call ? system_call_name(stack->system_call) : NULL;
+    if (system_call)
+        g_string_append_printf(text, "%s in ", system_call);
 
+    // A wrapper of the same name adds nothing.
     guint count = stack->frames ? stack->frames->len - stack->library_frames : 0;
+    if (count > 1 && g_strcmp0(g_array_index(stack->frames, Frame, count - 1).name, system_call) == 0)
+        count--;
     for (guint i = 0; i < MIN(count, most); i++)
         g_string_append_printf(text, "%s%s", i > 0 ? " < " : "",
                                frame_label(&g_array_index(stack->frames, Frame, count - 1 - i)));

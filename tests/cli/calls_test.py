@@ -214,6 +214,12 @@ class FunctionTableTest(CommandTest):
         self.assertRegex(rows("calls", recording.data)[0],
                          r"3,000 +0 +\d+ ns +\d\d\.\d us .* (handle_request|authenticate)$")
 
+    def test_calls_that_a_new_program_ends_get_no_warning(self):
+        program = recordings.build("processes.c")
+        run = ptview("calls", recordings.record(program, [str(program)], processes=3).data)
+        self.assertRegex(run.stdout, r"(?m)^ +0 +3 .* execve$")
+        self.assertEqual(run.stderr, "")
+
     def test_sorts(self):
         table = ptview_json("calls", recordings.named("per-cpu").data, "--sort", "calls")
         self.assertEqual(table[0]["function"], "mix")

@@ -98,6 +98,9 @@ class StacksTest(CommandTest):
         self.assertEqual(longest["blocked_in"], "futex in look_up < handle_request < serve")
         self.assertEqual(longest["blocked_ns"], rows[rows.index(longest) + 1]["start_ns"] - longest["end_ns"])
 
+        places = ptview("executions", recordings.named("static").data, "--waits").stdout
+        self.assertRegex(places, " clock_nanosleep in _*nanosleep < ")
+
         rows = ptview_json("executions", recordings.named("per-cpu", time_slice=2000, cpus=2).data, "--waits")
         preempted = [row for row in rows if row["runnable_ns"]]
         self.assertEqual({(row["blocked_ns"], row["blocked_in"]) for row in preempted}, {(None, None)})

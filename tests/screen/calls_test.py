@@ -17,6 +17,10 @@ class CallsTest(ScreenTest):
         screen.answer("/", "handle_request")
         return screen
 
+    def test_the_footer_names_what_was_lost(self):
+        screen = self.open_calls(recordings.named("static", overflow_period=2000), size=LARGE)
+        self.assertRegex(screen.lines()[-2], r"Gaps from .*: \d+\.")
+
     def find_the_slow_request(self, size):
         screen = self.open_requests(size)
         self.assertRegex(screen.cursor_line(), r"handle_request +3,000 +\d+ ns +2\d\.\d us")

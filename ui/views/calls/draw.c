@@ -207,9 +207,10 @@ static void draw_footer(const LatencyTable *table, Rect row)
     pen_format(&pen, table->clock.timing < TIMING_TICKS ? ROLE_WARNING : ROLE_DIM, " %s.", clock);
 
     if (notes_length(table->notes) > 0) {
-        g_autofree char *gaps =
-            g_strdup_printf(" The trace has gaps: see %s Info.", action_view_key(VIEW_INFO).text);
-        draw_if_it_fits(&pen, ROLE_WARNING, gaps);
+        const Note *first = notes_at(table->notes, 0);
+        g_autofree char *warning = g_strdup_printf(" %c%s: %s.", g_ascii_toupper(first->cause[0]),
+                                                   first->cause + 1, quantity_count(first->count).text);
+        draw_if_it_fits(&pen, ROLE_WARNING, warning);
     }
     if (table->clock.timing >= TIMING_TICKS && !table->clock.knows_off_cpu)
         draw_if_it_fits(&pen, ROLE_WARNING, " Time off the CPU was not recorded.");
