@@ -178,6 +178,19 @@ static ResyncDecision enter_unknown_task(Resync *resync, StackTip tip, BlockId t
     return resync_decision_for(resync, frame_of_resumed(resync, to), !has_ended);
 }
 
+// `own` is the running task's frame of the function in which the jump lands, or ROOT_CONTEXT.
+static bool may_jump_to_other_task(Resync *resync, ContextId own, BlockId to)
+{
+    // A longjmp goes on after a call of setjmp, which has long returned.
+    if (resync_call_before(resync, to) != NO_BLOCK)
+        return own == ROOT_CONTEXT || resync->has_tasks;
+
+    // The compiler's builtin longjmp goes on at a label. So may an exception, in a caller that is not known.
+    bool lacks_callers =
+        resync->unidentified != ROOT_CONTEXT && !suspended_stacks_are_searching(resync->suspended);
+    return own == ROOT_CONTEXT && !lacks_callers;
+}
+
 ResyncDecision resync_switch_stacks(Resync *resync, StackTip tip, BlockId to_id, bool has_ended)
 {
     const Block *to = &resync->graph->blocks[to_id];
@@ -207,10 +220,8 @@ ResyncDecision resync_switch_stacks(Resync *resync, StackTip tip, BlockId to_id,
     if (suspended_stacks_have_landing(resync->suspended, landing))
         return resume_task(resync, tip, landing, has_ended);
 
-    // A longjmp goes on after a call of setjmp, which has long returned.
     landing.by_function = true;
-    bool may_be_other_task = !has_ended && (own == ROOT_CONTEXT || resync->has_tasks);
-    if (may_be_other_task && resync_call_before(resync, to_id) != NO_BLOCK &&
+    if (!has_ended && may_jump_to_other_task(resync, own, to_id) &&
         suspended_stacks_have_landing(resync->suspended, landing))
         return resume_task(resync, tip, landing, has_ended);
 

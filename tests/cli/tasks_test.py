@@ -38,6 +38,13 @@ class ParkedCalls(truth.TestCase):
             self.check_whole(tasks(1, timing="cyc"), function, 20)
             self.assertEqual(len(calls(tasks(1, timing="cyc"), function)), 21)
 
+    def test_scheduler_built_on_the_compilers_longjmp(self):
+        program = recordings.build("tasks.c", flags=(*recordings.PLAIN, "-DBUILTIN_JUMPS"))
+        recording = recordings.record(program, timing="cyc")
+        for function in "handle", "sweep":
+            self.check_whole(recording, function, 20)
+        self.assertEqual([call["whole"] for call in calls(recording, "serve")], [False])
+
     def test_tasks_that_cannot_be_told_apart(self):
         recording = tasks(3, timing="cyc")
         self.assertEqual([call["whole"] for call in calls(recording, "handle")], [False] * 3 * 21)

@@ -1,5 +1,5 @@
 // User-level threads on a scheduler that is built on longjmp. The argument says how many of them serve
-// requests; one more tidies up.
+// requests; one more tidies up. With BUILTIN_JUMPS, it has the compiler's setjmp, which is no call.
 #undef _FORTIFY_SOURCE // which refuses a longjmp to another stack
 #include "program.h"
 
@@ -10,13 +10,27 @@
 #define MAX_TASKS 8
 #define STACK_SIZE 65536
 
-static jmp_buf scheduler, tasks[MAX_TASKS];
+#ifdef BUILTIN_JUMPS
+typedef void *Buffer[5];
+#define SAVE __builtin_setjmp
+
+static NOINLINE void jump(Buffer buffer)
+{
+    __builtin_longjmp(buffer, 1);
+}
+#else
+typedef jmp_buf Buffer;
+#define SAVE _setjmp
+#define jump(buffer) _longjmp(buffer, 1)
+#endif
+
+static Buffer scheduler, tasks[MAX_TASKS];
 static int current;
 
 static NOINLINE void yield(void)
 {
-    if (!_setjmp(tasks[current]))
-        _longjmp(scheduler, 1);
+    if (!SAVE(tasks[current]))
+        jump(scheduler);
 }
 
 static NOINLINE void handle(void)
@@ -48,12 +62,12 @@ static NOINLINE void run(int task, void (*body)(void))
 {
     static _Alignas(16) char stacks[MAX_TASKS][STACK_SIZE];
     current = task;
-    if (_setjmp(scheduler))
+    if (SAVE(scheduler))
         return;
 
     if (body)
         __asm__ volatile("mov %0, %%rsp; call *%1" : : "r"(stacks[task] + STACK_SIZE), "r"(body) : "memory");
-    _longjmp(tasks[task], 1);
+    jump(tasks[task]);
 }
 
 int main(int argc, char **argv)
