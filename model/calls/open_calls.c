@@ -115,6 +115,13 @@ static void unwind_task(Follower *follower, uint32_t kept, CallExit exit, const 
     follower->resumed_depth = kept;
 }
 
+// A system call rarely outlives the frame that made it. But sigreturn comes back to where the signal came.
+static CallEnding ending_of_system_call(const Follower *follower, CallExit exit)
+{
+    bool is_sigreturn = follower_context(follower, follower->depth - 1)->flags & CONTEXT_RETURNED;
+    return is_sigreturn && exit.landing && !follower->is_after_gap ? CALL_RETURNED : CALL_UNSEEN;
+}
+
 void open_calls_close(Follower *follower, uint32_t kept, CallExit exit)
 {
     // A selection cuts a caller off at the last instruction's time, and its callee may have returned only
@@ -124,7 +131,8 @@ void open_calls_close(Follower *follower, uint32_t kept, CallExit exit)
     if (kept < follower->resumed_depth)
         unwind_task(follower, kept, exit, &end);
     while (follower->depth > kept) {
-        open_calls_end_system_call(follower, end.time, CALL_UNSEEN);
+        if (follower->system_call.tag)
+            open_calls_end_system_call(follower, end.time, ending_of_system_call(follower, exit));
         uint32_t level = --follower->depth;
         bool returned = level >= exit.first_returned && level < exit.end_returned;
         if (follower->open[level].tag)
@@ -201,12 +209,6 @@ void open_calls_leave_for(Follower *follower, uint32_t kept, const Span *span, c
 {
     if (follower->depth <= kept)
         return;
-
-    // sigreturn comes back to where the signal came, and so leaves the frame that made it.
-    if (follower->system_call.tag &&
-        follower_context(follower, follower->depth - 1)->flags & CONTEXT_RETURNED && run->kind == RUN_CODE &&
-        !follower->is_after_gap)
-        open_calls_end_system_call(follower, follower->previous.run->time, CALL_RETURNED);
 
     const LastCode *previous = &follower->previous;
     bool is_followed = follower_is_target(follower, span, run);
