@@ -1,20 +1,25 @@
 #include "model/overview/crash.h"
 
 #include "model/pt/span_find.h"
+#include "model/pt/system_call_number.h"
 
 #include <inttypes.h>
 
 enum {
-    MAX_KERNEL_SPANS = 256, // after a thread's last user code, if the kernel is traced
+    MAX_SPANS =
+        256, // searched from a thread's end: the kernel's code if that is traced, and a signal handler
+    SYSCALL_SIGRETURN = 15,
+    SYSCALL_KILL = 62,
+    SYSCALL_TKILL = 200,
     SYSCALL_EXIT_GROUP = 231,
     SYSCALL_TGKILL = 234,
-    RUNS_BEFORE_SYSCALL = 2, // in which its number is loaded
 };
 
 // How a thread's user code ends.
 typedef struct {
     bool ends_process; // by exit_group, which stops the other threads wherever they are
     bool is_suspect;   // `crash` is set
+    bool is_in_sigreturn;
     bool was_preempted;
     uint64_t time;
     Crash crash;
@@ -31,7 +36,7 @@ typedef struct {
 
 static const Run *previous_user_run(RunReader *reader)
 {
-    while (reader->span && reader->spans < MAX_KERNEL_SPANS) {
+    while (reader->span && reader->spans < MAX_SPANS) {
         while (reader->index > 0) {
             const Run *run = &reader->span->runs[--reader->index];
             bool is_missing_kernel = run->place == NO_PLACE && run->cause == GAP_MISSING_CODE &&
@@ -54,23 +59,6 @@ static const uint8_t *code_at(const Session *session, Place place, Revision revi
 {
     return binary_revised_code(image_binary(session->image, place_binary(place)), revision,
                                place_address(place), size);
-}
-
-// Whether the run contains `mov REGISTER, number`.
-static bool loads_number(const Session *session, const Run *run, uint8_t number)
-{
-    enum {
-        MOV_IMMEDIATE = 0xb8,
-        MOV_LENGTH = 5
-    };
-    const uint8_t immediate[] = {number, 0, 0, 0};
-    size_t size = 0;
-    const uint8_t *code = code_at(session, run->place, run->revision, &size);
-    for (unsigned i = 0; code && i < run->instructions; code += run->lengths[i++])
-        if (run->lengths[i] == MOV_LENGTH && (code[0] & 0xf8) == MOV_IMMEDIATE &&
-            memcmp(code + 1, immediate, sizeof immediate) == 0)
-            return true;
-    return false;
 }
 
 char *crash_instruction(const Session *session, const Crash *crash)
@@ -102,19 +90,35 @@ static bool is_unmapped(const Run *run)
     return (run->kind == RUN_INTERRUPT || is_missing) && place_binary(run->place) == UNMAPPED_BINARY;
 }
 
-static void read_system_call(RunReader *reader, const Run *run, ThreadEnd *end)
+// The system call that ends the reader's latest run, or UNKNOWN_SYSTEM_CALL.
+static unsigned system_call_of(const RunReader *reader, const Run *run)
 {
-    for (unsigned i = 0; i < RUNS_BEFORE_SYSCALL && run && run->kind == RUN_CODE; i++) {
-        end->ends_process |= loads_number(reader->session, run, SYSCALL_EXIT_GROUP);
-        end->is_suspect |= i == 0 && loads_number(reader->session, run, SYSCALL_TGKILL);
-        run = previous_user_run(reader);
-    }
-    end->crash.kind = CRASH_ABORT;
+    if (!run_makes_system_call(run))
+        return UNKNOWN_SYSTEM_CALL;
+    return system_call_number(reader->session, reader->span, run);
 }
 
-static ThreadEnd read_end(RunReader *reader)
+// Goes back from a handler's sigreturn to the interrupt or system call at which its signal came. That is the
+// latest after which flow did not go on in the same place. NULL if the trace does not show it.
+static const Run *find_signal(RunReader *reader, const Run *sigreturn)
 {
-    const Run *run = previous_user_run(reader);
+    Place next = sigreturn->place;
+    for (const Run *run; (run = previous_user_run(reader));) {
+        if (run->kind == RUN_INTERRUPT && run->place != next)
+            return run;
+        if (run_makes_system_call(run) && run->place + run->size != next)
+            return run;
+        if (run->kind == RUN_GAP)
+            return NULL;
+        if (run->kind == RUN_CODE)
+            next = run->place;
+    }
+    return NULL;
+}
+
+// Takes the reader's latest run for the point at which the thread was stopped.
+static ThreadEnd read_stop(RunReader *reader, const Run *run)
+{
     if (!run)
         return (ThreadEnd){0};
 
@@ -147,10 +151,28 @@ static ThreadEnd read_end(RunReader *reader)
         end.crash.place = last.place;
         end.crash.address = last.address;
         end.is_suspect = can_fault(reader->session, &end.crash);
-    } else if (last.kind == RUN_CODE && last.exit == INSTRUCTION_FAR_CALL) {
-        read_system_call(reader, run, &end);
+    } else if (last.kind == RUN_CODE) {
+        unsigned number = system_call_of(reader, run);
+        end.crash.kind = CRASH_ABORT;
+        end.is_in_sigreturn = number == SYSCALL_SIGRETURN;
+        end.ends_process = number == SYSCALL_EXIT_GROUP;
+        end.is_suspect = number == SYSCALL_KILL || number == SYSCALL_TKILL || number == SYSCALL_TGKILL;
     }
     return end;
+}
+
+// A crash handler raises its signal again, which kills the thread as the handler returns. The crash is then
+// where the signal first came.
+static ThreadEnd read_end(RunReader *reader)
+{
+    const Run *run = previous_user_run(reader);
+    ThreadEnd end = read_stop(reader, run);
+    if (!run || !end.is_in_sigreturn)
+        return end;
+
+    ThreadEnd cause = read_stop(reader, find_signal(reader, run));
+    cause.crash.last = end.crash.last;
+    return cause;
 }
 
 static ThreadEnd thread_end(Session *session, uint32_t thread, const Progress *progress)
@@ -184,7 +206,7 @@ bool crash_find(Session *session, uint32_t thread, Crash *crash, const Progress 
     if (!end.is_suspect)
         return false;
 
-    for (uint32_t i = 0; end.crash.kind == CRASH_FAULT && i < schedule->threads->len; i++) {
+    for (uint32_t i = 0; end.crash.kind != CRASH_WILD_BRANCH && i < schedule->threads->len; i++) {
         if (i == thread || schedule_thread(schedule, i)->pid != own->pid)
             continue;
         ThreadEnd other = thread_end(session, i, progress);

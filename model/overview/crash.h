@@ -1,7 +1,7 @@
 // Finds the thread that crashed. A trace does not record signals, so this goes by how a thread that exited
 // ended: on a branch to unmapped memory, before an instruction that can fault, or by sending a signal, as
 // abort() does. A signal from outside that happens to stop a thread before such an instruction looks the
-// same.
+// same. If a handler passes the signal on as it returns, this goes by where the handler began.
 #pragma once
 
 #include "model/session/position.h"

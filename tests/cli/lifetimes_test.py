@@ -1,4 +1,6 @@
 """Snapshots, forks, execs and crashes: what came before the trace, and how it ends."""
+import signal
+
 from tests.support import recordings, scenarios, truth
 from tests.support.recordings import ptview, ptview_json
 
@@ -57,6 +59,19 @@ class Crashes(truth.TestCase):
         self.assertEqual(last["crash"]["kind"], "fault")
         self.assertIn("[", last["crash"]["instruction"])
         self.assertIn(f"at {last['crash']['ip']} in report: ", ptview(*options).stdout)
+
+    def crash(self, way, status):
+        recording = recordings.record(recordings.build("crash_handler.c"), [way], status=status)
+        crash = ptview_json("dump", recording.data, "--instructions", "--last", 1)[0].get("crash")
+        return crash and (crash["kind"], crash["instruction"].split()[0])
+
+    def test_a_handler_that_passes_its_signal_on(self):
+        self.assertEqual(self.crash("raise", -signal.SIGSEGV), ("fault", "mov"))
+        self.assertEqual(self.crash("abort", -signal.SIGABRT), ("abort", "syscall"))
+        self.assertEqual(self.crash("kill", -signal.SIGSEGV), ("abort", "syscall"))
+
+    def test_a_handler_that_exits_is_no_crash(self):
+        self.assertIsNone(self.crash("exit", 1))
 
 
 class Clocks(truth.TestCase):
