@@ -87,9 +87,39 @@ static void push_handler(Callstack *stack, FrameKind kind, const Block *to)
     state->tip.entered = true;
 }
 
+static bool is_kernel(Place place)
+{
+    return address_is_kernel(place_address(place));
+}
+
 static bool is_handler(const Context *frame)
 {
     return frame->kind == FRAME_INTERRUPT || frame->kind == FRAME_SYSTEM_CALL;
+}
+
+// An interrupt frame returns elsewhere than to where the interrupt came. False if the frame's caller was only
+// a guess, so that the return may rather show the true one.
+static bool leave_handler(Callstack *stack, ContextId handler, BlockId to_id)
+{
+    const Block *to = &stack->frames.blocks[to_id];
+    bool makes_sigreturn = to->exit == INSTRUCTION_FAR_CALL;
+    ContextId anchor = stack->state.tip.anchor;
+    if (!makes_sigreturn && anchor != ROOT_CONTEXT && stack_frames_real(&stack->frames, anchor) == handler)
+        return false;
+
+    // It was no signal handler: tracing was paused, and came back at the entry of a function.
+    if (!makes_sigreturn && !is_kernel(to->place)) {
+        resync(stack, RESYNC_HOLE, to_id);
+        return true;
+    }
+
+    // The trampoline takes over the handler's frame.
+    Context trampoline = *frame_at(stack, handler);
+    trampoline.callee = block_callee(to);
+    trampoline.flags = CONTEXT_RETURNED;
+    pop_to(stack, trampoline.parent);
+    stack->state.tip.top = stack_frames_child(&stack->frames, &trampoline);
+    return true;
 }
 
 static void take_return(Callstack *stack, const Block *from, BlockId to_id)
@@ -102,20 +132,9 @@ static void take_return(Callstack *stack, const Block *from, BlockId to_id)
         return;
     }
 
-    // A signal handler returns into the trampoline that calls sigreturn, which takes over the handler's
-    // frame. If the handler's caller is uncertain, the return may rather show the true one.
-    StackTip tip = stack->state.tip;
-    bool is_guessed = tip.anchor != ROOT_CONTEXT && stack_frames_real(&stack->frames, tip.anchor) == real;
     if (is_known && frame_at(stack, real)->kind == FRAME_INTERRUPT &&
-        (!is_guessed || to->exit == INSTRUCTION_FAR_CALL) &&
-        !context_returns_to(frame_at(stack, real), to->place)) {
-        Context trampoline = *frame_at(stack, real);
-        trampoline.callee = block_callee(to);
-        trampoline.flags = CONTEXT_RETURNED;
-        pop_to(stack, trampoline.parent);
-        stack->state.tip.top = stack_frames_child(&stack->frames, &trampoline);
+        !context_returns_to(frame_at(stack, real), to->place) && leave_handler(stack, real, to_id))
         return;
-    }
 
     // A return may skip frames.
     for (ContextId at = real; !stack_frames_end_at(&stack->frames, at); at = frame_at(stack, at)->parent) {
@@ -267,11 +286,6 @@ static void take_far_return(Callstack *stack)
     pop_and_expect(stack, at);
     state->visibility = VISIBILITY_PAUSED;
     state->is_far_return = true;
-}
-
-static bool is_kernel(Place place)
-{
-    return address_is_kernel(place_address(place));
 }
 
 static void take_gap(Callstack *stack, const FlowEvent *event)

@@ -13,6 +13,15 @@ static void test_pause(void)
     assert_flow(program, "psb:a fup:e pgd psb pge:i tip:c pgd", 0, "a d <interrupt> <paused tracing> i j c");
 }
 
+// At first this looks like a signal, but a handler would return to a trampoline.
+static void test_pause_that_ends_at_an_entry(void)
+{
+    assert_flow("fn main; a: call f; call g; b: call f; c: syscall; end main;"
+                "fn f; d: nop; e: ret; end f; fn g; h: ret; end g",
+                "psb:a fup:e pgd pge:h tip:b tip:c pgd", SHOW_STACKS,
+                "[main] a [main;f] d <interrupt> [main;f;g] h [main] b [main;f] d e [main] c");
+}
+
 static void test_what_the_kernel_explains_is_no_pause(void)
 {
     const char *code =
@@ -100,6 +109,7 @@ int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
     g_test_add_func("/holes/pause", test_pause);
+    g_test_add_func("/holes/pause-to-entry", test_pause_that_ends_at_an_entry);
     g_test_add_func("/holes/explained", test_what_the_kernel_explains_is_no_pause);
     g_test_add_func("/holes/stale-callers", test_callers_do_not_outlive_lost_data);
     g_test_add_func("/holes/silent-loop", test_loop_without_packets);
