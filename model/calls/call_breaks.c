@@ -20,5 +20,6 @@ void call_breaks_note(const uint64_t breaks[BREAK_CAUSE_COUNT], Notes *notes)
                     "could not be told from others");
     if (breaks[BREAK_UNEXPLAINED] >= MANY_PARTIAL_CALLS)
         notes_count(notes, breaks[BREAK_UNEXPLAINED],
-                    "calls that are partial because they ended in code that was not traced");
+                    "calls that are partial because they ended in code that was not traced, or by a jump to "
+                    "an unknown frame");
 }
