@@ -65,13 +65,29 @@ typedef struct {
     Waker best;
 } WakerSearch;
 
+// Goes by the names of the run's function and its caller, since the function may have no symbol.
+static bool is_named_for_waking(const WakerSearch *search, const CodeWalk *walk)
+{
+    static const char *const words[] = {"wake", "unlock", "cond_signal", "cond_broadcast", "sem_post"};
+    const Context *contexts = walk->span->tree->contexts;
+    ContextId id = walk->run->context;
+    for (int level = 0; level < 2 && id != ROOT_CONTEXT; level++, id = contexts[id].parent)
+        for (size_t i = 0; i < G_N_ELEMENTS(words); i++)
+            if (contexts[id].callee != NO_PLACE &&
+                strstr(image_callee_name(search->session->image, contexts[id].callee), words[i]))
+                return true;
+    return false;
+}
+
 // One system call serves both to wait on a futex and to wake its waiters, and its operation is seldom a
-// constant. So this goes by what followed, and by the name of the function.
+// constant. So this goes by what followed, and by the name of the function. A woken thread often preempts
+// its waker, which estimated switches cannot tell from blocking.
 static bool is_itself_a_wait(const WakerSearch *search, const CodeWalk *walk, bool ends_execution)
 {
     const Execution *execution = schedule_execution(search->session->schedule, walk->span->execution);
     bool blocked = ends_execution && execution->end_bound == BOUND_RECORDED && !execution->preempted;
-    return blocked || strstr(image_function_name(search->session->image, walk->run->place), "wait");
+    return (blocked && !is_named_for_waking(search, walk)) ||
+           strstr(image_function_name(search->session->image, walk->run->place), "wait");
 }
 
 // Such code runs on a thread's stack, but not on its behalf.

@@ -4,6 +4,7 @@ import subprocess
 import time
 
 from tests.record.support import SOFTWARE, RecordTest, program
+from tests.support import recordings
 from tests.support.commands import parse_folded
 from tests.support.recordings import PTVIEW
 
@@ -11,6 +12,10 @@ MILLISECOND = 10**6
 
 
 class TimesTest(RecordTest):
+    def record_without_switches(self, command):
+        return subprocess.run([program("without_perf_events.c"), PTVIEW, *SOFTWARE, command], cwd=self.folder,
+                              env=self.environment, capture_output=True, text=True, check=True)
+
     def assert_naps_and_crunches(self, output):
         before, after = map(int, output.split())
         [nap] = self.ask("calls", "--function=nap")
@@ -29,10 +34,7 @@ class TimesTest(RecordTest):
         self.assert_naps_and_crunches(self.record(program("naps.c")).stdout)
 
     def test_the_same_where_the_kernel_reports_no_switches(self):
-        run = subprocess.run([program("without_perf_events.c"), PTVIEW, *SOFTWARE, program("naps.c")],
-                             cwd=self.folder, env=self.environment, capture_output=True, text=True,
-                             check=True)
-        self.assert_naps_and_crunches(run.stdout)
+        self.assert_naps_and_crunches(self.record_without_switches(program("naps.c")).stdout)
         self.assertEqual({row["cpu"] for row in self.ask("executions")}, {None})
         self.assertIn("estimated", self.ptview("info").stdout)
 
@@ -51,6 +53,23 @@ class TimesTest(RecordTest):
         folded = self.ptview("export", "--format=folded", "--measure=elapsed").stdout
         self.assertLess(sum(parse_folded(folded).values()), wall - 1000 * MILLISECOND)
         self.assertLessEqual(main["off_cpu_ns"], main["duration_ns"])
+
+    def assert_finds_the_holder_of_the_lock(self):
+        waits = [row for row in self.ask("executions", "--waits", "--hide=@system")
+                 if (row["blocked_in"] or "").startswith("futex in look_up")]
+        wait = next(row for row in waits if row["blocked_ns"] > 20 * MILLISECOND)
+
+        seconds, nanoseconds = divmod(wait["end_ns"] + wait["blocked_ns"] // 2, 10**9)
+        waker = self.ask("stacks", f"--waiter={wait['tid']}", f"--at={seconds}.{nanoseconds:09}",
+                         "--hide=@system")[0]
+        self.assertEqual((waker["comm"], waker["wake_stack"]), ("flusher", ["flusher", "flush_cache"]))
+
+    def test_a_wait_leads_to_the_holder_of_the_lock(self):
+        self.record(recordings.build("contention.c"))
+        self.assert_finds_the_holder_of_the_lock()
+
+        self.record_without_switches(recordings.build("contention.c"))
+        self.assert_finds_the_holder_of_the_lock()
 
     def test_the_clock_at_calls_times_even_the_shortest(self):
         self.record("--clock=calls", program("ticks.c"), 1000)
