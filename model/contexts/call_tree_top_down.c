@@ -398,7 +398,7 @@ CallTree *call_tree_weigh(Session *session, const Selection *selection, CallTree
                           Progress *progress, GError **error)
 {
     g_auto(TreeMerger) merger = merger_start(selection, session->image, options);
-    CountScope scope = {.with_debug_info = true, .unit = options.unit};
+    CountScope scope = {.with_debug_info = true, .sums_threads = true, .unit = options.unit};
     CountsSink sink = {.take = take_counts, .data = &merger};
     g_autoptr(ContextCounts) counts =
         context_counts_stream(session, selection, &scope, &sink, progress, error);

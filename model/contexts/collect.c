@@ -5,8 +5,14 @@
 #include "model/contexts/count_samples.h"
 #include "model/contexts/count_time.h"
 #include "model/contexts/deep_stacks.h"
+#include "model/contexts/thread_sum.h"
 #include "model/stacks/context_filter.h"
 #include "model/stacks/range_split.h"
+
+enum {
+    UNSUMMED_THREADS = 16, // summing so few would only cost time
+    MAX_SUM_SIZE = 1 << 18,
+};
 
 // Adds each selected stretch of the range to `kept`, and returns the weight of those stretches.
 static uint64_t keep_pieces(ContextFilter *filter, RangeSplitter *splitter, WeightUnit unit,
@@ -124,13 +130,27 @@ typedef struct {
     const Selection *selection;
     const Image *image;
     const CountScope *scope;
-    const CountsSink *sink; // may be NULL
+    const CountsSink *sink;
+    ThreadSum *sum; // NULL unless threads may be summed
+    size_t seen_parts;
 } Finishing;
+
+// Moves parts to the sum, and puts the sum among them when it has grown large.
+static void sum_parts(Finishing *finishing, ContextCounts *counts)
+{
+    for (guint i = counts->parts->len; i-- > 0;)
+        if (++finishing->seen_parts > UNSUMMED_THREADS &&
+            thread_sum_add(finishing->sum, &g_array_index(counts->parts, ThreadCounts, i)))
+            g_array_remove_index(counts->parts, i);
+
+    if (thread_sum_size(finishing->sum) > MAX_SUM_SIZE)
+        thread_sum_flush(finishing->sum, counts);
+}
 
 // Makes the parts that a source has counted ready for use.
 static void finish_parts(void *data, ContextCounts *counts)
 {
-    const Finishing *finishing = data;
+    Finishing *finishing = data;
     context_counts_narrow(counts, finishing->selection, finishing->image);
     for (guint i = 0; i < counts->parts->len; i++) {
         // Compiler profiles fold recursion by rules of their own.
@@ -140,8 +160,10 @@ static void finish_parts(void *data, ContextCounts *counts)
         deep_stacks_note(part, counts->notes);
     }
 
-    if (finishing->sink)
-        finishing->sink->take(finishing->sink->data, counts);
+    // A time is shared out within a range by rounding, which summing first would change.
+    if (finishing->sum && !weight_unit_is_time(counts->unit))
+        sum_parts(finishing, counts);
+    finishing->sink->take(finishing->sink->data, counts);
 }
 
 ContextCounts *context_counts_stream(Session *session, const Selection *selection, const CountScope *scope,
@@ -153,23 +175,39 @@ ContextCounts *context_counts_stream(Session *session, const Selection *selectio
 
     CountScope needed = *scope;
     needed.with_debug_info |= selection->contexts->len > 0;
-    Finishing finishing = {.selection = selection, .image = session->image, .scope = scope, .sink = sink};
+    g_autoptr(ThreadSum) sum = scope->sums_threads ? thread_sum_new() : NULL;
+    Finishing finishing = {
+        .selection = selection, .image = session->image, .scope = scope, .sink = sink, .sum = sum};
     g_autoptr(ContextCounts) counts = context_counts_new();
-    if (sink)
-        counts->sink = (CountsSink){.take = finish_parts, .data = &finishing, .in_order = sink->in_order};
+    counts->sink = (CountsSink){.take = finish_parts, .data = &finishing, .in_order = sink->in_order};
     if (!count_source(counts, session, selection, source, &needed, progress, error))
         return NULL;
+    context_counts_pass_on(counts);
 
-    if (sink)
-        context_counts_pass_on(counts);
-    else
-        finish_parts(&finishing, counts);
+    // The parts in the sum have been finished.
+    counts->sink = *sink;
+    if (sum)
+        thread_sum_flush(sum, counts);
+    context_counts_pass_on(counts);
     counts->sink = (CountsSink){0};
     return g_steal_pointer(&counts);
+}
+
+static void keep_parts(void *data, ContextCounts *counts)
+{
+    ContextCounts *kept = data;
+    gsize count;
+    g_autofree ThreadCounts *parts = g_array_steal(counts->parts, &count);
+    g_array_append_vals(kept->parts, parts, (guint)count);
 }
 
 ContextCounts *context_counts_collect(Session *session, const Selection *selection, const CountScope *scope,
                                       Progress *progress, GError **error)
 {
-    return context_counts_stream(session, selection, scope, NULL, progress, error);
+    g_autoptr(ContextCounts) kept = context_counts_new();
+    CountsSink sink = {.take = keep_parts, .data = kept, .in_order = !scope->sums_threads};
+    ContextCounts *counts = context_counts_stream(session, selection, scope, &sink, progress, error);
+    if (counts)
+        keep_parts(counts, kept);
+    return counts;
 }

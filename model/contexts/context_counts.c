@@ -72,6 +72,23 @@ ThreadCounts *context_counts_add_thread(ContextCounts *counts, uint32_t thread, 
     return &g_array_index(counts->parts, ThreadCounts, counts->parts->len - 1);
 }
 
+ThreadCounts *context_counts_adopt_thread(ContextCounts *counts, uint32_t thread, ContextTree *tree,
+                                          ThreadTotals *totals)
+{
+    ThreadCounts part = {
+        .thread = thread,
+        .tree = tree,
+        .owned_tree = tree,
+        .weights = g_array_steal(g_array_set_size(totals->weights, tree->count), NULL),
+        .uncertain = g_array_steal(g_array_set_size(totals->uncertain, tree->count), NULL),
+        .ranges = g_steal_pointer(&totals->ranges),
+        .branches = g_steal_pointer(&totals->branches),
+    };
+    thread_totals_free(totals);
+    g_array_append_val(counts->parts, part);
+    return &g_array_index(counts->parts, ThreadCounts, counts->parts->len - 1);
+}
+
 uint64_t range_piece_weight(WeightUnit unit, const Counter *range, const RangePiece *pieces, size_t count,
                             size_t index)
 {

@@ -6,6 +6,7 @@
 #include "model/stacks/range_split.h"
 #include "model/work/progress.h"
 #include "unwind/counter_store.h"
+#include "unwind/summary_join.h"
 
 // Which code gets range and branch counters, beside the weight that every context gets. All zeros means none.
 typedef struct {
@@ -15,6 +16,8 @@ typedef struct {
     BinaryId binary;
     Place function;       // not NO_PLACE: with `in_binary`, only in the function with this entry
     bool stores_counters; // with `in_binary`: the caller also reads ThreadCounts.stored
+    // Who ran does not matter, so that a part may be the sum of many threads. Not with `in_binary`.
+    bool sums_threads;
 
     WeightUnit unit; // a time or WEIGHT_CALLS; otherwise the source chooses between instructions and samples
 } CountScope;
@@ -66,6 +69,10 @@ bool count_scope_has_branch(const CountScope *scope, const Image *image, Place f
 
 // Adds a part with zero weights and empty counters. The pointer is valid until the next part is added.
 ThreadCounts *context_counts_add_thread(ContextCounts *counts, uint32_t thread, const ContextTree *tree);
+
+// The same with a sealed tree and its totals, which it takes over.
+ThreadCounts *context_counts_adopt_thread(ContextCounts *counts, uint32_t thread, ContextTree *tree,
+                                          ThreadTotals *totals);
 
 // Says that the parts so far are complete. If there is a sink, it takes them.
 void context_counts_pass_on(ContextCounts *counts);

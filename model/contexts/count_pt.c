@@ -213,22 +213,12 @@ static void take_thread(void *data, uint32_t thread, ContextTree *tree, ThreadTo
                         StoredCounts stored)
 {
     ContextCounts *counts = data;
-    ThreadCounts part = {
-        .thread = thread,
-        .tree = tree,
-        .owned_tree = tree,
-        .weights = g_array_steal(g_array_set_size(totals->weights, tree->count), NULL),
-        .uncertain = g_array_steal(g_array_set_size(totals->uncertain, tree->count), NULL),
-        .ranges = g_steal_pointer(&totals->ranges),
-        .branches = g_steal_pointer(&totals->branches),
-        .stored = stored,
-    };
-    thread_totals_free(totals);
+    ThreadCounts *part = context_counts_adopt_thread(counts, thread, tree, totals);
+    part->stored = stored;
 
     // An outermost frame has no callers to be uncertain of.
     for (ContextId id = 0; id < tree->count; id++)
-        part.uncertain[id] &= tree->contexts[id].depth > 1;
-    g_array_append_val(counts->parts, part);
+        part->uncertain[id] &= tree->contexts[id].depth > 1;
     context_counts_pass_on(counts);
 }
 
@@ -241,7 +231,7 @@ static bool count_whole_threads(ContextCounts *counts, Session *session, const F
         .filter = scope->with_debug_info || scope->everywhere || scope->in_binary ? &filter.blocks : NULL,
         .prefetches_frames = scope->with_debug_info,
         .stores_counters = scope->stores_counters,
-        .in_order = !counts->sink.take || counts->sink.in_order,
+        .in_order = counts->sink.in_order,
         .take = take_thread,
         .data = counts,
     };

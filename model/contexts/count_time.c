@@ -203,6 +203,7 @@ static void end_thread(TimeCounter *counter)
     advance_clock(counter, counter->clock);
 
     thread_weights_finish(counter->weights, counter->counts, counter->scope, counter->session->image);
+    context_counts_pass_on(counter->counts);
     counter->thread = NULL;
 }
 

@@ -3,10 +3,18 @@
 #include "decode/hash.h"
 #include "model/contexts/collect.h"
 #include "model/contexts/context_counts.h"
+#include "model/contexts/thread_sum.h"
 #include "model/export/pprof_tables.h"
 #include "model/stacks/range_split.h"
 
 #include <inttypes.h>
+
+// Every thread repeats its stacks in the file. Once both of these are passed, further threads are summed by
+// their name.
+#define MAX_SAMPLES_BY_THREAD 500000
+#define MIN_THREADS_APART 100
+
+#define MAX_SIZE_OF_SUMS (1 << 18)
 
 // Field numbers of profile.proto.
 enum {
@@ -30,6 +38,13 @@ typedef struct StackNode {
     uint64_t weight; // of the samples whose leaf this is
 } StackNode;
 
+// The threads of one name.
+typedef struct {
+    const char *name; // may be NULL
+    int32_t pid;      // NO_ID unless all have the same
+    ThreadSum *sum;
+} NamedSum;
+
 typedef struct {
     const ExportJob *job;
     FILE *out;
@@ -37,12 +52,15 @@ typedef struct {
     ProtobufFile *file;  // NULL until there is something to write
     PprofTables *tables; // likewise
     GArray *path;        // ContextId: scratch
+    uint64_t written_threads, written_samples;
 
     // For one trace at a time.
     const ExportJob *trace;
     WeightUnit unit;
     RangeSplitter *splitter;
     bool has_weight;
+    GTree *sums; // a thread's name -> NamedSum *
+    size_t size_of_sums;
 
     // For one thread at a time.
     const ContextTree *tree;
@@ -165,13 +183,16 @@ static void add_id_label(PprofWriter *writer, GString *labels, const char *key, 
         add_label(writer, labels, key, text);
 }
 
-static void write_samples(PprofWriter *writer, const Thread *thread)
+static void write_samples(PprofWriter *writer, int32_t pid, int32_t tid, const char *name)
 {
+    writer->written_threads++;
+    writer->written_samples += writer->samples->len;
+
     g_autoptr(GString) labels = g_string_new(NULL);
-    add_id_label(writer, labels, "pid", thread->pid);
-    add_id_label(writer, labels, "tid", thread->tid);
-    if (thread->comm)
-        add_label(writer, labels, "thread", thread->comm);
+    add_id_label(writer, labels, "pid", pid);
+    add_id_label(writer, labels, "tid", tid);
+    if (name)
+        add_label(writer, labels, "thread", name);
 
     g_autoptr(GString) sample = g_string_new(NULL);
     g_autoptr(GString) numbers = g_string_new(NULL);
@@ -216,6 +237,66 @@ static void begin_trace(PprofWriter *writer, WeightUnit unit)
     pprof_tables_begin_trace(writer->tables, writer->trace->session->image, writer->trace->selection);
 }
 
+static gboolean write_sum(void *name G_GNUC_UNUSED, void *value, void *writer)
+{
+    const NamedSum *named = value;
+    g_autoptr(ContextCounts) counts = context_counts_new();
+    thread_sum_flush(named->sum, counts);
+    for (guint i = 0; i < counts->parts->len; i++) {
+        weigh_stacks(writer, &g_array_index(counts->parts, ThreadCounts, i));
+        write_samples(writer, named->pid, NO_ID, named->name);
+    }
+    return false;
+}
+
+static void write_sums(PprofWriter *writer)
+{
+    g_tree_foreach(writer->sums, write_sum, writer);
+    g_tree_remove_all(writer->sums);
+    writer->size_of_sums = 0;
+}
+
+static void named_sum_free(void *named)
+{
+    thread_sum_free(((NamedSum *)named)->sum);
+    g_free(named);
+}
+
+static int compare_names(const void *a, const void *b, void *unused G_GNUC_UNUSED)
+{
+    return g_strcmp0(a, b);
+}
+
+// False if the thread must be written alone.
+static bool add_to_sum(PprofWriter *writer, const ThreadCounts *part, const Thread *thread)
+{
+    if (writer->written_samples < MAX_SAMPLES_BY_THREAD || writer->written_threads < MIN_THREADS_APART)
+        return false;
+
+    NamedSum *named = g_tree_lookup(writer->sums, thread->comm);
+    if (!named) {
+        named = g_new(NamedSum, 1);
+        *named = (NamedSum){.name = thread->comm, .pid = thread->pid, .sum = thread_sum_new()};
+        g_tree_insert(writer->sums, (void *)thread->comm, named);
+    }
+
+    size_t size_before = thread_sum_size(named->sum);
+    if (!thread_sum_add(named->sum, part))
+        return false;
+    if (named->pid != thread->pid)
+        named->pid = NO_ID;
+    notes_count(
+        writer->trace->notes, 1,
+        "threads that are summed by name, without a tid label, because the profile has over %d samples; "
+        "totals are exact",
+        MAX_SAMPLES_BY_THREAD);
+
+    writer->size_of_sums += thread_sum_size(named->sum) - size_before;
+    if (writer->size_of_sums > MAX_SIZE_OF_SUMS)
+        write_sums(writer);
+    return true;
+}
+
 static void write_threads(void *data, ContextCounts *counts)
 {
     PprofWriter *writer = data;
@@ -228,8 +309,11 @@ static void write_threads(void *data, ContextCounts *counts)
     for (guint i = 0; i < counts->parts->len && !ferror(writer->out) && progress_check(trace->progress, NULL);
          i++) {
         const ThreadCounts *part = &g_array_index(counts->parts, ThreadCounts, i);
+        const Thread *thread = schedule_thread(trace->session->schedule, part->thread);
+        if (add_to_sum(writer, part, thread))
+            continue;
         weigh_stacks(writer, part);
-        write_samples(writer, schedule_thread(trace->session->schedule, part->thread));
+        write_samples(writer, thread->pid, thread->tid, thread->comm);
     }
 }
 
@@ -237,7 +321,9 @@ static bool add_trace(void *data, const ExportJob *trace, GError **error)
 {
     PprofWriter *writer = data;
     g_autoptr(RangeSplitter) splitter = range_splitter_new(trace->session->image, true);
+    g_autoptr(GTree) sums = g_tree_new_full(compare_names, NULL, NULL, named_sum_free);
     writer->trace = trace;
+    writer->sums = sums;
     writer->splitter = splitter;
     writer->has_weight = false;
 
@@ -245,6 +331,7 @@ static bool add_trace(void *data, const ExportJob *trace, GError **error)
     CountsSink sink = {.take = write_threads, .data = writer, .in_order = true};
     g_autoptr(ContextCounts) counts =
         context_counts_stream(trace->session, trace->selection, &scope, &sink, trace->progress, error);
+    write_sums(writer);
     if (writer->has_weight)
         pprof_tables_end_trace(writer->tables);
     if (!counts)

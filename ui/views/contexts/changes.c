@@ -28,7 +28,7 @@ bool changes_collect(CallTrees *call_trees, Session *session, const Invocation *
     if (!call_trees->old_top_down)
         return false;
 
-    CountScope scope = {.with_debug_info = true, .unit = call_trees->unit};
+    CountScope scope = {.with_debug_info = true, .sums_threads = true, .unit = call_trees->unit};
     g_autoptr(ContextCounts) counts =
         context_counts_collect(session, call_trees->selection, &scope, progress, error);
     if (!counts || !diff_check_units(invocation->old_session, call_tree_unit(call_trees->old_top_down),
