@@ -84,6 +84,13 @@ static size_t first_above(const MergeSort *sort, size_t low, size_t high, uint64
     return low;
 }
 
+// A row is a few words, as its key is aligned. A call of memcpy() would cost more than copying them.
+static void copy_row(char *to, const char *from, size_t size)
+{
+    for (size_t at = 0; at < size; at += sizeof(uint64_t))
+        memcpy(to + at, from + at, sizeof(uint64_t));
+}
+
 // Merges the sorted ranges [first, middle) and [middle, end), moving only the rows where they overlap.
 static void merge_halves(const MergeSort *sort, size_t first, size_t middle, size_t end)
 {
@@ -96,21 +103,26 @@ static void merge_halves(const MergeSort *sort, size_t first, size_t middle, siz
     size_t overlap = (size_t)(right - out);
     const char *left = memcpy(sort->spare, out, overlap), *left_end = left + overlap;
     for (; left < left_end && right < right_end; out += size) {
-        const char **next = key_of(right) < key_of(left) ? &right : &left;
-        memcpy(out, *next, size);
-        *next += size;
+        bool takes_right = key_of(right) < key_of(left);
+        copy_row(out, takes_right ? right : left, size);
+        right += takes_right ? size : 0;
+        left += takes_right ? 0 : size;
     }
     memcpy(out, left, (size_t)(left_end - left));
 }
 
-static void merge_sort(const MergeSort *sort, size_t first, size_t end)
+// The rows before `sorted_end` are known to be in order.
+static void merge_sort(const MergeSort *sort, size_t first, size_t sorted_end, size_t end)
 {
-    if (end - first < 2)
+    sorted_end = MAX(sorted_end, first + 1);
+    while (sorted_end < end && key_of(row_at(sort, sorted_end - 1)) <= key_of(row_at(sort, sorted_end)))
+        sorted_end++;
+    if (sorted_end >= end)
         return;
 
     size_t middle = first + (end - first) / 2;
-    merge_sort(sort, first, middle);
-    merge_sort(sort, middle, end);
+    merge_sort(sort, first, sorted_end, middle);
+    merge_sort(sort, middle, sorted_end, end);
     merge_halves(sort, first, middle, end);
 }
 
@@ -120,7 +132,7 @@ void sorted_order_runs(GArray *rows)
 {
     size_t row_size = g_array_get_element_size(rows);
     g_autofree char *spare = g_malloc_n(rows->len / 2, row_size);
-    merge_sort(&(MergeSort){.rows = rows->data, .row_size = row_size, .spare = spare}, 0, rows->len);
+    merge_sort(&(MergeSort){.rows = rows->data, .row_size = row_size, .spare = spare}, 0, 0, rows->len);
 }
 
 void sorted_merge(GArray *rows, const GArray *more)

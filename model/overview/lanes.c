@@ -1,5 +1,6 @@
 #include "model/overview/lanes.h"
 
+#include "decode/appender.h"
 #include "decode/sorted.h"
 #include "model/overview/thread_rows.h"
 #include "model/samples/sample_selection.h"
@@ -109,6 +110,11 @@ static Lane *lane_for(const Lanes *lanes, uint32_t thread, int32_t cpu)
 static void add_executions(Lanes *lanes)
 {
     const Schedule *schedule = lanes->session->schedule;
+    Lane *first = (Lane *)lanes->lanes->data;
+    g_autofree Appender *items = g_new(Appender, lanes->lanes->len);
+    for (guint i = 0; i < lanes->lanes->len; i++)
+        items[i] = appender_start(first[i].items);
+
     for (uint32_t index = 0; index < schedule->executions->len; index++) {
         const Execution *execution = schedule_execution(schedule, index);
         Lane *lane = lane_for(lanes, execution->thread, execution->cpu);
@@ -121,10 +127,14 @@ static void add_executions(Lanes *lanes)
         }
 
         // The execution for flow that nobody owns comes last, and spans the whole trace.
-        bool overlaps = lane->items->len > 0 && schedule_thread(schedule, execution->thread)->tid == NO_ID;
+        Appender *own = &items[lane - first];
+        bool overlaps = own->count > 0 && schedule_thread(schedule, execution->thread)->tid == NO_ID;
         if (!lanes->options.of_samples && !overlaps)
-            g_array_append_val(lane->items, index);
+            APPEND(own, uint32_t, index);
     }
+
+    for (guint i = 0; i < lanes->lanes->len; i++)
+        appender_finish(&items[i]);
 }
 
 static void add_samples(Lanes *lanes)

@@ -2,6 +2,7 @@
 // then name and sort the threads.
 #include "model/session/schedule_build.h"
 
+#include "decode/appender.h"
 #include "decode/sorted.h"
 #include "model/session/switch_pairing.h"
 
@@ -124,17 +125,31 @@ static void assign_streams(Schedule *schedule, const Recording *recording)
 // Lists each execution under its thread and its stream.
 static void list_executions(Schedule *schedule)
 {
+    g_autofree Appender *by_thread = g_new(Appender, schedule->threads->len);
+    g_autofree Appender *by_stream = g_new(Appender, schedule->owners->len);
+    const StreamOwners *owners = (const StreamOwners *)schedule->owners->data;
+    for (uint32_t i = 0; i < schedule->threads->len; i++)
+        by_thread[i] = appender_start(thread_at(schedule, i)->executions);
+    for (uint32_t i = 0; i < schedule->owners->len; i++)
+        by_stream[i] = appender_start(owners[i].executions);
+
     for (uint32_t i = 0; i < schedule->executions->len; i++) {
         const Execution *execution = schedule_execution(schedule, i);
-        Thread *thread = thread_at(schedule, execution->thread);
-        g_array_append_val(thread->executions, i);
+        APPEND(&by_thread[execution->thread], uint32_t, i);
         if (execution->stream == NO_INDEX)
             continue;
-        StreamOwners *owners = &g_array_index(schedule->owners, StreamOwners, execution->stream);
-        if (i != owners->unowned)
-            g_array_append_val(owners->executions, i);
-        thread->may_have_flow |= i != owners->unowned || owners->executions->len == 0;
+
+        bool is_owned = i != owners[execution->stream].unowned;
+        if (is_owned)
+            APPEND(&by_stream[execution->stream], uint32_t, i);
+        thread_at(schedule, execution->thread)->may_have_flow |=
+            is_owned || by_stream[execution->stream].count == 0;
     }
+
+    for (uint32_t i = 0; i < schedule->threads->len; i++)
+        appender_finish(&by_thread[i]);
+    for (uint32_t i = 0; i < schedule->owners->len; i++)
+        appender_finish(&by_stream[i]);
 }
 
 // Where only some tasks were traced, a CPU's switch records name the other tasks too. Those have no flow.
@@ -240,9 +255,14 @@ static void sort_threads(Schedule *schedule)
         const Thread *thread = thread_at(schedule, i);
         if (thread->tid != NO_ID || thread->samples > 0)
             index_map_set(schedule->thread_by_id, schedule_thread_key(thread->tid, thread->cpu), i);
-        for (size_t j = 0; j < thread->executions->len; j++)
-            g_array_index(schedule->executions, Execution, g_array_index(thread->executions, uint32_t, j))
-                .thread = i;
+
+        for (size_t j = 0; j < thread->executions->len; j++) {
+            Execution *execution = &g_array_index(schedule->executions, Execution,
+                                                  g_array_index(thread->executions, uint32_t, j));
+            if (execution->thread == i)
+                break; // the thread has not moved
+            execution->thread = i;
+        }
     }
 }
 

@@ -1,5 +1,7 @@
 #include "model/session/switch_pairing.h"
 
+#include "decode/appender.h"
+
 // A sequence of executions that cannot overlap: those of a CPU, or of one thread where the records name no
 // CPU.
 typedef struct {
@@ -15,7 +17,8 @@ typedef struct {
 
 typedef struct {
     Schedule *schedule;
-    GPtrArray *lanes; // Lane
+    Appender executions; // the schedule's
+    GPtrArray *lanes;    // Lane
     IndexMap *lane_indexes;
     GArray *thread_states; // ThreadState, by thread
     const GArray *changes; // TaskChange
@@ -103,9 +106,9 @@ static void open_execution(Pairing *pairing, Lane *lane, const Switch *record, u
         .start_bound = start == NO_TIME ? BOUND_UNKNOWN : bound,
         .end_bound = BOUND_UNKNOWN,
     };
-    lane->open = pairing->schedule->executions->len;
+    lane->open = pairing->executions.count;
     state_of(pairing, thread)->lane = lane;
-    g_array_append_val(pairing->schedule->executions, execution);
+    APPEND(&pairing->executions, Execution, execution);
 }
 
 static bool is_running(const Pairing *pairing, const Lane *lane, uint32_t thread)
@@ -161,7 +164,7 @@ static void close_for_other_task(Pairing *pairing, Lane *lane, const Switch *rec
         .start_bound = BOUND_INFERRED,
         .end_bound = BOUND_INFERRED,
     };
-    g_array_append_val(pairing->schedule->executions, doubt);
+    APPEND(&pairing->executions, Execution, doubt);
     lane->last_time = doubt.end;
 }
 
@@ -215,6 +218,7 @@ void switch_pairing_add_executions(Schedule *schedule, const Recording *recordin
     g_autoptr(IndexMap) lane_indexes = index_map_new();
     g_autoptr(GArray) thread_states = g_array_new(false, true, sizeof(ThreadState));
     Pairing pairing = {.schedule = schedule,
+                       .executions = appender_start(schedule->executions),
                        .lanes = lanes,
                        .lane_indexes = lane_indexes,
                        .thread_states = thread_states,
@@ -230,4 +234,5 @@ void switch_pairing_add_executions(Schedule *schedule, const Recording *recordin
     for (uint32_t thread = 0; thread < thread_states->len; thread++)
         if (state_of(&pairing, thread)->lane)
             close_at_exit(&pairing, state_of(&pairing, thread)->lane);
+    appender_finish(&pairing.executions);
 }

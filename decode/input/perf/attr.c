@@ -101,23 +101,12 @@ static const PerfAttr *trailer_attr(const PerfAttrs *attrs, Bytes body)
     return id ? perf_attrs_at(attrs, id->attr) : first;
 }
 
-PerfOrigin perf_attrs_cut_trailer(const PerfAttrs *attrs, Bytes *body)
+PerfTrailer perf_attrs_trailer(const PerfAttrs *attrs, Bytes body)
 {
-    PerfOrigin origin = {.time = NO_TIME, .pid = NO_ID, .tid = NO_ID, .cpu = NO_ID};
-    uint64_t type = trailer_fields(trailer_attr(attrs, *body));
-    Bytes trailer = *body;
-    *body = bytes_cut(&trailer, bytes_left(body) - size_of_fields(type));
-
-    if (type & PERF_SAMPLE_TID) {
-        origin.pid = bytes_i32(&trailer);
-        origin.tid = bytes_i32(&trailer);
-    }
-    if (type & PERF_SAMPLE_TIME)
-        origin.time = bytes_u64(&trailer);
-    bytes_skip(&trailer, size_of_fields(type & (PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID)));
-    if (type & PERF_SAMPLE_CPU)
-        origin.cpu = bytes_i32(&trailer);
-    return origin;
+    uint64_t fields = trailer_fields(trailer_attr(attrs, body));
+    return (PerfTrailer){.fields = fields,
+                         .size = size_of_fields(fields),
+                         .size_of_ids = size_of_fields(fields & (PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID))};
 }
 
 static const char *default_name(const PerfAttr *attr, Recording *recording)

@@ -55,8 +55,39 @@ typedef struct {
     int32_t pid, tid, cpu;
 } PerfOrigin;
 
-// Takes the trailer off the body of a record that is not a sample. `body` fails if it is too short.
-PerfOrigin perf_attrs_cut_trailer(const PerfAttrs *attrs, Bytes *body);
+// The layout of the fields that end each record that is not a sample.
+typedef struct {
+    uint64_t fields; // PERF_SAMPLE_*
+    size_t size;
+    size_t size_of_ids; // which lie between the time and the CPU
+} PerfTrailer;
+
+// That of the record with this body. It is the same for all records unless `trailers_differ`.
+PerfTrailer perf_attrs_trailer(const PerfAttrs *attrs, Bytes body);
+
+// Takes the trailer off a record's body, which fails if it is too short.
+static inline PerfOrigin perf_trailer_cut(const PerfTrailer *layout, Bytes *body)
+{
+    PerfOrigin origin = {.time = NO_TIME, .pid = NO_ID, .tid = NO_ID, .cpu = NO_ID};
+    if (bytes_left(body) < layout->size) {
+        bytes_fail(body);
+        return origin;
+    }
+
+    Bytes trailer = {.at = body->end - layout->size, .end = body->end, .big_endian = body->big_endian};
+    body->end = trailer.at;
+
+    if (layout->fields & PERF_SAMPLE_TID) {
+        origin.pid = bytes_i32(&trailer);
+        origin.tid = bytes_i32(&trailer);
+    }
+    if (layout->fields & PERF_SAMPLE_TIME)
+        origin.time = bytes_u64(&trailer);
+    bytes_skip(&trailer, layout->size_of_ids);
+    if (layout->fields & PERF_SAMPLE_CPU)
+        origin.cpu = bytes_i32(&trailer);
+    return origin;
+}
 
 // `layout` is the attr that `sampled_by` names.
 Event perf_attr_describe(const PerfAttr *attr, const PerfAttr *layout, Recording *recording);

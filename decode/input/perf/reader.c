@@ -284,6 +284,8 @@ static bool walk_area(PerfReader *reader, Bytes area, GArray *compressed, GError
             g_array_append_val(compressed, record.body);
         else if (!read_record(reader, record, first_location + offset, &rest))
             damaged++;
+        else if (perf_record_is_switch(record))
+            perf_sideband_read_switch_run(reader, &rest);
         if (!is_within_limits(reader, error))
             return false;
     }

@@ -20,6 +20,13 @@ static inline PerfRecord perf_record_next(Bytes *records)
     record.misc = bytes_u16(records);
     size_t size = bytes_u16(records), header_size = sizeof(struct perf_event_header);
     record.is_impossible = size < header_size && !records->failed;
-    record.body = bytes_cut(records, record.is_impossible ? bytes_left(records) : size - header_size);
+
+    // Field by field: copying a cursor that has just been written stalls the CPU.
+    const uint8_t *start = records->at;
+    bytes_skip(records, record.is_impossible ? bytes_left(records) : size - header_size);
+    record.body.at = records->failed ? records->at : start;
+    record.body.end = records->at;
+    record.body.failed = records->failed;
+    record.body.big_endian = records->big_endian;
     return record;
 }

@@ -1,5 +1,7 @@
 #include "decode/input/perf/sideband.h"
 
+#include "decode/appender.h"
+#include "decode/input/limits.h"
 #include "decode/input/perf/sample.h"
 
 enum {
@@ -7,6 +9,7 @@ enum {
     MISC_FILTERED_OUT = 1 << 15, // of LOST_SAMPLES: a BPF filter dropped them on purpose
     FILE_IDENTITY_SIZE = 24,     // device and inode, or a build id
     PROTECTION_AND_FLAGS_SIZE = 8,
+    PREFETCH_DISTANCE = 1024,
 };
 
 static bool add_change(Recording *recording, const TaskChange *change, const Bytes *body)
@@ -88,14 +91,21 @@ static Switch switch_at(PerfOrigin origin, SwitchKind kind)
     };
 }
 
+// `record` is without its trailer, and its body fails if it is too short.
+static inline Switch read_switch(PerfRecord *record, PerfOrigin origin)
+{
+    Switch change = switch_at(origin, record->misc & PERF_RECORD_MISC_SWITCH_OUT ? SWITCH_OUT : SWITCH_IN);
+    change.preempted = record->misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT;
+    if (record->type == PERF_RECORD_SWITCH_CPU_WIDE) {
+        change.other_pid = bytes_i32(&record->body);
+        change.other_tid = bytes_i32(&record->body);
+    }
+    return change;
+}
+
 bool perf_sideband_read_switch(Recording *recording, PerfRecord record, PerfOrigin origin)
 {
-    Switch change = switch_at(origin, record.misc & PERF_RECORD_MISC_SWITCH_OUT ? SWITCH_OUT : SWITCH_IN);
-    change.preempted = record.misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT;
-    if (record.type == PERF_RECORD_SWITCH_CPU_WIDE) {
-        change.other_pid = bytes_i32(&record.body);
-        change.other_tid = bytes_i32(&record.body);
-    }
+    Switch change = read_switch(&record, origin);
     if (record.body.failed)
         return false;
 
@@ -104,6 +114,44 @@ bool perf_sideband_read_switch(Recording *recording, PerfRecord record, PerfOrig
     else
         g_array_append_val(recording->switches, change);
     return true;
+}
+
+// An AUX record that tells of no loss only stands in for a switch record.
+static bool is_plain_stop(Bytes body)
+{
+    bytes_skip(&body, 2 * sizeof(uint64_t)); // the offset and the size
+    uint64_t flags = bytes_u64(&body);
+    return !body.failed && !(flags & (PERF_AUX_FLAG_TRUNCATED | PERF_AUX_FLAG_PARTIAL));
+}
+
+// Flattening keeps the cursors in registers.
+__attribute__((flatten)) void perf_sideband_read_switch_run(PerfReader *reader, Bytes *records)
+{
+    Recording *recording = reader->recording;
+    Appender switches = appender_start(recording->switches);
+    PerfTrailer trailer = {0};
+    bool has_switch = false;
+    for (Bytes rest = *records; reader->record_count < MOST_RECORDS; reader->record_count++) {
+        __builtin_prefetch(rest.at + PREFETCH_DISTANCE);
+        PerfRecord record = perf_record_next(&rest);
+        bool is_stop = has_switch && record.type == PERF_RECORD_AUX;
+        if (record.is_impossible || !(is_stop || perf_record_is_switch(record)))
+            break;
+
+        if (!has_switch || reader->attrs.trailers_differ)
+            trailer = perf_attrs_trailer(&reader->attrs, record.body);
+        PerfOrigin origin = perf_trailer_cut(&trailer, &record.body);
+        Switch change = read_switch(&record, origin);
+        if (record.body.failed || origin.time == NO_TIME || (is_stop && !is_plain_stop(record.body)))
+            break;
+
+        storage_saw_time(recording, origin.time);
+        if (!is_stop)
+            APPEND(&switches, Switch, change);
+        has_switch = true;
+        records->at = rest.at;
+    }
+    appender_finish(&switches);
 }
 
 static bool read_trace_start(Recording *recording, Bytes body, PerfOrigin origin)
@@ -203,7 +251,8 @@ static bool read_patch(Recording *recording, Bytes body, uint64_t time)
 bool perf_sideband_read(PerfReader *reader, PerfRecord record)
 {
     Recording *recording = reader->recording;
-    PerfOrigin origin = perf_attrs_cut_trailer(&reader->attrs, &record.body);
+    PerfTrailer trailer = perf_attrs_trailer(&reader->attrs, record.body);
+    PerfOrigin origin = perf_trailer_cut(&trailer, &record.body);
     if (record.body.failed)
         return false;
 

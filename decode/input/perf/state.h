@@ -28,7 +28,7 @@ typedef struct {
     GArray *chunks;         // TraceChunk: from AUXTRACE records
     GArray *sampled_chunks; // TraceChunk: from within samples, ordered by the sample's time
     GArray *losses;         // TraceChunk, without data: where a buffer was full
-    GArray *stops;          // Switch: one for each AUX record
+    GArray *stops;          // Switch: one for each AUX record, if there are no switch records
 
     uint32_t software_version;   // of the format of `ptview record`, or 0
     GArray *mapping_annotations; // MappingAnnotation
