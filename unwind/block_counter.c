@@ -1,5 +1,7 @@
 #include "unwind/block_counter.h"
 
+#include "decode/appender.h"
+
 enum {
     SLOT_COUNT = 1 << 13,
     ROW_STRIDE = 97, // spreads the rows of one block over the slots
@@ -22,20 +24,18 @@ typedef struct {
 struct BlockCounter {
     const Block *blocks;
     const BlockFilter *filter;
-    uint8_t *choices; // BinaryChoice, by BinaryId
-    BlockCounts counts;
+    uint8_t *choices;          // BinaryChoice, by BinaryId
+    Appender ranges, branches; // as in BlockCounts
 
-    CountSlot slots[SLOT_COUNT]; // a direct-mapped cache, which spills into `counts`
+    CountSlot slots[SLOT_COUNT]; // a direct-mapped cache, which spills into those
     uint16_t used_slots[SLOT_COUNT];
     uint32_t used_count;
 };
 
-static BlockCounts block_counts_new(void)
+static void begin_counts(BlockCounter *counter)
 {
-    return (BlockCounts){
-        .ranges = g_array_new(false, false, sizeof(RangeCount)),
-        .branches = g_array_new(false, false, sizeof(BranchCount)),
-    };
+    counter->ranges = appender_start(g_array_new(false, false, sizeof(RangeCount)));
+    counter->branches = appender_start(g_array_new(false, false, sizeof(BranchCount)));
 }
 
 void block_counts_clear(BlockCounts *counts)
@@ -47,6 +47,8 @@ void block_counts_clear(BlockCounts *counts)
 void block_counts_add_to(const BlockCounts *counts, const Block *blocks, const ContextId *contexts,
                          Counters *ranges, Counters *branches)
 {
+    if (contexts && ranges->count == 0)
+        counters_reserve(ranges, counts->ranges->len);
     for (guint i = 0; i < counts->ranges->len; i++) {
         const RangeCount *range = &g_array_index(counts->ranges, RangeCount, i);
         const Block *block = &blocks[range->block];
@@ -67,7 +69,7 @@ BlockCounter *block_counter_new(const Graph *graph, const BlockFilter *filter)
     counter->blocks = graph->blocks;
     counter->filter = filter;
     counter->choices = g_new0(uint8_t, image_binary_count(graph->image));
-    counter->counts = block_counts_new();
+    begin_counts(counter);
     return counter;
 }
 
@@ -76,11 +78,12 @@ void block_counter_free(BlockCounter *counter)
     if (!counter)
         return;
     g_free(counter->choices);
-    block_counts_clear(&counter->counts);
+    g_array_unref(counter->ranges.rows);
+    g_array_unref(counter->branches.rows);
     g_free(counter);
 }
 
-static bool counts_binary_of(BlockCounter *counter, BlockId block)
+static inline bool counts_binary_of(BlockCounter *counter, BlockId block)
 {
     BinaryId binary = place_binary(counter->blocks[block].place);
     uint8_t *choice = &counter->choices[binary];
@@ -102,16 +105,22 @@ static void add_branch(BlockCounter *counter, RangeCount source, Place next)
     if (block_took_branch(block, next) &&
         counter->filter->has_branch(counter->filter->data, block_last_place(block), next)) {
         BranchCount branch = {.source = source, .target = next};
-        g_array_append_val(counter->counts.branches, branch);
+        APPEND(&counter->branches, BranchCount, branch);
     }
 }
 
-static void spill(BlockCounter *counter, const CountSlot *slot)
+static inline bool counts_range(BlockCounter *counter, BlockId block)
+{
+    const BlockFilter *filter = counter->filter;
+    return counts_binary_of(counter, block) &&
+           (!filter->has_range || filter->has_range(filter->data, counter->blocks[block].place));
+}
+
+static inline void spill(BlockCounter *counter, const CountSlot *slot)
 {
     RangeCount range = {.row = slot->row, .block = slot->block, .count = slot->count};
-    if (counts_binary_of(counter, slot->block) &&
-        counter->filter->has_range(counter->filter->data, counter->blocks[slot->block].place))
-        g_array_append_val(counter->counts.ranges, range);
+    if (counts_range(counter, slot->block))
+        APPEND(&counter->ranges, RangeCount, range);
     if (counter->filter->has_branch && slot->next != NO_BLOCK)
         add_branch(counter, range, counter->blocks[slot->next].place);
 }
@@ -169,7 +178,8 @@ BlockCounts block_counter_take(BlockCounter *counter)
     }
     counter->used_count = 0;
 
-    BlockCounts counts = counter->counts;
-    counter->counts = block_counts_new();
+    BlockCounts counts = {.ranges = appender_finish(&counter->ranges),
+                          .branches = appender_finish(&counter->branches)};
+    begin_counts(counter);
     return counts;
 }

@@ -10,7 +10,7 @@ typedef struct {
     const void *data;
     // A range must be in such a binary, and a branch must have an end in one. The other two narrow that down.
     bool (*has_binary)(const void *data, BinaryId binary);
-    bool (*has_range)(const void *data, Place first);
+    bool (*has_range)(const void *data, Place first);           // NULL to count all of those ranges
     bool (*has_branch)(const void *data, Place from, Place to); // NULL to count no branches
 } BlockFilter;
 

@@ -54,6 +54,12 @@ void counters_clear(Counters *counters)
     counters->count = 0;
 }
 
+void counters_reserve(Counters *counters, uint32_t count)
+{
+    if (count > counters->capacity)
+        resize(counters, UINT32_C(1) << g_bit_storage(count - 1));
+}
+
 uint32_t counters_add(Counters *counters, ContextId context, Place from, Place to, uint64_t count)
 {
     if (counters->count == counters->capacity)

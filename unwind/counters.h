@@ -23,6 +23,8 @@ void counters_free(Counters *counters);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Counters, counters_free)
 
 void counters_clear(Counters *counters);
+// Makes room for this many items in all, which saves growing step by step.
+void counters_reserve(Counters *counters, uint32_t count);
 // Returns the index of the item.
 uint32_t counters_add(Counters *counters, ContextId context, Place from, Place to, uint64_t count);
 // A copy of the items, sorted by context and places. The caller frees the copy.

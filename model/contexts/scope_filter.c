@@ -13,7 +13,7 @@ static bool has_binary(const void *data, BinaryId binary)
 static bool has_range(const void *data, Place first)
 {
     const ScopeFilter *filter = data;
-    return !filter->scope->in_binary || count_scope_has_range(filter->scope, filter->image, first);
+    return count_scope_has_range(filter->scope, filter->image, first);
 }
 
 static bool has_branch(const void *data, Place from, Place to)
@@ -27,7 +27,7 @@ void scope_filter_init(ScopeFilter *filter, const CountScope *scope, const Image
     *filter = (ScopeFilter){
         .blocks = {.data = filter,
                    .has_binary = has_binary,
-                   .has_range = has_range,
+                   .has_range = scope->in_binary ? has_range : NULL,
                    .has_branch = scope->in_binary ? has_branch : NULL},
         .scope = scope,
         .image = image,

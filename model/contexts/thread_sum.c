@@ -63,6 +63,25 @@ static ContextId *add_contexts(ThreadSum *sum, const ThreadCounts *part)
     return ids;
 }
 
+// Threads that run alike list their ranges in the same order, so the item after the last one is tried first.
+static void add_ranges(Counters *sum, const Counters *ranges, const ContextId *ids)
+{
+    uint32_t next = 0;
+    for (const Counter *range = ranges->items; range < ranges->items + ranges->count; range++) {
+        ContextId context = ids[range->context];
+        if (context == NOT_NEEDED)
+            continue;
+
+        Counter *guess = &sum->items[next];
+        if (next < sum->count && guess->from == range->from && guess->to == range->to &&
+            guess->context == context)
+            guess->count += range->count;
+        else
+            next = counters_add(sum, context, range->from, range->to, range->count);
+        next++;
+    }
+}
+
 bool thread_sum_add(ThreadSum *sum, const ThreadCounts *part)
 {
     if (!can_be_summed(part->tree))
@@ -79,10 +98,7 @@ bool thread_sum_add(ThreadSum *sum, const ThreadCounts *part)
         g_array_index(totals->uncertain, bool, ids[id]) |= part->uncertain && part->uncertain[id];
     }
 
-    for (const Counter *range = part->ranges->items; range < part->ranges->items + part->ranges->count;
-         range++)
-        if (ids[range->context] != NOT_NEEDED)
-            counters_add(totals->ranges, ids[range->context], range->from, range->to, range->count);
+    add_ranges(totals->ranges, part->ranges, ids);
     return true;
 }
 

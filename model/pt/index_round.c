@@ -25,7 +25,8 @@ typedef struct {
     uint32_t next_check; // the size of its tree at which to look for recursion
     size_t last_batch;   // that may contain its flow
     uint32_t waiting_groups;
-    SpanEnds last; // of the last span with flow that was joined
+    bool is_published; // its stack index
+    SpanEnds last;     // of the last span with flow that was joined
 } OpenThread;
 
 typedef struct {
@@ -33,12 +34,18 @@ typedef struct {
     const IndexJob *job;
     DwarfPrefetch *prefetch;
     GHashTable *trees; // from stack_index_trees_new()
+    bool finishes_early;
     OpenThread *threads;
     size_t thread_count;
     OpenThread **by_thread; // NULL for a thread that is not in the round
 
     GPtrArray *batches; // from span_batches_make()
     GSequence *waiting; // SpanGroup: until every block that may contain an earlier span of its thread is done
+
+    // If threads are finished early.
+    GPtrArray *by_last_batch; // OpenThread
+    guint passed_threads;     // the first so many of those have had their last batch
+    size_t complete_batches;  // whose groups are all waiting or joined
 
     GMutex lock;
     GCond batch_taken;
@@ -153,6 +160,7 @@ static void finish_stack(const Round *round, OpenThread *thread)
     stack_index->merged_sites = g_steal_pointer(&result->merged_sites);
     stack_index_share_tree(stack_index, round->trees);
     round->session->trace->stack_indexes[result->thread] = g_steal_pointer(&result->stack_index);
+    thread->is_published = true;
 }
 
 // Gives the thread up if its tree has grown large, and merging call sites would keep it small.
@@ -193,7 +201,9 @@ static void join_group(const Round *round, OpenThread *thread, SpanGroup *group)
 {
     join_hole(round, thread, group);
     flow_log_append(thread->result->flow_log, group->flow_log);
-    if (!round->job->unwinds)
+
+    // Only a clock that ran backwards puts flow after a thread's last batch.
+    if (!round->job->unwinds || thread->is_published)
         return;
     if (!thread->result->stack_index)
         begin_stack(round, thread);
@@ -224,6 +234,13 @@ static int compare_groups(const void *left, const void *right, void *unused G_GN
     if (a->execution_start != b->execution_start)
         return sorted_compare(a->execution_start, b->execution_start);
     return span_record_compare(a->records->data, b->records->data);
+}
+
+static void finish_if_ended(const Round *round, OpenThread *thread)
+{
+    if (thread->result->stack_index && thread->last_batch < round->complete_batches &&
+        thread->waiting_groups == 0)
+        finish_stack(round, thread);
 }
 
 // The time of a batch's first block; NO_TIME after the last batch.
@@ -257,6 +274,7 @@ static void join_ready_groups(const Round *round, GPtrArray *groups, uint64_t ne
             join_group(round, thread, group);
         thread->waiting_groups--;
         g_sequence_remove(first);
+        finish_if_ended(round, thread);
     }
 }
 
@@ -301,20 +319,25 @@ static void *index_batch(void *data, void *state, size_t index)
     return span_grouper_take(&worker->grouper);
 }
 
-static void hand_over_ended_threads(const Round *round, size_t batch)
+// For the threads whose last batch turned out not to contain their flow.
+static void finish_passed_threads(Round *round)
 {
-    for (OpenThread *thread = round->threads; thread < round->threads + round->thread_count; thread++)
-        if (thread->totals && thread->last_batch <= batch && thread->waiting_groups == 0)
-            finish_stack(round, thread);
+    for (; round->passed_threads < round->by_last_batch->len; round->passed_threads++) {
+        OpenThread *thread = round->by_last_batch->pdata[round->passed_threads];
+        if (thread->last_batch >= round->complete_batches)
+            return;
+        finish_if_ended(round, thread);
+    }
 }
 
 static bool take_batch(void *data, size_t index, void *result)
 {
-    Round *round = data;
-    join_ready_groups(round, result, batch_time(round, index + 1));
     // The threads that end with the last batch wait until the workers have freed their caches.
-    if (round->job->counting && !round->job->counting->in_order && index + 1 < round->batches->len)
-        hand_over_ended_threads(round, index);
+    Round *round = data;
+    if (round->finishes_early && index + 1 < round->batches->len)
+        round->complete_batches = index + 1;
+    join_ready_groups(round, result, batch_time(round, index + 1));
+    finish_passed_threads(round);
 
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&round->lock);
     round->taken_batches = index + 1;
@@ -343,6 +366,11 @@ static bool note_last_batch(const void *data, uint32_t execution, const TimedBlo
     return false;
 }
 
+static int compare_last_batches(const void *a, const void *b)
+{
+    return sorted_compare((*(OpenThread *const *)a)->last_batch, (*(OpenThread *const *)b)->last_batch);
+}
+
 static void find_last_batches(const Round *round)
 {
     for (BatchOfRound at = {.round = round}; at.batch < round->batches->len; at.batch++) {
@@ -350,6 +378,10 @@ static void find_last_batches(const Round *round)
         for (guint i = 0; i < batch->len; i++)
             trace_block_may_contain(round->session, batch->pdata[i], note_last_batch, &at);
     }
+
+    for (size_t i = 0; i < round->thread_count; i++)
+        g_ptr_array_add(round->by_last_batch, &round->threads[i]);
+    g_ptr_array_sort(round->by_last_batch, compare_last_batches);
 }
 
 static bool index_blocks(Round *round, Progress *progress, GError **error)
@@ -359,10 +391,13 @@ static bool index_blocks(Round *round, Progress *progress, GError **error)
         return false;
 
     g_autoptr(GSequence) waiting = g_sequence_new((GDestroyNotify)span_group_free);
-    g_autoptr(GPtrArray) batches = span_batches_make(round->session, blocks);
+    g_autoptr(GPtrArray) batches =
+        span_batches_make(round->session, blocks, round->job->unwinds ? round->thread_count : 0);
     round->batches = batches;
     round->waiting = waiting;
-    if (round->job->counting)
+    g_autoptr(GPtrArray) by_last_batch = g_ptr_array_new();
+    round->by_last_batch = by_last_batch;
+    if (round->finishes_early)
         find_last_batches(round);
 
     Pipeline pipeline = {
@@ -378,9 +413,11 @@ static bool index_blocks(Round *round, Progress *progress, GError **error)
     return pipeline_run(&pipeline, round->session->threads, progress, error);
 }
 
-bool index_round_run(Session *session, const IndexJob *job, RoundThread *threads, size_t count,
-                     DwarfPrefetch *prefetch, Progress *progress, GError **error)
+bool index_round_run(const IndexPass *pass, RoundThread *threads, size_t count, Progress *progress,
+                     GError **error)
 {
+    Session *session = pass->session;
+    const IndexJob *job = pass->job;
     g_autofree OpenThread *open = g_new0(OpenThread, count);
     g_autofree OpenThread **by_thread = g_new0(OpenThread *, session->schedule->threads->len);
     for (size_t i = 0; i < count; i++) {
@@ -389,11 +426,11 @@ bool index_round_run(Session *session, const IndexJob *job, RoundThread *threads
         by_thread[threads[i].thread] = &open[i];
     }
 
-    g_autoptr(GHashTable) trees = stack_index_trees_new();
-    Round round = {.trees = trees,
+    Round round = {.trees = pass->trees,
                    .session = session,
                    .job = job,
-                   .prefetch = prefetch,
+                   .prefetch = pass->prefetch,
+                   .finishes_early = pass->finishes_early,
                    .threads = open,
                    .thread_count = count,
                    .by_thread = by_thread};
@@ -410,7 +447,7 @@ bool index_round_run(Session *session, const IndexJob *job, RoundThread *threads
         }
 
         // A thread without flow gets an empty stack index, but is not counted.
-        if (job->unwinds && !job->counting && !thread->result->stack_index)
+        if (job->unwinds && !job->counting && !thread->result->stack_index && !thread->is_published)
             begin_stack(&round, thread);
         if (thread->result->stack_index)
             finish_stack(&round, thread);

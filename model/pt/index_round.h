@@ -23,6 +23,15 @@ typedef struct {
 // Frees what the thread still has.
 void round_thread_clear(RoundThread *thread);
 
-// Threads are finished in the order given. `prefetch` may be NULL. Fails only if cancelled.
-bool index_round_run(Session *session, const IndexJob *job, RoundThread *threads, size_t count,
-                     DwarfPrefetch *prefetch, Progress *progress, GError **error);
+// What the rounds of one pass share.
+typedef struct {
+    Session *session;
+    const IndexJob *job;
+    DwarfPrefetch *prefetch; // may be NULL
+    GHashTable *trees;       // from stack_index_trees_new()
+    bool finishes_early;     // each thread when its flow ends; otherwise all at the end, in the order given
+} IndexPass;
+
+// Fails only if cancelled.
+bool index_round_run(const IndexPass *pass, RoundThread *threads, size_t count, Progress *progress,
+                     GError **error);

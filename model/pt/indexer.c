@@ -1,14 +1,13 @@
-// A pass is nearly always one round. It takes more if it unwinds very many threads, or if recursion makes a
-// round give a thread up.
+// A pass is nearly always one round. It takes more if it unwinds very many threads at once, or if recursion
+// makes a round give a thread up.
 #include "model/pt/indexer.h"
 
 #include "model/pt/fork_callers.h"
 #include "model/pt/index_round.h"
+#include "model/pt/round_plan.h"
 
 enum {
-    // The counts of this many small threads take up to 100 MB.
-    MAX_COUNTED_THREADS = 256,
-    MAX_UNWOUND_THREADS = 1024, // likewise their trees, until equal ones are shared
+    MAX_OPEN_THREADS = 256, // the counts of this many small threads take up to 100 MB
 };
 
 // Waits for any other pass to end. Fails if cancelled meanwhile.
@@ -46,13 +45,18 @@ static void publish(Trace *trace, RoundThread *thread)
         trace->flow_logs[thread->thread] = g_steal_pointer(&thread->flow_log);
 }
 
-// Runs rounds over the threads until none is given up. Every such round merges more sites, so this ends.
-static bool index_threads(Session *session, const IndexJob *job, RoundThread *threads, size_t count,
-                          DwarfPrefetch *prefetch, Progress *progress, GError **error)
+// Runs rounds over the threads (uint32_t) until none is given up. Every such round merges more sites, so this
+// ends.
+static bool index_threads(const IndexPass *pass, const GArray *indexes, Progress *progress, GError **error)
 {
+    size_t count = indexes->len;
+    g_autofree RoundThread *threads = g_new0(RoundThread, count);
+    for (size_t i = 0; i < count; i++)
+        threads[i].thread = g_array_index(indexes, uint32_t, i);
+
     bool is_complete = true;
     while (count > 0) {
-        is_complete = index_round_run(session, job, threads, count, prefetch, progress, error);
+        is_complete = index_round_run(pass, threads, count, progress, error);
 
         size_t given_up = 0;
         for (size_t i = 0; i < count; i++) {
@@ -61,12 +65,51 @@ static bool index_threads(Session *session, const IndexJob *job, RoundThread *th
                 threads[given_up++] = (RoundThread){.thread = thread.thread,
                                                     .merged_sites = g_steal_pointer(&thread.better_sites)};
             else if (is_complete)
-                publish(session->trace, &thread);
+                publish(pass->session->trace, &thread);
             round_thread_clear(&thread);
         }
         count = given_up;
     }
     return is_complete;
+}
+
+static bool index_in_rounds(const IndexPass *pass, const GArray *threads, Progress *progress, GError **error)
+{
+    g_autoptr(GPtrArray) rounds = NULL;
+    if (pass->finishes_early)
+        rounds = round_plan_by_lifetime(pass->session->schedule, threads, MAX_OPEN_THREADS);
+    else
+        rounds = round_plan_in_order(threads, pass->job->unwinds ? MAX_OPEN_THREADS : SIZE_MAX);
+
+    for (guint i = 0; i < rounds->len; i++)
+        if (!index_threads(pass, rounds->pdata[i], progress, error))
+            return false;
+    return true;
+}
+
+// A forked child's stack index needs its parent's. So of many threads the parents go first, and then each of
+// the others can be finished as soon as it ends. `threads` are in the order of their births.
+static bool index_parents_first(IndexPass pass, const GArray *threads, Progress *progress, GError **error)
+{
+    const Schedule *schedule = pass.session->schedule;
+    g_autofree bool *is_parent = g_new0(bool, schedule->threads->len);
+    for (guint i = 0; i < threads->len; i++) {
+        uint32_t parent = schedule_forking_thread(schedule, g_array_index(threads, uint32_t, i));
+        if (parent != NO_INDEX)
+            is_parent[parent] = true;
+    }
+
+    g_autoptr(GArray) parents = g_array_new(false, false, sizeof(uint32_t));
+    g_autoptr(GArray) others = g_array_new(false, false, sizeof(uint32_t));
+    for (guint i = 0; i < threads->len; i++) {
+        uint32_t thread = g_array_index(threads, uint32_t, i);
+        g_array_append_val(is_parent[thread] ? parents : others, thread);
+    }
+
+    if (!index_in_rounds(&pass, parents, progress, error))
+        return false;
+    pass.finishes_early = true;
+    return index_in_rounds(&pass, others, progress, error);
 }
 
 // `wanted` is by thread.
@@ -78,23 +121,26 @@ static bool run_job(Session *session, const bool *wanted, const IndexJob *job, P
 
     // Stack indexes are made parents first. Counts keep the order of the schedule.
     g_autofree uint32_t *by_birth = job->counting ? NULL : fork_callers_order(session);
-    g_autofree RoundThread *threads = g_new0(RoundThread, session->schedule->threads->len);
-    size_t count = 0;
+    g_autoptr(GArray) threads = g_array_new(false, false, sizeof(uint32_t));
     for (uint32_t i = 0; i < session->schedule->threads->len; i++) {
         uint32_t thread = by_birth ? by_birth[i] : i;
         if (wanted[thread] && has_work(session->trace, job, thread))
-            threads[count++].thread = thread;
+            g_array_append_val(threads, thread);
     }
 
     g_autoptr(DwarfPrefetch) prefetch =
         job->counting && job->counting->prefetches_frames ? dwarf_prefetch_new(session) : NULL;
-    size_t at_once = count;
-    if (job->unwinds)
-        at_once = job->counting ? MAX_COUNTED_THREADS : MAX_UNWOUND_THREADS;
-    bool is_complete = true;
-    for (size_t first = 0; first < count && is_complete; first += at_once)
-        is_complete = index_threads(session, job, threads + first, MIN(at_once, count - first), prefetch,
-                                    progress, error);
+    g_autoptr(GHashTable) trees = stack_index_trees_new();
+    IndexPass pass = {.session = session,
+                      .job = job,
+                      .prefetch = prefetch,
+                      .trees = trees,
+                      .finishes_early = job->counting && !job->counting->in_order};
+    bool is_complete;
+    if (job->unwinds && !job->counting && threads->len > MAX_OPEN_THREADS)
+        is_complete = index_parents_first(pass, threads, progress, error);
+    else
+        is_complete = index_in_rounds(&pass, threads, progress, error);
 
     end_turn(session->trace);
     return is_complete;

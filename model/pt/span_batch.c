@@ -1,18 +1,22 @@
 #include "model/pt/span_batch.h"
 
 enum {
-    BATCH_BYTES = 256 * 1024
+    BATCH_BYTES = 256 * 1024,
+
+    // Each thread in a batch has a summary of its own, and a short process fills one from very little trace.
+    MANY_THREADS = 200,
+    BATCH_BYTES_OF_MANY_THREADS = 32 * 1024,
 };
 
-GPtrArray *span_batches_make(const Session *session, const GPtrArray *blocks)
+GPtrArray *span_batches_make(const Session *session, const GPtrArray *blocks, size_t unwound_threads)
 {
+    uint64_t bytes = unwound_threads > MANY_THREADS ? BATCH_BYTES_OF_MANY_THREADS : BATCH_BYTES;
     GPtrArray *batches = g_ptr_array_new_with_free_func((GDestroyNotify)g_ptr_array_unref);
     g_autofree GPtrArray **open = g_new0(GPtrArray *, session->recording->streams->len);
     for (guint i = 0; i < blocks->len; i++) {
         const TimedBlock *timed = blocks->pdata[i];
         GPtrArray **batch = &open[timed->stream];
-        if (!*batch ||
-            timed->block.offset - ((TimedBlock *)(*batch)->pdata[0])->block.offset >= BATCH_BYTES) {
+        if (!*batch || timed->block.offset - ((TimedBlock *)(*batch)->pdata[0])->block.offset >= bytes) {
             *batch = g_ptr_array_new();
             g_ptr_array_add(batches, *batch);
         }

@@ -9,8 +9,8 @@
 
 // Groups blocks (const TimedBlock *, by time) into batches. A batch is consecutive blocks of one stream,
 // which one worker takes, so that their summaries can share contexts. The result contains a GPtrArray of
-// blocks per batch, by the sort_time of the first block.
-GPtrArray *span_batches_make(const Session *session, const GPtrArray *blocks);
+// blocks per batch, by the sort_time of the first block. Batches are smaller if many threads are unwound.
+GPtrArray *span_batches_make(const Session *session, const GPtrArray *blocks, size_t unwound_threads);
 
 // Consecutive spans of one execution, decoded and waiting to be joined to their thread.
 typedef struct {

@@ -5,7 +5,7 @@
 #include "model/stacks/range_split.h"
 
 enum {
-    RECENT_BITS = 13
+    RECENT_BITS = 16
 };
 
 // A range, or with `to` as NO_PLACE, all the functions of the binary of `from`.

@@ -94,6 +94,23 @@ class ShapeTest(CommandTest):
                  for recording in (one, many)]
         self.assertEqual(calls[1], {function: 270 * count for function, count in calls[0].items()})
 
+    def test_many_threads_one_after_another(self):
+        recording = shape("threads", 300)
+        runs = [ptview("export", "--format=folded", f"-j{threads}", recording.data) for threads in (1, 3)]
+        self.assertEqual(runs[0].stdout, runs[1].stdout)
+        self.assertEqual(sum(stacks_in(runs[0].stdout).values()), total_of(recording))
+
+        # Few threads are not summed before their stacks are named.
+        tids = [str(thread.tid) for thread in recording.threads]
+        apart = collections.Counter()
+        for first in range(0, len(tids), 16):
+            some = ",".join(tids[first:first + 16])
+            apart += stacks_in(ptview("export", "--format=folded", "--tid", some, recording.data).stdout)
+        self.assertEqual(stacks_in(runs[0].stdout), apart)
+
+        calls = {row["function"]: row["calls"] for row in ptview_json("calls", recording.data)}
+        self.assertEqual(calls["small_job"], 300)
+
     def test_many_files_of_generated_code(self):
         for count, is_gathered in ((300, False), (20100, True)):
             run = ptview("export", "--format=folded", jit_files.write(self.new_folder(), count))

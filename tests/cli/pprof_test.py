@@ -2,6 +2,7 @@
 import collections
 import gzip
 import json
+import re
 import subprocess
 import unittest
 from pathlib import Path
@@ -25,11 +26,14 @@ def number(message, field):
     return int(message[field][0]) if message[field] else 0
 
 
+def as_text(packed):
+    return subprocess.run(["protoc", "--decode=Profile", "pprof.proto"], input=gzip.decompress(packed),
+                          cwd=Path(__file__).parent, capture_output=True, check=True).stdout.decode()
+
+
 class Profile:
     def __init__(self, recording, *options):
-        packed = ptview("export", recording.data, "--format", "pprof", *options, text=False).stdout
-        text = subprocess.run(["protoc", "--decode=Profile", "pprof.proto"], input=gzip.decompress(packed),
-                              cwd=Path(__file__).parent, capture_output=True, check=True).stdout.decode()
+        text = as_text(ptview("export", recording.data, "--format", "pprof", *options, text=False).stdout)
         self.fields = read_message(iter(text.splitlines()))
         self.mappings, self.locations, self.functions = (
             {number(row, "id"): row for row in self.fields[table]}
@@ -96,6 +100,14 @@ class PprofTest(unittest.TestCase):
         profile = Profile(recording)
         self.assertEqual(profile.weights(profile.thread),
                          {(each.pid, each.tid, each.comm): each.instructions for each in recording.threads})
+
+    def test_threads_past_the_budget_are_summed(self):
+        recording = recordings.record(recordings.build("shapes.c"), ["maze", 10], processes=130,
+                                      details=False, streams=False)
+        run = ptview("export", recording.data, "--format", "pprof", text=False)
+        self.assertIn(b"threads that are summed by name", run.stderr)
+        weights = re.findall(r"^  weights: (\d+)$", as_text(run.stdout), re.MULTILINE)
+        self.assertEqual(sum(map(int, weights)), sum(each.instructions for each in recording.threads))
 
     def test_locations_lie_in_their_mappings_and_have_the_symbolizers_lines(self):
         recording = with_inlining()
