@@ -111,9 +111,11 @@ static void add_executions(Lanes *lanes)
 {
     const Schedule *schedule = lanes->session->schedule;
     Lane *first = (Lane *)lanes->lanes->data;
-    g_autofree Appender *items = g_new(Appender, lanes->lanes->len);
-    for (guint i = 0; i < lanes->lanes->len; i++)
-        items[i] = appender_start(first[i].items);
+    g_autoptr(GArray) items = g_array_new(false, false, sizeof(Appender)); // by lane
+    for (guint i = 0; i < lanes->lanes->len; i++) {
+        Appender appender = appender_start(first[i].items);
+        g_array_append_val(items, appender);
+    }
 
     for (uint32_t index = 0; index < schedule->executions->len; index++) {
         const Execution *execution = schedule_execution(schedule, index);
@@ -127,14 +129,14 @@ static void add_executions(Lanes *lanes)
         }
 
         // The execution for flow that nobody owns comes last, and spans the whole trace.
-        Appender *own = &items[lane - first];
+        Appender *own = &g_array_index(items, Appender, lane - first);
         bool overlaps = own->count > 0 && schedule_thread(schedule, execution->thread)->tid == NO_ID;
         if (!lanes->options.of_samples && !overlaps)
             APPEND(own, uint32_t, index);
     }
 
-    for (guint i = 0; i < lanes->lanes->len; i++)
-        appender_finish(&items[i]);
+    for (guint i = 0; i < items->len; i++)
+        appender_finish(&g_array_index(items, Appender, i));
 }
 
 static void add_samples(Lanes *lanes)

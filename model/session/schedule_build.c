@@ -122,16 +122,22 @@ static void assign_streams(Schedule *schedule, const Recording *recording)
     }
 }
 
+static void start_list(GArray *lists, GArray *executions)
+{
+    Appender appender = appender_start(executions);
+    g_array_append_val(lists, appender);
+}
+
 // Lists each execution under its thread and its stream.
 static void list_executions(Schedule *schedule)
 {
-    g_autofree Appender *by_thread = g_new(Appender, schedule->threads->len);
-    g_autofree Appender *by_stream = g_new(Appender, schedule->owners->len);
+    g_autoptr(GArray) lists = g_array_new(false, false, sizeof(Appender));
     const StreamOwners *owners = (const StreamOwners *)schedule->owners->data;
     for (uint32_t i = 0; i < schedule->threads->len; i++)
-        by_thread[i] = appender_start(thread_at(schedule, i)->executions);
+        start_list(lists, thread_at(schedule, i)->executions);
     for (uint32_t i = 0; i < schedule->owners->len; i++)
-        by_stream[i] = appender_start(owners[i].executions);
+        start_list(lists, owners[i].executions);
+    Appender *by_thread = (Appender *)lists->data, *by_stream = by_thread + schedule->threads->len;
 
     for (uint32_t i = 0; i < schedule->executions->len; i++) {
         const Execution *execution = schedule_execution(schedule, i);
@@ -146,10 +152,8 @@ static void list_executions(Schedule *schedule)
             is_owned || by_stream[execution->stream].count == 0;
     }
 
-    for (uint32_t i = 0; i < schedule->threads->len; i++)
-        appender_finish(&by_thread[i]);
-    for (uint32_t i = 0; i < schedule->owners->len; i++)
-        appender_finish(&by_stream[i]);
+    for (guint i = 0; i < lists->len; i++)
+        appender_finish(&g_array_index(lists, Appender, i));
 }
 
 // Where only some tasks were traced, a CPU's switch records name the other tasks too. Those have no flow.

@@ -1,5 +1,6 @@
 #include "model/session/schedule_build.h"
 #include "tests/support/perf_builder.h"
+#include "tests/support/recording_checks.h"
 
 #include <inttypes.h>
 
@@ -136,6 +137,39 @@ static void test_handovers_stand_in_for_switches(void)
     }
 }
 
+static void test_other_records_among_many_switches(void)
+{
+    enum {
+        ROUNDS = 3000,
+        DAMAGED_ROUND = 1000,
+        LOSSY_ROUND = 2000
+    };
+    g_autoptr(PerfBuilder) builder = traced(true, 7);
+    for (uint64_t round = 1; round <= ROUNDS; round++) {
+        add_switch(builder, 10 * round, 0, 7, IN);
+        if (round == DAMAGED_ROUND)
+            add(builder, 10 * round + 1, 0, 7, PERF_RECORD_SWITCH_CPU_WIDE, OUT, NO_WORDS);
+        add_switch(builder, 10 * round + 5, 0, 7, OUT);
+        add(builder, 10 * round + 6, 0, 7, PERF_RECORD_AUX, 0,
+            WORDS(0, 5, round == LOSSY_ROUND ? PERF_AUX_FLAG_TRUNCATED : 0));
+    }
+
+    g_autoptr(Recording) recording = perf_builder_open(builder);
+    g_assert_cmpuint(recording->end_time, ==, 10 * ROUNDS + 6);
+    g_assert_cmpuint(note_count(recording, "buffer was full"), ==, 1);
+    g_assert_cmpuint(note_count(recording, "damaged"), ==, 1);
+
+    g_autoptr(Schedule) schedule = schedule_new(recording);
+    const GArray *executions =
+        schedule_thread(schedule, schedule_find_thread(schedule, 7, NO_ID))->executions;
+    g_assert_cmpuint(executions->len, ==, ROUNDS);
+    for (uint64_t i = 0; i < executions->len; i++) {
+        const Execution *execution = schedule_execution(schedule, g_array_index(executions, uint32_t, i));
+        g_assert_cmpuint(execution->start, ==, 10 * (i + 1));
+        g_assert_cmpuint(execution->end, ==, execution->start + 5);
+    }
+}
+
 static void test_buffer_of_a_thread_has_an_execution(void)
 {
     g_autoptr(PerfBuilder) builder = traced(false, NO_ID);
@@ -224,6 +258,7 @@ int main(int argc, char **argv)
     g_test_add_func("/schedule/handovers-stand-in-for-switches", test_handovers_stand_in_for_switches);
     g_test_add_func("/schedule/buffer-of-a-thread-has-an-execution",
                     test_buffer_of_a_thread_has_an_execution);
+    g_test_add_func("/schedule/other-records-among-many-switches", test_other_records_among_many_switches);
     g_test_add_func("/schedule/threads", test_threads);
     g_test_add_func("/schedule/no-overlap-whatever-the-records", test_no_overlap_whatever_the_records);
     return g_test_run();
