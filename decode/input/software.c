@@ -1,5 +1,10 @@
 #include "decode/input/software.h"
 
+enum {
+    PAUSE_SIZE = 2 * sizeof(uint64_t),
+    PAUSES_PER_GROUP = 16,
+};
+
 static void text_free(void *text)
 {
     g_string_free(text, true);
@@ -28,23 +33,66 @@ void software_facts_free(SoftwareFacts *facts)
     g_free(facts);
 }
 
-bool software_add_pause(SoftwareFacts *facts, int32_t tid, uint64_t start, uint64_t end)
+static RecorderPause pause_at(const uint8_t *pairs, size_t index)
+{
+    Bytes pair = {.at = pairs + index * PAUSE_SIZE, .end = pairs + (index + 1) * PAUSE_SIZE};
+    RecorderPause pause = {.start = bytes_u64(&pair)};
+    pause.end = bytes_u64(&pair);
+    return pause;
+}
+
+static uint64_t paused_until(const GArray *pauses, uint64_t time)
+{
+    const PauseGroup *group = sorted_floor(pauses, time);
+    if (!group)
+        return 0;
+
+    uint64_t paused = group->earlier;
+    for (size_t i = 0; i < group->count; i++) {
+        RecorderPause pause = pause_at(group->pairs, i);
+        if (pause.start >= time)
+            break;
+        paused += MIN(time, pause.end) - pause.start;
+    }
+    return paused;
+}
+
+static uint64_t end_of_last(const GArray *pauses)
+{
+    const PauseGroup *last = sorted_floor(pauses, UINT64_MAX);
+    return last ? pause_at(last->pairs, last->count - 1).end : 0;
+}
+
+bool software_add_pauses(SoftwareFacts *facts, int32_t tid, Bytes pairs)
 {
     GArray *pauses = g_hash_table_lookup(facts->pauses, GINT_TO_POINTER(tid));
     if (!pauses) {
-        pauses = g_array_new(false, false, sizeof(RecorderPause));
+        pauses = g_array_new(false, false, sizeof(PauseGroup));
         g_hash_table_insert(facts->pauses, GINT_TO_POINTER(tid), pauses);
     }
 
-    RecorderPause last = {0};
-    if (pauses->len > 0)
-        last = g_array_index(pauses, RecorderPause, pauses->len - 1);
-    if (start < last.end || end < start)
-        return false;
+    uint64_t last_end = end_of_last(pauses), paused = paused_until(pauses, UINT64_MAX);
+    PauseGroup *group = NULL; // that the next pause may join
+    bool is_whole = true;
+    while (bytes_left(&pairs) >= PAUSE_SIZE) {
+        const uint8_t *pair = bytes_take(&pairs, PAUSE_SIZE);
+        RecorderPause pause = pause_at(pair, 0);
+        if (pause.start < last_end || pause.end < pause.start) {
+            is_whole = false;
+            group = NULL;
+            continue;
+        }
 
-    RecorderPause pause = {.start = start, .end = end, .earlier = last.earlier + (last.end - last.start)};
-    g_array_append_val(pauses, pause);
-    return true;
+        if (!group || group->count == PAUSES_PER_GROUP) {
+            g_array_append_vals(pauses, &(PauseGroup){.start = pause.start, .earlier = paused, .pairs = pair},
+                                1);
+            group = &g_array_index(pauses, PauseGroup, pauses->len - 1);
+        }
+        group->count++;
+        paused += pause.end - pause.start;
+        last_end = pause.end;
+    }
+    return is_whole && bytes_left(&pairs) == 0;
 }
 
 const GArray *software_pauses(const SoftwareFacts *facts, int32_t tid)
@@ -52,17 +100,24 @@ const GArray *software_pauses(const SoftwareFacts *facts, int32_t tid)
     return facts ? g_hash_table_lookup(facts->pauses, GINT_TO_POINTER(tid)) : NULL;
 }
 
-static uint64_t paused_until(const GArray *pauses, uint64_t time)
-{
-    const RecorderPause *pause = sorted_floor(pauses, time);
-    return pause ? pause->earlier + (MIN(time, pause->end) - pause->start) : 0;
-}
-
 uint64_t software_time_paused(const GArray *pauses, uint64_t from, uint64_t to)
 {
     if (!pauses || from >= to)
         return 0;
     return paused_until(pauses, to) - paused_until(pauses, from);
+}
+
+bool software_pause_after(const GArray *pauses, uint64_t time, RecorderPause *pause)
+{
+    const PauseGroup *first = (const PauseGroup *)pauses->data, *floor = sorted_floor(pauses, time);
+    for (size_t group = floor ? (size_t)(floor - first) : 0; group < pauses->len; group++) {
+        for (size_t i = 0; i < first[group].count; i++) {
+            *pause = pause_at(first[group].pairs, i);
+            if (pause->end > time)
+                return true;
+        }
+    }
+    return false;
 }
 
 uint64_t software_total_paused(const SoftwareFacts *facts)

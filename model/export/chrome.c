@@ -207,12 +207,10 @@ static void add_recorder_pauses(ChromeWriter *writer, uint32_t thread, uint64_t 
 
     const GArray *pauses =
         software_pauses(session->recording->software, schedule_thread(session->schedule, thread)->tid);
-    const RecorderPause *first = (const RecorderPause *)pauses->data, *pause = sorted_floor(pauses, from);
-    for (pause = pause ? pause : first; pause < first + pauses->len && pause->start < until; pause++)
-        if (pause->end > from)
-            add_interval(
-                writer, "\"[recorder]\"",
-                (Pause){.from = MAX(pause->start, from), .to = MIN(pause->end, until), .thread = thread});
+    for (RecorderPause pause; software_pause_after(pauses, from, &pause) && pause.start < until;
+         from = pause.end)
+        add_interval(writer, "\"[recorder]\"",
+                     (Pause){.from = MAX(pause.start, from), .to = MIN(pause.end, until), .thread = thread});
 }
 
 static void enter(void *writer, void *name, const Call *call)

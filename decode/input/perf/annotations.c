@@ -36,17 +36,6 @@ static bool read_settings(PerfReader *reader, Bytes payload)
     return !payload.failed;
 }
 
-static bool read_pauses(SoftwareFacts *facts, int32_t tid, Bytes payload)
-{
-    bool is_whole = true;
-    while (bytes_left(&payload) > 0) {
-        uint64_t start = bytes_u64(&payload);
-        uint64_t end = bytes_u64(&payload);
-        is_whole &= !payload.failed && software_add_pause(facts, tid, start, end);
-    }
-    return is_whole;
-}
-
 static bool read_stack_loads(SoftwareFacts *facts, int32_t tid, Bytes payload)
 {
     bool is_whole = true;
@@ -106,7 +95,7 @@ bool perf_annotations_read(PerfReader *reader, Bytes body)
     case ANNOTATION_SETTINGS:
         return read_settings(reader, payload);
     case ANNOTATION_PAUSES:
-        return read_pauses(facts, task, payload);
+        return software_add_pauses(facts, task, payload);
     case ANNOTATION_STACK_LOADS:
         return read_stack_loads(facts, task, payload);
     case ANNOTATION_DROP:
