@@ -5,6 +5,8 @@
 
 #include "decode/binary/download.h"
 
+#include <malloc.h>
+
 // Quick jobs would only make the progress bar flicker.
 #define QUIET_US 120000
 
@@ -25,6 +27,10 @@ static void *run_job(void *data)
     Job *job = data;
     if (!job->type->run(&job->work, &job->progress, &job->error) && !job->error)
         g_set_error_literal(&job->error, PTVIEW_ERROR, ERROR_CANCELLED, "cancelled");
+
+    // What a long job has freed lies in its threads' arenas, where the next job may not find it.
+    if (g_get_monotonic_time() - job->start_time > QUIET_US)
+        malloc_trim(0);
 
     job->has_ended = true;
     terminal_wake();
