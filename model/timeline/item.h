@@ -40,9 +40,10 @@ static inline uint64_t timeline_item_duration(const TimelineItem *item)
 //             parse [2 30]  a [31 35] b [36 39]    =>           parse [2 30]  2 calls [31 39]
 //               next [3 5]    c [32 33]                           next [3 5]
 //
-// So the number of items follows the time divided by the resolution, not the number of calls. Appending
-// folded items again with a coarser resolution folds them further.
+// So the number of items follows the time divided by the resolution, not the number of calls.
 void timeline_fold(GArray *items, TimelineItem item, uint64_t resolution);
+// Folds such items again, in place, with a coarser resolution.
+void timeline_fold_further(GArray *items, uint64_t resolution);
 
 // Adds a later folded item to an earlier one of the same depth.
 void timeline_item_join(TimelineItem *item, const TimelineItem *later);

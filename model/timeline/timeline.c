@@ -39,14 +39,19 @@ static void fold_again(TimelineBuilder *builder)
     Timeline *timeline = builder->timeline;
     builder->count = 0;
     for (uint32_t thread = 0; thread < timeline->thread_count; thread++) {
-        g_autoptr(GArray) finer = timeline->items[thread];
-        if (!finer)
+        GArray *items = timeline->items[thread];
+        if (!items)
             continue;
 
-        timeline->items[thread] = new_items();
-        for (guint i = 0; i < finer->len; i++)
-            timeline_fold(timeline->items[thread], *item_at(finer, i), timeline->resolution);
-        builder->count += timeline->items[thread]->len;
+        guint length_before = items->len;
+        timeline_fold_further(items, timeline->resolution);
+        builder->count += items->len;
+
+        // An array never gives memory back, and each of many threads could otherwise keep its own peak.
+        if (items->len < length_before * 3 / 4) {
+            timeline->items[thread] = g_array_append_vals(new_items(), items->data, items->len);
+            g_array_unref(items);
+        }
     }
 }
 
