@@ -74,8 +74,9 @@ static inline void trace_stack_load(Thread *thread, uint64_t from, uint64_t to)
 }
 
 // Stores complete in order, so one that misses the cache holds up all of the program's. This fetches what the
-// step after the next will write, and starts the processor's own prefetcher on the next page.
-static inline void trace_prefetch(const Thread *thread)
+// step after the next will write, and starts the processor's own prefetcher on the next page. gcc drops a
+// call to a function that only prefetches, unless it must inline it.
+static inline __attribute__((always_inline)) void trace_prefetch(const Thread *thread)
 {
     enum {
         LINE_SIZE = 64,
