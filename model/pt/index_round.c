@@ -158,7 +158,7 @@ static void finish_stack(const Round *round, OpenThread *thread)
     // The spans are already in order, unless the clock ran backwards.
     g_array_sort(stack_index->spans, span_record_compare);
     stack_index->merged_sites = g_steal_pointer(&result->merged_sites);
-    stack_index_share_tree(stack_index, round->trees);
+    stack_index_share_tree(stack_index, result->thread, round->trees);
     round->session->trace->stack_indexes[result->thread] = g_steal_pointer(&result->stack_index);
     thread->is_published = true;
 }

@@ -6,13 +6,14 @@
 enum {
     CACHE_BITS = 13,
     ONE_SPAN_CACHE_BITS = 10,
+    BLOCKS_BEFORE_SYSTEM_CALL = 8,
 };
 
 // A cached result of stack_settle(): this call, return or jump leads from `top` to `result`.
 typedef struct {
     uint64_t blocks; // the event's `from` and `to`
     ContextId top, result;
-    uint32_t thread; // in whose tree those contexts are
+    uint32_t tree_owner; // of those contexts, as in StackIndex
     bool enters;
 
     // For the run that ends in the transfer, as in Run.
@@ -41,6 +42,7 @@ typedef struct {
     uint64_t time, bias;
     uint32_t step;
     TransferCache *cache;
+    uint32_t tree_owner;
 } SpanBuilder;
 
 static TransferCache *cache_of_size(unsigned bits)
@@ -60,9 +62,10 @@ static SettledTransfer *slot_for(TransferCache *cache, const FlowEvent *event, C
     return &cache->slots[(hash_word(event->value, CACHE_BITS) ^ top) & cache->mask];
 }
 
-static bool slot_holds(const SettledTransfer *slot, const FlowEvent *event, ContextId top, uint32_t thread)
+static bool slot_holds(const SettledTransfer *slot, const FlowEvent *event, ContextId top,
+                       uint32_t tree_owner)
 {
-    return slot->blocks == event->value && slot->top == top && slot->thread == thread;
+    return slot->blocks == event->value && slot->top == top && slot->tree_owner == tree_owner;
 }
 
 // Tells the last code run where flow went next.
@@ -134,9 +137,13 @@ static void add_merged_code(SpanBuilder *builder, const BlockId *path, const Blo
 
 static void add_code(SpanBuilder *builder, const BlockId *path, const BlockId *end)
 {
+    // The blocks just before a system call stay apart, since one of them usually loads its number.
     if (builder->detail == SPAN_TRANSFERS) {
-        add_merged_code(builder, path, end);
-        return;
+        const BlockId *apart = end;
+        if (builder->blocks[end[-1]].exit == INSTRUCTION_FAR_CALL)
+            apart -= MIN(end - path, BLOCKS_BEFORE_SYSTEM_CALL);
+        add_merged_code(builder, path, apart);
+        path = apart;
     }
 
     for (; path < end; path++) {
@@ -173,9 +180,8 @@ static bool settle_transfer(SpanBuilder *builder, const FlowEvent *event)
     if (event->kind > FLOW_JUMP || tip->anchor != ROOT_CONTEXT || tip->entered || builder->stack.resync)
         return false;
 
-    uint32_t thread = builder->execution->thread;
     SettledTransfer *settled = slot_for(builder->cache, event, tip->top);
-    if (!slot_holds(settled, event, tip->top, thread)) {
+    if (!slot_holds(settled, event, tip->top, builder->tree_owner)) {
         StackTip after = *tip;
         FlowEvent unwound = event_to_unwind(builder, event);
         if (!stack_settle(&builder->stack.frames, &after, &unwound))
@@ -185,7 +191,7 @@ static bool settle_transfer(SpanBuilder *builder, const FlowEvent *event)
         *settled = (SettledTransfer){.blocks = event->value,
                                      .top = tip->top,
                                      .result = after.top,
-                                     .thread = thread,
+                                     .tree_owner = builder->tree_owner,
                                      .enters = after.entered,
                                      .mode = from->mode,
                                      .exit = from->exit,
@@ -253,6 +259,14 @@ static bool is_at_rest(const SpanBuilder *builder)
            state->task_switch == NO_DECISION && !builder->stack.resync;
 }
 
+static bool has_system_call(const Block *blocks, const BlockId *path, const BlockId *end)
+{
+    for (; path < end; path++)
+        if (blocks[*path].exit == INSTRUCTION_FAR_CALL)
+            return true;
+    return false;
+}
+
 // The inner loop for SPAN_TRANSFERS. It does what add_code() and take_event() do, for as long as each event
 // is a cached transfer after one run of code. It takes the events after `last`, and returns the last one
 // taken.
@@ -264,7 +278,7 @@ static const FlowEvent *add_cached_transfers(SpanBuilder *builder, const Flow *f
 
     TransferCache *cache = builder->cache;
     const uint64_t time = builder->time, bias = builder->bias;
-    const uint32_t thread = builder->execution->thread;
+    const uint32_t tree_owner = builder->tree_owner;
     StackTip tip = builder->stack.state.tip;
     uint32_t step = builder->step;
     Place place = builder->blocks[flow->path[last->blocks]].place;
@@ -272,7 +286,10 @@ static const FlowEvent *add_cached_transfers(SpanBuilder *builder, const Flow *f
     for (const FlowEvent *event = last + 1; event < end && event->kind <= FLOW_JUMP; last = event++) {
         uint32_t instructions = event->instructions - last->instructions;
         const SettledTransfer *settled = slot_for(cache, event, tip.top);
-        if (instructions == 0 || instructions > UINT8_MAX || !slot_holds(settled, event, tip.top, thread))
+        if (instructions == 0 || instructions > UINT8_MAX || !slot_holds(settled, event, tip.top, tree_owner))
+            break;
+        if (flow->has_system_calls &&
+            has_system_call(builder->blocks, flow->path + last->blocks, flow->path + event->blocks))
             break;
 
         *run++ = (Run){
@@ -317,13 +334,12 @@ static void add_runs(SpanBuilder *builder, const Session *session, const Flow *f
         add_run(builder, RUN_GAP, NO_PLACE)->cause = cause;
 
     uint32_t done = span->first_block;
-    bool may_hurry = builder->detail == SPAN_TRANSFERS && !flow->has_system_calls;
     const FlowEvent *end = flow->events + span->end_event;
     for (const FlowEvent *event = flow->events + span->first_event; event < end; event++) {
         if (event->blocks > done)
             add_code(builder, flow->path + done, flow->path + event->blocks);
         take_event(builder, session, event);
-        if (may_hurry && is_at_rest(builder))
+        if (builder->detail == SPAN_TRANSFERS && is_at_rest(builder))
             event = add_cached_transfers(builder, flow, event, end);
         done = event->blocks;
     }
@@ -352,6 +368,7 @@ const Span *span_build(const Session *session, const TimedBlock *block, const Fl
         callstack_init_replay(&builder.stack, graph, stack_index->tree, stack_index->decisions,
                               &record->start);
         builder.merged_sites = stack_index->merged_sites;
+        builder.tree_owner = stack_index->tree_owner;
     } else {
         span->own_tree = context_tree_new();
         callstack_init(&builder.stack, graph, span->own_tree, decisions);

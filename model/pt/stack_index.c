@@ -53,16 +53,21 @@ GHashTable *stack_index_trees_new(void)
     return g_hash_table_new(tree_hash, tree_equal);
 }
 
-void stack_index_share_tree(StackIndex *stack_index, GHashTable *trees)
+void stack_index_share_tree(StackIndex *stack_index, uint32_t thread, GHashTable *trees)
 {
-    ContextTree *equal = g_hash_table_lookup(trees, stack_index->tree);
-    if (!equal) {
-        g_hash_table_add(trees, stack_index->tree);
+    stack_index->tree_owner = thread;
+    if (stack_index->merged_sites)
+        return;
+
+    const StackIndex *owner = g_hash_table_lookup(trees, stack_index->tree);
+    if (!owner) {
+        g_hash_table_insert(trees, stack_index->tree, stack_index);
         return;
     }
 
     context_tree_free(stack_index->tree);
-    stack_index->tree = equal;
+    stack_index->tree = owner->tree;
+    stack_index->tree_owner = owner->tree_owner;
     stack_index->shares_tree = true;
 }
 

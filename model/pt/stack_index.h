@@ -16,6 +16,7 @@ typedef struct {
 struct StackIndex {
     ContextTree *tree;         // sealed
     bool shares_tree;          // another thread's index owns it
+    uint32_t tree_owner;       // that thread, or else this one
     MergedSites *merged_sites; // those that the tree was built with, or NULL
     GArray *decisions;         // ResyncDecision
     GArray *spans;             // SpanRecord, in the thread's order
@@ -26,8 +27,9 @@ void stack_index_free(StackIndex *stack_index);
 
 // Workers and short-lived processes often run just the same stacks. This frees the index's sealed tree if an
 // equal tree is in the set, and adds it to the set otherwise. Indexes that may share must be freed together.
+// Those with merged sites never do, as their events are rewritten in ways of their own.
 GHashTable *stack_index_trees_new(void);
-void stack_index_share_tree(StackIndex *stack_index, GHashTable *trees);
+void stack_index_share_tree(StackIndex *stack_index, uint32_t thread, GHashTable *trees);
 
 // NULL if the span is not the thread's.
 const SpanRecord *stack_index_find_span(const StackIndex *stack_index, uint32_t execution, Position position);

@@ -71,7 +71,8 @@ static bool leads_to(const Run *earlier, Place later, bool ends_span)
     return earlier->target == later || (ends_span && earlier->exit == INSTRUCTION_CONDITIONAL);
 }
 
-unsigned system_call_number(Session *session, const Span *span, const Run *run)
+// False if the search comes to a run that is not one basic block.
+static bool search_runs(Session *session, const Span *span, const Run *run, unsigned *number)
 {
     RegisterSource source = trace_last_run(session->image, run);
     g_autoptr(HeldSpan) held = span_ref(span);
@@ -92,6 +93,8 @@ unsigned system_call_number(Session *session, const Span *span, const Run *run)
         const Run *earlier = &held->runs[--index];
         if (earlier->kind == RUN_INTERRUPT || earlier->kind == RUN_PTWRITE)
             continue;
+        if (earlier->kind == RUN_CODE && !earlier->lengths)
+            return false;
         if (earlier->kind != RUN_CODE || !leads_to(earlier, later, ends_span))
             break;
 
@@ -99,7 +102,14 @@ unsigned system_call_number(Session *session, const Span *span, const Run *run)
         later = earlier->place;
         ends_span = false;
     }
-    return number_of(source);
+    *number = number_of(source);
+    return true;
+}
+
+unsigned system_call_number(Session *session, const Span *span, const Run *run)
+{
+    unsigned number;
+    return search_runs(session, span, run, &number) ? number : UNKNOWN_SYSTEM_CALL;
 }
 
 static unsigned number_in_block(SystemCallReader *reader, const Run *run)
@@ -121,7 +131,10 @@ unsigned system_call_reader_read(SystemCallReader *reader, const Span *span, con
     unsigned number = run->lengths && run->revision == 0 ? number_in_block(reader, run) : UNKNOWN_SYSTEM_CALL;
     if (number != UNKNOWN_SYSTEM_CALL)
         return number;
+    if (run->lengths && search_runs(reader->session, span, run, &number))
+        return number;
 
+    // Decoding the span again costs far more than all the rest.
     if (!reader->span || !position_in_same_span(reader->span->position, span->position)) {
         span_unref(reader->span);
         reader->span = span_at(reader->session, span->position);
