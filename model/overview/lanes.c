@@ -163,6 +163,8 @@ static void sum_times(Lanes *lanes, Lane *lane)
     for (size_t row = 0; row < lane->items->len; row++) {
         LaneItem item = lane_item(lanes, lane, row);
         lane->ns_before[row + 1] = lane->ns_before[row] + (item.end - item.start);
+        lane->running_ns += item.end - item.start -
+                            session_time_in_recorder(lanes->session, item.thread, item.start, item.end);
         lane->longest_ns = MAX(lane->longest_ns, item.end - item.start);
         lanes->end = MAX(lanes->end, item.end);
     }

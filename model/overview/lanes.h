@@ -16,6 +16,7 @@ typedef struct {
     int32_t cpu;
     GArray *items;               // uint32_t indexes of executions or of samples, by time
     uint64_t *ns_before;         // per execution, and after the last: how long the earlier ones ran
+    uint64_t running_ns;         // of all executions, less the recorder's pauses
     uint64_t longest_ns;         // of one execution
     uint64_t instructions, gaps; // 0 without flow stats
     uint64_t samples;            // of all events

@@ -4,6 +4,7 @@
 #include "model/samples/sample_selection.h"
 
 typedef struct {
+    const Session *session;
     const Schedule *schedule;
     const Selection *selection;
     const FlowStats *stats;
@@ -42,6 +43,7 @@ static RowQuery query_of(Session *session, const Selection *selection, const Flo
 {
     const Schedule *schedule = session->schedule;
     RowQuery query = {
+        .session = session,
         .schedule = schedule,
         .selection = selection,
         .stats = stats,
@@ -132,7 +134,8 @@ static void add_executions(ThreadRow *row, const RowQuery *query, const GArray *
         uint64_t end = MIN(execution->end, query->selection->to_time);
         if (query->schedule->has_switches && execution->start_bound != BOUND_UNKNOWN &&
             execution->end_bound != BOUND_UNKNOWN && start < end)
-            row->running_ns += end - start;
+            row->running_ns +=
+                end - start - session_time_in_recorder(query->session, execution->thread, start, end);
     }
 }
 

@@ -14,7 +14,8 @@ typedef struct {
     const char *comm;                    // or NULL
     uint32_t first_thread, thread_count; // the schedule's entries that the row merges
     uint64_t executions, samples;
-    uint64_t running_ns;                   // in the selected executions whose bounds are both known
+    // In the selected executions whose bounds are both known, less the recorder's pauses.
+    uint64_t running_ns;
     uint64_t instructions, gaps, ptwrites; // 0 without flow stats
 } ThreadRow;
 

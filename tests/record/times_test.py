@@ -38,6 +38,12 @@ class TimesTest(RecordTest):
         self.assertEqual({row["cpu"] for row in self.ask("executions")}, {None})
         self.assertIn("estimated", self.ptview("info").stdout)
 
+    def test_the_weights_sum_to_the_running_times(self):
+        self.record(program("naps.c"))
+        folded = self.ptview("export", "--format=folded", "--measure=on-cpu").stdout
+        running = sum(thread["running_ns"] for thread in self.ask("threads"))
+        self.assertEqual(sum(parse_folded(folded).values()), running)
+
     def test_waiting_for_the_recorder_makes_no_call_slow(self):
         process = self.start_ticking()
         process.send_signal(signal.SIGSTOP)

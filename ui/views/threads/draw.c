@@ -124,7 +124,7 @@ static size_t lane_figures(const ThreadsPainter *painter, const Lane *lane, Lane
         figures[count++] = (LaneFigure){"Executions", 12, quantity_count(lane->items->len), ROLE_TEXT};
         bool is_known = painter->view->session->schedule->has_switches && lane->items->len > 0 &&
                         !lane_item(lanes, lane, 0).is_vague;
-        Quantity running = is_known ? quantity_duration(lane->ns_before[lane->items->len]) : (Quantity){""};
+        Quantity running = is_known ? quantity_duration(lane->running_ns) : (Quantity){""};
         figures[count++] = (LaneFigure){"On CPU", 10, running, ROLE_TEXT};
     }
 
