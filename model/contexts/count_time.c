@@ -58,7 +58,7 @@ bool count_time_check(const Session *session, WeightUnit unit, GError **error)
     const Recording *recording = session->recording;
     if (!recording->pt.has_tsc || session->start_time == NO_TIME)
         return error_fail(error, "%s has no clock to weigh by; record with intel_pt/cyc/u", recording->path);
-    if (unit != WEIGHT_ELAPSED && recording->switches->len == 0)
+    if (unit != WEIGHT_ELAPSED && !session->schedule->has_switches)
         return error_fail(error,
                           "%s has no switch records, so time on and off the CPU cannot be told apart; record "
                           "with --switch-events",

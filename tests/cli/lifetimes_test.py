@@ -22,6 +22,11 @@ class Snapshots(truth.TestCase):
         rows = ptview_json("threads", recordings.named("static-per-thread").data)
         self.assertEqual({row["running_ns"] for row in rows}, {None})
 
+    def test_time_on_the_cpu_needs_switch_records(self):
+        process = ptview("contexts", recordings.named("static-per-thread").data, "--measure", "on-cpu",
+                         status=1)
+        self.assertIn("no switch records", process.stderr)
+
 
 class Processes(truth.TestCase):
     def test_a_child_has_its_parents_callers(self):
