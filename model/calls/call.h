@@ -13,7 +13,7 @@ typedef enum {
 // tail calls and signal handlers. In a call that is not whole, the fields describe the part that was seen.
 typedef struct {
     Place function;       // its entry
-    Position from, to;    // its first instruction and its last, or the last before it moved to another thread
+    Position from, to;    // its first instruction and its last, or the last before a parking (docs/stacks.md)
     uint64_t start, end;  // NO_TIME if the trace is untimed
     uint64_t in_recorder; // nanoseconds of that time in which the software engine held the thread up
     uint64_t off_cpu;     // nanoseconds of the rest

@@ -21,10 +21,6 @@ typedef struct {
     // Optional. The flow is not known for this time, within the calls that are open.
     void (*gap)(void *data, Pause time, GapCause cause);
 
-    // Optional, with `joins_parked`. An open call goes on, before its last instruction `to`. The thread's
-    // selected instructions from index `from` up to `until` were those of other tasks.
-    void (*resume)(void *data, const Call *call, uint64_t from, uint64_t until);
-
     // Report each system call as a call of one instruction, whose function is a system_call_place(). It
     // contains the kernel's calls, if those are traced.
     bool with_system_calls;

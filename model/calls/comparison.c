@@ -28,6 +28,7 @@ typedef struct {
     Hiding *hiding;
     GPtrArray *nodes;   // CalleeNode, parents first; the first is the function that is compared
     GHashTable *blocks; // BlockRow, by place
+    CalleeNode *rest;   // for what a call did after its `to`; NULL until one needs it
 
     // Of the call that is being walked.
     Side side;
@@ -235,6 +236,35 @@ static bool count_slice(void *data, const Slice *slice)
     return true;
 }
 
+// A call that its user-level thread parks may go on after `to`, where a walk cannot follow. If so, one row
+// gets all that is left of it. Returns whether it did.
+static bool count_rest(Comparer *comparer)
+{
+    const Call *call = comparer->call;
+    Cost rest = {.instructions = call->instructions,
+                 .elapsed = call->end - call->start - call->in_recorder,
+                 .off_cpu = call->off_cpu,
+                 .parked = call->parked};
+    for (guint i = 0; i < comparer->nodes->len; i++) {
+        const Cost *seen = &((const CalleeNode *)comparer->nodes->pdata[i])->row.costs[comparer->side];
+        rest.instructions -= MIN(rest.instructions, seen->instructions);
+        rest.elapsed -= MIN(rest.elapsed, seen->elapsed);
+        rest.off_cpu -= MIN(rest.off_cpu, seen->off_cpu);
+        rest.parked -= MIN(rest.parked, seen->parked);
+    }
+    if (rest.instructions == 0)
+        return false;
+
+    if (!comparer->rest) {
+        comparer->rest = add_node(comparer, comparer->nodes->pdata[0], call->function);
+        comparer->rest->function = NO_PLACE;
+        comparer->rest->row.name = comparer->rest->row.label = "[parked, and after]";
+        comparer->rest->row.first = call->to;
+    }
+    comparer->rest->row.costs[comparer->side] = rest;
+    return true;
+}
+
 static bool count_side(Comparer *comparer, Side side, const Call *call, Progress *progress, GError **error)
 {
     comparer->side = side;
@@ -250,8 +280,10 @@ static bool count_side(Comparer *comparer, Side side, const Call *call, Progress
     Walk walk = {.needs_stacks = true, .visit = count_slice, .data = comparer};
     bool is_done = walk_flow(comparer->session, selection, &walk, progress, error);
 
-    pass_pauses(comparer, call->end);
-    pass_time(comparer, call->end);
+    if (!count_rest(comparer)) {
+        pass_pauses(comparer, call->end);
+        pass_time(comparer, call->end);
+    }
     g_clear_pointer(&comparer->node_of, g_free);
     return is_done;
 }

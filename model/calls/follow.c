@@ -257,10 +257,9 @@ bool calls_follow(Session *session, const Selection *selection, const CallWatche
                          .break_cause = BREAK_UNEXPLAINED,
                          .system_calls.session = session,
                          .thread = NO_INDEX};
-    follower.parked = parked_calls_new(
-        session, selection,
-        (TaskOutput){
-            .session = session, .watcher = watcher, .data = &follower, .report = open_calls_deliver});
+    follower.parked =
+        parked_calls_new(session, selection,
+                         (TaskOutput){.session = session, .data = &follower, .report = open_calls_deliver});
     Walk walk = {.needs_stacks = true, .detail = SPAN_TRANSFERS, .visit = follow_slice, .data = &follower};
     bool is_done = walk_flow(session, selection, &walk, progress, error);
     follower.has_stopped |= !is_done;

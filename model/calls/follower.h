@@ -1,6 +1,7 @@
 // The state of calls_follow(), which follow.c shares with open_calls.c and follow_tasks.c.
 #pragma once
 
+#include "model/calls/call_watcher.h"
 #include "model/calls/clock.h"
 #include "model/calls/parked_calls.h"
 #include "model/pt/system_call_number.h"

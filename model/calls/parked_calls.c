@@ -180,6 +180,8 @@ void parked_calls_begin_stint(ParkedCalls *parked, CallBoundary start, const Run
 
     stint->landing = run->place;
     stint->landing_function = parked->contexts[run->context].callee;
+    const GArray *decisions = parked->session->trace->stack_indexes[stint->thread]->decisions;
+    stint->is_known_to_first_pass = task_switch_at(decisions, run->task_switch)->resumes != NO_DECISION;
     stint->resumes = task_pairing_resumed(parked->pairing, stint, parked->previous_start, run->task_switch);
 }
 

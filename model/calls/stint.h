@@ -65,7 +65,9 @@ typedef struct {
 
     Place landing, landing_function; // where a task went on; NO_PLACE if the stint resumes none
     ParkingId resumes;
-    GArray *unwindings; // TaskUnwinding; may be NULL
+    bool is_known_to_first_pass; // its decision names the parking, so a walk over the thread can follow the
+                                 // task
+    GArray *unwindings;          // TaskUnwinding; may be NULL
 
     GArray *frames; // TaskFrame, outermost first: those that began in the stint and are open at its end
     ParkingId parking;

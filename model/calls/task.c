@@ -216,7 +216,6 @@ static void resume(Task *task, const Stint *stint, bool is_local, TaskOutput *ou
     left.time = MIN(left.time, stint->start.time); // the clocks of two threads tick at different moments
     end_switch_frames(task, kept, stint->landing, output);
 
-    const CallWatcher *watcher = output->watcher;
     for (guint i = 0; i < kept; i++) {
         TaskFrame *frame = frame_at(task, i);
         if (!frame->open.tag)
@@ -227,8 +226,6 @@ static void resume(Task *task, const Stint *stint, bool is_local, TaskOutput *ou
         if (!frame->has_last)
             frame->open.call.to = left.last;
         frame->has_last |= !is_local || stint->thread != task->thread;
-        if (!frame->has_last && watcher->resume)
-            watcher->resume(watcher->data, &frame->open.call, left.instructions, stint->start.instructions);
     }
 }
 

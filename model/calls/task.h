@@ -1,13 +1,11 @@
 // The stack of a user-level thread, with its open calls, as it goes from stint to stint.
 #pragma once
 
-#include "model/calls/call_watcher.h"
 #include "model/calls/stint.h"
 
 // Where the calls of tasks go when they end.
 typedef struct {
     const Session *session;
-    const CallWatcher *watcher;
     void *data;
     // `cause` is why a call that is CALL_UNSEEN broke off.
     void (*report)(void *data, void *tag, const Call *call, unsigned cause);
@@ -41,6 +39,6 @@ TaskFit task_fit(const Task *task, const Stint *stint);
 // Notes that the stint may resume the task, which shows the scheduler's frames for what they are.
 void task_note_landing(const Task *task, const Stint *stint, TaskOutput *output);
 
-// Runs the task through its next stint, and reports the calls that end. `is_local` says that a selection of
-// the stint's thread alone would find the same task. Returns whether the task is parked afterwards.
+// Runs the task through its next stint, and reports the calls that end. `is_local` says that the first pass
+// over the stint's thread has found the task too. Returns whether the task is parked afterwards.
 bool task_run(Task *task, const Stint *stint, bool is_local, TaskOutput *output);

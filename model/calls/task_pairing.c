@@ -220,7 +220,7 @@ static void stop_searching(TaskPairing *pairing, unsigned cause)
 static void take_stint(TaskPairing *pairing, const Stint *stint)
 {
     Task *task = take_named_task(pairing, stint);
-    bool is_local = task != NULL;
+    bool is_local = task && stint->is_known_to_first_pass;
     if (!task)
         task = search_task(pairing, stint);
 

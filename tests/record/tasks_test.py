@@ -15,10 +15,13 @@ class Tasks(RecordTest):
         calls = self.calls("handle")
         self.assertEqual(collections.Counter(call["whole"] for call in calls), {True: 3 * 20, False: 3})
 
-        # The tasks take turns, so the calls end in the order in which they began.
-        whole = sorted((call for call in calls if call["whole"]), key=lambda call: call["start_ns"])
-        ends = [[int(part, 16) for part in call["to"].split(".")] for call in whole]
-        self.assertEqual(ends, sorted(ends))
+    def test_a_comparison_has_all_of_a_call_and_nothing_of_other_tasks(self):
+        for program in "tasks.c", "moving_tasks.c":
+            self.record(recordings.build(program), 3)
+            sizes = [call["instructions"] for call in self.calls("handle") if call["whole"]]
+            root = self.calls("handle", "--compare", "--measure", "instructions")[0]
+            self.assertEqual(root["instructions"], max(sizes))
+            self.assertIn(root["typical_instructions"], sizes)
 
     def test_tasks_that_move_between_threads(self):
         self.record(recordings.build("moving_tasks.c"), 3)
