@@ -4,13 +4,12 @@
 //        |  ........ | parse: 30 instr. | read: 8 instr., syscall | .......... |  - - - - - - - - |
 //        |           | next: 10 instr.  |                         |            |                  |
 //
-// - The time between two readings of the clock is shared by instruction count: 15 ns for parse, and 5 ns for
-// next.
-// - Where flow stops before the next reading, as at a system call, the code gets what it can have taken, and
-// the
-//   instruction at which it stopped gets the rest. So does the time up to the end of the execution.
+// - The time between two readings of the clock is shared by instruction count: 15 ns for parse, and 5 ns
+//   for next.
+// - Where flow stops before the next reading, as at a system call, the code gets what it can have taken.
+//   The instruction at which it stopped gets the rest, and the time up to the end of the execution.
 // - That instruction also gets the wait off the CPU, and the start of the next execution up to its first
-// flow.
+//   flow.
 // - Time in a gap goes to a frame of its own.
 // - Time in ptview's software engine is left out.
 #include "model/contexts/count_time.h"

@@ -5,11 +5,9 @@
 //
 // 1. The rows from `mov` on do not repeat, so `mov` is listed by itself.
 // 2. The rows from `dec` on repeat with a period of 2, and `dec jnz` starts at the top of the loop. So these
-// two
-//    are listed, and kept in `body` as the pattern. An open fold is added after them.
+//    two are listed, and kept in `body` as the pattern. An open fold is added after them.
 // 3. As long as the next two rows are like `body`, they are dropped and the fold counts one more iteration.
-// Once
-//    the queue is empty, cursor_skip_iterations() counts the rest of the span without making rows.
+//    Once the queue is empty, cursor_skip_iterations() counts the rest of the span without making rows.
 // 4. The first rows that differ close the fold. The listing now reads:
 //
 //     mov
