@@ -100,12 +100,14 @@ def memory() -> Iterator[Row]:
 
 
 def two_threads(runs: int) -> Iterator[Row]:
-    """The CPU time of the slower thread. Runs of the same command differ by a tenth."""
-    def measure(count: int) -> Cost:
-        cost = run(recorded(busy_threads(count, 10**8), "--last=1M"))
+    """The CPU time of the slower thread. Two cores may share hardware, so native runs set the scale."""
+    def measure(command: Command) -> Cost:
+        cost = run(command)
         return cost._replace(seconds=float(cost.output.split()[0]))
 
-    pairs = [(measure(2), measure(1)) for _ in range(runs)]
-    two, one = min(two for two, _ in pairs), min(one for _, one in pairs)
-    ratio = two.seconds / one.seconds
+    native = [busy_threads(count, 10**8) for count in (2, 1)]
+    commands = [*(recorded(command, "--last=1M") for command in native), *native]
+    rounds = [[measure(command) for command in commands] for _ in range(runs)]
+    two, one, native_two, native_one = (min(costs) for costs in zip(*rounds))
+    ratio = two.seconds / one.seconds / max(native_two.seconds / native_one.seconds, 1)
     yield "each of two busy threads / one alone", two, one, f"{ratio:.2f}x", "1.1x", ratio <= 1.1
