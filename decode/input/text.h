@@ -70,6 +70,32 @@ static inline bool text_accept_hex_prefix(Bytes *text)
     return text_accept(text, "0x") || text_accept(text, "0X");
 }
 
+// Reads eight hex digits at once, if that many come next. Text of branch stacks is mostly addresses.
+static inline bool text_eight_hex_digits(Bytes *text, uint64_t *value)
+{
+    const uint64_t each = UINT64_C(0x0101010101010101), high_bits = 0x80 * each;
+    uint64_t word;
+    if (bytes_left(text) < sizeof word)
+        return false;
+    memcpy(&word, text->at, sizeof word);
+    word = GUINT64_FROM_BE(word);
+
+    // Adding 0x80 - X to a byte of ASCII sets its high bit if the byte is at least X.
+    uint64_t lower = word | 0x20 * each;
+    uint64_t digits = (word + (0x80 - '0') * each) & ~(word + (0x80 - '9' - 1) * each);
+    uint64_t letters = (lower + (0x80 - 'a') * each) & ~(lower + (0x80 - 'f' - 1) * each) & high_bits;
+    if (((digits | letters) & ~word & high_bits) != high_bits)
+        return false;
+
+    // From a digit's value in each byte, join neighbours three times.
+    word = (word & 0x0f * each) + (letters >> 7) * 9;
+    word = (word | word >> 4) & UINT64_C(0x00ff00ff00ff00ff);
+    word = (word | word >> 8) & UINT64_C(0x0000ffff0000ffff);
+    *value = (uint32_t)(word | word >> 16);
+    text->at += sizeof word;
+    return true;
+}
+
 // Reads one to sixteen hex digits, after an optional "0x".
 static inline bool text_hex(Bytes *text, uint64_t *value)
 {
@@ -83,6 +109,7 @@ static inline bool text_hex(Bytes *text, uint64_t *value)
     text_accept_hex_prefix(&rest);
     const uint8_t *first = rest.at;
     uint64_t number = 0;
+    text_eight_hex_digits(&rest, &number);
     for (; rest.at < rest.end && digit_plus_one[*rest.at]; rest.at++)
         number = (number << 4) + digit_plus_one[*rest.at] - 1;
 

@@ -8,11 +8,10 @@ enum {
 // Sixteen bytes that are compared at once.
 typedef uint8_t ByteVector __attribute__((vector_size(16)));
 
-static ByteVector load_vector(Bytes text, size_t offset)
+static ByteVector load_vector(const uint8_t *at)
 {
     ByteVector vector;
-    bytes_skip(&text, offset);
-    bytes_copy(&text, &vector, sizeof vector);
+    memcpy(&vector, at, sizeof vector);
     return vector;
 }
 
@@ -23,9 +22,9 @@ size_t branches_count(Bytes text)
     while (bytes_left(&text) >= sizeof(ByteVector) + OVERLAP) {
         ByteVector sums = {0}; // a true comparison is -1, and a lane can count UINT8_MAX of them
         for (int i = 0; i < UINT8_MAX && bytes_left(&text) >= sizeof(ByteVector) + OVERLAP; i++) {
-            sums -= (ByteVector)((load_vector(text, 0) == '/') & (load_vector(text, 1) == '0') &
-                                 ((load_vector(text, 2) | LOWER_CASE) == 'x'));
-            bytes_skip(&text, sizeof(ByteVector));
+            sums -= (ByteVector)((load_vector(text.at) == '/') & (load_vector(text.at + 1) == '0') &
+                                 ((load_vector(text.at + 2) | LOWER_CASE) == 'x'));
+            text.at += sizeof(ByteVector);
         }
         for (size_t i = 0; i < sizeof(ByteVector); i++)
             count += sums[i];
@@ -65,6 +64,14 @@ static inline bool starts_address(Bytes text)
 
 static inline bool read_address(Bytes *text, const AddressVisitor *visitor, uint64_t *number)
 {
+    // Nearly every address is a bare number before a slash. Copying a PrintedAddress would take as long as
+    // reading that.
+    Bytes rest = *text;
+    if (!visitor && has_hex_prefix(rest) && text_hex(&rest, number) && bytes_peek(&rest) == '/') {
+        text->at = rest.at;
+        return true;
+    }
+
     PrintedAddress address = {.build_id = bytes_of(NULL, 0)};
     if (!has_hex_prefix(*text)) {
         address.build_id = address_take_build_id(text);
@@ -113,7 +120,14 @@ static inline Bytes next_field(Bytes *text)
 // Reads what follows the addresses. False for a branch that was not taken, or only on a wrong path.
 static inline bool read_flags(Bytes *text, BranchEntry *entry)
 {
-    Bytes prediction = next_field(text), transaction = next_field(text), abort = next_field(text);
+    Bytes prediction = next_field(text), transaction = bytes_of(NULL, 0), abort = transaction;
+    if (bytes_left(text) > strlen("/-/-") && memcmp(text->at, "/-/-/", strlen("/-/-/")) == 0) {
+        text->at += strlen("/-/-"); // nearly every entry is outside a transaction
+    } else {
+        transaction = next_field(text);
+        abort = next_field(text);
+    }
+
     entry->mispredicted = bytes_peek(&prediction) == 'M';
     entry->predicted = bytes_peek(&prediction) == 'P';
     entry->in_transaction = bytes_peek(&transaction) == 'X';
