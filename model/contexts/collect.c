@@ -160,8 +160,7 @@ static void finish_parts(void *data, ContextCounts *counts)
         deep_stacks_note(part, counts->notes);
     }
 
-    // A time is shared out within a range by rounding, which summing first would change.
-    if (finishing->sum && !weight_unit_is_time(counts->unit))
+    if (finishing->sum)
         sum_parts(finishing, counts);
     finishing->sink->take(finishing->sink->data, counts);
 }

@@ -14,6 +14,7 @@
 // - Time in ptview's software engine is left out.
 #include "model/contexts/count_time.h"
 
+#include "decode/appender.h"
 #include "model/contexts/thread_weights.h"
 #include "model/pt/flow_stats.h"
 #include "model/pt/indexer.h"
@@ -23,10 +24,10 @@
 // A generous guess. It only limits what the code before a stop can take from the wait that follows.
 #define NS_PER_INSTRUCTION 1
 
-// A run since the last reading of the clock.
+// A run since the last reading of the clock, or several of one context whose ranges are not wanted.
 typedef struct {
     WeightTarget target;
-    uint32_t instructions;
+    uint64_t instructions;
 } PendingRun;
 
 typedef struct {
@@ -39,14 +40,18 @@ typedef struct {
     bool has_positions;
     bool *is_done; // by thread
 
+    // What the scope last said of a binary's ranges.
+    BinaryId asked_binary;
+    bool has_asked, wants_ranges;
+
     // The thread at hand.
     const Thread *thread; // or NULL
     uint32_t thread_index;
     ThreadWeights *weights;
-    uint32_t rank;   // of the execution at hand, or else of the next one
-    bool is_running; // flow of that execution has been seen
-    uint64_t clock;  // time before this has been given out; NO_TIME until that is known
-    GArray *pending; // PendingRun
+    uint32_t rank;    // of the execution at hand, or else of the next one
+    bool is_running;  // flow of that execution has been seen
+    uint64_t clock;   // time before this has been given out; NO_TIME until that is known
+    Appender pending; // PendingRun
     uint64_t pending_instructions;
     bool has_last, has_stopped;
     WeightTarget last; // the last instruction or gap, and with `has_stopped` where flow has stopped
@@ -74,7 +79,7 @@ static uint64_t selected_length(const TimeCounter *counter, uint64_t from, uint6
                      : 0;
 }
 
-static WeightTarget target_of(const Span *span, const Run *run)
+static inline WeightTarget target_of(const Span *span, const Run *run)
 {
     WeightTarget target = {
         .tree = span->tree,
@@ -135,11 +140,12 @@ static void share_time(const TimeCounter *counter, uint64_t ns)
 
     double per_instruction = (double)ns / (double)counter->pending_instructions;
     uint64_t instructions = 0, given = 0;
-    for (guint i = 0; i < counter->pending->len; i++) {
-        const PendingRun *run = &g_array_index(counter->pending, PendingRun, i);
+    for (guint i = 0; i < counter->pending.count; i++) {
+        const PendingRun *run = &g_array_index(counter->pending.rows, PendingRun, i);
         instructions += run->instructions;
-        uint64_t due =
-            i + 1 == counter->pending->len ? ns : MIN((uint64_t)((double)instructions * per_instruction), ns);
+        uint64_t due = i + 1 == counter->pending.count
+                           ? ns
+                           : MIN((uint64_t)((double)instructions * per_instruction), ns);
         thread_weights_add(counter->weights, &run->target, due - given);
         given = due;
     }
@@ -156,7 +162,7 @@ static void advance_clock(TimeCounter *counter, uint64_t time)
     give_to_last(counter, ns - for_code, true);
 
     counter->clock = MAX(counter->clock, time);
-    g_array_set_size(counter->pending, 0);
+    counter->pending.count = 0;
     counter->pending_instructions = 0;
     counter->has_stopped = false;
 }
@@ -238,6 +244,41 @@ static void reach_execution(TimeCounter *counter, const Span *span, const Run *f
         set_last(counter, span, first);
 }
 
+// Whether the scope may want the range. The thread's weights ask again, for a scope within one binary.
+static bool wants_range(TimeCounter *counter, Place place)
+{
+    if (counter->scope->in_binary)
+        return true;
+    if (!counter->has_asked || place_binary(place) != counter->asked_binary) {
+        counter->has_asked = true;
+        counter->asked_binary = place_binary(place);
+        counter->wants_ranges = count_scope_has_range(counter->scope, counter->session->image, place);
+    }
+    return counter->wants_ranges;
+}
+
+static void add_pending(TimeCounter *counter, const Span *span, const Run *run, unsigned instructions)
+{
+    counter->pending_instructions += instructions;
+    bool has_range = wants_range(counter, run->place);
+
+    // Shares are rounded as running sums, so runs that are joined get the sum of their own shares.
+    Appender *pending = &counter->pending;
+    if (!has_range && pending->count > 0 && run->uncertain_depth == 0) {
+        PendingRun *last = &g_array_index(pending->rows, PendingRun, pending->count - 1);
+        if (last->target.context == run->context && last->target.from == NO_PLACE &&
+            !last->target.is_uncertain) {
+            last->instructions += instructions;
+            return;
+        }
+    }
+
+    PendingRun *added = appender_add(pending, sizeof *added);
+    *added = (PendingRun){.target = target_of(span, run), .instructions = instructions};
+    if (!has_range)
+        added->target.from = added->target.to = NO_PLACE;
+}
+
 static bool count_slice(void *data, const Slice *slice)
 {
     TimeCounter *counter = data;
@@ -246,21 +287,26 @@ static bool count_slice(void *data, const Slice *slice)
         begin_thread(counter, span->thread);
     reach_execution(counter, span, &span->runs[slice->first_run]);
 
+    const Run *last = NULL; // becomes the counter's last when time is given out
     for (const Run *run = span->runs + slice->first_run; run < span->runs + slice->end_run; run++) {
-        if (run->time > counter->clock)
+        if (run->time > counter->clock) {
+            if (last)
+                set_last(counter, span, last);
             advance_clock(counter, run->time);
+        }
 
         if (run->kind == RUN_CODE) {
-            PendingRun pending = {.target = target_of(span, run), .instructions = slice_kept(slice, run)};
-            g_array_append_val(counter->pending, pending);
-            counter->pending_instructions += pending.instructions;
+            add_pending(counter, span, run, slice_kept(slice, run));
             counter->has_stopped = run->exit == INSTRUCTION_FAR_CALL;
-            set_last(counter, span, run);
+            last = run;
         } else if (run->kind == RUN_GAP || run->kind == RUN_INTERRUPT) {
             counter->has_stopped = true;
-            set_last(counter, span, run);
+            last = run;
         }
     }
+
+    if (last)
+        set_last(counter, span, last);
     return true;
 }
 
@@ -298,7 +344,7 @@ bool count_time(ContextCounts *counts, Session *session, const Selection *select
         .progress = progress,
         .has_positions = selection->has_from || selection->has_to,
         .is_done = is_done,
-        .pending = pending,
+        .pending = appender_start(pending),
     };
     counts->unit = scope->unit;
 

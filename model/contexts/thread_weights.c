@@ -75,44 +75,47 @@ static ContextId gap_under(ContextTree *tree, ContextId parent)
     return context_tree_intern(tree, &(Context){.parent = parent, .kind = FRAME_GAP});
 }
 
-// The same weights by the contexts of the copier's tree.
-static Counters *copy_weights(const ThreadWeights *weights, TreeCopier *copier)
+// Puts the weights under the contexts of the copier's tree. Those in callees go under a gap.
+static void move_to_copies(Counters *weights, TreeCopier *copier, bool is_in_callee)
 {
-    Counters *copied = counters_new();
-    for (uint32_t i = 0; i < weights->in_code->count; i++) {
-        const Counter *item = &weights->in_code->items[i];
-        counters_add(copied, copy_context(copier, item->context), item->from, item->to, item->count);
+    ContextId source = ROOT_CONTEXT, copy = ROOT_CONTEXT; // neighbours mostly share their context
+    for (Counter *item = weights->items; item < weights->items + weights->count; item++) {
+        if (item->context != source) {
+            source = item->context;
+            copy = copy_context(copier, source);
+        }
+        item->context = is_in_callee ? gap_under(copier->tree, copy) : copy;
     }
-
-    for (uint32_t i = 0; i < weights->in_callees->count; i++) {
-        const Counter *item = &weights->in_callees->items[i];
-        counters_add(copied, gap_under(copier->tree, copy_context(copier, item->context)), NO_PLACE, NO_PLACE,
-                     item->count);
-    }
-
-    if (weights->lost > 0)
-        counters_add(copied, gap_under(copier->tree, ROOT_CONTEXT), NO_PLACE, NO_PLACE, weights->lost);
-    return copied;
 }
 
-static void add_part(const ThreadWeights *weights, ContextCounts *counts, const CountScope *scope,
+static void add_weights(ThreadCounts *part, const Counters *weights, const CountScope *scope,
+                        const Image *image)
+{
+    for (const Counter *item = weights->items; item < weights->items + weights->count; item++) {
+        part->weights[item->context] += item->count;
+        if (item->from != NO_PLACE && count_scope_has_range(scope, image, item->from))
+            counters_add(part->ranges, item->context, item->from, item->to, item->count);
+    }
+}
+
+// Afterwards the counters of `weights` can only be freed.
+static void add_part(ThreadWeights *weights, ContextCounts *counts, const CountScope *scope,
                      const Image *image)
 {
     g_autoptr(GHashTable) copies = g_hash_table_new(NULL, NULL);
     g_autoptr(GArray) path = g_array_new(false, false, sizeof(ContextId));
     TreeCopier copier = {
         .source = weights->source, .tree = context_tree_new(), .copies = copies, .path = path};
-    g_autoptr(Counters) copied = copy_weights(weights, &copier);
+    move_to_copies(weights->in_code, &copier, false);
+    move_to_copies(weights->in_callees, &copier, true);
+    ContextId lost = weights->lost > 0 ? gap_under(copier.tree, ROOT_CONTEXT) : ROOT_CONTEXT;
     context_tree_seal(copier.tree);
 
     ThreadCounts *part = context_counts_add_thread(counts, weights->thread, copier.tree);
     part->owned_tree = copier.tree;
-    for (uint32_t i = 0; i < copied->count; i++) {
-        const Counter *item = &copied->items[i];
-        part->weights[item->context] += item->count;
-        if (item->from != NO_PLACE && count_scope_has_range(scope, image, item->from))
-            counters_add(part->ranges, item->context, item->from, item->to, item->count);
-    }
+    add_weights(part, weights->in_code, scope, image);
+    add_weights(part, weights->in_callees, scope, image);
+    part->weights[lost] += weights->lost;
 
     part->uncertain = g_new0(bool, copier.tree->count);
     GHashTableIter uncertain;
