@@ -3,6 +3,7 @@
 #include "model/calls/clock.h"
 #include "model/calls/follow.h"
 #include "model/pt/indexer.h"
+#include "model/work/pipeline.h"
 
 const char *thread_state_name(ThreadState state)
 {
@@ -115,6 +116,62 @@ static void add_waiter_and_wakers(Moment *moment, Session *session, Hiding *hidi
     g_array_append_val(moment->threads, waiter);
 }
 
+// Adds a row for each of many threads. Each needs a span of its own, so those are decoded on all cores.
+typedef struct {
+    Moment *moment;
+    Session *session;
+    const GArray *threads; // uint32_t
+    Hiding *hiding;
+    const Progress *progress;
+} MomentRows;
+
+static void *start_walk(void *data, void *worker G_GNUC_UNUSED, size_t index)
+{
+    const MomentRows *rows = data;
+    CodeWalk walk = code_walk_start(rows->session, g_array_index(rows->threads, uint32_t, index),
+                                    rows->moment->time, rows->progress);
+    return g_memdup2(&walk, sizeof walk);
+}
+
+static void free_walk(void *walk)
+{
+    code_walk_clear(walk);
+    g_free(walk);
+}
+
+static bool add_row(void *data, size_t index, void *walk)
+{
+    const MomentRows *rows = data;
+    ThreadMoment row = {.thread = g_array_index(rows->threads, uint32_t, index),
+                        .stack = thread_stack_at(walk, rows->hiding)};
+    find_state(rows->session, rows->moment->time, &row);
+    g_array_append_val(rows->moment->threads, row);
+    free_walk(walk);
+    return true;
+}
+
+static bool add_other_threads(Moment *moment, Session *session, const Selection *selection, Hiding *hiding,
+                              Progress *progress, GError **error)
+{
+    g_autoptr(GArray) threads = g_array_new(false, false, sizeof(uint32_t));
+    for (uint32_t thread = 0; thread < session->schedule->threads->len; thread++) {
+        bool is_listed = thread == moment->wait.thread || moment_waker(moment, thread);
+        if (!is_listed && has_flow(session, thread) &&
+            is_selected(selection, schedule_thread(session->schedule, thread)))
+            g_array_append_val(threads, thread);
+    }
+
+    MomentRows rows = {
+        .moment = moment, .session = session, .threads = threads, .hiding = hiding, .progress = progress};
+    Pipeline pipeline = {.count = threads->len,
+                         .data = &rows,
+                         .produce = start_walk,
+                         .consume = add_row,
+                         .discard = free_walk};
+    progress_begin(progress, "decoding", threads->len);
+    return pipeline_run(&pipeline, session->threads, progress, error) && progress_check(progress, error);
+}
+
 static Moment *collect(Session *session, const Selection *selection, uint64_t time, const Wait *wait,
                        Progress *progress, GError **error)
 {
@@ -143,15 +200,9 @@ static Moment *collect(Session *session, const Selection *selection, uint64_t ti
     if (wait)
         add_waiter_and_wakers(moment, session, hiding, progress);
 
-    for (uint32_t thread = 0; thread < session->schedule->threads->len; thread++) {
-        bool is_listed = thread == moment->wait.thread || moment_waker(moment, thread);
-        if (is_listed || !has_flow(session, thread) ||
-            !is_selected(selection, schedule_thread(session->schedule, thread)))
-            continue;
-        ThreadMoment row = thread_at(session, thread, moment->time, hiding, progress);
-        g_array_append_val(moment->threads, row);
-    }
-    return progress_check(progress, error) ? g_steal_pointer(&moment) : NULL;
+    if (!add_other_threads(moment, session, selection, hiding, progress, error))
+        return NULL;
+    return g_steal_pointer(&moment);
 }
 
 Moment *moment_at(Session *session, const Selection *selection, uint64_t time, Progress *progress,
