@@ -64,6 +64,11 @@ static void on_timer(int number)
 
 int main(int count, char **arguments)
 {
+    // The kernel starts the stack at a random place, and string functions take another path near a page's
+    // end.
+    _Alignas(4096) volatile char aligns_stack = 0;
+    sum += aligns_stack;
+
     run_round(); // the C library sets things up in the first
     raise(SIGURG);
     signal(SIGALRM, on_timer);
