@@ -66,7 +66,7 @@ int main(int count, char **arguments)
 {
     // The kernel starts the stack at a random place, and string functions take another path near a page's
     // end.
-    _Alignas(4096) volatile char aligns_stack = 0;
+    _Alignas(4096) volatile unsigned aligns_stack = 0;
     sum += aligns_stack;
 
     run_round(); // the C library sets things up in the first
