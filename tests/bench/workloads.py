@@ -2,7 +2,6 @@
 import ctypes
 import math
 import re
-import shutil
 import struct
 import subprocess
 import sys
@@ -52,7 +51,7 @@ class Workloads:
         return recordings.Recording(folder / variant)
 
     def clang(self):
-        command = [shutil.which("clang-19"), "-D_GNU_SOURCE", "-O1", "-c", recordings.PROGRAMS / "workers.c"]
+        command = ["/usr/bin/clang-19", "-D_GNU_SOURCE", "-O1", "-c", recordings.PROGRAMS / "workers.c"]
         folder = self._recorded("clang", lambda: command, lambda made: [("once", {"streams": True})])
         return recordings.Recording(folder / "once")
 
