@@ -9,7 +9,7 @@ const char *thread_state_name(ThreadState state)
 {
     static const char *const names[] = {
         [THREAD_RUNNING] = "running", [THREAD_BLOCKED] = "blocked", [THREAD_RUNNABLE] = "runnable",
-        [THREAD_ENDED] = "ended",     [THREAD_UNKNOWN] = "unknown",
+        [THREAD_PAUSED] = "paused",   [THREAD_ENDED] = "ended",     [THREAD_UNKNOWN] = "unknown",
     };
     return names[state];
 }
@@ -68,6 +68,8 @@ static void find_state(const Session *session, uint64_t time, ThreadMoment *row)
     Wait wait;
     if (wait_longest(session, row->thread, time, time, &wait)) {
         row->state = wait.is_runnable ? THREAD_RUNNABLE : THREAD_BLOCKED;
+        if (wait.is_for_recorder)
+            row->state = THREAD_PAUSED;
         if (is_exiting)
             row->state = THREAD_ENDED;
         row->since = wait.from;
@@ -271,6 +273,8 @@ static char *describe_wake(const Moment *moment, const Session *session)
     const Waker *waker = &moment->waker;
     if (wait->is_runnable)
         return g_strdup("It was preempted, so it only needed a CPU");
+    if (wait->is_for_recorder)
+        return g_strdup("It was paused until the recorder had caught up");
 
     if (waker->thread != NO_INDEX) {
         g_autofree char *name = name_thread(session, waker->thread);

@@ -7,6 +7,7 @@ typedef enum {
     THREAD_RUNNING,
     THREAD_BLOCKED,
     THREAD_RUNNABLE, // preempted
+    THREAD_PAUSED,   // blocked in the recorder
     THREAD_ENDED,
     THREAD_UNKNOWN, // not yet seen, or the records do not tell
 } ThreadState;

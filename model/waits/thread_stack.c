@@ -165,7 +165,7 @@ ThreadStack thread_stack_when_blocked(Session *session, uint32_t execution, Hidi
                                       const Progress *progress)
 {
     Wait wait;
-    if (!wait_after(session, execution, &wait) || wait.is_runnable)
+    if (!wait_after(session, execution, &wait) || wait.is_runnable || wait.is_for_recorder)
         return (ThreadStack){0};
 
     g_auto(CodeWalk) walk = code_walk_start(session, wait.thread, wait.from - 1, progress);

@@ -74,7 +74,13 @@ static bool wait_after_rank(const Session *session, uint32_t thread, guint rank,
         wait->to = pause_after(schedule, owner, rank).to;
     else
         wait->to = last_exit_time(session, owner->tid);
-    return wait->to > wait->from;
+    if (wait->to <= wait->from)
+        return false;
+
+    // Where the switches are estimated, a wait can stick out of its pause.
+    uint64_t in_recorder = session_time_in_recorder(session, thread, wait->from, wait->to);
+    wait->is_for_recorder = !wait->is_runnable && in_recorder > (wait->to - wait->from) / 2;
+    return true;
 }
 
 bool wait_after(const Session *session, uint32_t execution, Wait *wait)

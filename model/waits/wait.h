@@ -9,6 +9,8 @@ typedef struct {
     // The thread was preempted, so it could have run all along. Otherwise it blocked; the records do not say
     // how long it then waited for a CPU after it was woken.
     bool is_runnable;
+    // It blocked in ptview's software engine, as when the disk is slow. The program did not ask to wait.
+    bool is_for_recorder;
 } Wait;
 
 // The wait that follows an execution. False if the records do not show one, as when the thread ended.

@@ -192,7 +192,7 @@ Waker waker_find(Session *session, const Wait *wait, const ThreadStack *waiter, 
 {
     WakerSearch search = {
         .session = session, .wait = wait, .hiding = hiding, .progress = progress, .best.thread = NO_INDEX};
-    if (wait->is_runnable || wait->to == END_OF_TIME || waker_is_timer(waiter))
+    if (wait->is_runnable || wait->is_for_recorder || wait->to == END_OF_TIME || waker_is_timer(waiter))
         return search.best;
 
     // The kernel wakes other threads too while this one waits for a CPU, so a wake-up that fits comes first.

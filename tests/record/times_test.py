@@ -1,4 +1,5 @@
 """Times are the real ones, less the recorder's own pauses, and time off the CPU is told apart."""
+import itertools
 import signal
 import subprocess
 import time
@@ -59,6 +60,14 @@ class TimesTest(RecordTest):
         folded = self.ptview("export", "--format=folded", "--measure=elapsed").stdout
         self.assertLess(sum(parse_folded(folded).values()), wall - 1000 * MILLISECOND)
         self.assertLessEqual(main["off_cpu_ns"], main["duration_ns"])
+
+        # The program never blocks, so its longest wait is no wait of its own.
+        waits = self.ask("executions", "--waits")
+        before, after = max(itertools.pairwise(waits), key=lambda pair: pair[1]["start_ns"] - pair[0]["end_ns"])
+        self.assertEqual((before["blocked_ns"], before["blocked_in"]), (None, "[recorder]"))
+        seconds, nanoseconds = divmod((before["end_ns"] + after["start_ns"]) // 2, 10**9)
+        [thread] = self.ask("stacks", f"--at={seconds}.{nanoseconds:09}")
+        self.assertEqual(thread["state"], "paused")
 
     def assert_finds_the_holder_of_the_lock(self):
         waits = [row for row in self.ask("executions", "--waits", "--hide=@system")

@@ -119,6 +119,13 @@ static void add_wait(Table *table, const Request *request, uint32_t index, Hidin
 {
     Wait wait;
     bool has_wait = wait_after(request->session, index, &wait) && wait.to != END_OF_TIME;
+    if (has_wait && wait.is_for_recorder) {
+        table_null(table);
+        table_null(table);
+        table_text(table, "[recorder]");
+        return;
+    }
+
     for (int is_runnable = 0; is_runnable <= 1; is_runnable++) {
         if (has_wait && wait.is_runnable == is_runnable)
             table_duration(table, wait.to - wait.from);

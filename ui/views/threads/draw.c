@@ -287,6 +287,13 @@ static void draw_item_start(const ThreadsPainter *painter, const LaneItem *item,
     pen_right(pen, ROLE_TEXT, START_WIDTH, label_time(view->session, start, 1).text);
 }
 
+static const char *wait_name(const Wait *wait)
+{
+    if (wait->is_for_recorder)
+        return "paused";
+    return wait->is_runnable ? "preempted" : "blocked";
+}
+
 // Draws how the execution ended, and for how long the thread then waited.
 static void draw_ending(const Session *session, uint32_t index, Pen pen)
 {
@@ -295,7 +302,7 @@ static void draw_ending(const Session *session, uint32_t index, Pen pen)
     if (execution->end_bound != BOUND_RECORDED) {
         pen_text(&pen, ROLE_DIM, schedule_bound_name(execution->end_bound));
     } else if (wait_after(session, index, &wait)) {
-        pen_text(&pen, ROLE_DIM, wait.is_runnable ? "preempted" : "blocked");
+        pen_text(&pen, ROLE_DIM, wait_name(&wait));
         Quantity duration = quantity_duration(wait.to - wait.from);
         if (wait.to != END_OF_TIME && text_width(duration.text) < pen_room(&pen))
             pen_format(&pen, ROLE_TEXT, " %s", duration.text);
