@@ -1,12 +1,20 @@
 #include "model/session/position.h"
 
+#include "model/text/digits.h"
+
 #include <glib.h>
-#include <inttypes.h>
 
 char *position_format(Position position)
 {
-    return g_strdup_printf("%" PRIu32 ".%" PRIx64 ".%" PRIu32 ".%" PRIu32, position.stream, position.offset,
-                           position.span, position.step);
+    char text[4 * (MAX_DIGITS + 1)];
+    char *end = digits_write(text, position.stream, 10, 1);
+    *end++ = '.';
+    end = digits_write(end, position.offset, 16, 1);
+    *end++ = '.';
+    end = digits_write(end, position.span, 10, 1);
+    *end++ = '.';
+    end = digits_write(end, position.step, 10, 1);
+    return g_strndup(text, (gsize)(end - text));
 }
 
 bool position_parse(const char *text, Position *position)

@@ -25,6 +25,11 @@ static const char *skip_plain(const char *text)
     return text;
 }
 
+size_t escape_plain_length(const char *text)
+{
+    return (size_t)(skip_plain(text) - text);
+}
+
 // The length of the printable character that starts `text`, or 0. Format characters, such as those that turn
 // the writing direction, are not printable.
 static size_t printable_length(const char *text, const char *reserved)

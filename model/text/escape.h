@@ -14,5 +14,9 @@ void escape_append_reserving(GString *out, const char *text, const char *reserve
 // A JSON string with its quotes, or null for NULL. Bytes that are not UTF-8 become U+FFFD.
 void escape_append_json(GString *out, const char *text);
 
+// The length of the printable ASCII at the text's start, which the terminal shows as it is, a byte to a
+// column.
+size_t escape_plain_length(const char *text);
+
 // The terminal columns that escaped text takes.
 size_t escape_width(const char *escaped);

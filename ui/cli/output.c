@@ -5,6 +5,7 @@
 #include "ui/cli/meter.h"
 
 #include <errno.h>
+#include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -84,4 +85,10 @@ void output_error(const char *message)
 {
     g_autofree char *escaped = escape_text(message);
     fprintf(stderr, "ptview: %s\n", escaped);
+}
+
+const char *output_indent(GString *line, size_t spaces, const char *text)
+{
+    memset(g_string_set_size(line, spaces)->str, ' ', spaces);
+    return g_string_append(line, text)->str;
 }

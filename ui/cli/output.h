@@ -22,3 +22,6 @@ void output_close_stream(FILE *stream);
 // Both escape their text, so that each message stays on one line.
 void output_warnings(const Notes *notes);
 void output_error(const char *message);
+
+// Sets `line` to the text after this many spaces, and returns its characters.
+const char *output_indent(GString *line, size_t spaces, const char *text);

@@ -1,6 +1,7 @@
 #include "ui/cli/table.h"
 
 #include "decode/input/recording.h"
+#include "model/text/digits.h"
 #include "model/text/escape.h"
 #include "model/text/quantity.h"
 #include "ui/cli/output.h"
@@ -12,19 +13,28 @@
 #define FLUSH_BYTES 65536
 #define GUTTER 2 // spaces between columns
 
+typedef struct {
+    const char *text; // escaped; it need not end in '\0'
+    size_t length, width;
+} Cell;
+
 struct Table {
     const Column *columns;
     size_t count;
-    bool json, has_failed, has_heading;
+    bool json, has_failed;
 
     size_t next;  // the column of the next cell
     size_t cells; // shown so far in this row
     uint64_t rows, lines;
     char *extension; // what table_extend_row() has given the next row, or NULL
 
-    // Text rows are collected in `pending` with tabs between the cells, which an escaped cell never
-    // contains. They are aligned when they are flushed.
-    GString *pending, *aligned;
+    // The first rows of text wait here until they have set the widths, with tabs between the cells, which an
+    // escaped cell never contains. NULL from then on, and where nothing is aligned.
+    GString *measured;
+    GString *ready;   // to be written
+    GString *escaped; // scratch
+
+    size_t owed;     // spaces before the next text of this line
     size_t shown;    // the number of columns that text shows
     size_t *widths;  // per shown column
     bool *is_number; // per shown column
@@ -40,14 +50,16 @@ Table *table_new(const Column *columns, size_t count, bool json)
     *table = (Table){.columns = columns,
                      .count = count,
                      .json = json,
-                     .pending = g_string_new(NULL),
-                     .aligned = g_string_new(NULL),
+                     .ready = g_string_new(NULL),
+                     .escaped = g_string_new(NULL),
                      .widths = g_new0(size_t, count),
                      .is_number = g_new0(bool, count)};
 
     for (size_t i = 0; i < count; i++)
         if (columns[i].heading)
             table->is_number[table->shown++] = columns[i].is_number;
+    if (!json && table->shown > 1)
+        table->measured = g_string_new(NULL);
     return table;
 }
 
@@ -56,8 +68,10 @@ void table_free(Table *table)
     if (!table)
         return;
 
-    g_string_free(table->pending, true);
-    g_string_free(table->aligned, true);
+    if (table->measured)
+        g_string_free(table->measured, true);
+    g_string_free(table->ready, true);
+    g_string_free(table->escaped, true);
     g_free(table->extension);
     g_free(table->widths);
     g_free(table->is_number);
@@ -69,149 +83,169 @@ static void widen(Table *table, size_t column, size_t width)
     table->widths[column] = MAX(table->widths[column], MIN(width, MAX_WIDTH));
 }
 
-static void append_spaces(GString *text, size_t count)
+// Lengthens the text, and returns the start of the new bytes. GString's own functions cost more than a cell
+// does.
+static inline char *extend(GString *text, size_t count)
 {
-    g_string_set_size(text, text->len + count);
-    memset(text->str + text->len - count, ' ', count);
+    size_t before = text->len;
+    if (G_UNLIKELY(before + count >= text->allocated_len))
+        g_string_set_size(text, before + count);
+    text->len = before + count;
+    text->str[text->len] = '\0';
+    return text->str + before;
 }
 
-// Padding is added to `owed` and written only before the next text, so that no line ends in spaces.
-static void align_cell(Table *table, size_t column, const char *cell, size_t length, size_t width,
-                       size_t *owed)
+static inline void append(GString *text, const char *bytes, size_t count)
 {
-    widen(table, column, width);
-    size_t spare = table->widths[column] - MIN(width, table->widths[column]);
+    memcpy(extend(text, count), bytes, count);
+}
+
+// Padding is owed until the next text comes, so that no line ends in spaces.
+static void align_cell(Table *table, size_t column, Cell cell)
+{
+    widen(table, column, cell.width);
+    size_t spare = table->widths[column] - MIN(cell.width, table->widths[column]);
     bool is_number = table->is_number[column];
 
+    if (column == 0)
+        table->owed = 0;
     if (is_number)
-        *owed += spare;
-    if (length > 0) {
-        append_spaces(table->aligned, *owed);
-        g_string_append_len(table->aligned, cell, (gssize)length);
-        *owed = 0;
+        table->owed += spare;
+    if (cell.length > 0) {
+        char *added = extend(table->ready, table->owed + cell.length);
+        memset(added, ' ', table->owed);
+        memcpy(added + table->owed, cell.text, cell.length);
+        table->owed = 0;
     }
-    *owed += GUTTER + (is_number ? 0 : spare);
+    table->owed += GUTTER + (is_number ? 0 : spare);
+}
+
+static Cell escaped_cell(const char *text)
+{
+    return (Cell){.text = text, .length = strlen(text), .width = escape_width(text)};
 }
 
 static void align_heading(Table *table)
 {
-    size_t owed = 0;
     for (size_t i = 0, column = 0; i < table->count; i++) {
         const char *heading = table->columns[i].heading;
         if (!heading)
             continue;
-        g_autofree char *cell = g_strconcat(column == 0 ? "# " : "", heading, NULL);
-        align_cell(table, column++, cell, strlen(cell), strlen(cell), &owed);
+        g_autofree char *text = g_strconcat(column == 0 ? "# " : "", heading, NULL);
+        align_cell(table, column++, escaped_cell(text));
     }
 
     // If the first column is aligned to the right, its padding came before the '#'.
-    *strchr(table->aligned->str, '#') = ' ';
-    table->aligned->str[0] = '#';
-    g_string_append_c(table->aligned, '\n');
+    *strchr(table->ready->str, '#') = ' ';
+    table->ready->str[0] = '#';
+    g_string_append_c(table->ready, '\n');
 }
 
-// Aligns one pending line, and returns the start of the next.
-static char *align_line(Table *table, char *line)
+// Aligns the heading and the lines that have been measured. Later rows are aligned as they come.
+static void end_measuring(Table *table)
 {
-    char *end = strchr(line, '\n');
-    if (*line == '#') {
-        g_string_append_len(table->aligned, line, end + 1 - line);
-        return end + 1;
+    g_autoptr(GString) measured = g_steal_pointer(&table->measured);
+    align_heading(table);
+    for (char *rest = measured->str; *rest;) {
+        char *line = strsep(&rest, "\n");
+        if (*line == '#') {
+            g_string_append(table->ready, line);
+        } else {
+            for (size_t column = 0; line; column++)
+                align_cell(table, column, escaped_cell(strsep(&line, "\t")));
+        }
+        g_string_append_c(table->ready, '\n');
     }
-
-    *end = '\0';
-    size_t owed = 0;
-    for (size_t column = 0; line; column++) {
-        const char *cell = strsep(&line, "\t");
-        align_cell(table, column, cell, strlen(cell), escape_width(cell), &owed);
-    }
-    g_string_append_c(table->aligned, '\n');
-    return end + 1;
 }
 
 static void flush(Table *table)
 {
-    GString *text = table->pending;
-    if (!table->json && table->shown > 1) {
-        if (!table->has_heading)
-            align_heading(table);
-        table->has_heading = true;
+    if (table->measured)
+        end_measuring(table);
+    table->has_failed = !output_write(table->ready->str, table->ready->len);
+    g_string_truncate(table->ready, 0);
+}
 
-        for (char *line = text->str; *line;)
-            line = align_line(table, line);
-        text = table->aligned;
-    }
-
-    table->has_failed = !output_write(text->str, text->len);
-    g_string_truncate(table->pending, 0);
-    g_string_truncate(table->aligned, 0);
+// Where the next text goes.
+static GString *open_text(const Table *table)
+{
+    return table->measured ? table->measured : table->ready;
 }
 
 static void end_line(Table *table)
 {
     table->lines++;
-    if (table->lines >= MEASURED_LINES && table->pending->len >= FLUSH_BYTES)
+    if (table->lines >= MEASURED_LINES && open_text(table)->len >= FLUSH_BYTES)
         flush(table);
 }
 
-typedef struct {
-    GString *text; // NULL if the column is left out
-    size_t start;
-} Cell;
-
-static Cell begin_cell(Table *table)
+static void end_row(Table *table)
 {
-    const Column *column = &table->columns[table->next];
-    GString *text = table->pending;
-    if (!(table->json ? column->key : column->heading))
-        return (Cell){0};
-
-    if (table->json) {
-        if (table->cells > 0)
-            g_string_append(text, ", \"");
-        else
-            g_string_append(text, table->rows > 0 ? ",\n{\"" : "[\n{\"");
-        g_string_append(g_string_append(text, column->key), "\": ");
-    } else if (table->cells > 0) {
-        g_string_append_c(text, '\t');
-    }
-
-    table->cells++;
-    return (Cell){.text = text, .start = text->len};
-}
-
-static void end_text_cell(Table *table, Cell cell)
-{
-    size_t column = table->cells - 1;
-
-    // A row must not look like a comment.
-    if (column == 0 && cell.text->str[cell.start] == '#') {
-        g_string_erase(cell.text, (gssize)cell.start, 1);
-        g_string_insert(cell.text, (gssize)cell.start, "\\x23");
-    }
-
-    if (table->shown > 1 && !table->has_heading)
-        widen(table, column, escape_width(cell.text->str + cell.start));
-}
-
-static void end_cell(Table *table, Cell cell)
-{
-    if (cell.text && !table->json)
-        end_text_cell(table, cell);
-
-    table->next++;
-    if (table->next < table->count)
-        return;
-
     if (table->extension) {
-        g_string_append(table->pending, table->extension);
+        g_string_append(table->ready, table->extension);
         g_clear_pointer(&table->extension, g_free);
     }
-    g_string_append_c(table->pending, table->json ? '}' : '\n');
+    *extend(open_text(table), 1) = table->json ? '}' : '\n';
     table->next = 0;
     table->cells = 0;
     table->rows++;
     end_line(table);
+}
+
+static void write_member(Table *table, const char *key, Cell cell)
+{
+    if (table->cells > 0)
+        append(table->ready, ", \"", 3);
+    else
+        g_string_append(table->ready, table->rows > 0 ? ",\n{\"" : "[\n{\"");
+    append(table->ready, key, strlen(key));
+    append(table->ready, "\": ", 3);
+    append(table->ready, cell.text, cell.length);
+}
+
+static void write_text_cell(Table *table, Cell cell)
+{
+    // A row must not look like a comment.
+    g_autofree char *disguised = NULL;
+    if (table->cells == 0 && cell.length > 0 && *cell.text == '#') {
+        disguised = g_strdup_printf("\\x23%.*s", (int)cell.length - 1, cell.text + 1);
+        cell = escaped_cell(disguised);
+    }
+
+    if (table->measured) {
+        widen(table, table->cells, cell.width);
+        append(table->measured, "\t", table->cells > 0);
+        append(table->measured, cell.text, cell.length);
+    } else if (table->shown > 1) {
+        align_cell(table, table->cells, cell);
+    } else {
+        append(table->ready, cell.text, cell.length);
+    }
+}
+
+static void add_cell(Table *table, Cell cell)
+{
+    const Column *column = &table->columns[table->next++];
+    if (table->json && column->key) {
+        write_member(table, column->key, cell);
+        table->cells++;
+    } else if (!table->json && column->heading) {
+        write_text_cell(table, cell);
+        table->cells++;
+    }
+
+    if (table->next == table->count)
+        end_row(table);
+}
+
+static void add_ascii(Table *table, const char *text, size_t length)
+{
+    add_cell(table, (Cell){.text = text, .length = length, .width = length});
+}
+
+static void add_quantity(Table *table, Quantity quantity)
+{
+    add_ascii(table, quantity.text, strlen(quantity.text));
 }
 
 void table_extend_row(Table *table, const char *key, const char *value)
@@ -223,26 +257,16 @@ void table_extend_row(Table *table, const char *key, const char *value)
 
 void table_verbatim(Table *table, const char *text)
 {
-    Cell cell = begin_cell(table);
-    if (cell.text)
-        g_string_append(cell.text, text);
-    end_cell(table, cell);
+    add_cell(table, escaped_cell(text));
 }
 
-// Formats by hand, since printf would dominate the time of a long dump.
 static inline void add_digits(Table *table, uint64_t value, unsigned base, bool quoted)
 {
-    char digits[24], *first = digits + sizeof digits;
-    *--first = '\0';
+    char text[MAX_DIGITS + 2] = "\"";
+    char *end = digits_write(text + quoted, value, base, 1);
     if (quoted)
-        *--first = '"';
-    do {
-        *--first = "0123456789abcdef"[value % base];
-        value /= base;
-    } while (value > 0);
-    if (quoted)
-        *--first = '"';
-    table_verbatim(table, first);
+        *end++ = '"';
+    add_ascii(table, text, (size_t)(end - text));
 }
 
 void table_null(Table *table)
@@ -257,12 +281,20 @@ void table_text(Table *table, const char *text)
         return;
     }
 
-    Cell cell = begin_cell(table);
-    if (cell.text && table->json)
-        escape_append_json(cell.text, text);
-    else if (cell.text)
-        escape_append(cell.text, text);
-    end_cell(table, cell);
+    size_t plain = table->json ? 0 : escape_plain_length(text);
+    if (!table->json && text[plain] == '\0') {
+        add_ascii(table, text, plain);
+        return;
+    }
+
+    GString *escaped = g_string_truncate(table->escaped, 0);
+    if (table->json) {
+        escape_append_json(escaped, text);
+        add_cell(table, (Cell){.text = escaped->str, .length = escaped->len});
+    } else {
+        escape_append(escaped, text);
+        table_verbatim(table, escaped->str);
+    }
 }
 
 void table_count(Table *table, uint64_t count)
@@ -270,7 +302,7 @@ void table_count(Table *table, uint64_t count)
     if (table->json)
         add_digits(table, count, 10, false);
     else
-        table_verbatim(table, quantity_count(count).text);
+        add_quantity(table, quantity_count(count));
 }
 
 void table_count_if(Table *table, bool is_known, uint64_t count)
@@ -307,16 +339,16 @@ void table_duration(Table *table, uint64_t ns)
     if (table->json)
         table_count(table, ns);
     else
-        table_verbatim(table, quantity_duration(ns).text);
+        add_quantity(table, quantity_duration(ns));
 }
 
-static const char *time_text(Table *table, uint64_t time, uint64_t start)
+static Quantity time_text(Table *table, uint64_t time, uint64_t start)
 {
     if (table->time != time || table->time_start != start)
         table->time_text = quantity_offset(time, start);
     table->time = time;
     table->time_start = start;
-    return table->time_text.text;
+    return table->time_text;
 }
 
 void table_time(Table *table, uint64_t time, uint64_t start)
@@ -326,7 +358,7 @@ void table_time(Table *table, uint64_t time, uint64_t start)
     else if (table->json)
         table_count(table, time);
     else
-        table_verbatim(table, time_text(table, time, start));
+        add_quantity(table, time_text(table, time, start));
 }
 
 void table_comment(Table *table, const char *format, ...)
@@ -339,8 +371,8 @@ void table_comment(Table *table, const char *format, ...)
     g_autofree char *text = g_strdup_vprintf(format, arguments);
     va_end(arguments);
 
-    escape_append(g_string_append(table->pending, "# "), text);
-    g_string_append_c(table->pending, '\n');
+    escape_append(g_string_append(open_text(table), "# "), text);
+    g_string_append_c(open_text(table), '\n');
     end_line(table);
 }
 
@@ -357,7 +389,7 @@ uint64_t table_row_count(const Table *table)
 bool table_finish(Table *table, GError **error)
 {
     if (table->json)
-        g_string_append(table->pending, table->rows > 0 ? "\n]\n" : "[]\n");
+        g_string_append(table->ready, table->rows > 0 ? "\n]\n" : "[]\n");
     flush(table);
     return output_check(error);
 }

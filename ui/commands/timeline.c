@@ -4,6 +4,7 @@
 #include "model/stacks/overloads.h"
 #include "model/timeline/call_list.h"
 #include "ui/cli/call_limits.h"
+#include "ui/cli/output.h"
 #include "ui/cli/request.h"
 #include "ui/commands/commands.h"
 
@@ -58,8 +59,8 @@ static const char *indented_name(TimelinePrinter *printer, const Call *call, uin
     else if (call->ending != CALL_RETURNED)
         remark = call->ending == CALL_UNSEEN ? "  (end not seen)" : "  (jumped out)";
 
-    g_string_printf(printer->text, "%*s%s%s", (int)MIN(depth, MOST_INDENTED), "",
-                    names_of(printer, call->function)->label, remark);
+    output_indent(printer->text, MIN(depth, MOST_INDENTED), names_of(printer, call->function)->label);
+    g_string_append(printer->text, remark);
     if (call->in_recorder > 0)
         g_string_append_printf(printer->text, "  (%s in the recorder)",
                                quantity_duration(call->in_recorder).text);

@@ -3,6 +3,7 @@
 #include "decode/binary/debug_info.h"
 #include "model/session/context_pattern.h"
 #include "model/stacks/frames.h"
+#include "ui/cli/output.h"
 
 #include <string.h>
 
@@ -127,9 +128,8 @@ static void print_function(const FieldPrinter *printer)
 {
     const char *name = function_name(printer, printer->row->at.place);
     if (name && printer->indents) {
-        g_string_printf(printer->text, "%*s%s", 2 * ((int)CLAMP(row_depth(printer->row), 1, MAX_INDENT) - 1),
-                        "", name);
-        name = printer->text->str;
+        size_t levels = CLAMP(row_depth(printer->row), 1, MAX_INDENT) - 1;
+        name = output_indent(printer->text, 2 * levels, name);
     }
     table_text(printer->table, name);
 }
