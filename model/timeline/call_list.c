@@ -1,6 +1,6 @@
 // A call's row needs its duration, so the rows of its callees wait in a buffer until it ends. If the first
-// pass overflows the buffer, it only notes the few calls with more callees than the buffer takes, such as
-// main. The second pass knows those as they start, and so never waits for more than one small call.
+// pass overflows the buffer, from then on it only notes the few calls with more callees than the buffer takes,
+// such as main. The second pass knows those as they start, and so never waits for more than one small call.
 #include "model/timeline/call_list.h"
 
 #include "model/calls/follow.h"
@@ -32,6 +32,7 @@ typedef struct {
     GArray *buffer; // CallRow: the last of the rows
     GArray *large;  // CallRow: the calls with more rows than the budget; for the second pass, by ordinal
     guint next_large;
+    uint64_t next_ordinal; // the calls before it have been visited, in either pass
 } CallLister;
 
 static void *tag_all(void *lister, G_GNUC_UNUSED Place function)
@@ -43,6 +44,9 @@ static void flush(CallLister *lister)
 {
     for (guint i = 0; i < lister->buffer->len && !lister->has_stopped; i++) {
         const CallRow *row = &g_array_index(lister->buffer, CallRow, i);
+        if (row->ordinal < lister->next_ordinal)
+            continue;
+        lister->next_ordinal = row->ordinal + 1;
         lister->has_stopped = !lister->list->visit(lister->list->data, &row->call, row->depth);
     }
     g_array_set_size(lister->buffer, 0);
@@ -97,7 +101,7 @@ static void end_row(CallLister *lister, OpenRow open, const Call *call)
         g_array_index(lister->buffer, CallRow, index).call = *call;
     else
         g_array_set_size(lister->buffer, index);
-    if (lister->is_second_pass && index == 0)
+    if (index == 0)
         flush(lister);
 }
 
@@ -148,7 +152,9 @@ bool call_list_run(Session *session, const Selection *selection, const CallList 
 
     g_array_sort(large, compare_ordinals);
     g_array_set_size(buffer, 0);
+    uint64_t next_ordinal = lister.next_ordinal;
     lister = fresh;
+    lister.next_ordinal = next_ordinal;
     lister.is_second_pass = true;
     g_autoptr(Notes) repeated = notes_new();
     return calls_follow(session, selection, &watcher, repeated, progress, error);

@@ -143,14 +143,14 @@ static char *list_calls(Session *session, CallLimits limits, size_t budget)
     return g_string_free(text, false);
 }
 
-static void test_list_in_two_passes(void)
+static void test_list_in_two_passes(const void *recording)
 {
-    g_autoptr(Session) session = recorded_open("static", 2);
+    g_autoptr(Session) session = recorded_open(recording, 2);
     const CallLimits limits[] = {{0}, {.levels = 4}, {.min_duration = 200}};
     for (size_t i = 0; i < G_N_ELEMENTS(limits); i++) {
         g_autofree char *expected = list_calls(session, limits[i], SIZE_MAX);
         g_assert_cmpuint(strlen(expected), >, 500);
-        for (size_t budget = 1; budget < 200; budget *= 5) {
+        for (size_t budget = 1; budget < 20000; budget *= 5) {
             g_autofree char *found = list_calls(session, limits[i], budget);
             g_assert_cmpstr(found, ==, expected);
         }
@@ -165,6 +165,7 @@ int main(int argc, char **argv)
                          test_windows);
     g_test_add_data_func("/timeline/windows/ticks", "static psb_period=256", test_windows);
     g_test_add_data_func("/timeline/windows/gaps", "static timing=cyc overflow_period=2000", test_windows);
-    g_test_add_func("/timeline/list-in-two-passes", test_list_in_two_passes);
+    g_test_add_data_func("/timeline/list-in-two-passes/one-thread", "static", test_list_in_two_passes);
+    g_test_add_data_func("/timeline/list-in-two-passes/threads", "per-cpu", test_list_in_two_passes);
     return g_test_run();
 }
