@@ -135,6 +135,47 @@ static void add_merged_code(SpanBuilder *builder, const BlockId *path, const Blo
     }
 }
 
+// The inner loop for SPAN_BLOCKS. It does what add_code_run() does, for basic blocks that follow a run of
+// code with no event between, and so share most of that run's fields.
+static void add_further_blocks(SpanBuilder *builder, const BlockId *path, const BlockId *end)
+{
+    const Block *blocks = builder->blocks, *last = builder->last_block;
+    const uint64_t time = builder->time, bias = builder->bias;
+    const StackTip tip = builder->stack.state.tip;
+    Run *run = builder->unfinished;
+    uint32_t step = builder->step;
+    for (; path < end; path++) {
+        const Block *block = &blocks[*path];
+        bool is_taken = block_took_branch(last, block->place);
+        run->taken = is_taken;
+        run->target = is_taken ? block->place : NO_PLACE;
+
+        *++run = (Run){
+            .address = place_address(block->place) + bias,
+            .place = block->place,
+            .lengths = block->lengths,
+            .time = time,
+            .step = step,
+            .context = tip.top,
+            .uncertain_depth = tip.anchor,
+            .task_switch = NO_DECISION,
+            .revision = block_revision(block),
+            .size = block->size,
+            .instructions = block->instructions,
+            .kind = RUN_CODE,
+            .mode = block->mode,
+            .exit = block->exit,
+        };
+        step += block->instructions;
+        last = block;
+    }
+
+    builder->unfinished = run;
+    builder->last_block = last;
+    builder->step = step;
+    builder->count = (size_t)(run + 1 - builder->runs);
+}
+
 static void add_code(SpanBuilder *builder, const BlockId *path, const BlockId *end)
 {
     // The blocks just before a system call stay apart, since one of them usually loads its number.
@@ -146,10 +187,11 @@ static void add_code(SpanBuilder *builder, const BlockId *path, const BlockId *e
         path = apart;
     }
 
-    for (; path < end; path++) {
-        const Block *block = &builder->blocks[*path];
-        add_code_run(builder, block, block, block->instructions);
-    }
+    if (path == end)
+        return;
+    const Block *first = &builder->blocks[*path];
+    add_code_run(builder, first, first, first->instructions);
+    add_further_blocks(builder, path + 1, end);
 }
 
 // Adds a gap or an interrupt.
