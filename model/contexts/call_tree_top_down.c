@@ -25,10 +25,8 @@ typedef struct {
 
 // A way down the tree, from any node. Contexts go the same ways again and again, and naming frames is slow.
 typedef struct {
-    Place callee;
-    Place place;  // NO_PLACE for the way into the callee; else for the way from there to what is inlined at
-                  // the place
-    uint32_t how; // what else of the context decides its frames
+    // Without a place, the way into the callee; else the way from there to what is inlined at the place.
+    FramesKey key;
     uint32_t count;
     NodeFrame frames[];
 } Step;
@@ -125,31 +123,29 @@ static Node *child_for(TreeMerger *merger, Node *parent, NodeFrame frame)
     return node;
 }
 
-static guint step_hash(const void *key)
+static guint step_hash(const void *step)
 {
-    const Step *step = key;
-    return hash_three(step->callee, step->place, step->how);
+    return frames_key_hash(&((const Step *)step)->key);
 }
 
 static gboolean step_equal(const void *a, const void *b)
 {
-    const Step *one = a, *other = b;
-    return one->callee == other->callee && one->place == other->place && one->how == other->how;
+    return frames_key_equal(&((const Step *)a)->key, &((const Step *)b)->key);
 }
 
 // Names the frames of a step of the context, less the hidden ones.
-static const Step *add_step(TreeMerger *merger, const Step *key, const ContextTree *tree, ContextId context)
+static const Step *add_step(TreeMerger *merger, FramesKey key, const ContextTree *tree, ContextId context)
 {
-    guint skipped = key->place != NO_PLACE; // the function's own frame
+    guint skipped = key.place != NO_PLACE; // the function's own frame
     GArray *frames = g_array_set_size(merger->frames, 0);
-    frames_append(frames, merger->image, tree, context, key->place);
+    frames_append(frames, merger->image, tree, context, key.place);
     if (frames->len > skipped)
         hiding_remove(merger->hiding, frames, skipped);
     if (merger->options.splits_overloads)
         overloads_label_frames(merger->image, merger->options.compared, frames);
 
     Step *step = g_malloc(sizeof(Step) + frames->len * sizeof(NodeFrame));
-    *step = *key;
+    *step = (Step){.key = key};
     for (guint i = skipped; i < frames->len; i++)
         step->frames[step->count++] = node_frame(merger, &g_array_index(frames, Frame, i));
     g_hash_table_add(merger->steps, step);
@@ -161,16 +157,12 @@ static const Step *add_step(TreeMerger *merger, const Step *key, const ContextTr
 static Node *take_step(TreeMerger *merger, Node *node, const ContextTree *tree, ContextId context,
                        Place place)
 {
-    const Context *frame = &tree->contexts[context];
-    Step key = {.callee = frame->callee,
-                .place = place,
-                .how = frame->kind | (uint32_t)frame->flags << 8 |
-                       (uint32_t)frames_entry_marks(tree, context) << 16 | (uint32_t)frame->is_merged << 24};
-    const Step **recent = &merger->recent_steps[step_hash(&key) % RECENT_STEPS];
-    if (!*recent || !step_equal(*recent, &key))
-        *recent = g_hash_table_lookup(merger->steps, &key);
+    Step wanted = {.key = frames_key(tree, context, place)};
+    const Step **recent = &merger->recent_steps[step_hash(&wanted) % RECENT_STEPS];
+    if (!*recent || !step_equal(*recent, &wanted))
+        *recent = g_hash_table_lookup(merger->steps, &wanted);
     if (!*recent)
-        *recent = add_step(merger, &key, tree, context);
+        *recent = add_step(merger, wanted.key, tree, context);
 
     for (uint32_t i = 0; i < (*recent)->count; i++)
         node = child_for(merger, node, (*recent)->frames[i]);

@@ -12,6 +12,3 @@ ContextCounts *context_counts_collect(Session *session, const Selection *selecti
 // notes.
 ContextCounts *context_counts_stream(Session *session, const Selection *selection, const CountScope *scope,
                                      const CountsSink *sink, Progress *progress, GError **error);
-
-// Drops what the patterns do not select from counts that were collected `with_debug_info`.
-void context_counts_narrow(ContextCounts *counts, const Selection *selection, const Image *image);

@@ -104,6 +104,13 @@ uint64_t range_piece_weight(WeightUnit unit, const Counter *range, const RangePi
     return range->count * (before + pieces[index].instructions) / all - range->count * before / all;
 }
 
+void context_counts_move_parts(ContextCounts *into, ContextCounts *from)
+{
+    gsize count;
+    g_autofree ThreadCounts *parts = g_array_steal(from->parts, &count);
+    g_array_append_vals(into->parts, parts, (guint)count);
+}
+
 void context_counts_pass_on(ContextCounts *counts)
 {
     if (!counts->sink.take || counts->parts->len == 0)

@@ -74,5 +74,8 @@ ThreadCounts *context_counts_add_thread(ContextCounts *counts, uint32_t thread, 
 ThreadCounts *context_counts_adopt_thread(ContextCounts *counts, uint32_t thread, ContextTree *tree,
                                           ThreadTotals *totals);
 
+// Moves the parts of `from` to the end of those of `into`.
+void context_counts_move_parts(ContextCounts *into, ContextCounts *from);
+
 // Says that the parts so far are complete. If there is a sink, it takes them.
 void context_counts_pass_on(ContextCounts *counts);

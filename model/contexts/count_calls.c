@@ -7,33 +7,42 @@
 typedef struct {
     ContextCounts *counts;
     const CountScope *scope;
+    const Selection *selection;
     const Image *image;
-    Hiding *hiding;
+} CallCounting;
 
-    // The walk goes thread after thread.
-    uint32_t thread;
-    ThreadWeights *weights; // NULL before the first
+// Counts one thread.
+typedef struct {
+    const CallCounting *job;
+    Hiding *hiding;
+    ThreadWeights *weights;
 } CallCounter;
 
-static void end_thread(CallCounter *counter)
+static void *begin_thread(void *data, uint32_t thread)
 {
-    if (!counter->weights)
-        return;
-    thread_weights_finish(g_steal_pointer(&counter->weights), counter->counts, counter->scope,
-                          counter->image);
-    context_counts_pass_on(counter->counts);
+    const CallCounting *job = data;
+    CallCounter *counter = g_new(CallCounter, 1);
+    *counter = (CallCounter){
+        .job = job, .hiding = hiding_new(job->selection, job->image), .weights = thread_weights_new(thread)};
+    return counter;
 }
 
-static bool count_slice(void *data, const Slice *slice)
+static void *end_thread(void *visitor)
 {
-    CallCounter *counter = data;
-    const Span *span = slice->span;
-    if (span->thread != counter->thread) {
-        end_thread(counter);
-        counter->thread = span->thread;
-        counter->weights = thread_weights_new(span->thread);
-    }
+    g_autofree CallCounter *counter = visitor;
+    hiding_free(counter->hiding);
+    return thread_weights_finish(counter->weights, counter->job->scope, counter->job->image);
+}
 
+static void take_thread(void *job, void *finished)
+{
+    thread_weights_pass_on(((CallCounting *)job)->counts, finished);
+}
+
+static bool count_slice(void *visitor, const Slice *slice)
+{
+    CallCounter *counter = visitor;
+    const Span *span = slice->span;
     for (const Run *run = span->runs + slice->first_run; run < span->runs + slice->end_run; run++) {
         if (!run->entered || slice_skipped(slice, run) > 0 ||
             hiding_covers_function(counter->hiding, span->tree->contexts[run->context].callee))
@@ -47,13 +56,14 @@ static bool count_slice(void *data, const Slice *slice)
 bool count_calls(ContextCounts *counts, Session *session, const Selection *selection, const CountScope *scope,
                  Progress *progress, GError **error)
 {
-    g_autoptr(Hiding) hiding = hiding_new(selection, session->image);
-    CallCounter counter = {
-        .counts = counts, .scope = scope, .image = session->image, .hiding = hiding, .thread = NO_INDEX};
     counts->unit = WEIGHT_CALLS;
-
-    Walk walk = {.needs_stacks = true, .detail = SPAN_TRANSFERS, .visit = count_slice, .data = &counter};
-    bool is_complete = walk_flow(session, selection, &walk, progress, error);
-    end_thread(&counter);
-    return is_complete;
+    CallCounting job = {.counts = counts, .scope = scope, .selection = selection, .image = session->image};
+    ThreadWalk walk = {.detail = SPAN_TRANSFERS,
+                       .data = &job,
+                       .begin = begin_thread,
+                       .visit = count_slice,
+                       .end = end_thread,
+                       .take = take_thread,
+                       .discard = (GDestroyNotify)context_counts_free};
+    return walk_threads(session, selection, &walk, progress, error);
 }

@@ -30,6 +30,7 @@ typedef struct {
     uint64_t instructions;
 } PendingRun;
 
+// Counts one thread. It starts as a copy of a blank one, which has only the first paragraph.
 typedef struct {
     Session *session;
     const Selection *selection;
@@ -38,14 +39,12 @@ typedef struct {
     const CountScope *scope;
     Progress *progress;
     bool has_positions;
-    bool *is_done; // by thread
 
     // What the scope last said of a binary's ranges.
     BinaryId asked_binary;
     bool has_asked, wants_ranges;
 
-    // The thread at hand.
-    const Thread *thread; // or NULL
+    const Thread *thread;
     uint32_t thread_index;
     ThreadWeights *weights;
     uint32_t rank;    // of the execution at hand, or else of the next one
@@ -197,31 +196,40 @@ static void end_execution(TimeCounter *counter)
         give_to_last(counter, selected_length(counter, execution->end, next->start), false);
 }
 
-static void end_thread(TimeCounter *counter)
+static void *begin_thread(void *data, uint32_t thread)
 {
-    if (!counter->thread)
-        return;
-
-    // Positions select flow, so the time ends with the flow.
-    while (!counter->has_positions && counter->rank < counter->thread->executions->len)
-        end_execution(counter);
-    advance_clock(counter, counter->clock);
-
-    thread_weights_finish(counter->weights, counter->counts, counter->scope, counter->session->image);
-    context_counts_pass_on(counter->counts);
-    counter->thread = NULL;
-}
-
-static void begin_thread(TimeCounter *counter, uint32_t thread)
-{
-    end_thread(counter);
-    counter->is_done[thread] = true;
+    const TimeCounter *blank = data;
+    TimeCounter *counter = g_memdup2(blank, sizeof *blank);
     counter->thread = schedule_thread(counter->session->schedule, thread);
     counter->thread_index = thread;
     counter->weights = thread_weights_new(thread);
-    counter->rank = 0;
-    counter->clock = NO_TIME;
-    counter->is_running = counter->has_last = false;
+    counter->pending = appender_start(g_array_new(false, false, sizeof(PendingRun)));
+    return counter;
+}
+
+static bool has_flow(const Session *session, uint32_t thread)
+{
+    const StackIndex *stack_index = session->trace->stack_indexes[thread];
+    return stack_index && stack_index->spans->len > 0;
+}
+
+static void *end_thread(void *visitor)
+{
+    g_autofree TimeCounter *counter = visitor;
+
+    // Positions select flow, so the time ends with the flow.
+    if (!counter->has_positions && has_flow(counter->session, counter->thread_index))
+        while (counter->rank < counter->thread->executions->len)
+            end_execution(counter);
+    advance_clock(counter, counter->clock);
+
+    g_array_unref(counter->pending.rows);
+    return thread_weights_finish(counter->weights, counter->scope, counter->session->image);
+}
+
+static void take_thread(void *blank, void *finished)
+{
+    thread_weights_pass_on(((TimeCounter *)blank)->counts, finished);
 }
 
 // Passes the executions before the span's, and starts the clock in the span's.
@@ -283,8 +291,6 @@ static bool count_slice(void *data, const Slice *slice)
 {
     TimeCounter *counter = data;
     const Span *span = slice->span;
-    if (counter->thread != schedule_thread(counter->session->schedule, span->thread))
-        begin_thread(counter, span->thread);
     reach_execution(counter, span, &span->runs[slice->first_run]);
 
     const Run *last = NULL; // becomes the counter's last when time is given out
@@ -310,12 +316,6 @@ static bool count_slice(void *data, const Slice *slice)
     return true;
 }
 
-static bool has_flow(const Session *session, uint32_t thread)
-{
-    const StackIndex *stack_index = session->trace->stack_indexes[thread];
-    return stack_index && stack_index->spans->len > 0;
-}
-
 bool count_time(ContextCounts *counts, Session *session, const Selection *selection, const CountScope *scope,
                 Progress *progress, GError **error)
 {
@@ -332,10 +332,8 @@ bool count_time(ContextCounts *counts, Session *session, const Selection *select
         return false;
     flow_stats_add_notes(&flow_range, counts->notes);
 
-    uint32_t thread_count = session->schedule->threads->len;
-    g_autofree bool *is_done = g_new0(bool, thread_count);
-    g_autoptr(GArray) pending = g_array_new(false, false, sizeof(PendingRun));
-    TimeCounter counter = {
+    counts->unit = scope->unit;
+    TimeCounter blank = {
         .session = session,
         .selection = selection,
         .at_any_time = at_any_time,
@@ -343,16 +341,20 @@ bool count_time(ContextCounts *counts, Session *session, const Selection *select
         .scope = scope,
         .progress = progress,
         .has_positions = selection->has_from || selection->has_to,
-        .is_done = is_done,
-        .pending = appender_start(pending),
+        .clock = NO_TIME,
     };
-    counts->unit = scope->unit;
+    ThreadWalk walk = {.data = &blank,
+                       .begin = begin_thread,
+                       .visit = count_slice,
+                       .end = end_thread,
+                       .take = take_thread,
+                       .discard = (GDestroyNotify)context_counts_free};
+    if (!walk_threads(session, selection, &walk, progress, error))
+        return false;
 
-    Walk walk = {.needs_stacks = true, .visit = count_slice, .data = &counter};
-    bool is_complete = walk_flow(session, selection, &walk, progress, error);
-    for (uint32_t thread = 0; thread < thread_count && is_complete && !counter.has_positions; thread++)
-        if (!is_done[thread] && has_flow(session, thread))
-            begin_thread(&counter, thread);
-    end_thread(&counter);
-    return is_complete && progress_check(progress, error);
+    // The walk leaves out the threads that did not run in the selected time.
+    for (uint32_t thread = 0; thread < session->schedule->threads->len; thread++)
+        if (!flow_range.threads[thread] && has_flow(session, thread))
+            take_thread(&blank, end_thread(begin_thread(&blank, thread)));
+    return progress_check(progress, error);
 }

@@ -7,7 +7,7 @@ enum {
     MAX_FRAMES_UNDER_FOLD = 64
 };
 
-static bool is_too_deep(const ContextTree *tree)
+bool deep_stacks_exist(const ContextTree *tree)
 {
     for (ContextId id = 0; id < tree->count; id++)
         if (tree->contexts[id].depth > MAX_UNFOLDED_DEPTH)
@@ -50,7 +50,7 @@ static Counters *move_counters(Counters *counters, const ContextId *new_ids)
 void deep_stacks_fold(ThreadCounts *part)
 {
     const ContextTree *tree = part->tree;
-    if (!is_too_deep(tree))
+    if (!deep_stacks_exist(tree))
         return;
 
     ContextTree *folded = context_tree_new();

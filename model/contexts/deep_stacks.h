@@ -6,6 +6,8 @@
 
 #define MAX_UNFOLDED_DEPTH 2000
 
+bool deep_stacks_exist(const ContextTree *tree);
+
 // Keeps each stack's outermost MAX_UNFOLDED_DEPTH frames. Deeper frames go under a FRAME_OMITTED, with all
 // recursion taken out. The innermost function stays, so each function's own weight and the total stay exact.
 void deep_stacks_fold(ThreadCounts *part);

@@ -107,12 +107,13 @@ size_t thread_sum_size(const ThreadSum *sum)
     return (size_t)sum->tree->count + sum->totals->ranges->count;
 }
 
-void thread_sum_flush(ThreadSum *sum, ContextCounts *counts)
+ThreadCounts *thread_sum_flush(ThreadSum *sum, ContextCounts *counts)
 {
     if (sum->totals->weights->len == 0)
-        return;
+        return NULL;
 
     context_tree_seal(sum->tree);
-    context_counts_adopt_thread(counts, NO_INDEX, sum->tree, sum->totals);
+    ThreadCounts *part = context_counts_adopt_thread(counts, NO_INDEX, sum->tree, sum->totals);
     *sum = (ThreadSum){.tree = context_tree_new(), .totals = thread_totals_new()};
+    return part;
 }

@@ -16,5 +16,6 @@ bool thread_sum_add(ThreadSum *sum, const ThreadCounts *part);
 // Its contexts and ranges together.
 size_t thread_sum_size(const ThreadSum *sum);
 
-// Adds the sum to `counts` as a part whose thread is NO_INDEX, unless it is empty. The sum starts again.
-void thread_sum_flush(ThreadSum *sum, ContextCounts *counts);
+// Adds the sum to `counts` as a part whose thread is NO_INDEX, and returns that; NULL if the sum is empty.
+// The sum starts again.
+ThreadCounts *thread_sum_flush(ThreadSum *sum, ContextCounts *counts);

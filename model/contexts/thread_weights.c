@@ -124,9 +124,9 @@ static void add_part(ThreadWeights *weights, ContextCounts *counts, const CountS
         part->uncertain[copy_of(&copier, GPOINTER_TO_UINT(context))] = true;
 }
 
-void thread_weights_finish(ThreadWeights *weights, ContextCounts *counts, const CountScope *scope,
-                           const Image *image)
+ContextCounts *thread_weights_finish(ThreadWeights *weights, const CountScope *scope, const Image *image)
 {
+    ContextCounts *counts = context_counts_new();
     if (weights->source || weights->lost > 0)
         add_part(weights, counts, scope, image);
 
@@ -134,4 +134,12 @@ void thread_weights_finish(ThreadWeights *weights, ContextCounts *counts, const 
     counters_free(weights->in_callees);
     g_hash_table_unref(weights->uncertain);
     g_free(weights);
+    return counts;
+}
+
+void thread_weights_pass_on(ContextCounts *counts, ContextCounts *finished)
+{
+    context_counts_move_parts(counts, finished);
+    context_counts_free(finished);
+    context_counts_pass_on(counts);
 }

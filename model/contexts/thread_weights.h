@@ -26,6 +26,8 @@ typedef struct {
 
 void thread_weights_add(ThreadWeights *weights, const WeightTarget *target, uint64_t weight);
 
-// Adds the thread's part to `counts`, unless it has no weight, and frees `weights`.
-void thread_weights_finish(ThreadWeights *weights, ContextCounts *counts, const CountScope *scope,
-                           const Image *image);
+// Frees `weights`, and returns counts with the thread's part, or with none if it has no weight.
+ContextCounts *thread_weights_finish(ThreadWeights *weights, const CountScope *scope, const Image *image);
+
+// Passes the part that thread_weights_finish() gave on through `counts`, and frees `finished`.
+void thread_weights_pass_on(ContextCounts *counts, ContextCounts *finished);

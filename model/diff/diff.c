@@ -3,6 +3,7 @@
 #include "decode/sorted.h"
 #include "model/session/context_pattern.h"
 
+#include <malloc.h>
 #include <string.h>
 
 static guint row_hash(const void *key)
@@ -55,7 +56,11 @@ static CallTree *weigh(const DiffSide *side, const DiffSide *other, WeightUnit u
 
     // The count of calls would repeat the notes of the weights.
     Notes *notes = unit == WEIGHT_CALLS ? NULL : side->notes;
-    return call_tree_weigh(side->session, side->selection, options, notes, progress, error);
+    CallTree *tree = call_tree_weigh(side->session, side->selection, options, notes, progress, error);
+
+    // What this pass has freed lies in its threads' arenas, where the next pass may not find it.
+    malloc_trim(0);
+    return tree;
 }
 
 static bool add_weights(Diff *diff, const DiffSide *old, const DiffSide *new, DiffOptions options,

@@ -241,9 +241,9 @@ static gboolean write_sum(void *name G_GNUC_UNUSED, void *value, void *writer)
 {
     const NamedSum *named = value;
     g_autoptr(ContextCounts) counts = context_counts_new();
-    thread_sum_flush(named->sum, counts);
-    for (guint i = 0; i < counts->parts->len; i++) {
-        weigh_stacks(writer, &g_array_index(counts->parts, ThreadCounts, i));
+    const ThreadCounts *part = thread_sum_flush(named->sum, counts);
+    if (part) {
+        weigh_stacks(writer, part);
         write_samples(writer, named->pid, NO_ID, named->name);
     }
     return false;

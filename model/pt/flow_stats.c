@@ -1,8 +1,21 @@
 #include "model/pt/flow_stats.h"
 
+#include "decode/hash.h"
 #include "model/pt/indexer.h"
 #include "model/pt/walk.h"
 #include "model/stacks/context_filter.h"
+
+enum {
+    RECENT_RUN_BITS = 14
+};
+
+// How many instructions of a whole run match the patterns.
+typedef struct {
+    const ContextTree *tree; // of a stack index, so it outlives the walk
+    Place place;
+    ContextId context;
+    uint8_t instructions, matching;
+} RunMatch;
 
 // Counts run by run, for a selection that keeps only parts of executions.
 typedef struct {
@@ -10,14 +23,12 @@ typedef struct {
     const Selection *selection;
     FlowLog *flow_log;
     ContextFilter *filter; // NULL without patterns
+    RunMatch *recent;      // a direct-mapped cache, since the filter is asked about each instruction
 } RunCounter;
 
-static unsigned count_matching(ContextFilter *filter, const Slice *slice, const Run *run)
+static unsigned match_instructions(ContextFilter *filter, const Slice *slice, const Run *run)
 {
     unsigned skipped = slice_skipped(slice, run), kept = slice_kept(slice, run), matching = 0;
-    if (!filter)
-        return kept;
-
     Place place = run->place;
     for (unsigned i = 0; i < skipped + kept; i++) {
         if (i >= skipped && context_filter_matches(filter, run->context, place))
@@ -27,11 +38,30 @@ static unsigned count_matching(ContextFilter *filter, const Slice *slice, const 
     return matching;
 }
 
+static unsigned count_matching(const RunCounter *counter, const Slice *slice, const Run *run)
+{
+    if (!counter->filter)
+        return slice_kept(slice, run);
+    if (slice_kept(slice, run) < run->instructions || slice->span->is_partial)
+        return match_instructions(counter->filter, slice, run);
+
+    RunMatch *recent =
+        &counter->recent[hash_word(run->place + ((uint64_t)run->context << 32), RECENT_RUN_BITS)];
+    if (recent->place != run->place || recent->context != run->context || recent->tree != slice->span->tree ||
+        recent->instructions != run->instructions)
+        *recent = (RunMatch){.tree = slice->span->tree,
+                             .place = run->place,
+                             .context = run->context,
+                             .instructions = run->instructions,
+                             .matching = (uint8_t)match_instructions(counter->filter, slice, run)};
+    return recent->matching;
+}
+
 static void count_run(RunCounter *counter, const Slice *slice, const Run *run, FlowCount *sum)
 {
     FlowCount count = {.first_time = run->time, .last_time = run->time, .has_flow = true};
     if (run->kind == RUN_CODE) {
-        count.instructions = count_matching(counter->filter, slice, run);
+        count.instructions = count_matching(counter, slice, run);
         if (count.instructions == 0)
             return;
     } else if (counter->filter && !context_filter_matches(counter->filter, run->context, NO_PLACE)) {
@@ -113,7 +143,9 @@ static bool count_by_walking(FlowStats *stats, Session *session, const FlowRange
                              Progress *progress, GError **error)
 {
     g_autoptr(FlowLog) flow_log = flow_log_new();
-    RunCounter counter = {.session = session, .selection = flow_range->selection, .flow_log = flow_log};
+    g_autofree RunMatch *recent = g_new0(RunMatch, 1 << RECENT_RUN_BITS);
+    RunCounter counter = {
+        .session = session, .selection = flow_range->selection, .flow_log = flow_log, .recent = recent};
     Walk walk = {
         .needs_stacks = flow_range->selection->contexts->len > 0, .visit = count_slice, .data = &counter};
     bool is_complete = walk_flow(session, flow_range->selection, &walk, progress, error);

@@ -7,6 +7,10 @@
 #include "model/pt/span_find.h"
 #include "model/work/pipeline.h"
 
+enum {
+    MAX_SPANS_OF_SHORT_THREAD = 32
+};
+
 typedef struct {
     Session *session;
     const Walk *walk;
@@ -172,30 +176,39 @@ static bool visit_decoded(void *walker, size_t index G_GNUC_UNUSED, void *result
     return !span || visit(walker, span);
 }
 
-// A stack index lists the thread's spans, so they can be decoded ahead on all cores.
-static bool walk_stack_indexes(Walker *walker, const GArray *threads, GError **error)
+// Appends those of the thread's spans (SpanRecord) that may be selected.
+static void list_records(const Walker *walker, uint32_t thread, GPtrArray *records)
 {
-    g_autoptr(GPtrArray) records = g_ptr_array_new();
-    for (guint i = 0; i < threads->len; i++) {
-        const StackIndex *stack_index =
-            walker->session->trace->stack_indexes[g_array_index(threads, uint32_t, i)];
-        for (guint k = 0; k < stack_index->spans->len; k++) {
-            SpanRecord *record = &g_array_index(stack_index->spans, SpanRecord, k);
-            if (flow_range_may_have(&walker->flow_range, record->execution, record->offset, record->times))
-                g_ptr_array_add(records, record);
-        }
+    const StackIndex *stack_index = walker->session->trace->stack_indexes[thread];
+    for (guint i = 0; i < stack_index->spans->len; i++) {
+        SpanRecord *record = &g_array_index(stack_index->spans, SpanRecord, i);
+        if (flow_range_may_have(&walker->flow_range, record->execution, record->offset, record->times))
+            g_ptr_array_add(records, record);
     }
+}
 
-    walker->records = records;
-    Pipeline pipeline = {.count = records->len,
+// Visits the walker's records, which are decoded ahead on all cores.
+static bool walk_records(Walker *walker, GError **error)
+{
+    Pipeline pipeline = {.count = walker->records->len,
                          .data = walker,
                          .start = start_worker,
                          .finish = finish_worker,
                          .produce = decode_record,
                          .consume = visit_decoded,
                          .discard = (GDestroyNotify)span_unref};
-    progress_begin(walker->progress, "decoding", records->len);
     return pipeline_run(&pipeline, walker->session->threads, walker->progress, error);
+}
+
+static bool walk_stack_indexes(Walker *walker, const GArray *threads, GError **error)
+{
+    g_autoptr(GPtrArray) records = g_ptr_array_new();
+    for (guint i = 0; i < threads->len; i++)
+        list_records(walker, g_array_index(threads, uint32_t, i), records);
+
+    walker->records = records;
+    progress_begin(walker->progress, "decoding", records->len);
+    return walk_records(walker, error);
 }
 
 bool walk_flow(Session *session, const Selection *selection, const Walk *walk, Progress *progress,
@@ -213,5 +226,111 @@ bool walk_flow(Session *session, const Selection *selection, const Walk *walk, P
         return walk_stack_indexes(&walker, threads, error);
     walk_lazily(&walker, threads);
     span_unref(walker.met);
+    return progress_check(progress, error);
+}
+
+// What walk_threads() shares among its workers.
+typedef struct {
+    Walker base; // without a walk or records.
+    const ThreadWalk *walk;
+    const uint32_t *short_threads; // those that are being visited at once
+} ThreadWalker;
+
+static bool is_short(const Session *session, uint32_t thread)
+{
+    return session->trace->stack_indexes[thread]->spans->len <= MAX_SPANS_OF_SHORT_THREAD;
+}
+
+// Visits one thread, and gives its visitor's result. With a worker, all of that happens on the calling
+// thread.
+static void *visit_thread(const ThreadWalker *threads, uint32_t thread, WalkWorker *worker)
+{
+    const ThreadWalk *of_threads = threads->walk;
+    Walk walk = {.detail = of_threads->detail,
+                 .visit = of_threads->visit,
+                 .data = of_threads->begin(of_threads->data, thread)};
+    g_autoptr(GPtrArray) records = g_ptr_array_new();
+    Walker walker = threads->base;
+    walker.walk = &walk;
+    walker.records = records;
+    list_records(&walker, thread, records);
+
+    if (worker) {
+        for (guint i = 0; i < records->len; i++)
+            visit_decoded(&walker, i, decode_record(&walker, worker, i));
+    } else {
+        walk_records(&walker, NULL);
+    }
+    return of_threads->end(walk.data);
+}
+
+static void *start_thread_worker(void *data)
+{
+    return start_worker(&((ThreadWalker *)data)->base);
+}
+
+static void *visit_short_thread(void *data, void *worker, size_t index)
+{
+    const ThreadWalker *threads = data;
+    return visit_thread(threads, threads->short_threads[index], worker);
+}
+
+static bool take_result(void *data, size_t index G_GNUC_UNUSED, void *result)
+{
+    const ThreadWalk *walk = ((const ThreadWalker *)data)->walk;
+    walk->take(walk->data, result);
+    return true;
+}
+
+// The progress counts short threads, and the spans of the others.
+static uint64_t count_pieces(const Walker *walker, const GArray *threads)
+{
+    uint64_t pieces = 0;
+    g_autoptr(GPtrArray) records = g_ptr_array_new();
+    for (guint i = 0; i < threads->len; i++) {
+        uint32_t thread = g_array_index(threads, uint32_t, i);
+        if (is_short(walker->session, thread))
+            pieces++;
+        else
+            list_records(walker, thread, records);
+    }
+    return pieces + records->len;
+}
+
+bool walk_threads(Session *session, const Selection *selection, const ThreadWalk *walk, Progress *progress,
+                  GError **error)
+{
+    g_auto(FlowRange) flow_range = {0};
+    if (!flow_range_init(&flow_range, session, selection, error) ||
+        !indexer_run(session, &flow_range, INDEX_STACKS, progress, error))
+        return false;
+
+    ThreadWalker walker = {.base = {.session = session, .flow_range = flow_range, .progress = progress},
+                           .walk = walk};
+    g_autoptr(GArray) threads = threads_in_order(&walker.base);
+    progress_begin(progress, "decoding", count_pieces(&walker.base, threads));
+
+    for (guint done = 0; done < threads->len && progress_check(progress, NULL);) {
+        const uint32_t *next = &g_array_index(threads, uint32_t, done);
+        guint count = 0;
+        while (done + count < threads->len && is_short(session, next[count]))
+            count++;
+        if (count == 0) {
+            walk->take(walk->data, visit_thread(&walker, *next, NULL));
+            done++;
+            continue;
+        }
+
+        walker.short_threads = next;
+        Pipeline pipeline = {.count = count,
+                             .data = &walker,
+                             .start = start_thread_worker,
+                             .finish = finish_worker,
+                             .produce = visit_short_thread,
+                             .consume = take_result,
+                             .discard = walk->discard};
+        pipeline_run(&pipeline, session->threads, progress, NULL);
+        done += count;
+    }
     return progress_check(progress, error);
 }

@@ -16,3 +16,23 @@ typedef struct {
 // Fails if cancelled, or if the selection's positions are in different threads or in the wrong order.
 bool walk_flow(Session *session, const Selection *selection, const Walk *walk, Progress *progress,
                GError **error);
+
+// A forward walk with stacks, in which each thread has a visitor of its own. Short threads are then visited
+// on all cores at once, where walk_flow() would only decode them there.
+typedef struct {
+    SpanDetail detail;
+    void *data;
+
+    // These run on any thread. For one visitor, they come one at a time.
+    void *(*begin)(void *data, uint32_t thread);      // returns the visitor
+    bool (*visit)(void *visitor, const Slice *slice); // must return true
+    void *(*end)(void *visitor);                      // frees the visitor, and returns its result
+
+    // Owns the result. It runs one call at a time, in the order of the threads.
+    void (*take)(void *data, void *result);
+    GDestroyNotify discard; // frees a result that is not taken
+} ThreadWalk;
+
+// Every thread with a selected execution gets a visitor. Fails as walk_flow() does.
+bool walk_threads(Session *session, const Selection *selection, const ThreadWalk *walk, Progress *progress,
+                  GError **error);

@@ -31,6 +31,17 @@ typedef struct {
     } match;
 } ContextMemo;
 
+// The frames of one context at one place lead from `before` to `after`.
+typedef struct {
+    FramesKey frames;
+    State before, after;
+} FilterTransition;
+
+enum {
+    RECENT_TRANSITIONS = 1 << 15,
+    TRANSITIONS_BEFORE_CACHING = 256, // a filter for one sample's stack is not worth a cache
+};
+
 struct ContextFilter {
     const Image *image;
     const ContextTree *tree;
@@ -42,6 +53,9 @@ struct ContextFilter {
     GPtrArray *sets;             // GBytes of uint32_t steps, by state less FIRST_SET
     GHashTable *state_by_set;    // from such a GBytes to its State
     GArray *memos;               // ContextMemo, by context
+
+    FilterTransition *recent; // a direct-mapped cache, since naming frames is slow; NULL at first
+    uint64_t transitions;     // taken without it
 
     // Scratch space.
     GArray *frames; // Frame
@@ -65,7 +79,6 @@ ContextFilter *context_filter_new(const Selection *selection, const Image *image
     ContextFilter *filter = g_new(ContextFilter, 1);
     *filter = (ContextFilter){
         .image = image,
-        .tree = tree,
         .selects_all = selection->contexts->len == 0,
         .hiding = hiding_new(selection, image),
         .patterns = g_ptr_array_new_with_free_func((GDestroyNotify)context_pattern_free),
@@ -86,8 +99,7 @@ ContextFilter *context_filter_new(const Selection *selection, const Image *image
             add_pattern(filter, pattern);
     }
 
-    ContextMemo root = {.callers = STATE_AT_ROOT};
-    g_array_append_val(filter->memos, root);
+    context_filter_use_tree(filter, tree);
     return filter;
 }
 
@@ -104,7 +116,15 @@ void context_filter_free(ContextFilter *filter)
     g_ptr_array_unref(filter->sets);
     g_ptr_array_unref(filter->patterns);
     hiding_free(filter->hiding);
+    g_free(filter->recent);
     g_free(filter);
+}
+
+void context_filter_use_tree(ContextFilter *filter, const ContextTree *tree)
+{
+    filter->tree = tree;
+    ContextMemo root = {.callers = STATE_AT_ROOT};
+    g_array_append_val(g_array_set_size(filter->memos, 0), root);
 }
 
 void context_filter_follow(ContextFilter **filter, const Selection *selection, const Image *image,
@@ -112,8 +132,10 @@ void context_filter_follow(ContextFilter **filter, const Selection *selection, c
 {
     if (selection->contexts->len == 0 || (*filter && (*filter)->tree == tree))
         return;
-    context_filter_free(*filter);
-    *filter = context_filter_new(selection, image, tree);
+    if (*filter)
+        context_filter_use_tree(*filter, tree);
+    else
+        *filter = context_filter_new(selection, image, tree);
 }
 
 static State intern_next(ContextFilter *filter)
@@ -182,16 +204,30 @@ static State take_frame(ContextFilter *filter, State state, const Frame *frame)
     return intern_next(filter);
 }
 
-static State take_context(ContextFilter *filter, State state, ContextId context, Place place)
+static State take_frames(ContextFilter *filter, State state, ContextId context, Place place)
 {
-    if (state == STATE_MATCHED)
-        return state;
-
     g_array_set_size(filter->frames, 0);
     frames_append(filter->frames, filter->image, filter->tree, context, place);
     for (guint i = 0; i < filter->frames->len && state != STATE_MATCHED; i++)
         state = take_frame(filter, state, &g_array_index(filter->frames, Frame, i));
     return state;
+}
+
+static State take_context(ContextFilter *filter, State state, ContextId context, Place place)
+{
+    if (state == STATE_MATCHED)
+        return state;
+    if (!filter->recent && ++filter->transitions < TRANSITIONS_BEFORE_CACHING)
+        return take_frames(filter, state, context, place);
+    if (!filter->recent)
+        filter->recent = g_new0(FilterTransition, RECENT_TRANSITIONS);
+
+    FramesKey frames = frames_key(filter->tree, context, place);
+    FilterTransition *recent = &filter->recent[(frames_key_hash(&frames) + state) % RECENT_TRANSITIONS];
+    if (recent->before != state || !frames_key_equal(&recent->frames, &frames))
+        *recent = (FilterTransition){
+            .frames = frames, .before = state, .after = take_frames(filter, state, context, place)};
+    return recent->after;
 }
 
 static bool matches_at(ContextFilter *filter, State callers, ContextId context, Place place)

@@ -92,6 +92,16 @@ void frames_append(GArray *frames, const Image *image, const ContextTree *tree, 
     }
 }
 
+FramesKey frames_key(const ContextTree *tree, ContextId context, Place place)
+{
+    const Context *own = &tree->contexts[context];
+    uint32_t marks = frames_entry_marks(tree, context) | (own->is_merged ? MARK_MERGED : 0);
+    uint32_t is_root = context == ROOT_CONTEXT;
+    return (FramesKey){.callee = own->callee,
+                       .place = place,
+                       .how = own->kind | (uint32_t)own->flags << 8 | marks << 16 | is_root << 24};
+}
+
 Frame frames_stand_in(const Image *image, const ContextTree *tree, ContextId context)
 {
     if (context == ROOT_CONTEXT)

@@ -2,6 +2,7 @@
 // Any thread may call these functions. The first use of a binary reads its symbols and debug info.
 #pragma once
 
+#include "decode/hash.h"
 #include "decode/image/image.h"
 #include "unwind/context_tree.h"
 
@@ -39,6 +40,25 @@ GArray *frames_of_stack(const Image *image, const ContextTree *tree, ContextId c
 // inlined at `place`. The root and stubs have no frames.
 void frames_append(GArray *frames, const Image *image, const ContextTree *tree, ContextId context,
                    Place place);
+
+// All that decides what frames_append() gives, but for Frame.context. So it is a key to answers that hold in
+// any tree.
+typedef struct {
+    Place callee, place;
+    uint32_t how; // the context's kind, flags and marks
+} FramesKey;
+
+FramesKey frames_key(const ContextTree *tree, ContextId context, Place place);
+
+static inline uint32_t frames_key_hash(const FramesKey *key)
+{
+    return hash_three(key->callee, key->place, key->how);
+}
+
+static inline bool frames_key_equal(const FramesKey *a, const FramesKey *b)
+{
+    return a->callee == b->callee && a->place == b->place && a->how == b->how;
+}
 
 // The frame to show for a stack that has none, because it is empty or contains only stubs.
 Frame frames_stand_in(const Image *image, const ContextTree *tree, ContextId context);

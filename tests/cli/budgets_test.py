@@ -94,19 +94,39 @@ class ShapeTest(CommandTest):
                  for recording in (one, many)]
         self.assertEqual(calls[1], {function: 270 * count for function, count in calls[0].items()})
 
-    def test_many_threads_one_after_another(self):
-        recording = shape("threads", 300)
-        runs = [ptview("export", "--format=folded", f"-j{threads}", recording.data) for threads in (1, 3)]
-        self.assertEqual(runs[0].stdout, runs[1].stdout)
-        self.assertEqual(sum(stacks_in(runs[0].stdout).values()), total_of(recording))
+    def stacks_of_many_threads(self, recording, *options):
+        """They must be the same at any -j, and for few threads at a time, which are not summed first."""
+        def folded(*more):
+            return ptview("export", "--format=folded", *options, *more, recording.data).stdout
 
-        # Few threads are not summed before their stacks are named.
+        whole = folded("-j1")
+        self.assertEqual(folded("-j3"), whole)
         tids = [str(thread.tid) for thread in recording.threads]
         apart = collections.Counter()
         for first in range(0, len(tids), 16):
-            some = ",".join(tids[first:first + 16])
-            apart += stacks_in(ptview("export", "--format=folded", "--tid", some, recording.data).stdout)
-        self.assertEqual(stacks_in(runs[0].stdout), apart)
+            apart += stacks_in(folded("--tid", ",".join(tids[first:first + 16])))
+        self.assertEqual(stacks_in(whole), apart)
+        return apart
+
+    def test_many_threads_under_a_pattern(self):
+        recording = shape("threads", 300)
+        everything = stacks_in(ptview("export", "--format=folded", recording.data).stdout)
+        stacks = self.stacks_of_many_threads(recording, "--context=small_job")
+        self.assertEqual(stacks, {stack: everything[stack] for stack in everything if "small_job" in stack})
+
+        rows = ptview_json("threads", "--context=small_job", recording.data)
+        self.assertEqual((len(rows), sum(row["instructions"] for row in rows)), (300, stacks.total()))
+
+    def test_many_threads_by_time(self):
+        recording = shape("threads", 300)
+        # Inlined frames get rounded shares of a block's time, which may differ once threads are summed.
+        stacks = self.stacks_of_many_threads(recording, "--measure=on-cpu", "--hide=@inlined")
+        running = sum(row["running_ns"] for row in ptview_json("threads", recording.data))
+        self.assertEqual(stacks.total(), running)
+
+    def test_many_threads_one_after_another(self):
+        recording = shape("threads", 300)
+        self.assertEqual(self.stacks_of_many_threads(recording).total(), total_of(recording))
 
         calls = {row["function"]: row["calls"] for row in ptview_json("calls", recording.data)}
         self.assertEqual(calls["small_job"], 300)

@@ -62,8 +62,8 @@ class TimesTest(RecordTest):
         self.assertLessEqual(main["off_cpu_ns"], main["duration_ns"])
 
         # The program never blocks, so its longest wait is no wait of its own.
-        waits = self.ask("executions", "--waits")
-        before, after = max(itertools.pairwise(waits), key=lambda pair: pair[1]["start_ns"] - pair[0]["end_ns"])
+        pairs = itertools.pairwise(self.ask("executions", "--waits"))
+        before, after = max(pairs, key=lambda pair: pair[1]["start_ns"] - pair[0]["end_ns"])
         self.assertEqual((before["blocked_ns"], before["blocked_in"]), (None, "[recorder]"))
         seconds, nanoseconds = divmod((before["end_ns"] + after["start_ns"]) // 2, 10**9)
         [thread] = self.ask("stacks", f"--at={seconds}.{nanoseconds:09}")

@@ -1,7 +1,7 @@
 // CallTrees and context filters, on made-up trees. Their functions lie in missing binaries, whose code goes
 // by the binary's name: "[a]", "[b]" and so on.
 #include "model/contexts/call_tree.h"
-#include "model/contexts/collect.h"
+#include "model/contexts/narrower.h"
 #include "model/stacks/context_filter.h"
 #include "tests/support/recording_checks.h"
 
@@ -68,7 +68,8 @@ static CallTree *call_tree_of(Fixture *fixture, const char *pattern)
     g_autoptr(Selection) selection = selection_new();
     if (pattern)
         g_ptr_array_add(selection->contexts, g_strdup(pattern));
-    context_counts_narrow(&counts, selection, fixture->image);
+    g_autoptr(Narrower) narrower = narrower_new(selection, fixture->image);
+    narrower_apply(narrower, &g_array_index(parts, ThreadCounts, 0), counts.unit);
     CallTree *call_tree = call_tree_new(&counts, selection, fixture->image);
     counters_free(g_array_index(parts, ThreadCounts, 0).ranges);
     counters_free(g_array_index(parts, ThreadCounts, 0).branches);
