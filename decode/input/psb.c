@@ -4,6 +4,7 @@
 
 enum {
     PSB_SIZE = 16,
+    PREFETCH_DISTANCE = 2048,
     BACKWARD_STRIDE = 16 * 1024, // a backward search goes forward through windows of this size
 };
 
@@ -77,6 +78,7 @@ static uint64_t find_in_piece(const PtStream *stream, const PtPiece *piece, uint
 
     for (; at < end && at + PSB_SIZE <= piece->size; at += 8) {
         uint64_t word;
+        __builtin_prefetch(bytes + at + PREFETCH_DISTANCE); // the CPU's own prefetching stops at each page
         memcpy(&word, bytes + at + 8, sizeof word);
         if (G_LIKELY(word != even && word != odd))
             continue;

@@ -23,6 +23,8 @@ enum {
     WORD_WITHOUT_TARGET = 1 << (WORD_TARGET_SHIFT - 1),
 
     STEP_SLOT_BITS = 17,
+    STEP_SLOTS = 1 << STEP_SLOT_BITS,
+    PROBE_STRIDE = 0x9e37, // odd and large, since one word fills neighbouring slots for consecutive states
     MAX_STATES = 1 << 16,
     MAX_RETURNS = 1 << 16,
     MAX_FRAGMENT_BLOCKS = 127,
@@ -67,7 +69,7 @@ typedef struct {
 
 struct FlowMemo {
     // Open-addressed hash tables. The slots of the last two contain ids, or 0.
-    MemoStep steps[1 << STEP_SLOT_BITS];
+    MemoStep steps[STEP_SLOTS];
     uint16_t state_slots[2 * MAX_STATES];
     uint16_t return_slots[2 * MAX_RETURNS];
 
@@ -348,10 +350,10 @@ static bool learn_step(FlowDecoder *decoder, MemoStep *step)
     return true;
 }
 
+// Each lookup waits for the state that the last one gave, so the state is not hashed.
 static inline size_t home_slot(uint64_t word, uint32_t state)
 {
-    const uint32_t scatter = 0x9e377;
-    return (hash_word(word, STEP_SLOT_BITS) ^ state * scatter) % (1 << STEP_SLOT_BITS);
+    return hash_word(word, STEP_SLOT_BITS) ^ (size_t)state;
 }
 
 // Finds or learns a step, and moves it to its home slot, which is the only slot that the inner loop tries.
@@ -360,7 +362,7 @@ static __attribute__((noinline)) bool fetch_step(FlowDecoder *decoder, uint64_t 
     FlowMemo *memo = decoder->memo;
     size_t home = home_slot(word, state), at = home;
     while (memo->steps[at].word != 0 && (memo->steps[at].word != word || memo->steps[at].state != state))
-        at = (at + 1) % G_N_ELEMENTS(memo->steps);
+        at = (at + PROBE_STRIDE) % STEP_SLOTS;
 
     MemoStep step = memo->steps[at];
     if (step.word == 0) {
