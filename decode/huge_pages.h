@@ -2,5 +2,6 @@
 // where the system has none, nothing changes.
 #pragma once
 
-// For memory from g_malloc() or g_realloc(), before it is filled. Does nothing for a small allocation.
-void huge_pages_advise(void *allocation);
+// For memory from g_new(), g_new0() or g_renew(), before it is filled. Does nothing for a small allocation.
+// Returns its argument.
+void *huge_pages_advise(void *allocation);

@@ -1,6 +1,7 @@
 #include "unwind/context_tree.h"
 
 #include "decode/hash.h"
+#include "decode/huge_pages.h"
 
 #include <string.h>
 
@@ -100,7 +101,7 @@ static void add_to_table(ContextTree *tree, ContextId id)
     if (++tree->used_slots > tree->slot_mask / 2) {
         g_autofree ContextSlot *old = tree->slots;
         size_t old_count = (size_t)tree->slot_mask + 1;
-        tree->slots = g_new0(ContextSlot, 2 * old_count);
+        tree->slots = huge_pages_advise(g_new0(ContextSlot, 2 * old_count));
         tree->slot_mask = 2 * tree->slot_mask + 1;
         for (size_t i = 0; i < old_count; i++)
             if (old[i].id != ROOT_CONTEXT)
@@ -116,8 +117,8 @@ ContextId context_tree_add_unique(ContextTree *tree, const Context *context)
     Context copy = *context; // `context` may point into the array that is about to move
     if (tree->count == tree->capacity) {
         tree->capacity *= 2;
-        tree->contexts = g_renew(Context, tree->contexts, tree->capacity);
-        tree->links = g_renew(ContextLinks, tree->links, tree->capacity);
+        tree->contexts = huge_pages_advise(g_renew(Context, tree->contexts, tree->capacity));
+        tree->links = huge_pages_advise(g_renew(ContextLinks, tree->links, tree->capacity));
     }
 
     tree->contexts[tree->count] = copy;

@@ -2,6 +2,7 @@
 
 #include "decode/address_limit.h"
 #include "decode/hash.h"
+#include "decode/huge_pages.h"
 #include "decode/image/seams.h"
 #include "decode/x86/stack_pointer.h"
 
@@ -117,7 +118,7 @@ static void grow_slots(GraphBuilder *builder)
     g_autofree Slot *old = builder->slots;
     uint32_t old_mask = builder->slot_mask;
     builder->slot_mask = old_mask * 4 + 3;
-    builder->slots = g_new0(Slot, (size_t)builder->slot_mask + 1);
+    builder->slots = huge_pages_advise(g_new0(Slot, (size_t)builder->slot_mask + 1));
 
     for (uint32_t i = 0; i <= old_mask; i++) {
         if (old[i].block == NO_BLOCK)

@@ -2,13 +2,13 @@
 
 #include "model/contexts/call_tree.h"
 #include "model/session/context_pattern.h"
+#include "model/text/digits.h"
 
-#include <inttypes.h>
 #include <string.h>
 
 enum {
     FLUSH_BYTES =
-        1 << 16 // a compiler's stacks take hundreds of megabytes, so they are written in large pieces
+        1 << 18 // a compiler's stacks take hundreds of megabytes, so they are written in large pieces
 };
 
 typedef struct {
@@ -30,9 +30,11 @@ static void flush_lines(FoldedWriter *writer)
 
 static void write_stack(FoldedWriter *writer, const char *stack, size_t length, uint64_t weight)
 {
-    char ending[sizeof " 18446744073709551615\n"];
+    char ending[1 + MAX_DIGITS + 1] = " ";
+    char *end = digits_write(ending + 1, weight, 10, 1);
+    *end++ = '\n';
     g_string_append_len(writer->lines, stack, (gssize)length);
-    g_string_append_len(writer->lines, ending, snprintf(ending, sizeof ending, " %" PRIu64 "\n", weight));
+    g_string_append_len(writer->lines, ending, end - ending);
     if (writer->lines->len >= FLUSH_BYTES)
         flush_lines(writer);
 }

@@ -1,16 +1,30 @@
 #include "model/pt/span_batch.h"
 
 enum {
-    BATCH_BYTES = 256 * 1024,
+    // Each batch has hot code summarised afresh, so a long trace gets long batches.
+    LEAST_BATCH_BYTES = 256 * 1024,
+    MOST_BATCH_BYTES = 1024 * 1024,
+    WANTED_BATCHES = 256,
 
     // Each thread in a batch has a summary of its own, and a short process fills one from very little trace.
     MANY_THREADS = 200,
     BATCH_BYTES_OF_MANY_THREADS = 32 * 1024,
 };
 
+static uint64_t batch_bytes(const GPtrArray *blocks, size_t unwound_threads)
+{
+    if (unwound_threads > MANY_THREADS)
+        return BATCH_BYTES_OF_MANY_THREADS;
+
+    uint64_t total = 0;
+    for (guint i = 0; i < blocks->len; i++)
+        total += ((const TimedBlock *)blocks->pdata[i])->block.size;
+    return CLAMP(total / WANTED_BATCHES, LEAST_BATCH_BYTES, MOST_BATCH_BYTES);
+}
+
 GPtrArray *span_batches_make(const Session *session, const GPtrArray *blocks, size_t unwound_threads)
 {
-    uint64_t bytes = unwound_threads > MANY_THREADS ? BATCH_BYTES_OF_MANY_THREADS : BATCH_BYTES;
+    uint64_t bytes = batch_bytes(blocks, unwound_threads);
     GPtrArray *batches = g_ptr_array_new_with_free_func((GDestroyNotify)g_ptr_array_unref);
     g_autofree GPtrArray **open = g_new0(GPtrArray *, session->recording->streams->len);
     for (guint i = 0; i < blocks->len; i++) {
