@@ -1,6 +1,6 @@
 #include "decode/appender.h"
 
-#include "decode/huge_pages.h"
+#include "decode/pages.h"
 
 #include <malloc.h>
 
@@ -16,5 +16,5 @@ void appender_grow(Appender *appender)
     size_t size_before = malloc_usable_size(rows->data);
     g_array_set_size(rows, rows->len + MIN(rows->len + FIRST_ROWS, MOST_ROWS_A_STEP));
     if (malloc_usable_size(rows->data) != size_before)
-        huge_pages_advise(rows->data);
+        pages_prefer_huge(rows->data);
 }

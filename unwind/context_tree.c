@@ -1,7 +1,7 @@
 #include "unwind/context_tree.h"
 
 #include "decode/hash.h"
-#include "decode/huge_pages.h"
+#include "decode/pages.h"
 
 #include <string.h>
 
@@ -101,7 +101,7 @@ static void add_to_table(ContextTree *tree, ContextId id)
     if (++tree->used_slots > tree->slot_mask / 2) {
         g_autofree ContextSlot *old = tree->slots;
         size_t old_count = (size_t)tree->slot_mask + 1;
-        tree->slots = huge_pages_advise(g_new0(ContextSlot, 2 * old_count));
+        tree->slots = pages_populate(g_new0(ContextSlot, 2 * old_count));
         tree->slot_mask = 2 * tree->slot_mask + 1;
         for (size_t i = 0; i < old_count; i++)
             if (old[i].id != ROOT_CONTEXT)
@@ -117,8 +117,8 @@ ContextId context_tree_add_unique(ContextTree *tree, const Context *context)
     Context copy = *context; // `context` may point into the array that is about to move
     if (tree->count == tree->capacity) {
         tree->capacity *= 2;
-        tree->contexts = huge_pages_advise(g_renew(Context, tree->contexts, tree->capacity));
-        tree->links = huge_pages_advise(g_renew(ContextLinks, tree->links, tree->capacity));
+        tree->contexts = pages_prefer_huge(g_renew(Context, tree->contexts, tree->capacity));
+        tree->links = pages_prefer_huge(g_renew(ContextLinks, tree->links, tree->capacity));
     }
 
     tree->contexts[tree->count] = copy;

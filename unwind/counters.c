@@ -1,7 +1,7 @@
 #include "unwind/counters.h"
 
 #include "decode/hash.h"
-#include "decode/huge_pages.h"
+#include "decode/pages.h"
 #include "decode/sorted.h"
 
 enum {
@@ -18,9 +18,9 @@ static uint32_t slot_value(const Counters *counters, uint32_t index, uint32_t ha
 static void resize(Counters *counters, uint32_t capacity)
 {
     counters->capacity = capacity;
-    counters->items = huge_pages_advise(g_renew(Counter, counters->items, capacity));
+    counters->items = pages_prefer_huge(g_renew(Counter, counters->items, capacity));
     g_free(counters->slots);
-    counters->slots = huge_pages_advise(g_new0(uint32_t, 2 * (size_t)capacity));
+    counters->slots = pages_populate(g_new0(uint32_t, 2 * (size_t)capacity));
     counters->slot_mask = 2 * capacity - 1;
 
     for (uint32_t i = 0; i < counters->count; i++) {

@@ -259,7 +259,10 @@ static size_t count_up_to(const ProbeTable *table, uint64_t address)
 const Probe *probe_table_between(const ProbeTable *table, uint64_t first, uint64_t last, size_t *count)
 {
     size_t start = first ? count_up_to(table, first - 1) : 0;
-    *count = MAX(count_up_to(table, last), start) - start;
+    size_t end = start; // a range has few probes, and they lie together
+    while (end < table->probes->len && g_array_index(table->probes, Probe, end).address <= last)
+        end++;
+    *count = end - start;
     return *count ? &g_array_index(table->probes, Probe, start) : NULL;
 }
 

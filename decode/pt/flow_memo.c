@@ -12,6 +12,7 @@
 // Whatever is rare, or does not fit the code, ends the memo's run, and is left to the fast and slow paths.
 #include "decode/pt/flow_memo.h"
 
+#include "decode/pages.h"
 #include "decode/pt/flow_state.h"
 
 #include <string.h>
@@ -99,7 +100,7 @@ typedef struct {
 
 FlowMemo *flow_memo_new(void)
 {
-    FlowMemo *memo = g_new0(FlowMemo, 1);
+    FlowMemo *memo = pages_populate(g_new0(FlowMemo, 1));
     memo->state_count = memo->return_count = 1;
     memo->table = (FragmentTable){
         .fragments = g_new(Fragment, MAX_FRAGMENTS),

@@ -2,8 +2,8 @@
 
 #include "decode/address_limit.h"
 #include "decode/hash.h"
-#include "decode/huge_pages.h"
 #include "decode/image/seams.h"
+#include "decode/pages.h"
 #include "decode/x86/stack_pointer.h"
 
 #include <errno.h>
@@ -118,7 +118,7 @@ static void grow_slots(GraphBuilder *builder)
     g_autofree Slot *old = builder->slots;
     uint32_t old_mask = builder->slot_mask;
     builder->slot_mask = old_mask * 4 + 3;
-    builder->slots = huge_pages_advise(g_new0(Slot, (size_t)builder->slot_mask + 1));
+    builder->slots = pages_populate(g_new0(Slot, (size_t)builder->slot_mask + 1));
 
     for (uint32_t i = 0; i <= old_mask; i++) {
         if (old[i].block == NO_BLOCK)

@@ -1,6 +1,7 @@
 #include "model/profile/entry_pairs.h"
 
 #include "decode/hash.h"
+#include "decode/pages.h"
 
 enum {
     PAIR_BITS = 15
@@ -37,7 +38,7 @@ struct EntryPairs {
 EntryPairs *entry_pairs_new(Unwinder *unwinder, const Event *event, SampleTotals *totals)
 {
     g_assert(!event->has_callchain);
-    EntryPairs *pairs = g_new0(EntryPairs, 1);
+    EntryPairs *pairs = pages_populate(g_new0(EntryPairs, 1));
     pairs->unwinder = unwinder;
     pairs->event = event;
     pairs->totals = totals;

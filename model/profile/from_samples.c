@@ -4,7 +4,6 @@
 #include "model/samples/sample_batch.h"
 #include "model/samples/sample_source.h"
 #include "model/stacks/context_filter.h"
-#include "model/stacks/dwarf_prefetch.h"
 
 #include <inttypes.h>
 
@@ -233,8 +232,6 @@ bool counts_from_samples(TargetCounts *counts, Session *session, const Selection
                                .selection = selection,
                                .event = &g_array_index(session->recording->events, Event, event),
                                .process = process};
-    g_autoptr(DwarfPrefetch) prefetch = dwarf_prefetch_new(session);
-    dwarf_prefetch_expect_functions(prefetch, binary_info(counts->target->binary)->id);
 
     SampleWork work = {.data = &counting,
                        .start = start_worker,

@@ -4,6 +4,7 @@
 #include "model/profile/from_samples.h"
 #include "model/profile/from_trace.h"
 #include "model/profile/target_choice.h"
+#include "model/stacks/dwarf_prefetch.h"
 #include "unwind/lbr/unwinder.h"
 
 static bool check_event(const Recording *recording, const Event *event, GError **error)
@@ -38,6 +39,10 @@ TargetCounts *target_counts_collect(Session *session, const Selection *selection
     }
     if (!target_check(session, query->binary, error))
         return NULL;
+
+    // Samples are counted in less time than the target's probes and functions take to read.
+    g_autoptr(DwarfPrefetch) prefetch = source.is_pt ? NULL : dwarf_prefetch_new(session);
+    dwarf_prefetch_expect_functions(prefetch, binary_info(query->binary)->id);
 
     g_autoptr(TargetCounts) counts = g_new0(TargetCounts, 1);
     counts->counted = chain_counts_new();

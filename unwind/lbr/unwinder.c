@@ -1,5 +1,6 @@
 #include "unwind/lbr/unwinder.h"
 
+#include "decode/pages.h"
 #include "unwind/lbr/binary_rules.h"
 #include "unwind/lbr/process_rules.h"
 
@@ -13,7 +14,7 @@ struct Unwinder {
 
 Unwinder *unwinder_new(Scope *scope, bool with_stacks)
 {
-    Unwinder *unwinder = g_new0(Unwinder, 1);
+    Unwinder *unwinder = pages_populate(g_new0(Unwinder, 1));
     unwinder->locator.scope = scope;
     if (scope->is_one_binary)
         unwinder->binary_rules = binary_rules_new(&unwinder->locator, with_stacks);
