@@ -1,4 +1,5 @@
 // Traces of user and kernel code together.
+#include "model/calls/follow.h"
 #include "tests/support/scenario.h"
 
 static const char code[] = "fn main; a: syscall; b: nop; c: syscall; end main;"
@@ -23,6 +24,40 @@ static void test_signal_through_the_kernel(void)
     assert_flow(code, "psb:a tip:entry tnt:T tip:h tip:r tip:entry tnt:T tip:b fup:c pgd", SHOW_STACKS,
                 "[main] a [main;entry] e g [main;handler] h [main;restore] r [main;restore;entry] e g [main] "
                 "b <interrupt>");
+}
+
+static void *tag_any(void *data, Place function G_GNUC_UNUSED)
+{
+    return data;
+}
+
+typedef struct {
+    const Image *image;
+    GString *names;
+} WholeCalls;
+
+static bool list_if_whole(void *data, void *tag G_GNUC_UNUSED, const Call *call)
+{
+    const WholeCalls *calls = data;
+    if (call_is_whole(call))
+        g_string_append_printf(calls->names, "%s ", image_callee_name(calls->image, call->function));
+    return true;
+}
+
+// The kernel's frames lie over the trampoline that made the call, and flow does not come back to that.
+static void test_sigreturn_is_a_whole_call(void)
+{
+    g_autoptr(Scenario) scenario =
+        scenario_new(code, "psb:a tip:entry tnt:T tip:h tip:r tip:entry tnt:T tip:b fup:c pgd");
+    g_autoptr(Selection) selection = selection_new();
+    g_autoptr(Notes) notes = notes_new();
+    g_autoptr(GString) names = g_string_new(NULL);
+    CallWatcher watcher = {.data = &(WholeCalls){.image = scenario->session->image, .names = names},
+                           .tag = tag_any,
+                           .leave = list_if_whole,
+                           .with_system_calls = true};
+    g_assert_true(calls_follow(scenario->session, selection, &watcher, notes, NULL, NULL));
+    g_assert_cmpstr(names->str, ==, "entry [syscall] handler entry [syscall] ");
 }
 
 static void test_owner_changes_at_switch_to(void)
@@ -117,6 +152,7 @@ int main(int argc, char **argv)
     g_test_add_func("/kernel/patches", test_patched_code);
     g_test_add_func("/kernel/nesting", test_calls_and_interrupts_nest);
     g_test_add_func("/kernel/signal", test_signal_through_the_kernel);
+    g_test_add_func("/kernel/sigreturn", test_sigreturn_is_a_whole_call);
     g_test_add_func("/kernel/switch", test_owner_changes_at_switch_to);
     g_test_add_func("/kernel/psb-within-switch", test_psb_within_a_switch);
     g_test_add_func("/kernel/missing", test_missing_kernel_costs_no_user_code);
