@@ -30,7 +30,7 @@ typedef struct {
     uint64_t instructions;
 } PendingRun;
 
-// Counts one thread. It starts as a copy of a blank one, which has only the first paragraph.
+// Counts one thread. Each starts as a copy of a blank counter, which has only what all threads share.
 typedef struct {
     Session *session;
     const Selection *selection;

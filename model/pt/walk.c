@@ -231,7 +231,7 @@ bool walk_flow(Session *session, const Selection *selection, const Walk *walk, P
 
 // What walk_threads() shares among its workers.
 typedef struct {
-    Walker base; // without a walk or records.
+    Walker base; // without a walk or records
     const ThreadWalk *walk;
     const uint32_t *short_threads; // those that are being visited at once
 } ThreadWalker;
@@ -257,7 +257,8 @@ static void *visit_thread(const ThreadWalker *threads, uint32_t thread, WalkWork
 
     if (worker) {
         for (guint i = 0; i < records->len; i++)
-            visit_decoded(&walker, i, decode_record(&walker, worker, i));
+            if (!visit_decoded(&walker, i, decode_record(&walker, worker, i)))
+                break;
     } else {
         walk_records(&walker, NULL);
     }

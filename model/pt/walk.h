@@ -25,7 +25,7 @@ typedef struct {
 
     // These run on any thread. For one visitor, they come one at a time.
     void *(*begin)(void *data, uint32_t thread);      // returns the visitor
-    bool (*visit)(void *visitor, const Slice *slice); // must return true
+    bool (*visit)(void *visitor, const Slice *slice); // false ends the thread's walk
     void *(*end)(void *visitor);                      // frees the visitor, and returns its result
 
     // Owns the result. It runs one call at a time, in the order of the threads.

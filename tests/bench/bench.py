@@ -136,8 +136,14 @@ class Bench:
         for name, trace in (("fib(32)", shape("fib", 32)), ("100,000 deep", shape("deep", 100000)),
                             ("10,000 threads", shape("threads", 10000)),
                             ("5,000 processes", shape("threads", 0, processes=5000))):
-            pprof = self.ptview(trace.data, "export", "--format=pprof", "-o", "profile")
-            costs = {"folded": self.fold(trace), "pprof": pprof, "calls": self.time_calls(trace)}
+            costs = {
+                "folded": self.fold(trace),
+                "pprof": self.ptview(trace.data, "export", "--format=pprof", "-o", "profile"),
+                "calls": self.time_calls(trace),
+                "contexts by time": self.ptview(trace.data, "contexts", "--measure=elapsed"),
+                "diff with itself": self.ptview(trace.data, "diff", trace.data),
+                "every view in turn": measure.best_of(functools.partial(keys.every_view, trace), self.runs),
+            }
             for command, cost in costs.items():
                 yield self.small(f"{command}, {name}", cost)
                 yield self.within(f"{command}, {name}", cost, 5000)

@@ -91,3 +91,9 @@ def slowest_zoom(recording):
     with Explorer(recording) as explorer:
         explorer.finish("7")
         return explorer.cost(max(explorer.finish(key) for key in ZOOMS))
+
+
+def every_view(recording):
+    """The time is that of the slowest view, until it has counted all that it shows."""
+    with Explorer(recording) as explorer:
+        return explorer.cost(max(explorer.finish(key) for key in "1234567"))
