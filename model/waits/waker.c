@@ -1,6 +1,7 @@
 #include "model/waits/waker.h"
 
 #include "decode/pt/cpu_timeline.h"
+#include "model/pt/span_find.h"
 #include "model/pt/system_call_number.h"
 
 #include <string.h>
@@ -86,8 +87,12 @@ static bool is_itself_a_wait(const WakerSearch *search, const CodeWalk *walk, bo
 {
     const Execution *execution = schedule_execution(search->session->schedule, walk->span->execution);
     bool blocked = ends_execution && execution->end_bound == BOUND_RECORDED && !execution->preempted;
-    return (blocked && !is_named_for_waking(search, walk)) ||
-           strstr(image_function_name(search->session->image, walk->run->place), "wait");
+    if (blocked && !is_named_for_waking(search, walk))
+        return true;
+
+    // A wait may return at once. But the last thread to reach a barrier wakes the others instead of waiting.
+    const char *name = image_function_name(search->session->image, walk->run->place);
+    return strstr(name, "wait") && !strstr(name, "barrier");
 }
 
 // Such code runs on a thread's stack, but not on its behalf.
@@ -187,12 +192,35 @@ static void search_by_rules(WakerSearch *search, const ThreadStack *waiter)
     }
 }
 
+// Whether the first code after the wait begins a signal handler.
+static bool is_ended_by_signal(Session *session, const Wait *wait, const Progress *progress)
+{
+    g_autoptr(HeldSpan) span = span_at_time(session, wait->thread, wait->to, progress);
+    if (!span || schedule_execution(session->schedule, span->execution)->start < wait->to)
+        return false;
+
+    for (const Run *run = span->runs; run < span->runs + span->run_count; run++)
+        if (run->kind == RUN_CODE && !address_is_kernel(place_address(run->place)))
+            return run->entered && span->tree->contexts[run->context].kind == FRAME_INTERRUPT;
+    return false;
+}
+
 Waker waker_find(Session *session, const Wait *wait, const ThreadStack *waiter, Hiding *hiding,
                  const Progress *progress)
 {
     WakerSearch search = {
         .session = session, .wait = wait, .hiding = hiding, .progress = progress, .best.thread = NO_INDEX};
-    if (wait->is_runnable || wait->is_for_recorder || wait->to == END_OF_TIME || waker_is_timer(waiter))
+    if (wait->is_runnable || wait->is_for_recorder || wait->to == END_OF_TIME)
+        return search.best;
+
+    // A signal may also come just after the true wake-up, but a thread that sent one is good evidence.
+    bool by_signal = is_ended_by_signal(session, wait, progress);
+    if (by_signal) {
+        search.wakes = " " SIGNALS;
+        search_threads(&search);
+    }
+    search.best.by_signal = by_signal;
+    if (search.best.thread != NO_INDEX || waker_is_timer(waiter))
         return search.best;
 
     // The kernel wakes other threads too while this one waits for a CPU, so a wake-up that fits comes first.

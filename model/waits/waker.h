@@ -10,6 +10,7 @@ typedef struct {
     ThreadStack stack; // as it woke the waiter
     bool in_kernel;    // the traced kernel's wake-up function shows it, rather than a system call
     bool in_interrupt; // that function ran in an interrupt, which only happened to come in this thread
+    bool by_signal;    // a signal handler ran as the wait ended. This is known even without a candidate.
 } Waker;
 
 // `waiter` is the stack in which the thread waited. The threads that ran meanwhile should have their stack
