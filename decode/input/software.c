@@ -18,6 +18,8 @@ SoftwareFacts *software_facts_new(void)
         .names = g_hash_table_new_full(NULL, NULL, NULL, text_free),
         .pauses = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref),
         .stack_loads = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref),
+        .dropped = g_array_new(false, false, sizeof(DroppedStretch)),
+        .fatal_signals = g_hash_table_new_full(NULL, NULL, NULL, g_free),
     };
     return facts;
 }
@@ -26,6 +28,8 @@ void software_facts_free(SoftwareFacts *facts)
 {
     if (!facts)
         return;
+    g_hash_table_unref(facts->fatal_signals);
+    g_array_unref(facts->dropped);
     g_hash_table_unref(facts->stack_loads);
     g_hash_table_unref(facts->pauses);
     g_hash_table_unref(facts->names);

@@ -26,15 +26,31 @@ typedef struct {
 } StackLoad;
 ASSERT_SORTED_BY(StackLoad, time);
 
+// A stretch of a thread whose trace and switches --max-size dropped.
 typedef struct {
-    uint64_t clock_step;     // about how many nanoseconds lie between two readings of the clock
-    bool times_calls;        // it was also read at every call and return
-    bool knows_switches;     // they are the kernel's; otherwise they are estimates
-    bool lacks_start;        // --last dropped the older trace
-    GByteArray *vdso;        // its whole image; may be empty
-    GHashTable *names;       // from a pid to a GString: the process's perf-PID.map
-    GHashTable *pauses;      // from a tid to a GArray of PauseGroup; the pauses are disjoint and in order
-    GHashTable *stack_loads; // from a tid to a GArray of StackLoad, in order
+    uint64_t start, end;
+    int32_t tid;
+} DroppedStretch;
+
+// The signal that killed a thread. The recorder sees every fault that does, but not all other signals.
+typedef struct {
+    int32_t number;
+    bool is_fault;    // an instruction of the thread caused it
+    bool has_address; // of the memory that the instruction could not access
+    uint64_t address;
+} FatalSignal;
+
+typedef struct {
+    uint64_t clock_step;       // about how many nanoseconds lie between two readings of the clock
+    bool times_calls;          // it was also read at every call and return
+    bool knows_switches;       // they are the kernel's; otherwise they are estimates
+    bool lacks_start;          // --last dropped the older trace
+    GByteArray *vdso;          // its whole image; may be empty
+    GHashTable *names;         // from a pid to a GString: the process's perf-PID.map
+    GHashTable *pauses;        // from a tid to a GArray of PauseGroup; the pauses are disjoint and in order
+    GHashTable *stack_loads;   // from a tid to a GArray of StackLoad, in order
+    GArray *dropped;           // DroppedStretch
+    GHashTable *fatal_signals; // from a tid to its FatalSignal
 } SoftwareFacts;
 
 SoftwareFacts *software_facts_new(void);

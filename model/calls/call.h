@@ -69,12 +69,14 @@ typedef struct {
     uint32_t thread;
 } Pause;
 
-// The pause between the thread's execution of this rank and the next execution.
+// The pause between the thread's execution of this rank and the next execution. It is empty where a
+// hole hides what the thread did.
 static inline Pause pause_after(const Schedule *schedule, const Thread *thread, guint rank)
 {
     const uint32_t *pair = &g_array_index(thread->executions, uint32_t, rank);
     const Execution *next = schedule_execution(schedule, pair[1]);
-    return (Pause){.from = MIN(schedule_execution(schedule, pair[0])->end, next->start),
+    const Execution *before = schedule_execution(schedule, pair[0]);
+    return (Pause){.from = before->precedes_hole ? next->start : MIN(before->end, next->start),
                    .to = next->start,
                    .thread = next->thread};
 }

@@ -10,7 +10,8 @@
 //   The instruction at which it stopped gets the rest, and the time up to the end of the execution.
 // - That instruction also gets the wait off the CPU, and the start of the next execution up to its first
 //   flow.
-// - Time in a gap goes to a frame of its own.
+// - Time in a gap goes to a frame of its own. Where the switches are lost too, it is neither on nor off the
+// CPU.
 // - Time in ptview's software engine is left out.
 #include "model/contexts/count_time.h"
 
@@ -192,8 +193,14 @@ static void end_execution(TimeCounter *counter)
         return;
 
     const Execution *next = execution_at(counter, counter->rank);
-    if (execution->end_bound != BOUND_UNKNOWN && next->start_bound != BOUND_UNKNOWN)
-        give_to_last(counter, selected_length(counter, execution->end, next->start), false);
+    if (execution->end_bound == BOUND_UNKNOWN || next->start_bound == BOUND_UNKNOWN)
+        return;
+
+    uint64_t between = selected_length(counter, execution->end, next->start);
+    if (!execution->precedes_hole)
+        give_to_last(counter, between, false);
+    else if (counter->scope->unit == WEIGHT_ELAPSED)
+        thread_weights_add(counter->weights, &(WeightTarget){.site = WEIGHT_IN_LOST_FLOW}, between);
 }
 
 static void *begin_thread(void *data, uint32_t thread)

@@ -4,6 +4,7 @@
 #include "model/pt/system_call_number.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 enum {
     MAX_SPANS =
@@ -19,7 +20,8 @@ enum {
 typedef struct {
     bool ends_process; // by exit_group, which stops the other threads wherever they are
     bool is_suspect;   // `crash` is set
-    bool is_in_sigreturn;
+    bool is_certain;   // the recorder saw the fault
+    bool is_interrupted, is_in_sigreturn;
     bool was_preempted;
     uint64_t time;
     Crash crash;
@@ -139,10 +141,12 @@ static ThreadEnd read_stop(RunReader *reader, const Run *run)
                         .mode = run->mode,
                         .last = reader->span->position};
     end.crash.last.step = run->step + run->instructions - 1;
+    end.crash.time = run->time;
 
     if (is_unmapped(&last) && run->target == last.place) {
         end.crash.kind = CRASH_WILD_BRANCH;
         end.crash.bad_address = last.address;
+        end.crash.has_bad_address = true;
         end.is_suspect = true;
     } else if (last.kind == RUN_INTERRUPT && !is_unmapped(&last)) {
         end.crash.kind = CRASH_FAULT;
@@ -151,6 +155,7 @@ static ThreadEnd read_stop(RunReader *reader, const Run *run)
         end.crash.place = last.place;
         end.crash.address = last.address;
         end.is_suspect = can_fault(reader->session, &end.crash);
+        end.is_interrupted = true;
     } else if (last.kind == RUN_CODE) {
         unsigned number = system_call_of(reader, run);
         end.crash.kind = CRASH_ABORT;
@@ -172,7 +177,28 @@ static ThreadEnd read_end(RunReader *reader)
 
     ThreadEnd cause = read_stop(reader, find_signal(reader, run));
     cause.crash.last = end.crash.last;
+    cause.crash.time = end.crash.time;
+    cause.is_in_sigreturn = true;
     return cause;
+}
+
+// The software engine sees every fault that kills a thread, so no other interrupt at a thread's end is one.
+// It does not always see a signal that a handler passes on.
+static void apply_recorded_signal(ThreadEnd *end, const FatalSignal *fatal)
+{
+    if (!fatal) {
+        end->is_suspect &= !end->is_interrupted || end->is_in_sigreturn;
+        return;
+    }
+
+    end->crash.signal = fatal->number;
+    if (!fatal->is_fault || (!end->is_interrupted && end->crash.kind != CRASH_WILD_BRANCH))
+        return;
+    end->is_suspect = end->is_certain = true;
+    if (end->is_interrupted) {
+        end->crash.bad_address = fatal->address;
+        end->crash.has_bad_address = fatal->has_address;
+    }
 }
 
 static ThreadEnd thread_end(Session *session, uint32_t thread, const Progress *progress)
@@ -182,6 +208,11 @@ static ThreadEnd thread_end(Session *session, uint32_t thread, const Progress *p
     reader.index = reader.span ? reader.span->run_count : 0;
     ThreadEnd end = read_end(&reader);
     span_unref(reader.span);
+
+    const SoftwareFacts *facts = session->recording->software;
+    int32_t tid = schedule_thread(session->schedule, thread)->tid;
+    if (facts)
+        apply_recorded_signal(&end, g_hash_table_lookup(facts->fatal_signals, GINT_TO_POINTER(tid)));
     return end;
 }
 
@@ -189,6 +220,8 @@ static ThreadEnd thread_end(Session *session, uint32_t thread, const Progress *p
 // else the sibling was waiting for a CPU.
 static bool is_likelier(const ThreadEnd *a, const ThreadEnd *b)
 {
+    if (a->is_certain)
+        return true;
     if ((a->crash.kind == CRASH_FAULT) != (b->crash.kind == CRASH_FAULT))
         return b->crash.kind == CRASH_FAULT;
     if (a->was_preempted != b->was_preempted)
@@ -206,7 +239,8 @@ bool crash_find(Session *session, uint32_t thread, Crash *crash, const Progress 
     if (!end.is_suspect)
         return false;
 
-    for (uint32_t i = 0; end.crash.kind != CRASH_WILD_BRANCH && i < schedule->threads->len; i++) {
+    bool may_be_bystander = !end.is_certain && end.crash.kind != CRASH_WILD_BRANCH;
+    for (uint32_t i = 0; may_be_bystander && i < schedule->threads->len; i++) {
         if (i == thread || schedule_thread(schedule, i)->pid != own->pid)
             continue;
         ThreadEnd other = thread_end(session, i, progress);
@@ -229,8 +263,14 @@ char *crash_describe(const Session *session, const Crash *crash)
     GString *text = g_string_new(NULL);
     if (crash->kind == CRASH_WILD_BRANCH)
         g_string_printf(text, "branch to unmapped address %" PRIx64, crash->bad_address);
+    else if (crash->kind == CRASH_ABORT)
+        g_string_assign(text, "signal to itself");
+    else if (sigabbrev_np(crash->signal))
+        g_string_printf(text, "SIG%s", sigabbrev_np(crash->signal));
     else
-        g_string_assign(text, crash->kind == CRASH_FAULT ? "fault or fatal signal" : "signal to itself");
+        g_string_assign(text, "fault or fatal signal");
+    if (crash->kind == CRASH_FAULT && crash->has_bad_address)
+        g_string_append_printf(text, " on address %" PRIx64, crash->bad_address);
 
     g_autofree char *instruction = crash_instruction(session, crash);
     g_string_append_printf(text, " at %" PRIx64 " in %s%s%s", crash->address,

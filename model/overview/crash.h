@@ -1,7 +1,8 @@
-// Finds the thread that crashed. A trace does not record signals, so this goes by how a thread that exited
-// ended: on a branch to unmapped memory, before an instruction that can fault, or by sending a signal, as
-// abort() does. A signal from outside that happens to stop a thread before such an instruction looks the
-// same. If a handler passes the signal on as it returns, this goes by where the handler began.
+// Finds the thread that crashed. Only ptview's software engine records a fatal fault. Otherwise this goes by
+// how a thread that exited ended: on a branch to unmapped memory, before an instruction that can fault, or by
+// sending a signal, as abort() does. A signal from outside that happens to stop a thread before such an
+// instruction looks the same. If a handler passes the signal on as it returns, this goes by where the handler
+// began.
 #pragma once
 
 #include "model/session/position.h"
@@ -18,7 +19,10 @@ typedef struct {
     CrashKind kind;
     Place place;          // of the instruction
     uint64_t address;     // the same at run time
-    uint64_t bad_address; // with CRASH_WILD_BRANCH. The address of a bad access to data is not in a trace.
+    uint64_t bad_address; // the target of a wild branch, or the data that a recorded fault could not access
+    bool has_bad_address;
+    int signal;    // 0 unless the recording has it
+    uint64_t time; // of the thread's last code in user mode
     Revision revision;
     ExecutionMode mode;
     Position last; // the last instruction that ran in user mode

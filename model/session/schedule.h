@@ -46,6 +46,7 @@ typedef struct {
     int32_t cpu;
     Bound start_bound, end_bound;
     bool preempted;
+    bool precedes_hole; // the thread's switches were dropped after it, so the time until the next is no wait
 } Execution;
 ASSERT_SORTED_BY(Execution, start);
 

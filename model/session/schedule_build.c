@@ -229,6 +229,28 @@ static void take_task_changes(Schedule *schedule, const Recording *recording)
     }
 }
 
+// Marks the executions after which --max-size dropped a thread's switches.
+static void mark_holes(Schedule *schedule, const GArray *dropped)
+{
+    for (guint i = 0; i < dropped->len; i++) {
+        const DroppedStretch *stretch = &g_array_index(dropped, DroppedStretch, i);
+        uint32_t thread = schedule_find_thread(schedule, stretch->tid, NO_ID);
+        if (thread == NO_INDEX)
+            continue;
+
+        Execution *last = NULL;
+        const GArray *executions = thread_at(schedule, thread)->executions;
+        for (guint rank = 0; rank < executions->len; rank++) {
+            Execution *execution =
+                &g_array_index(schedule->executions, Execution, g_array_index(executions, uint32_t, rank));
+            if (execution->start <= stretch->start)
+                last = execution;
+        }
+        if (last && last->end < stretch->end)
+            last->precedes_hole = true;
+    }
+}
+
 // The records of the start and the stop of tracing do not tell when a thread slept.
 static bool has_switches(const Recording *recording)
 {
@@ -279,6 +301,8 @@ Schedule *schedule_new(const Recording *recording)
     list_executions(schedule);
     rule_out_untraced(schedule, recording);
     take_task_changes(schedule, recording);
+    if (recording->software)
+        mark_holes(schedule, recording->software->dropped);
     schedule->has_switches = has_switches(recording);
     sort_threads(schedule);
     list_cpus(schedule, recording);

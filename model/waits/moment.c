@@ -2,6 +2,7 @@
 
 #include "model/calls/clock.h"
 #include "model/calls/follow.h"
+#include "model/overview/crash.h"
 #include "model/pt/indexer.h"
 #include "model/work/pipeline.h"
 
@@ -9,7 +10,8 @@ const char *thread_state_name(ThreadState state)
 {
     static const char *const names[] = {
         [THREAD_RUNNING] = "running", [THREAD_BLOCKED] = "blocked", [THREAD_RUNNABLE] = "runnable",
-        [THREAD_PAUSED] = "paused",   [THREAD_ENDED] = "ended",     [THREAD_UNKNOWN] = "unknown",
+        [THREAD_PAUSED] = "paused",   [THREAD_ENDED] = "ended",     [THREAD_CRASHED] = "crashed",
+        [THREAD_UNKNOWN] = "unknown",
     };
     return names[state];
 }
@@ -48,10 +50,27 @@ static uint64_t end_of_flow(const Session *session)
     return end == NO_TIME ? END_OF_TIME : end;
 }
 
-static void find_state(const Session *session, uint64_t time, ThreadMoment *row)
+// Looking for a crash decodes the thread's end, so it is spared where the stack rules one out.
+static bool has_crashed(Session *session, const ThreadMoment *row, const Progress *progress)
+{
+    const ThreadStack *stack = &row->stack;
+    if (!stack->frames || (stack->in_system_call && !system_call_may_kill(stack->system_call)))
+        return false;
+
+    Crash crash;
+    return crash_find(session, row->thread, &crash, progress) && crash.time <= stack->time;
+}
+
+static void find_state(Session *session, uint64_t time, ThreadMoment *row, const Progress *progress)
 {
     const Schedule *schedule = session->schedule;
     const GArray *executions = schedule_thread(schedule, row->thread)->executions;
+    if (has_crashed(session, row, progress)) {
+        row->state = THREAD_CRASHED;
+        row->since = row->stack.time;
+        return;
+    }
+
     row->state = THREAD_UNKNOWN;
     if (time == END_OF_TIME)
         return;
@@ -94,7 +113,7 @@ static ThreadMoment thread_at(Session *session, uint32_t thread, uint64_t time, 
 {
     g_auto(CodeWalk) walk = code_walk_start(session, thread, time, progress);
     ThreadMoment row = {.thread = thread, .stack = thread_stack_at(&walk, hiding)};
-    find_state(session, time, &row);
+    find_state(session, time, &row, progress);
     return row;
 }
 
@@ -146,7 +165,7 @@ static bool add_row(void *data, size_t index, void *walk)
     const MomentRows *rows = data;
     ThreadMoment row = {.thread = g_array_index(rows->threads, uint32_t, index),
                         .stack = thread_stack_at(walk, rows->hiding)};
-    find_state(rows->session, rows->moment->time, &row);
+    find_state(rows->session, rows->moment->time, &row, rows->progress);
     g_array_append_val(rows->moment->threads, row);
     free_walk(walk);
     return true;
@@ -254,8 +273,8 @@ char *moment_describe_state(const Moment *moment, const ThreadMoment *row)
         return g_strdup(state);
 
     Quantity duration = quantity_duration(moment->time - row->since);
-    if (row->state == THREAD_ENDED)
-        return g_strdup_printf("ended %s before", duration.text);
+    if (row->state == THREAD_ENDED || row->state == THREAD_CRASHED)
+        return g_strdup_printf("%s %s before", state, duration.text);
     return g_strdup_printf("%s for %s", state, duration.text);
 }
 
@@ -285,6 +304,8 @@ static char *describe_wake(const Moment *moment, const Session *session)
                                quantity_duration(wait->to - waker->stack.time).text);
     }
 
+    if (waker->by_signal)
+        return g_strdup("A signal ended the wait, and no traced thread seems to have sent it");
     if (waker_is_timer(&g_array_index(moment->threads, ThreadMoment, 0).stack))
         return g_strdup("It slept, so a timer likely woke it");
     return g_strdup(

@@ -9,6 +9,7 @@ typedef enum {
     THREAD_RUNNABLE, // preempted
     THREAD_PAUSED,   // blocked in the recorder
     THREAD_ENDED,
+    THREAD_CRASHED,
     THREAD_UNKNOWN, // not yet seen, or the records do not tell
 } ThreadState;
 

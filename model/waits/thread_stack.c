@@ -29,11 +29,17 @@ static void find_code(CodeWalk *walk, uint64_t time)
                 continue;
             if (run->kind == RUN_CODE)
                 return;
+            if (run->kind == RUN_INTERRUPT && !walk->is_interrupted &&
+                place_binary(run->place) != UNMAPPED_BINARY) {
+                walk->is_interrupted = true;
+                walk->interrupt = *run;
+            }
             walk->skipped_gap |=
                 run->kind == RUN_GAP && !(run->cause == GAP_MISSING_CODE && is_in_kernel(run));
         }
 
         g_autoptr(HeldSpan) done = walk->span;
+        walk->is_interrupted &= !done->is_partial;
         walk->span = span_previous(walk->session, done, walk->progress);
         walk->run = walk->span ? walk->span->runs + walk->span->run_count : NULL;
     }
@@ -56,6 +62,7 @@ void code_walk_back(CodeWalk *walk)
 {
     walk->skipped_gap = false;
     find_code(walk, END_OF_TIME);
+    walk->is_interrupted = false;
 }
 
 void code_walk_clear(CodeWalk *walk)
@@ -135,9 +142,12 @@ ThreadStack thread_stack_at(const CodeWalk *walk, Hiding *hiding)
         return (ThreadStack){0};
 
     const Run *run = walk->run;
+    bool is_interrupted = walk->is_interrupted && !walk->skipped_gap;
+    const Run *at = is_interrupted ? &walk->interrupt : run;
     const ContextTree *tree = walk->span->tree;
     ThreadStack stack = {
-        .frames = frames_of_stack(walk->session->image, tree, run->context, run_last_place(run)),
+        .frames = frames_of_stack(walk->session->image, tree, at->context,
+                                  is_interrupted ? at->place : run_last_place(run)),
         .position = walk->span->position,
         .time = run->time,
         .system_call = UNKNOWN_SYSTEM_CALL,
@@ -146,7 +156,7 @@ ThreadStack thread_stack_at(const CodeWalk *walk, Hiding *hiding)
 
     for (guint i = 0; i < stack.frames->len; i++) {
         Frame *frame = &g_array_index(stack.frames, Frame, i);
-        if (tree->contexts[frame->context].depth <= run->uncertain_depth && run->uncertain_depth > 0)
+        if (tree->contexts[frame->context].depth <= at->uncertain_depth && at->uncertain_depth > 0)
             frame->marks |= MARK_UNCERTAIN;
     }
     stack.is_joining = is_joining(stack.frames);
@@ -155,7 +165,7 @@ ThreadStack thread_stack_at(const CodeWalk *walk, Hiding *hiding)
 
     if (walk->skipped_gap)
         g_array_append_vals(stack.frames, &(Frame){.name = "[gap]", .marks = MARK_GAP}, 1);
-    else
+    else if (!is_interrupted)
         find_system_call(walk, &stack);
     stack.library_frames = count_library_frames(walk->session->image, stack.frames);
     return stack;
@@ -181,6 +191,13 @@ bool system_call_exits(unsigned number)
 {
     const char *name = system_call_name(number);
     return name && (g_str_equal(name, "exit") || g_str_equal(name, "exit_group"));
+}
+
+bool system_call_may_kill(unsigned number)
+{
+    static const char *const names[] = {"kill", "tkill", "tgkill", "rt_sigreturn", NULL};
+    const char *name = system_call_name(number);
+    return name && g_strv_contains(names, name);
 }
 
 char *thread_stack_describe(const ThreadStack *stack, guint most)

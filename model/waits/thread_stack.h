@@ -14,6 +14,9 @@ typedef struct {
     const Run *run;   // of code
     bool
         skipped_gap; // a gap other than a missing kernel lies between the run and the time that was asked for
+    // If an interrupt or fault came after that run, the thread stood before the instruction that had to wait.
+    bool is_interrupted;
+    Run interrupt; // its context is in the tree of `span`
 } CodeWalk;
 
 // Starts at the thread's last code at or before `time`.
@@ -48,6 +51,8 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(ThreadStack, thread_stack_clear)
 
 // Whether the system call ends its thread, which may still leave the CPU and come back before it is gone.
 bool system_call_exits(unsigned number);
+// Whether a thread may die of a signal that it sends or unblocks by this system call.
+bool system_call_may_kill(unsigned number);
 
 // As in "futex in take_lock < handle_request": the system call, and the innermost `most` frames outside the
 // library frames. Not escaped; the caller frees it.

@@ -66,7 +66,7 @@ static bool wait_after_rank(const Session *session, uint32_t thread, guint rank,
     const Thread *owner = schedule_thread(schedule, thread);
     const Execution *execution =
         schedule_execution(schedule, g_array_index(owner->executions, uint32_t, rank));
-    if (owner->tid <= 0 || execution->end_bound != BOUND_RECORDED)
+    if (owner->tid <= 0 || execution->end_bound != BOUND_RECORDED || execution->precedes_hole)
         return false;
 
     *wait = (Wait){.thread = thread, .from = execution->end, .is_runnable = execution->preempted};

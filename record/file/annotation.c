@@ -16,6 +16,9 @@ typedef enum {
     ANNOTATION_CODE,
     ANNOTATION_COPY,
     ANNOTATION_STACK_LOADS,
+    ANNOTATION_HOLE,
+    ANNOTATION_FATAL_SIGNAL,
+    ANNOTATION_END,
 } AnnotationKind;
 
 typedef struct {
@@ -69,6 +72,23 @@ void annotate_drop(PerfFile *file, DropCause cause)
 {
     uint32_t payload = cause;
     annotate(file, ANNOTATION_DROP, 0, &payload, sizeof payload);
+}
+
+void annotate_hole(PerfFile *file, int32_t tid, HoleRecord hole)
+{
+    HoleRecord times = {.start = tsc_time(file->scale, hole.start), .end = tsc_time(file->scale, hole.end)};
+    annotate(file, ANNOTATION_HOLE, tid, &times, sizeof times);
+}
+
+void annotate_fatal_signal(PerfFile *file, int32_t tid, const FatalSignalRecord *fatal)
+{
+    annotate(file, ANNOTATION_FATAL_SIGNAL, tid, fatal, sizeof *fatal);
+}
+
+void annotate_end(PerfFile *file, uint64_t tsc)
+{
+    uint64_t time = tsc_time(file->scale, tsc);
+    annotate(file, ANNOTATION_END, 0, &time, sizeof time);
 }
 
 void annotate_vdso(PerfFile *file, const void *image, size_t size)

@@ -27,6 +27,17 @@ typedef struct {
     uint64_t from, to;
 } StackLoadRecord;
 
+// A stretch of a thread whose trace and switches were dropped, in ticks of the TSC.
+typedef struct {
+    uint64_t start, end;
+} HoleRecord;
+
+// The signal that killed a thread, as siginfo_t has it.
+typedef struct {
+    int32_t signal, code;
+    uint64_t address; // 0 unless `code` is above 0
+} FatalSignalRecord;
+
 typedef enum {
     DROPPED_BY_LAST = 1,
     DROPPED_BY_MAX_SIZE,
@@ -39,6 +50,10 @@ void annotate_pauses(PerfFile *file, int32_t tid, const GArray *pauses);
 // `loads` holds StackLoadRecord, in order.
 void annotate_stack_loads(PerfFile *file, int32_t tid, const GArray *loads);
 void annotate_drop(PerfFile *file, DropCause cause);
+void annotate_hole(PerfFile *file, int32_t tid, HoleRecord hole);
+void annotate_fatal_signal(PerfFile *file, int32_t tid, const FatalSignalRecord *fatal);
+// When the recording ended, for threads that were waiting then.
+void annotate_end(PerfFile *file, uint64_t tsc);
 void annotate_vdso(PerfFile *file, const void *image, size_t size);
 // The text of the process's perf-PID.map.
 void annotate_names(PerfFile *file, int32_t pid, const char *text, size_t size);

@@ -21,8 +21,8 @@ typedef enum {
     MESSAGE_CODE,
     // The process is about to run something untraced. The text is the program, and `untraced` says why.
     MESSAGE_UNTRACED,
-    // The thread ends by a call of exit or exit_group, or by a signal. Threads that die with their process,
-    // or by SIGKILL, send nothing.
+    // The thread ends by a call of exit or exit_group, or by the signal in `fatal`. Threads that die with
+    // their process, or by a signal that the runtime does not catch, send nothing.
     MESSAGE_EXIT,
 } MessageKind;
 
@@ -53,6 +53,10 @@ typedef struct {
             uint64_t start, size, offset;
             uint64_t device, inode; // as stat gives them, to tell whether the path still names that file
         } map;
+        struct {
+            int32_t signal, code; // as in siginfo_t; all 0 after an exit
+            uint64_t address;
+        } fatal;
         int32_t named_tid;
         uint32_t untraced; // UntracedReason
     };

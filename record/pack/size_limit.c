@@ -20,15 +20,30 @@ static void free_kept(StreamEntry *entry)
     g_free(entry);
 }
 
-static void drop_oldest(SizeLimit *limit)
+// A quiet thread's first piece comes late, once it is found asleep. Without it the thread would have no
+// callers, or be missing altogether. So such pieces may take a part of the tail's room.
+static bool is_spared(const SizeLimit *limit, const StreamEntry *entry)
+{
+    return !entry->is_end && stream_is_new(entry->stream) &&
+           limit->spared_size + stream_entry_size(entry) <= tail_capacity(limit) / 4;
+}
+
+static void remove_oldest(SizeLimit *limit)
 {
     StreamEntry *entry = g_queue_pop_head(&limit->tail);
+    size_t size = stream_entry_size(entry);
+    limit->tail_size -= size;
+    if (is_spared(limit, entry) && size <= room(limit)) {
+        limit->spared_size += size;
+        stream_write(&limit->output, entry);
+        free_kept(entry);
+        return;
+    }
+
     if (!entry->is_end && !limit->has_dropped) {
         annotate_drop(limit->output.file, DROPPED_BY_MAX_SIZE);
         limit->has_dropped = true;
     }
-
-    limit->tail_size -= stream_entry_size(entry);
     stream_drop(&limit->output, entry);
     free_kept(entry);
 }
@@ -37,7 +52,7 @@ static void shorten_tail(SizeLimit *limit, uint64_t reserve)
 {
     while (limit->tail_size > 0 &&
            (limit->tail_size + reserve > room(limit) || limit->tail_size > LONGEST_TAIL))
-        drop_oldest(limit);
+        remove_oldest(limit);
 }
 
 void size_limit_add(SizeLimit *limit, StreamEntry *entry)

@@ -8,8 +8,9 @@
 typedef struct {
     StreamOutput output;
     uint64_t limit;
-    GQueue tail;        // StreamEntry, oldest first, with packets of their own
-    uint64_t tail_size; // what it would add to the file
+    GQueue tail;          // StreamEntry, oldest first, with packets of their own
+    uint64_t tail_size;   // what it would add to the file
+    uint64_t spared_size; // of the entries that left the tail for the file
     bool is_in_tail;
     bool has_dropped;
 } SizeLimit;

@@ -134,10 +134,12 @@ static void write_pauses(PerfFile *file, const Stream *stream, const PackedPiece
     annotate_pauses(file, stream->tid, piece->pauses);
 }
 
-static void skip_loss(Stream *stream)
+static void skip_loss(PerfFile *file, Stream *stream)
 {
-    if (stream->has_loss)
-        stream->offset += LOSS_SIZE;
+    if (!stream->has_loss)
+        return;
+    annotate_hole(file, stream->tid, stream->hole);
+    stream->offset += LOSS_SIZE;
     stream->has_loss = false;
 }
 
@@ -149,7 +151,7 @@ static void write_piece(StreamOutput *output, const StreamEntry *entry)
     bool was_absent = write_marks(output->file, entry);
     write_pauses(output->file, stream, piece);
     annotate_stack_loads(output->file, stream->tid, piece->stack_loads);
-    skip_loss(stream);
+    skip_loss(output->file, stream);
 
     uint8_t seam[SEAM_CAPACITY];
     PacketWriter writer = {.at = seam, .tsc = piece->start.tsc};
@@ -180,14 +182,15 @@ static void write_end(StreamOutput *output, const StreamEntry *entry)
     bool is_in_kernel = !stream->state.is_on && !stream->state.is_paused;
     skip_entry(output, entry);
     if (stream->is_on_cpu && (entry->has_exited || is_in_kernel))
-        write_switch(output->file, entry, stream->state.tsc + SWITCH_MARGIN, TURN_BLOCKS);
+        write_switch(output->file, entry, MAX(stream->state.tsc + SWITCH_MARGIN, entry->ran_until),
+                     TURN_BLOCKS);
 
     // Readers see a loss only between two stretches of trace.
     if (stream->has_loss) {
         uint8_t seam[SEAM_CAPACITY];
         PacketWriter writer = {.at = seam, .tsc = stream->state.tsc};
         packets_sync(&writer, 0);
-        skip_loss(stream);
+        skip_loss(output->file, stream);
         write_trace(output, stream, bytes_so_far(seam, &writer), (struct iovec){0});
     }
 }
@@ -206,6 +209,11 @@ void stream_drop(StreamOutput *output, const StreamEntry *entry)
         write_end(output, entry);
         return;
     }
-    entry->stream->has_loss |= entry->stream->is_open;
+
+    Stream *stream = entry->stream;
+    if (stream->is_open)
+        stream->hole.start = entry->piece.start.tsc;
+    stream->hole.end = entry->piece.end.tsc;
+    stream->has_loss |= stream->is_open;
     skip_entry(output, entry);
 }

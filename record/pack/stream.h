@@ -13,10 +13,11 @@ typedef struct {
     uint32_t index; // among the streams that it has, once `offset` is above 0
     uint64_t offset;
     PackState state;
-    uint32_t cpu;   // of the latest switch
-    bool is_on_cpu; // the last switch in the file is a switch in
-    bool is_open;   // the last entry was a piece, and was written
-    bool has_loss;  // trace was dropped after the last that was written
+    uint32_t cpu;    // of the latest switch
+    bool is_on_cpu;  // the last switch in the file is a switch in
+    bool is_open;    // the last entry was a piece, and was written
+    bool has_loss;   // trace was dropped after the last that was written
+    HoleRecord hole; // with `has_loss`: the time of that trace
 } Stream;
 
 Stream *stream_new(int32_t tid);
@@ -31,7 +32,8 @@ typedef struct {
     uint32_t stand_in_cpu; // where the kernel reports no switches: one that no other live thread has
     PackedPiece piece;     // at a thread's end, it has only marks
     bool is_end;
-    bool has_exited; // with `is_end`: the thread is gone. Otherwise it outlives the recording
+    bool has_exited;    // with `is_end`: the thread is gone. Otherwise it outlives the recording
+    uint64_t ran_until; // with `has_exited`: a TSC at which it was still on the CPU, or 0
 } StreamEntry;
 
 // Gives the entry all the marks that belong to it. Entries must come in order.
@@ -43,6 +45,12 @@ typedef struct {
     PerfFile *file;
     uint32_t stream_count;
 } StreamOutput;
+
+// Whether none of the stream's pieces has been written or dropped yet.
+static inline bool stream_is_new(const Stream *stream)
+{
+    return stream->offset == 0 && stream->hole.end == 0;
+}
 
 // Each entry goes to one of the two, in order. Dropping the end of a thread is the same as writing it.
 void stream_write(StreamOutput *output, const StreamEntry *entry);

@@ -87,6 +87,7 @@ static StreamEntry entry_for(const Collector *collector, const PackJob *job)
         .piece = job->piece,
         .is_end = job->chunk == NO_CHUNK,
         .has_exited = thread->exit_tsc != 0,
+        .ran_until = thread->has_told_exit ? thread->exit_tsc : 0,
     };
 }
 

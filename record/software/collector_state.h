@@ -16,6 +16,7 @@ typedef struct {
     size_t flushed_size;    // of that chunk's log, which is in the file already
     uint64_t exit_tsc;      // when it was known to be gone, or 0
     unsigned jobs_open;     // made, and not handed back yet
+    bool has_told_exit;     // `exit_tsc` is its own last reading of the clock
     bool is_ending;         // this round takes all that is left of it
     bool is_done;           // only its jobs remain
 } TracedThread;

@@ -42,6 +42,16 @@ static int compare_times(const void *left, const void *right)
     return (a->tsc > b->tsc) - (a->tsc < b->tsc);
 }
 
+static void take_exit(const Collector *collector, TracedThread *thread, const Message *message, uint64_t tsc)
+{
+    thread->exit_tsc = tsc;
+    thread->has_told_exit = true;
+    FatalSignalRecord fatal = {
+        .signal = message->fatal.signal, .code = message->fatal.code, .address = message->fatal.address};
+    if (fatal.signal != 0)
+        annotate_fatal_signal(collector->file, thread->stream->tid, &fatal);
+}
+
 static void take_message(Collector *collector, const Envelope *envelope)
 {
     Shared *shared = collector->segment->shared;
@@ -56,7 +66,7 @@ static void take_message(Collector *collector, const Envelope *envelope)
     TracedThread *thread = &collector->threads[envelope->thread];
     RecordOrigin origin = {.pid = thread->pid, .tid = thread->stream->tid, .tsc = envelope->tsc};
     if (copy.message.kind == MESSAGE_EXIT)
-        thread->exit_tsc = origin.tsc;
+        take_exit(collector, thread, &copy.message, origin.tsc);
     if (processes_take(collector->processes, origin, &copy.message, &shared->threads[envelope->thread]))
         marks_add(&thread->stream->marks, (Mark){.tsc = origin.tsc, .is_code = true});
 }

@@ -136,6 +136,9 @@ static void warn_of_shortfalls(const Recorder *recorder, RecordEnding ending)
 static RecordSummary complete_file(Recorder *recorder)
 {
     Collector *collector = &recorder->collector;
+    if (ending_of(recorder) == ENDED_BY_SIGNAL)
+        annotate_end(collector->file, collector->end_tsc);
+
     GByteArray *build_ids = mapped_files_build_ids(recorder->files);
     size_limit_finish(&collector->limit,
                       features_size(collector->file, build_ids, recorder->options->invocation));

@@ -1,5 +1,7 @@
 #include "decode/input/perf/annotations.h"
 
+#include <signal.h>
+
 enum {
     NEWEST_VERSION = 1
 };
@@ -13,6 +15,9 @@ typedef enum {
     ANNOTATION_CODE,
     ANNOTATION_COPY,
     ANNOTATION_STACK_LOADS,
+    ANNOTATION_HOLE,
+    ANNOTATION_FATAL_SIGNAL,
+    ANNOTATION_END,
 } AnnotationKind;
 
 typedef enum {
@@ -59,6 +64,30 @@ static bool read_drop(Recording *recording, Bytes payload)
     return !payload.failed;
 }
 
+static bool read_hole(SoftwareFacts *facts, int32_t tid, Bytes payload)
+{
+    DroppedStretch stretch = {.start = bytes_u64(&payload), .tid = tid};
+    stretch.end = bytes_u64(&payload);
+    if (!payload.failed)
+        g_array_append_val(facts->dropped, stretch);
+    return !payload.failed;
+}
+
+static bool read_fatal_signal(SoftwareFacts *facts, int32_t tid, Bytes payload)
+{
+    FatalSignal fatal = {.number = bytes_i32(&payload)};
+    int32_t code = bytes_i32(&payload);
+    fatal.address = bytes_u64(&payload);
+    fatal.is_fault = code > 0;
+
+    // The kernel gives no address for a general protection fault, and for other signals the instruction's.
+    fatal.has_address =
+        fatal.is_fault && code != SI_KERNEL && (fatal.number == SIGSEGV || fatal.number == SIGBUS);
+    if (!payload.failed)
+        g_hash_table_insert(facts->fatal_signals, GINT_TO_POINTER(tid), g_memdup2(&fatal, sizeof fatal));
+    return !payload.failed;
+}
+
 static void read_names(SoftwareFacts *facts, int32_t pid, Bytes payload)
 {
     GString *text = g_hash_table_lookup(facts->names, GINT_TO_POINTER(pid));
@@ -100,6 +129,13 @@ bool perf_annotations_read(PerfReader *reader, Bytes body)
         return read_stack_loads(facts, task, payload);
     case ANNOTATION_DROP:
         return read_drop(reader->recording, payload);
+    case ANNOTATION_HOLE:
+        return read_hole(facts, task, payload);
+    case ANNOTATION_FATAL_SIGNAL:
+        return read_fatal_signal(facts, task, payload);
+    case ANNOTATION_END:
+        storage_saw_time(reader->recording, bytes_u64(&payload));
+        return !payload.failed;
     case ANNOTATION_VDSO:
         g_byte_array_append(facts->vdso, payload.at, size);
         break;

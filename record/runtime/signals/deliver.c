@@ -30,7 +30,10 @@ static stack_t own_signal_stack(Thread *thread)
 static _Noreturn void die(Thread *thread, const CaughtSignal *signal)
 {
     int number = signal->info.si_signo;
-    recorder_send(thread, (Message){.kind = MESSAGE_EXIT}, NULL, 0);
+    Message farewell = {.kind = MESSAGE_EXIT, .fatal = {.signal = number, .code = signal->info.si_code}};
+    if (signal->info.si_code > 0)
+        farewell.fatal.address = (uint64_t)signal->info.si_addr;
+    recorder_send(thread, farewell, NULL, 0);
     trace_end(thread);
 
     _Alignas(VECTOR_STATE_ALIGNMENT) uint8_t vector_state[MAX_VECTOR_STATE_SIZE];

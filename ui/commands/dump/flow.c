@@ -58,7 +58,7 @@ static void attach_crash(const FlowDump *state)
     g_string_printf(json,
                     "{\"kind\": \"%s\", \"ip\": \"%" PRIx64 "\", \"instruction\": \"%s\", \"bad_address\": ",
                     crash_kind_name(crash->kind), crash->address, instruction);
-    if (crash->kind == CRASH_WILD_BRANCH)
+    if (crash->has_bad_address)
         g_string_append_printf(json, "\"%" PRIx64 "\"}", crash->bad_address);
     else
         g_string_append(json, "null}");

@@ -301,6 +301,8 @@ static void draw_ending(const Session *session, uint32_t index, Pen pen)
     Wait wait;
     if (execution->end_bound != BOUND_RECORDED) {
         pen_text(&pen, ROLE_DIM, schedule_bound_name(execution->end_bound));
+    } else if (execution->precedes_hole) {
+        pen_text(&pen, ROLE_DIM, "not recorded");
     } else if (wait_after(session, index, &wait)) {
         pen_text(&pen, ROLE_DIM, wait_name(&wait));
         Quantity duration = quantity_duration(wait.to - wait.from);
