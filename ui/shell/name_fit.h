@@ -8,7 +8,7 @@
 //     find(string const&)
 #pragma once
 
+#include "model/text/name_forms.h"
+
 // The first of those forms that fits in `width` cells, or else the last. The caller frees it.
 char *name_fit(const char *name, int width);
-// The second form, for a text with several names. The caller frees it.
-char *name_without_arguments(const char *name);

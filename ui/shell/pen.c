@@ -122,8 +122,9 @@ void pen_name(Pen *pen, Role role, const char *name)
 {
     g_autofree char *shorter = name_fit(name, pen_room(pen));
 
-    // The end of a list of parameters says less than the name before it.
-    bool keeps_tail = pen_room(pen) >= LEAST_ROOM_FOR_TAIL && !strchr(shorter, '(');
+    // Parameters, dropped arguments and a closure's number say less than the name before them.
+    bool keeps_tail =
+        pen_room(pen) >= LEAST_ROOM_FOR_TAIL && !strpbrk(shorter, "({") && !g_str_has_suffix(shorter, "<…>");
     int tail_width = keeps_tail ? pen_room(pen) * 2 / 3 : 0;
 
     // Only its offset tells one function without a symbol from another.
