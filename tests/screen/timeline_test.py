@@ -215,6 +215,33 @@ class WaitsTest(ScreenTest):
         screen.press("Down", "Down", "w")
         self.assertRegex(screen.text(), r"server \d+ waited [23]\d\.\d ms\. It was likely woken by flusher")
 
+    def test_system_code_can_be_hidden_among_the_stacks(self):
+        screen = self.explore(contention.slow_request().data, size=LARGE)
+        screen.type("5/look_up\rw")
+        screen.press("}")
+        self.assertShows(screen, "pthread_mutex_lock")
+        screen.press("J")
+        self.assertShows(screen, "Every thread at", "just my code", "look_up")
+        self.assertHides(screen, "pthread_mutex_lock")
+        self.assertIn("this wait", screen.cursor_line())
+        screen.press("J")
+        self.assertShows(screen, "pthread_mutex_lock")
+
+    def test_stacks_are_cut_only_for_lack_of_room(self):
+        screen = self.explore(contention.slow_request().data, size=LARGE)
+        screen.type("5/look_up\rw")
+        self.assertHides(screen, "more frames")
+        bottom = next(row for row, line in enumerate(screen.lines()) if not line.strip("│ "))
+        screen.resize(LARGE[0], bottom + 2)
+        self.assertHides(screen, "more frames")
+        screen.resize(LARGE[0], bottom + 1)
+        self.assertShows(screen, "more frames")
+
+    def test_a_selected_time_within_a_wait_shows_the_calls_that_wait(self):
+        screen = self.explore(contention.slow_request().data, "--time", "+10ms,+20ms", "--hide", "@system")
+        screen.press("7")
+        self.assertShows(screen, "▏write_to_disk 30", "▏look_up 30", "off CPU 30")
+
     def test_a_deadlock_fills_the_timeline(self):
         screen = self.explore(contention.deadlock().data)
         screen.press("J", "7")

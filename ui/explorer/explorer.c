@@ -123,8 +123,29 @@ static bool act_anywhere(Shell *shell, Action action)
     }
 }
 
+// Handles the actions that change the selection in every view. False for all others.
+static bool act_on_selection(Shell *shell, Action action)
+{
+    switch (action) {
+    case ACTION_CLEAR_SELECTION:
+        selection_menu_clear(shell);
+        return true;
+    case ACTION_CHOOSE_EVENT:
+        selection_menu_event(shell);
+        return true;
+    case ACTION_HIDE_SYSTEM:
+        hide_key_toggle(shell);
+        return true;
+    default:
+        return false;
+    }
+}
+
 static void act(Shell *shell, Action action)
 {
+    if (act_on_selection(shell, action))
+        return;
+
     switch (action) {
     case ACTION_NONE:
         break;
@@ -134,15 +155,6 @@ static void act(Shell *shell, Action action)
     case ACTION_SEARCH_NEXT:
     case ACTION_SEARCH_PREVIOUS:
         search(shell, action == ACTION_SEARCH_NEXT ? FORWARDS : BACKWARDS);
-        break;
-    case ACTION_CLEAR_SELECTION:
-        selection_menu_clear(shell);
-        break;
-    case ACTION_CHOOSE_EVENT:
-        selection_menu_event(shell);
-        break;
-    case ACTION_HIDE_SYSTEM:
-        hide_key_toggle(shell);
         break;
     case ACTION_EXPORT:
         export_dialog_open(shell);
@@ -195,6 +207,8 @@ static void handle(Shell *shell, const Input *input)
     const Dialog *dialog = top_dialog(shell);
 
     if (act_anywhere(shell, action))
+        return;
+    if (dialog && dialog->type->follow_selection && act_on_selection(shell, action))
         return;
 
     if (dialog)

@@ -9,6 +9,8 @@ typedef struct {
     void (*draw)(void *dialog, Rect body, Rect bar);
     void (*input)(void *dialog, const Input *input); // keys and the mouse
     bool (*must_wait)(void *dialog);                 // optional; as in ViewType
+    // Optional. The selection has changed. The keys that change it work in a dialog that has this.
+    void (*follow_selection)(void *dialog);
     GDestroyNotify free;
 } DialogType;
 

@@ -34,6 +34,15 @@ void shell_notify(Shell *shell, Notice notice)
         shell->views[id].notices |= notice;
 }
 
+static void notify_dialogs(const Shell *shell)
+{
+    for (guint i = 0; i < shell->dialogs->len; i++) {
+        const Dialog *dialog = &g_array_index(shell->dialogs, Dialog, i);
+        if (dialog->type->follow_selection)
+            dialog->type->follow_selection(dialog->data);
+    }
+}
+
 static bool has_same_range(const Selection *a, const Selection *b)
 {
     return a->from_time == b->from_time && a->to_time == b->to_time && a->has_from == b->has_from &&
@@ -47,8 +56,10 @@ void shell_select(Shell *shell, Selection *selection)
     g_autoptr(Selection) old = shell->selection;
     shell->selection = selection;
 
-    if (!selection_equal(selection, old))
+    if (!selection_equal(selection, old)) {
         shell_notify(shell, NOTICE_SELECTION);
+        notify_dialogs(shell);
+    }
     if (!has_same_range(selection, old))
         selected_range_start(shell);
 }

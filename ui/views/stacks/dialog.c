@@ -7,7 +7,8 @@
 #include "ui/shell/list.h"
 #include "ui/views/text/code_text.h"
 
-// Stacks are cut so that about this many threads fit, but to no fewer frames than LEAST_FRAMES.
+// Stacks are cut so that all threads fit. If they are too many for that, about THREADS_IN_SIGHT fit, with no
+// fewer frames than LEAST_FRAMES.
 #define THREADS_IN_SIGHT 3
 #define LEAST_FRAMES 4
 
@@ -26,15 +27,22 @@ typedef struct {
 } StackLine;
 
 typedef struct {
+    uint32_t thread;
+    uint64_t from, to;
+} MomentRequest;
+
+typedef struct {
     Shell *shell;
     const Session *session;
+    MomentRequest request;
     Job *job;
-    Moment *moment; // NULL until the job ends
+    Moment *moment; // NULL until the first job ends
     char *failure;  // or NULL
 
     bool shows_all_frames;
-    guint most_frames; // that `lines` were made with
-    GArray *lines;     // StackLine
+    int height;             // that `lines` were made for
+    GArray *lines;          // StackLine; empty if they must be made again
+    uint32_t cursor_thread; // where the cursor goes while there are no lines; NO_INDEX for the default
     List list;
 } StacksDialog;
 
@@ -46,7 +54,7 @@ static void add_line(StacksDialog *dialog, StackLine line, StackLineKind kind, g
 }
 
 // The waker is listed with the stack in which it woke the waiter, since that tells what it had held.
-static void add_thread(StacksDialog *dialog, const ThreadMoment *row)
+static void add_thread(StacksDialog *dialog, const ThreadMoment *row, guint most_frames)
 {
     const Waker *waker = moment_waker(dialog->moment, row->thread);
     StackLine line = {.owner = row, .stack = waker ? &waker->stack : &row->stack};
@@ -55,7 +63,7 @@ static void add_thread(StacksDialog *dialog, const ThreadMoment *row)
     guint count = line.stack->frames ? line.stack->frames->len : 0;
     if (!dialog->shows_all_frames)
         count -= line.stack->library_frames;
-    guint shown = count - MIN(count, dialog->most_frames) > 1 ? dialog->most_frames : count;
+    guint shown = count - MIN(count, most_frames) > 1 ? most_frames : count;
     for (guint i = 0; i < shown; i++)
         add_line(dialog, line, LINE_FRAME, count - 1 - i);
     if (shown < count)
@@ -72,22 +80,40 @@ static const StackLine *line_at(const StacksDialog *dialog, size_t index)
     return &g_array_index(dialog->lines, StackLine, index);
 }
 
-// The cursor starts on the first waker, if there is one, and then stays with its thread.
-static void make_lines(StacksDialog *dialog, guint most_frames)
+// Returns whether they fit in the dialog's height.
+static bool make_lines(StacksDialog *dialog, guint most_frames)
 {
-    uint32_t current = dialog->moment->first_waker.thread;
-    if (dialog->lines->len > 0)
-        current = line_at(dialog, dialog->list.cursor)->owner->thread;
-    dialog->most_frames = most_frames;
     g_array_set_size(dialog->lines, 0);
+    for (guint i = 0; i < dialog->moment->threads->len; i++)
+        add_thread(dialog, &g_array_index(dialog->moment->threads, ThreadMoment, i), most_frames);
+    return dialog->lines->len <= (guint)dialog->height;
+}
 
-    for (guint i = 0; i < dialog->moment->threads->len; i++) {
-        const ThreadMoment *row = &g_array_index(dialog->moment->threads, ThreadMoment, i);
-        if (row->thread == current)
-            dialog->list.cursor = dialog->lines->len;
-        add_thread(dialog, row);
-    }
+// Empties the list, and remembers the cursor's thread.
+static void drop_lines(StacksDialog *dialog)
+{
+    if (dialog->lines->len > 0)
+        dialog->cursor_thread = line_at(dialog, dialog->list.cursor)->owner->thread;
+    g_array_set_size(dialog->lines, 0);
+    list_set_count(&dialog->list, 0);
+}
+
+// The cursor starts on the first waker, if there is one, and then stays with its thread.
+static void lay_out(StacksDialog *dialog, int height)
+{
+    drop_lines(dialog);
+    dialog->height = height;
+    guint most_frames = (guint)MAX(height / THREADS_IN_SIGHT - 2, LEAST_FRAMES);
+    while (most_frames < (guint)MAX(height, 0) && make_lines(dialog, most_frames + 1))
+        most_frames++;
+    make_lines(dialog, dialog->shows_all_frames ? G_MAXUINT : most_frames);
     list_set_count(&dialog->list, dialog->lines->len);
+
+    uint32_t thread =
+        dialog->cursor_thread != NO_INDEX ? dialog->cursor_thread : dialog->moment->first_waker.thread;
+    for (guint i = 0; i < dialog->lines->len; i++)
+        if (line_at(dialog, i)->kind == LINE_THREAD && line_at(dialog, i)->owner->thread == thread)
+            dialog->list.cursor = i;
 }
 
 static void draw_thread(const StacksDialog *dialog, const StackLine *line, Pen *pen)
@@ -169,11 +195,8 @@ static void draw_moment(StacksDialog *dialog, Rect box)
         rect_take_top(&area, canvas_paragraph(rect_inset(area, 1, 0), ROLE_STRONG, text));
     }
 
-    guint most_frames = (guint)MAX(area.height / THREADS_IN_SIGHT - 2, LEAST_FRAMES);
-    if (dialog->shows_all_frames)
-        most_frames = G_MAXUINT;
-    if (most_frames != dialog->most_frames)
-        make_lines(dialog, most_frames);
+    if (area.height != dialog->height || dialog->lines->len == 0)
+        lay_out(dialog, area.height);
     list_draw(&dialog->list, area, true, draw_line, dialog);
 }
 
@@ -235,6 +258,12 @@ static void step_thread(StacksDialog *dialog, Direction direction)
     }
 }
 
+static void toggle_all_frames(StacksDialog *dialog)
+{
+    dialog->shows_all_frames ^= true;
+    drop_lines(dialog);
+}
+
 static void take_input(void *data, const Input *input)
 {
     StacksDialog *dialog = data;
@@ -248,7 +277,7 @@ static void take_input(void *data, const Input *input)
     if (action == ACTION_BACK)
         dialog_close(dialog->shell, dialog);
     else if (action == ACTION_NEXT_MODE)
-        dialog->shows_all_frames ^= true;
+        toggle_all_frames(dialog);
     else if (action == ACTION_NEXT_THREAD || action == ACTION_PREVIOUS_THREAD)
         step_thread(dialog, action == ACTION_NEXT_THREAD ? FORWARDS : BACKWARDS);
     else if ((action == ACTION_OPEN || action == ACTION_OPEN_FLOW) && dialog->lines->len > 0)
@@ -273,11 +302,6 @@ static void free_dialog(void *data)
     g_free(dialog);
 }
 
-typedef struct {
-    uint32_t thread;
-    uint64_t from, to;
-} MomentRequest;
-
 static bool find_moment(JobWork *work, Progress *progress, GError **error)
 {
     const MomentRequest *request = work->request;
@@ -296,27 +320,40 @@ static bool find_moment(JobWork *work, Progress *progress, GError **error)
 static void adopt_moment(void *owner, JobWork *work, const GError *error)
 {
     StacksDialog *dialog = owner;
+    drop_lines(dialog);
+    g_clear_pointer(&dialog->moment, moment_free);
+    g_clear_pointer(&dialog->failure, g_free);
     if (error)
         dialog->failure = g_strdup(error->code == ERROR_CANCELLED ? "Cancelled." : error->message);
     else
         dialog->moment = g_steal_pointer(&work->result);
 }
 
-void stacks_dialog_open(Shell *shell, uint32_t thread, uint64_t from, uint64_t to)
+// The stacks that are shown stay until the new ones arrive.
+static void find_stacks(void *data)
 {
-    static const DialogType type = {
-        .draw = draw, .input = take_input, .must_wait = must_wait, .free = free_dialog};
     static const JobType job = {.run = find_moment,
                                 .finish = adopt_moment,
                                 .free_request = g_free,
                                 .free_result = (GDestroyNotify)moment_free};
+    StacksDialog *dialog = data;
+    job_start(dialog->shell, &dialog->job, &job, dialog, g_memdup2(&dialog->request, sizeof dialog->request));
+}
+
+void stacks_dialog_open(Shell *shell, uint32_t thread, uint64_t from, uint64_t to)
+{
+    static const DialogType type = {.draw = draw,
+                                    .input = take_input,
+                                    .must_wait = must_wait,
+                                    .follow_selection = find_stacks,
+                                    .free = free_dialog};
 
     StacksDialog *dialog = g_new(StacksDialog, 1);
     *dialog = (StacksDialog){.shell = shell,
                              .session = shell_session(shell),
-                             .lines = g_array_new(false, false, sizeof(StackLine))};
+                             .request = {.thread = thread, .from = from, .to = to},
+                             .lines = g_array_new(false, false, sizeof(StackLine)),
+                             .cursor_thread = NO_INDEX};
     dialog_open(shell, &type, dialog);
-
-    MomentRequest request = {.thread = thread, .from = from, .to = to};
-    job_start(shell, &dialog->job, &job, dialog, g_memdup2(&request, sizeof request));
+    find_stacks(dialog);
 }
