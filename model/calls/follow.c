@@ -242,15 +242,22 @@ bool calls_check_source(const Session *session, const Selection *selection, GErr
 bool calls_follow(Session *session, const Selection *selection, const CallWatcher *watcher, Notes *notes,
                   Progress *progress, GError **error)
 {
+    return calls_follow_walker(session, selection, NULL, watcher, notes, progress, error);
+}
+
+bool calls_follow_walker(Session *session, const Selection *selection, const FlowWalker *walker,
+                         const CallWatcher *watcher, Notes *notes, Progress *progress, GError **error)
+{
     g_assert(!(watcher->joins_parked && watcher->enter));
     if (!calls_check_source(session, selection, error) ||
         !parked_calls_prepare(session, selection, progress, error))
         return false;
 
     g_autoptr(Hiding) hiding = hiding_new(selection, session->image);
+    g_autoptr(Selection) at_any_time = selection_at_any_time(selection);
     Follower follower = {.session = session,
                          .hiding = hiding,
-                         .selection = selection,
+                         .selection = at_any_time,
                          .watcher = watcher,
                          .progress = progress,
                          .clock = call_clock(session),
@@ -261,7 +268,8 @@ bool calls_follow(Session *session, const Selection *selection, const CallWatche
         parked_calls_new(session, selection,
                          (TaskOutput){.session = session, .data = &follower, .report = open_calls_deliver});
     Walk walk = {.needs_stacks = true, .detail = SPAN_TRANSFERS, .visit = follow_slice, .data = &follower};
-    bool is_done = walk_flow(session, selection, &walk, progress, error);
+    bool is_done = walker ? walker->walk(walker->data, &walk, progress, error)
+                          : walk_flow(session, selection, &walk, progress, error);
     follower.has_stopped |= !is_done;
     end_thread(&follower);
     parked_calls_finish(follower.parked);

@@ -22,7 +22,7 @@ static void park_calls(Follower *follower, uint32_t kept, CallBoundary end, Deci
 // When the last code ended, given that the run comes next.
 static uint64_t leaving_time(const Follower *follower, const Slice *slice, const Run *run)
 {
-    return follower->previous.span == slice->span ? run->time : follower->previous.run->time;
+    return follower_stays_in_span(follower, slice->span) ? run->time : follower->previous.run->time;
 }
 
 // The thread leaves one user-level thread for another, or for the same again.

@@ -24,7 +24,7 @@ typedef struct {
 
 typedef struct {
     Session *session;
-    const Selection *selection;
+    const Selection *selection; // without its time range, which is the walk's business
     Hiding *hiding;
     const CallWatcher *watcher;
     const Progress *progress;
@@ -86,12 +86,19 @@ static inline CallBoundary follower_point_after_last(const Follower *follower, u
     return point;
 }
 
+// Whether the last code lies in the span. A walk may build a span anew for each of its slices.
+static inline bool follower_stays_in_span(const Follower *follower, const Span *span)
+{
+    return position_in_same_span(follower->previous.span->position, span->position);
+}
+
 // Whether the last branch led straight to the run. The target of a span's last branch is not known.
 static inline bool follower_is_target(const Follower *follower, const Span *span, const Run *run)
 {
     const LastCode *previous = &follower->previous;
-    return !follower->is_after_gap && (previous->run->target == run->place ||
-                                       (previous->run->target == NO_PLACE && previous->span != span));
+    return !follower->is_after_gap &&
+           (previous->run->target == run->place ||
+            (previous->run->target == NO_PLACE && !follower_stays_in_span(follower, span)));
 }
 
 static inline bool follower_has_returned(const Follower *follower)

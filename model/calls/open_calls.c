@@ -212,8 +212,8 @@ void open_calls_leave_for(Follower *follower, uint32_t kept, const Span *span, c
 
     const LastCode *previous = &follower->previous;
     bool is_followed = follower_is_target(follower, span, run);
-    bool is_adjacent =
-        span == previous->span ? run == previous->run + 1 : span->execution == previous->span->execution;
+    bool is_adjacent = follower_stays_in_span(follower, span) ? run[-1].kind == RUN_CODE
+                                                              : span->execution == previous->span->execution;
     bool is_next = is_followed && is_adjacent;
     CallExit exit = {.time = is_next ? run->time : previous->run->time,
                      .others = is_followed ? CALL_JUMPED_OUT : CALL_UNSEEN};

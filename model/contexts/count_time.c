@@ -330,9 +330,7 @@ bool count_time(ContextCounts *counts, Session *session, const Selection *select
         return false;
 
     // A thread that waits through all of the selected time has no selected flow, but its stack is needed too.
-    g_autoptr(Selection) at_any_time = selection_copy(selection);
-    at_any_time->from_time = NO_TIME;
-    at_any_time->to_time = END_OF_TIME;
+    g_autoptr(Selection) at_any_time = selection_at_any_time(selection);
     g_auto(FlowRange) flow_range = {0};
     if (!indexer_index_stacks(session, at_any_time, progress, error) ||
         !flow_range_init(&flow_range, session, selection, error))

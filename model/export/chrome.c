@@ -6,8 +6,8 @@
 #include "model/export/chrome.h"
 
 #include "model/calls/clock.h"
-#include "model/calls/follow.h"
 #include "model/text/escape.h"
+#include "model/timeline/follow_waits.h"
 
 #include <inttypes.h>
 
@@ -277,7 +277,7 @@ bool chrome_write(const ExportJob *job, FILE *out, GError **error)
 
     CallWatcher watcher = {
         .data = &writer, .tag = name_function, .leave = leave, .enter = enter, .pause = add_pause};
-    if (!calls_follow(job->session, job->selection, &watcher, job->notes, job->progress, error))
+    if (!calls_follow_with_waits(job->session, job->selection, &watcher, job->notes, job->progress, error))
         return false;
 
     if (writer.thread == NO_INDEX && writer.limits.min_duration > 0)

@@ -30,15 +30,14 @@ static bool visit(const Walker *walker, const Span *span)
     return walker->walk->visit(walker->walk->data, &slice);
 }
 
-// The selected threads (uint32_t). Those of unowned flow come first: finding that there is no such flow takes
-// a search, which a backward walk that ends early is then spared.
-static GArray *threads_in_order(const Walker *walker)
+// Finding that there is no unowned flow takes a search, which a backward walk that ends early is spared.
+GArray *walk_order_threads(const FlowRange *flow_range)
 {
-    const Schedule *schedule = walker->session->schedule;
+    const Schedule *schedule = flow_range->session->schedule;
     GArray *order = g_array_new(false, false, sizeof(uint32_t));
     for (int owned = 0; owned < 2; owned++)
         for (uint32_t i = 0; i < schedule->threads->len; i++)
-            if (walker->flow_range.threads[i] && (schedule_thread(schedule, i)->tid != NO_ID) == owned)
+            if (flow_range->threads[i] && (schedule_thread(schedule, i)->tid != NO_ID) == owned)
                 g_array_append_val(order, i);
     return order;
 }
@@ -221,7 +220,7 @@ bool walk_flow(Session *session, const Selection *selection, const Walk *walk, P
         return false;
 
     Walker walker = {.session = session, .walk = walk, .flow_range = flow_range, .progress = progress};
-    g_autoptr(GArray) threads = threads_in_order(&walker);
+    g_autoptr(GArray) threads = walk_order_threads(&flow_range);
     if (walk->needs_stacks && !walk->backwards)
         return walk_stack_indexes(&walker, threads, error);
     walk_lazily(&walker, threads);
@@ -308,7 +307,7 @@ bool walk_threads(Session *session, const Selection *selection, const ThreadWalk
 
     ThreadWalker walker = {.base = {.session = session, .flow_range = flow_range, .progress = progress},
                            .walk = walk};
-    g_autoptr(GArray) threads = threads_in_order(&walker.base);
+    g_autoptr(GArray) threads = walk_order_threads(&flow_range);
     progress_begin(progress, "decoding", count_pieces(&walker.base, threads));
 
     for (guint done = 0; done < threads->len && progress_check(progress, NULL);) {

@@ -17,6 +17,9 @@ typedef struct {
 bool walk_flow(Session *session, const Selection *selection, const Walk *walk, Progress *progress,
                GError **error);
 
+// The range's threads (uint32_t) in the order of a forward walk: those of unowned flow come first.
+GArray *walk_order_threads(const FlowRange *flow_range);
+
 // A forward walk with stacks, in which each thread has a visitor of its own. Short threads are then visited
 // on all cores at once, where walk_flow() would only decode them there.
 typedef struct {

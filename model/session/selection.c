@@ -35,6 +35,14 @@ Selection *selection_copy(const Selection *selection)
     return copy;
 }
 
+Selection *selection_at_any_time(const Selection *selection)
+{
+    Selection *copy = selection_copy(selection);
+    copy->from_time = NO_TIME;
+    copy->to_time = END_OF_TIME;
+    return copy;
+}
+
 void selection_free(Selection *selection)
 {
     if (!selection)

@@ -26,6 +26,8 @@ Selection *selection_new(void);
 // Selects everything, and hides the frames that `selection` hides.
 Selection *selection_new_like(const Selection *selection);
 Selection *selection_copy(const Selection *selection);
+// A copy without the time range.
+Selection *selection_at_any_time(const Selection *selection);
 void selection_free(Selection *selection);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Selection, selection_free)
 

@@ -1,10 +1,10 @@
 // A call's row needs its duration, so the rows of its callees wait in a buffer until it ends. If the first
-// pass overflows the buffer, from then on it only notes the few calls with more callees than the buffer takes,
-// such as main. The second pass knows those as they start, and so never waits for more than one small call.
+// pass overflows the buffer, from then on it only notes the few calls with more callees than the buffer
+// takes, such as main. The second pass knows those as they start, and so never waits for more than one small
+// call.
 #include "model/timeline/call_list.h"
 
-#include "model/calls/follow.h"
-#include "model/timeline/last_wait.h"
+#include "model/timeline/follow_waits.h"
 
 typedef struct {
     Call call;
@@ -23,7 +23,6 @@ typedef struct {
     const Selection *selection;
     bool is_second_pass, has_overflowed, has_stopped;
 
-    LastWait last_wait;
     CallDepth depth;
     GArray *open;     // OpenRow
     uint64_t entered; // calls
@@ -112,11 +111,8 @@ static bool leave(void *data, G_GNUC_UNUSED void *tag, const Call *call)
     g_array_set_size(lister->open, lister->open->len - 1);
     call_depth_leave(&lister->depth);
 
-    if (open.has_row) {
-        Call shown = *call;
-        last_wait_lengthen(&lister->last_wait, &shown);
-        end_row(lister, open, &shown);
-    }
+    if (open.has_row)
+        end_row(lister, open, call);
     return !lister->has_stopped;
 }
 
@@ -134,7 +130,6 @@ bool call_list_run(Session *session, const Selection *selection, const CallList 
     const CallLister fresh = {
         .list = list,
         .selection = selection,
-        .last_wait = {.session = session, .selection = selection, .progress = progress, .thread = NO_INDEX},
         .open = open,
         .buffer = buffer,
         .large = large,
@@ -143,7 +138,7 @@ bool call_list_run(Session *session, const Selection *selection, const CallList 
     CallLister lister = fresh;
     CallWatcher watcher = {
         .data = &lister, .tag = tag_all, .enter = enter, .leave = leave, .with_system_calls = true};
-    if (!calls_follow(session, selection, &watcher, notes, progress, error))
+    if (!calls_follow_with_waits(session, selection, &watcher, notes, progress, error))
         return false;
     if (!lister.has_overflowed) {
         flush(&lister);
@@ -157,5 +152,5 @@ bool call_list_run(Session *session, const Selection *selection, const CallList 
     lister.next_ordinal = next_ordinal;
     lister.is_second_pass = true;
     g_autoptr(Notes) repeated = notes_new();
-    return calls_follow(session, selection, &watcher, repeated, progress, error);
+    return calls_follow_with_waits(session, selection, &watcher, repeated, progress, error);
 }

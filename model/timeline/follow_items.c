@@ -1,17 +1,13 @@
 #include "model/timeline/follow_items.h"
 
 #include "model/calls/clock.h"
-#include "model/calls/follow.h"
-#include "model/timeline/last_wait.h"
+#include "model/timeline/follow_waits.h"
 
 typedef struct {
     const Session *session;
     TimelineVisitor *visit;
     void *data;
     bool knows_off_cpu, has_stopped;
-
-    LastWait last_wait;
-    uint32_t hung_thread; // the last whose last wait has its item
 
     uint32_t depth;   // how many calls are open
     uint32_t thread;  // of the last event
@@ -77,11 +73,6 @@ static bool leave(void *data, G_GNUC_UNUSED void *tag, const Call *call)
 {
     ItemFollower *follower = data;
     TimelineItem item = {.call = *call, .calls = 1, .kind = ITEM_CALL};
-    if (last_wait_lengthen(&follower->last_wait, &item.call) && follower->hung_thread != call->thread) {
-        follower->hung_thread = call->thread;
-        take_pause(follower, follower->last_wait.pause);
-    }
-
     follower->depth--;
     emit(follower, &item);
     return !follower->has_stopped;
@@ -101,8 +92,6 @@ bool timeline_follow(Session *session, const Selection *selection, TimelineVisit
         .data = data,
         .knows_off_cpu = call_clock(session).knows_off_cpu,
         .session = session,
-        .last_wait = {.session = session, .selection = selection, .progress = progress, .thread = NO_INDEX},
-        .hung_thread = NO_INDEX,
         .thread = NO_INDEX,
     };
     CallWatcher watcher = {
@@ -115,7 +104,7 @@ bool timeline_follow(Session *session, const Selection *selection, TimelineVisit
         .with_system_calls = true,
     };
     g_autoptr(Notes) unwanted = notes_new();
-    return calls_follow(session, selection, &watcher, notes ? notes : unwanted, progress, error);
+    return calls_follow_with_waits(session, selection, &watcher, notes ? notes : unwanted, progress, error);
 }
 
 Selection *timeline_select_window(const Session *session, const Selection *base, uint32_t thread,

@@ -17,9 +17,8 @@ static bool find_wait(LastWait *last)
 
     last->position = walk.span->position;
     last->position.step = walk.run->step + walk.run->instructions - 1;
-    last->pause = (Pause){.from = wait.from,
-                          .to = MIN(MIN(wait.to, last->session->end_time), selection->to_time),
-                          .thread = last->thread};
+    last->pause =
+        (Pause){.from = wait.from, .to = MIN(wait.to, last->session->end_time), .thread = last->thread};
     return last->pause.from < last->pause.to;
 }
 

@@ -1,5 +1,5 @@
 // A thread that hangs runs no more code, but its calls stay open. This lengthens them by that last wait, so
-// that a deadlock has its true width.
+// that a deadlock has its true width. For follow_waits.c.
 #pragma once
 
 #include "model/calls/call.h"
@@ -14,7 +14,7 @@ typedef struct {
     uint32_t thread; // that the rest is of
     bool has_wait;
     Position position; // of the thread's last instruction
-    Pause pause;       // as far as it is selected
+    Pause pause;       // whatever time is selected
 } LastWait;
 
 // Takes a call as calls_follow() leaves it. If its thread blocked in it for good, adds that time to the call

@@ -4,7 +4,7 @@ import decimal
 import json
 import subprocess
 
-from tests.support import recordings, scenarios
+from tests.support import contention, recordings, scenarios
 from tests.support.commands import CommandTest
 from tests.support.recordings import ptview, ptview_json
 
@@ -79,6 +79,20 @@ class ChromeTest(CommandTest):
             slices = self.slices(recording, "--from", call["from"], "--to", call["to"])
             self.assertEqual([each.duration_ns for each in slices if each.stack[-1] == "review"],
                              [call["duration_ns"]])
+
+    def test_a_time_within_a_wait_has_the_calls_that_wait(self):
+        recording = contention.slow_request()
+        slow = max(ptview_json("calls", recording.data, "--function", "look_up"),
+                   key=lambda row: row["duration_ns"])
+        start = slow["start_ns"] + 10**6
+        slices = self.slices(recording, *contention.between(start, start + 10**7), "--hide", "@system")
+        self.assertEqual({each.duration_ns for each in slices}, {10**7})
+        self.assertIn(("serve", "handle_request", "look_up", "[off CPU]"), [each.stack for each in slices])
+
+    def test_a_deadlock_lasts_to_the_end(self):
+        slices = self.slices(contention.deadlock(), "--hide", "@system", "--min-duration", "290ms")
+        self.assertLessEqual({("log_then_cache", "[off CPU]"), ("cache_then_log", "[off CPU]")},
+                             {each.stack for each in slices})
 
     def test_tracks_are_named(self):
         recording = recordings.named("per-cpu")

@@ -1,9 +1,12 @@
 """`timeline`, against the true calls."""
 import collections
+import random
 
-from tests.support import contention, recordings
+from tests.support import contention, recordings, scenarios
 from tests.support.commands import CommandTest
 from tests.support.recordings import ptview, ptview_json
+
+MS = 10**6
 
 
 def with_callers(rows):
@@ -12,6 +15,14 @@ def with_callers(rows):
     for row in rows:
         stack[row["depth"]:] = [row]
         yield row, stack[:-1]
+
+
+def cut_to(rows, start, end):
+    """Each call that spends time between `start` and `end`, with that part of its time."""
+    parts = ((row, max(row["start_ns"], start), min(row["start_ns"] + row["duration_ns"], end))
+             for row in rows)
+    return [(row["tid"], row["depth"], row["function"], first, last)
+            for row, first, last in parts if first < last]
 
 
 class TimelineTest(CommandTest):
@@ -96,6 +107,53 @@ class TimelineTest(CommandTest):
             [row] = [row for row in rows if row["function"] == function]
             self.assertAlmostEqual(row["off_cpu_ns"], 300e6, delta=1e6)
             self.assertFalse(row["whole"])
+
+    def test_a_selected_time_keeps_its_part_of_a_wait(self):
+        data = contention.slow_request().data
+        slow = max(ptview_json("calls", data, "--function", "look_up"), key=lambda row: row["duration_ns"])
+        start, end = slow["start_ns"], slow["start_ns"] + slow["duration_ns"]
+        into, out_of = (start - MS, start + 9 * MS), (end - 9 * MS, end + MS)
+        for first, last in into, out_of, (start + MS, start + 10 * MS):
+            rows = ptview_json("timeline", data, *contention.between(first, last), "--min-duration", "5ms")
+            self.assert_nests(rows)
+            [row] = [row for row in rows if row["function"] == "look_up"]
+            self.assertEqual((row["start_ns"], row["duration_ns"], row["whole"]),
+                             (max(first, start), 9 * MS, False))
+            self.assertAlmostEqual(row["off_cpu_ns"], 9 * MS, delta=1e5)
+        self.assertEqual({(row["instructions"], row["off_cpu_ns"]) for row in rows}, {(0, 9 * MS)})
+        self.assertEqual([row["function"] for row in rows if row["function"].startswith("[syscall")],
+                         ["[syscall futex]", "[syscall clock_nanosleep]", "[syscall futex]"])
+
+    def test_a_selected_time_keeps_its_part_of_a_deadlock(self):
+        data = contention.deadlock().data
+        end = ptview_json("info", data)["end_ns"]
+        rows = ptview_json("timeline", data, *contention.between(end - 200 * MS, end - 100 * MS))
+        hung = [row for row in rows if row["function"] in ("log_then_cache", "cache_then_log")]
+        self.assertEqual([(row["duration_ns"], row["off_cpu_ns"]) for row in hung], [(100 * MS,) * 2] * 2)
+
+    def test_a_selected_time_cuts_the_calls_of_the_whole_trace(self):
+        choose = random.Random(1)
+        for recording in (recordings.named("per-cpu", timing="cyc", time_slice=2000),
+                          recordings.named("per-cpu", psb_period=256, time_slice=500),
+                          recordings.named("static", timing="cyc", overflow_period=2000),
+                          scenarios.signals(timing="cyc"), scenarios.coroutines(timing="cyc")):
+            whole = ptview_json("timeline", recording.data)
+            for _ in range(20):
+                start = choose.choice(whole)["start_ns"] + choose.randrange(-2, 3)
+                end = start + 2**choose.randrange(15)
+                with self.subTest(data=recording.data, start=start, end=end):
+                    rows = ptview_json("timeline", recording.data, *contention.between(start, end))
+                    self.assert_nests(rows)
+                    self.assertEqual(cut_to(rows, 0, 2**64), cut_to(whole, start, end))
+
+    def test_a_selected_time_counts_only_its_own_instructions(self):
+        data = recordings.named("per-cpu", timing="cyc", time_slice=2000).data
+        call = max(ptview_json("calls", data, "--function", "run_round"), key=lambda row: row["duration_ns"])
+        time = contention.between(call["start_ns"] + 50, call["start_ns"] + call["duration_ns"] // 2)
+        [row] = ptview_json("timeline", data, *time, "--tid", call["tid"], "--depth", 1)
+        ran = ptview_json("dump", data, "--instructions", *time, "--tid", call["tid"])
+        ran = [each["position"] for each in ran]
+        self.assertEqual((row["instructions"], row["from"], row["to"]), (len(ran), ran[0], ran[-1]))
 
     def test_hidden_frames_take_no_level(self):
         rows = ptview_json("timeline", contention.slow_request().data, "--hide", "@system")

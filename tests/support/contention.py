@@ -14,3 +14,8 @@ def deadlock():
 def queue():
     program = recordings.build("contention.c", flags=(*recordings.PLAIN, "-Wl,-z,now"))
     return recordings.record(program, arguments=["queue"], timing="cyc", time_slice=10**9)
+
+
+def between(start_ns, end_ns):
+    """The option that selects this time."""
+    return "--time", ",".join(f"{ns // 10**9}.{ns % 10**9:09}" for ns in (start_ns, end_ns))

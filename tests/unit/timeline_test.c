@@ -98,6 +98,35 @@ static void test_windows(const void *description)
     }
 }
 
+// The view decodes such a window while the timeline is still being built.
+static void test_window_within_a_wait(void)
+{
+    g_autoptr(Session) session = recorded_open("per-cpu timing=cyc time_slice=2000", 2);
+    g_autoptr(Selection) selection = selection_new();
+    g_autoptr(GArray) all = g_array_new(false, false, sizeof(TimelineItem));
+    g_assert_true(timeline_follow(session, selection, keep_item, all, NULL, NULL, NULL));
+
+    unsigned waits = 0;
+    for (guint i = 0; i < all->len && waits < 20; i++) {
+        const TimelineItem *wait = &g_array_index(all, TimelineItem, i);
+        if (wait->kind != ITEM_OFF_CPU || timeline_item_duration(wait) < 4)
+            continue;
+
+        TimelineWindow window = {
+            .thread = wait->call.thread, .from = wait->start + 1, .to = wait->end - 1, .cell_ns = 1};
+        g_autoptr(GArray) shown = timeline_window(session, selection, NULL, window, NULL, NULL);
+        g_assert_cmpuint(shown->len, ==, wait->depth + 1);
+        for (guint depth = 0; depth < shown->len; depth++) {
+            const TimelineItem *item = &g_array_index(shown, TimelineItem, depth);
+            g_assert_cmpint(item->kind, ==, depth == wait->depth ? ITEM_OFF_CPU : ITEM_CALL);
+            g_assert_cmpuint(item->start, ==, window.from);
+            g_assert_cmpuint(item->off_cpu, ==, window.to - window.from);
+        }
+        waits++;
+    }
+    g_assert_cmpuint(waits, >, 0);
+}
+
 static TimelineItem call_item(uint32_t depth, Place function, uint64_t start, uint64_t end)
 {
     return (TimelineItem){.start = start,
@@ -165,6 +194,7 @@ int main(int argc, char **argv)
                          test_windows);
     g_test_add_data_func("/timeline/windows/ticks", "static psb_period=256", test_windows);
     g_test_add_data_func("/timeline/windows/gaps", "static timing=cyc overflow_period=2000", test_windows);
+    g_test_add_func("/timeline/windows/within-a-wait", test_window_within_a_wait);
     g_test_add_data_func("/timeline/list-in-two-passes/one-thread", "static", test_list_in_two_passes);
     g_test_add_data_func("/timeline/list-in-two-passes/threads", "per-cpu", test_list_in_two_passes);
     return g_test_run();

@@ -191,8 +191,8 @@ static void adopt_charts(void *owner, JobWork *work, const GError *error)
 
 static void follow_aim(TimelineView *view, Chart *chart)
 {
-    // Until the timeline is built, a chart's calls are cut to its window, and it lacks a wait that began
-    // earlier. So this aim is followed again then, unless the user has moved on.
+    // Until the timeline is built, a chart's calls are cut to its window. So this aim is followed again then,
+    // unless the user has moved on.
     if (view->aim == AIM_WIDE && !view->timeline) {
         timeline_view_point(view,
                             chart_wide_item(chart, chart_item_at(chart, view->depth, view->axis.cursor)));
