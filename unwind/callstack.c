@@ -1,5 +1,7 @@
 #include "unwind/callstack.h"
 
+#include "unwind/jit_rules.h"
+
 void callstack_init(Callstack *stack, Graph *graph, ContextTree *tree, GArray *decisions)
 {
     *stack = (Callstack){
@@ -137,13 +139,11 @@ static void take_return(Callstack *stack, const Block *from, BlockId to_id)
         return;
 
     // A return may skip frames.
-    for (ContextId at = real; !stack_frames_end_at(&stack->frames, at); at = frame_at(stack, at)->parent) {
-        if (context_returns_to(frame_at(stack, at), to->place)) {
-            pop_to(stack, frame_at(stack, at)->parent);
-            return;
-        }
-    }
-    resync(stack, RESYNC_RETURN, to_id);
+    ContextId returning = stack_find_return(&stack->frames, real, to->place);
+    if (returning != ROOT_CONTEXT)
+        pop_to(stack, frame_at(stack, returning)->parent);
+    else
+        resync(stack, RESYNC_RETURN, to_id);
 }
 
 // The frame in which an exception lands at `to`: the innermost whose pending call has this landing pad.
@@ -238,6 +238,22 @@ static void take_jump(Callstack *stack, const FlowEvent *event)
         stack_tail_call(&stack->frames, &stack->state.tip, from, to);
     else
         take_nonlocal_jump(stack, from, event->to);
+}
+
+// Takes a jump or return that follows a JIT's conventions; false for any other event. The helpers with which
+// a JIT rebuilds frames lie in its own binary, so their returns count too.
+static bool take_jit_branch(Callstack *stack, const FlowEvent *event)
+{
+    StackState *state = &stack->state;
+    const StackFrames *frames = &stack->frames;
+    bool is_return = event->kind == FLOW_RETURN;
+    if (!is_return && event->kind != FLOW_JUMP)
+        return false;
+
+    bool is_generated = frames->blocks[event->from].is_generated || frames->blocks[event->to].is_generated;
+    state->has_jit = state->has_jit || is_generated ||
+                     (is_return && jit_rules_is_near_generated(frames, stack->image, state->tip.top));
+    return (is_generated || (is_return && state->has_jit)) && jit_rules_settle(frames, &state->tip, event);
 }
 
 // Flow leaves the trace: into the kernel, into filtered code, or only for a PSB.
@@ -345,10 +361,13 @@ static void resume_after_pause(Callstack *stack, BlockId to_id)
     const Block *to = &stack->frames.blocks[to_id];
 
     // After sigreturn, flow goes on where the signal came.
-    if (!was_expected(state, to->place) && frame_at(stack, state->tip.top)->flags & CONTEXT_RETURNED)
+    bool ends_signal = frame_at(stack, state->tip.top)->flags & CONTEXT_RETURNED;
+    if (!was_expected(state, to->place) && ends_signal)
         pop_and_expect(stack, state->tip.top);
 
-    if (was_expected(state, to->place))
+    // A JIT's handler sends a fault on to other generated code. Without names, that would pass for a new
+    // signal.
+    if (was_expected(state, to->place) || (ends_signal && to->is_generated && to->flags & BLOCK_NO_FUNCTION))
         return;
 
     if (is_kernel(state->expected) && is_kernel(to->place)) {
@@ -381,6 +400,7 @@ static void take_arrival(Callstack *stack, BlockId to_id)
     Place place = stack->frames.blocks[to_id].place;
     bool is_new_program = state->was_replaced && !is_kernel(place) && place != state->expected;
     state->was_replaced &= is_kernel(place);
+    state->has_jit &= !is_new_program;
 
     if (is_new_program && state->visibility == VISIBILITY_PAUSED)
         resync(stack, RESYNC_EXEC, to_id);
@@ -405,7 +425,7 @@ static void take_arrival(Callstack *stack, BlockId to_id)
 void callstack_apply(Callstack *stack, const FlowEvent *event)
 {
     StackState *state = &stack->state;
-    if (stack_settle(&stack->frames, &state->tip, event))
+    if (stack_settle(&stack->frames, &state->tip, event) || take_jit_branch(stack, event))
         return;
 
     switch (event->kind) {

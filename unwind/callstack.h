@@ -28,6 +28,7 @@ typedef struct {
     bool was_replaced : 1;  // an exec has happened, and the new program has not run yet
     bool was_aborted : 1;   // the transaction has aborted, and its handler has not run yet
     bool is_far_return : 1; // flow left by the end of a handler, not by tracing being stopped
+    bool has_jit : 1;       // the program has been seen to run generated code
     bool switched : 1;      // since the last instruction, frames were left that did not return
 } StackState;
 

@@ -24,13 +24,14 @@ typedef enum {
 } FrameKind;
 
 enum {
-    CONTEXT_STUB = 1,        // a PLT stub or thunk: show no frame, and give its weight to the parent
-    CONTEXT_RESOLVER = 2,    // the dynamic linker's resolver, which gives way to the function that it finds
-    CONTEXT_INDIRECT = 4,    // a tail call through a pointer
-    CONTEXT_RETURNED = 8,    // a signal handler's return trampoline
-    CONTEXT_ADOPTIVE = 16,   // its call was not traced, so it gets its true parent only when it returns
-    CONTEXT_DISPATCHED = 32, // a FRAME_FOLDED that stands for the earlier handlers of a threaded interpreter
-    CONTEXT_INHERITED = 64,  // the call began in the process that forked this one
+    CONTEXT_STUB = 1,         // a PLT stub or thunk: show no frame, and give its weight to the parent
+    CONTEXT_RESOLVER = 2,     // the dynamic linker's resolver, which gives way to the function that it finds
+    CONTEXT_INDIRECT = 4,     // a tail call through a pointer
+    CONTEXT_RETURNED = 8,     // a signal handler's return trampoline
+    CONTEXT_ADOPTIVE = 16,    // its call was not traced, so it gets its true parent only when it returns
+    CONTEXT_DISPATCHED = 32,  // a FRAME_FOLDED that stands for the earlier handlers of a threaded interpreter
+    CONTEXT_INHERITED = 64,   // the call began in the process that forked this one
+    CONTEXT_SIDE_ENTRY = 128, // generated code that was entered past its first instruction
 };
 
 typedef struct {

@@ -42,6 +42,8 @@ static void push(const StackFrames *frames, StackTip *tip, Context frame, const 
     frame.callee = block_callee(to);
     if (to->flags & BLOCK_STUB)
         frame.flags = (frame.flags & CONTEXT_INDIRECT) | CONTEXT_STUB;
+    if (to->is_generated && !(to->flags & (BLOCK_ENTRY | BLOCK_NO_FUNCTION)))
+        frame.flags |= CONTEXT_SIDE_ENTRY;
 
     tip->top = stack_frames_child(frames, &frame);
     tip->entered = !(to->flags & BLOCK_STUB);
@@ -69,7 +71,9 @@ static void extend_chain(const StackFrames *frames, StackTip *tip, Context frame
     ContextId at = tip->top;
     for (;; at = stack_frames_at(frames, at)->parent) {
         const Context *link = stack_frames_at(frames, at);
-        bool repeats = link->callee == block_callee(to);
+        // One symbol may cover two routines, such as a JIT's adapters into and out of its interpreter.
+        bool is_other_routine = link->flags & CONTEXT_SIDE_ENTRY && to->flags & BLOCK_ENTRY;
+        bool repeats = link->callee == block_callee(to) && !is_other_routine;
         if (repeats && (indirect <= MAX_INDIRECT_JUMPS_IN_CYCLE || !is_in_chain(frames, at))) {
             tip->entered = at != tip->top && to->flags & BLOCK_ENTRY;
             stack_pop_to(frames, tip, at);
@@ -195,6 +199,14 @@ bool stack_settle(const StackFrames *frames, StackTip *tip, const FlowEvent *eve
         return settle_jump(frames, tip, from, to);
     push(frames, tip, frame_from(from, FRAME_CALL), to);
     return true;
+}
+
+ContextId stack_find_return(const StackFrames *frames, ContextId top, Place place)
+{
+    for (; !stack_frames_end_at(frames, top); top = stack_frames_at(frames, top)->parent)
+        if (context_returns_to(stack_frames_at(frames, top), place))
+            return top;
+    return ROOT_CONTEXT;
 }
 
 ContextId stack_find_frame(const StackFrames *frames, ContextId top, const Block *block, bool past_known)

@@ -63,6 +63,9 @@ void stack_pop_to(const StackFrames *frames, StackTip *tip, ContextId frame);
 // stack.
 bool stack_settle(const StackFrames *frames, StackTip *tip, const FlowEvent *event);
 
+// The innermost known frame, from `top` outwards, whose return address is `place`; ROOT_CONTEXT if none.
+ContextId stack_find_return(const StackFrames *frames, ContextId top, Place place);
+
 // The innermost frame, from `top` outwards, in which flow at the block could go on; ROOT_CONTEXT if none.
 // The search ends at the first adoptive frame, unless `past_known` is set.
 ContextId stack_find_frame(const StackFrames *frames, ContextId top, const Block *block, bool past_known);

@@ -67,6 +67,11 @@ const BinaryInfo *binary_info(Binary *binary)
     return &binary->info;
 }
 
+bool binary_is_generated(const Binary *binary)
+{
+    return binary->is_generated || binary->is_jit_file;
+}
+
 ExecutionMode binary_mode(Binary *binary)
 {
     return binary_info(binary)->is_32_bit ? MODE_32_BIT : MODE_64_BIT;

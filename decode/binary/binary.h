@@ -10,6 +10,8 @@
 
 const BinaryInfo *binary_info(Binary *binary);
 ExecutionMode binary_mode(Binary *binary);
+// Whether a JIT made the code.
+bool binary_is_generated(const Binary *binary);
 const char *binary_status_name(BinaryStatus status);
 
 // NULL unless the binary was found.

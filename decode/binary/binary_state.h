@@ -30,6 +30,7 @@ struct Binary {
     GPtrArray *paths;          // const char *: every path under which it was mapped
     ElfFile *given;            // the --binary that stands for it, whether or not the build ids match
     bool is_generated;         // it stands for all the memory that one process filled with code, as JITs do
+    bool is_jit_file;          // `perf inject --jit` wrote it for one generated function
     SavedCode *saved_code;     // that code, where the recording has it; else NULL
     GArray *mapping_edges;     // uint64_t: the offsets at which mappings of it begin, end or are covered
     GArray *dynamic_ranges;    // MappedBounds: set only for the kernel's generated code

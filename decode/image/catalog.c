@@ -187,6 +187,13 @@ static bool is_generated(const TaskChange *change)
     return !*change->name || strstr(change->name, "/libhugetlbfs.tmp");
 }
 
+bool catalog_is_jit_file(const TaskChange *change)
+{
+    const char *slash = change->kind == TASK_MAP ? strrchr(change->name, '/') : NULL;
+    return slash && change->pid != NO_ID && g_str_has_prefix(slash, "/jitted-") &&
+           g_str_has_suffix(slash, ".so");
+}
+
 static BinaryKind kind_of(const TaskChange *change)
 {
     if (change->is_kernel)
@@ -277,6 +284,7 @@ static Binary *add_mapped(Catalog *catalog, const TaskChange *change)
     binary->given = given;
     binary->info.was_given = given;
     binary->info.is_mapped = true;
+    binary->is_jit_file = catalog_is_jit_file(change);
     binary->is_generated = is_generated(change);
     if (binary->is_generated)
         binary->info.name = binary_keep(binary, "[JIT of %d]", change->pid);

@@ -36,3 +36,6 @@ const SearchPlaces *catalog_places(const Catalog *catalog);
 Notes *catalog_notes(Catalog *catalog);
 
 void catalog_add_notes(const Catalog *catalog, Notes *notes);
+
+// Whether the change maps a file that `perf inject --jit` wrote for one generated function.
+bool catalog_is_jit_file(const TaskChange *change);

@@ -11,13 +11,6 @@ typedef struct {
     size_t code_at, size, name_at;
 } GatheredFunction;
 
-static bool is_jit_file(const TaskChange *change)
-{
-    const char *slash = change->kind == TASK_MAP ? strrchr(change->name, '/') : NULL;
-    return slash && change->pid != NO_ID && g_str_has_prefix(slash, "/jitted-") &&
-           g_str_has_suffix(slash, ".so");
-}
-
 static int compare_mappings(const void *left, const void *right)
 {
     const TaskChange *a = *(const TaskChange *const *)left, *b = *(const TaskChange *const *)right;
@@ -118,7 +111,7 @@ GHashTable *jit_files_gather(Catalog *catalog)
     const GArray *all = catalog_places(catalog)->recording->changes;
     g_autoptr(GPtrArray) files = g_ptr_array_new();
     for (guint i = 0; i < all->len; i++)
-        if (is_jit_file(&g_array_index(all, TaskChange, i)))
+        if (catalog_is_jit_file(&g_array_index(all, TaskChange, i)))
             g_ptr_array_add(files, &g_array_index(all, TaskChange, i));
 
     GHashTable *gathered = g_hash_table_new(NULL, NULL);

@@ -4,6 +4,7 @@
 #include "decode/hash.h"
 #include "decode/image/seams.h"
 #include "decode/pages.h"
+#include "decode/x86/prologue.h"
 #include "decode/x86/stack_pointer.h"
 
 #include <errno.h>
@@ -240,6 +241,19 @@ static bool only_jumps(const Graph *graph, const Block *block, const Function *f
     return (block->displacement == 0 && !ends_function) || calls_retpoline(graph, block);
 }
 
+// The start of the epilogue that an interrupt has cut at `place`; else `place`.
+static Place epilogue_start(const Graph *graph, Place place)
+{
+    for (unsigned offset = 1; offset <= LONGEST_EPILOGUE_START; offset++) {
+        size_t size = 0;
+        Place start = place_plus(place, -(int64_t)offset);
+        const uint8_t *code = code_at(graph, start, &size);
+        if (code && size > offset && stack_pointer_is_in_epilogue(code, offset))
+            return start;
+    }
+    return place;
+}
+
 // See BLOCK_SWITCHES_STACK. An interrupt can cut a block between the load and the branch, so the search
 // begins at the function's start. The kernel's own switches are known from the sideband.
 static bool switches_stack(const Graph *graph, const Block *block, const Function *function)
@@ -248,9 +262,10 @@ static bool switches_stack(const Graph *graph, const Block *block, const Functio
         block->mode != MODE_64_BIT || block->flags & BLOCK_STUB || (int64_t)place_address(block->place) < 0)
         return false;
 
-    Place start = block->place;
-    if (function && place_address(block_end(block)) - function->start <= LONGEST_STACK_SWITCH)
-        start = place_make(place_binary(start), function->start);
+    bool is_near_start =
+        function && place_address(block_end(block)) - function->start <= LONGEST_STACK_SWITCH;
+    Place start = is_near_start ? place_make(place_binary(block->place), function->start)
+                                : epilogue_start(graph, block->place);
     size_t size = 0, offset = block_last_place(block) - start;
     const uint8_t *code = code_at(graph, start, &size);
     return code && offset <= size &&
@@ -360,6 +375,10 @@ static BlockId read_block(Graph *graph, Slot *slot, Block block, const uint8_t *
 
     if (switches_stack(graph, &block, function))
         block.flags |= BLOCK_SWITCHES_STACK;
+
+    block.is_generated = binary_is_generated(image_binary(graph->image, place_binary(place)));
+    block.has_prologue =
+        block.is_generated && prologue_saves_frame_pointer(code, block.lengths, block.instructions);
 
     block.link_kind = link_kind(graph, &block, function);
     return add_block(graph, slot, &block);

@@ -70,8 +70,10 @@ typedef struct {
     uint8_t mode; // ExecutionMode
     uint8_t flags;
     uint8_t link_kind;
-    bool is_cut : 1;     // made by graph_cut()
-    bool is_patched : 1; // made by graph_patched_block(); `revision` then only tells its versions apart
+    bool is_cut : 1;       // made by graph_cut()
+    bool is_patched : 1;   // made by graph_patched_block(); `revision` then only tells its versions apart
+    bool is_generated : 1; // by a JIT
+    bool has_prologue : 1; // it sets up a frame. Known only in generated code.
     Revision revision : 24;
 } Block;
 

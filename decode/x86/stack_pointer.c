@@ -6,7 +6,9 @@ enum {
     NO_REGISTER = 16,
 
     REX_W = 0x48,
+    REX_B = 0x41,
     OPCODE_PUSH = 0x50, // plus the register
+    OPCODE_POP = 0x58,  // plus the register
     OPCODE_XCHG = 0x87,
     OPCODE_STORE = 0x89,
     OPCODE_LOAD = 0x8b,
@@ -23,12 +25,20 @@ typedef struct {
     bool has_memory;
 } Move;
 
+// How far a function has come in taking down its frame.
+typedef enum {
+    EPILOGUE_NONE,
+    EPILOGUE_LEFT,   // `leave` came last
+    EPILOGUE_POPPED, // `leave` and a `pop` of the return address came last
+} Epilogue;
+
 // What a linear sweep knows at one instruction.
 typedef struct {
     uint32_t copies;  // a bit for each register that contains a copy of the function's own stack pointer
     bool is_replaced; // since the last jump, call or return
     bool was_replaced;
     bool has_pushed; // since the last branch
+    Epilogue epilogue;
 } Sweep;
 
 static bool read_move(const uint8_t *code, size_t size, Move *move)
@@ -75,8 +85,18 @@ static bool may_load_stack_pointer(const uint8_t *code, size_t size)
     return false;
 }
 
+static bool is_pop(const uint8_t *code, size_t length)
+{
+    return (length == 1 || (length == 2 && code[0] == REX_B)) && (code[length - 1] & 0xf8) == OPCODE_POP;
+}
+
+bool stack_pointer_is_in_epilogue(const uint8_t *code, size_t offset)
+{
+    return code[0] == OPCODE_LEAVE && (offset == 1 || is_pop(code + 1, offset - 1));
+}
+
 // An epilogue also sets the stack pointer, but from rbp, from the function's frame, or from a copy of its
-// own.
+// own. An interpreter's epilogue pops its return address first, and then restores its caller's stack pointer.
 static void take_move(Sweep *sweep, const Move *move)
 {
     if (move->opcode == OPCODE_XCHG) {
@@ -88,7 +108,8 @@ static void take_move(Sweep *sweep, const Move *move)
 
     unsigned to = move->opcode == OPCODE_STORE ? move->other : move->reg;
     unsigned from = move->opcode == OPCODE_STORE ? move->reg : move->other;
-    bool is_own = from == RSP || from == RBP || (!move->has_memory && sweep->copies >> from & 1);
+    bool is_own = from == RSP || from == RBP ||
+                  (!move->has_memory && (sweep->copies >> from & 1 || sweep->epilogue == EPILOGUE_POPPED));
     if (to != RSP && from == RSP && !move->has_memory)
         sweep->copies |= 1U << to;
     else if (to != RSP)
@@ -111,6 +132,11 @@ static void take_instruction(Sweep *sweep, const uint8_t *code, Instruction inst
                          instruction.class == INSTRUCTION_FAR_CALL;
     if (!falls_through || code[0] == OPCODE_LEAVE)
         sweep->is_replaced = false;
+
+    if (sweep->epilogue == EPILOGUE_LEFT && is_pop(code, instruction.length))
+        sweep->epilogue = EPILOGUE_POPPED;
+    else
+        sweep->epilogue = code[0] == OPCODE_LEAVE ? EPILOGUE_LEFT : EPILOGUE_NONE;
 
     if (instruction.class != INSTRUCTION_PLAIN)
         sweep->has_pushed = false;

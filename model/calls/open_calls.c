@@ -222,6 +222,12 @@ void open_calls_leave_for(Follower *follower, uint32_t kept, const Span *span, c
         !is_return_misused(follower, run)) {
         exit.first_returned = open_calls_returning_level(follower);
         exit.end_returned = follower->depth;
+    } else if (follower_has_returned(follower) && is_followed &&
+               open_calls_returning_level(follower) < kept &&
+               follower->contexts[run->context].depth == kept) {
+        // A return into the chain of tail calls shows that one of its jumps was a call made by hand.
+        exit.first_returned = kept;
+        exit.end_returned = follower->depth;
     } else if (!is_followed) {
         exit = exit_out_of_sight(follower, kept, run);
     }

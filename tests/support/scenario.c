@@ -10,6 +10,7 @@
 
 #include <inttypes.h>
 
+#define GENERATED "generated;"
 #define USER_BASE UINT64_C(0x400000)
 #define KERNEL_BASE UINT64_C(0xffffffff81000000)
 
@@ -203,8 +204,10 @@ Scenario *scenario_new(const char *code, const char *words)
     scenario->folder = g_dir_make_tmp("ptview-XXXXXX", NULL);
     scenario->addresses = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     scenario->labels = g_hash_table_new(NULL, NULL);
-    g_auto(GStrv) parts = g_strsplit(code, "kernel;", 2);
-    g_autofree char *program = assemble(scenario, "program", parts[0], USER_BASE);
+    bool is_generated = g_str_has_prefix(code, GENERATED);
+    g_auto(GStrv) parts = g_strsplit(code + (is_generated ? strlen(GENERATED) : 0), "kernel;", 2);
+    g_autofree char *program =
+        assemble(scenario, is_generated ? "jitted-7-1.so" : "program", parts[0], USER_BASE);
     g_autofree char *kernel =
         parts[1] && *parts[1] ? assemble(scenario, "vmlinux", parts[1], KERNEL_BASE) : NULL;
 

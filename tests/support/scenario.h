@@ -1,7 +1,7 @@
 // A trace written by hand: code in assembly, and its packets in words that name the code's labels.
 //
 // In the code, `fn NAME` and `end NAME` enclose a function, and `kernel;` traces the kernel too, with what
-// follows as its code.
+// follows as its code. `generated;` at the start makes the user code a JIT's.
 // The words, with L a label or a number in hex, and times in nanoseconds:
 //
 //   psb[:L][@TIME]    a whole PSB+, with a FUP if L is given
