@@ -10,14 +10,15 @@
 //   The instruction at which it stopped gets the rest, and the time up to the end of the execution.
 // - That instruction also gets the wait off the CPU, and the start of the next execution up to its first
 //   flow.
-// - Time in a gap goes to a frame of its own. Where the switches are lost too, it is neither on nor off the
-// CPU.
+// - Time in a gap, or that a snapshot did not capture, goes to a frame of its own. Where the switches are
+// lost too, it is neither on nor off the CPU.
 // - Time in ptview's software engine is left out.
 #include "model/contexts/count_time.h"
 
 #include "decode/appender.h"
 #include "model/contexts/thread_weights.h"
 #include "model/pt/flow_stats.h"
+#include "model/pt/holes.h"
 #include "model/pt/indexer.h"
 #include "model/pt/span_find.h"
 #include "model/pt/walk.h"
@@ -110,6 +111,53 @@ static const Execution *execution_at(const TimeCounter *counter, uint32_t rank)
                               g_array_index(counter->thread->executions, uint32_t, rank));
 }
 
+// From here on, nothing tells where the thread is.
+static void lose_track(TimeCounter *counter)
+{
+    counter->last = (WeightTarget){.site = WEIGHT_IN_LOST_FLOW};
+    counter->has_last = counter->has_stopped = true;
+}
+
+// Whether the trace lacks the first selected part of the execution, as a snapshot may.
+static bool is_missed(const TimeCounter *counter, uint32_t rank)
+{
+    return holes_miss_time(counter->session, g_array_index(counter->thread->executions, uint32_t, rank),
+                           counter->selection->from_time);
+}
+
+// The gap of a pause stands at its end, so the time before that run is the gap's.
+static bool ends_pause(const Run *run)
+{
+    return run->kind == RUN_GAP && run->cause == GAP_PAUSED;
+}
+
+static bool stops_or_runs(const Run *run)
+{
+    return run->kind == RUN_CODE || run->kind == RUN_GAP || run->kind == RUN_INTERRUPT;
+}
+
+// Where the thread was as the selected time began. Finds nothing if that was before its first flow.
+static void find_last_by_time(TimeCounter *counter)
+{
+    uint64_t time = counter->selection->from_time;
+    g_autoptr(HeldSpan) span = span_at_time(counter->session, counter->thread_index, time, counter->progress);
+    size_t next = 0;
+    while (span && next < span->run_count && span->runs[next].time < time)
+        next++;
+    if (span && next < span->run_count && ends_pause(&span->runs[next]))
+        lose_track(counter);
+
+    while (span && !span->is_partial && !counter->has_last) {
+        for (const Run *run = span->runs + span->run_count; run-- > span->runs && !counter->has_last;)
+            if (run->time < time && stops_or_runs(run))
+                set_last(counter, span, run);
+        if (counter->has_last)
+            return;
+        g_autoptr(HeldSpan) later = span;
+        span = span_previous(counter->session, later, counter->progress);
+    }
+}
+
 // Where the thread was before the selected flow, as when it waits as the selected time begins.
 static void find_last_before(TimeCounter *counter, uint32_t rank)
 {
@@ -118,6 +166,8 @@ static void find_last_before(TimeCounter *counter, uint32_t rank)
         g_autoptr(HeldSpan) span = span_last_of_execution(counter->session, execution, counter->progress);
         if (span && !span->is_partial)
             set_last(counter, span, &span->runs[span->run_count - 1]);
+        else if (holes_miss_execution(counter->session, execution))
+            lose_track(counter);
     }
 }
 
@@ -173,13 +223,26 @@ static bool is_selected(const TimeCounter *counter, uint32_t rank)
                                    g_array_index(counter->thread->executions, uint32_t, rank));
 }
 
+// Finds where the thread is in an execution that has selected time, but no selected flow.
+static void enter_without_flow(TimeCounter *counter)
+{
+    if (is_missed(counter, counter->rank))
+        lose_track(counter);
+    else if (!counter->has_last &&
+             execution_at(counter, counter->rank)->start < counter->selection->from_time)
+        find_last_by_time(counter);
+}
+
 // Gives out the rest of the execution at hand, and the wait after it.
 static void end_execution(TimeCounter *counter)
 {
     const Execution *execution = execution_at(counter, counter->rank);
     bool counts = is_selected(counter, counter->rank);
-    if (!counter->is_running)
+    if (!counter->is_running) {
         counter->clock = execution->start;
+        if (counts && selected_length(counter, execution->start, execution->end) > 0)
+            enter_without_flow(counter);
+    }
     if (counts && execution->end_bound != BOUND_UNKNOWN) {
         counter->has_stopped = true;
         advance_clock(counter, execution->end);
@@ -255,7 +318,11 @@ static void reach_execution(TimeCounter *counter, const Span *span, const Run *f
     const Execution *execution = execution_at(counter, counter->rank);
     counter->is_running = true;
     counter->clock = starts_here ? NO_TIME : execution->start;
-    if (!counter->has_last || execution->start < counter->selection->from_time)
+    if (!starts_here && is_missed(counter, counter->rank))
+        lose_track(counter);
+    else if (!counter->has_last && execution->start < counter->selection->from_time)
+        find_last_by_time(counter);
+    if (!counter->has_last)
         set_last(counter, span, first);
 }
 
@@ -298,13 +365,18 @@ static bool count_slice(void *data, const Slice *slice)
 {
     TimeCounter *counter = data;
     const Span *span = slice->span;
-    reach_execution(counter, span, &span->runs[slice->first_run]);
+    const Run *first = &span->runs[slice->first_run];
+    if (ends_pause(first) && (counter->has_last || !counter->has_positions))
+        lose_track(counter);
+    reach_execution(counter, span, first);
 
     const Run *last = NULL; // becomes the counter's last when time is given out
     for (const Run *run = span->runs + slice->first_run; run < span->runs + slice->end_run; run++) {
         if (run->time > counter->clock) {
             if (last)
                 set_last(counter, span, last);
+            if (ends_pause(run))
+                lose_track(counter);
             advance_clock(counter, run->time);
         }
 

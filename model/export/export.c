@@ -77,6 +77,8 @@ bool export_fail_empty(const ExportJob *job, GError **error)
     g_autofree char *selected = selection_describe(job->selection, job->session, ", ");
     g_autofree char *hint = name_hint_for_contexts(job->session, job->selection, job->progress);
 
+    if (job->options.unit == WEIGHT_OFF_CPU && !*hint)
+        return error_fail(error, "nothing to export: nothing that is selected in %s was off the CPU", path);
     if (*selected)
         return error_fail(error, "nothing to export: no known code in %s matches the selection (%s)%s", path,
                           selected, hint);

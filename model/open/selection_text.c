@@ -110,7 +110,8 @@ static bool require_column(const Session *session, OptionId option, GError **err
     if (session->recording->format == FORMAT_PERF_SCRIPT)
         return error_fail(error, "%s has no %s column, which --%s needs; print it with perf script -F +%s",
                           session->recording->path, name, name, name);
-    bool can_fix = option == OPTION_CPU && session->recording->format == FORMAT_PERF_DATA;
+    bool can_fix = option == OPTION_CPU && session->recording->format == FORMAT_PERF_DATA &&
+                   !session->recording->software;
     return error_fail(error, "%s records no %s, which --%s needs%s", session->recording->path, name, name,
                       can_fix ? "; record with --sample-cpu" : "");
 }

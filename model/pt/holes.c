@@ -77,7 +77,7 @@ void holes_free(Holes *holes)
     g_free(holes);
 }
 
-bool holes_miss_execution(const Session *session, uint32_t index)
+static bool misses_since(const Session *session, uint32_t index, uint64_t time)
 {
     const Execution *execution = schedule_execution(session->schedule, index);
     if (execution->stream == NO_INDEX)
@@ -86,10 +86,26 @@ bool holes_miss_execution(const Session *session, uint32_t index)
     if (coverage->from == NO_TIME || execution->start_bound != BOUND_RECORDED)
         return false;
 
-    if (coverage->from > execution->start + (coverage->starts_running ? 0 : START_SLACK_NS))
+    if (coverage->from > MAX(time, execution->start + (coverage->starts_running ? 0 : START_SLACK_NS)))
         return true;
     // Without MTC, a stream can go on for any time after its last timing packet.
     return session->recording->pt.has_mtc && execution->start > coverage->to + END_SLACK_NS;
+}
+
+bool holes_miss_execution(const Session *session, uint32_t execution)
+{
+    return misses_since(session, execution, NO_TIME);
+}
+
+bool holes_miss_time(const Session *session, uint32_t index, uint64_t time)
+{
+    if (misses_since(session, index, time))
+        return true;
+
+    // A start that was not recorded proves no flow, but a buffer that has wrapped still says nothing of it.
+    const Execution *execution = schedule_execution(session->schedule, index);
+    const StreamCoverage *coverage = &session->trace->holes->coverage[execution->stream];
+    return coverage->starts_running && coverage->from > MAX(time, execution->start);
 }
 
 typedef struct {

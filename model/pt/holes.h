@@ -34,6 +34,9 @@ void holes_free(Holes *holes);
 // Whether the trace lacks the execution's start, or all of the execution.
 bool holes_miss_execution(const Session *session, uint32_t execution);
 
+// Whether the trace does not cover the execution at `time`, or at its start if that is later.
+bool holes_miss_time(const Session *session, uint32_t execution, uint64_t time);
+
 // Whether there is a hole between two consecutive spans of a thread. If so, it is remembered.
 bool holes_find(Session *session, const SpanEnds *before, const SpanEnds *after);
 

@@ -2,6 +2,7 @@
 import signal
 
 from tests.support import recordings, scenarios, truth
+from tests.support.commands import folded
 from tests.support.recordings import ptview, ptview_json
 
 
@@ -17,6 +18,15 @@ class Snapshots(truth.TestCase):
             calls = ptview_json("calls", recording.data, "--function", "run_round")
             self.assertLessEqual({call["instructions"] for call in calls if call["whole"]}, true_sizes)
         self.assertGreater(holes, 0)
+
+    def test_time_that_was_not_captured_goes_to_no_function(self):
+        program = recordings.build("workers.c", flags=recordings.STATIC)
+        recording = recordings.record(program, snapshot_size=1500, aux_size=1 << 24, psb_period=200,
+                                      time_slice=1500, seed=1)
+        missed = sum(row["end_ns"] - row["start_ns"] for row in ptview_json("executions", recording.data)
+                     if row["instructions"] == 0)
+        self.assertGreater(missed, 0)
+        self.assertGreaterEqual(folded(recording.data, "--measure=on-cpu")["[gap]"], missed)
 
     def test_running_time_needs_switch_records(self):
         rows = ptview_json("threads", recordings.named("static-per-thread").data)

@@ -51,6 +51,13 @@ class MeasureTest(CommandTest):
         # The main thread runs no instruction in that time.
         self.assertEqual(weight_under(off, "main"), 20000)
 
+    def test_no_time_range_makes_a_gap(self):
+        start = ptview_json("info", self.trace)["start_ns"]
+        for row in ptview_json("executions", self.trace, "--tid", "4001")[:8]:
+            end = row["end_ns"] - start
+            on_cpu = folded(self.trace, "--measure=on-cpu", "--tid=4001", f"--time=+{end - 5}ns,+{end}ns")
+            self.assertEqual((on_cpu.total(), weight_under(on_cpu, "[gap]")), (5, 0))
+
     def test_a_wait_weighs_in_the_call_that_waited(self):
         calls = ptview_json("calls", self.trace, "--function", "read_from_disk")
         waited = sum(call["off_cpu_ns"] for call in calls)

@@ -1,4 +1,5 @@
 // Gaps that no packet tells of, and the kernel's ways with its stack, on traces written by hand.
+#include "model/contexts/call_tree.h"
 #include "tests/support/scenario.h"
 
 static const char program[] = "fn main; a: call f; b: call g; c: syscall; end main;"
@@ -11,6 +12,28 @@ static void test_pause(void)
     assert_flow(program, "psb:a fup:e pgd pge:i tip:c pgd", SHOW_STACKS, expected);
     assert_flow(program, "psb:a fup:e pgd psb pge:i tip:c pgd", SHOW_STACKS, expected);
     assert_flow(program, "psb:a fup:e pgd psb pge:i tip:c pgd", 0, "a d <interrupt> <paused tracing> i j c");
+}
+
+static void assert_time_in_gap(uint64_t from, uint64_t to, uint64_t least)
+{
+    g_autoptr(Scenario) scenario =
+        scenario_new(program, "in:7@100 psb:a@110 fup:e pgd tsc@5110 pge:i tip:c pgd out:7@5200");
+    g_autoptr(Selection) selection = selection_new();
+    selection->from_time = from;
+    selection->to_time = to;
+    g_autoptr(CallTree) tree = call_tree_weigh(scenario->session, selection,
+                                               (CallTreeOptions){.unit = WEIGHT_ELAPSED}, NULL, NULL, NULL);
+    size_t count;
+    const CallTreeNode *heaviest = call_tree_children(tree, call_tree_root(tree), &count)[0];
+    g_assert_cmpstr(heaviest->name, ==, "[gap]");
+    g_assert_cmpuint(heaviest->self, >=, least);
+}
+
+static void test_pause_weighs_in_no_function(void)
+{
+    assert_time_in_gap(NO_TIME, END_OF_TIME, 4990);
+    assert_time_in_gap(2000, 3000, 1000);
+    assert_time_in_gap(2000, END_OF_TIME, 3110);
 }
 
 // At first this looks like a signal, but a handler would return to a trampoline.
@@ -120,5 +143,6 @@ int main(int argc, char **argv)
     g_test_add_func("/holes/kernel/fixup", test_exception_fixup);
     g_test_add_func("/holes/kernel/iret-to-itself", test_iret_to_itself);
     g_test_add_func("/holes/kernel/labels", test_labels_of_entry_code);
+    g_test_add_func("/holes/pause-weight", test_pause_weighs_in_no_function);
     return g_test_run();
 }
