@@ -69,6 +69,24 @@ char *elf_facts_id_text(const ElfId *id)
     return g_string_free(text, false);
 }
 
+ElfDetail elf_facts_detail(Elf *elf)
+{
+    size_t names;
+    if (!elf || elf_getshdrstrndx(elf, &names) != 0)
+        return DETAIL_NONE;
+
+    ElfDetail detail = DETAIL_NONE;
+    GElf_Shdr header;
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section)) && gelf_getshdr(section, &header);) {
+        const char *name = elf_strptr(elf, names, header.sh_name);
+        if (header.sh_type == SHT_SYMTAB)
+            detail |= DETAIL_SYMBOLS;
+        else if (name && g_str_has_suffix(name, "debug_info")) // also .zdebug_info
+            detail |= DETAIL_DEBUG_INFO;
+    }
+    return detail;
+}
+
 // A compiler's copy of a function, such as f.isra.0, is called as the function is. A piece of one is not.
 static bool is_suffix_of_copy(const char *suffix)
 {

@@ -14,6 +14,7 @@ struct Processes {
     PerfFile *file;
     char *file_path; // absolute
     MappedFiles *files;
+    Shared *shared;
     Observer *observer;
     time_t start;
 
@@ -30,13 +31,15 @@ static void process_free(void *data)
     g_free(process);
 }
 
-Processes *processes_new(PerfFile *file, MappedFiles *files, const RecordOptions *options, Observer *observer)
+Processes *processes_new(PerfFile *file, MappedFiles *files, Shared *shared, const RecordOptions *options,
+                         Observer *observer)
 {
     Processes *processes = g_new(Processes, 1);
     *processes = (Processes){
         .file = file,
         .file_path = g_canonicalize_filename(options->output, NULL),
         .files = files,
+        .shared = shared,
         .observer = observer,
         .start = time(NULL),
         .by_pid = g_hash_table_new_full(NULL, NULL, NULL, process_free),
@@ -118,10 +121,25 @@ static void answer_with_triggers(Processes *processes, const GArray *offsets, co
     processes->has_trigger |= count > 0;
 }
 
+static const MappedFile *take_file(Processes *processes, int32_t tid, const Message *message)
+{
+    FileReport report = {
+        .path = (const char *)(message + 1),
+        .stamp = message->map.stamp,
+        .tid = tid,
+        .descriptor = message->map.descriptor,
+    };
+    const MappedFile *file = mapped_files_add(processes->files, &report);
+    if (file->is_settled) {
+        uint64_t key = file_stamp_key(&report.stamp, report.path);
+        *shared_taken_file(processes->shared, key) = key;
+    }
+    return file;
+}
+
 static void take_map(Processes *processes, RecordOrigin origin, const Message *message, SharedThread *thread)
 {
-    const MappedFile *file = mapped_files_add(processes->files, (const char *)(message + 1),
-                                              message->map.device, message->map.inode);
+    const MappedFile *file = take_file(processes, origin.tid, message);
     CodeMapping mapping = {
         .start = message->map.start,
         .size = message->map.size,
@@ -129,10 +147,12 @@ static void take_map(Processes *processes, RecordOrigin origin, const Message *m
         .path = file->path,
         .build_id = file->build_id,
     };
-    if (file->copy)
+    if (file->copy && !file->build_id.size) // nobody could find the copy otherwise
         annotate_copy(processes->file, file->copy);
     sideband_map(processes->file, origin, &mapping);
 
+    if (file->copy) // the path may hold another version by the time that the space reads it
+        mapping.path = file->copy;
     code_space_map(process_of(processes, origin.pid)->space, &mapping);
     answer_with_triggers(processes, file->triggers, &mapping, thread);
 }

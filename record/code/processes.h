@@ -9,7 +9,7 @@
 
 typedef struct Processes Processes;
 
-Processes *processes_new(PerfFile *file, MappedFiles *files, const RecordOptions *options,
+Processes *processes_new(PerfFile *file, MappedFiles *files, Shared *shared, const RecordOptions *options,
                          Observer *observer);
 void processes_free(Processes *processes);
 
@@ -17,8 +17,8 @@ void processes_free(Processes *processes);
 void processes_add_thread(Processes *processes, int32_t pid);
 void processes_remove_thread(Processes *processes, int32_t pid);
 
-// Takes messages in order of time. A NUL follows each. For a mapping, this fills in the thread's `triggers`.
-// Returns whether generated code was saved.
+// Takes messages in order of time. A NUL follows each. For a mapping, this fills in the thread's `triggers`
+// and adds to `taken_files`. Returns whether generated code was saved.
 bool processes_take(Processes *processes, RecordOrigin origin, const Message *message, SharedThread *thread);
 
 uint32_t processes_count(const Processes *processes);

@@ -2,7 +2,7 @@
 // recording has all its tasks and mappings. A thread sends them only while its trace is off.
 #pragma once
 
-#include <stdint.h>
+#include "record/log/file_stamp.h"
 
 typedef enum {
     // The first message of a thread that a traced thread made, with `fork`. If the pids differ, it starts a
@@ -13,8 +13,8 @@ typedef enum {
     // The thread `named_tid` of this process has a new name, which is the text.
     MESSAGE_COMM,
     // Part of a file was mapped as code, with `map`. The text is the path, or "[vdso]", which has the same
-    // bytes as the recorder's own. With `has_trigger`, the thread waits until this message is consumed, and
-    // then reads the `triggers` of its SharedThread.
+    // bytes as the recorder's own. The thread waits until this message is consumed, unless the file is among
+    // `taken_files`. With `has_trigger` it always waits, and then reads the `triggers` of its SharedThread.
     MESSAGE_MAP,
     // Code that no file vouches for is about to run at `map.start`. The `map.size` bytes after the message
     // are that code. They replace what was there, and may well be the same.
@@ -37,7 +37,7 @@ typedef enum {
 } UntracedReason;
 
 enum {
-    MESSAGE_MAX_SIZE = 4096 + 64
+    MESSAGE_MAX_SIZE = 4096 + 128
 };
 
 // A text with its NUL, or code, follows.
@@ -51,7 +51,8 @@ typedef struct {
         } fork;
         struct {
             uint64_t start, size, offset;
-            uint64_t device, inode; // as stat gives them, to tell whether the path still names that file
+            FileStamp stamp;
+            int32_t descriptor; // the file's, for as long as the thread waits
         } map;
         struct {
             int32_t signal, code; // as in siginfo_t; all 0 after an exit

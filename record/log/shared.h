@@ -22,6 +22,7 @@ enum {
 
     SHARED_MAX_THREADS = 4096, // at one time
     SHARED_MAX_TRIGGERS = 16,
+    SHARED_TAKEN_FILES = 4096,
     SHARED_PATH_SIZE = 4096,
     SHARED_QUEUE_SIZE = 32 << 10,
     CHUNK_SIZE = 256 << 10, // a log ends at least 64 bytes short of this, so a reader may load ahead
@@ -132,10 +133,19 @@ typedef struct {
     // Threads take the lowest free entry. None at or above these counts has ever been taken.
     _Atomic uint32_t threads_used, chunks_used;
 
+    // The file_stamp_key() of files that the recorder need not read again. A key may displace another, which
+    // only costs a wait.
+    _Alignas(64) _Atomic uint64_t taken_files[SHARED_TAKEN_FILES];
+
     _Alignas(64) SharedThread threads[SHARED_MAX_THREADS];
     _Alignas(4096) SharedBuffers buffers[SHARED_MAX_THREADS];
     SharedChunk chunks[]; // their logs follow
 } Shared;
+
+static inline _Atomic uint64_t *shared_taken_file(Shared *shared, uint64_t key)
+{
+    return &shared->taken_files[key % SHARED_TAKEN_FILES];
+}
 
 static inline size_t shared_align(size_t address)
 {

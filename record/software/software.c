@@ -72,12 +72,13 @@ static void begin_file(Recorder *recorder, int output, pid_t child, TscAnchor fi
         .knows_switches = collector->switches != NULL,
     };
     annotate_settings(file, &settings);
-    recorder->files = mapped_files_new(file, options->trigger);
+    recorder->files = mapped_files_new(file, options->trigger, recorder->observer);
     perf_file_flush(file);
 
     collector->segment = &recorder->segment;
     collector->file = file;
-    collector->processes = processes_new(file, recorder->files, options, recorder->observer);
+    collector->processes =
+        processes_new(file, recorder->files, recorder->segment.shared, options, recorder->observer);
     collector->observer = recorder->observer;
     collector->is_flight = options->last != 0;
     collector_init(collector, choose_size_limit(output, options));
@@ -90,11 +91,7 @@ static void release_file(Recorder *recorder)
     processes_free(collector->processes);
     kernel_switches_close(collector->switches);
     perf_file_free(collector->file);
-
-    g_autoptr(GError) error = NULL;
-    if (!mapped_files_close(recorder->files, &error))
-        observer_warn(recorder->observer, "%s; the recording needs the binaries to stay as they are",
-                      error->message);
+    mapped_files_free(recorder->files);
 }
 
 static RecordEnding ending_of(const Recorder *recorder)
@@ -139,7 +136,7 @@ static RecordSummary complete_file(Recorder *recorder)
     if (ending_of(recorder) == ENDED_BY_SIGNAL)
         annotate_end(collector->file, collector->end_tsc);
 
-    GByteArray *build_ids = mapped_files_build_ids(recorder->files);
+    g_autoptr(GByteArray) build_ids = mapped_files_build_ids(recorder->files);
     size_limit_finish(&collector->limit,
                       features_size(collector->file, build_ids, recorder->options->invocation));
     features_finish_file(collector->file, build_ids, recorder->options->invocation);

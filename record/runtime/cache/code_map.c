@@ -133,6 +133,29 @@ void code_map_protect(uint64_t start, uint64_t end, int protection)
     }
 }
 
+// Under the lock, so that no thread translates the new code before its triggers are known.
+static void wait_for_triggers(Thread *thread)
+{
+    if (!recorder_wait_for_answer(thread))
+        return;
+
+    const SharedThread *entry = thread->trace.shared;
+    for (uint32_t i = 0; i < entry->trigger_count && trigger_count < MAX_TRIGGERS; i++)
+        triggers[trigger_count++] = entry->triggers[i];
+}
+
+// The program may rewrite or delete the file as soon as it runs on. Its other threads need not wait.
+static void wait_until_taken(Thread *thread, const FileStamp *stamp, const char *path)
+{
+    uint64_t key = file_stamp_key(stamp, path);
+    if (*shared_taken_file(shared, key) == key)
+        return;
+
+    lock_release(&runtime_lock);
+    recorder_wait_for_answer(thread);
+    lock_take(&runtime_lock);
+}
+
 static void announce(Thread *thread, Message message, const char *path)
 {
     trace_pause(thread);
@@ -140,14 +163,10 @@ static void announce(Thread *thread, Message message, const char *path)
     if (!thread->trace.shared)
         return;
 
-    // The recorder should open the file before anyone deletes it.
-    recorder_ring_doorbell();
-    if (!shared->has_trigger || !recorder_wait_for_answer(thread))
-        return;
-
-    const SharedThread *entry = thread->trace.shared;
-    for (uint32_t i = 0; i < entry->trigger_count && trigger_count < MAX_TRIGGERS; i++)
-        triggers[trigger_count++] = entry->triggers[i];
+    if (shared->has_trigger)
+        wait_for_triggers(thread);
+    else if (message.map.stamp.size > 0) // the vdso is no file
+        wait_until_taken(thread, &message.map.stamp, path);
 }
 
 void code_map_add_file(Thread *thread, uint64_t start, uint64_t end, int protection, int fd, uint64_t offset)
@@ -160,7 +179,7 @@ void code_map_add_file(Thread *thread, uint64_t start, uint64_t end, int protect
     code_map_replace(start, end, has_name && !(protection & PROT_WRITE) ? CODE_FILE : CODE_GENERATED);
     if (has_name) {
         Message message = {.kind = MESSAGE_MAP,
-                           .map = {start, end - start, offset, status.st_dev, status.st_ino}};
+                           .map = {start, end - start, offset, file_stamp_of(&status), fd}};
         announce(thread, message, path);
     }
 }

@@ -19,7 +19,8 @@ void code_map_replace(uint64_t start, uint64_t end, CodeKind kind);
 // Notes an mprotect.
 void code_map_protect(uint64_t start, uint64_t end, int protection);
 
-// Notes a new executable mapping of a file, and tells the recorder of it.
+// Notes a new executable mapping of a file, and tells the recorder of it. May give up the lock while it
+// waits for the recorder to take the file.
 void code_map_add_file(Thread *thread, uint64_t start, uint64_t end, int protection, int fd, uint64_t offset);
 void code_map_add_vdso(Thread *thread, uint64_t start, uint64_t end);
 
