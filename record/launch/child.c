@@ -7,7 +7,10 @@
 #include <unistd.h>
 
 enum {
-    STATUS_AFTER_SIGNAL = 128
+    STATUS_AFTER_SIGNAL = 128,
+    // A stop of the child alone must last this long for ptview to follow it. Tools stop a program for
+    // moments.
+    LONE_STOP_NS = 200 * 1000 * 1000,
 };
 
 static sigset_t awaited_signals(void)
@@ -42,6 +45,7 @@ bool child_fork(Child *child, ChildExec *exec, void *data, GError **error)
     sigset_t blocked = child->awaited, inherited_mask;
     sigaddset(&blocked, SIGPIPE);
     sigaddset(&blocked, SIGXFSZ);
+    sigaddset(&blocked, SIGCONT); // see stops.h
     sigprocmask(SIG_BLOCK, &blocked, &inherited_mask);
     sighandler_t inherited_action = signal(SIGCHLD, SIG_DFL);
 
@@ -54,6 +58,7 @@ bool child_fork(Child *child, ChildExec *exec, void *data, GError **error)
     }
 
     int number = errno;
+    child->stops.child = child->pid;
     close(gate[1]);
     if (child->pid > 0)
         return true;
@@ -103,21 +108,15 @@ static bool missed_child(const Child *child, const siginfo_t *signal)
 }
 
 // The shell takes the terminal back when ptview stops, so that must wait until the child has put the
-// terminal in order and stopped. Returns when ptview is continued.
-static void stop_with_child(Child *child)
+// terminal in order and stopped.
+static void note_stop(Child *child, int number)
 {
-    sigset_t stop;
-    sigemptyset(&stop);
-    sigaddset(&stop, SIGTSTP);
-    raise(SIGTSTP);
-    pthread_sigmask(SIG_UNBLOCK, &stop, NULL);
-    pthread_sigmask(SIG_BLOCK, &stop, NULL);
+    child->lone_stop = 0;
+    if (child->was_asked_to_stop)
+        stops_follow_job(&child->stops);
+    else if (number == SIGTSTP || stops_may_matter())
+        child->lone_stop = number;
     child->was_asked_to_stop = false;
-
-    siginfo_t change = {0};
-    waitid(P_PID, (id_t)child->pid, &change, WCONTINUED | WEXITED | WNOHANG | WNOWAIT);
-    if (change.si_pid == 0)
-        kill(child->pid, SIGCONT);
 }
 
 static bool has_ended(Child *child)
@@ -127,9 +126,7 @@ static bool has_ended(Child *child)
         return false;
 
     if (WIFSTOPPED(status)) {
-        // Whoever sent SIGSTOP to the child alone will not continue ptview.
-        if (WSTOPSIG(status) == SIGTSTP || child->was_asked_to_stop)
-            stop_with_child(child);
+        note_stop(child, WSTOPSIG(status));
         return false;
     }
     child->status = WIFSIGNALED(status) ? STATUS_AFTER_SIGNAL + WTERMSIG(status) : WEXITSTATUS(status);
@@ -140,7 +137,10 @@ ChildEvent child_wait(Child *child)
 {
     for (;;) {
         siginfo_t signal;
-        int number = sigwaitinfo(&child->awaited, &signal);
+        static const struct timespec patience = {.tv_nsec = LONE_STOP_NS};
+        int number = sigtimedwait(&child->awaited, &signal, child->lone_stop ? &patience : NULL);
+        if (number < 0 && errno == EAGAIN && !stops_follow_child(&child->stops, child->lone_stop))
+            child->lone_stop = 0;
         if (number == SIGCHLD && has_ended(child))
             return CHILD_ENDED;
         if (number == SIGUSR2)

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "record/base/failure.h"
+#include "record/launch/stops.h"
 
 #include <signal.h>
 #include <sys/types.h>
@@ -12,7 +13,9 @@ typedef struct {
     int gate; // a socket: a byte lets the child go on, and an errno comes back if its exec fails
     sigset_t awaited;
     bool was_asked_to_stop; // SIGTSTP came, as from Ctrl-Z
-    int status;             // once it has ended: as a shell shows it, 128 + N after a signal
+    int lone_stop;          // the signal that has stopped the child but not ptview, or 0
+    Stops stops;
+    int status; // once it has ended: as a shell shows it, 128 + N after a signal
 } Child;
 
 // Runs in the child, which is a copy of a process with one thread. Returns only if it fails, with an errno.

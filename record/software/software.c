@@ -172,6 +172,7 @@ static void finish_recording(void *data)
 static void follow_command(Recorder *recorder, Child *child)
 {
     Packers *packers = packers_start(&recorder->collector, finish_recording, recorder);
+    child->stops.doorbell = &recorder->segment.shared->doorbell;
     while (child_wait(child) == CHILD_SIGUSR2) {
         recorder->got_signal = true;
         recorder->segment.shared->state = RECORDING_ENDED;

@@ -1,4 +1,5 @@
 """The command runs as it would without ptview, and ptview ends as the command does."""
+import contextlib
 import fcntl
 import os
 import pty
@@ -146,3 +147,38 @@ class TerminalTest(RecordTest):
         os.write(self.terminal, b"\n")
         self.expect("done")
         self.expect("ended 0")
+
+    def start_job(self, *command):
+        """Records under a shell that has job control, and that runs fg when it is given a line."""
+        script = '"$@"; echo "stopped $?"; read -r _; fg; echo "ended $?"; read -r _'
+        shell = self.start_in_terminal("bash", "-mc", script, "bash", PTVIEW, *SOFTWARE, "--", *command)
+        recorder = child_of(shell.pid)
+        self.addCleanup(self.end_job, os.pidfd_open(recorder))
+        return recorder
+
+    @staticmethod
+    def end_job(recorder):
+        with contextlib.suppress(ProcessLookupError):
+            signal.pidfd_send_signal(recorder, signal.SIGKILL)
+        os.close(recorder)
+
+    def test_a_shell_that_suspends_itself_gets_the_terminal_back_after_fg(self):
+        self.start_job("bash", "--norc", "-ic", 'suspend; read -r line; echo "read $line"')
+        self.expect(f"stopped {128 + signal.SIGSTOP}")
+        os.write(self.terminal, b"\nthis\n")
+        self.expect("read this")
+        self.expect("ended 0")
+
+    def test_ptview_runs_on_when_another_continues_the_command(self):
+        recorder = self.start_job("sh", "-c", "kill -STOP $$; echo continued")
+        self.expect(f"stopped {128 + signal.SIGSTOP}")
+        os.kill(child_of(recorder), signal.SIGCONT)
+        self.expect("continued")
+        self.expect("ptview: recorded")
+
+    def test_a_recorded_helper_can_continue_the_command(self):
+        os.mkfifo(self.folder / "go")
+        self.start_job("sh", "-c", "(read -r _ <go; cat /dev/null; kill -CONT $$) & kill -STOP $$; wait")
+        self.expect(f"stopped {128 + signal.SIGSTOP}")
+        (self.folder / "go").write_text("\n")  # ptview has yet to take cat
+        self.expect("ptview: recorded")
