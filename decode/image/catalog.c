@@ -435,6 +435,13 @@ Binary *catalog_add_memory(Catalog *catalog, const char *option, GError **error)
     return binary;
 }
 
+// Whether another file stands in for the copy that the recorder kept of a binary without a build id.
+static bool has_lost_copy(const Binary *binary)
+{
+    const char *copy = binary->mapping ? binary->mapping->copy : NULL;
+    return copy && binary->file && !binary->given && !g_str_equal(binary->info.found_at, copy);
+}
+
 static void add_binary_notes(Binary *binary, Notes *notes)
 {
     const BinaryInfo *info = binary_info(binary);
@@ -449,6 +456,10 @@ static void add_binary_notes(Binary *binary, Notes *notes)
     else if (info->was_given && !info->is_mapped)
         notes_remark(notes, "--binary %s matches no mapping in the trace, by build id or by name",
                      info->path);
+    else if (has_lost_copy(binary))
+        notes_remark(notes,
+                     "%s has no build id, and its copy is gone; %s is used, but may be another version",
+                     info->name, info->found_at);
     else if (info->kind == BINARY_FILE && is_unchecked && this_machine_is_foreign(recording))
         notes_count(
             notes, 1,

@@ -28,6 +28,12 @@ class AloneTest(RecordTest):
     def test_after_a_rebuild_of_a_program_without_a_build_id(self):
         self.assert_opens_after_a_rebuild("-Wl,--build-id=none")
 
+    def test_a_file_that_nothing_can_check_gets_a_warning(self):
+        self.assert_opens_after_a_rebuild("-Wl,--build-id=none")
+        self.assertNotIn("another version", self.ptview("info").stderr)
+        shutil.rmtree(self.folder / ".debug")
+        self.assertIn("may be another version", self.ptview("info").stderr)
+
     def test_a_home_that_cannot_be_written_costs_only_a_warning(self):
         self.environment["HOME"] = "/dev/null"
         self.assertIn("warning: cannot write /dev/null/.debug", self.record(program("ticks.c"), 5).stderr)
