@@ -31,6 +31,7 @@ Resync *resync_new(Graph *graph, ContextTree *tree, GArray *decisions)
         .frames = {.tree = tree, .blocks = graph->blocks},
         .decisions = decisions,
         .calls_before = g_hash_table_new(NULL, NULL),
+        .swaps_stacks = g_hash_table_new(NULL, NULL),
         .sole_callers = g_hash_table_new(NULL, NULL),
         .jumped_to = g_hash_table_new(NULL, NULL),
         .switch_places = g_hash_table_new(NULL, NULL),
@@ -45,6 +46,7 @@ void resync_free(Resync *resync)
         return;
     suspended_stacks_free(resync->suspended);
     g_hash_table_unref(resync->calls_before);
+    g_hash_table_unref(resync->swaps_stacks);
     g_hash_table_unref(resync->sole_callers);
     g_hash_table_unref(resync->jumped_to);
     g_hash_table_unref(resync->switch_places);

@@ -23,6 +23,16 @@ BlockId resync_call_before(Resync *resync, BlockId site)
     return GPOINTER_TO_UINT(call);
 }
 
+bool resync_swaps_stacks(Resync *resync, BlockId entry)
+{
+    void *swaps;
+    if (!g_hash_table_lookup_extended(resync->swaps_stacks, GUINT_TO_POINTER(entry), NULL, &swaps)) {
+        swaps = GINT_TO_POINTER(graph_swaps_stacks(resync->graph, entry));
+        g_hash_table_insert(resync->swaps_stacks, GUINT_TO_POINTER(entry), swaps);
+    }
+    return swaps != NULL;
+}
+
 bool resync_can_adopt(const Resync *resync)
 {
     return resync->adoptive_count < MAX_ADOPTIVE_FRAMES &&

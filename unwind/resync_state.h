@@ -9,6 +9,7 @@ typedef struct Resync {
     GArray *decisions; // ResyncDecision; the last is the one being made
     unsigned adoptive_count;
     GHashTable *calls_before; // by BlockId: the cached result of graph_call_before()
+    GHashTable *swaps_stacks; // by BlockId: the cached result of graph_swaps_stacks()
 
     ContextId before_loss;    // the innermost frame that was still trusted when trace was last lost
     GHashTable *sole_callers; // by function: the only function that has called it, or NULL if several have
@@ -38,6 +39,9 @@ ResyncDecision resync_decision_for(const Resync *resync, ContextId top, bool swi
 
 // The block whose call returns to `site`, or NO_BLOCK.
 BlockId resync_call_before(Resync *resync, BlockId site);
+
+// Whether the function that begins with the block parks its caller.
+bool resync_swaps_stacks(Resync *resync, BlockId entry);
 
 bool resync_can_adopt(const Resync *resync);
 

@@ -178,6 +178,32 @@ static ResyncDecision enter_unknown_task(Resync *resync, StackTip tip, BlockId t
     return resync_decision_for(resync, frame_of_resumed(resync, to), !has_ended);
 }
 
+// The target of the direct call that returns to `site`, or NO_BLOCK.
+static BlockId called_before(Resync *resync, BlockId site)
+{
+    BlockId call = site == NO_BLOCK ? NO_BLOCK : resync_call_before(resync, site);
+    bool is_direct = call != NO_BLOCK && resync->graph->blocks[call].exit == INSTRUCTION_CALL;
+    return is_direct ? graph_follow(resync->graph, call, true) : NO_BLOCK;
+}
+
+// Whether the block follows a call that parks its caller, such as one of swapcontext or of Go's mcall. Unlike
+// setjmp, such a call comes back only once, so the task that goes on there still has the call open.
+static bool follows_parking_call(Resync *resync, ContextId top, BlockId to)
+{
+    Graph *graph = resync->graph;
+    BlockId called = called_before(resync, to);
+    if (called == NO_BLOCK || !(graph->blocks[called].flags & BLOCK_STUB))
+        return resync_swaps_stacks(resync, called);
+
+    // A stub's function is known if the running task has just called it too.
+    const Context *frame = resync_frame(resync, stack_frames_real(&resync->frames, top));
+    if (frame->kind != FRAME_CALL)
+        return false;
+    BlockId own_site = graph_block(graph, frame->site + frame->site_length, 0, MODE_64_BIT);
+    return called_before(resync, own_site) == called &&
+           resync_swaps_stacks(resync, graph_block(graph, frame->callee, 0, MODE_64_BIT));
+}
+
 // `own` is the running task's frame of the function in which the jump lands, or ROOT_CONTEXT.
 static bool may_jump_to_other_task(Resync *resync, ContextId own, BlockId to)
 {
@@ -219,6 +245,10 @@ ResyncDecision resync_switch_stacks(Resync *resync, StackTip tip, BlockId to_id,
     landing.with_abandoned = own == ROOT_CONTEXT;
     if (suspended_stacks_have_landing(resync->suspended, landing))
         return resume_task(resync, tip, landing, has_ended);
+
+    // No stack here has that call open, so its task comes from elsewhere, whatever functions these have.
+    if (follows_parking_call(resync, tip.top, to_id))
+        return enter_unknown_task(resync, tip, to_id, has_ended);
 
     landing.by_function = true;
     if (!has_ended && may_jump_to_other_task(resync, own, to_id) &&

@@ -520,3 +520,25 @@ bool graph_only_jumps_to(Graph *graph, BlockId entry, Place target)
     }
     return jumps;
 }
+
+bool graph_swaps_stacks(Graph *graph, BlockId entry)
+{
+    if (entry != NO_BLOCK && graph->blocks[entry].link_kind == LINK_TAIL_JUMP)
+        entry = graph_follow(graph, entry, true);
+    const Block *block = &graph->blocks[entry];
+    if (entry == NO_BLOCK || block->mode != MODE_64_BIT)
+        return false;
+
+    uint64_t start = place_address(block->place);
+    const Function *function =
+        binary_function_at(image_binary(graph->image, place_binary(block->place)), start);
+    size_t size = 0;
+    const uint8_t *code = code_at(graph, block->place, &size);
+    if (!function || !code || function->end - start > MIN(size, LONGEST_STACK_SWITCH))
+        return false;
+
+    g_mutex_lock(&graph->builder->lock);
+    bool swaps = stack_pointer_is_swapped(graph->builder->reader, code, function->end - start);
+    g_mutex_unlock(&graph->builder->lock);
+    return swaps;
+}

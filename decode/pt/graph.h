@@ -129,6 +129,10 @@ BlockId graph_call_before(Graph *graph, BlockId site);
 // Whether all jumps out of the function that begins with the block go directly to `target`.
 bool graph_only_jumps_to(Graph *graph, BlockId entry, Place target);
 
+// Whether the function that begins with the block parks its caller; see stack_pointer_is_swapped(). A
+// function that begins by jumping to another stands for that one.
+bool graph_swaps_stacks(Graph *graph, BlockId entry);
+
 // Whether the code at `place` begins with these bytes.
 bool graph_has_bytes(const Graph *graph, Place place, const uint8_t *bytes, size_t size);
 

@@ -161,3 +161,37 @@ bool stack_pointer_is_replaced(InstructionReader *reader, const uint8_t *code, s
     // to.
     return sweep.is_replaced || (is_return && sweep.was_replaced && sweep.has_pushed);
 }
+
+// `pointers` has a bit for each register that points into the function's stack. Returns them after the move.
+static uint32_t follow_pointers(uint32_t pointers, const Move *move)
+{
+    if (move->opcode == OPCODE_STORE && move->has_memory)
+        return pointers;
+
+    unsigned to = move->opcode == OPCODE_STORE ? move->other : move->reg;
+    unsigned from = move->opcode == OPCODE_STORE ? move->reg : move->other;
+    bool points = pointers >> from & 1 && (move->opcode == OPCODE_LEA || !move->has_memory);
+    return points ? pointers | 1U << to : pointers & ~(1U << to);
+}
+
+bool stack_pointer_is_swapped(InstructionReader *reader, const uint8_t *code, size_t size)
+{
+    Sweep sweep = {0};
+    uint32_t pointers = 1U << RSP;
+    bool is_stored = false;
+    Instruction instruction;
+    for (size_t at = 0; at < size; at += instruction.length) {
+        if (!instruction_read(reader, code + at, size - at, MODE_64_BIT, &instruction, 1))
+            return false;
+
+        Move move;
+        if (read_move(code + at, instruction.length, &move)) {
+            is_stored |= move.opcode <= OPCODE_STORE && move.has_memory && pointers >> move.reg & 1;
+            pointers = follow_pointers(pointers, &move);
+        }
+        take_instruction(&sweep, code + at, instruction);
+        if (sweep.is_replaced)
+            return is_stored;
+    }
+    return false;
+}

@@ -8,6 +8,10 @@
 // that was loaded from elsewhere. The code must begin at an instruction, best at the start of a function.
 bool stack_pointer_is_replaced(InstructionReader *reader, const uint8_t *code, size_t offset, bool is_return);
 
+// Whether the function with this 64-bit code stores its stack pointer and then loads another, and so parks
+// its caller. setjmp only stores, and longjmp only loads.
+bool stack_pointer_is_swapped(InstructionReader *reader, const uint8_t *code, size_t size);
+
 #define LONGEST_EPILOGUE_START 3 // bytes
 
 // Whether the `offset` bytes at `code`, at least one, are the start of an epilogue.

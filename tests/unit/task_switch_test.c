@@ -30,6 +30,42 @@ static void test_returns_tell_tasks_apart(void)
         "[reader;wait] x [reader] r <interrupt>");
 }
 
+// serve() saves its state at two places, and no stack of this thread waits at the second.
+static void assert_landing(const char *save, const char *words, const char *expected)
+{
+    g_autofree char *code = g_strconcat("fn main; a: call serve; b: syscall; end main;"
+                                        "fn other; call serve; o: syscall; end other;"
+                                        "fn serve; call wait; call save; s: ret; end serve;"
+                                        "fn wait; call resume; ret; end wait;"
+                                        "fn resume; mov rsp, [rdi]; j: jmp rax; end resume;",
+                                        save, NULL);
+    g_autofree char *flow =
+        g_strconcat("[main] a [main;serve] [main;serve;wait] [main;serve;wait;resume] j ", expected, NULL);
+    assert_flow(code, words, SHOW_STACKS, flow);
+}
+
+static void test_landing_after_a_call_that_parks(void)
+{
+    static const char *const savers[] = {
+        "fn save; mov [rsi], rsp; mov rsp, [rdi]; call resume; end save",
+        "fn save; lea rbx, [rsp + 8]; mov [rsi], rbx; mov rsp, [rdi]; call resume; end save",
+        "fn save; xor edx, edx; jmp swap; end save; fn swap; mov [rsi], rsp; mov rsp, [rdi]; ret; end swap",
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(savers); i++)
+        assert_landing(savers[i], "psb:a tip:s tip:o pgd", "[other;serve] s [other] o");
+}
+
+// A handler may lie right after a call that raises an exception.
+static void test_landing_after_a_call_that_only_saves_or_loads(void)
+{
+    static const char *const savers[] = {
+        "fn save; lea rdx, [rsp + 8]; mov [rdi], rdx; ret; end save",
+        "fn save; mov rsp, r14; ret; end save",
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(savers); i++)
+        assert_landing(savers[i], "psb:a tip:s tip:b pgd", "[main;serve] s [main] b");
+}
+
 static void test_exception_raised_by_a_return(void)
 {
     assert_flow("fn main; a: call catcher; b: syscall; end main;"
@@ -60,6 +96,8 @@ int main(int argc, char **argv)
     g_test_add_func("/task-switch/new-task", test_new_task_starts_a_stack);
     g_test_add_func("/task-switch/interrupted", test_interrupt_within_a_switch);
     g_test_add_func("/task-switch/identified", test_returns_tell_tasks_apart);
+    g_test_add_func("/task-switch/after-parking-call", test_landing_after_a_call_that_parks);
+    g_test_add_func("/task-switch/after-setjmp", test_landing_after_a_call_that_only_saves_or_loads);
     g_test_add_func("/task-switch/raise-by-return", test_exception_raised_by_a_return);
     g_test_add_func("/task-switch/epilogue", test_epilogue_is_no_switch);
     g_test_add_func("/task-switch/split-off-landing", test_landing_in_a_part_of_an_unknown_function);
