@@ -158,7 +158,7 @@ static void begin_thread(Follower *follower, const Span *span)
     follower->filter = context_filter_new(follower->selection, follower->session->image, span->tree);
     follower->tags = g_new0(ContextTag, span->tree->count);
     follower->rank = follower->accounted_rank = 0;
-    follower->instructions = 0;
+    follower->instructions = follower->task_start = 0;
     follower->broken = g_hash_table_new(NULL, NULL);
 }
 

@@ -43,6 +43,8 @@ static void switch_tasks(Follower *follower, const Slice *slice, const Run *run,
     bool is_known =
         !task_switch->is_foreign || (follower->parks_tasks && parked_calls_have_seen_tasks(follower->parked));
     open_task(follower, slice, run, previous->run && is_known);
+    if (kept == 0)
+        follower->task_start = run->time;
     if (!follower->joins_tasks || kept > 0 || !previous->run)
         return;
 
@@ -73,6 +75,16 @@ static void correct_task(Follower *follower, const Slice *slice, const Run *run)
     follower->resumed_depth = run->entered ? 0 : follower->depth;
 }
 
+// The first pass sees one thread and no stack pointers. So what it took for a longjmp may resume a task that
+// waits in the same function.
+static bool may_leave_task(const Follower *follower, const Run *run, const TaskSwitch *task_switch)
+{
+    if (!task_switch->keeps_callers || !follower->parks_tasks)
+        return false;
+    JumpTarget target = parked_calls_jump_target(follower->parked, follower->task_start, run->time);
+    return target == JUMP_TO_OTHER_TASK || (target == JUMP_IN_DOUBT && !task_switch->parks);
+}
+
 bool follow_tasks_take_switch(Follower *follower, const Slice *slice, const Run *run)
 {
     if (corrects_task(follower, slice->span, run)) {
@@ -82,12 +94,14 @@ bool follow_tasks_take_switch(Follower *follower, const Slice *slice, const Run 
 
     if (run->task_switch == NO_DECISION || slice->span->is_partial)
         return false;
-    const TaskSwitch *task_switch = task_switch_at(follower->decisions, run->task_switch);
-    if (task_switch->keeps_callers && !task_switch->parks)
+    TaskSwitch task_switch = *task_switch_at(follower->decisions, run->task_switch);
+    if (may_leave_task(follower, run, &task_switch))
+        task_switch = (TaskSwitch){.parks = true};
+    if (task_switch.keeps_callers && !task_switch.parks)
         return false;
 
     open_calls_end_system_call(follower, follower->system_call.call.start, CALL_UNSEEN);
-    switch_tasks(follower, slice, run, task_switch);
+    switch_tasks(follower, slice, run, &task_switch);
     return true;
 }
 

@@ -1,7 +1,6 @@
 #include "model/calls/parked_calls.h"
 
 #include "decode/x86/stack_pointer.h"
-#include "model/calls/task_pairing.h"
 #include "model/pt/indexer.h"
 #include "model/pt/stack_index.h"
 
@@ -124,6 +123,11 @@ bool parked_calls_leaves_stack(ParkedCalls *parked, ContextId context)
 bool parked_calls_have_seen_tasks(const ParkedCalls *parked)
 {
     return task_pairing_has_seen_tasks(parked->pairing, parked->stint.thread);
+}
+
+JumpTarget parked_calls_jump_target(const ParkedCalls *parked, uint64_t since, uint64_t time)
+{
+    return task_pairing_jump_target(parked->pairing, parked->stint.thread, since, time);
 }
 
 static TaskFrame frame_for(ParkedCalls *parked, const OpenCall *open)

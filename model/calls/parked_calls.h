@@ -2,7 +2,7 @@
 // reported. Threads must come in the schedule's order.
 #pragma once
 
-#include "model/calls/task.h"
+#include "model/calls/task_pairing.h"
 #include "model/pt/span.h"
 
 // If a selected thread parks tasks, gives every thread its stack index, which the functions below then need.
@@ -24,6 +24,8 @@ void parked_calls_note_gap(ParkedCalls *parked, uint64_t time, GapCause cause);
 bool parked_calls_leaves_stack(ParkedCalls *parked, ContextId context);
 // Whether a task that the thread resumes, but has not parked, has had its calls counted elsewhere.
 bool parked_calls_have_seen_tasks(const ParkedCalls *parked);
+// See task_pairing_jump_target().
+JumpTarget parked_calls_jump_target(const ParkedCalls *parked, uint64_t since, uint64_t time);
 
 // Ends the thread's stint, with the calls that began in it and are still open. `id` is the switch that parks
 // the task, or NO_DECISION if the thread's flow ends.

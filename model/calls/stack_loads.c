@@ -122,3 +122,21 @@ ParkingId stack_loads_resumed(const StackLoads *loads, uint32_t thread, uint64_t
     const ParkingId *resumed = g_hash_table_lookup(loads->resumed, GUINT_TO_POINTER(thread));
     return resumed[load - (const StackLoad *)own->data];
 }
+
+static bool stays_on_stack(const StackLoad *load)
+{
+    return load->from <= load->to && load->to - load->from <= MAX_RISE;
+}
+
+bool stack_loads_resume_other(const StackLoads *loads, uint32_t thread, uint64_t since, uint64_t time)
+{
+    ParkingId parking = stack_loads_resumed(loads, thread, since, time);
+    if (parking == NO_PARKING || stays_on_stack(find_load(loads_of(loads->session, thread), since, time)))
+        return false;
+
+    // The running task leaves stack pointers behind too, by its earlier jumps and by starting a task.
+    uint32_t parker = (uint32_t)(parking >> 32);
+    const StackLoad *left =
+        &g_array_index(loads_of(loads->session, parker), StackLoad, (uint32_t)parking - 1);
+    return !stays_on_stack(left) && (parker != thread || left->time <= since + ROUNDING_NS);
+}

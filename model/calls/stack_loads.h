@@ -17,3 +17,6 @@ void stack_loads_free(StackLoads *loads);
 ParkingId stack_loads_parking(const StackLoads *loads, uint32_t thread, uint64_t since, uint64_t time);
 // The parking that the load ended.
 ParkingId stack_loads_resumed(const StackLoads *loads, uint32_t thread, uint64_t since, uint64_t time);
+
+// Whether that load went to another task's stack, as opposed to up the one that has run since `since`.
+bool stack_loads_resume_other(const StackLoads *loads, uint32_t thread, uint64_t since, uint64_t time);

@@ -206,7 +206,10 @@ static void resume(Task *task, const Stint *stint, bool is_local, TaskOutput *ou
 {
     TaskFit fit;
     guint kept = count_after_landing(task, stint, &fit);
-    if (kept == NOT_FOUND) {
+
+    // In a recursion, only the parking tells in which frame a longjmp lands.
+    if (kept == NOT_FOUND || (fit == FIT_FUNCTION && stint->resumes == NO_PARKING &&
+                              count_up_to_function(task, kept - 1, stint->landing_function) != NOT_FOUND)) {
         break_off(task, BREAK_TASK_UNKNOWN, output);
         return;
     }

@@ -120,6 +120,15 @@ bool task_pairing_has_seen_tasks(const TaskPairing *pairing, uint32_t thread)
            (pairing->loads && g_hash_table_contains(pairing->seen_from_birth, GUINT_TO_POINTER(thread)));
 }
 
+JumpTarget task_pairing_jump_target(const TaskPairing *pairing, uint32_t thread, uint64_t since,
+                                    uint64_t time)
+{
+    if (pairing->loads)
+        return stack_loads_resume_other(pairing->loads, thread, since, time) ? JUMP_TO_OTHER_TASK
+                                                                             : JUMP_WITHIN_TASK;
+    return pairing->tasks_move ? JUMP_IN_DOUBT : JUMP_WITHIN_TASK;
+}
+
 static const TaskSwitch *switch_of(const TaskPairing *pairing, const Stint *stint, DecisionId id)
 {
     return task_switch_at(pairing->session->trace->stack_indexes[stint->thread]->decisions, id);

@@ -22,6 +22,17 @@ void task_pairing_finish(TaskPairing *pairing);
 // Whether a task that the thread resumes, but has not parked, has had its calls counted elsewhere.
 bool task_pairing_has_seen_tasks(const TaskPairing *pairing, uint32_t thread);
 
+// Where a jump goes that looks like a longjmp within the running task.
+typedef enum {
+    JUMP_WITHIN_TASK,
+    JUMP_TO_OTHER_TASK,
+    JUMP_IN_DOUBT, // a task from another thread may wait in the same function
+} JumpTarget;
+
+// The jump ends at `time`, and the running task has been on the thread since `since`.
+JumpTarget task_pairing_jump_target(const TaskPairing *pairing, uint32_t thread, uint64_t since,
+                                    uint64_t time);
+
 // The ids for a stint. `since` is the start of the thread's stint before the switch `id`.
 ParkingId task_pairing_resumed(const TaskPairing *pairing, const Stint *stint, uint64_t since, DecisionId id);
 ParkingId task_pairing_parking(const TaskPairing *pairing, const Stint *stint, DecisionId id);

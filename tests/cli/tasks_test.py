@@ -71,6 +71,14 @@ class ParkedCalls(truth.TestCase):
                   for call in calls(recording, "sweep", "--tid", thread.tid)]
         self.assertEqual([call["whole"] for call in listed], [False] * 21)
 
+    def test_a_switch_to_a_task_that_waits_in_the_same_function(self):
+        # Without stack pointers, a longjmp into handle() fits both tasks.
+        for switch, endings in ("-DSWAPS", {"returned": 10, "unseen": 2}), ("-DLONG_JUMPS", {"unseen": 12}):
+            program = recordings.build("peer_tasks.c", flags=(*recordings.PLAIN, "-Wl,-z,now", switch))
+            recording = recordings.record(program, timing="cyc")
+            self.assertEqual(collections.Counter(call["ending"] for call in calls(recording, "handle")), endings)
+            self.assertEqual([call["whole"] for call in calls(recording, "attempt")], [True] * 12)
+
     def test_stacks_do_not_grow(self):
         recording = tasks(3)
         stacks = truth.within(truth.own_functions(recording), truth.folded(recording))

@@ -38,3 +38,13 @@ class Tasks(RecordTest):
         for tid in {call["tid"] for call in calls}:
             alone = {call["instructions"] for call in self.calls("handle", "--tid", tid) if call["whole"]}
             self.assertLessEqual(alone, set(sums))
+
+    def test_a_switch_to_a_task_that_waits_in_the_same_function(self):
+        for switch in "-DSWAPS", "-DLONG_JUMPS":
+            self.record(recordings.build("peer_tasks.c", flags=(*recordings.PLAIN, "-Wl,-z,now", switch)))
+            calls = self.calls("handle")
+            self.assertEqual(collections.Counter(call["ending"] for call in calls), {"returned": 10, "unseen": 2})
+            sums = collections.Counter(call["instructions"] for call in calls if call["whole"])
+            self.assertEqual(list(sums.values()), [5, 5])
+            self.assertEqual([call["ending"] for call in self.calls("fail")], ["jumped"] * 12)
+            self.assertEqual([call["whole"] for call in self.calls("attempt")], [True] * 12)
