@@ -24,14 +24,21 @@ typedef struct {
     uint32_t thread;            // on which it began
     uint8_t ending;             // CallEnding
     bool has_start;
-    bool is_rest;     // it continues a call that broke off earlier, and was reported then
-    bool misses_code; // some of it ran in missing code, which `instructions` leaves out
+    bool is_rest;         // it continues a call that broke off earlier, and was reported then
+    bool misses_code : 1; // some of it ran in missing code, which `instructions` leaves out
+
+    // Where parked calls are not joined, these tell why a piece of one is not whole.
+    bool is_resumed : 1; // it begins as its user-level thread goes on
+    bool parks : 1;      // it ends as the thread switches away from its user-level thread
 } Call;
 
 static inline bool call_is_whole(const Call *call)
 {
     return call->has_start && call->ending != CALL_UNSEEN;
 }
+
+// Why the call is not whole, or "jumped out"; NULL if it was seen from its start to its return.
+const char *call_remark(const Call *call);
 
 typedef enum {
     MEASURE_ELAPSED,

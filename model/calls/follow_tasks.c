@@ -77,12 +77,14 @@ static void correct_task(Follower *follower, const Slice *slice, const Run *run)
 
 // The first pass sees one thread and no stack pointers. So what it took for a longjmp may resume a task that
 // waits in the same function.
-static bool may_leave_task(const Follower *follower, const Run *run, const TaskSwitch *task_switch)
+static JumpTarget check_longjmp(const Follower *follower, const Run *run, const TaskSwitch *task_switch)
 {
     if (!task_switch->keeps_callers || !follower->parks_tasks)
-        return false;
+        return JUMP_WITHIN_TASK;
     JumpTarget target = parked_calls_jump_target(follower->parked, follower->task_start, run->time);
-    return target == JUMP_TO_OTHER_TASK || (target == JUMP_IN_DOUBT && !task_switch->parks);
+
+    // A jump that is known to park the frames that it skips goes to their scheduler.
+    return target == JUMP_IN_DOUBT && task_switch->parks ? JUMP_WITHIN_TASK : target;
 }
 
 bool follow_tasks_take_switch(Follower *follower, const Slice *slice, const Run *run)
@@ -95,13 +97,16 @@ bool follow_tasks_take_switch(Follower *follower, const Slice *slice, const Run 
     if (run->task_switch == NO_DECISION || slice->span->is_partial)
         return false;
     TaskSwitch task_switch = *task_switch_at(follower->decisions, run->task_switch);
-    if (may_leave_task(follower, run, &task_switch))
+    JumpTarget target = check_longjmp(follower, run, &task_switch);
+    if (target != JUMP_WITHIN_TASK)
         task_switch = (TaskSwitch){.parks = true};
     if (task_switch.keeps_callers && !task_switch.parks)
         return false;
 
     open_calls_end_system_call(follower, follower->system_call.call.start, CALL_UNSEEN);
+    follower->is_switching = target != JUMP_IN_DOUBT;
     switch_tasks(follower, slice, run, &task_switch);
+    follower->is_switching = false;
     return true;
 }
 

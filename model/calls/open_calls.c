@@ -52,8 +52,10 @@ INLINE void report(Follower *follower, OpenCall *open, const CallBoundary *end, 
     if (follower->recorder_pauses && call->start < end->time)
         call->in_recorder = software_time_paused(follower->recorder_pauses, call->start, end->time);
 
-    if (ending == CALL_UNSEEN)
+    if (ending == CALL_UNSEEN) {
+        call->parks = follower->is_switching;
         open_calls_note_broken(follower, call->function);
+    }
     deliver(follower, open->tag, call, follower->break_cause);
 }
 
@@ -308,6 +310,8 @@ INLINE void begin_call(Follower *follower, OpenCall *open, const Slice *slice, c
     open->call.first_instruction = open->instructions_before;
     open->call.has_start = has_start;
     open->call.is_rest = is_rest;
+    if (!has_start)
+        open->call.is_resumed = follower->is_switching && follower->is_resuming;
 
     if (follower->watcher->enter && !follower->has_stopped)
         follower->watcher->enter(follower->watcher->data, open->tag, &open->call);

@@ -19,8 +19,8 @@
 // An open call whose begin event may have to wait, until it is known that the call is long enough.
 typedef struct {
     const char *name;
-    uint64_t time; // in steps; final once the begin event is written
-    bool has_start;
+    uint64_t time;         // in steps; final once the begin event is written
+    const char *arguments; // of the begin event
 } OpenSlice;
 
 typedef struct {
@@ -139,12 +139,27 @@ static void flush(ChromeWriter *writer)
     g_string_truncate(writer->text, 0);
 }
 
+static const char *begin_arguments(const Call *call)
+{
+    if (call->is_resumed)
+        return ",\"args\":{\"start\":\"resumed\"}";
+    return call->has_start ? "" : ",\"args\":{\"start\":\"not seen\"}";
+}
+
+static const char *end_arguments(const Call *call)
+{
+    static const char *const endings[] = {[CALL_RETURNED] = "",
+                                          [CALL_JUMPED_OUT] = ",\"args\":{\"end\":\"jumped out\"}",
+                                          [CALL_UNSEEN] = ",\"args\":{\"end\":\"not seen\"}"};
+    return call->parks ? ",\"args\":{\"end\":\"parks\"}" : endings[call->ending];
+}
+
 static void open_slice(ChromeWriter *writer, const char *name, const Call *call)
 {
     call_depth_enter(&writer->depth, writer->selection, call);
     OpenSlice slice = {.name = name,
                        .time = timestamp(writer, call->start, call->first_instruction),
-                       .has_start = call->has_start};
+                       .arguments = begin_arguments(call)};
     if (call_depth_is_kept(&writer->depth, writer->limits))
         g_array_append_val(writer->open, slice);
 }
@@ -157,17 +172,13 @@ static void add_begin_events(ChromeWriter *writer, uint32_t thread)
 
     for (; writer->written < writer->open->len; writer->written++) {
         OpenSlice *slice = &g_array_index(writer->open, OpenSlice, writer->written);
-        add_event(writer, true, slice->name, slice->time,
-                  slice->has_start ? "" : ",\"args\":{\"start\":\"not seen\"}");
+        add_event(writer, true, slice->name, slice->time, slice->arguments);
         slice->time = writer->last_steps;
     }
 }
 
 static void close_slice(ChromeWriter *writer, const char *name, const Call *call)
 {
-    static const char *const endings[] = {[CALL_RETURNED] = "",
-                                          [CALL_JUMPED_OUT] = ",\"args\":{\"end\":\"jumped out\"}",
-                                          [CALL_UNSEEN] = ",\"args\":{\"end\":\"not seen\"}"};
     bool is_kept = writer->open->len == writer->depth.open;
     call_depth_leave(&writer->depth);
     if (!is_kept)
@@ -182,7 +193,7 @@ static void close_slice(ChromeWriter *writer, const char *name, const Call *call
             g_array_index(writer->open, OpenSlice, writer->open->len - 1).time % writer->steps_per_ns;
         add_event(writer, false, name,
                   timestamp(writer, call->end, call->first_instruction + call->instructions) + fraction,
-                  endings[call->ending]);
+                  end_arguments(call));
         writer->written--;
     }
     g_array_set_size(writer->open, writer->open->len - 1);

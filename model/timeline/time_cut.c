@@ -53,7 +53,7 @@ static void pass_early_calls(TimeCut *cut)
     for (guint i = 0; i < cut->early->len; i++) {
         EarlyCall *early = &g_array_index(cut->early, EarlyCall, i);
         early->call.start = cut->from;
-        early->call.has_start = false;
+        early->call.has_start = early->call.is_resumed = false;
         pass_start(cut, early->tag, &early->call);
     }
     g_array_set_size(cut->early, 0);
@@ -84,12 +84,14 @@ static Call part_in_time(const TimeCut *cut, const Call *call, uint64_t off_cpu)
     if (is_early) {
         part.start = cut->from;
         part.start_error = 0;
-        part.has_start = false;
+        part.has_start = part.is_resumed = false;
         if (part.instructions > 0)
             part.from = edges->first;
     }
-    if (is_late)
+    if (is_late) {
         part.ending = CALL_UNSEEN;
+        part.parks = false;
+    }
     if (runs_after)
         part.to = part.instructions > 0 ? edges->last : part.from;
 

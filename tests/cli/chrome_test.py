@@ -110,9 +110,12 @@ class ChromeTest(CommandTest):
 
     def test_what_was_not_seen_is_marked_and_still_nests(self):
         lossy = recordings.named("per-cpu", overflow_period=3000, time_slice=500)
-        for recording in scenarios.coroutines(), lossy:
-            marks = {mark for each in self.slices(recording) for mark in each.args.items()}
-            self.assertLessEqual({("start", "not seen"), ("end", "not seen")}, marks)
+        marks = {mark for each in self.slices(lossy) for mark in each.args.items()}
+        self.assertLessEqual({("start", "not seen"), ("end", "not seen")}, marks)
+
+    def test_the_pieces_of_a_parked_call_are_marked_and_still_nest(self):
+        pieces = [each.args for each in self.slices(scenarios.coroutines()) if each.stack[-1] == "consume"]
+        self.assertEqual(pieces, [{"end": "parks"}, {"start": "resumed"}] * 100)
 
     def test_without_a_clock_an_instruction_is_a_nanosecond(self):
         recording = recordings.named("per-thread", timing="none")

@@ -79,6 +79,16 @@ class ParkedCalls(truth.TestCase):
             self.assertEqual(collections.Counter(call["ending"] for call in calls(recording, "handle")), endings)
             self.assertEqual([call["whole"] for call in calls(recording, "attempt")], [True] * 12)
 
+    def test_the_timeline_names_the_pieces(self):
+        recording = scenarios.coroutines(timing="cyc")
+        rows = [row for row in ptview_json("timeline", recording.data) if row["function"] == "consume"]
+        self.assertEqual([(row["resumed"], row["parks"], row["whole"]) for row in rows],
+                         [(False, True, False), (True, False, False)] * 100)
+
+        text = ptview("timeline", recording.data).stdout
+        for row in "consume  (parks)", "consume  (resumed)", "consumer  (resumed, parks)":
+            self.assertIn(row, text)
+
     def test_stacks_do_not_grow(self):
         recording = tasks(3)
         stacks = truth.within(truth.own_functions(recording), truth.folded(recording))

@@ -53,14 +53,10 @@ static void add_position(Table *table, Position position)
 
 static const char *indented_name(TimelinePrinter *printer, const Call *call, uint32_t depth)
 {
-    const char *remark = "";
-    if (!call->has_start)
-        remark = call->ending == CALL_UNSEEN ? "  (start and end not seen)" : "  (start not seen)";
-    else if (call->ending != CALL_RETURNED)
-        remark = call->ending == CALL_UNSEEN ? "  (end not seen)" : "  (jumped out)";
-
     output_indent(printer->text, MIN(depth, MOST_INDENTED), names_of(printer, call->function)->label);
-    g_string_append(printer->text, remark);
+    const char *remark = call_remark(call);
+    if (remark)
+        g_string_append_printf(printer->text, "  (%s)", remark);
     if (call->in_recorder > 0)
         g_string_append_printf(printer->text, "  (%s in the recorder)",
                                quantity_duration(call->in_recorder).text);
@@ -86,6 +82,8 @@ static bool add_call(void *data, const Call *call, uint32_t depth)
         table_text(table, names_of(printer, call->function)->label);
         table_count(table, call->in_recorder);
         table_flag(table, call_is_whole(call));
+        table_flag(table, call->is_resumed);
+        table_flag(table, call->parks);
         add_position(table, call->from);
         add_position(table, call->to);
     }
@@ -114,6 +112,8 @@ static bool run(const Request *request, GError **error)
         {"signature", NULL, false},
         {"in_recorder_ns", NULL, true},
         {"whole", NULL, false},
+        {"resumed", NULL, false},
+        {"parks", NULL, false},
         {"from", NULL, false},
         {"to", NULL, false},
     };

@@ -181,7 +181,7 @@ static void draw_call_facts(const Call *call, Pen *pen)
     if (call->off_cpu > 0)
         draw_fact(pen, ROLE_TEXT, "%s off CPU", quantity_duration(call->off_cpu).text);
     if (!call_is_whole(call))
-        draw_fact(pen, ROLE_TEXT, "%s not seen", call->has_start ? "end" : "start");
+        draw_fact(pen, ROLE_TEXT, "%s", call_remark(call));
     if (call->ending == CALL_JUMPED_OUT)
         draw_fact(pen, ROLE_TEXT, "jumped out");
     if (call->misses_code)
