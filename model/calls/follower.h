@@ -56,8 +56,8 @@ typedef struct {
     uint32_t first_untimed; // the calls from this level on have not seen the clock advance
     uint32_t resumed_depth; // so many frames are older than the stint, and `parked` has their calls
     bool is_resuming;       // the frames that open now belong to a task whose calls have been counted
-    bool is_switching;   // the frames that break off or open now do so for a switch of tasks that is certain
-    uint64_t task_start; // when the running task came to the thread
+    bool is_switching;      // frames break off or open now for a switch of tasks that is certain
+    uint64_t task_start;    // when the running task came to the thread
     LastCode previous;
     uint64_t last_end; // of any call
     bool is_after_gap;

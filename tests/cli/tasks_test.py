@@ -76,7 +76,8 @@ class ParkedCalls(truth.TestCase):
         for switch, endings in ("-DSWAPS", {"returned": 10, "unseen": 2}), ("-DLONG_JUMPS", {"unseen": 12}):
             program = recordings.build("peer_tasks.c", flags=(*recordings.PLAIN, "-Wl,-z,now", switch))
             recording = recordings.record(program, timing="cyc")
-            self.assertEqual(collections.Counter(call["ending"] for call in calls(recording, "handle")), endings)
+            handled = calls(recording, "handle")
+            self.assertEqual(collections.Counter(call["ending"] for call in handled), endings)
             self.assertEqual([call["whole"] for call in calls(recording, "attempt")], [True] * 12)
 
     def test_the_timeline_names_the_pieces(self):

@@ -43,7 +43,8 @@ class Tasks(RecordTest):
         for switch in "-DSWAPS", "-DLONG_JUMPS":
             self.record(recordings.build("peer_tasks.c", flags=(*recordings.PLAIN, "-Wl,-z,now", switch)))
             calls = self.calls("handle")
-            self.assertEqual(collections.Counter(call["ending"] for call in calls), {"returned": 10, "unseen": 2})
+            endings = collections.Counter(call["ending"] for call in calls)
+            self.assertEqual(endings, {"returned": 10, "unseen": 2})
             sums = collections.Counter(call["instructions"] for call in calls if call["whole"])
             self.assertEqual(list(sums.values()), [5, 5])
             self.assertEqual([call["ending"] for call in self.calls("fail")], ["jumped"] * 12)
