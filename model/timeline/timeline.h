@@ -8,8 +8,8 @@
 #include "model/timeline/item.h"
 #include "model/work/progress.h"
 
-// About 150 MB at the peak, while the items are folded again.
-#define TIMELINE_BUDGET 400000
+// About 80 MB at the peak, while the items are folded again.
+#define TIMELINE_BUDGET 200000
 
 // It never changes once built, so any thread may read it.
 typedef struct {
