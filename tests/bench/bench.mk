@@ -1,5 +1,5 @@
 # `make bench [ROWS='name ...'] [WORKLOADS=folder]`. The workloads take about 3 GB and are recorded once.
-PACKAGES_bench = $(PACKAGES_recorder) linux-perf tmux llvm-19 sqlite3
+PACKAGES_bench = $(PACKAGES_recorder) linux-perf tmux llvm-19 sqlite3 time
 WORKLOADS ?= build/workloads
 
 .PHONY: bench

@@ -18,19 +18,20 @@ Row = tuple[str, Cost, Cost | None, str, str, bool]
 
 
 def run(command: Command) -> Cost:
-    """The memory is the peak of the largest process, with its mapped files and shared memory."""
+    """The memory is the peak of the largest process, with its mapped files and shared memory.
+
+    GNU time measures it, since a direct child would start with the peak of this process.
+    """
     with tempfile.TemporaryDirectory() as folder, tempfile.TemporaryFile() as output:
+        peak = Path(folder, "peak")
         start = time.perf_counter()
-        process = subprocess.Popen(command, cwd=folder, stdout=output, stderr=subprocess.DEVNULL,
-                                   env={**os.environ, "HOME": str(ROOT / "build")})
-        _, status, usage = os.wait4(process.pid, 0)
+        subprocess.run(["/usr/bin/time", "--format=%M", f"--output={peak}", *command], cwd=folder,
+                       stdout=output, stderr=subprocess.DEVNULL, check=True,
+                       env={**os.environ, "HOME": str(ROOT / "build")})
         seconds = time.perf_counter() - start
 
-        process.returncode = os.waitstatus_to_exitcode(status)
-        if process.returncode != 0:
-            raise RuntimeError(f"{command} exited with {process.returncode}")
         output.seek(0)
-        return Cost(seconds, usage.ru_maxrss * 1024 / 1e6, output.read().decode("latin-1"))
+        return Cost(seconds, int(peak.read_text()) * 1024 / 1e6, output.read().decode("latin-1"))
 
 
 def recorded(command: Command, *options: str) -> Command:
