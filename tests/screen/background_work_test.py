@@ -4,6 +4,7 @@ Test traces are indexed before the first key, so these tests run a ptview whose 
 hold at a stage: see tests/threads/hold.c. Held work is never idle, so they wait for text instead.
 Until then the screen may be half drawn, so whatever they expect of it, they wait for.
 """
+import contextlib
 import re
 import shlex
 
@@ -27,6 +28,16 @@ def hold(screen, stage):
 def release(screen):
     (screen.folder / "hold").unlink()
     screen.wait_idle()
+
+
+def wait_for_stack(screen, has_outer_frames):
+    def is_drawn():
+        # A half-drawn pane may lack its last rule, or have blank rows.
+        with contextlib.suppress(StopIteration, IndexError):
+            names = stack_names(screen)
+            return names and ("start_thread" in names) == has_outer_frames
+
+    screen.wait_until(is_drawn, f"a stack {'with' if has_outer_frames else 'without'} its outer frames")
 
 
 class BackgroundWorkTest(ScreenTest):
@@ -57,7 +68,7 @@ class BackgroundWorkTest(ScreenTest):
         screen.send_keys("]")
         screen.wait_for("execution 2 of")
         screen.wait_for("partial")
-        screen.wait_until(lambda: "start_thread" not in screen.text(), "a stack without its outer frames")
+        wait_for_stack(screen, has_outer_frames=False)
 
     def assert_ends_as_if_never_held(self, screen, *keys):
         reference = self.explore(self.recording.data, size=LARGE)
@@ -81,12 +92,19 @@ class BackgroundWorkTest(ScreenTest):
         self.assert_ends_as_if_never_held(screen, "j")
 
     def test_flow_marks_a_partial_stack_and_completes_it_in_place(self):
+        reference = self.explore(self.recording.data, size=LARGE)
+        reference.press("j", "Enter", "]")
+        instruction = cursor_text(reference)
+
         screen = self.start_indexing()
         self.open_second_execution(screen)
+        under_cursor = re.compile(rf"▸ *{re.escape(instruction)} *│")
+        screen.wait_until(lambda: under_cursor.search(screen.text()), f"the cursor on {instruction}")
 
         release(screen)
         self.assertHides(screen, "partial")
         self.assertIn("start_thread", stack_names(screen))
+        self.assertEqual(cursor_text(screen), instruction)
         self.assert_ends_as_if_never_held(screen, "j", "Enter", "]")
 
     def test_the_thread_on_screen_is_indexed_first(self):
@@ -94,7 +112,7 @@ class BackgroundWorkTest(ScreenTest):
         self.open_second_execution(screen)
         (screen.folder / "pass").touch()
         screen.wait_until(lambda: "partial" not in screen.text(), "the whole stack")
-        screen.wait_for("start_thread")
+        wait_for_stack(screen, has_outer_frames=True)
 
         screen.send_keys("}", "Home", "]")
         partial = re.compile(r"(?s)worker-2 4002.*execution 2 of.*partial")
