@@ -11,7 +11,7 @@
 // - That instruction also gets the wait off the CPU, and the start of the next execution up to its first
 //   flow.
 // - Time in a gap, or that a snapshot did not capture, goes to a frame of its own. Where the switches are
-// lost too, it is neither on nor off the CPU.
+//   lost too, it is neither on nor off the CPU.
 // - Time in ptview's software engine is left out.
 #include "model/contexts/count_time.h"
 
@@ -141,9 +141,7 @@ static void find_last_by_time(TimeCounter *counter)
 {
     uint64_t time = counter->selection->from_time;
     g_autoptr(HeldSpan) span = span_at_time(counter->session, counter->thread_index, time, counter->progress);
-    size_t next = 0;
-    while (span && next < span->run_count && span->runs[next].time < time)
-        next++;
+    size_t next = span ? span_count_runs_before(span, time) : 0;
     if (span && next < span->run_count && ends_pause(&span->runs[next]))
         lose_track(counter);
 

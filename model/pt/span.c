@@ -43,6 +43,14 @@ size_t span_find_step(const Span *span, uint32_t step)
                               &(StepSearch){.runs = span->runs, .step = step});
 }
 
+size_t span_count_runs_before(const Span *span, uint64_t time)
+{
+    size_t count = span->run_count;
+    while (count > 0 && span->runs[count - 1].time >= time)
+        count--;
+    return count;
+}
+
 int span_compare(const Span *a, const Span *b)
 {
     if (a->execution != b->execution)

@@ -79,6 +79,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(HeldSpan, span_unref)
 // The index of the run that contains this step's instruction, or run_count.
 size_t span_find_step(const Span *span, uint32_t step);
 
+// How many runs have a time before this one: the index of the first that has not, or run_count.
+size_t span_count_runs_before(const Span *span, uint64_t time);
+
 // Orders the positions of two spans of one thread, as strcmp does.
 int span_compare(const Span *a, const Span *b);
 

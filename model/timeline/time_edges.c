@@ -75,21 +75,13 @@ static void visit_outside(EdgeWalker *walker, Slice slice)
         visit(walker, &slice);
 }
 
-static size_t count_runs_before(const Span *span, uint64_t time)
-{
-    size_t count = span->run_count;
-    while (count > 0 && span->runs[count - 1].time >= time)
-        count--;
-    return count;
-}
-
 // The span with the thread's last code before the selected time, or NULL. `*index` gets that run's index.
 static const Span *find_code_before(const EdgeWalker *walker, size_t *index)
 {
     uint64_t time = walker->selection->from_time;
     const Span *span = span_at_time(walker->session, walker->thread, time, walker->progress);
     while (span) {
-        for (*index = count_runs_before(span, time); (*index)-- > 0;)
+        for (*index = span_count_runs_before(span, time); (*index)-- > 0;)
             if (span->runs[*index].kind == RUN_CODE)
                 return span;
 
@@ -110,7 +102,7 @@ static void visit_before(EdgeWalker *walker)
     uint32_t first_step = span->runs[first_run].step + span->runs[first_run].instructions - 1;
     for (uint32_t end_step = first_step + 1; span; first_run = first_step = end_step = 0) {
         g_autoptr(HeldSpan) visited = span;
-        size_t end_run = count_runs_before(visited, walker->selection->from_time);
+        size_t end_run = span_count_runs_before(visited, walker->selection->from_time);
         visit_outside(walker, (Slice){.span = visited,
                                       .first_run = first_run,
                                       .end_run = end_run,
@@ -127,7 +119,7 @@ static void visit_after(EdgeWalker *walker)
     const Span *span = span_at_time(walker->session, walker->thread, time, walker->progress);
     while (span) {
         g_autoptr(HeldSpan) visited = span;
-        Slice slice = {.span = visited, .first_run = count_runs_before(visited, time)};
+        Slice slice = {.span = visited, .first_run = span_count_runs_before(visited, time)};
         if (slice.first_run == visited->run_count)
             return;
 

@@ -329,3 +329,16 @@ void assert_flow(const char *code, const char *words, unsigned show, const char 
             g_test_fail_printf("\npackets:  %s\nexpected: %s\ngot:      %s", words, expected, text->str);
     }
 }
+
+static void *tag_every_call(void *data, G_GNUC_UNUSED Place function)
+{
+    return data;
+}
+
+void scenario_follow_calls(const Scenario *scenario, CallWatcher watcher)
+{
+    g_autoptr(Selection) everything = selection_new();
+    g_autoptr(Notes) notes = notes_new();
+    watcher.tag = tag_every_call;
+    g_assert_true(calls_follow(scenario->session, everything, &watcher, notes, NULL, NULL));
+}

@@ -18,6 +18,7 @@
 //   cpu:F/M/S         the CPU's family, model and stepping
 #pragma once
 
+#include "model/calls/follow.h"
 #include "model/session/session.h"
 
 typedef struct {
@@ -29,6 +30,9 @@ typedef struct {
 Scenario *scenario_new(const char *code, const char *words);
 void scenario_free(Scenario *scenario);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Scenario, scenario_free)
+
+// Shows every call to the watcher, whose `tag` this sets.
+void scenario_follow_calls(const Scenario *scenario, CallWatcher watcher);
 
 enum {
     SHOW_STACKS = 1,  // "[main;f]" where the stack changes; "?" marks an uncertain frame, "~" a tail call

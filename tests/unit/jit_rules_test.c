@@ -87,11 +87,6 @@ static void test_load_of_the_stack_pointer_still_switches(void)
                 "psb:a tip:b pgd", SHOW_STACKS, "[main] a [main;swap] [task] b");
 }
 
-static void *tag_every_call(void *data, G_GNUC_UNUSED Place function)
-{
-    return data;
-}
-
 static bool count_returned(void *data, G_GNUC_UNUSED void *tag, const Call *call)
 {
     *(unsigned *)data += call->has_start && call->ending == CALL_RETURNED;
@@ -102,11 +97,8 @@ static void test_call_made_by_hand_returns(void)
 {
     g_autoptr(Scenario) scenario =
         scenario_new(runtime, "psb:a tip:adapter tip:f_entry tip:helper tip:f_rest tip:resume fup:load pgd");
-    g_autoptr(Selection) selection = selection_new();
-    g_autoptr(Notes) notes = notes_new();
     unsigned returned = 0;
-    CallWatcher watcher = {.data = &returned, .tag = tag_every_call, .leave = count_returned};
-    g_assert_true(calls_follow(scenario->session, selection, &watcher, notes, NULL, NULL));
+    scenario_follow_calls(scenario, (CallWatcher){.data = &returned, .leave = count_returned});
     g_assert_cmpuint(returned, ==, 3); // the helper, f and the adapter
 }
 

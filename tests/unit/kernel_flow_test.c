@@ -26,11 +26,6 @@ static void test_signal_through_the_kernel(void)
                 "b <interrupt>");
 }
 
-static void *tag_any(void *data, Place function G_GNUC_UNUSED)
-{
-    return data;
-}
-
 typedef struct {
     const Image *image;
     GString *names;
@@ -49,14 +44,11 @@ static void test_sigreturn_is_a_whole_call(void)
 {
     g_autoptr(Scenario) scenario =
         scenario_new(code, "psb:a tip:entry tnt:T tip:h tip:r tip:entry tnt:T tip:b fup:c pgd");
-    g_autoptr(Selection) selection = selection_new();
-    g_autoptr(Notes) notes = notes_new();
     g_autoptr(GString) names = g_string_new(NULL);
     CallWatcher watcher = {.data = &(WholeCalls){.image = scenario->session->image, .names = names},
-                           .tag = tag_any,
                            .leave = list_if_whole,
                            .with_system_calls = true};
-    g_assert_true(calls_follow(scenario->session, selection, &watcher, notes, NULL, NULL));
+    scenario_follow_calls(scenario, watcher);
     g_assert_cmpstr(names->str, ==, "entry [syscall] handler entry [syscall] ");
 }
 
